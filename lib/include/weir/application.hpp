@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "weir/handlers.hpp"
+#include "weir/settings.hpp"
+
+namespace weir {
+
+class Topology;
+
+/// What one process has done since it started, committed or not.
+struct Totals {
+  std::int64_t read = 0;     ///< From sources, not counting repartitions.
+  std::int64_t written = 0;  ///< To sinks, not counting repartitions.
+  std::map<std::string, std::int64_t> dropped;  ///< By reason.
+};
+
+enum class Until {
+  stopped,
+  end_of_input,  ///< Process what the inputs hold now, repartitions included; commit and stop.
+};
+
+/// Runs a topology on Kafka, on threads of its own. It installs no signal handler and never exits
+/// the process. All members may be called from any thread.
+class Application {
+ public:
+  /// Throws UsageError for a wrong topology or setting. Makes no connection.
+  Application(const Topology& topology, const Settings& settings, Handlers handlers = {});
+  Application(const Application&) = delete;
+  Application& operator=(const Application&) = delete;
+  /// Stops, and waits for that.
+  ~Application();
+
+  /// Returns at once; call it only once. Failures are reported by `wait`.
+  void start(Until until = Until::stopped);
+
+  /// Asks for a clean stop: hand the tasks over, commit and close. Returns at once.
+  void stop();
+
+  /// Blocks until the application has stopped. Throws what made it fail, if it did.
+  void wait();
+
+  [[nodiscard]] State state() const;
+  [[nodiscard]] Totals totals() const;
+
+ private:
+  class Implementation;
+  std::unique_ptr<Implementation> implementation_;
+};
+
+}  // namespace weir

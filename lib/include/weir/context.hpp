@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "weir/detail/access.hpp"
+#include "weir/time.hpp"
+
+namespace weir {
+
+namespace detail {
+struct Punctuation;
+struct ProcessorSite;
+}  // namespace detail
+
+/// Names a running punctuator. Dropping the handle leaves the punctuator running.
+class Schedule {
+ public:
+  Schedule() = default;
+
+  /// Final, and allowed inside the punctuator itself. Call it only from the processor's own calls.
+  void cancel();
+
+ private:
+  friend struct detail::Access;
+  explicit Schedule(std::weak_ptr<detail::Punctuation> inner) : inner_{std::move(inner)} {}
+
+  std::weak_ptr<detail::Punctuation> inner_;
+};
+
+/// A processor's link to its task. It outlives the processor, and is for use only within the
+/// processor's own calls. Callbacks may use stores and forward; their records carry the callback's
+/// time and no headers.
+class Context final {
+ public:
+  using Punctuator = std::function<void(const Tick&)>;
+
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() = default;
+
+  /// Calls `callback`, or without one `Processor::punctuate`, every `interval` (at least 1 ms).
+  /// On stream time: as soon as that is known, then at multiples of the interval. On the wall
+  /// clock: one interval from now. Calls that were missed collapse into one.
+  Schedule schedule(Duration interval, Clock clock, Punctuator callback = {});
+
+  /// As above, at `start` and whole intervals from it.
+  Schedule schedule(Timestamp start, Duration interval, Clock clock, Punctuator callback = {});
+
+  /// Runs before each commit, at wall-clock time; what it writes is part of that commit.
+  void before_commit(std::function<void()> callback);
+
+  /// Runs once, at stream time, when the input is known to be over: in the embedded mode and on
+  /// `TestDriver::finish`. Never on Kafka, where more may come.
+  void at_end(std::function<void()> callback);
+
+  /// Runs when stream time has moved with no record, under `idle.advance.ms`.
+  void on_idle(std::function<void()> callback);
+
+  /// Asks for a commit soon after the present call.
+  void request_commit();
+
+  /// Counts a record that the processor discards.
+  void drop(std::string_view reason);
+
+  /// Counts a record as "late", and warns now and then that `setting` is too small by `lateness`.
+  void drop_late(Duration lateness, std::string_view setting = "the grace period");
+
+  /// A number that is committed with the task's offsets and is back after a restart. Processors of
+  /// one task share names. The reference lasts as long as the processor. Meant for a few values
+  /// that only grow: Kafka limits a commit's metadata to 4 KB.
+  std::int64_t& saved(std::string_view name, std::int64_t initial = -1);
+
+  /// The highest record time that the task has seen, across restarts; `no_time` before the first.
+  [[nodiscard]] Timestamp stream_time() const;
+  [[nodiscard]] Timestamp wall_time() const;
+
+  /// The processor's name in the topology.
+  [[nodiscard]] std::string_view name() const;
+  [[nodiscard]] std::string_view application_id() const;
+  /// The partition of its inputs that this task reads.
+  [[nodiscard]] std::int32_t partition() const;
+
+ private:
+  friend struct detail::ProcessorSite;
+  explicit Context(detail::ProcessorSite& site) : site_{&site} {}
+
+  detail::ProcessorSite* site_;
+};
+
+}  // namespace weir

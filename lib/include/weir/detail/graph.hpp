@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/detail/codec.hpp"
+#include "weir/detail/store_core.hpp"
+#include "weir/processor.hpp"
+#include "weir/topology_options.hpp"
+
+// What a Topology records, with all types erased.
+
+namespace weir::detail {
+
+struct Codecs {
+  std::shared_ptr<const Codec> key;
+  std::shared_ptr<const Codec> value;
+};
+
+enum class StoreKind { key_value, window, session, timer };
+
+struct StoreSpec {
+  std::string name;
+  StoreKind kind = StoreKind::key_value;
+  Codecs codecs;
+  StoreOptions options;
+  WindowLayout windows{};
+  Clock timer_clock = Clock::stream;
+  std::optional<std::string> global_topic = {};
+};
+
+using StoreFinder = std::function<StoreCore&(std::size_t store)>;
+using Receiver = std::function<void(ProcessorBase&, const ErasedRecord&)>;
+using Partitioner = std::function<Partitions(const ErasedRecord&, std::int32_t)>;
+
+enum class NodeKind { source, processor, sink };
+
+struct NodeSpec {
+  NodeKind kind = NodeKind::processor;
+  std::string name;
+
+  // Sources and sinks. The name is the topic's, or the repartition's.
+  Codecs codecs = {};
+  bool is_repartition = false;
+  std::optional<std::int32_t> partitions = {};
+  TimeOf time = TimeOf::record;
+  std::function<Timestamp(const ErasedRecord&, Timestamp)> extract_time = {};
+  Partitioner partitioner = {};
+  std::function<std::string(const ErasedRecord&)> pick_topic = {};
+
+  // Processors.
+  std::function<std::unique_ptr<ProcessorBase>(const StoreFinder&)> build = {};
+  std::vector<std::size_t> stores = {};
+  bool joins = false;
+};
+
+/// Where records come out: a source, or an Output member of a processor.
+struct Outlet {
+  std::size_t node = 0;
+  std::function<Port*&(ProcessorBase&)> port = {};
+};
+
+struct EdgeSpec {
+  Outlet from;
+  std::size_t to = 0;
+  Receiver receive;  ///< Empty for a sink.
+};
+
+class Graph;
+
+struct Outlets {
+  const Graph* graph = nullptr;
+  std::vector<Outlet> outlets;
+};
+
+/// Each addition is checked at once, so the error points at the line that made it.
+class Graph {
+ public:
+  std::size_t add_node(NodeSpec node);
+  std::size_t add_store(StoreSpec store);
+  void connect(const Outlets& from, std::size_t to, const Receiver& receive);
+  void mark_join(std::size_t node) { nodes_[node].joins = true; }
+  void check_owns(const Graph* other) const;
+
+  [[nodiscard]] const std::vector<NodeSpec>& nodes() const { return nodes_; }
+  [[nodiscard]] const std::vector<EdgeSpec>& edges() const { return edges_; }
+  [[nodiscard]] const std::vector<StoreSpec>& stores() const { return stores_; }
+
+ private:
+  std::vector<NodeSpec> nodes_;
+  std::vector<EdgeSpec> edges_;
+  std::vector<StoreSpec> stores_;
+};
+
+}  // namespace weir::detail

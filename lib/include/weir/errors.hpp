@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+namespace weir {
+
+/// The base of everything that Weir throws.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A wrong topology, setting or option. It is thrown before any connection is made.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Bytes that a serde cannot read, or a value that it cannot write.
+class SerdeError : public Error {
+ public:
+  using Error::Error;
+};
+
+enum class Stage { decoding, processing, producing };
+
+/// What went wrong with one record, or in one punctuation.
+struct Failure {
+  Stage stage = Stage::processing;
+  std::string node;   ///< The source, processor or sink that failed.
+  std::string topic;  ///< Empty if no record caused the call.
+  std::int32_t partition = -1;
+  std::int64_t offset = -1;
+  std::optional<std::string> key;  ///< The record's bytes, as they are in Kafka.
+  std::optional<std::string> value;
+  std::string message;
+  std::exception_ptr cause;
+};
+
+/// Ends a task when the error policy is to fail. Its text names the node and the record's place.
+class RecordError : public Error {
+ public:
+  explicit RecordError(Failure failure);
+
+  [[nodiscard]] const Failure& failure() const { return *failure_; }
+
+ private:
+  std::shared_ptr<const Failure> failure_;
+};
+
+enum class ErrorAction {
+  fail,         ///< End the task; nothing since its last commit is committed.
+  skip,         ///< Undo the record's store writes and output, count it and go on.
+  dead_letter,  ///< As skip, and write it to `errors.dead.letter.queue.topic.name`.
+};
+
+}  // namespace weir

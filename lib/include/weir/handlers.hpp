@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "weir/errors.hpp"
+
+namespace weir {
+
+enum class LogLevel { debug, info, warning, error };
+
+enum class State {
+  created,
+  rebalancing,  ///< Waiting for tasks, or restoring some. Those that are ready do run.
+  running,
+  stopping,
+  stopped,
+  failed,
+};
+
+struct RestoreProgress {
+  std::string store;
+  std::string topic;
+  std::int32_t partition = 0;
+  std::int64_t start = 0;     ///< The offset at which this restore began.
+  std::int64_t position = 0;  ///< It is done when this reaches `end`.
+  std::int64_t end = 0;
+};
+
+enum class TaskFailureAction {
+  stop_process,
+  stop_application,  ///< Every process with this `application.id`.
+  restart_task,      ///< From its last commit, after a pause that grows while it keeps failing.
+};
+
+/// Optional callbacks. They run on Weir's threads, several at once, and must not call
+/// `Application::wait`. Write this with designated initializers: it may grow at the end.
+struct Handlers {
+  /// Decides about a failed record, in place of the three `*.exception.handler` settings.
+  std::function<ErrorAction(const Failure&)> on_record_error = {};
+  /// Decides about a failed task, in place of `task.failure.action`.
+  std::function<TaskFailureAction(const std::exception&)> on_task_failure = {};
+  std::function<void(State from, State to)> on_state_change = {};
+  /// Called when a store's restore starts, now and then while it runs, and when it is done.
+  std::function<void(const RestoreProgress&)> on_restore = {};
+  /// Takes each line at or above `log.level`, in place of standard error.
+  std::function<void(LogLevel, std::string_view)> on_log = {};
+};
+
+}  // namespace weir

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "weir/context.hpp"
+#include "weir/detail/access.hpp"
+#include "weir/record.hpp"
+
+namespace weir {
+
+namespace detail {
+
+struct Port;
+
+/// Passes a record to all that is wired to `port`, which is null if nothing is.
+void forward(const Port* port, const void* key, const void* value, const Timestamp* time,
+             const Headers* headers);
+
+class ProcessorBase {
+ public:
+  ProcessorBase() = default;
+  ProcessorBase(const ProcessorBase&) = delete;
+  ProcessorBase& operator=(const ProcessorBase&) = delete;
+  virtual ~ProcessorBase() = default;
+
+  virtual void init(Context& /*context*/) {}
+  virtual void punctuate(const Tick& /*tick*/) {}
+  virtual void close() {}
+};
+
+}  // namespace detail
+
+/// One step of a topology. Each task builds its own instance and calls it from one thread at a
+/// time, so it needs no locks. An instance is thrown away when its task fails or moves: keep what
+/// must last in stores. Besides `process`, override any of:
+///
+///     void init(Context&);         // first, with the stores restored; may not forward
+///     void punctuate(const Tick&); // for each schedule that has no callback of its own
+///     void close();                // last; may not forward or write to stores
+template <class InputKey, class InputValue>
+class Processor : public detail::ProcessorBase {
+ public:
+  using Key = InputKey;
+  using Value = InputValue;
+  using Record = weir::Record<Key, Value>;
+
+  virtual void process(const Record& record) = 0;
+};
+
+/// A public member of a processor, through which it emits. The one named `out` is the default.
+template <class OutputKey, class OutputValue>
+class Output {
+ public:
+  using Key = OutputKey;
+  using Value = OutputValue;
+
+  Output() = default;
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+  ~Output() = default;
+
+  /// Runs everything downstream, depth first, before it returns. The record takes the time and
+  /// headers of the one being processed, unless it is given others. A time may not be negative.
+  void forward(const Key& key, const Value& value) const {
+    detail::forward(inner_, &key, &value, nullptr, nullptr);
+  }
+  void forward(const Key& key, const Value& value, Timestamp time) const {
+    detail::forward(inner_, &key, &value, &time, nullptr);
+  }
+  void forward(const Key& key, const Value& value, Timestamp time, const Headers& headers) const {
+    detail::forward(inner_, &key, &value, &time, &headers);
+  }
+
+ private:
+  friend struct detail::Access;
+
+  detail::Port* inner_ = nullptr;
+};
+
+}  // namespace weir

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weir/time.hpp"
+
+namespace weir {
+
+/// The type of a key or value that carries nothing.
+struct Unit {
+  friend auto operator<=>(Unit, Unit) = default;
+};
+
+struct Header {
+  std::string name;
+  std::optional<std::string> value;
+
+  friend bool operator==(const Header&, const Header&) = default;
+};
+
+/// In Kafka's order. A name may repeat.
+using Headers = std::vector<Header>;
+
+/// Where the input record that is being processed came from. In a callback that no record caused,
+/// the topic is empty and both numbers are -1.
+struct Origin {
+  std::string_view topic;
+  std::int32_t partition = -1;
+  std::int64_t offset = -1;
+};
+
+namespace detail {
+
+struct ErasedRecord {
+  const void* key = nullptr;
+  const void* value = nullptr;
+  Timestamp time;
+  const Headers* headers = nullptr;
+  const Origin* origin = nullptr;
+};
+
+}  // namespace detail
+
+/// A view of one record, valid during the call that it is passed to.
+template <class Key, class Value>
+class Record {
+ public:
+  explicit Record(const detail::ErasedRecord& record) : record_{&record} {}
+
+  [[nodiscard]] const Key& key() const { return *static_cast<const Key*>(record_->key); }
+  [[nodiscard]] const Value& value() const { return *static_cast<const Value*>(record_->value); }
+  [[nodiscard]] Timestamp time() const { return record_->time; }
+  [[nodiscard]] const Headers& headers() const { return *record_->headers; }
+  [[nodiscard]] const Origin& origin() const { return *record_->origin; }
+
+ private:
+  const detail::ErasedRecord* record_;
+};
+
+}  // namespace weir

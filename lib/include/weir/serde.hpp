@@ -1,0 +1,120 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "weir/detail/builtin_serdes.hpp"
+#include "weir/detail/codec.hpp"
+
+namespace weir {
+
+/// A serde is any copyable type of this shape:
+///
+///     struct PointSerde {
+///       using Value = Point;
+///       void encode(const Point& point, std::string& out) const;  // appends
+///       void decode(std::string_view bytes, Point& point) const;  // overwrites all of `point`
+///     };
+///
+/// Either function may take a `const SerdeContext&` last. Both throw to refuse, and are called from
+/// several threads at once. With `std::string print(const Point&)` and `Point parse(string_view)`
+/// the embedded mode shows and reads that form instead of the bytes.
+template <class S>
+concept SerdeLike = std::copy_constructible<S> && std::default_initializable<typename S::Value> &&
+                    std::copyable<typename S::Value>;
+
+/// Any serde of `T`, for where its own type is in the way. Copies share the serde.
+template <class T>
+class Serde {
+ public:
+  using Value = T;
+
+  template <class S>
+    requires(!std::same_as<S, Serde> && std::same_as<typename S::Value, T>)
+  Serde(S serde) : codec_{std::make_shared<detail::CodecOf<S>>(std::move(serde))} {}
+
+  /// Empty for null.
+  [[nodiscard]] std::optional<std::string> to_bytes(const T& value,
+                                                    const SerdeContext& context = {}) const {
+    std::string scratch;
+    return std::optional<std::string>{codec_->encode(&value, scratch, context)};
+  }
+
+  [[nodiscard]] T from_bytes(std::optional<std::string_view> bytes,
+                             const SerdeContext& context = {}) const {
+    T value{};
+    codec_->decode(bytes, &value, context);
+    return value;
+  }
+
+ private:
+  friend struct detail::Access;
+
+  std::shared_ptr<const detail::Codec> codec_;
+};
+
+template <SerdeLike S>
+Serde(S) -> Serde<typename S::Value>;
+
+struct Uuid {
+  std::array<std::uint8_t, 16> bytes{};
+
+  friend auto operator<=>(const Uuid&, const Uuid&) = default;
+};
+
+/// The partition that Kafka's Java producer picks for these key bytes.
+[[nodiscard]] std::int32_t partition_of(std::string_view key, std::int32_t partitions);
+
+/// The built-in serdes write the same bytes as Kafka's Java serializers.
+namespace serde {
+
+inline constexpr detail::TextSerde<std::string> string{};
+/// Copies nothing; the view lasts as long as the record. Stores refuse it.
+inline constexpr detail::TextSerde<std::string_view> string_view{};
+/// Of `std::vector<std::byte>`.
+inline constexpr detail::BytesSerde bytes{};
+inline constexpr detail::NumberSerde<std::int16_t> int16{};
+inline constexpr detail::NumberSerde<std::int32_t> int32{};
+inline constexpr detail::NumberSerde<std::int64_t> int64{};
+inline constexpr detail::NumberSerde<float, std::uint32_t> float32{};
+inline constexpr detail::NumberSerde<double, std::uint64_t> float64{};
+inline constexpr detail::BooleanSerde boolean{};
+inline constexpr detail::UuidSerde uuid{};
+/// Ignores the bytes that it reads, and writes null.
+inline constexpr detail::UnitSerde unit{};
+
+/// Of `std::optional`, empty for null. Every other serde but `unit` refuses null.
+template <SerdeLike S>
+constexpr auto nullable(S inner) {
+  return detail::NullableSerde<S>{std::move(inner)};
+}
+
+/// Of `Windowed` keys whose windows all have this size: the key, then the start.
+template <SerdeLike S>
+constexpr auto windowed(S key, Duration size) {
+  return detail::WindowedSerde<S>{std::move(key), {size}};
+}
+
+/// Of `Windowed` keys of sessions: the key, the end, then the start.
+template <SerdeLike S>
+constexpr auto session_windowed(S key) {
+  return detail::WindowedSerde<S>{std::move(key), {std::nullopt}};
+}
+
+}  // namespace serde
+
+namespace detail {
+
+template <SerdeLike S>
+std::shared_ptr<const Codec> codec_of(const S& serde) {
+  return Access::codec(Serde<typename S::Value>{serde});
+}
+
+}  // namespace detail
+}  // namespace weir

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "weir/detail/access.hpp"
+
+namespace weir {
+
+/// Kafka Streams' keys and their values, as text. They are checked when they are put to use.
+class Settings {
+ public:
+  Settings() = default;
+  Settings(std::initializer_list<std::pair<const std::string, std::string>> values)
+      : inner_{values} {}
+
+  Settings& set(std::string key, std::string value);
+
+  /// Sets what a Java properties file holds. Throws UsageError if it cannot be read.
+  Settings& load(const std::string& path);
+
+  [[nodiscard]] std::optional<std::string> get(std::string_view key) const;
+
+ private:
+  friend struct detail::Access;
+
+  std::map<std::string, std::string, std::less<>> inner_;
+};
+
+}  // namespace weir

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstddef>
+#include <iterator>
+#include <memory>
+#include <tuple>
+#include <utility>
+
+#include "weir/detail/access.hpp"
+#include "weir/detail/store_core.hpp"
+
+namespace weir {
+
+/// What a scan is at. It unpacks as `[key, value]`, and lasts until the scan moves on.
+template <class Key, class Value>
+class StoreEntry {
+ public:
+  [[nodiscard]] const Key& key() const { return key_; }
+  [[nodiscard]] const Value& value() const { return *value_; }
+  [[nodiscard]] Timestamp time() const { return time_; }
+
+  template <std::size_t Index>
+  [[nodiscard]] const auto& get() const {
+    if constexpr (Index == 0) {
+      return key();
+    } else {
+      return value();
+    }
+  }
+
+ private:
+  template <class, class, bool>
+  friend class StoreRange;
+
+  Key key_{};
+  const Value* value_ = nullptr;
+  Timestamp time_;
+};
+
+/// A scan of a store, for one pass within the call that made it. The store may be written to
+/// meanwhile: the current entry stays readable, and the scan goes on after its key.
+template <class Key, class Value, bool HasWindows = false>
+class StoreRange {
+ public:
+  using Entry = StoreEntry<std::conditional_t<HasWindows, Windowed<Key>, Key>, Value>;
+
+  class Iterator {
+   public:
+    using value_type = Entry;
+    using difference_type = std::ptrdiff_t;
+
+    Iterator() = default;
+    explicit Iterator(StoreRange& range) : range_{&range} {}
+
+    const Entry& operator*() const { return range_->entry_; }
+    const Entry* operator->() const { return &range_->entry_; }
+    Iterator& operator++() {
+      range_->advance();
+      return *this;
+    }
+    void operator++(int) { range_->advance(); }
+    bool operator==(std::default_sentinel_t /*end*/) const { return range_->done_; }
+
+   private:
+    StoreRange* range_ = nullptr;
+  };
+
+  Iterator begin() {
+    if (!std::exchange(started_, true)) advance();
+    return Iterator{*this};
+  }
+  [[nodiscard]] std::default_sentinel_t end() const { return {}; }
+
+ private:
+  friend struct detail::Access;
+  StoreRange(detail::StoreCore* core, std::unique_ptr<detail::Scan> scan)
+      : core_{core}, scan_{std::move(scan)} {}
+
+  void advance() {
+    done_ = !scan_->next();
+    if (done_) return;
+    const detail::StoreKey key = scan_->key();
+    if constexpr (HasWindows) {
+      core_->decode_key(key.bytes, &entry_.key_.key);
+      entry_.key_.window = key.window;
+    } else {
+      core_->decode_key(key.bytes, &entry_.key_);
+    }
+    entry_.value_ = static_cast<const Value*>(scan_->value());
+    entry_.time_ = scan_->time();
+  }
+
+  detail::StoreCore* core_;
+  std::unique_ptr<detail::Scan> scan_;
+  Entry entry_;
+  bool started_ = false;
+  bool done_ = false;
+};
+
+enum class Order { ascending, descending };
+
+}  // namespace weir
+
+template <class Key, class Value>
+struct std::tuple_size<weir::StoreEntry<Key, Value>> : std::integral_constant<std::size_t, 2> {};
+
+template <std::size_t Index, class Key, class Value>
+struct std::tuple_element<Index, weir::StoreEntry<Key, Value>> {
+  using type = const std::conditional_t<Index == 0, Key, Value>;
+};

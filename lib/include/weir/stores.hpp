@@ -1,0 +1,239 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "weir/detail/access.hpp"
+#include "weir/detail/store_core.hpp"
+#include "weir/detail/typed_store.hpp"
+#include "weir/store_range.hpp"
+
+// A handle is one task's part of a store. It is cheap to copy, and is for use only within the calls
+// of the processor that it was given to. Keys are ordered by their encoded bytes. Any key works,
+// whatever its length.
+
+namespace weir {
+
+/// The reading half of a key-value store, and all that a global store offers.
+template <class Key, class Value>
+class ReadOnlyStore {
+ protected:
+  using KeyArgument = detail::KeyArgument<Key>;
+
+ public:
+  using Range = StoreRange<Key, Value>;
+
+  [[nodiscard]] std::optional<Value> get(KeyArgument key) const {
+    return detail::read_value<Value>(*core_, locate(key));
+  }
+  [[nodiscard]] std::optional<Stamped<Value>> get_stamped(KeyArgument key) const {
+    return detail::read_stamped<Value>(*core_, locate(key));
+  }
+  [[nodiscard]] bool contains(KeyArgument key) const {
+    return core_->read(locate(key), nullptr).has_value();
+  }
+
+  [[nodiscard]] Range all(Order order = Order::ascending) const { return scan({}, {}, order); }
+
+  /// Both ends are included.
+  [[nodiscard]] Range range(KeyArgument from, KeyArgument to, Order order = Order::ascending) const {
+    std::string first{locate(from).bytes};
+    return scan(std::move(first), std::string{locate(to).bytes} + '\0', order);
+  }
+
+  /// The entries whose encoded key starts with these bytes.
+  [[nodiscard]] Range prefix(std::string_view bytes, Order order = Order::ascending) const {
+    return scan(std::string{bytes}, detail::prefix_end(bytes), order);
+  }
+
+ protected:
+  friend struct detail::Access;
+  explicit ReadOnlyStore(detail::StoreCore& core) : core_{&core} {}
+
+  [[nodiscard]] detail::StoreCore& core() const { return *core_; }
+  [[nodiscard]] detail::StoreKey locate(KeyArgument key) const {
+    return {core_->encode_key<Key>(key)};
+  }
+
+ private:
+  [[nodiscard]] Range scan(std::string from, std::optional<std::string> to, Order order) const {
+    return detail::Access::make<Range>(
+        core_, core_->scan_keys(std::move(from), std::move(to), order == Order::descending));
+  }
+
+  detail::StoreCore* core_;
+};
+
+template <class Key, class Value>
+class KeyValueStore : public ReadOnlyStore<Key, Value> {
+  using KeyArgument = detail::KeyArgument<Key>;
+
+ public:
+  using Range = StoreRange<Key, Value>;
+
+  void put(KeyArgument key, const Value& value, std::optional<Timestamp> time = {}) {
+    detail::write_value(this->core(), this->locate(key), value, time);
+  }
+
+  /// Calls `change(Value&)` or `change(Value&, Update&)` on the entry itself, which starts as
+  /// `Value{}` if it is new. Nothing is copied or encoded.
+  template <class Change>
+  void update(KeyArgument key, Change change) {
+    detail::update_value<Value>(this->core(), this->locate(key), change);
+  }
+
+  /// Whether there was such an entry.
+  bool erase(KeyArgument key) { return this->core().erase(this->locate(key)); }
+
+  /// The entries written since the last commit and still there, in order of first write.
+  [[nodiscard]] Range changed() const {
+    return detail::Access::make<Range>(&this->core(), this->core().scan_changed());
+  }
+
+ private:
+  friend struct detail::Access;
+  explicit KeyValueStore(detail::StoreCore& core) : ReadOnlyStore<Key, Value>{core} {}
+};
+
+/// The base for store types of your own: see `Store::as`.
+using ByteStore = KeyValueStore<std::string, std::string>;
+
+/// Values by key and window start. The store's clock is the highest start written to it; a window
+/// that starts a whole retention before that has expired. It is no longer read, and a write to it
+/// returns false and is counted as a drop.
+template <class Key, class Value>
+class WindowStore {
+  using KeyArgument = detail::KeyArgument<Key>;
+
+ public:
+  using Range = StoreRange<Key, Value, true>;
+
+  [[nodiscard]] std::optional<Value> get(KeyArgument key, Timestamp start) const {
+    return detail::read_value<Value>(*core_, locate(key, start));
+  }
+  [[nodiscard]] std::optional<Stamped<Value>> get_stamped(KeyArgument key, Timestamp start) const {
+    return detail::read_stamped<Value>(*core_, locate(key, start));
+  }
+
+  /// In a store that keeps duplicates this adds an entry, and `get`, `update` and `erase` throw.
+  bool put(KeyArgument key, Timestamp start, const Value& value,
+           std::optional<Timestamp> time = {}) {
+    return detail::write_value(*core_, locate(key, start), value, time);
+  }
+
+  /// As `KeyValueStore::update`.
+  template <class Change>
+  bool update(KeyArgument key, Timestamp start, Change change) {
+    return detail::update_value<Value>(*core_, locate(key, start), change);
+  }
+
+  bool erase(KeyArgument key, Timestamp start) { return core_->erase(locate(key, start)); }
+
+  /// One key's windows that start from `from` to `to`, both included, by start.
+  [[nodiscard]] Range fetch(KeyArgument key, Timestamp from, Timestamp to,
+                            Order order = Order::ascending) const {
+    return range(core_->scan_windows(
+        {core_->encode_key<Key>(key), from, to, Timestamp::max(), order == Order::descending}));
+  }
+
+  /// Every key's windows that start from `from` to `to`, by start and then key.
+  [[nodiscard]] Range fetch_all(Timestamp from = {}, Timestamp to = Timestamp::max()) const {
+    return range(core_->scan_windows({std::nullopt, from, to}));
+  }
+
+  /// As `KeyValueStore::changed`.
+  [[nodiscard]] Range changed() const { return range(core_->scan_changed()); }
+
+ private:
+  friend struct detail::Access;
+  explicit WindowStore(detail::StoreCore& core) : core_{&core} {}
+
+  [[nodiscard]] detail::StoreKey locate(KeyArgument key, Timestamp start) const {
+    return {core_->encode_key<Key>(key), {start, start}};
+  }
+  [[nodiscard]] Range range(std::unique_ptr<detail::Scan> scan) const {
+    return detail::Access::make<Range>(core_, std::move(scan));
+  }
+
+  detail::StoreCore* core_;
+};
+
+/// Values by key and session. Sessions expire as a WindowStore's windows do, but by their end.
+template <class Key, class Value>
+class SessionStore {
+  using KeyArgument = detail::KeyArgument<Key>;
+
+ public:
+  using Range = StoreRange<Key, Value, true>;
+
+  [[nodiscard]] std::optional<Value> get(KeyArgument key, Window session) const {
+    return detail::read_value<Value>(*core_, locate(key, session));
+  }
+  bool put(KeyArgument key, Window session, const Value& value) {
+    return detail::write_value(*core_, locate(key, session), value, {});
+  }
+  bool erase(KeyArgument key, Window session) { return core_->erase(locate(key, session)); }
+
+  /// One key's sessions that overlap the span from `from` to `to`, by end.
+  [[nodiscard]] Range fetch(KeyArgument key, Timestamp from = {},
+                            Timestamp to = Timestamp::max()) const {
+    return range(core_->scan_windows({core_->encode_key<Key>(key), from, Timestamp::max(), to}));
+  }
+
+  /// Every key's sessions that end from `from` to `to`, by end and then key.
+  [[nodiscard]] Range fetch_all(Timestamp from = {}, Timestamp to = Timestamp::max()) const {
+    return range(core_->scan_windows({std::nullopt, from, to}));
+  }
+
+  /// As `KeyValueStore::changed`.
+  [[nodiscard]] Range changed() const { return range(core_->scan_changed()); }
+
+ private:
+  friend struct detail::Access;
+  explicit SessionStore(detail::StoreCore& core) : core_{&core} {}
+
+  [[nodiscard]] detail::StoreKey locate(KeyArgument key, Window session) const {
+    return {core_->encode_key<Key>(key), session};
+  }
+  [[nodiscard]] Range range(std::unique_ptr<detail::Scan> scan) const {
+    return detail::Access::make<Range>(core_, std::move(scan));
+  }
+
+  detail::StoreCore* core_;
+};
+
+/// A set of (key, time) pairs that survives restarts. Each fires once, when the store's clock
+/// reaches its time, in order of time and then key.
+template <class Key>
+class TimerStore {
+  using KeyArgument = detail::KeyArgument<Key>;
+
+ public:
+  /// Call this once, in `init`. What the callback forwards carries the timer's time.
+  void on_timer(std::function<void(const Key&, Timestamp)> callback) {
+    core_->on_timer([core = core_, callback = std::move(callback)](const detail::StoreKey& timer) {
+      Key key{};
+      core->decode_key(timer.bytes, &key);
+      callback(key, timer.window.start);
+    });
+  }
+
+  /// Setting the same pair again changes nothing. A key may have many timers.
+  void set(KeyArgument key, Timestamp time) { core_->overwrite(locate(key, time)); }
+  /// Whether that timer was set.
+  bool cancel(KeyArgument key, Timestamp time) { return core_->erase(locate(key, time)); }
+
+ private:
+  friend struct detail::Access;
+  explicit TimerStore(detail::StoreCore& core) : core_{&core} {}
+
+  [[nodiscard]] detail::StoreKey locate(KeyArgument key, Timestamp time) const {
+    return {core_->encode_key<Key>(key), {time, time}};
+  }
+
+  detail::StoreCore* core_;
+};
+
+}  // namespace weir

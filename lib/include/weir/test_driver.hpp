@@ -1,0 +1,150 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "weir/handlers.hpp"
+#include "weir/serde.hpp"
+#include "weir/settings.hpp"
+#include "weir/topology.hpp"
+
+namespace weir {
+
+/// A record that owns its parts.
+template <class Key, class Value>
+struct TestRecord {
+  Key key;
+  Value value;
+  /// On input, the driver's wall clock if empty.
+  std::optional<Timestamp> time = {};
+  Headers headers = {};
+  /// On input, the key's own partition if empty.
+  std::optional<std::int32_t> partition = {};
+
+  friend bool operator==(const TestRecord&, const TestRecord&) = default;
+};
+
+/// Write this with designated initializers: it may grow at the end.
+struct TestOptions {
+  /// Of every topic. More than one shows up a missing repartition.
+  std::int32_t partitions = 1;
+  /// Otherwise commits follow `commit.interval.ms` on the manual clock, `request_commit` and
+  /// `TestDriver::commit`.
+  bool commit_each_record = true;
+  /// Where the manual wall clock starts.
+  Timestamp wall_time = {};
+  Settings settings = {};
+  Handlers handlers = {};
+};
+
+class TestDriver;
+
+template <class Key, class Value>
+class TestTopic;
+
+/// Runs a topology's real tasks on the calling thread, with no broker and no files. Each call
+/// returns once all that it caused has been processed, and throws what would end a task. Stores
+/// decode afresh on every read, which shows up a serde that loses something.
+class TestDriver {
+ public:
+  explicit TestDriver(const Topology& topology, TestOptions options = {});
+  TestDriver(const TestDriver&) = delete;
+  TestDriver& operator=(const TestDriver&) = delete;
+  ~TestDriver();
+
+  /// Any topic by its full name: an input, an output, or an internal one.
+  template <SerdeLike KS, SerdeLike VS>
+  TestTopic<typename KS::Value, typename VS::Value> topic(std::string name, const KS& key,
+                                                          const VS& value) {
+    return {*this, std::move(name), key, value};
+  }
+
+  /// One partition of a store, to read from. The handle lasts until the next `restart`.
+  template <class Handle>
+  Handle store(const Store<Handle>& store, std::int32_t partition = 0) {
+    const auto& link = detail::Access::inner(store);
+    return link.bind(find_store(link.index, partition));
+  }
+
+  /// Moves the wall clock, and fires what becomes due.
+  void advance(Duration duration);
+  [[nodiscard]] Timestamp wall_time() const;
+
+  void commit();
+
+  /// Commits, closes every processor, and starts afresh from the changelogs and committed offsets.
+  void restart();
+
+  /// Ends the input as the embedded mode does: fires each wall-clock schedule and `at_end` callback.
+  void finish();
+
+  /// How many records were dropped for this reason.
+  [[nodiscard]] std::int64_t dropped(std::string_view reason) const;
+
+ private:
+  template <class, class>
+  friend class TestTopic;
+  using RawRecord = TestRecord<std::optional<std::string>, std::optional<std::string>>;
+
+  void write(const std::string& topic, RawRecord record);
+  /// The record lasts as long as the driver. Null past the end.
+  const RawRecord* read(const std::string& topic, std::size_t index);
+  detail::StoreCore& find_store(std::size_t store, std::int32_t partition);
+
+  class Implementation;
+  std::unique_ptr<Implementation> implementation_;
+};
+
+/// A topic of a TestDriver, which it must not outlive.
+template <class Key, class Value>
+class TestTopic {
+ public:
+  void write(const Key& key, const Value& value, std::optional<Timestamp> time = {}) {
+    write({key, value, time});
+  }
+
+  void write(TestRecord<Key, Value> record) {
+    auto key = key_.to_bytes(record.key, {name_, true, &record.headers});
+    auto value = value_.to_bytes(record.value, {name_, false, &record.headers});
+    driver_->write(name_, {std::move(key), std::move(value), record.time, std::move(record.headers),
+                           record.partition});
+  }
+
+  /// What has been written to the topic since this handle last read, in order of writing.
+  std::vector<TestRecord<Key, Value>> read() {
+    std::vector<TestRecord<Key, Value>> records;
+    while (const auto* raw = driver_->read(name_, next_)) {
+      ++next_;
+      Headers headers = raw->headers;
+      records.push_back({key_.from_bytes(raw->key, {name_, true, &headers}),
+                         value_.from_bytes(raw->value, {name_, false, &headers}), raw->time,
+                         raw->headers, raw->partition});
+    }
+    return records;
+  }
+
+  /// As `read`, with only the keys and values.
+  std::vector<std::pair<Key, Value>> read_pairs() {
+    std::vector<std::pair<Key, Value>> pairs;
+    for (auto& record : read()) pairs.emplace_back(std::move(record.key), std::move(record.value));
+    return pairs;
+  }
+
+ private:
+  friend class TestDriver;
+  TestTopic(TestDriver& driver, std::string name, Serde<Key> key, Serde<Value> value)
+      : driver_{&driver}, name_{std::move(name)}, key_{std::move(key)}, value_{std::move(value)} {}
+
+  TestDriver* driver_;
+  std::string name_;
+  Serde<Key> key_;
+  Serde<Value> value_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace weir

@@ -1,0 +1,212 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "weir/detail/graph.hpp"
+#include "weir/serde.hpp"
+#include "weir/stores.hpp"
+#include "weir/topology_options.hpp"
+#include "weir/wiring.hpp"
+
+namespace weir {
+
+/// A graph of sources, processors and sinks, and their stores. It only describes: an Application or
+/// a TestDriver takes a copy of it and runs that. Wrong types fail to compile; other mistakes throw
+/// UsageError.
+///
+/// Names of stores and repartitions become part of topic names, so renaming one leaves its data
+/// behind. Names hold letters, digits, '.', '_' and '-'. Functions given in options are called from
+/// several threads at once.
+class Topology {
+  template <class S>
+  using Of = typename S::Value;
+
+ public:
+  Topology();
+
+  /// Reads a topic. A topic can be read only once; use the flow as often as you like.
+  template <SerdeLike KS, SerdeLike VS>
+  Flow<Of<KS>, Of<VS>> source(std::string topic, const KS& key, const VS& value,
+                              SourceOptions<Of<KS>, Of<VS>> options = {}) {
+    detail::NodeSpec node{detail::NodeKind::source, std::move(topic), codecs(key, value)};
+    using Input = Record<Of<KS>, Of<VS>>;
+    if (const auto* builtin = std::get_if<0>(&options.time)) {
+      node.time = *builtin;
+    } else {
+      node.extract_time = [time = std::move(options.time)](const auto& record, Timestamp highest) {
+        const auto* plain = std::get_if<1>(&time);
+        return plain ? (*plain)(Input{record}) : std::get<2>(time)(Input{record}, highest);
+      };
+    }
+    return detail::Access::make<Flow<Of<KS>, Of<VS>>>(add_source(std::move(node)));
+  }
+
+  /// Adds a `P`, which each task constructs from copies of `arguments`. A Store among them is
+  /// connected to the processor and arrives as that task's handle.
+  template <class P, class Key, class Value, class... Arguments>
+  Node<P> processor(std::string name, const Flow<Key, Value>& input, Arguments... arguments) {
+    constexpr bool fits = std::derived_from<P, Processor<Key, Value>>;
+    constexpr bool builds = std::constructible_from<P, detail::Bound<Arguments>...>;
+    static_assert(fits, "weir: the flow's key or value type is not what this processor takes");
+    static_assert(builds, "weir: the processor has no constructor for these arguments and stores");
+    std::size_t index = 0;
+    if constexpr (fits && builds) {
+      detail::NodeSpec node{detail::NodeKind::processor, std::move(name)};
+      (detail::connect_argument(arguments, *inner_, node), ...);
+      node.build = [arguments...]([[maybe_unused]] const detail::StoreFinder& find) {
+        return std::unique_ptr<detail::ProcessorBase>{
+            new P(detail::bind_argument(arguments, find)...)};
+      };
+      index = add_consumer(std::move(node), detail::Access::inner(input), &deliver<Key, Value>);
+    }
+    return detail::Access::make<Node<P>>(inner_.get(), index);
+  }
+
+  /// One flow with the records of all of these.
+  template <class Key, class Value, std::same_as<Flow<Key, Value>>... More>
+  Flow<Key, Value> merge(Flow<Key, Value> first, const More&... more) {
+    (append(detail::Access::inner(first), detail::Access::inner(more)), ...);
+    return first;
+  }
+
+  /// Sends records through the topic `<application.id>-<name>-repartition`, so that equal keys
+  /// reach one task. Needed between changing a key and using a store.
+  template <class Key, class Value, SerdeLike KS, SerdeLike VS>
+  Flow<Key, Value> repartition(std::string name, const Flow<Key, Value>& input, const KS& key,
+                               const VS& value,
+                               std::type_identity_t<RepartitionOptions<Key, Value>> options = {}) {
+    auto node = sink_node<Key, Value>(std::move(name), key, value, std::move(options.partitioner));
+    node.partitions = options.partitions;
+    return detail::Access::make<Flow<Key, Value>>(
+        add_repartition(std::move(node), detail::Access::inner(input)));
+  }
+
+  /// Writes to a topic.
+  template <class Key, class Value, SerdeLike KS, SerdeLike VS>
+  void sink(std::string topic, const Flow<Key, Value>& input, const KS& key, const VS& value,
+            std::type_identity_t<SinkOptions<Key, Value>> options = {}) {
+    auto node = sink_node<Key, Value>(std::move(topic), key, value, std::move(options.partitioner));
+    if (options.topic) {
+      node.pick_topic = [pick = std::move(options.topic)](const detail::ErasedRecord& record) {
+        return pick(Record<Key, Value>{record});
+      };
+    }
+    add_consumer(std::move(node), detail::Access::inner(input), {});
+  }
+
+  template <SerdeLike KS, SerdeLike VS>
+  auto key_value_store(std::string name, const KS& key, const VS& value,
+                       StoreOptions options = {}) {
+    return add_store<KeyValueStore<Of<KS>, Of<VS>>>({std::move(name), detail::StoreKind::key_value,
+                                                     stored(key, value), std::move(options)});
+  }
+
+  Store<ByteStore> byte_store(std::string name, StoreOptions options = {});
+
+  template <SerdeLike KS, SerdeLike VS>
+  auto window_store(std::string name, const KS& key, const VS& value, WindowLayout layout,
+                    StoreOptions options = {}) {
+    return add_store<WindowStore<Of<KS>, Of<VS>>>({std::move(name), detail::StoreKind::window,
+                                                   stored(key, value), std::move(options), layout});
+  }
+
+  template <SerdeLike KS, SerdeLike VS>
+  auto session_store(std::string name, const KS& key, const VS& value, Duration retention,
+                     StoreOptions options = {}) {
+    return add_store<SessionStore<Of<KS>, Of<VS>>>({std::move(name),
+                                                    detail::StoreKind::session,
+                                                    stored(key, value),
+                                                    std::move(options),
+                                                    {Duration{0}, retention}});
+  }
+
+  template <SerdeLike KS>
+  auto timer_store(std::string name, const KS& key, Clock clock, StoreOptions options = {}) {
+    return add_store<TimerStore<Of<KS>>>({std::move(name),
+                                          detail::StoreKind::timer,
+                                          stored(key, serde::boolean),
+                                          std::move(options),
+                                          {},
+                                          clock});
+  }
+
+  /// The latest value of every key in all partitions of `topic`, held by every process and loaded
+  /// before processing starts. A null value erases; a record with a null key is dropped. Of the
+  /// options only `in_memory` applies.
+  template <SerdeLike KS, SerdeLike VS>
+  auto global_store(std::string name, std::string topic, const KS& key, const VS& value,
+                    StoreOptions options = {}) {
+    return add_store<ReadOnlyStore<Of<KS>, Of<VS>>>({std::move(name),
+                                                     detail::StoreKind::key_value,
+                                                     stored(key, value),
+                                                     std::move(options),
+                                                     {},
+                                                     {},
+                                                     std::move(topic)});
+  }
+
+  /// The sub-topologies, nodes and stores as text for people. Its layout may change.
+  [[nodiscard]] std::string describe() const;
+
+ private:
+  friend struct detail::Access;
+
+  template <class KS, class VS>
+  static detail::Codecs codecs(const KS& key, const VS& value) {
+    return {detail::codec_of(key), detail::codec_of(value)};
+  }
+
+  template <class KS, class VS>
+  static detail::Codecs stored(const KS& key, const VS& value) {
+    static_assert(!detail::is_view<Of<KS>> && !detail::is_view<Of<VS>>,
+                  "weir: a store outlives records, so it cannot hold views; use serde::string");
+    static_assert(!writes_null<Of<KS>> && !writes_null<Of<VS>>,
+                  "weir: null means erased in a changelog, so a store cannot use serde::unit or "
+                  "serde::nullable");
+    return codecs(key, value);
+  }
+
+  template <class T>
+  static constexpr bool writes_null = detail::is_optional<T> || std::same_as<T, Unit>;
+
+  template <class Key, class Value>
+  static void deliver(detail::ProcessorBase& to, const detail::ErasedRecord& record) {
+    static_cast<Processor<Key, Value>&>(to).process(Record<Key, Value>{record});
+  }
+
+  template <class Key, class Value, class KS, class VS, class Partitioner>
+  static detail::NodeSpec sink_node(std::string name, const KS& key, const VS& value,
+                                    Partitioner partitioner) {
+    static_assert(std::same_as<Of<KS>, Key>, "weir: the key serde is not of the flow's key type");
+    static_assert(std::same_as<Of<VS>, Value>,
+                  "weir: the value serde is not of the flow's value type");
+    detail::NodeSpec node{detail::NodeKind::sink, std::move(name), codecs(key, value)};
+    if (partitioner) {
+      node.partitioner = [pick = std::move(partitioner)](const auto& record, std::int32_t count) {
+        return pick(Record<Key, Value>{record}, count);
+      };
+    }
+    return node;
+  }
+
+  template <class Handle>
+  Store<Handle> add_store(detail::StoreSpec spec) {
+    return detail::Access::make<Store<Handle>>(detail::StoreLink<Handle>{
+        inner_.get(), inner_->add_store(std::move(spec)),
+        [](detail::StoreCore& core) { return detail::Access::make<Handle>(core); }});
+  }
+
+  detail::Outlets add_source(detail::NodeSpec node);
+  std::size_t add_consumer(detail::NodeSpec node, const detail::Outlets& input,
+                           const detail::Receiver& receive);
+  detail::Outlets add_repartition(detail::NodeSpec sink, const detail::Outlets& input);
+  void append(detail::Outlets& to, const detail::Outlets& more) const;
+
+  std::unique_ptr<detail::Graph> inner_;
+};
+
+}  // namespace weir

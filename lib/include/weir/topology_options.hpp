@@ -1,0 +1,74 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "weir/record.hpp"
+
+// Write these with designated initializers: later releases may add members at the end.
+
+namespace weir {
+
+/// The built-in ways to give a record its time.
+enum class TimeOf {
+  record,               ///< Its Kafka timestamp; a negative one is a decoding error.
+  record_or_skip,       ///< As `record`, but a negative one drops the record.
+  record_or_partition,  ///< As `record`, but a negative one becomes the partition's highest so far.
+  ingestion,            ///< When the broker stored it. The topic must use LogAppendTime.
+  processing,           ///< The wall clock.
+};
+
+template <class Key, class Value>
+struct SourceOptions {
+  /// A built-in way, or a function of the record, which may also take the highest time so far in
+  /// its partition. A negative result drops the record; an exception ends the task.
+  std::variant<TimeOf, std::function<Timestamp(const Record<Key, Value>&)>,
+               std::function<Timestamp(const Record<Key, Value>&, Timestamp)>>
+      time = TimeOf::record;
+};
+
+/// One partition, or several. With none, the record is dropped.
+using Partitions = std::variant<std::int32_t, std::vector<std::int32_t>>;
+
+template <class Key, class Value>
+struct SinkOptions {
+  /// Given the topic's partition count. The default hashes the key as Kafka's Java producer does.
+  std::function<Partitions(const Record<Key, Value>&, std::int32_t)> partitioner = {};
+  /// Picks each record's topic. The name given to `sink` then only names the node.
+  std::function<std::string(const Record<Key, Value>&)> topic = {};
+};
+
+template <class Key, class Value>
+struct RepartitionOptions {
+  /// By default that of the topics it is joined with, or else the highest among those upstream.
+  std::optional<std::int32_t> partitions = {};
+  std::function<Partitions(const Record<Key, Value>&, std::int32_t)> partitioner = {};
+};
+
+struct StoreOptions {
+  /// Keep it in memory instead of LMDB. A logged store is then restored in full at each start.
+  bool in_memory = false;
+  /// Keep a changelog topic. Without one the state is lost with the disk or when the task moves.
+  bool logged = true;
+  /// Key-value stores only: an entry expires when stream time is this far past its own time.
+  std::optional<Duration> time_to_live = {};
+  /// Settings for a changelog topic that has yet to be created.
+  std::map<std::string, std::string> changelog_settings = {};
+};
+
+struct WindowLayout {
+  Duration size;
+  /// At least the size; usually the size plus the grace period.
+  Duration retention;
+  /// Keep every value put for a key and start, as a join needs.
+  bool duplicates = false;
+};
+
+}  // namespace weir

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "weir/detail/access.hpp"
+#include "weir/detail/graph.hpp"
+#include "weir/processor.hpp"
+
+// The values that a Topology hands out while it is being built. They hold no data, and last as long
+// as their topology.
+
+namespace weir {
+
+/// Records on their way from one node to the next. A flow may feed any number of nodes.
+template <class FlowKey, class FlowValue>
+class Flow {
+ public:
+  using Key = FlowKey;
+  using Value = FlowValue;
+
+ private:
+  friend struct detail::Access;
+  explicit Flow(detail::Outlets inner) : inner_{std::move(inner)} {}
+
+  detail::Outlets inner_;
+};
+
+namespace detail {
+
+template <class Handle>
+struct StoreLink {
+  const Graph* graph;
+  std::size_t index;
+  std::function<Handle(StoreCore&)> bind;
+};
+
+}  // namespace detail
+
+/// A declared store. Pass it to `Topology::processor`, and the constructor gets the task's `Handle`.
+template <class Handle>
+class Store {
+ public:
+  /// The same store, as a type of your own that is constructed from the handle.
+  template <std::constructible_from<Handle> Wrapper>
+  [[nodiscard]] Store<Wrapper> as() const {
+    return detail::Access::make<Store<Wrapper>>(detail::StoreLink<Wrapper>{
+        inner_.graph, inner_.index,
+        [bind = inner_.bind](detail::StoreCore& core) { return Wrapper(bind(core)); }});
+  }
+
+ private:
+  friend struct detail::Access;
+  explicit Store(detail::StoreLink<Handle> inner) : inner_{std::move(inner)} {}
+
+  detail::StoreLink<Handle> inner_;
+};
+
+/// A processor of type `P` in a topology.
+template <class P>
+class Node {
+ public:
+  /// What the processor forwards through its member `out`.
+  [[nodiscard]] auto output() const {
+    static_assert(requires { &P::out; }, "weir: this processor has no public Output named `out`");
+    return output(&P::out);
+  }
+
+  template <class Key, class Value, class Owner>
+    requires std::derived_from<P, Owner>
+  [[nodiscard]] Flow<Key, Value> output(Output<Key, Value> Owner::* member) const {
+    auto port = [member](detail::ProcessorBase& processor) -> detail::Port*& {
+      return detail::Access::inner(static_cast<P&>(processor).*member);
+    };
+    return detail::Access::make<Flow<Key, Value>>(detail::Outlets{graph_, {{index_, port}}});
+  }
+
+  /// Sends another flow to a member function. All inputs of a processor must be co-partitioned.
+  template <class Key, class Value, class Owner, class Argument>
+    requires std::derived_from<P, Owner>
+  Node input(const Flow<Key, Value>& flow, void (Owner::*member)(const Argument&)) const {
+    constexpr bool fits = std::same_as<Argument, Record<Key, Value>>;
+    static_assert(fits, "weir: the flow's key or value type is not what this input takes");
+    if constexpr (fits) {
+      graph_->connect(detail::Access::inner(flow), index_,
+                      [member](detail::ProcessorBase& to, const detail::ErasedRecord& record) {
+                        (static_cast<P&>(to).*member)(Argument{record});
+                      });
+      graph_->mark_join(index_);
+    }
+    return *this;
+  }
+
+ private:
+  friend struct detail::Access;
+  Node(detail::Graph* graph, std::size_t index) : graph_{graph}, index_{index} {}
+
+  detail::Graph* graph_;
+  std::size_t index_;
+};
+
+namespace detail {
+
+template <class Argument>
+Argument bind_argument(const Argument& argument, const StoreFinder& /*find*/) {
+  return argument;
+}
+
+template <class Handle>
+Handle bind_argument(const Store<Handle>& store, const StoreFinder& find) {
+  const auto& link = Access::inner(store);
+  return link.bind(find(link.index));
+}
+
+template <class Argument>
+using Bound = decltype(bind_argument(std::declval<const Argument&>(), StoreFinder{}));
+
+template <class Argument>
+void connect_argument(const Argument& /*argument*/, const Graph& /*graph*/, NodeSpec& /*node*/) {}
+
+template <class Handle>
+void connect_argument(const Store<Handle>& store, const Graph& graph, NodeSpec& node) {
+  graph.check_owns(Access::inner(store).graph);
+  node.stores.push_back(Access::inner(store).index);
+}
+
+}  // namespace detail
+}  // namespace weir
