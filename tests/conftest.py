@@ -1,0 +1,52 @@
+"""One broker serves the whole session. Tests take turns on it, and each starts with no topics."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from harness.kafka import Kafka, Record
+from harness.programs import Apps, Programs
+from kafka_broker import Cluster
+
+# Retention keeps its default of a week, and runs often, so that a fault shows within seconds.
+BROKER_SETTINGS = {
+    "log.initial.task.delay.ms": "500",
+    "log.retention.check.interval.ms": "500",
+    "log.cleaner.backoff.ms": "200",
+    "log.cleaner.dedupe.buffer.size": str(8 << 20),
+}
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
+    with Cluster(
+        tmp_path_factory.mktemp("kafka"), settings=BROKER_SETTINGS, secure=True
+    ) as running:
+        # The first use of groups and of transactions creates Kafka's own topics, which is slow.
+        with closing(Kafka(running.address)) as client:
+            client.create("warm-up")
+            client.write_transaction("warm-up", [Record(None, b"")], commit=True)
+            client.committed("warm-up", "warm-up")
+        yield running
+
+
+@pytest.fixture
+def kafka(cluster: Cluster) -> Iterator[Kafka]:
+    with closing(Kafka(cluster.address)) as client:
+        # The apps' topics have fixed names.
+        client.delete(*client.topics())
+        yield client
+
+
+@pytest.fixture
+def programs(tmp_path: Path) -> Iterator[Programs]:
+    programs = Programs(tmp_path)
+    yield programs
+    programs.close()
+
+
+@pytest.fixture
+def apps(programs: Programs, kafka: Kafka) -> Apps:
+    return Apps(programs, kafka)

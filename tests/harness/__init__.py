@@ -1,0 +1,1 @@
+"""Runs Weir's programs, and checks them with clients and computations of its own."""

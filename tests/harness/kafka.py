@@ -1,0 +1,264 @@
+"""An independent Kafka client: confluent-kafka, kcat and Java's console producer."""
+
+import subprocess
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    OFFSET_INVALID,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewTopic,
+    OffsetSpec,
+)
+
+from harness.waiting import PATIENCE_SECONDS, wait_until
+from kafka_broker import java_command
+
+Settings = Mapping[str, str]
+
+_NO_COORDINATOR_YET = (
+    KafkaError.NOT_COORDINATOR,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+)
+_PASSIVE = {"enable.auto.commit": False, "fetch.wait.max.ms": 10, "auto.offset.reset": "earliest"}
+
+
+@dataclass(frozen=True)
+class Record:
+    """What is left out of one to be written, the producer chooses."""
+
+    key: bytes | None
+    value: bytes | None
+    time: int | None = None
+    partition: int | None = None
+    headers: list[tuple[str, Any]] = field(default_factory=list)
+    offset: int | None = None
+
+
+class Kafka:
+    """Every call returns only once its effect can be seen."""
+
+    def __init__(self, address: str, settings: Settings | None = None) -> None:
+        self.address = address
+        self._settings: dict[str, Any] = {
+            "bootstrap.servers": address,
+            "retry.backoff.ms": 10,
+            "log_level": 3,
+            **(settings or {}),
+        }
+        self._admin = AdminClient(self._settings)
+        self._observers: dict[str, Consumer] = {}
+
+    def close(self) -> None:
+        while self._observers:
+            self._observers.popitem()[1].close()
+
+    def topics(self) -> dict[str, int]:
+        """The partition count of each topic, but for Kafka's own."""
+        topics = self._admin.list_topics(timeout=PATIENCE_SECONDS).topics
+        return {name: len(t.partitions) for name, t in topics.items() if not name.startswith("__")}
+
+    def create(self, *topics: str, partitions: int = 1, settings: Settings | None = None) -> None:
+        """The topics keep their records for ever, unless the settings say otherwise."""
+        config = {"retention.ms": "-1", **(settings or {})}
+        _results(
+            self._admin.create_topics([NewTopic(t, partitions, config=config) for t in topics])
+        )
+        wait_until(lambda: all(map(self._has_leaders, topics)), f"leaders of {topics}")
+
+    def delete(self, *topics: str) -> None:
+        if topics:
+            _results(self._admin.delete_topics(list(topics)))
+            wait_until(lambda: self.topics().keys().isdisjoint(topics), f"deletion of {topics}")
+
+    def settings_of(self, topic: str) -> dict[str, str]:
+        (entries,) = _results(self._admin.describe_configs([ConfigResource("topic", topic)]))
+        return {name: entry.value for name, entry in entries.items()}
+
+    def configure(self, topic: str, key: str, value: str) -> None:
+        entry = ConfigEntry(key, value, incremental_operation=AlterConfigOpType.SET)
+        change = ConfigResource("topic", topic, incremental_configs=[entry])
+        _results(self._admin.incremental_alter_configs([change]))
+        wait_until(lambda: self.settings_of(topic)[key] == value, f"{key} of {topic}")
+
+    def trim(self, topic: str, offset: int, partition: int = 0) -> None:
+        """Deletes the records before `offset`, as retention would, even from a compacted topic."""
+        policy = self.settings_of(topic)["cleanup.policy"]
+        self.configure(topic, "cleanup.policy", "delete")
+        _results(self._admin.delete_records([TopicPartition(topic, partition, offset)]))
+        self.configure(topic, "cleanup.policy", policy)
+
+    def starts(self, topic: str) -> list[int]:
+        return self._offsets(topic, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+
+    def ends(self, topic: str) -> list[int]:
+        return self._offsets(topic, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+
+    def commits(self, group: str, topic: str) -> list[TopicPartition]:
+        """By partition, each with its `offset` and `metadata`."""
+        # The admin client's call for this can hang or crash while the group has no coordinator.
+        # A consumer that never subscribes does not join the group.
+        if group not in self._observers:
+            self._observers[group] = Consumer({**self._settings, **_PASSIVE, "group.id": group})
+        commits: list[TopicPartition] = []
+
+        def fetch() -> bool:
+            try:
+                commits.extend(
+                    self._observers[group].committed(self._partitions(topic), PATIENCE_SECONDS)
+                )
+            except KafkaException as error:
+                if error.args[0].code() not in _NO_COORDINATOR_YET:
+                    raise
+            return bool(commits)
+
+        wait_until(fetch, f"the coordinator of {group}")
+        return sorted(commits, key=lambda commit: commit.partition)
+
+    def committed(self, group: str, topic: str) -> list[int]:
+        """By partition; 0 where nothing is committed."""
+        return [max(commit.offset, 0) for commit in self.commits(group, topic)]
+
+    def write(self, topic: str, records: Iterable[Record]) -> None:
+        _send(self._producer({}), topic, records)
+
+    @contextmanager
+    def transaction(self, topic: str, records: Iterable[Record], *, commit: bool) -> Iterator[None]:
+        """Writes the records in a transaction that stays open for the `with` block."""
+        producer = self._producer(
+            {"transactional.id": uuid.uuid4().hex, "transaction.timeout.ms": 600_000}
+        )
+        producer.list_topics(topic, timeout=PATIENCE_SECONDS)
+        producer.init_transactions(PATIENCE_SECONDS)
+        producer.begin_transaction()
+        _send(producer, topic, records)
+        try:
+            yield
+        finally:
+            end = sum(self.ends(topic))
+            (producer.commit_transaction if commit else producer.abort_transaction)(
+                PATIENCE_SECONDS
+            )
+            wait_until(lambda: sum(self.ends(topic)) > end, f"a transaction marker in {topic}")
+
+    def write_transaction(self, topic: str, records: Iterable[Record], *, commit: bool) -> None:
+        with self.transaction(topic, records, commit=commit):
+            pass
+
+    def write_with_kcat(self, topic: str, lines: Iterable[str], *, keyed: bool = False) -> None:
+        """Keyed lines are `key<TAB>value`. kcat places them by CRC32, unlike Java and Weir."""
+        command = ["kcat", "-P", "-b", self.address, "-t", topic]
+        # Without stickiness, lines with no key spread over all partitions.
+        command += ["-K", "\t"] if keyed else ["-X", "sticky.partitioning.linger.ms=0"]
+        _feed(command, lines)
+
+    def write_with_java(self, topic: str, lines: Iterable[str]) -> None:
+        """Lines are `key<TAB>value`."""
+        arguments = ["--bootstrap-server", self.address, "--topic", topic]
+        arguments += ["--reader-property", "parse.key=true"]
+        producer = java_command("org.apache.kafka.tools.ConsoleProducer", *arguments)
+        _feed([producer[0], "-Dfile.encoding=UTF-8", *producer[1:]], lines)
+
+    def read(self, topic: str) -> list[Record]:
+        """All committed records that the topic holds now, by partition and offset."""
+        partitions = self._partitions(topic, OFFSET_BEGINNING)
+        unfinished = {partition.partition for partition in partitions}
+        records = []
+        reading = {"group.id": "reader", "enable.partition.eof": True}
+        consumer = Consumer({**self._settings, **_PASSIVE, **reading})
+        try:
+            consumer.list_topics(topic, timeout=PATIENCE_SECONDS)
+            consumer.assign(partitions)
+            while unfinished:
+                message = consumer.poll(PATIENCE_SECONDS)
+                assert message is not None, f"partitions {unfinished} of {topic} never ended"
+                if (error := message.error()) is None:
+                    records.append(_record(message))
+                elif error.code() == KafkaError._PARTITION_EOF:
+                    unfinished -= {message.partition()}
+                else:
+                    raise KafkaException(error)
+        finally:
+            consumer.close()
+        return sorted(records, key=lambda record: (record.partition, record.offset))
+
+    def pairs(self, topic: str) -> list[tuple[bytes | None, bytes | None]]:
+        return [(record.key, record.value) for record in self.read(topic)]
+
+    def latest(self, topic: str) -> dict[bytes | None, bytes | None]:
+        """Each key's last value. A key must keep to one partition for that to mean anything."""
+        records = self.read(topic)
+        places = {(record.key, record.partition) for record in records}
+        latest = {record.key: record.value for record in records}
+        assert len(places) == len(latest), f"a key is in several partitions of {topic}"
+        return latest
+
+    def _producer(self, settings: Mapping[str, Any]) -> Producer:
+        in_order_and_placed_as_by_java = {"max.in.flight": 1, "partitioner": "murmur2_random"}
+        return Producer({**self._settings, **in_order_and_placed_as_by_java, **settings})
+
+    def _partitions(self, topic: str, offset: int = OFFSET_INVALID) -> list[TopicPartition]:
+        return [TopicPartition(topic, index, offset) for index in range(self.topics()[topic])]
+
+    def _offsets(self, topic: str, which: Any) -> list[int]:
+        partitions = self._partitions(topic)
+        answers = self._admin.list_offsets(dict.fromkeys(partitions, which))
+        return [answers[partition].result(PATIENCE_SECONDS).offset for partition in partitions]
+
+    def _has_leaders(self, topic: str) -> bool:
+        try:
+            return bool(self.ends(topic))
+        except (KeyError, KafkaException):
+            return False
+
+
+def _results(futures: Mapping[Any, Any]) -> list[Any]:
+    return [future.result(PATIENCE_SECONDS) for future in futures.values()]
+
+
+def _record(message: Any) -> Record:
+    return Record(
+        message.key(),
+        message.value(),
+        message.timestamp()[1],
+        message.partition(),
+        message.headers() or [],
+        message.offset(),
+    )
+
+
+def _send(producer: Producer, topic: str, records: Iterable[Record]) -> None:
+    errors: list[KafkaError | None] = []
+    producer.list_topics(topic, timeout=PATIENCE_SECONDS)
+    for record in records:
+        producer.produce(
+            topic,
+            record.value,
+            record.key,
+            partition=-1 if record.partition is None else record.partition,
+            timestamp=record.time or 0,
+            headers=record.headers,
+            on_delivery=lambda error, _: errors.append(error),
+        )
+    assert producer.flush(PATIENCE_SECONDS) == 0, f"writing to {topic} timed out"
+    assert {str(error) for error in errors if error is not None} == set()
+
+
+def _feed(command: list[str], lines: Iterable[str]) -> None:
+    text = "".join(f"{line}\n" for line in lines)
+    subprocess.run(command, input=text.encode(), check=True, timeout=PATIENCE_SECONDS)

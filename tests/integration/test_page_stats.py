@@ -1,0 +1,154 @@
+"""page-stats on Kafka, held against an independent computation."""
+
+import random
+import signal
+
+import pytest
+
+from harness.formats import DAY, MINUTE
+from harness.kafka import Kafka
+from harness.messages import durations_in
+from harness.page_views import (
+    SAMPLE,
+    Stats,
+    View,
+    Window,
+    access_log,
+    as_input,
+    differences,
+    expected_stats,
+    parse_stats,
+    printed_stats,
+)
+from harness.programs import Apps
+
+VIEWS = access_log()
+EXPECTED = expected_stats(VIEWS)
+
+
+def feed(kafka: Kafka, views: list[View]) -> None:
+    kafka.write_with_kcat("pageaccess", map(View.keyed, views), keyed=True)
+
+
+def last_stats(kafka: Kafka) -> dict[Window, Stats]:
+    return dict(parse_stats(*pair) for pair in kafka.latest("pagestat-output").items())
+
+
+def test_the_sample_gives_the_documented_bytes(kafka: Kafka, apps: Apps) -> None:
+    app = apps.page_stats("--utc-offset", "+09:00")
+    feed(kafka, SAMPLE)
+    app.run()
+    value = kafka.latest("pagestat-output")[b'{"pageName":"home","timestamp":1614816000000}']
+    assert value == b'{"pageName":"home","count":4,"userSet":["aoi","ren","yui"]}'
+
+
+def test_totals_equal_an_independent_computation_and_the_embedded_mode(
+    kafka: Kafka, apps: Apps
+) -> None:
+    app = apps.page_stats("--grace", "7d")
+    feed(kafka, VIEWS)
+    run = app.run()
+    stats = last_stats(kafka)
+    assert differences(stats, EXPECTED) == []
+    assert run.said("read", len(VIEWS))
+    assert run.said(sum(kafka.ends("pagestat-output")))
+
+    embedded = apps.programs.run(*app.command, "--input", "-", stdin=as_input(VIEWS))
+    assert differences(stats, dict(printed_stats(embedded.stdout))) == []
+
+
+@pytest.mark.parametrize("key", ["none", "user"])
+def test_totals_do_not_depend_on_the_input_key(kafka: Kafka, apps: Apps, key: str) -> None:
+    app = apps.page_stats("--grace", "7d")
+    lines = [view.json() if key == "none" else f"{view.user}\t{view.json()}" for view in VIEWS]
+    kafka.write_with_kcat("pageaccess", lines, keyed=key != "none")
+    assert all(kafka.ends("pageaccess"))
+    app.run()
+    assert differences(last_stats(kafka), EXPECTED) == []
+
+
+def test_totals_are_exact_when_caches_and_buffers_are_tiny(kafka: Kafka, apps: Apps) -> None:
+    app = apps.page_stats("--grace", "7d")
+    feed(kafka, random.Random(1).sample(VIEWS, len(VIEWS)))
+    app.run({"statestore.cache.max.bytes": "262144", "input.buffer.max.bytes": "262144"})
+    assert differences(last_stats(kafka), EXPECTED) == []
+
+
+def test_a_stop_halfway_and_a_lost_state_directory_change_nothing(kafka: Kafka, apps: Apps) -> None:
+    app = apps.page_stats("--grace", "7d")
+    process = app.start()
+    feed(kafka, VIEWS[:2500])
+    app.wait_for_commit(process, "pageaccess", app.repartition("views"))
+    feed(kafka, VIEWS[2500:5000])
+    process.stop()
+
+    app.lose_state()
+    feed(kafka, VIEWS[5000:])
+    assert app.run().said("restored page-windows")
+    assert differences(last_stats(kafka), EXPECTED) == []
+
+
+@pytest.mark.parametrize("state", ["kept", "lost"])
+def test_no_view_is_lost_to_a_kill(kafka: Kafka, apps: Apps, state: str) -> None:
+    app = apps.page_stats("--grace", "7d")
+    process = app.start()
+    feed(kafka, VIEWS[:4000])
+    app.wait_for_commit(process, "pageaccess", app.repartition("views"))
+    passed_on = kafka.ends(app.repartition("views"))
+    feed(kafka, VIEWS[4000:8000])
+    process.wait_until(lambda: kafka.ends(app.repartition("views")) != passed_on, "more work")
+    process.stop(signal.SIGKILL)
+
+    if state == "lost":
+        app.lose_state()
+    feed(kafka, VIEWS[8000:])
+    app.run()
+    # At least once: views that were in flight may count twice, and only those.
+    in_flight = expected_stats(VIEWS[4000:8000])
+    stats = last_stats(kafka)
+    for window, (views, _) in in_flight.items():
+        exact = EXPECTED[window].views
+        if window in stats and exact < stats[window].views <= exact + 2 * views:
+            stats[window] = stats[window]._replace(views=exact)
+    assert differences(stats, EXPECTED) == []
+
+
+def test_changed_windows_are_emitted_while_it_runs(kafka: Kafka, apps: Apps) -> None:
+    process = apps.page_stats().start({"commit.interval.ms": "600000"})
+    kafka.write_with_kcat("pageaccess", map(View.json, SAMPLE))
+    process.wait_until(lambda: last_stats(kafka) == expected_stats(SAMPLE), "the sample's totals")
+
+
+def test_final_results_come_once_and_open_windows_wait_for_the_next_run(
+    kafka: Kafka, apps: Apps
+) -> None:
+    app = apps.page_stats("--emit", "final", "--grace", "1m", partitions=1)
+    expected = sorted(expected_stats(SAMPLE).items())
+    feed(kafka, SAMPLE)
+    app.run()
+    closed = [item for item in expected if item[0].start + 6 * MINUTE <= SAMPLE[-1].time()]
+    assert sorted(parse_stats(*pair) for pair in kafka.pairs("pagestat-output")) == closed
+
+    app.lose_state()
+    feed(kafka, [View("home", "yui", "2021-03-04T10:00:00")])
+    app.run()
+    assert sorted(parse_stats(*pair) for pair in kafka.pairs("pagestat-output")) == expected
+
+
+def test_a_backfill_that_misses_its_grace_is_counted_and_explained(
+    kafka: Kafka, apps: Apps
+) -> None:
+    app = apps.page_stats("--grace", "1h")
+    ahead = View("home", "yui", "2021-03-08T09:00:00")
+    feed(kafka, [ahead])
+    app.run()
+
+    # These reach the same task through the repartition, from input partitions four days behind.
+    behind = [View("home", f"u{number}", "2021-03-04T09:00:00") for number in range(37)]
+    kafka.write_with_kcat("pageaccess", map(View.json, behind))
+    run = app.run()
+    assert last_stats(kafka) == expected_stats([ahead])
+    assert run.said("late", 37) or run.said("late", 5 * 37)
+    warnings = run.said("warning", "--grace")
+    assert 0 < len(warnings) < len(behind)
+    assert any(3 * DAY <= lateness <= 4 * DAY for lateness in durations_in(warnings[0]))

@@ -1,0 +1,100 @@
+// Small topologies on the public API, for what the integration tests cannot show with the apps.
+// Each reads the topic "in", some also "other", and writes "out".
+
+#include <map>
+#include <string>
+
+#include "processors.hpp"
+#include "weir/weir.hpp"
+
+namespace probe {
+namespace {
+
+using weir::Topology;
+namespace serde = weir::serde;
+
+void copy(Topology& topology) {
+  const auto bytes = serde::nullable(serde::string);
+  topology.sink("out", topology.source("in", bytes, bytes), bytes, bytes);
+}
+
+void merge(Topology& topology) {
+  auto in = topology.source("in", serde::string, serde::string);
+  auto other = topology.source("other", serde::string, serde::string);
+  topology.sink("out", topology.merge(in, other), serde::string, serde::string);
+}
+
+void count(Topology& topology) {
+  auto in = topology.source("in", serde::string, serde::unit);
+  auto store = topology.key_value_store("counts", serde::string, serde::int64);
+  auto counts = topology.processor<Count>("counter", in, store).output();
+  topology.sink("out", counts, serde::string, serde::int64);
+}
+
+void sum(Topology& topology) {
+  auto in = topology.source("in", serde::string, serde::int64);
+  auto store = topology.key_value_store("sums", serde::string, serde::int64);
+  auto sums = topology.processor<Sum>("adder", in, store).output();
+  topology.sink("out", sums, serde::string, serde::int64);
+}
+
+void table(Topology& topology) {
+  auto in = topology.source("in", serde::string, serde::string);
+  auto store = topology.key_value_store("entries", serde::string, serde::int64);
+  auto answers = topology.processor<Table>("table", in, store).output();
+  topology.sink("out", answers, serde::string, serde::nullable(serde::int64));
+}
+
+void grow(Topology& topology) {
+  auto in = topology.source("in", serde::string, serde::int64);
+  auto store = topology.key_value_store("texts", serde::string, serde::string);
+  topology.processor<Grow>("grower", in, store);
+}
+
+void join(Topology& topology) {
+  auto in = topology.source("in", serde::string, serde::string);
+  auto other = topology.source("other", serde::string, serde::string);
+  auto store = topology.key_value_store("latest", serde::string, serde::string);
+  auto pairs = topology.processor<Join>("joiner", in, store).input(other, &Join::on_other).output();
+  topology.sink("out", pairs, serde::string, serde::string);
+}
+
+void tick(Topology& topology) {
+  auto in = topology.source("in", serde::unit, serde::unit);
+  auto store = topology.key_value_store("ticks", serde::string, serde::int64);
+  auto ticks = topology.processor<Ticker>("ticker", in, store).output();
+  topology.sink("out", ticks, serde::string, serde::int64);
+}
+
+void windows(Topology& topology) {
+  auto in = topology.source("in", serde::string, serde::unit);
+  auto store = topology.window_store("minutes", serde::string, serde::int64, MinuteCount::layout);
+  auto counts = topology.processor<MinuteCount>("counter", in, store).output();
+  topology.sink("out", counts, serde::windowed(serde::string, MinuteCount::layout.size),
+                serde::int64);
+}
+
+}  // namespace
+}  // namespace probe
+
+int main(int argc, char** argv) {
+  using Wiring = void (*)(weir::Topology&);
+  const std::map<std::string, Wiring> wirings{
+      {"copy", probe::copy}, {"merge", probe::merge}, {"count", probe::count},
+      {"sum", probe::sum},   {"table", probe::table}, {"grow", probe::grow},
+      {"join", probe::join}, {"tick", probe::tick},   {"windows", probe::windows}};
+
+  Wiring wire = probe::copy;
+  const auto choose = [&](const std::string& name) {
+    if (!wirings.contains(name)) throw weir::UsageError{"there is no topology named " + name};
+    wire = wirings.at(name);
+  };
+  const auto build = [&] {
+    weir::Topology topology;
+    wire(topology);
+    return topology;
+  };
+  return weir::run_main(build, argc, argv,
+                        {.description = "Runs one of the integration tests' topologies.",
+                         .options = {{"--topology", "NAME", "Which one (copy)", choose}}});
+}
