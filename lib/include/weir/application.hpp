@@ -14,8 +14,8 @@ class Topology;
 
 /// What one process has done since it started, committed or not.
 struct Totals {
-  std::int64_t read = 0;     ///< From sources, not counting repartitions.
-  std::int64_t written = 0;  ///< To sinks, not counting repartitions.
+  std::int64_t read = 0;                        ///< From sources, not counting repartitions.
+  std::int64_t written = 0;                     ///< To sinks, not counting repartitions.
   std::map<std::string, std::int64_t> dropped;  ///< By reason.
 };
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -65,7 +65,8 @@ template <class T>
 concept Map = requires { typename T::mapped_type; };
 
 template <class T>
-concept Sequence = requires(T items, typename T::value_type item) { items.insert(items.end(), item); };
+concept Sequence =
+    requires(T items, typename T::value_type item) { items.insert(items.end(), item); };
 
 template <class T>
 void write(const T& value, std::string& out);
@@ -148,10 +149,13 @@ void read_member(JsonView object, std::string_view name, T& value, const JsonOpt
 
 template <class T, class Wide>
 T narrow(Wide number) {
-  if (number < std::numeric_limits<T>::lowest() || number > std::numeric_limits<T>::max()) {
+  const auto narrowed = static_cast<T>(number);
+  if constexpr (std::floating_point<T>) {
+    if (std::isinf(narrowed)) throw_out_of_range();
+  } else if (narrowed != number) {
     throw_out_of_range();
   }
-  return static_cast<T>(number);
+  return narrowed;
 }
 
 template <class T>
@@ -176,8 +180,9 @@ void read(JsonView json, T& value, const JsonOptions& options) {
     json.is_null() ? value.reset() : read(json, value ? *value : value.emplace(), options);
   } else if constexpr (Map<T>) {
     value.clear();
-    json.for_each_field(
-        [&](std::string_view name, JsonView item) { read(item, value[std::string{name}], options); });
+    json.for_each_field([&](std::string_view name, JsonView item) {
+      read(item, value[std::string{name}], options);
+    });
   } else {
     value.clear();
     json.for_each_element([&](JsonView element) {

@@ -38,7 +38,8 @@ class ReadOnlyStore {
   [[nodiscard]] Range all(Order order = Order::ascending) const { return scan({}, {}, order); }
 
   /// Both ends are included.
-  [[nodiscard]] Range range(KeyArgument from, KeyArgument to, Order order = Order::ascending) const {
+  [[nodiscard]] Range range(KeyArgument from, KeyArgument to,
+                            Order order = Order::ascending) const {
     std::string first{locate(from).bytes};
     return scan(std::move(first), std::string{locate(to).bytes} + '\0', order);
   }

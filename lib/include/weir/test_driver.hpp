@@ -80,7 +80,8 @@ class TestDriver {
   /// Commits, closes every processor, and starts afresh from the changelogs and committed offsets.
   void restart();
 
-  /// Ends the input as the embedded mode does: fires each wall-clock schedule and `at_end` callback.
+  /// Ends the input as the embedded mode does: fires each wall-clock schedule and `at_end`
+  /// callback.
   void finish();
 
   /// How many records were dropped for this reason.

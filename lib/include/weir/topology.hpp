@@ -101,8 +101,8 @@ class Topology {
   template <SerdeLike KS, SerdeLike VS>
   auto key_value_store(std::string name, const KS& key, const VS& value,
                        StoreOptions options = {}) {
-    return add_store<KeyValueStore<Of<KS>, Of<VS>>>({std::move(name), detail::StoreKind::key_value,
-                                                     stored(key, value), std::move(options)});
+    return add_store<KeyValueStore<Of<KS>, Of<VS>>>(
+        {std::move(name), detail::StoreKind::key_value, stored(key, value), std::move(options)});
   }
 
   Store<ByteStore> byte_store(std::string name, StoreOptions options = {});

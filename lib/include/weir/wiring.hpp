@@ -41,7 +41,8 @@ struct StoreLink {
 
 }  // namespace detail
 
-/// A declared store. Pass it to `Topology::processor`, and the constructor gets the task's `Handle`.
+/// A declared store. Pass it to `Topology::processor`, and the constructor gets the task's
+/// `Handle`.
 template <class Handle>
 class Store {
  public:

@@ -105,6 +105,7 @@ struct WindowSuffix {
 template <class Inner>
 struct WindowedSerde {
   using Value = Windowed<typename Inner::Value>;
+  static_assert(!is_optional<typename Inner::Value>, "weir: a windowed key cannot be null");
 
   void encode(const Value& value, std::string& out, const SerdeContext& context) const {
     std::string scratch;

@@ -37,8 +37,8 @@ class Scan {
 class StoreCore {
  public:
   struct Slot {
-    void* value = nullptr;      ///< Null if the window has expired.
-    Timestamp* time = nullptr;  ///< Preset to the time of the present call.
+    void* value = nullptr;                   ///< Null if the window has expired.
+    Timestamp* time = nullptr;               ///< Preset to the time of the present call.
     std::optional<Timestamp> previous_time;  ///< Empty if the entry is new.
   };
 

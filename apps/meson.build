@@ -1,0 +1,7 @@
+# librdkafka allocates for every record, on one thread, and frees on another. The library itself
+# leaves the choice of allocator to its users.
+allocator = dependency('libtcmalloc_minimal', required: get_option('tcmalloc'))
+app_deps = [weir_dep, allocator]
+
+subdir('page-stats')
+subdir('word-count')

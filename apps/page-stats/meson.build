@@ -1,0 +1,1 @@
+executable('page-stats', 'main.cpp', 'page_stats.cpp', dependencies: app_deps)

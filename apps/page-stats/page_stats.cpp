@@ -1,0 +1,156 @@
+#include "page_stats.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "weir/json.hpp"
+
+namespace page_stats {
+namespace {
+
+using weir::Duration;
+using weir::Timestamp;
+
+struct View {
+  std::string page;
+  std::string user;
+  Timestamp date;
+
+  static auto fields() {
+    return weir::fields("pageName", &View::page, "user", &View::user, "date", &View::date);
+  }
+};
+
+struct PageWindow {
+  std::string page;
+  std::int64_t start = 0;
+
+  static auto fields() {
+    return weir::fields("pageName", &PageWindow::page, "timestamp", &PageWindow::start);
+  }
+};
+
+struct Stats {
+  std::string page;
+  std::int64_t count = 0;
+  std::set<std::string> users;
+
+  static auto fields() {
+    return weir::fields("pageName", &Stats::page, "count", &Stats::count, "userSet", &Stats::users);
+  }
+};
+
+/// The record's own key may be missing or something else, so the page is taken from the view.
+class KeyByPage final : public weir::Processor<weir::Unit, View> {
+ public:
+  weir::Output<std::string, std::string> out;
+
+  void process(const Record& view) override { out.forward(view.value().page, view.value().user); }
+};
+
+class CountViews final : public weir::Processor<std::string, std::string> {
+ public:
+  using Windows = weir::WindowStore<std::string, Stats>;
+  weir::Output<PageWindow, Stats> out;
+
+  CountViews(Windows windows, const Options& options) : windows_{windows}, options_{options} {}
+
+  void init(weir::Context& context) override {
+    context_ = &context;
+    next_open_start_ = &context.saved("next-open-start", 0);
+    context.on_idle([this] { close_windows(); });
+    if (options_.emit == Emit::on_close) {
+      context.at_end([this] { emit(windows_.fetch_all(open_from())); });
+    } else if (options_.emit == Emit::periodically) {
+      // Changes are known until the next commit, so emitting and committing go together.
+      context.schedule(options_.emit_interval, weir::Clock::wall);
+      context.before_commit([this] { emit(windows_.changed()); });
+    }
+  }
+
+  void process(const Record& view) override {
+    close_windows();
+    for (Timestamp start = first_start(view.time()); start <= view.time();
+         start += options_.advance) {
+      if (start < open_from()) {
+        const Timestamp closed_at = start + options_.size + options_.grace;
+        context_->drop_late(context_->stream_time() - closed_at + Duration{1}, "--grace");
+        continue;
+      }
+      windows_.update(view.key(), start, [&](Stats& stats) {
+        if (stats.count++ == 0) stats.page = view.key();
+        stats.users.insert(view.value());
+        if (options_.emit == Emit::each_update) emit(start, stats);
+      });
+    }
+  }
+
+  void punctuate(const weir::Tick& /*tick*/) override {
+    auto changed = windows_.changed();
+    if (changed.begin() != changed.end()) context_->request_commit();
+  }
+
+ private:
+  /// The start of the first window that holds `time`.
+  [[nodiscard]] Timestamp first_start(Timestamp time) const {
+    const Duration earliest = time.time_since_epoch() - options_.size + options_.advance;
+    return Timestamp{std::max(earliest, Duration{0}) / options_.advance * options_.advance};
+  }
+
+  [[nodiscard]] Timestamp open_from() const { return Timestamp{Duration{*next_open_start_}}; }
+
+  void close_windows() {
+    const Timestamp still_open = first_start(context_->stream_time() - options_.grace);
+    if (still_open <= open_from()) return;
+    if (options_.emit == Emit::on_close) {
+      emit(windows_.fetch_all(open_from(), still_open - Duration{1}));
+    }
+    *next_open_start_ = still_open.time_since_epoch().count();
+  }
+
+  void emit(Windows::Range windows) {
+    for (const auto& [key, stats] : windows) emit(key.window.start, stats);
+  }
+
+  void emit(Timestamp start, const Stats& stats) {
+    out.forward({stats.page, start.time_since_epoch().count()}, stats);
+  }
+
+  Windows windows_;
+  Options options_;
+  weir::Context* context_ = nullptr;
+  /// Saved with each commit, so that a restart opens no window again.
+  std::int64_t* next_open_start_ = nullptr;
+};
+
+void check(const Options& options) {
+  constexpr int most_windows_a_view = 10'000;
+  if (options.advance <= Duration{0} || options.advance > options.size) {
+    throw weir::UsageError{"--advance must be above 0 and at most --size"};
+  }
+  if (options.size / options.advance > most_windows_a_view) {
+    throw weir::UsageError{"--size may be at most 10000 times --advance"};
+  }
+  if (options.emit_interval <= Duration{0}) throw weir::UsageError{"--emit must be above 0"};
+}
+
+}  // namespace
+
+weir::Topology build(const Options& options) {
+  namespace serde = weir::serde;
+  check(options);
+  weir::Topology topology;
+  auto views = topology.source("pageaccess", serde::unit,
+                               serde::json<View>({.utc_offset = options.utc_offset}),
+                               {.time = [](const auto& view) { return view.value().date; }});
+  auto keyed = topology.processor<KeyByPage>("key-by-page", views).output();
+  auto by_page = topology.repartition("views", keyed, serde::string, serde::string);
+  auto windows =
+      topology.window_store("page-windows", serde::string, serde::json<Stats>(),
+                            {.size = options.size, .retention = options.size + options.grace});
+  auto stats = topology.processor<CountViews>("count-views", by_page, windows, options).output();
+  topology.sink("pagestat-output", stats, serde::json<PageWindow>(), serde::json<Stats>());
+  return topology;
+}
+
+}  // namespace page_stats

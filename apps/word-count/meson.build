@@ -1,0 +1,1 @@
+executable('word-count', 'main.cpp', dependencies: app_deps)

@@ -1,0 +1,174 @@
+#include "actors/changelog_actor.hpp"
+
+#include <algorithm>
+
+#include "actors/start_positions.hpp"
+#include "base/random_id.hpp"
+
+namespace weir::detail {
+
+using namespace std::chrono_literals;
+
+ChangelogActor::ChangelogActor(Runtime& runtime, TaskId task, std::shared_ptr<CopyGauge> gauge,
+                               detail::Address<CoordinatorMessage> coordinator)
+    : runtime_{runtime},
+      task_{task},
+      gauge_{std::move(gauge)},
+      coordinator_{std::move(coordinator)} {}
+
+void ChangelogActor::handle(ChangelogMessage& message) {
+  if (std::holds_alternative<Close>(message)) return close();
+  if (std::holds_alternative<Start>(message)) {
+    replica_.emplace(runtime_, runtime_.blueprint.subtopology(task_.subtopology).stores,
+                     task_.partition, runtime_.directory->of(task_), 1s,
+                     [address = self()] { address.send(Wake{}); });
+  } else if (std::holds_alternative<Wake>(message)) {
+    is_continuing_ = false;
+  } else if (std::holds_alternative<Follow>(message)) {
+    take_role(Role::standby);
+  } else if (const auto* promote = std::get_if<Promote>(&message)) {
+    take_role(Role::restoring);
+    restored_ = {task_, promote->generation, {}, {}, {}};
+  } else if (auto* committed = std::get_if<Committed>(&message)) {
+    add(*committed);
+  }
+  work();
+}
+
+void ChangelogActor::on_exception(const std::exception_ptr& error) {
+  replica_.reset();
+  coordinator_.send(CopyClosed{task_, error});
+  end();
+}
+
+void ChangelogActor::take_role(Role role) {
+  role_ = role;
+  prepare_at_ = role_since_ = steady_now();
+  task_actor_ = {};
+  unflushed_seal_.reset();
+}
+
+void ChangelogActor::add(Committed& committed) {
+  // A commit that ended after its task did is read from the changelog instead.
+  if (role_ != Role::active || committed.generation != restored_.generation) return;
+  replica_->add_committed(committed);
+  const Blueprint& blueprint = runtime_.blueprint;
+  const Subtopology& part = blueprint.subtopology(task_.subtopology);
+  for (const std::size_t source : part.sources) {
+    const auto position = committed.seal.positions.find(blueprint.topic(source));
+    if (position == committed.seal.positions.end()) continue;
+    replica_->state().set_input_offset(position->first, position->second.offset);
+    // Under at-most-once an offset is committed before its record is processed, but after it is
+    // read.
+    if (blueprint.nodes()[source].is_repartition) {
+      runtime_.purge_list.add({position->first, task_.partition}, position->second.offset);
+    }
+  }
+  task_actor_ = std::move(committed.task);
+  unflushed_seal_ = committed.seal.number;
+  is_urgent_ = is_urgent_ || committed.is_urgent;
+}
+
+void ChangelogActor::work() {
+  if (prepare_at_ && *prepare_at_ <= steady_now()) prepare();
+  const bool has_more = replica_->pump();
+  if (replica_->has_lost_place() && !prepare_at_) prepare_at_ = steady_now();
+  if (role_ == Role::restoring && !prepare_at_ && replica_->has_reached_ends()) hand_over();
+  const bool is_clean = !replica_->state().is_dirty();
+  if (is_urgent_ || (is_clean && unflushed_seal_) || replica_->flush_due() <= steady_now()) flush();
+
+  gauge_->position = replica_->position();
+  const bool is_warm = role_ == Role::standby && !prepare_at_ &&
+                       replica_->lag().value_or(INT64_MAX) <= runtime_.config.acceptable_lag;
+  if (!gauge_->is_warm.exchange(is_warm) && is_warm) coordinator_.send(Wake{});
+
+  if (has_more && !std::exchange(is_continuing_, true)) self().send(Wake{});
+  alarm_at(std::min(replica_->flush_due(), prepare_at_.value_or(Instant::max())));
+  // A restore reports a stall, and a standby with no news is still caught up.
+  if (role_ != Role::active) alarm_at(steady_now() + (role_ == Role::restoring ? 200ms : 5000ms));
+}
+
+void ChangelogActor::prepare() {
+  try {
+    prepare_at_.reset();
+    role_ == Role::standby ? prepare_standby() : prepare_restore();
+  } catch (const kafka::KafkaError& error) {
+    if (!error.is_retriable()) throw;
+    prepare_at_ = steady_now() + 50ms;
+    if (steady_now() - role_since_ > 5s && trouble_warning_.allows(system_now())) {
+      runtime_.config.log.warning("task {} is waiting: {}", task_.name(), error.what());
+    }
+  }
+}
+
+void ChangelogActor::prepare_standby() {
+  const std::int64_t lineage =
+      ChangelogHistory::lineage_in(merged_numbers(fetch_committed(runtime_, task_)));
+  if (lineage == 0) {
+    // The active task commits one as soon as it runs.
+    prepare_at_ = steady_now() + 200ms;
+    return;
+  }
+  replica_->measure_logs();
+  replica_->adopt_lineage(lineage);
+  replica_->read(false);
+}
+
+void ChangelogActor::prepare_restore() {
+  // The offsets first: a commit that they include has then written all of its changelog records.
+  InputPositions committed = fetch_committed(runtime_, task_);
+  restored_.history =
+      ChangelogHistory::resume(merged_numbers(committed), replica_->measure_logs(), random_id());
+  restored_.positions = choose_start(runtime_, task_, std::move(committed));
+  replica_->adopt_lineage(restored_.history.lineage);
+  warn_of_unlogged_gap();
+  replica_->read(true);
+}
+
+void ChangelogActor::warn_of_unlogged_gap() {
+  const auto& known = replica_->state().metadata().input_offsets;
+  const Blueprint& blueprint = runtime_.blueprint;
+  for (const auto& [topic, position] : restored_.positions) {
+    const std::int64_t seen = known.contains(topic) ? known.at(topic) : 0;
+    if (seen >= position.offset || position.metadata.partition_time == no_time) continue;
+    for (const std::size_t store : blueprint.subtopology(task_.subtopology).stores) {
+      if (blueprint.stores()[store].options.logged) continue;
+      runtime_.config.log.warning(
+          "store {} has no changelog, and lacks the effects of {}[{}] from offset {} to {}",
+          blueprint.stores()[store].name, topic, task_.partition, seen, position.offset);
+    }
+  }
+}
+
+void ChangelogActor::hand_over() {
+  if (!flush()) return;
+  replica_->stop_reading();
+  role_ = Role::active;
+  Restored restored = restored_;
+  restored.stores = replica_->state().bases();
+  coordinator_.send(std::move(restored));
+}
+
+bool ChangelogActor::flush() {
+  if (!replica_->flush()) return false;
+  is_urgent_ = false;
+  if (const auto seal = std::exchange(unflushed_seal_, std::nullopt))
+    task_actor_.send(Durable{*seal});
+  if (role_ != Role::active) return true;
+  for (const std::size_t store : runtime_.blueprint.subtopology(task_.subtopology).stores) {
+    if (const std::int64_t offset = replica_->state().expired_offset(store); offset > 0) {
+      runtime_.purge_list.add({runtime_.blueprint.changelog(store), task_.partition}, offset);
+    }
+  }
+  return true;
+}
+
+void ChangelogActor::close() {
+  // What a reader keeps from being written is in the changelog.
+  flush();
+  replica_.reset();
+  coordinator_.send(CopyClosed{task_, {}});
+  end();
+}
+
+}  // namespace weir::detail

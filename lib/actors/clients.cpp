@@ -1,0 +1,81 @@
+#include "actors/clients.hpp"
+
+#include <algorithm>
+
+#include "base/random_id.hpp"
+
+namespace weir::detail {
+namespace {
+
+std::size_t queue_bytes(std::size_t budget, std::size_t partitions) {
+  return std::clamp<std::size_t>(budget / std::max<std::size_t>(partitions, 1), 256U << 10U,
+                                 1U << 30U);
+}
+
+}  // namespace
+
+Clients::Clients(const Config& config)
+    : config_{config},
+      member_name_{fmt::format("{}-{:016x}", config.client_id, random_id())},
+      diagnostics_{config.log},
+      group_{
+          properties(config.clients.main_consumer, "",
+                     {{"session.timeout.ms", std::to_string(config.session_timeout.count())},
+                      {"heartbeat.interval.ms", std::to_string(config.heartbeat_interval.count())},
+                      // Also how long a rebalance waits for a member that has stopped answering.
+                      {"max.poll.interval.ms", std::to_string(std::max<std::int64_t>(
+                                                   config.session_timeout.count(), 60'000))}}),
+          config.application_id, diagnostics_} {}
+
+kafka::Properties Clients::properties(kafka::Properties given, std::string_view role,
+                                      kafka::Properties defaults) const {
+  given["bootstrap.servers"] = config_.bootstrap_servers;
+  given["client.id"] = role.empty() ? member_name_ : fmt::format("{}-{}", member_name_, role);
+  given.merge(defaults);
+  given.merge(kafka::Properties{{"socket.nagle.disable", "true"},
+                                {"socket.keepalive.enable", "true"},
+                                {"reconnect.backoff.ms", "50"},
+                                {"reconnect.backoff.max.ms", "1000"},
+                                {"enable.metrics.push", "false"}});
+  return given;
+}
+
+void Clients::open_consumers(std::size_t input_partitions, std::size_t changelog_partitions) {
+  inputs_ = std::make_unique<kafka::Consumer>(
+      properties(
+          config_.clients.main_consumer, "input",
+          {{"isolation.level", config_.read_committed ? "read_committed" : "read_uncommitted"}}),
+      queue_bytes(config_.input_bytes, input_partitions), diagnostics_);
+  logs_ = std::make_unique<kafka::Consumer>(properties(config_.clients.restore_consumer, "restore",
+                                                       {{"isolation.level", "read_committed"}}),
+                                            queue_bytes(config_.input_bytes, changelog_partitions),
+                                            diagnostics_);
+}
+
+std::shared_ptr<kafka::Handle> Clients::admin() {
+  const std::scoped_lock lock{admin_mutex_};
+  if (!admin_) {
+    admin_ = std::make_shared<kafka::Handle>(kafka::Handle::Kind::consumer,
+                                             properties(config_.clients.admin, "admin",
+                                                        {{"isolation.level", "read_uncommitted"},
+                                                         {"allow.auto.create.topics", "false"}}),
+                                             diagnostics_);
+  }
+  return admin_;
+}
+
+void Clients::replace_admin() {
+  std::shared_ptr<kafka::Handle> old;
+  const std::scoped_lock lock{admin_mutex_};
+  old.swap(admin_);
+}
+
+std::unique_ptr<kafka::Producer> Clients::make_producer(
+    std::string_view role, kafka::Properties defaults,
+    const std::optional<std::string>& transactional_id) {
+  return std::make_unique<kafka::Producer>(
+      properties(config_.clients.producer, role, std::move(defaults)), diagnostics_,
+      transactional_id);
+}
+
+}  // namespace weir::detail

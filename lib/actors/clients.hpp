@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "config/config.hpp"
+#include "kafka/consumer.hpp"
+#include "kafka/group.hpp"
+#include "kafka/producer.hpp"
+
+namespace weir::detail {
+
+/// A process's Kafka clients, with Weir's defaults under the user's settings.
+class Clients {
+ public:
+  explicit Clients(const Config& config);
+
+  /// The readers' queues are sized for this many partitions each.
+  void open_consumers(std::size_t input_partitions, std::size_t changelog_partitions);
+  [[nodiscard]] kafka::Consumer& inputs() { return *inputs_; }
+  /// Reads committed records, of changelogs, global topics and the coordination log.
+  [[nodiscard]] kafka::Consumer& logs() { return *logs_; }
+  [[nodiscard]] kafka::Group& group() { return group_; }
+
+  /// Reads uncommitted, so its end offsets are the true ones.
+  [[nodiscard]] std::shared_ptr<kafka::Handle> admin();
+  /// librdkafka can cling to a coordinator that has moved; a new handle does not.
+  void replace_admin();
+
+  [[nodiscard]] std::unique_ptr<kafka::Producer> make_producer(
+      std::string_view role, kafka::Properties defaults = {},
+      const std::optional<std::string>& transactional_id = {});
+
+  /// This process's name in the group.
+  [[nodiscard]] const std::string& member_name() const { return member_name_; }
+  [[nodiscard]] kafka::Diagnostics& diagnostics() { return diagnostics_; }
+
+ private:
+  [[nodiscard]] kafka::Properties properties(kafka::Properties given, std::string_view role,
+                                             kafka::Properties defaults = {}) const;
+
+  const Config& config_;
+  std::string member_name_;
+  kafka::Diagnostics diagnostics_;
+  kafka::Group group_;
+  std::unique_ptr<kafka::Consumer> inputs_;
+  std::unique_ptr<kafka::Consumer> logs_;
+  std::mutex admin_mutex_;
+  std::shared_ptr<kafka::Handle> admin_;
+};
+
+}  // namespace weir::detail

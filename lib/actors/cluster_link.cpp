@@ -1,0 +1,248 @@
+#include "actors/cluster_link.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/random_id.hpp"
+#include "base/text.hpp"
+#include "kafka/admin.hpp"
+
+namespace weir::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+cluster::Shape shape_of(const Blueprint& blueprint, const Partitioning& partitioning) {
+  cluster::Shape shape{blueprint.hash(), {}};
+  for (const Subtopology& part : blueprint.subtopologies()) {
+    const bool has_changelogs = std::ranges::any_of(
+        part.stores, [&](std::size_t store) { return blueprint.stores()[store].options.logged; });
+    shape.parts.push_back({partitioning.tasks[shape.parts.size()], has_changelogs});
+  }
+  return shape;
+}
+
+cluster::MemberSettings settings_of(const Runtime& runtime) {
+  const Config& config = runtime.config;
+  return {{runtime.clients->member_name(), runtime.directory->id(), config.exactly_once()},
+          config.session_timeout,
+          {{static_cast<std::size_t>(config.standby_replicas),
+            static_cast<std::size_t>(config.warmup_replicas), config.acceptable_lag},
+           config.task_timeout,
+           std::max(10 * config.purge_interval, 2 * config.session_timeout)}};
+}
+
+std::string names_of(const cluster::TaskSet& tasks) {
+  std::vector<std::string> names;
+  names.reserve(tasks.size());
+  for (const TaskId task : tasks) names.push_back(task.name());
+  return fmt::format("[{}]", fmt::join(names, " "));
+}
+
+std::int64_t log_edge(Runtime& runtime, kafka::Edge edge) {
+  const TopicPartition log{runtime.coordination_topic(), 0};
+  return kafka::list_offsets(*runtime.clients->admin(), {log}, edge, call_timeout).at(log);
+}
+
+}  // namespace
+
+ClusterLink::ClusterLink(Runtime& runtime, Supervisor& supervisor, const Errands& errands,
+                         const Partitioning& partitioning, std::function<void()> wake,
+                         std::function<void(const std::string&)> on_halt)
+    : runtime_{runtime},
+      supervisor_{supervisor},
+      errands_{errands},
+      wake_{std::move(wake)},
+      on_halt_{std::move(on_halt)},
+      log_{runtime.coordination_topic(), 0},
+      shape_{shape_of(runtime.blueprint, partitioning)},
+      member_{settings_of(runtime), shape_, *this} {
+  runtime.clients->group().join(log_.topic, wake_);
+  member_.renew("");
+  open_producer();
+}
+
+void ClusterLink::open_producer() {
+  producer_ = runtime_.clients->make_producer(
+      "coordination",
+      {{"allow.auto.create.topics", "false"},
+       {"linger.ms", "0"},
+       {"message.timeout.ms", std::to_string(runtime_.config.session_timeout.count())}});
+}
+
+void ClusterLink::set_partitioning(const Partitioning& partitioning) {
+  shape_ = shape_of(runtime_.blueprint, partitioning);
+  member_.set_shape(shape_);
+  assign(cluster::TaskSet{active_}, cluster::TaskSet{standby_});
+}
+
+void ClusterLink::step() {
+  if (const auto change = runtime_.clients->group().poll()) member_.on_rebalance(change->is_leader);
+  reader_ ? read_log() : open_reader();
+  producer_->poll(0ms);
+  if (producer_->has_refusals()) {
+    if (log_warning_.allows(system_now())) {
+      runtime_.config.log.warning("cannot write to {}: {}", log_.topic,
+                                  producer_->take_refusals().front().reason);
+    }
+    open_producer();
+  }
+  member_.step(reader_ ? reader_->position() : -1, steady_now());
+  runtime_.lease_end = member_.lease_end();
+  say_what_is_awaited();
+}
+
+void ClusterLink::open_reader() {
+  if (!reader_pace_.try_begin()) return;
+  errands_.run([](Runtime& runtime) { return log_edge(runtime, kafka::Edge::start); },
+               [this](std::optional<std::int64_t> start) {
+                 reader_pace_.rest(50ms);
+                 if (!start) return;
+                 reader_ = std::make_unique<kafka::PartitionReader>(runtime_.clients->logs(), log_,
+                                                                    *start, wake_);
+               });
+}
+
+void ClusterLink::read_log() {
+  do {
+    for (const InputBatch batch = reader_->poll(1024); const InputRecord& record : batch.records) {
+      if (const auto decoded = cluster::decode_log_record(record.value.value_or(""))) {
+        member_.on_record(*decoded, record.offset, steady_now());
+      } else if (log_warning_.allows(system_now())) {
+        runtime_.config.log.warning("ignoring offset {} of {}, which Weir did not write",
+                                    record.offset, log_.topic);
+      }
+      if (must_read_again_) break;
+    }
+  } while (!must_read_again_ && !reader_->is_drained());
+  if (reader_->is_out_of_range()) member_.on_log_lost();
+  if (!std::exchange(must_read_again_, false)) return;
+  reader_.reset();
+  // A re-created topic does not know the old producer's sequence numbers.
+  open_producer();
+}
+
+void ClusterLink::say_what_is_awaited() {
+  const cluster::SharedPlan& plan = member_.log().plan();
+  const bool is_other_topology = member_.is_placed() && plan->shape.hash != shape_.hash;
+  const bool is_shut_out = runtime_.clients->group().is_shut_out();
+  if ((!is_shut_out && !is_other_topology) || !waiting_notice_.allows(system_now())) return;
+  runtime_.config.log.warning(
+      "waiting for {} to leave the group {}",
+      is_shut_out ? "members that are not Weir's, such as a Java application's (they linger for "
+                    "their session timeout after they stop),"
+                  : "the processes that run another topology",
+      runtime_.config.application_id);
+}
+
+void ClusterLink::halt_application(const std::string& reason) {
+  append(cluster::Halt{printable(reason)});
+}
+
+void ClusterLink::leave(bool is_clean) {
+  if (is_clean) {
+    member_.set_presence(cluster::Presence::left);
+    member_.step(-1, steady_now());
+  }
+  producer_->flush(call_timeout);
+  reader_.reset();
+  runtime_.clients->group().leave(call_timeout);
+}
+
+void ClusterLink::append(cluster::LogRecord record) {
+  // A record that finds no room is lost like any other, and the protocol repeats it.
+  producer_->send(producer_->topic(log_.topic), 0, {std::nullopt, encode(record), system_now()},
+                  {});
+}
+
+template <class Job, class Then>
+void ClusterLink::ask_for_leader(Job job, Then then) {
+  errands_.run(job, [this, then](const auto& answer) {
+    cluster::Leader* leader = member_.leader();
+    if (leader == nullptr) return;
+    answer ? then(*leader, *answer) : leader->on_trouble(steady_now());
+  });
+}
+
+void ClusterLink::find_log_end(std::int64_t round) {
+  ask_for_leader(
+      [](Runtime& runtime) { return log_edge(runtime, kafka::Edge::end); },
+      [round](cluster::Leader& leader, std::int64_t end) { leader.on_log_end(round, end); });
+}
+
+void ClusterLink::describe_group(std::int64_t round) {
+  ask_for_leader(
+      [](Runtime& runtime) {
+        try {
+          return kafka::describe_group(*runtime.clients->admin(), runtime.config.application_id,
+                                       call_timeout);
+        } catch (const kafka::KafkaError&) {
+          runtime.clients->replace_admin();
+          throw;
+        }
+      },
+      [round](cluster::Leader& leader, const std::set<std::string>& members) {
+        leader.on_group(round, members);
+      });
+}
+
+void ClusterLink::fence(cluster::Incarnation incarnation) {
+  ask_for_leader(
+      [incarnation](Runtime& runtime) {
+        const auto producer =
+            runtime.clients->make_producer("fence", {}, runtime.transactional_id(incarnation));
+        kafka::partition_count(producer->handle(), runtime.coordination_topic(), call_timeout);
+        try {
+          producer->init_transactions(4 * call_timeout);
+        } catch (const kafka::PermanentError&) {
+          throw;
+        } catch (const kafka::KafkaError& error) {
+          // Such as being fenced in turn by another leader. The next try has a new producer.
+          throw kafka::KafkaError{error.what(), true};
+        }
+        runtime.config.log.info("fenced {}", runtime.transactional_id(incarnation));
+        return incarnation;
+      },
+      [](cluster::Leader& leader, cluster::Incarnation fenced) { leader.on_fenced(fenced); });
+}
+
+void ClusterLink::trim_log(std::int64_t offset) { runtime_.purge_list.add(log_, offset); }
+
+std::int64_t ClusterLink::random_id() { return detail::random_id(); }
+
+void ClusterLink::assign(const cluster::TaskSet& active, const cluster::TaskSet& standby) {
+  if (active != active_ || standby != standby_) {
+    runtime_.config.log.info("tasks: active {}, standby {}", names_of(active), names_of(standby));
+  }
+  active_ = active;
+  standby_ = standby;
+  const auto is_unknown = [&](TaskId task) {
+    const auto part = static_cast<std::size_t>(task.subtopology);
+    return part >= shape_.parts.size() || task.partition >= shape_.parts[part].tasks;
+  };
+  cluster::TaskSet known_active = active;
+  cluster::TaskSet known_standby = standby;
+  is_behind_on_partitions_ =
+      std::erase_if(known_active, is_unknown) + std::erase_if(known_standby, is_unknown) > 0;
+  supervisor_.assign(std::move(known_active), std::move(known_standby));
+}
+
+void ClusterLink::begin_incarnation(cluster::Incarnation next, std::string_view why) {
+  if (!why.empty()) runtime_.config.log.warning("going back to the last commit: {}", why);
+  active_.clear();
+  supervisor_.begin_incarnation(next);
+}
+
+void ClusterLink::read_log_again() { must_read_again_ = true; }
+
+std::map<TaskId, cluster::Copy> ClusterLink::copies() const {
+  std::map<TaskId, cluster::Copy> copies;
+  for (const auto& [task, gauge] : supervisor_.copies()) {
+    const cluster::Copy copy{gauge->position, gauge->is_warm};
+    if (copy != cluster::Copy{}) copies[task] = copy;
+  }
+  return copies;
+}
+
+}  // namespace weir::detail

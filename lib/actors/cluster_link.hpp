@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "actors/errands.hpp"
+#include "actors/supervisor.hpp"
+#include "cluster/member.hpp"
+
+namespace weir::detail {
+
+/// The part of the coordinator that carries out the cluster protocol's decisions on Kafka.
+class ClusterLink final : private cluster::MemberEffects {
+ public:
+  /// Joins the group and starts the first incarnation. `on_halt` gets another process's reason for
+  /// stopping the application.
+  ClusterLink(Runtime& runtime, Supervisor& supervisor, const Errands& errands,
+              const Partitioning& partitioning, std::function<void()> wake,
+              std::function<void(const std::string&)> on_halt);
+
+  [[nodiscard]] cluster::Member& member() { return member_; }
+  void set_partitioning(const Partitioning& partitioning);
+  /// Whether the plan gives this process a task of a partition that it has not seen yet.
+  [[nodiscard]] bool is_behind_on_partitions() const { return is_behind_on_partitions_; }
+
+  /// Takes in what has come from the group and the log, and acts on it.
+  void step();
+  void halt_application(const std::string& reason);
+  /// Leaves the group. With `is_clean`, first tells the others that nothing needs fencing.
+  void leave(bool is_clean);
+
+ private:
+  void append(cluster::LogRecord record) override;
+  void find_log_end(std::int64_t round) override;
+  void describe_group(std::int64_t round) override;
+  void fence(cluster::Incarnation incarnation) override;
+  void trim_log(std::int64_t offset) override;
+  std::int64_t random_id() override;
+  void assign(const cluster::TaskSet& active, const cluster::TaskSet& standby) override;
+  void begin_incarnation(cluster::Incarnation next, std::string_view why) override;
+  void read_log_again() override;
+  void halt(const std::string& reason) override { on_halt_(reason); }
+  [[nodiscard]] cluster::TaskSet held() const override { return supervisor_.held(); }
+  [[nodiscard]] std::map<TaskId, cluster::Copy> copies() const override;
+
+  template <class Job, class Then>
+  void ask_for_leader(Job job, Then then);
+  void open_producer();
+  void open_reader();
+  void read_log();
+  void say_what_is_awaited();
+
+  Runtime& runtime_;
+  Supervisor& supervisor_;
+  const Errands& errands_;
+  std::function<void()> wake_;
+  std::function<void(const std::string&)> on_halt_;
+  TopicPartition log_;
+  cluster::Shape shape_;
+  cluster::Member member_;
+
+  std::unique_ptr<kafka::Producer> producer_;
+  std::unique_ptr<kafka::PartitionReader> reader_;
+  Pace reader_pace_;
+  bool must_read_again_ = false;
+  cluster::TaskSet active_;
+  cluster::TaskSet standby_;
+  bool is_behind_on_partitions_ = false;
+  Throttle waiting_notice_{std::chrono::seconds{10}};
+  Throttle log_warning_;
+};
+
+}  // namespace weir::detail

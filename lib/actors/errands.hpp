@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <utility>
+
+#include "actors/runtime.hpp"
+
+namespace weir::detail {
+
+/// Lets the coordinator ask Kafka things without waiting for it.
+class Errands {
+ public:
+  Errands(Runtime& runtime, ActorSystem& actors, Address<CoordinatorMessage> coordinator)
+      : runtime_{runtime}, actors_{actors}, coordinator_{std::move(coordinator)} {}
+
+  /// Runs `job(runtime)` on a thread of its own, which may outlive the coordinator. Then, on the
+  /// coordinator's, calls `then` with its result, which is empty if it met a fault that may pass.
+  /// Any other exception is thrown in the coordinator.
+  template <class Job, class Then>
+  void run(Job job, Then then) const {
+    actors_.run_errand([job, then, coordinator = coordinator_, &runtime = runtime_] {
+      std::optional<decltype(job(runtime))> result;
+      std::exception_ptr fault;
+      try {
+        result = job(runtime);
+      } catch (const kafka::KafkaError& error) {
+        runtime.config.log.debug("{}", error.what());
+        if (!error.is_retriable()) fault = std::current_exception();
+      } catch (...) {
+        fault = std::current_exception();
+      }
+      coordinator.send(ErrandDone{[then, fault, result = std::move(result)] {
+        if (fault) std::rethrow_exception(fault);
+        then(result);
+      }});
+    });
+  }
+
+ private:
+  Runtime& runtime_;
+  ActorSystem& actors_;
+  Address<CoordinatorMessage> coordinator_;
+};
+
+/// Lets an errand that repeats run one at a time, with a pause between.
+class Pace {
+ public:
+  bool try_begin() {
+    if (steady_now() < next_) return false;
+    next_ = Instant::max();
+    return true;
+  }
+  void rest(Duration pause) { next_ = steady_now() + pause; }
+  void hurry() {
+    if (next_ != Instant::max()) next_ = std::min(next_, steady_now() + Duration{100});
+  }
+  [[nodiscard]] Instant next() const { return next_; }
+
+ private:
+  Instant next_;
+};
+
+}  // namespace weir::detail

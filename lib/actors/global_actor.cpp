@@ -1,0 +1,66 @@
+#include "actors/global_actor.hpp"
+
+namespace weir::detail {
+
+using namespace std::chrono_literals;
+
+GlobalActor::GlobalActor(Runtime& runtime, detail::Address<CoordinatorMessage> coordinator)
+    : runtime_{runtime}, coordinator_{std::move(coordinator)} {}
+
+void GlobalActor::handle(ChangelogMessage& message) {
+  if (std::holds_alternative<Start>(message)) {
+    // Tasks see a change only once it is written, so changes gather only briefly.
+    replica_.emplace(runtime_, runtime_.blueprint.global_stores(), std::nullopt,
+                     runtime_.directory->of_global_stores(), 20ms,
+                     [address = self()] { address.send(Wake{}); });
+  } else if (std::holds_alternative<Wake>(message)) {
+    is_continuing_ = false;
+  } else if (std::holds_alternative<Close>(message)) {
+    replica_->flush();
+    return on_exception({});
+  }
+  work();
+}
+
+void GlobalActor::on_exception(const std::exception_ptr& error) {
+  replica_.reset();
+  coordinator_.send(GlobalsClosed{error});
+  end();
+}
+
+void GlobalActor::work() {
+  if (!is_prepared_) prepare();
+  const bool has_more = replica_->pump();
+  if (replica_->has_lost_place()) {
+    // Rebuilding empties the stores, which running tasks must not see.
+    if (is_ready_) {
+      throw Error{
+          "a global store's topic no longer holds the offset that was being read; start "
+          "again to rebuild the store"};
+    }
+    is_prepared_ = false;
+  }
+  if (!is_ready_ && is_prepared_ && replica_->has_reached_ends() && replica_->flush()) {
+    is_ready_ = true;
+    coordinator_.send(GlobalsReady{replica_->state().bases()});
+  }
+  // While loading, nobody waits for a single change.
+  const bool may_gather = !is_ready_ && replica_->state().gathered_bytes() < Replica::most_gathered;
+  if (!may_gather && replica_->flush_due() <= steady_now()) replica_->flush();
+  if (has_more && !std::exchange(is_continuing_, true)) self().send(Wake{});
+  if (!may_gather) alarm_at(replica_->flush_due());
+  alarm_at(steady_now() + (is_ready_ ? 5000ms : 100ms));
+}
+
+void GlobalActor::prepare() {
+  try {
+    replica_->measure_logs();
+    replica_->read(true);
+    is_prepared_ = true;
+  } catch (const kafka::KafkaError& error) {
+    if (!error.is_retriable()) throw;
+    runtime_.config.log.debug("global stores are waiting: {}", error.what());
+  }
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "actors/runtime.hpp"
+#include "task/input_queue.hpp"
+
+namespace weir::detail {
+
+/// Moves one partition's records from Kafka to a task. Under at-most-once they wait here until
+/// their offsets are committed.
+class InputFeed {
+ public:
+  InputFeed(Runtime& runtime, InputQueue& queue, std::int32_t partition,
+            std::function<void()> wake);
+
+  /// Tops the queue up if it is empty. True if there may be more to fetch at once.
+  bool refill();
+  /// Takes no more from Kafka.
+  void stop() { reader_.reset(); }
+  [[nodiscard]] bool has_lost_place() const { return reader_ && reader_->is_out_of_range(); }
+
+  [[nodiscard]] bool wants_claim() const { return !unclaimed_.empty(); }
+  /// The offset to commit before the waiting records may be processed.
+  std::int64_t claim();
+  void on_claimed();
+  /// No commit may go below this.
+  [[nodiscard]] std::int64_t claimed_offset() const { return claimed_offset_; }
+
+  [[nodiscard]] InputQueue& queue() const { return queue_; }
+
+ private:
+  InputBatch poll();
+  void describe_rest();
+
+  InputQueue& queue_;
+  bool must_claim_;
+  std::optional<std::int64_t> end_;
+  std::unique_ptr<kafka::PartitionReader> reader_;
+  std::deque<InputBatch> unclaimed_;
+  std::deque<InputBatch> claiming_;
+  std::int64_t claimed_offset_ = 0;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,146 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <map>
+#include <memory>
+#include <variant>
+
+#include "actors/actor.hpp"
+#include "base/task_id.hpp"
+#include "cluster/restore_rules.hpp"
+#include "state/local_state.hpp"
+#include "task/seal.hpp"
+
+// All that the four kinds of actor say to each other.
+
+namespace weir::detail {
+
+/// Counts a process's activations of tasks, so that messages about an earlier one are dropped.
+using Generation = std::uint64_t;
+
+// To a task.
+
+struct Limits {
+  std::size_t cache_bytes;
+  std::size_t output_bytes;
+};
+struct OutputTaken {
+  std::size_t bytes;
+};
+struct CommitDone {};
+/// Storage holds every seal up to this one.
+struct Durable {
+  std::uint64_t seal;
+};
+/// Commit and end.
+struct Release {};
+/// End without committing.
+struct Abandon {};
+/// The input is at its end: fire the wall-clock schedules, commit, and say so.
+struct Finish {};
+/// At that time the inputs ended at these offsets, and nothing upstream had lag.
+struct InputEnds {
+  std::map<std::string, std::int64_t> ends;
+  Timestamp time;
+};
+
+using TaskMessage = std::variant<Start, Wake, Alarm, Limits, OutputTaken, CommitDone, Durable,
+                                 Release, Abandon, Finish, InputEnds>;
+
+// To a changelog actor.
+
+/// Be a standby.
+struct Follow {};
+/// Catch up with all that is committed, for a task to start on.
+struct Promote {
+  Generation generation;
+};
+struct Committed {
+  Generation generation;
+  Address<TaskMessage> task;
+  Seal seal;
+  std::map<std::string, std::int64_t> changelog_ends;
+  /// The task needs room in its cache.
+  bool is_urgent;
+};
+struct Close {};
+
+using ChangelogMessage = std::variant<Start, Wake, Alarm, Follow, Promote, Committed, Close>;
+
+// To the writer.
+
+/// One activation of a task, as the writer knows it.
+struct TaskLink {
+  TaskId id;
+  Generation generation = 0;
+  Address<TaskMessage> task;
+  Address<ChangelogMessage> changelog;
+  /// Only the writer touches it.
+  ChangelogHistory history;
+};
+
+/// Output that need not wait for a commit.
+struct Produce {
+  std::shared_ptr<TaskLink> link;
+  OutputBatch batch;
+};
+struct Commit {
+  std::shared_ptr<TaskLink> link;
+  /// With number 0 it only claims input, under at-most-once.
+  Seal seal;
+  bool is_urgent = false;
+};
+
+using WriterMessage = std::variant<Start, Alarm, Produce, Commit, Close>;
+
+// To the coordinator.
+
+/// What a task starts from.
+struct Restored {
+  TaskId task;
+  Generation generation;
+  StoreBases stores;
+  InputPositions positions;
+  ChangelogHistory history;
+};
+/// A changelog actor has ended, by request if there is no error.
+struct CopyClosed {
+  TaskId task;
+  std::exception_ptr error;
+};
+struct TaskStopped {
+  TaskId task;
+  std::exception_ptr error;
+};
+struct TaskFinished {
+  TaskId task;
+};
+struct GlobalsReady {
+  StoreBases stores;
+};
+struct GlobalsClosed {
+  std::exception_ptr error;
+};
+struct WriterReady {
+  std::int64_t incarnation;
+};
+/// A writer has ended. Whatever it had not confirmed may or may not be committed.
+struct WriterClosed {
+  std::int64_t incarnation;
+  std::exception_ptr error;
+  /// The error would come back with any producer, so it is for the user to decide about.
+  bool is_permanent;
+};
+/// What an errand found, to be acted on in the coordinator's thread.
+struct ErrandDone {
+  std::function<void()> continuation;
+};
+
+using CoordinatorMessage =
+    std::variant<Start, Wake, Alarm, Close, Restored, CopyClosed, TaskStopped, TaskFinished,
+                 GlobalsReady, GlobalsClosed, WriterReady, WriterClosed, ErrandDone>;
+
+}  // namespace weir::detail

@@ -1,0 +1,258 @@
+#include "actors/task_actor.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace weir::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How long a task keeps its thread while others wait.
+constexpr auto slice = 4ms;
+constexpr std::size_t largest_chunk = 512;
+constexpr std::size_t shipment_bytes = 256U << 10U;
+/// The broker expires offsets of topics that the group does not subscribe to.
+constexpr auto longest_between_commits = 1h;
+/// When running to the end, a task that has been quiet this long commits early.
+constexpr auto quiet_before_early_commit = 50ms;
+
+}  // namespace
+
+TaskActor::TaskActor(Runtime& runtime, Restored start, Limits limits, Peers peers)
+    : runtime_{runtime}, start_{std::move(start)}, limits_{limits}, peers_{std::move(peers)} {}
+
+void TaskActor::handle(TaskMessage& message) {
+  *peers_.busy_since = steady_now();
+  if (!error_) {
+    std::visit([this](auto& each) { receive(each); }, message);
+    if (task_) work();
+  } else if (std::holds_alternative<CommitDone>(message) ||
+             std::holds_alternative<Abandon>(message)) {
+    stop();
+  }
+  *peers_.busy_since = Instant::max();
+}
+
+void TaskActor::on_exception(const std::exception_ptr& error) {
+  error_ = error;
+  if (task_) task_->stores().release();
+  *peers_.busy_since = Instant::max();
+  // The task is held until its last commit has resolved.
+  if (!is_committing_) stop();
+}
+
+void TaskActor::receive(Start /*message*/) {
+  link_ = std::make_shared<TaskLink>(
+      TaskLink{start_.task, start_.generation, self(), peers_.changelog, start_.history});
+  task_.emplace(
+      TaskEnvironment{runtime_.blueprint, runtime_.config, system_now,
+                      [this](const std::string& topic) { return partition_count(topic); }},
+      start_.task, std::exchange(start_.stores, {}), start_.positions);
+  for (InputQueue& queue : task_->inputs()) {
+    feeds_.emplace_back(runtime_, queue, start_.task.partition,
+                        [address = self()] { address.send(Wake{}); });
+  }
+  quiet_since_ = system_now();
+  stream_time_when_quiet_ = task_->stream_time();
+  // The start positions are committed at once: they may have come from `auto.offset.reset`.
+  sealed_positions_ = std::move(start_.positions);
+  last_commit_ = steady_now();
+  claim();
+}
+
+void TaskActor::receive(CommitDone /*message*/) {
+  is_committing_ = false;
+  for (InputFeed& feed : feeds_) feed.on_claimed();
+}
+
+void TaskActor::receive(const Durable& durable) {
+  task_->stores().on_durable(durable.seal);
+  if (relief_ <= durable.seal) relief_.reset();
+}
+
+void TaskActor::receive(Release /*message*/) {
+  is_releasing_ = true;
+  for (InputFeed& feed : feeds_) {
+    feed.stop();
+    feed.queue().set_finished();
+  }
+}
+
+void TaskActor::receive(Abandon /*message*/) { stop(); }
+
+void TaskActor::receive(Finish /*message*/) {
+  task_->fire_wall_schedules();
+  is_finishing_ = true;
+}
+
+void TaskActor::receive(const InputEnds& news) {
+  const Duration quiet = news.time - quiet_since_;
+  const bool has_no_lag = std::ranges::all_of(task_->inputs(), [&](const InputQueue& queue) {
+    const auto end = news.ends.find(queue.topic());
+    return queue.empty() && end != news.ends.end() && queue.position() >= end->second;
+  });
+  if (has_no_lag && !is_releasing_ && stream_time_when_quiet_ != no_time &&
+      quiet >= runtime_.config.idle_advance) {
+    task_->advance_idle(saturating_add(stream_time_when_quiet_, quiet));
+  }
+}
+
+void TaskActor::work() {
+  task_->stores().set_limit(limits_.cache_bytes);
+  const Instant slice_end = steady_now() + slice;
+  Instant now = steady_now();
+  bool has_more = !is_releasing_ || has_claimed_input();
+  while (has_more && now < slice_end) {
+    task_->set_output_limit(limits_.output_bytes - std::min(limits_.output_bytes, shipped_bytes_));
+    has_more = run_chunk();
+    const auto took = steady_now() - now;
+    now += took;
+    chunk_ = took > slice ? std::max<std::size_t>(chunk_ / 8, 1) : chunk_;
+    if (task_->output_bytes() > shipment_bytes) ship_output();
+    commit_if_due(now);
+  }
+  ship_output();
+  if (!is_releasing_ && std::ranges::any_of(feeds_, &InputFeed::has_lost_place)) {
+    // Starting afresh finds out what is missing, and does what the settings say about it.
+    receive(Release{});
+  }
+  commit_if_due(now);
+  task_->stores().release();
+  runtime_.tally.add(task_->take_totals());
+
+  const bool is_settled = !is_committing_ && !task_->needs_commit();
+  if (is_settled && std::exchange(is_finishing_, false)) {
+    peers_.coordinator.send(TaskFinished{start_.task});
+  }
+  if (is_settled && is_releasing_ && !has_claimed_input()) return stop();
+  if (has_more && !std::exchange(is_continuing_, true)) self().send(Wake{});
+  set_alarm(now);
+}
+
+bool TaskActor::run_chunk() {
+  if (task_->is_saturated()) return false;
+  bool may_fetch_more = false;
+  for (InputFeed& feed : feeds_) may_fetch_more = feed.refill() || may_fetch_more;
+  const Timestamp wall = system_now();
+  task_->punctuate(wall);
+  const bool had_input = !std::ranges::all_of(task_->inputs(), &InputQueue::empty);
+  const std::size_t count = task_->process(chunk_, wall);
+  if (count == 0) {
+    // Records that were dropped unprocessed may have emptied a queue.
+    return may_fetch_more ||
+           (had_input && std::ranges::all_of(task_->inputs(), &InputQueue::empty));
+  }
+  if (count == chunk_) chunk_ = std::min(2 * chunk_, largest_chunk);
+  last_record_ = steady_now();
+  quiet_since_ = wall;
+  stream_time_when_quiet_ = task_->stream_time();
+  return true;
+}
+
+void TaskActor::ship_output() {
+  // In a transaction, output goes with its seal: then no task can keep a transaction open.
+  if (runtime_.config.exactly_once() || task_->output_bytes() == 0) return;
+  shipped_bytes_ += task_->output_bytes();
+  peers_.writer.send(Produce{link_, task_->take_output()});
+}
+
+Instant TaskActor::commit_due(Instant now) {
+  if (!task_->needs_commit() && !task_->is_commit_requested()) {
+    return last_commit_ + longest_between_commits;
+  }
+  const bool is_output_full =
+      runtime_.config.exactly_once() && task_->output_bytes() > limits_.output_bytes;
+  const bool is_last = is_finishing_ || (is_releasing_ && !has_claimed_input());
+  if (task_->is_commit_requested() || is_output_full || is_last) return now;
+  if (!commit_at_) {
+    // On a grid that all tasks share, so that one commit takes all their seals.
+    const auto interval = std::max<Instant::duration>(runtime_.config.commit_interval, 1ns);
+    commit_at_ = now + interval - (now.time_since_epoch() % interval);
+  }
+  if (runtime_.until == Until::stopped) return *commit_at_;
+  return std::min(*commit_at_, std::max(last_record_, last_commit_) + quiet_before_early_commit);
+}
+
+void TaskActor::commit_if_due(Instant now) {
+  if (is_committing_) return;
+  const bool needs_room = !relief_ && task_->stores().is_half_full();
+  if (needs_room || commit_due(now) <= now) {
+    seal(needs_room);
+  } else if (!is_releasing_ && std::ranges::any_of(feeds_, &InputFeed::wants_claim)) {
+    claim();
+  }
+}
+
+void TaskActor::seal(bool is_urgent) {
+  Seal seal = task_->seal();
+  for (const InputFeed& feed : feeds_) {
+    std::int64_t& offset = seal.positions.at(feed.queue().topic()).offset;
+    offset = std::max(offset, feed.claimed_offset());
+  }
+  sealed_positions_ = seal.positions;
+  if (is_urgent) relief_ = seal.number;
+  is_committing_ = true;
+  commit_at_.reset();
+  last_commit_ = steady_now();
+  peers_.writer.send(Commit{link_, std::move(seal), is_urgent});
+}
+
+void TaskActor::claim() {
+  for (InputFeed& feed : feeds_) {
+    std::int64_t& offset = sealed_positions_.at(feed.queue().topic()).offset;
+    offset = std::max(offset, feed.claim());
+  }
+  is_committing_ = true;
+  peers_.writer.send(Commit{link_, {0, {}, {}, sealed_positions_}});
+}
+
+bool TaskActor::has_claimed_input() const {
+  return std::ranges::any_of(feeds_, [](const InputFeed& feed) {
+    return feed.queue().position() < feed.claimed_offset();
+  });
+}
+
+void TaskActor::set_alarm(Instant now) {
+  if (!is_committing_) alarm_at(commit_due(now));
+  const Timestamp wake = task_->next_wake();
+  if (wake == Timestamp::max() || task_->is_saturated() || is_releasing_) return;
+  // Not too far ahead, since the wall clock can be set.
+  alarm_at(steady_now() + std::clamp<Duration>(wake - system_now(), 0ms, 10s));
+}
+
+void TaskActor::stop() {
+  feeds_.clear();
+  try {
+    if (task_) {
+      runtime_.tally.add(task_->take_totals());
+      task_->close();
+    }
+  } catch (...) {
+    if (!error_) error_ = std::current_exception();
+  }
+  task_.reset();
+  peers_.coordinator.send(TaskStopped{start_.task, error_});
+  end();
+}
+
+std::int32_t TaskActor::partition_count(const std::string& topic) {
+  if (const auto known = runtime_.topics.partitions(topic)) return *known;
+  const Instant deadline = steady_now() + runtime_.config.task_timeout / 2;
+  for (;;) {
+    try {
+      const auto count = kafka::partition_count(*runtime_.clients->admin(), topic, call_timeout);
+      if (!count) throw Error{fmt::format("the topic '{}' does not exist", topic)};
+      runtime_.topics.set_partitions({{topic, *count}});
+      return *count;
+    } catch (const kafka::KafkaError& error) {
+      // An outage is no fault of the record, so no error policy may skip the record for it.
+      if (!error.is_retriable() || runtime_.is_stop_requested || steady_now() > deadline) {
+        throw EnvironmentError{error.what()};
+      }
+    }
+  }
+}
+
+}  // namespace weir::detail

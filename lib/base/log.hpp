@@ -1,0 +1,63 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <string_view>
+#include <utility>
+
+#include "weir/handlers.hpp"
+#include "weir/time.hpp"
+
+namespace weir::detail {
+
+/// Safe to use from any thread. Every line is escaped, so users' text cannot forge another.
+class Log {
+ public:
+  using Sink = std::function<void(LogLevel, std::string_view)>;
+
+  /// With no sink, lines go to standard error.
+  explicit Log(LogLevel threshold = LogLevel::info, Sink sink = {})
+      : threshold_{threshold}, sink_{std::move(sink)} {}
+
+  template <class... Args>
+  void debug(fmt::format_string<Args...> format, Args&&... args) const {
+    write(LogLevel::debug, format, fmt::make_format_args(args...));
+  }
+  template <class... Args>
+  void info(fmt::format_string<Args...> format, Args&&... args) const {
+    write(LogLevel::info, format, fmt::make_format_args(args...));
+  }
+  template <class... Args>
+  void warning(fmt::format_string<Args...> format, Args&&... args) const {
+    write(LogLevel::warning, format, fmt::make_format_args(args...));
+  }
+  template <class... Args>
+  void error(fmt::format_string<Args...> format, Args&&... args) const {
+    write(LogLevel::error, format, fmt::make_format_args(args...));
+  }
+
+ private:
+  void write(LogLevel level, fmt::string_view format, fmt::format_args args) const;
+
+  LogLevel threshold_;
+  Sink sink_;
+};
+
+/// Lets a repeating warning through at once, and then only once a period.
+class Throttle {
+ public:
+  explicit Throttle(Duration period = std::chrono::seconds{30}) : period_{period} {}
+
+  bool allows(Timestamp now) {
+    if (now < next_) return false;
+    next_ = now + period_;
+    return true;
+  }
+
+ private:
+  Duration period_;
+  Timestamp next_ = Timestamp::min();
+};
+
+}  // namespace weir::detail

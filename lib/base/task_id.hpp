@@ -1,0 +1,30 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+
+namespace weir::detail {
+
+struct TaskId {
+  std::int32_t subtopology = 0;
+  std::int32_t partition = 0;
+
+  /// As Kafka Streams writes it: "1_3".
+  [[nodiscard]] std::string name() const {
+    return std::to_string(subtopology) + "_" + std::to_string(partition);
+  }
+
+  friend auto operator<=>(const TaskId&, const TaskId&) = default;
+};
+
+struct TopicPartition {
+  std::string topic;
+  std::int32_t partition = 0;
+
+  [[nodiscard]] std::string name() const { return topic + "[" + std::to_string(partition) + "]"; }
+
+  friend auto operator<=>(const TopicPartition&, const TopicPartition&) = default;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,84 @@
+#include "base/text.hpp"
+
+#include <fmt/format.h>
+#include <simdjson.h>
+
+#include <array>
+
+namespace weir::detail {
+
+bool is_utf8(std::string_view bytes) { return simdjson::validate_utf8(bytes.data(), bytes.size()); }
+
+std::string printable(std::string_view bytes) {
+  const bool keep_high_bytes = is_utf8(bytes);
+  std::string text;
+  for (const char c : bytes) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (c == '\n') {
+      text += "\\n";
+    } else if (c == '\t') {
+      text += "\\t";
+    } else if (byte < 0x20 || byte == 0x7f || (byte > 0x7f && !keep_high_bytes)) {
+      text += fmt::format("\\x{:02x}", byte);
+    } else {
+      text += c;
+    }
+  }
+  return text;
+}
+
+std::string in_quotes(std::string_view bytes) {
+  constexpr std::size_t longest = 120;
+  if (bytes.size() <= longest) return "'" + printable(bytes) + "'";
+  std::size_t cut = longest;
+  while (cut > longest - 3 && (static_cast<unsigned char>(bytes[cut]) & 0xc0U) == 0x80) --cut;
+  return fmt::format("'{}...' ({} bytes)", printable(bytes.substr(0, cut)), bytes.size());
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n\f";
+  const std::size_t first = text.find_first_not_of(blanks);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::string format_duration(Duration duration) {
+  constexpr std::array<std::pair<std::int64_t, std::string_view>, 5> units{
+      {{86'400'000, "d"}, {3'600'000, "h"}, {60'000, "m"}, {1000, "s"}, {1, "ms"}}};
+  std::int64_t rest = duration.count();
+  if (rest <= 0) return fmt::format("{}ms", rest);
+  std::string text;
+  for (const auto& [length, name] : units) {
+    if (rest < length) continue;
+    text += fmt::format("{}{}{}", text.empty() ? "" : " ", rest / length, name);
+    rest %= length;
+  }
+  return text;
+}
+
+std::string format_time(Timestamp time) {
+  using namespace std::chrono;
+  if (time < sys_days{year{0} / 1 / 1} || time >= sys_days{year{10'000} / 1 / 1}) {
+    return std::to_string(time.time_since_epoch().count());
+  }
+  const auto midnight = floor<days>(time);
+  const year_month_day date{midnight};
+  const hh_mm_ss clock{time - midnight};
+  const auto millis = clock.subseconds().count();
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}{}Z", int{date.year()},
+                     unsigned{date.month()}, unsigned{date.day()}, clock.hours().count(),
+                     clock.minutes().count(), clock.seconds().count(),
+                     millis == 0 ? "" : fmt::format(".{:03}", millis));
+}
+
+std::string message_of(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& exception) {
+    return exception.what();
+  } catch (...) {
+    return "an exception that is no std::exception";
+  }
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <charconv>
+#include <exception>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "weir/time.hpp"
+
+namespace weir::detail {
+
+/// Users' bytes for a message: in quotes, escaped, and cut short if they are long.
+std::string in_quotes(std::string_view bytes);
+
+/// Escapes control characters and bytes that are not UTF-8, so that one line stays one line.
+std::string printable(std::string_view bytes);
+
+bool is_utf8(std::string_view bytes);
+
+std::string_view trim(std::string_view text);
+
+/// Such as "500ms" or "3d 4h".
+std::string format_duration(Duration duration);
+
+/// ISO 8601 in UTC.
+std::string format_time(Timestamp time);
+
+std::string message_of(const std::exception_ptr& error);
+
+/// Empty unless all of `text` is such a number.
+template <class Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+}  // namespace weir::detail

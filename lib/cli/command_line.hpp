@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weir/run_main.hpp"
+
+namespace weir::detail {
+
+struct CommandLine {
+  Settings settings;
+  /// Each as it was given: `FILE` or `TOPIC=FILE`.
+  std::vector<std::string> inputs;
+  bool until_end = false;
+  bool describe = false;
+};
+
+/// Also sets the program's own options. Empty if help was asked for, which it has then printed.
+/// Throws UsageError.
+std::optional<CommandLine> parse_command_line(const std::string& name, const Program& program,
+                                              int argc, char** argv);
+
+}  // namespace weir::detail

@@ -1,0 +1,190 @@
+#include "cli/embedded_run.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <set>
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+#include "base/topic_name.hpp"
+
+namespace weir::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string readable(const Codec& codec, const std::optional<std::string>& bytes,
+                     const SerdeContext& context) {
+  return bytes ? printable(codec.to_text(*bytes, context)) : "null";
+}
+
+void flush_output() {
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    throw Error{"cannot write to standard output"};
+  }
+}
+
+}  // namespace
+
+EmbeddedRun::EmbeddedRun(const Topology& topology, Config config,
+                         const std::vector<std::string>& inputs)
+    : config_{std::move(config)},
+      blueprint_{topology, config_.application_id},
+      errors_{config_},
+      cluster_{blueprint_,
+               config_,
+               {1, system_now, [this](const std::string& topic, const RawRecord& record) {
+                  print(topic, record);
+                }}} {
+  for (const std::string& input : inputs) open(input);
+}
+
+void EmbeddedRun::open(const std::string& input) {
+  std::map<std::string, const Codecs*> readable_topics;
+  std::set<std::string> sources;
+  for (const Subtopology& part : blueprint_.subtopologies()) {
+    for (const std::size_t source : part.sources) {
+      const NodeSpec& node = blueprint_.nodes()[source];
+      if (!node.is_repartition) readable_topics[node.name] = &node.codecs;
+      if (!blueprint_.is_fed_from_within(source)) sources.insert(node.name);
+    }
+  }
+  std::set<std::string> globals;
+  for (const std::size_t store : blueprint_.global_stores()) {
+    readable_topics[*globals.insert(blueprint_.changelog(store)).first] =
+        &blueprint_.stores()[store].codecs;
+  }
+  std::vector<std::string_view> names;
+  names.reserve(readable_topics.size());
+  for (const auto& entry : readable_topics) names.emplace_back(entry.first);
+
+  const std::size_t equals = input.find('=');
+  const bool has_topic = equals != std::string::npos && is_topic_name(input.substr(0, equals));
+  if (!has_topic && sources.size() != 1) {
+    throw UsageError{fmt::format("say which topic {} is for, with --input TOPIC=FILE; there are {}",
+                                 input, fmt::join(names, ", "))};
+  }
+  const std::string topic = has_topic ? input.substr(0, equals) : *sources.begin();
+  if (!readable_topics.contains(topic)) {
+    throw UsageError{
+        fmt::format("the topology does not read '{}'; it reads {}", topic, fmt::join(names, ", "))};
+  }
+  Input& added =
+      inputs_.emplace_back(has_topic ? input.substr(equals + 1) : input, config_.max_record_bytes);
+  added.topic = topic;
+  added.codecs = readable_topics.at(topic);
+  added.is_global = globals.contains(topic);
+}
+
+void EmbeddedRun::run(const std::function<bool()>& should_stop) {
+  try {
+    process(should_stop);
+    cluster_.finish();
+  } catch (const RecordError& error) {
+    // A record's offset is its line, in the last file of its topic that has been read from.
+    const Failure& failure = error.failure();
+    const auto input = std::find_if(inputs_.rbegin(), inputs_.rend(), [&](const Input& each) {
+      return each.topic == failure.topic && each.lines.line_number() > 0;
+    });
+    if (input == inputs_.rend()) throw;
+    throw Error{fmt::format("{}, line {}: {}", input->lines.name(), failure.offset, error.what())};
+  }
+  cluster_.close();
+  flush_output();
+}
+
+void EmbeddedRun::process(const std::function<bool()>& should_stop) {
+  const auto has_ended = [](const Input& input) { return input.lines.has_ended(); };
+  while (!should_stop()) {
+    const bool is_fed = feed(0ms);
+    const bool has_stepped = cluster_.step();
+    if (!has_stepped && std::ranges::all_of(inputs_, has_ended)) return;
+    cluster_.punctuate();
+    cluster_.commit_if_due();
+    if (has_stepped || is_fed) continue;
+    flush_output();
+    const Timestamp now = system_now();
+    feed(std::clamp(cluster_.next_wake(), now, now + 100ms) - now);
+  }
+}
+
+/// Gives each topic its next line, so that the tasks can merge them by time. Files of one topic
+/// follow each other, and global stores are filled first.
+bool EmbeddedRun::feed(Duration patience) {
+  const bool is_loading = std::ranges::any_of(
+      inputs_, [](const Input& input) { return input.is_global && !input.lines.has_ended(); });
+  bool is_fed = false;
+  for (auto input = inputs_.begin(); input != inputs_.end(); ++input) {
+    const bool is_next = std::none_of(inputs_.begin(), input, [&](const Input& earlier) {
+      return earlier.topic == input->topic && !earlier.lines.has_ended();
+    });
+    if (!is_next || input->is_global != is_loading) continue;
+    while (cluster_.is_drained(input->topic)) {
+      const auto line = input->lines.next(std::exchange(patience, 0ms));
+      if (!line) break;
+      if (!trim(*line).empty()) write_line(*input, *line);
+      is_fed = true;
+    }
+  }
+  return is_fed || (is_loading && std::ranges::all_of(inputs_, [](const Input& input) {
+                      return !input.is_global || input.lines.has_ended();
+                    }));
+}
+
+void EmbeddedRun::write_line(Input& input, std::string_view line) {
+  const std::size_t tab = line.find('\t');
+  RawRecord record{std::nullopt, std::nullopt};
+  try {
+    if (tab != std::string_view::npos) {
+      record.key =
+          input.codecs->key->from_text(line.substr(0, tab), {input.topic, true, &record.headers});
+    }
+    record.value =
+        input.codecs->value->from_text(line.substr(tab + 1), {input.topic, false, &record.headers});
+  } catch (const std::exception& error) {
+    OutputBatch letters;
+    errors_.handle({Stage::decoding, input.topic, input.topic, 0, input.lines.line_number(),
+                    std::nullopt, std::string{line}, error.what(), std::current_exception()},
+                   system_now(), {}, system_now(), letters);
+    ++unparsed_.read;
+    ++unparsed_.dropped[std::string{drop_reason(Stage::decoding)}];
+    return;
+  }
+  is_feeding_ = true;
+  cluster_.write(input.topic, std::move(record), input.lines.line_number());
+  is_feeding_ = false;
+}
+
+const NodeSpec* EmbeddedRun::sink_of(const std::string& topic) const {
+  const NodeSpec* picker = nullptr;
+  for (std::size_t index = 0; index < blueprint_.nodes().size(); ++index) {
+    const NodeSpec& node = blueprint_.nodes()[index];
+    if (node.kind != NodeKind::sink) continue;
+    if (node.pick_topic) picker = &node;
+    if (!node.pick_topic && blueprint_.topic(index) == topic) return &node;
+  }
+  return topic == config_.dead_letter_topic ? nullptr : picker;
+}
+
+void EmbeddedRun::print(const std::string& topic, const RawRecord& record) {
+  if (is_feeding_) return;
+  const NodeSpec* sink = sink_of(topic);
+  if (sink == nullptr) {
+    return config_.log.warning("dead letter: {}", in_quotes(record.value.value_or("")));
+  }
+  if (sink->is_repartition) return;
+  Headers headers = record.headers;
+  fmt::print("{}\t{}\n", readable(*sink->codecs.key, record.key, {topic, true, &headers}),
+             readable(*sink->codecs.value, record.value, {topic, false, &headers}));
+}
+
+Totals EmbeddedRun::totals() {
+  Tally sum;
+  sum.add(cluster_.totals());
+  sum.add(unparsed_);
+  return sum.totals();
+}
+
+}  // namespace weir::detail

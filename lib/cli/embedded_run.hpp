@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/line_reader.hpp"
+#include "local/local_cluster.hpp"
+
+namespace weir::detail {
+
+/// Runs a topology as one partition on lines of files, and prints its output.
+class EmbeddedRun {
+ public:
+  /// Each input is `FILE` or `TOPIC=FILE`. Throws UsageError.
+  EmbeddedRun(const Topology& topology, Config config, const std::vector<std::string>& inputs);
+
+  /// Until the inputs end, or `should_stop` says so. What is pending then fires.
+  void run(const std::function<bool()>& should_stop);
+  [[nodiscard]] Totals totals();
+
+ private:
+  struct Input {
+    Input(const std::string& path, std::size_t longest_line) : lines{path, longest_line} {}
+
+    LineReader lines;
+    std::string topic;
+    const Codecs* codecs = nullptr;
+    bool is_global = false;
+  };
+
+  void open(const std::string& input);
+  void process(const std::function<bool()>& should_stop);
+  bool feed(Duration patience);
+  void write_line(Input& input, std::string_view line);
+  void print(const std::string& topic, const RawRecord& record);
+  [[nodiscard]] const NodeSpec* sink_of(const std::string& topic) const;
+
+  Config config_;
+  Blueprint blueprint_;
+  ErrorPolicy errors_;
+  std::deque<Input> inputs_;
+  Totals unparsed_;
+  bool is_feeding_ = false;
+  LocalCluster cluster_;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,99 @@
+#include "weir/run_main.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "base/text.hpp"
+#include "cli/command_line.hpp"
+#include "cli/embedded_run.hpp"
+#include "cli/stop_signals.hpp"
+#include "topology/describe.hpp"
+#include "weir/application.hpp"
+#include "weir/topology.hpp"
+
+namespace weir {
+namespace {
+
+using detail::CommandLine;
+using detail::StopSignals;
+
+void print_summary(const std::string& name, const Totals& totals) {
+  std::int64_t dropped = 0;
+  std::string reasons;
+  for (const auto& [reason, count] : totals.dropped) {
+    dropped += count;
+    reasons +=
+        fmt::format("{}{} {}", reasons.empty() ? ": " : ", ", count, detail::printable(reason));
+  }
+  fmt::print(stderr, "{}: read {}, written {}, dropped {}{}\n", name, totals.read, totals.written,
+             dropped, reasons);
+}
+
+void run_embedded(const std::string& name, const Topology& topology, const CommandLine& line,
+                  const Handlers& handlers) {
+  const StopSignals signals;
+  detail::EmbeddedRun run{topology, detail::make_config(line.settings, handlers), line.inputs};
+  run.run([&] { return signals.has_come(); });
+  print_summary(name, run.totals());
+}
+
+void run_on_kafka(const std::string& name, const Topology& topology, const CommandLine& line,
+                  const Handlers& handlers) {
+  if (!line.settings.get("bootstrap.servers")) {
+    throw UsageError{"give -b HOST:PORT to run on Kafka, or --input FILE to run without a broker"};
+  }
+  StopSignals signals;
+  Application application{topology, line.settings, handlers};
+  application.start(line.until_end ? Until::end_of_input : Until::stopped);
+  signals.on_signal([&] { application.stop(); });
+  try {
+    application.wait();
+  } catch (...) {
+    signals.on_signal({});
+    throw;
+  }
+  signals.on_signal({});
+  print_summary(name, application.totals());
+}
+
+int run(const std::function<const Topology&()>& build, int argc, char** argv,
+        const Program& program) {
+  const std::string name = argc > 0 ? std::filesystem::path{argv[0]}.filename() : "weir";
+  try {
+    const auto line = detail::parse_command_line(name, program, argc, argv);
+    if (!line) return 0;
+    const Topology& topology = build();
+    if (line->describe) {
+      const detail::Config config = detail::make_config(line->settings, program.handlers);
+      fmt::print("{}", detail::describe(detail::Blueprint{topology, config.application_id}));
+    } else if (line->inputs.empty()) {
+      run_on_kafka(name, topology, *line, program.handlers);
+    } else {
+      run_embedded(name, topology, *line, program.handlers);
+    }
+    return 0;
+  } catch (const UsageError& error) {
+    fmt::print(stderr, "{}: error: {}\nTry '{} --help'.\n", name, detail::printable(error.what()),
+               name);
+    return 2;
+  } catch (...) {
+    fmt::print(stderr, "{}: error: {}\n", name,
+               detail::printable(detail::message_of(std::current_exception())));
+    return 1;
+  }
+}
+
+}  // namespace
+
+int run_main(const std::function<Topology()>& build, int argc, char** argv,
+             const Program& program) {
+  std::optional<Topology> topology;
+  return run([&]() -> const Topology& { return topology.emplace(build()); }, argc, argv, program);
+}
+
+int run_main(const Topology& topology, int argc, char** argv, const Program& program) {
+  return run([&]() -> const Topology& { return topology; }, argc, argv, program);
+}
+
+}  // namespace weir

@@ -1,0 +1,46 @@
+#include "cluster/log_view.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace weir::detail::cluster {
+
+LogView::Verdict LogView::add(const SharedPlan& plan, std::int64_t offset) {
+  // Two leaders of an empty log each make up an id for their first plan.
+  if (plan_ && plan->log_id != plan_->log_id) {
+    return plan->epoch == 1 ? Verdict::loses : Verdict::is_of_another_log;
+  }
+  if (plan->epoch <= epoch()) return Verdict::loses;
+  plan_ = plan;
+  plan_offset_ = offset;
+  return Verdict::wins;
+}
+
+bool LogView::add(const SharedStatus& status, Instant now) {
+  Heard& heard = statuses_[status->process.state_directory];
+  const SharedStatus before = std::exchange(heard, {status, now}).status;
+  if (!before || differs_materially(*before, *status)) return true;
+  return before->epoch != status->epoch && plan_ &&
+         std::ranges::any_of(plan_->releases, [&](const auto& release) {
+           return release.second.holder == status->incarnation;
+         });
+}
+
+void LogView::forget_silent(Instant since) {
+  std::erase_if(statuses_, [&](const auto& entry) {
+    const Heard& heard = entry.second;
+    return heard.time < since && !(plan_ && plan_->assignments.contains(heard.status->incarnation));
+  });
+}
+
+const Status* LogView::latest(std::int64_t state_directory) const {
+  const auto found = statuses_.find(state_directory);
+  return found == statuses_.end() ? nullptr : found->second.status.get();
+}
+
+const Status* LogView::status_of(Incarnation incarnation, const Process& process) const {
+  const Status* status = latest(process.state_directory);
+  return status != nullptr && status->incarnation == incarnation ? status : nullptr;
+}
+
+}  // namespace weir::detail::cluster

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "base/clock.hpp"
+#include "cluster/records.hpp"
+
+namespace weir::detail::cluster {
+
+/// What the coordination log says, as far as it has been read.
+class LogView {
+ public:
+  enum class Verdict { wins, loses, is_of_another_log };
+
+  /// Of the plans with one epoch the first counts, and the highest epoch is in force.
+  Verdict add(const SharedPlan& plan, std::int64_t offset);
+  /// Whether it is news to a leader.
+  bool add(const SharedStatus& status, Instant now);
+  /// Forgets processes that no plan names and that have long been silent.
+  void forget_silent(Instant since);
+
+  /// Null if there is none.
+  [[nodiscard]] const SharedPlan& plan() const { return plan_; }
+  [[nodiscard]] Epoch epoch() const { return plan_ ? plan_->epoch : 0; }
+  [[nodiscard]] std::int64_t plan_offset() const { return plan_offset_; }
+
+  /// The latest from a state directory, whichever incarnation wrote it. Null if none has been read.
+  [[nodiscard]] const Status* latest(std::int64_t state_directory) const;
+  /// Null if the incarnation has been replaced, or its statuses were trimmed away.
+  [[nodiscard]] const Status* status_of(Incarnation incarnation, const Process& process) const;
+
+  struct Heard {
+    SharedStatus status;
+    Instant time;
+  };
+  /// By state directory.
+  [[nodiscard]] const std::map<std::int64_t, Heard>& statuses() const { return statuses_; }
+
+ private:
+  SharedPlan plan_;
+  std::int64_t plan_offset_ = 0;
+  std::map<std::int64_t, Heard> statuses_;
+};
+
+}  // namespace weir::detail::cluster

@@ -1,0 +1,138 @@
+#include "cluster/member.hpp"
+
+#include <algorithm>
+
+namespace weir::detail::cluster {
+
+using namespace std::chrono_literals;
+
+Member::Member(MemberSettings settings, Shape shape, MemberEffects& effects)
+    : settings_{std::move(settings)},
+      effects_{effects},
+      status_{0, settings_.process, std::move(shape)} {}
+
+void Member::renew(std::string_view why) {
+  if (is_placed()) status_.predecessor = status_.incarnation;
+  status_.incarnation = effects_.random_id();
+  status_.epoch = 0;
+  is_ready_ = false;
+  effects_.begin_incarnation(status_.incarnation, why);
+}
+
+void Member::on_ready(Incarnation incarnation) {
+  if (incarnation == status_.incarnation) is_ready_ = true;
+}
+
+void Member::on_record(const LogRecord& record, std::int64_t offset, Instant now) {
+  if (const auto* status = std::get_if<SharedStatus>(&record)) {
+    on_status(*status, now);
+  } else if (const auto* plan = std::get_if<SharedPlan>(&record)) {
+    on_plan(*plan, offset);
+  } else if (has_heard_itself_) {
+    effects_.halt(std::get<Halt>(record).reason);
+  }
+}
+
+void Member::on_status(const SharedStatus& status, Instant now) {
+  if (log_.add(status, now) && leader_) leader_->wake();
+  if (status->incarnation != status_.incarnation) return;
+  has_heard_itself_ = true;
+  for (; !unconfirmed_.empty() && unconfirmed_.front().first <= status->sequence;
+       unconfirmed_.pop_front()) {
+    lease_end_ = unconfirmed_.front().second + settings_.session_timeout;
+  }
+}
+
+void Member::on_plan(const SharedPlan& plan, std::int64_t offset) {
+  const LogView::Verdict verdict = log_.add(plan, offset);
+  if (verdict == LogView::Verdict::is_of_another_log && offset >= verified_until_) {
+    start_log_again("the coordination log was replaced");
+    verified_until_ = offset + 1;
+  }
+  if (verdict != LogView::Verdict::wins) return;
+  if (leader_) leader_->wake();
+  const auto own = plan->assignments.find(status_.incarnation);
+  if (status_.presence == Presence::left) return;
+  if (own == plan->assignments.end()) {
+    if (is_placed()) renew("the plan in force has left this process out");
+    return;
+  }
+  // A leader waits to hear that a release was seen, even if the task had not yet started.
+  must_report_ =
+      must_report_ || std::ranges::any_of(plan->releases, [&](const auto& release) {
+        return release.second.holder == own->first && release.second.epoch > status_.epoch;
+      });
+  status_.epoch = plan->epoch;
+  status_.predecessor = 0;
+  effects_.assign(own->second.active, own->second.standby);
+}
+
+void Member::on_log_lost() {
+  start_log_again("the coordination log no longer holds the offset that was being read");
+  verified_until_ = 0;
+}
+
+void Member::start_log_again(std::string_view why) {
+  leader_.reset();
+  log_ = {};
+  has_heard_itself_ = false;
+  if (status_.presence != Presence::left) renew(why);
+  effects_.read_log_again();
+}
+
+void Member::on_rebalance(bool is_leader) {
+  has_joined_ = true;
+  is_elected_ = is_leader;
+  if (leader_) leader_->wake();
+}
+
+bool Member::is_named_under_an_old_id() const {
+  return log_.plan() && std::ranges::any_of(log_.plan()->assignments, [&](const auto& entry) {
+           return entry.first != status_.incarnation &&
+                  entry.second.process.state_directory == status_.process.state_directory;
+         });
+}
+
+void Member::step(std::int64_t position, Instant now) {
+  if (is_ready_) report(now);
+  // A restarted process cannot finish joining until its last life has timed out of the group, and
+  // that may have been the leader. So it plans for itself meanwhile.
+  const bool must_plan =
+      has_joined_ ? is_elected_ : leader_ || (has_heard_itself_ && is_named_under_an_old_id());
+  if (!must_plan) return leader_.reset();
+  if (!leader_) leader_.emplace(settings_.process.name, settings_.leader, log_, effects_);
+  leader_->step(position, now);
+}
+
+void Member::report(Instant now) {
+  status_.held = is_placed() ? effects_.held() : TaskSet{};
+  status_.copies = effects_.copies();
+  const bool is_news = must_report_ || !last_sent_ || differs_materially(*last_sent_, status_);
+  // One that was lost may have been awaited.
+  const bool is_overdue = !unconfirmed_.empty() && now - unconfirmed_.back().second > 1s;
+  if (!is_news && !is_overdue && now < next_report_) return;
+  must_report_ = false;
+  next_report_ = now + std::min<Duration>(settings_.session_timeout / 4, 3s);
+  log_.forget_silent(now - (10 * settings_.session_timeout));
+  constexpr std::size_t longest_backlog = 64;
+  if (unconfirmed_.size() == longest_backlog) unconfirmed_.pop_front();
+  unconfirmed_.emplace_back(++status_.sequence, now);
+  last_sent_ = std::make_shared<const Status>(status_);
+  effects_.append(last_sent_);
+}
+
+bool Member::has_handed_over() const {
+  if (!is_placed()) return true;
+  const Plan& plan = *log_.plan();
+  const bool has_heir = std::ranges::any_of(plan.assignments, [&](const auto& entry) {
+    const Status* other = log_.status_of(entry.first, entry.second.process);
+    return entry.first != status_.incarnation && other != nullptr &&
+           other->presence == Presence::staying && other->shape.hash == status_.shape.hash;
+  });
+  return !has_heir || (plan.assignments.at(status_.incarnation).active.empty() &&
+                       std::ranges::none_of(plan.releases, [&](const auto& release) {
+                         return release.second.holder == status_.incarnation;
+                       }));
+}
+
+}  // namespace weir::detail::cluster

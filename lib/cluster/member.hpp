@@ -1,0 +1,89 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cluster/leader.hpp"
+
+namespace weir::detail::cluster {
+
+/// What a member asks of its process. None of these may call back into the Member.
+class MemberEffects : public LeaderEffects {
+ public:
+  /// Once this returns, no task outside `active` may start.
+  virtual void assign(const TaskSet& active, const TaskSet& standby) = 0;
+  /// Drop all uncommitted work and get ready to commit as `next`; then call `on_ready`.
+  virtual void begin_incarnation(Incarnation next, std::string_view why) = 0;
+  virtual void read_log_again() = 0;
+  virtual void halt(const std::string& reason) = 0;
+
+  [[nodiscard]] virtual TaskSet held() const = 0;
+  [[nodiscard]] virtual std::map<TaskId, Copy> copies() const = 0;
+};
+
+struct MemberSettings {
+  Process process;
+  Duration session_timeout{10'000};
+  LeaderSettings leader = {};
+};
+
+/// One process's part in the protocol of docs/protocol.md. It has no clock and does no I/O.
+class Member {
+ public:
+  Member(MemberSettings settings, Shape shape, MemberEffects& effects);
+
+  /// Starts the first incarnation, or another after the last one's producer has failed.
+  void renew(std::string_view why);
+  void on_ready(Incarnation incarnation);
+  void on_record(const LogRecord& record, std::int64_t offset, Instant now);
+  /// The reader's position is no longer in the log.
+  void on_log_lost();
+  void on_rebalance(bool is_leader);
+  void set_shape(Shape shape) { status_.shape = std::move(shape); }
+  void set_presence(Presence presence) { status_.presence = presence; }
+
+  /// Call it after anything has happened, and as time passes. `position` is the next offset to
+  /// read.
+  void step(std::int64_t position, Instant now);
+
+  /// Null unless this process is planning.
+  [[nodiscard]] Leader* leader() { return leader_ ? &*leader_ : nullptr; }
+  [[nodiscard]] const LogView& log() const { return log_; }
+  [[nodiscard]] Incarnation incarnation() const { return status_.incarnation; }
+  /// Whether the plan in force names this incarnation.
+  [[nodiscard]] bool is_placed() const { return status_.epoch != 0; }
+  /// For one that is leaving: whether others have its tasks, or there is nobody to take them.
+  [[nodiscard]] bool has_handed_over() const;
+  /// Until then no leader can have found this process gone for its silence.
+  [[nodiscard]] Instant lease_end() const { return lease_end_; }
+
+ private:
+  void on_status(const SharedStatus& status, Instant now);
+  void on_plan(const SharedPlan& plan, std::int64_t offset);
+  void start_log_again(std::string_view why);
+  void report(Instant now);
+  [[nodiscard]] bool is_named_under_an_old_id() const;
+
+  MemberSettings settings_;
+  MemberEffects& effects_;
+  LogView log_;
+  /// Plans of another log before this offset have been looked into already.
+  std::int64_t verified_until_ = 0;
+
+  Status status_;
+  bool is_ready_ = false;
+  SharedStatus last_sent_;
+  bool must_report_ = false;
+  std::deque<std::pair<std::int64_t, Instant>> unconfirmed_;
+  Instant next_report_;
+  Instant lease_end_;
+  bool has_heard_itself_ = false;
+
+  bool has_joined_ = false;
+  bool is_elected_ = false;
+  std::optional<Leader> leader_;
+};
+
+}  // namespace weir::detail::cluster

@@ -1,0 +1,179 @@
+#include "cluster/placement.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace weir::detail::cluster {
+namespace {
+
+using Counts = std::vector<int>;
+
+/// Higher is better. Warm copies are equal: their positions differ only by when they were reported.
+std::int64_t readiness(const TaskSituation& task, Host host) {
+  if (task.owner == host) return INT64_MAX;
+  const auto copy = task.copies.find(host);
+  if (copy == task.copies.end()) return 0;
+  return copy->second.is_warm ? INT64_MAX - 1 : copy->second.position;
+}
+
+/// The host with the lowest score; there is at least one.
+Host best_host(std::size_t hosts, const auto& score) {
+  Host best = 0;
+  auto lowest = score(best);
+  for (Host host = 1; host < hosts; ++host) {
+    if (const auto each = score(host); each < lowest)
+      std::tie(best, lowest) = std::pair{host, each};
+  }
+  return best;
+}
+
+class Balancer {
+ public:
+  Balancer(std::vector<TaskSituation>& tasks, std::size_t hosts) : hosts_{hosts}, total_(hosts) {
+    for (TaskSituation& task : tasks) {
+      Part& part = parts_[task.id.subtopology];
+      part.load.resize(hosts);
+      part.tasks.push_back(&task);
+      if (task.home) settle(task, *std::exchange(task.home, std::nullopt));
+    }
+  }
+
+  void house(TaskSituation& task) {
+    const Counts& load = parts_[task.id.subtopology].load;
+    const Host host = best_host(hosts_, [&](Host each) {
+      return std::tuple{-readiness(task, each), load[each], total_[each]};
+    });
+    if (task.is_orphan) task.owner = host;
+    if (!task.home) settle(task, host);
+  }
+
+  void balance() {
+    for (auto& [number, part] : parts_) {
+      for (;;) {
+        const auto [low, high] = extremes(part.load);
+        if (part.load[high] - part.load[low] <= 1) break;
+        shift(part, high, low);
+      }
+    }
+    for (;;) {
+      const auto [low, high] = extremes(total_);
+      if (total_[high] - total_[low] <= 1) break;
+      // There is one, and a move within it keeps it balanced.
+      const auto uneven = std::ranges::find_if(parts_, [low = low, high = high](const auto& entry) {
+        return entry.second.load[high] > entry.second.load[low];
+      });
+      shift(uneven->second, high, low);
+    }
+  }
+
+ private:
+  struct Part {
+    Counts load;
+    std::vector<TaskSituation*> tasks;
+  };
+
+  [[nodiscard]] std::pair<Host, Host> extremes(const Counts& load) const {
+    return {best_host(hosts_, [&](Host host) { return std::pair{load[host], total_[host]}; }),
+            best_host(hosts_, [&](Host host) { return std::pair{-load[host], -total_[host]}; })};
+  }
+
+  void settle(TaskSituation& task, Host host) {
+    Counts& load = parts_[task.id.subtopology].load;
+    if (task.home) {
+      --load[*task.home];
+      --total_[*task.home];
+    }
+    task.home = host;
+    ++load[host];
+    ++total_[host];
+  }
+
+  /// Moves the task that costs least: one that the target has a copy of, or that is moving anyway.
+  void shift(const Part& part, Host from, Host to) {
+    settle(**std::ranges::max_element(part.tasks, {},
+                                      [&](const TaskSituation* task) {
+                                        const bool is_there = task->home == from;
+                                        return std::tuple{is_there,
+                                                          is_there ? readiness(*task, to) : 0,
+                                                          task->owner != from};
+                                      }),
+           to);
+  }
+
+  std::size_t hosts_;
+  Counts total_;
+  std::map<std::int32_t, Part> parts_;
+};
+
+bool is_at_rest(const TaskSituation& task) {
+  return task.owner == task.home && std::ranges::all_of(task.standbys, [&](Host host) {
+           return task.copies.contains(host) && task.copies.at(host).is_warm;
+         });
+}
+
+/// A standby that moves starts cold, so only one does at a time, and only while all else is well.
+void even_out_one_standby(std::vector<TaskSituation>& tasks, const Counts& load) {
+  if (!std::ranges::all_of(tasks, is_at_rest)) return;
+  const auto low = static_cast<Host>(std::ranges::min_element(load) - load.begin());
+  const auto high = static_cast<Host>(std::ranges::max_element(load) - load.begin());
+  if (load[high] - load[low] <= 1) return;
+  for (TaskSituation& task : tasks) {
+    if (task.owner == low || task.standbys.contains(low) || task.standbys.erase(high) == 0)
+      continue;
+    task.standbys.insert(low);
+    return;
+  }
+}
+
+}  // namespace
+
+void place_actives(std::vector<TaskSituation>& tasks, std::size_t hosts) {
+  if (hosts == 0) return;
+  Balancer balancer{tasks, hosts};
+  // Those with a copy first, so that the others fill the gaps that these leave.
+  for (const bool has_copies : {true, false}) {
+    for (TaskSituation& task : tasks) {
+      if ((task.is_orphan || !task.home) && task.copies.empty() != has_copies) balancer.house(task);
+    }
+  }
+  balancer.balance();
+  for (TaskSituation& task : tasks) {
+    // With no head start anywhere, it may as well begin at home.
+    if (task.is_orphan && task.owner && task.home && task.owner != task.home) {
+      const Host first_choice = *std::exchange(task.owner, std::nullopt);
+      task.owner =
+          readiness(task, *task.home) >= readiness(task, first_choice) ? *task.home : first_choice;
+    }
+  }
+}
+
+void place_standbys(std::vector<TaskSituation>& tasks, std::size_t hosts, std::size_t replicas) {
+  if (hosts == 0) return;
+  Counts load(hosts);
+  for (TaskSituation& task : tasks) {
+    if (task.owner) task.standbys.erase(*task.owner);
+    const std::size_t wanted = task.has_changelogs ? replicas : 0;
+    while (task.standbys.size() > wanted) {
+      // A copy that warms up for a move is an extra one, and the planner adds it again.
+      task.standbys.erase(std::ranges::min(task.standbys, {}, [&](Host host) {
+        return std::pair{readiness(task, host), host != task.home};
+      }));
+    }
+    for (const Host host : task.standbys) ++load[host];
+  }
+  for (TaskSituation& task : tasks) {
+    const std::size_t wanted = std::min(replicas, hosts - (task.owner ? 1 : 0));
+    while (task.has_changelogs && task.standbys.size() < wanted) {
+      const Host host = best_host(hosts, [&](Host each) {
+        return std::tuple{task.owner == each || task.standbys.contains(each),
+                          -readiness(task, each), load[each]};
+      });
+      task.standbys.insert(host);
+      ++load[host];
+    }
+  }
+  even_out_one_standby(tasks, load);
+}
+
+}  // namespace weir::detail::cluster

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "cluster/records.hpp"
+
+// Decides where tasks should be. Whether they may go there yet is the planner's business.
+
+namespace weir::detail::cluster {
+
+/// A process that can take tasks, as an index.
+using Host = std::size_t;
+
+struct TaskSituation {
+  TaskId id;
+  bool has_changelogs = false;
+  /// Where it runs now, if that process stays.
+  std::optional<Host> owner = {};
+  /// Where it should be. On entry, where it was last meant to be.
+  std::optional<Host> home = {};
+  /// Nobody runs it, so it cannot wait for a warm-up.
+  bool is_orphan = false;
+  std::map<Host, Copy> copies = {};
+  /// On entry, the present ones.
+  std::set<Host> standbys = {};
+};
+
+/// Gives every task a home: sticky, and balanced within each sub-topology and overall. An orphan
+/// gets an `owner` too: the most caught-up copy, whatever the balance.
+void place_actives(std::vector<TaskSituation>& tasks, std::size_t hosts);
+
+/// Gives each task with changelogs `replicas` standbys, none of them on its owner.
+void place_standbys(std::vector<TaskSituation>& tasks, std::size_t hosts, std::size_t replicas);
+
+}  // namespace weir::detail::cluster

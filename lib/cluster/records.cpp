@@ -1,0 +1,161 @@
+#include "cluster/records.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/format_version.hpp"
+#include "coordination.pb.h"
+
+namespace weir::detail::cluster {
+namespace {
+
+constexpr std::uint32_t current_format = 1;
+
+using TaskList = google::protobuf::RepeatedPtrField<format::Task>;
+
+void write(TaskId task, format::Task& out) {
+  out.set_subtopology(task.subtopology);
+  out.set_partition(task.partition);
+}
+
+TaskId read(const format::Task& in) { return {in.subtopology(), in.partition()}; }
+
+void write(const TaskSet& tasks, TaskList& out) {
+  for (const TaskId task : tasks) write(task, *out.Add());
+}
+
+TaskSet read(const TaskList& in) {
+  TaskSet tasks;
+  for (const auto& task : in) tasks.insert(read(task));
+  return tasks;
+}
+
+void write(const Shape& shape, format::Shape& out) {
+  out.set_hash(shape.hash);
+  for (const Shape::Part& part : shape.parts) {
+    auto& added = *out.add_subtopologies();
+    added.set_tasks(part.tasks);
+    added.set_has_changelogs(part.has_changelogs);
+  }
+}
+
+Shape read(const format::Shape& in) {
+  Shape shape{in.hash(), {}};
+  for (const auto& part : in.subtopologies()) {
+    shape.parts.push_back({part.tasks(), part.has_changelogs()});
+  }
+  return shape;
+}
+
+void write(const Process& process, format::Process& out) {
+  out.set_name(process.name);
+  out.set_state_directory(process.state_directory);
+  out.set_is_transactional(process.is_transactional);
+  out.set_endpoint(process.endpoint);
+}
+
+Process read(const format::Process& in) {
+  return {in.name(), in.state_directory(), in.is_transactional(), in.endpoint()};
+}
+
+void write(const Status& status, format::Status& out) {
+  out.set_incarnation(status.incarnation);
+  write(status.process, *out.mutable_process());
+  write(status.shape, *out.mutable_shape());
+  out.set_sequence(status.sequence);
+  out.set_epoch(status.epoch);
+  write(status.held, *out.mutable_held());
+  for (const auto& [task, copy] : status.copies) {
+    auto& added = *out.add_copies();
+    write(task, *added.mutable_task());
+    added.set_position(copy.position);
+    added.set_is_warm(copy.is_warm);
+  }
+  out.set_presence(static_cast<format::Status::Presence>(status.presence));
+  out.set_predecessor(status.predecessor);
+}
+
+SharedStatus read(const format::Status& in) {
+  Status status{in.incarnation(), read(in.process()), read(in.shape()),
+                in.sequence(),    in.epoch(),         read(in.held())};
+  for (const auto& copy : in.copies()) {
+    status.copies[read(copy.task())] = {copy.position(), copy.is_warm()};
+  }
+  status.presence = static_cast<Presence>(in.presence());
+  status.predecessor = in.predecessor();
+  return std::make_shared<Status>(std::move(status));
+}
+
+void write(const Plan& plan, format::Plan& out) {
+  out.set_log_id(plan.log_id);
+  out.set_epoch(plan.epoch);
+  write(plan.shape, *out.mutable_shape());
+  for (const auto& [incarnation, assignment] : plan.assignments) {
+    auto& added = *out.add_assignments();
+    added.set_incarnation(incarnation);
+    write(assignment.process, *added.mutable_process());
+    write(assignment.active, *added.mutable_active());
+    write(assignment.standby, *added.mutable_standby());
+  }
+  for (const auto& [task, release] : plan.releases) {
+    auto& added = *out.add_releases();
+    write(task, *added.mutable_task());
+    added.set_holder(release.holder);
+    added.set_epoch(release.epoch);
+  }
+  for (const auto& [task, target] : plan.moves) {
+    auto& added = *out.add_moves();
+    write(task, *added.mutable_task());
+    added.set_target(target);
+  }
+}
+
+SharedPlan read(const format::Plan& in) {
+  Plan plan{in.log_id(), in.epoch(), read(in.shape()), {}, {}, {}};
+  for (const auto& each : in.assignments()) {
+    plan.assignments[each.incarnation()] = {read(each.process()), read(each.active()),
+                                            read(each.standby())};
+  }
+  for (const auto& each : in.releases()) {
+    plan.releases[read(each.task())] = {each.holder(), each.epoch()};
+  }
+  for (const auto& each : in.moves()) plan.moves[read(each.task())] = each.target();
+  return std::make_shared<Plan>(std::move(plan));
+}
+
+}  // namespace
+
+bool differs_materially(const Status& a, const Status& b) {
+  const auto facts = [](const Status& status) {
+    return std::tie(status.incarnation, status.shape, status.held, status.presence);
+  };
+  return facts(a) != facts(b) ||
+         !std::ranges::equal(a.copies, b.copies, [](const auto& one, const auto& other) {
+           return one.first == other.first && one.second.is_warm == other.second.is_warm;
+         });
+}
+
+std::string encode(const LogRecord& record) {
+  format::CoordinationRecord out;
+  out.set_format(current_format);
+  if (const auto* status = std::get_if<SharedStatus>(&record)) {
+    write(**status, *out.mutable_status());
+  } else if (const auto* plan = std::get_if<SharedPlan>(&record)) {
+    write(**plan, *out.mutable_plan());
+  } else {
+    out.mutable_halt()->set_reason(std::get<Halt>(record).reason);
+  }
+  return out.SerializeAsString();
+}
+
+std::optional<LogRecord> decode_log_record(std::string_view bytes) {
+  format::CoordinationRecord in;
+  if (!in.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return std::nullopt;
+  check_format("a record in the coordination topic", in.format(), current_format);
+  if (in.has_status()) return read(in.status());
+  if (in.has_plan()) return read(in.plan());
+  if (in.has_halt()) return Halt{in.halt().reason()};
+  return std::nullopt;
+}
+
+}  // namespace weir::detail::cluster

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/task_id.hpp"
+
+// The in-memory form of proto/coordination.proto, which explains the fields.
+
+namespace weir::detail::cluster {
+
+/// One never-reused id of one process. 0 is none.
+using Incarnation = std::int64_t;
+using Epoch = std::int64_t;
+using TaskSet = std::set<TaskId>;
+
+struct Shape {
+  struct Part {
+    std::int32_t tasks = 0;
+    bool has_changelogs = false;
+
+    friend bool operator==(const Part&, const Part&) = default;
+  };
+
+  std::uint64_t hash = 0;
+  std::vector<Part> parts;
+
+  friend bool operator==(const Shape&, const Shape&) = default;
+};
+
+struct Process {
+  std::string name;
+  std::int64_t state_directory = 0;
+  bool is_transactional = false;
+  std::string endpoint = {};
+
+  friend bool operator==(const Process&, const Process&) = default;
+};
+
+struct Copy {
+  std::int64_t position = 0;
+  bool is_warm = false;
+
+  friend bool operator==(const Copy&, const Copy&) = default;
+};
+
+enum class Presence { staying, leaving, left };
+
+struct Status {
+  Incarnation incarnation = 0;
+  Process process;
+  Shape shape;
+  std::int64_t sequence = 0;
+  Epoch epoch = 0;
+  TaskSet held = {};
+  std::map<TaskId, Copy> copies = {};
+  Presence presence = Presence::staying;
+  Incarnation predecessor = 0;
+
+  friend bool operator==(const Status&, const Status&) = default;
+};
+
+struct Assignment {
+  Process process;
+  TaskSet active = {};
+  TaskSet standby = {};
+
+  friend bool operator==(const Assignment&, const Assignment&) = default;
+};
+
+struct Release {
+  Incarnation holder = 0;
+  Epoch epoch = 0;
+
+  friend bool operator==(const Release&, const Release&) = default;
+};
+
+struct Plan {
+  std::int64_t log_id = 0;
+  Epoch epoch = 0;
+  Shape shape;
+  std::map<Incarnation, Assignment> assignments;
+  std::map<TaskId, Release> releases;
+  std::map<TaskId, Incarnation> moves;
+
+  friend bool operator==(const Plan&, const Plan&) = default;
+};
+
+struct Halt {
+  std::string reason;
+};
+
+using SharedStatus = std::shared_ptr<const Status>;
+using SharedPlan = std::shared_ptr<const Plan>;
+using LogRecord = std::variant<SharedStatus, SharedPlan, Halt>;
+
+/// Whether a leader might plan otherwise for one than for the other.
+bool differs_materially(const Status& a, const Status& b);
+
+std::string encode(const LogRecord& record);
+
+/// Empty if the bytes are no such record. Throws Error for a newer format.
+std::optional<LogRecord> decode_log_record(std::string_view bytes);
+
+}  // namespace weir::detail::cluster

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/guarantee.hpp"
+#include "base/log.hpp"
+#include "weir/handlers.hpp"
+#include "weir/settings.hpp"
+
+namespace weir::detail {
+
+using Properties = std::map<std::string, std::string>;
+
+enum class OffsetReset { earliest, latest, none };
+
+/// What the user passes through to each kind of librdkafka handle.
+struct ClientProperties {
+  Properties producer;
+  Properties main_consumer;
+  Properties restore_consumer;
+  Properties admin;
+};
+
+/// Settings, checked and typed. docs/settings.md says what each means.
+struct Config {
+  std::string application_id;
+  std::string bootstrap_servers;
+  std::string client_id;
+  Guarantee guarantee = Guarantee::at_least_once;
+  Duration commit_interval{1000};
+  std::int32_t threads = 1;
+  std::filesystem::path state_dir;
+  std::size_t cache_bytes = 256U << 20U;
+  std::size_t input_bytes = 64U << 20U;
+  std::size_t output_bytes = 32U << 20U;
+  std::size_t max_record_bytes = 1'000'000;
+  Duration max_task_idle{0};
+  OffsetReset offset_reset = OffsetReset::earliest;
+  bool read_committed = false;
+  std::int32_t replication_factor = -1;
+  std::int32_t standby_replicas = 0;
+  std::int64_t acceptable_lag = 10'000;
+  std::int32_t warmup_replicas = 2;
+  Duration cleanup_delay{600'000};
+  Duration purge_interval{30'000};
+  Duration session_timeout{10'000};
+  Duration heartbeat_interval{500};
+  Duration task_timeout{300'000};
+  Duration startup_timeout{5000};
+  Duration handover_timeout{10'000};
+  Duration metadata_age{30'000};
+  std::array<ErrorAction, 3> error_actions{};  ///< By Stage.
+  std::string dead_letter_topic;
+  std::optional<Duration> max_timestamp_ahead;
+  std::optional<Duration> idle_advance;
+  bool skip_lost_input = false;
+  TaskFailureAction task_failure = TaskFailureAction::stop_process;
+  LogLevel log_level = LogLevel::info;
+
+  ClientProperties clients;
+  Properties topic_settings;
+  Handlers handlers;
+  Log log;
+
+  [[nodiscard]] bool exactly_once() const { return guarantee == Guarantee::exactly_once; }
+};
+
+/// Throws UsageError. `bootstrap.servers` is left for those who need it to demand.
+Config make_config(const Settings& settings, Handlers handlers);
+
+/// The keys that Weir itself reads.
+std::vector<std::string> own_keys();
+
+}  // namespace weir::detail

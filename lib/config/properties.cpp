@@ -1,0 +1,103 @@
+#include "config/properties.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/text_decoder.hpp"
+#include "weir/errors.hpp"
+
+namespace weir::detail {
+namespace {
+
+constexpr std::string_view blanks = " \t\f";
+
+void skip_blanks(std::string_view& text) {
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(blanks)));
+}
+
+std::string_view take_line(std::string_view& text) {
+  const std::size_t end = std::min(text.size(), text.find_first_of("\r\n"));
+  std::string_view line = text.substr(0, end);
+  text.remove_prefix(end);
+  if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
+  skip_blanks(line);
+  return line;
+}
+
+bool is_continued(std::string_view line) {
+  return (line.size() - (line.find_last_not_of('\\') + 1)) % 2 == 1;
+}
+
+char32_t take_code_unit(std::string_view& text) {
+  std::uint16_t unit = 0;
+  if (text.size() < 4 ||
+      std::from_chars(text.data(), text.data() + 4, unit, 16).ptr != text.data() + 4) {
+    throw Error{R"(\u needs four hexadecimal digits; write a backslash as \\)"};
+  }
+  text.remove_prefix(4);
+  return unit;
+}
+
+void take_unicode_escape(std::string_view& text, std::string& out) {
+  char32_t code_point = take_code_unit(text);
+  if (is_high_surrogate(code_point) && text.starts_with("\\u")) {
+    text.remove_prefix(2);
+    const char32_t low = take_code_unit(text);
+    if (is_low_surrogate(low)) code_point = join_surrogates(code_point, low);
+  }
+  if (is_high_surrogate(code_point) || is_low_surrogate(code_point)) {
+    throw Error{"a \\u escape is half of a surrogate pair"};
+  }
+  append_utf8(code_point, out);
+}
+
+std::string take_until(std::string_view& text, std::string_view stops) {
+  std::string out;
+  while (!text.empty() && stops.find(text.front()) == std::string_view::npos) {
+    const bool escaped = text.front() == '\\' && text.size() > 1;
+    const char c = text[escaped ? 1 : 0];
+    text.remove_prefix(escaped ? 2 : 1);
+    const std::size_t control = escaped ? std::string_view{"tnrf"}.find(c) : std::string::npos;
+    if (escaped && c == 'u') {
+      take_unicode_escape(text, out);
+    } else {
+      out += control == std::string::npos ? c : std::string_view{"\t\n\r\f"}[control];
+    }
+  }
+  return out;
+}
+
+std::pair<std::string, std::string> split(std::string_view line) {
+  std::string key = take_until(line, "=: \t\f");
+  skip_blanks(line);
+  if (line.starts_with('=') || line.starts_with(':')) line.remove_prefix(1);
+  skip_blanks(line);
+  return {std::move(key), take_until(line, "")};
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, std::string>> parse_properties(std::string_view bytes) {
+  std::string decoded;
+  TextDecoder{}.decode(bytes, true, decoded);
+  std::vector<std::pair<std::string, std::string>> properties;
+  std::string_view text = decoded;
+  for (int number = 1; !text.empty(); ++number) {
+    std::string line{take_line(text)};
+    if (line.empty() || line.front() == '#' || line.front() == '!') continue;
+    for (; is_continued(line); ++number) {
+      line.pop_back();
+      line += take_line(text);
+    }
+    try {
+      properties.push_back(split(line));
+    } catch (const Error& error) {
+      throw Error{fmt::format("line {}: {}", number, error.what())};
+    }
+  }
+  return properties;
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,120 @@
+#include "kafka/admin.hpp"
+
+#include <array>
+
+#include "kafka/native.hpp"
+
+namespace weir::detail::kafka {
+namespace {
+
+using Send = std::function<void(const rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>;
+
+Event call(Handle& handle, std::string_view action, Duration timeout, const Send& send) {
+  const Queue replies{rd_kafka_queue_new(handle.get())};
+  const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
+      rd_kafka_AdminOptions_new(handle.get(), RD_KAFKA_ADMIN_OP_ANY)};
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), to_int(timeout), nullptr, 0);
+  rd_kafka_AdminOptions_set_operation_timeout(options.get(), to_int(timeout), nullptr, 0);
+  send(options.get(), replies.get());
+  // librdkafka answers every request, if only with its time-out.
+  Event reply{rd_kafka_queue_poll(replies.get(), to_int(timeout + std::chrono::seconds{5}))};
+  if (!reply) check(RD_KAFKA_RESP_ERR__TIMED_OUT, action);
+  check(rd_kafka_event_error(reply.get()), action, rd_kafka_event_error_string(reply.get()));
+  return reply;
+}
+
+/// Views one of librdkafka's arrays, whose accessor gives the length through a pointer.
+template <class Owner, class Item>
+std::span<Item> items(Item* (*accessor)(const Owner*, std::size_t*), const Owner* owner) {
+  std::size_t count = 0;
+  Item* first = accessor(owner, &count);
+  return {first, count};
+}
+
+}  // namespace
+
+void create_topics(Handle& handle, const std::vector<NewTopic>& topics, Duration timeout) {
+  if (topics.empty()) return;
+  std::vector<Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy>> owned;
+  std::vector<rd_kafka_NewTopic_t*> requests;
+  for (const NewTopic& topic : topics) {
+    std::array<char, 256> problem{};
+    auto* request = rd_kafka_NewTopic_new(topic.name.c_str(), topic.partitions,
+                                          topic.replication_factor, problem.data(), problem.size());
+    if (request == nullptr) {
+      check(RD_KAFKA_RESP_ERR__INVALID_ARG, "create topic " + topic.name, problem.data());
+    }
+    owned.emplace_back(requests.emplace_back(request));
+    for (const auto& [key, value] : topic.settings) {
+      rd_kafka_NewTopic_set_config(request, key.c_str(), value.c_str());
+    }
+  }
+  const Event reply = call(handle, "create topics", timeout, [&](auto* options, auto* replies) {
+    rd_kafka_CreateTopics(handle.get(), requests.data(), requests.size(), options, replies);
+  });
+  for (const auto* result : items(rd_kafka_CreateTopics_result_topics, reply.get())) {
+    const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
+    if (code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) continue;
+    check(code, fmt::format("create topic {}", rd_kafka_topic_result_name(result)),
+          rd_kafka_topic_result_error_string(result));
+  }
+}
+
+std::map<std::string, Properties> describe_topics(Handle& handle,
+                                                  const std::vector<std::string>& topics,
+                                                  Duration timeout) {
+  if (topics.empty()) return {};
+  std::vector<Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy>> owned;
+  std::vector<rd_kafka_ConfigResource_t*> requests;
+  for (const std::string& topic : topics) {
+    requests.push_back(rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
+    owned.emplace_back(requests.back());
+  }
+  const Event reply = call(handle, "describe topics", timeout, [&](auto* options, auto* replies) {
+    rd_kafka_DescribeConfigs(handle.get(), requests.data(), requests.size(), options, replies);
+  });
+  std::map<std::string, Properties> described;
+  for (const auto* topic : items(rd_kafka_DescribeConfigs_result_resources, reply.get())) {
+    const std::string name = rd_kafka_ConfigResource_name(topic);
+    const rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(topic);
+    if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) continue;
+    check(code, "describe topic " + name);
+    for (const auto* entry : items(rd_kafka_ConfigResource_configs, topic)) {
+      const char* value = rd_kafka_ConfigEntry_value(entry);
+      if (value != nullptr) described[name][rd_kafka_ConfigEntry_name(entry)] = value;
+    }
+  }
+  return described;
+}
+
+void delete_records(Handle& handle, const Offsets& before, Duration timeout) {
+  if (before.empty()) return;
+  const Owned<rd_kafka_DeleteRecords_t, rd_kafka_DeleteRecords_destroy> owned{
+      rd_kafka_DeleteRecords_new(make_list(before).get())};
+  call(handle, "delete records", timeout, [&](auto* options, auto* replies) {
+    auto* request = owned.get();
+    rd_kafka_DeleteRecords(handle.get(), &request, 1, options, replies);
+  });
+}
+
+std::set<std::string> describe_group(Handle& handle, const std::string& group, Duration timeout) {
+  const std::string action = "describe group " + group;
+  const Event reply = call(handle, action, timeout, [&](auto* options, auto* replies) {
+    const char* name = group.c_str();
+    rd_kafka_DescribeConsumerGroups(handle.get(), &name, 1, options, replies);
+  });
+  const auto groups = items(rd_kafka_DescribeConsumerGroups_result_groups, reply.get());
+  if (groups.empty()) check(RD_KAFKA_RESP_ERR__PARTIAL, action);
+  if (const auto* error = rd_kafka_ConsumerGroupDescription_error(groups.front())) {
+    check(rd_kafka_error_code(error), action);
+  }
+  std::set<std::string> members;
+  const std::size_t count = rd_kafka_ConsumerGroupDescription_member_count(groups.front());
+  for (std::size_t i = 0; i < count; ++i) {
+    members.emplace(rd_kafka_MemberDescription_client_id(
+        rd_kafka_ConsumerGroupDescription_member(groups.front(), i)));
+  }
+  return members;
+}
+
+}  // namespace weir::detail::kafka

@@ -1,0 +1,146 @@
+#include "kafka/consumer.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "kafka/native.hpp"
+
+namespace weir::detail::kafka {
+namespace {
+
+/// What librdkafka allocates for a fetched record, which its limit in bytes leaves out.
+constexpr std::size_t fetched_record_bytes = 320;
+
+Properties for_reading(Properties properties, std::size_t queue_bytes) {
+  properties["enable.partition.eof"] = "true";
+  properties["enable.auto.commit"] = "false";
+  properties["enable.auto.offset.store"] = "false";
+  properties["auto.offset.reset"] = "error";
+  constexpr std::size_t most_messages = 10'000'000;
+  constexpr std::size_t most_kilobytes = 2'000'000;
+  properties.merge(Properties{
+      {"allow.auto.create.topics", "false"},
+      {"queued.min.messages", std::to_string(std::clamp<std::size_t>(
+                                  queue_bytes / fetched_record_bytes, 1, most_messages))},
+      {"queued.max.messages.kbytes",
+       std::to_string(std::clamp<std::size_t>(queue_bytes / 1024, 1, most_kilobytes))},
+      {"max.partition.fetch.bytes",
+       std::to_string(std::clamp<std::size_t>(queue_bytes / 8, 32U << 10U, 1U << 20U))},
+      // A fetch that waits on idle partitions delays the broker's other partitions by as much.
+      {"fetch.wait.max.ms", "50"},
+      {"fetch.queue.backoff.ms", "10"},
+      {"fetch.error.backoff.ms", "100"}});
+  return properties;
+}
+
+struct Messages {
+  Messages() = default;
+  Messages(const Messages&) = delete;
+  Messages& operator=(const Messages&) = delete;
+  ~Messages() {
+    for (rd_kafka_message_t* message : list) rd_kafka_message_destroy(message);
+  }
+
+  std::vector<rd_kafka_message_t*> list;
+};
+
+}  // namespace
+
+Consumer::Consumer(Properties properties, std::size_t queue_bytes, Diagnostics& diagnostics)
+    : queue_bytes_{queue_bytes},
+      handle_{Handle::Kind::consumer, for_reading(std::move(properties), queue_bytes),
+              diagnostics} {}
+
+// The per-partition API, because a reader then starts and stops by itself, on any thread. With
+// assign() that would race with the other readers' batches.
+PartitionReader::PartitionReader(Consumer& consumer, TopicPartition place, std::int64_t offset,
+                                 std::function<void()> wake)
+    : consumer_{consumer},
+      place_{std::move(place)},
+      wake_{std::move(wake)},
+      topic_{consumer.handle().topic(place_.topic)},
+      queue_{rd_kafka_queue_new(consumer.handle().get())},
+      position_{offset} {
+  rd_kafka_queue_cb_event_enable(
+      queue_, [](rd_kafka_t*, void* self) { static_cast<PartitionReader*>(self)->wake_(); }, this);
+  if (rd_kafka_consume_start_queue(topic_, place_.partition, offset, queue_) != 0) {
+    rd_kafka_queue_destroy(queue_);
+    check(rd_kafka_last_error(), "read " + place_.name());
+  }
+}
+
+PartitionReader::~PartitionReader() {
+  rd_kafka_queue_cb_event_enable(queue_, nullptr, nullptr);
+  rd_kafka_consume_stop(topic_, place_.partition);
+  rd_kafka_queue_destroy(queue_);
+}
+
+InputBatch PartitionReader::poll(std::size_t limit) {
+  limit = std::min(limit, rd_kafka_queue_length(queue_));
+  is_drained_ = limit == 0;
+  if (is_drained_) {
+    nudge_fetcher(0);
+    return {};
+  }
+  const auto messages = std::make_shared<Messages>();
+  messages->list.resize(limit);
+  const ssize_t count = rd_kafka_consume_batch_queue(queue_, 0, messages->list.data(), limit);
+  messages->list.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+
+  InputBatch batch{{}, messages};
+  batch.records.reserve(messages->list.size());
+  std::size_t bytes = 0;
+  for (const rd_kafka_message_t* message : messages->list) {
+    if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      if (message->offset < position_) continue;
+      read_record(*message, batch.records.emplace_back());
+      position_ = message->offset + 1;
+      has_read_ = true;
+      is_at_end_ = false;
+      bytes += std::max(fetched_record_bytes, message->len);
+    } else if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+      position_ = std::max(position_, message->offset);
+      is_at_end_ = true;
+    } else if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET ||
+               message->err == RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE) {
+      is_out_of_range_ = true;
+    } else if (!is_retriable(message->err)) {
+      check(message->err, "read " + place_.name(), rd_kafka_message_errstr(message));
+    } else if (warning_.allows(system_now())) {
+      consumer_.handle().log().warning("reading {}: {}", place_.name(),
+                                       rd_kafka_message_errstr(message));
+    }
+  }
+  nudge_fetcher(bytes);
+  return batch;
+}
+
+std::optional<std::int64_t> PartitionReader::lag() const {
+  if (is_at_end_ && rd_kafka_queue_length(queue_) == 0) return 0;
+  std::int64_t low = 0;
+  std::int64_t high = -1;
+  rd_kafka_get_watermark_offsets(consumer_.handle().get(), place_.topic.c_str(), place_.partition,
+                                 &low, &high);
+  // A mark below the position is left over from an earlier reader.
+  if (high < position_ || (high == position_ && !has_read_)) return std::nullopt;
+  return high - position_;
+}
+
+/// Before 2.2, librdkafka looks at a full queue again only when the broker's thread next wakes, up
+/// to a second later. Any request wakes it; this one is cheap, and its answer is not waited for.
+void PartitionReader::nudge_fetcher(std::size_t bytes_taken) {
+  constexpr std::int32_t first_that_needs_none = 0x020200;
+  if (library_version() >= first_that_needs_none) return;
+  taken_since_nudge_ += bytes_taken;
+  const std::size_t enough = is_drained_ ? 1 : consumer_.queue_bytes() / 4;
+  if (taken_since_nudge_ < enough) return;
+  has_been_full_ = has_been_full_ || taken_since_nudge_ >= consumer_.queue_bytes() / 4;
+  taken_since_nudge_ = 0;
+  if (!has_been_full_) return;
+  has_been_full_ = !is_drained_;
+  const PartitionList list = make_list({{place_, RD_KAFKA_OFFSET_END}});
+  rd_kafka_offsets_for_times(consumer_.handle().get(), list.get(), 0);
+}
+
+}  // namespace weir::detail::kafka

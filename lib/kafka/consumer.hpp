@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "base/records.hpp"
+#include "base/task_id.hpp"
+#include "kafka/handle.hpp"
+
+struct rd_kafka_queue_s;
+
+namespace weir::detail::kafka {
+
+/// A client that reads partitions by hand and belongs to no group. It must outlive its readers.
+class Consumer {
+ public:
+  /// Fetches about `queue_bytes` ahead of each reader.
+  Consumer(Properties properties, std::size_t queue_bytes, Diagnostics& diagnostics);
+
+  [[nodiscard]] Handle& handle() { return handle_; }
+  [[nodiscard]] std::size_t queue_bytes() const { return queue_bytes_; }
+
+ private:
+  std::size_t queue_bytes_;
+  Handle handle_;
+};
+
+/// One partition's records, through a queue of its own: not polling is the back-pressure. A
+/// consumer can have only one reader of a partition at a time.
+class PartitionReader {
+ public:
+  /// `wake` is called from one of librdkafka's threads when the queue stops being empty.
+  PartitionReader(Consumer& consumer, TopicPartition place, std::int64_t offset,
+                  std::function<void()> wake);
+  PartitionReader(const PartitionReader&) = delete;
+  PartitionReader& operator=(const PartitionReader&) = delete;
+  ~PartitionReader();
+
+  /// Never waits. Throws KafkaError for a fault that will not pass.
+  InputBatch poll(std::size_t limit);
+
+  /// The offset after all that was polled, and after any markers and gaps that end the partition.
+  [[nodiscard]] std::int64_t position() const { return position_; }
+  /// How far the broker last said that it is ahead. Empty until it has said.
+  [[nodiscard]] std::optional<std::int64_t> lag() const;
+  /// Whether the last poll emptied the queue, so that `wake` will tell of more.
+  [[nodiscard]] bool is_drained() const { return is_drained_; }
+  /// The position is outside the log, and the reader has stopped.
+  [[nodiscard]] bool is_out_of_range() const { return is_out_of_range_; }
+  [[nodiscard]] const TopicPartition& place() const { return place_; }
+
+ private:
+  void nudge_fetcher(std::size_t bytes_taken);
+
+  Consumer& consumer_;
+  TopicPartition place_;
+  std::function<void()> wake_;
+  rd_kafka_topic_s* topic_;
+  rd_kafka_queue_s* queue_;
+  std::int64_t position_;
+  bool has_read_ = false;
+  bool is_at_end_ = false;
+  bool is_drained_ = false;
+  bool is_out_of_range_ = false;
+  std::size_t taken_since_nudge_ = 0;
+  bool has_been_full_ = false;
+  Throttle warning_;
+};
+
+}  // namespace weir::detail::kafka

@@ -1,0 +1,110 @@
+#include "kafka/group.hpp"
+
+#include "base/clock.hpp"
+#include "kafka/native.hpp"
+
+namespace weir::detail::kafka {
+namespace {
+
+Properties for_group(Properties properties, const std::string& id) {
+  properties["group.id"] = id;
+  properties["enable.auto.commit"] = "false";
+  properties["isolation.level"] = "read_committed";
+  properties["partition.assignment.strategy"] = "range";
+  properties["allow.auto.create.topics"] = "false";
+  return properties;
+}
+
+}  // namespace
+
+Group::Group(Properties properties, const std::string& id, Diagnostics& diagnostics)
+    : handle_{Handle::Kind::consumer, for_group(std::move(properties), id), diagnostics, this,
+              [](rd_kafka_conf_t* conf) {
+                rd_kafka_conf_set_rebalance_cb(
+                    conf, [](rd_kafka_t* client, rd_kafka_resp_err_t event,
+                             rd_kafka_topic_partition_list_t* partitions, void* opaque) {
+                      auto& group = Handle::owner_of<Group>(opaque);
+                      if (event != RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) {
+                        rd_kafka_assign(client, nullptr);
+                        return;
+                      }
+                      group.change_ = Change{partitions->cnt > 0};
+                      group.is_shut_out_ = false;
+                      // The partition is only a token: this handle fetches nothing.
+                      rd_kafka_assign(client, make_list({}).get());
+                    });
+              }} {
+  rd_kafka_poll_set_consumer(handle_.get());
+  queue_ = rd_kafka_queue_get_consumer(handle_.get());
+}
+
+Group::~Group() {
+  rd_kafka_queue_cb_event_enable(queue_, nullptr, nullptr);
+  rd_kafka_queue_destroy(queue_);
+}
+
+void Group::join(const std::string& topic, std::function<void()> wake) {
+  wake_ = std::move(wake);
+  rd_kafka_queue_cb_event_enable(
+      queue_, [](rd_kafka_t*, void* self) { static_cast<Group*>(self)->wake_(); }, this);
+  check(rd_kafka_subscribe(handle_.get(), make_list({{{topic, RD_KAFKA_PARTITION_UA}, 0}}).get()),
+        "join the group");
+}
+
+std::optional<Group::Change> Group::poll() {
+  do {
+    const Owned<rd_kafka_message_t, rd_kafka_message_destroy> message{
+        rd_kafka_consumer_poll(handle_.get(), 0)};
+    if (!message) continue;
+    const char* text = rd_kafka_message_errstr(message.get());
+    if (message->err == RD_KAFKA_RESP_ERR_INCONSISTENT_GROUP_PROTOCOL) is_shut_out_ = true;
+    if (!is_retriable(message->err)) check(message->err, "join the group", text);
+    handle_.log().debug("group: {}", text != nullptr ? text : "");
+  } while (rd_kafka_queue_length(queue_) > 0);
+  return std::exchange(change_, std::nullopt);
+}
+
+void Group::leave(Duration timeout) {
+  rd_kafka_queue_cb_event_enable(queue_, nullptr, nullptr);
+  if (!std::exchange(wake_, {})) return;
+  if (rd_kafka_error_t* error = rd_kafka_consumer_close_queue(handle_.get(), queue_)) {
+    rd_kafka_error_destroy(error);
+    return;
+  }
+  const Instant deadline = steady_now() + timeout;
+  while (rd_kafka_consumer_closed(handle_.get()) == 0 && steady_now() < deadline) {
+    rd_kafka_queue_poll_callback(queue_, 5);
+  }
+}
+
+CommittedOffsets Group::committed(const std::vector<TopicPartition>& partitions, Duration timeout) {
+  std::map<TopicPartition, std::int64_t> wanted;
+  for (const TopicPartition& place : partitions) wanted[place] = RD_KAFKA_OFFSET_INVALID;
+  const PartitionList list = make_list(wanted);
+  check(rd_kafka_committed(handle_.get(), list.get(), to_int(timeout)), "fetch committed offsets");
+  CommittedOffsets offsets;
+  for (const auto& answer : elements(list)) {
+    const TopicPartition place{answer.topic, answer.partition};
+    check(answer.err, "fetch the committed offset of " + place.name());
+    if (answer.offset < 0) continue;
+    offsets[place].offset = answer.offset;
+    if (answer.metadata == nullptr) continue;
+    offsets[place].metadata.assign(static_cast<const char*>(answer.metadata), answer.metadata_size);
+  }
+  return offsets;
+}
+
+void Group::commit(const CommittedOffsets& offsets, Duration timeout) {
+  const Queue replies{rd_kafka_queue_new(handle_.get())};
+  check(rd_kafka_commit_queue(handle_.get(), make_list_with_metadata(offsets).get(), replies.get(),
+                              nullptr, nullptr),
+        "commit offsets");
+  const Event reply{rd_kafka_queue_poll(replies.get(), to_int(timeout))};
+  check(reply ? rd_kafka_event_error(reply.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT, "commit offsets");
+  const auto* results = rd_kafka_event_topic_partition_list(reply.get());
+  for (int i = 0; results != nullptr && i < results->cnt; ++i) {
+    check(results->elems[i].err, fmt::format("commit an offset of {}", results->elems[i].topic));
+  }
+}
+
+}  // namespace weir::detail::kafka

@@ -1,0 +1,83 @@
+#include "kafka/handle.hpp"
+
+#include <syslog.h>
+
+#include <array>
+
+#include "base/clock.hpp"
+#include "kafka/native.hpp"
+#include "kafka/properties.hpp"
+
+namespace weir::detail::kafka {
+
+std::int32_t library_version() { return rd_kafka_version() >> 8; }
+
+void Diagnostics::report(int level, std::string_view facility, std::string_view text) {
+  if (level > LOG_ERR) return log_.debug("librdkafka {}: {}", facility, text);
+  // The thread's name, which librdkafka puts first, repeats what follows.
+  if (const std::size_t end = text.find("]: "); text.starts_with("[thrd:") && end != text.npos) {
+    text.remove_prefix(end + 3);
+  }
+  std::string problem{text};
+  constexpr std::int32_t first_with_working_scram = 0x020601;
+  if (text.find("SCRAM") != text.npos && library_version() < first_with_working_scram) {
+    problem += fmt::format(
+        ". The likely cause is librdkafka {}: before 2.6.1 its SCRAM fails against Kafka 4 even "
+        "with the right credentials. Use a newer one, or PLAIN over TLS",
+        rd_kafka_version_str());
+  }
+  std::unique_lock lock{mutex_};
+  if (facility == "FAIL") last_problem_ = problem;
+  const bool is_told = warning_.allows(system_now());
+  lock.unlock();
+  if (is_told) log_.warning("Kafka: {}", problem);
+}
+
+std::string Diagnostics::last_problem() const {
+  const std::scoped_lock lock{mutex_};
+  return last_problem_;
+}
+
+Handle::Handle(Kind kind, const Properties& properties, Diagnostics& diagnostics, void* owner,
+               const std::function<void(rd_kafka_conf_s*)>& configure)
+    : diagnostics_{diagnostics}, owner_{owner} {
+  std::array<char, 512> problem{};
+  Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf{rd_kafka_conf_new()};
+  for (const auto& [name, value] : properties) {
+    // Weir's defaults include properties that only some versions have.
+    if (!is_property(name) || is_for_other_kind(name, kind == Kind::producer)) continue;
+    if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), problem.data(),
+                          problem.size()) != RD_KAFKA_CONF_OK) {
+      throw UsageError{
+          fmt::format("{} is wrong: {}", name, check_property(name, value).value_or(""))};
+    }
+  }
+  rd_kafka_conf_set_opaque(conf.get(), this);
+  rd_kafka_conf_set_log_cb(
+      conf.get(), [](const rd_kafka_t* client, int level, const char* facility, const char* text) {
+        static_cast<Handle*>(rd_kafka_opaque(client))->diagnostics_.report(level, facility, text);
+      });
+  if (configure) configure(conf.get());
+  client_ = rd_kafka_new(kind == Kind::producer ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, conf.get(),
+                         problem.data(), problem.size());
+  if (client_ == nullptr) {
+    throw UsageError{fmt::format("the client settings are wrong: {}", problem.data())};
+  }
+  // The client owns it now.
+  [[maybe_unused]] const auto* taken = conf.release();
+}
+
+Handle::~Handle() {
+  for (const auto& [name, topic] : topics_) rd_kafka_topic_destroy(topic);
+  rd_kafka_destroy_flags(client_, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+}
+
+rd_kafka_topic_s* Handle::topic(const std::string& name) {
+  const std::scoped_lock lock{mutex_};
+  if (const auto known = topics_.find(name); known != topics_.end()) return known->second;
+  rd_kafka_topic_t* topic = rd_kafka_topic_new(client_, name.c_str(), nullptr);
+  if (topic == nullptr) check(rd_kafka_last_error(), "use topic " + name);
+  return topics_[name] = topic;
+}
+
+}  // namespace weir::detail::kafka

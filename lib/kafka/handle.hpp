@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "base/log.hpp"
+#include "weir/errors.hpp"
+
+struct rd_kafka_s;
+struct rd_kafka_conf_s;
+struct rd_kafka_topic_s;
+
+namespace weir::detail::kafka {
+
+using Properties = std::map<std::string, std::string>;
+
+class KafkaError : public Error {
+ public:
+  KafkaError(const std::string& message, bool is_retriable)
+      : Error{message}, is_retriable_{is_retriable} {}
+
+  /// Whether the same call may work later.
+  [[nodiscard]] bool is_retriable() const { return is_retriable_; }
+
+ private:
+  bool is_retriable_;
+};
+
+/// Where a process's handles report, so that an outage is told once and not by each of them.
+class Diagnostics {
+ public:
+  explicit Diagnostics(const Log& log) : log_{log} {}
+
+  void report(int level, std::string_view facility, std::string_view text);
+  /// The latest trouble with a connection, with advice where there is any. May be empty.
+  [[nodiscard]] std::string last_problem() const;
+  [[nodiscard]] const Log& log() const { return log_; }
+
+ private:
+  const Log& log_;
+  mutable std::mutex mutex_;
+  std::string last_problem_;
+  Throttle warning_{std::chrono::seconds{10}};
+};
+
+/// One librdkafka client. Safe to use from several threads.
+class Handle {
+ public:
+  enum class Kind { consumer, producer };
+
+  /// `owner` is for the callbacks that `configure` sets.
+  Handle(Kind kind, const Properties& properties, Diagnostics& diagnostics, void* owner = nullptr,
+         const std::function<void(rd_kafka_conf_s*)>& configure = {});
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle();
+
+  [[nodiscard]] rd_kafka_s* get() const { return client_; }
+  /// Lasts as long as the handle.
+  rd_kafka_topic_s* topic(const std::string& name);
+  [[nodiscard]] const Log& log() const { return diagnostics_.log(); }
+
+  template <class Owner>
+  static Owner& owner_of(void* opaque) {
+    return *static_cast<Owner*>(static_cast<Handle*>(opaque)->owner_);
+  }
+
+ private:
+  Diagnostics& diagnostics_;
+  void* owner_;
+  rd_kafka_s* client_ = nullptr;
+  std::mutex mutex_;
+  std::map<std::string, rd_kafka_topic_s*> topics_;
+};
+
+/// As 0xMMmmrr, of the library that is loaded.
+std::int32_t library_version();
+
+}  // namespace weir::detail::kafka

@@ -1,0 +1,92 @@
+#include "kafka/native.hpp"
+
+#include "base/clock.hpp"
+
+namespace weir::detail::kafka {
+namespace {
+
+NullableBytes bytes_of(const void* data, std::size_t size) {
+  if (data == nullptr) return std::nullopt;
+  return std::string_view{static_cast<const char*>(data), size};
+}
+
+}  // namespace
+
+void read_record(const rd_kafka_message_t& message, InputRecord& record) {
+  record.key = bytes_of(message.key, message.key_len);
+  record.value = bytes_of(message.payload, message.len);
+  record.offset = message.offset;
+  rd_kafka_timestamp_type_t kind{};
+  record.time = timestamp(rd_kafka_message_timestamp(&message, &kind));
+  record.has_append_time = kind == RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME;
+
+  rd_kafka_headers_t* headers = nullptr;
+  if (rd_kafka_message_headers(&message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  const char* name = nullptr;
+  const void* value = nullptr;
+  std::size_t size = 0;
+  while (rd_kafka_header_get_all(headers, record.headers.size(), &name, &value, &size) ==
+         RD_KAFKA_RESP_ERR_NO_ERROR) {
+    record.headers.push_back({name, std::optional<std::string>{bytes_of(value, size)}});
+  }
+}
+
+bool is_retriable(rd_kafka_resp_err_t code) {
+  // Most faults pass by themselves, so this lists those that do not.
+  switch (code) {
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_INVALID_SESSION_TIMEOUT:
+    case RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT:
+    case RD_KAFKA_RESP_ERR_INVALID_CONFIG:
+    case RD_KAFKA_RESP_ERR_INVALID_PARTITIONS:
+    case RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR:
+    case RD_KAFKA_RESP_ERR_INVALID_REQUEST:
+    case RD_KAFKA_RESP_ERR_INVALID_COMMIT_OFFSET_SIZE:
+    case RD_KAFKA_RESP_ERR_OFFSET_METADATA_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
+    case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_VERSION:
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_COMPRESSION_TYPE:
+    case RD_KAFKA_RESP_ERR__BAD_COMPRESSION:
+    case RD_KAFKA_RESP_ERR__BAD_MSG:
+    case RD_KAFKA_RESP_ERR__INVALID_ARG:
+    case RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED:
+    case RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE: return false;
+    default: return true;
+  }
+}
+
+void check(rd_kafka_resp_err_t code, std::string_view action, const char* detail) {
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  throw KafkaError{
+      fmt::format("cannot {}: {}", action, detail != nullptr ? detail : rd_kafka_err2str(code)),
+      is_retriable(code)};
+}
+
+PartitionList make_list(const std::map<TopicPartition, std::int64_t>& offsets) {
+  PartitionList list{rd_kafka_topic_partition_list_new(static_cast<int>(offsets.size()))};
+  for (const auto& [place, offset] : offsets) {
+    rd_kafka_topic_partition_list_add(list.get(), place.topic.c_str(), place.partition)->offset =
+        offset;
+  }
+  return list;
+}
+
+PartitionList make_list_with_metadata(const CommittedOffsets& offsets) {
+  PartitionList list{rd_kafka_topic_partition_list_new(static_cast<int>(offsets.size()))};
+  for (const auto& [place, committed] : offsets) {
+    auto* added =
+        rd_kafka_topic_partition_list_add(list.get(), place.topic.c_str(), place.partition);
+    added->offset = committed.offset;
+    // The list frees it.
+    added->metadata = rd_kafka_mem_malloc(nullptr, committed.metadata.size() + 1);
+    added->metadata_size =
+        committed.metadata.copy(static_cast<char*>(added->metadata), committed.metadata.size());
+  }
+  return list;
+}
+
+}  // namespace weir::detail::kafka

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <librdkafka/rdkafka.h>
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "base/records.hpp"
+#include "base/task_id.hpp"
+#include "kafka/group.hpp"
+#include "kafka/handle.hpp"
+
+// Helpers around librdkafka's own types, for this folder alone.
+
+namespace weir::detail::kafka {
+
+template <auto Destroy>
+struct Destroyer {
+  template <class T>
+  void operator()(T* object) const {
+    Destroy(object);
+  }
+};
+
+template <class T, auto Destroy>
+using Owned = std::unique_ptr<T, Destroyer<Destroy>>;
+
+using Queue = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
+using Event = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
+using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
+
+/// The record's views lead into the message.
+void read_record(const rd_kafka_message_t& message, InputRecord& record);
+
+bool is_retriable(rd_kafka_resp_err_t code);
+
+/// Throws KafkaError, saying "cannot <action>".
+void check(rd_kafka_resp_err_t code, std::string_view action, const char* detail = nullptr);
+
+PartitionList make_list(const std::map<TopicPartition, std::int64_t>& offsets);
+PartitionList make_list_with_metadata(const CommittedOffsets& offsets);
+
+inline std::span<rd_kafka_topic_partition_t> elements(const PartitionList& list) {
+  return {list->elems, static_cast<std::size_t>(list->cnt)};
+}
+
+inline int to_int(Duration timeout) {
+  return static_cast<int>(std::min<std::int64_t>(timeout.count(), INT32_MAX));
+}
+
+}  // namespace weir::detail::kafka

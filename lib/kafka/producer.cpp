@@ -1,0 +1,155 @@
+#include "kafka/producer.hpp"
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "kafka/native.hpp"
+
+namespace weir::detail::kafka {
+namespace {
+
+Properties for_writing(Properties properties, const std::optional<std::string>& transactional_id) {
+  properties["enable.idempotence"] = "true";
+  properties["partitioner"] = "murmur2_random";
+  if (transactional_id) {
+    properties["transactional.id"] = *transactional_id;
+    properties.try_emplace("transaction.timeout.ms", "10000");
+  }
+  // One transaction has to wait for the last one's markers, which it does by retrying.
+  properties.try_emplace("retry.backoff.ms", "10");
+  return properties;
+}
+
+Refusal::Cause cause_of(rd_kafka_resp_err_t code) {
+  switch (code) {
+    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE: return Refusal::Cause::size;
+    case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP: return Refusal::Cause::time;
+    case RD_KAFKA_RESP_ERR_INVALID_RECORD:
+    case RD_KAFKA_RESP_ERR_INVALID_MSG:
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
+    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
+    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION: return Refusal::Cause::record;
+    default: return Refusal::Cause::other;
+  }
+}
+
+Refusal refusal(rd_kafka_resp_err_t code, const rd_kafka_topic_t* topic, std::int32_t partition,
+                const RecordBuffer::View& record, Headers headers) {
+  return {cause_of(code),
+          rd_kafka_err2str(code),
+          rd_kafka_topic_name(topic),
+          partition,
+          std::optional<std::string>{record.key},
+          std::optional<std::string>{record.value},
+          record.time,
+          std::move(headers)};
+}
+
+/// Null means null to librdkafka, so empty bytes need an address.
+char* address_of(NullableBytes bytes) {
+  if (!bytes) return nullptr;
+  return const_cast<char*>(bytes->empty() ? "" : bytes->data());
+}
+
+rd_kafka_headers_t* to_native(const Headers& headers) {
+  if (headers.empty()) return nullptr;
+  rd_kafka_headers_t* native = rd_kafka_headers_new(headers.size());
+  for (const auto& [name, value] : headers) {
+    rd_kafka_header_add(native, name.data(), std::ssize(name), address_of(value),
+                        value ? std::ssize(*value) : 0);
+  }
+  return native;
+}
+
+void check_transaction(rd_kafka_error_t* result, std::string_view action) {
+  const Owned<rd_kafka_error_t, rd_kafka_error_destroy> error{result};
+  if (!error) return;
+  const std::string message = fmt::format("cannot {}: {}", action, rd_kafka_error_string(result));
+  if (!is_retriable(rd_kafka_error_code(result))) throw PermanentError{message};
+  throw KafkaError{message, rd_kafka_error_is_retriable(result) != 0};
+}
+
+}  // namespace
+
+Producer::Producer(Properties properties, Diagnostics& diagnostics,
+                   const std::optional<std::string>& transactional_id)
+    : handle_{Handle::Kind::producer, for_writing(std::move(properties), transactional_id),
+              diagnostics, this, [](rd_kafka_conf_t* conf) {
+                rd_kafka_conf_set_dr_msg_cb(
+                    conf, [](rd_kafka_t*, const rd_kafka_message_t* message, void* opaque) {
+                      Handle::owner_of<Producer>(opaque).on_delivery(*message);
+                    });
+              }} {}
+
+Producer::~Producer() {
+  is_closing_ = true;
+  rd_kafka_purge(handle_.get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+  rd_kafka_poll(handle_.get(), 0);
+}
+
+bool Producer::send(Topic topic, std::int32_t partition, const RecordBuffer::View& record,
+                    const Headers& headers, std::int64_t* end) {
+  rd_kafka_headers_t* native_headers = to_native(headers);
+  // librdkafka takes time 0 for "now", so the nearest that it can write stands in.
+  const std::int64_t time = std::max<std::int64_t>(millis(record.time), 1);
+  const rd_kafka_resp_err_t code = rd_kafka_producev(
+      handle_.get(), RD_KAFKA_VTYPE_RKT, topic, RD_KAFKA_VTYPE_PARTITION, partition,
+      RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY, address_of(record.key),
+      size_of(record.key), RD_KAFKA_VTYPE_VALUE, address_of(record.value), size_of(record.value),
+      RD_KAFKA_VTYPE_TIMESTAMP, time, RD_KAFKA_VTYPE_OPAQUE, static_cast<void*>(end),
+      RD_KAFKA_VTYPE_HEADERS, native_headers, RD_KAFKA_VTYPE_END);
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return true;
+  if (native_headers != nullptr) rd_kafka_headers_destroy(native_headers);
+  if (code == RD_KAFKA_RESP_ERR__QUEUE_FULL) return false;
+  refusals_.push_back(refusal(code, topic, partition, record, headers));
+  return true;
+}
+
+void Producer::on_delivery(const rd_kafka_message_t& message) {
+  if (is_closing_) return;
+  if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    InputRecord record;
+    read_record(message, record);
+    refusals_.push_back(refusal(message.err, message.rkt, message.partition,
+                                {record.key, record.value, record.time},
+                                std::move(record.headers)));
+  } else if (auto* end = static_cast<std::int64_t*>(message._private)) {
+    // The report of a repeated send can lack its offset.
+    *end = std::max(*end, message.offset + 1);
+  }
+}
+
+void Producer::poll(Duration timeout) { rd_kafka_poll(handle_.get(), to_int(timeout)); }
+
+bool Producer::flush(Duration timeout) {
+  return rd_kafka_flush(handle_.get(), to_int(timeout)) == RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
+void Producer::init_transactions(Duration timeout) {
+  check_transaction(rd_kafka_init_transactions(handle_.get(), to_int(timeout)),
+                    "initialize transactions");
+}
+
+void Producer::begin_transaction() {
+  check_transaction(rd_kafka_begin_transaction(handle_.get()), "begin a transaction");
+}
+
+void Producer::send_offsets(const CommittedOffsets& offsets, const std::string& group,
+                            Duration timeout) {
+  // With no member id or generation, so that a rebalance aborts nothing.
+  const Owned<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy>
+      metadata{rd_kafka_consumer_group_metadata_new(group.c_str())};
+  check_transaction(
+      rd_kafka_send_offsets_to_transaction(handle_.get(), make_list_with_metadata(offsets).get(),
+                                           metadata.get(), to_int(timeout)),
+      "add offsets to the transaction");
+}
+
+void Producer::commit_transaction(Duration timeout) {
+  check_transaction(rd_kafka_commit_transaction(handle_.get(), to_int(timeout)),
+                    "commit the transaction");
+}
+
+}  // namespace weir::detail::kafka

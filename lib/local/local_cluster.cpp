@@ -1,0 +1,283 @@
+#include "local/local_cluster.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace weir::detail {
+namespace {
+
+Partitioning partition_evenly(const Blueprint& blueprint, std::int32_t partitions) {
+  if (partitions < 1) throw UsageError{fmt::format("cannot have {} partitions", partitions)};
+  PartitionCounts inputs;
+  for (const Subtopology& part : blueprint.subtopologies()) {
+    for (const std::size_t source : part.sources) {
+      if (!blueprint.nodes()[source].is_repartition) inputs[blueprint.topic(source)] = partitions;
+    }
+  }
+  return plan_partitions(blueprint, inputs);
+}
+
+RawRecord to_raw(const RecordBuffer::View& record, Headers headers, std::int32_t partition) {
+  return {std::optional<std::string>{record.key}, std::optional<std::string>{record.value},
+          record.time, std::move(headers),
+          partition == any_partition ? std::nullopt : std::optional{partition}};
+}
+
+void flush(LocalState& state) {
+  if (!state.flush()) throw Error{"state in memory could not be written"};
+}
+
+}  // namespace
+
+LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Options options)
+    : blueprint_{blueprint},
+      config_{config},
+      options_{std::move(options)},
+      partitioning_{partition_evenly(blueprint, options_.partitions)},
+      globals_{blueprint, blueprint.global_stores(), std::nullopt},
+      next_commit_{options_.wall_clock() + config.commit_interval} {
+  for (std::int32_t part = 0; part < std::ssize(partitioning_.tasks); ++part) {
+    for (const std::size_t source : blueprint.subtopology(part).sources) {
+      const std::string& topic = blueprint.topic(source);
+      for (std::int32_t partition = 0; partition < partition_count(topic); ++partition) {
+        readers_[{topic, partition}] = {{part, partition}};
+        slots_[{part, partition}].committed[topic] = {};
+      }
+    }
+  }
+  for (auto& [id, slot] : slots_) start(id, slot);
+}
+
+void LocalCluster::start(TaskId id, Slot& slot) {
+  const Subtopology& part = blueprint_.subtopology(id.subtopology);
+  slot.task.reset();
+  slot.state = std::make_unique<LocalState>(blueprint_, part.stores, std::nullopt);
+  for (const auto& [store, changelog] : slot.changelogs) {
+    for (const Changes& changes : changelog) slot.state->add(store, changes);
+  }
+  flush(*slot.state);
+  StoreBases bases = slot.state->bases();
+  bases.merge(globals_.bases());
+  slot.task = std::make_unique<Task>(
+      TaskEnvironment{blueprint_, config_, options_.wall_clock,
+                      [this](const std::string& topic) { return partition_count(topic); },
+                      options_.is_test},
+      id, bases, slot.committed);
+  slot.task->stores().set_limit(config_.cache_bytes / slots_.size());
+  for (InputQueue& input : slot.task->inputs()) input.set_finished();
+}
+
+std::int32_t LocalCluster::partition_count(const std::string& topic) const {
+  const auto known = partitioning_.topics.find(topic);
+  return known == partitioning_.topics.end() ? options_.partitions : known->second;
+}
+
+InputQueue& LocalCluster::queue(const Reader& reader, const std::string& topic) {
+  return *std::ranges::find(slots_.at(reader.task).task->inputs(), topic, &InputQueue::topic);
+}
+
+bool LocalCluster::is_read(const std::string& topic) const {
+  return readers_.contains({topic, 0}) ||
+         std::ranges::any_of(blueprint_.global_stores(), [&](std::size_t store) {
+           return blueprint_.changelog(store) == topic;
+         });
+}
+
+bool LocalCluster::is_drained(const std::string& topic) {
+  const auto reader = readers_.find({topic, 0});
+  return reader == readers_.end() || queue(reader->second, topic).empty();
+}
+
+void LocalCluster::write(const std::string& topic, RawRecord record,
+                         std::optional<std::int64_t> offset) {
+  const std::int32_t count = partition_count(topic);
+  const std::int32_t partition = record.partition ? *record.partition
+                                 : record.key     ? partition_of(*record.key, count)
+                                                  : next_unkeyed_[topic]++ % count;
+  if (partition < 0 || partition >= count) {
+    throw UsageError{fmt::format("{} has no partition {}: it has {}", topic, partition, count)};
+  }
+  const Timestamp time = record.time ? *record.time : options_.wall_clock();
+  record.partition = partition;
+  record.time = time;
+  options_.observer(topic, record);
+  write_global(topic, record);
+
+  const auto found = readers_.find({topic, partition});
+  if (found == readers_.end()) return;
+  Reader& reader = found->second;
+  reader.next_offset = offset.value_or(reader.next_offset);
+  const auto owner = std::make_shared<RawRecord>(std::move(record));
+  InputBatch batch{{}, owner};
+  batch.records.push_back(
+      {owner->key, owner->value, time, reader.next_offset++, true, std::move(owner->headers)});
+  queue(reader, topic).add(std::move(batch));
+}
+
+void LocalCluster::write_global(const std::string& topic, const RawRecord& record) {
+  for (const std::size_t store : blueprint_.global_stores()) {
+    if (blueprint_.changelog(store) != topic) continue;
+    if (!record.key) return tally_.add({0, 0, {{"null key", 1}}});
+    auto changes = std::make_shared<RecordBuffer>();
+    changes->add(record.key, record.value, record.time.value_or(Timestamp{}));
+    globals_.add(store, std::move(changes));
+    flush(globals_);
+    for (auto& [id, slot] : slots_) slot.task->stores().release();
+  }
+}
+
+void LocalCluster::route(const OutputBatch& output) {
+  for (std::size_t i = 0; i < output.size(); ++i) {
+    write(output.topic(i), to_raw(output.record(i), output.headers(i), output.route(i).partition));
+  }
+}
+
+void LocalCluster::after_work(TaskId id, Slot& slot) {
+  Task& task = *slot.task;
+  if (task.output_bytes() > 0) route(task.take_output());
+  while (task.is_commit_requested() || task.stores().is_full()) {
+    const bool was_cut_short = task.stores().is_full();
+    commit(id, slot);
+    if (was_cut_short) task.punctuate(options_.wall_clock());
+  }
+  if (task.output_bytes() > 0) route(task.take_output());
+}
+
+bool LocalCluster::step() {
+  const Timestamp now = options_.wall_clock();
+  std::pair<const TaskId, Slot>* chosen = nullptr;
+  Timestamp earliest = Timestamp::max();
+  for (auto& entry : slots_) {
+    const auto time = entry.second.task->peek(now);
+    // Looking may have made dead letters.
+    if (entry.second.task->output_bytes() > 0) route(entry.second.task->take_output());
+    if (!time || (chosen != nullptr && *time > earliest)) continue;
+    // On a tie the later sub-topology goes first, so one record's effects precede the next record.
+    if (chosen != nullptr && *time == earliest &&
+        chosen->first.subtopology == entry.first.subtopology) {
+      continue;
+    }
+    chosen = &entry;
+    earliest = *time;
+  }
+  if (chosen == nullptr) return false;
+  chosen->second.task->process(1, now);
+  after_work(chosen->first, chosen->second);
+  return true;
+}
+
+void LocalCluster::punctuate() {
+  for (auto& [id, slot] : slots_) {
+    slot.task->punctuate(options_.wall_clock());
+    after_work(id, slot);
+  }
+}
+
+Timestamp LocalCluster::next_wake() {
+  Timestamp wake = Timestamp::max();
+  for (auto& [id, slot] : slots_) {
+    wake = std::min(wake, slot.task->next_wake());
+    if (slot.task->needs_commit()) wake = std::min(wake, next_commit_);
+  }
+  return wake;
+}
+
+void LocalCluster::commit(TaskId id, Slot& slot) {
+  Seal seal = slot.task->seal();
+  for (const auto& [store, changes] : seal.changes) {
+    slot.state->add(store, changes);
+    if (!options_.is_test || !blueprint_.stores()[store].options.logged) continue;
+    if (!changes->empty()) slot.changelogs[store].push_back(changes);
+    for (std::size_t i = 0; i < changes->size(); ++i) {
+      options_.observer(blueprint_.changelog(store), to_raw((*changes)[i], {}, id.partition));
+    }
+  }
+  flush(*slot.state);
+  slot.task->stores().on_durable(seal.number);
+  for (auto& [topic, position] : seal.positions) {
+    slot.committed[topic] = {position.offset, decode_commit_metadata(encode(position.metadata))};
+  }
+  route(seal.output);
+}
+
+bool LocalCluster::commit(std::optional<std::int32_t> subtopology) {
+  bool had_work = false;
+  for (auto& [id, slot] : slots_) {
+    if (subtopology.value_or(id.subtopology) != id.subtopology) continue;
+    if (!slot.task->needs_commit()) continue;
+    commit(id, slot);
+    had_work = true;
+  }
+  return had_work;
+}
+
+void LocalCluster::commit_if_due() {
+  const Timestamp now = options_.wall_clock();
+  if (now < next_commit_) return;
+  next_commit_ = now + config_.commit_interval;
+  commit();
+}
+
+void LocalCluster::settle() {
+  // Upstream first, so that what a commit emits is processed before the next stage commits.
+  for (bool had_work = true; std::exchange(had_work, false);) {
+    for (const std::int32_t part : blueprint_.flow_order()) {
+      while (step()) had_work = true;
+      had_work = commit(part) || had_work;
+    }
+  }
+}
+
+void LocalCluster::finish() {
+  for (const std::int32_t part : blueprint_.flow_order()) {
+    while (step()) commit_if_due();
+    for (auto& [id, slot] : slots_) {
+      if (id.subtopology != part) continue;
+      slot.task->fire_wall_schedules();
+      slot.task->end_input();
+      after_work(id, slot);
+    }
+    commit(part);
+  }
+  settle();
+}
+
+void LocalCluster::restart() {
+  settle();
+  close();
+  for (auto& [id, slot] : slots_) start(id, slot);
+}
+
+void LocalCluster::close() {
+  std::exception_ptr first_error;
+  for (auto& [id, slot] : slots_) {
+    if (!slot.task) continue;
+    tally_.add(slot.task->take_totals());
+    try {
+      slot.task->close();
+    } catch (const Error&) {
+      if (!first_error) first_error = std::current_exception();
+    }
+  }
+  if (first_error) std::rethrow_exception(first_error);
+}
+
+Totals LocalCluster::totals() {
+  for (auto& [id, slot] : slots_) tally_.add(slot.task->take_totals());
+  return tally_.totals();
+}
+
+TaskStore& LocalCluster::store(std::size_t store, std::int32_t partition) {
+  const bool is_global = blueprint_.stores().at(store).global_topic.has_value();
+  for (auto& [id, slot] : slots_) {
+    const auto& own = blueprint_.subtopology(id.subtopology).stores;
+    if (is_global || (id.partition == partition && std::ranges::count(own, store) > 0)) {
+      return slot.task->stores().at(store);
+    }
+  }
+  throw UsageError{
+      fmt::format("store '{}' has no partition {}", blueprint_.stores()[store].name, partition)};
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/tally.hpp"
+#include "task/task.hpp"
+#include "topology/partitioning.hpp"
+#include "weir/test_driver.hpp"
+
+namespace weir::detail {
+
+using RawRecord = TestRecord<std::optional<std::string>, std::optional<std::string>>;
+
+/// All the tasks of a topology on the calling thread, joined by topics in memory. It stands in for
+/// Kafka under the test driver and the embedded mode.
+class LocalCluster {
+ public:
+  struct Options {
+    std::int32_t partitions = 1;
+    std::function<Timestamp()> wall_clock;
+    /// Sees each record that is written to any topic, with its time and partition set.
+    std::function<void(const std::string& topic, const RawRecord&)> observer;
+    /// For tests: write changelogs, so that `restart` works, and check serdes on every read.
+    bool is_test = false;
+  };
+
+  LocalCluster(const Blueprint& blueprint, const Config& config, Options options);
+
+  /// Appends to a topic. An `offset` takes the place of the next one in errors and origins.
+  void write(const std::string& topic, RawRecord record, std::optional<std::int64_t> offset = {});
+  [[nodiscard]] bool is_read(const std::string& topic) const;
+  /// Whether the topic's first partition has no record waiting.
+  [[nodiscard]] bool is_drained(const std::string& topic);
+
+  /// Processes the waiting record with the earliest time. False if none may be.
+  bool step();
+  void punctuate();
+  /// When `punctuate` or `commit_if_due` next has work.
+  [[nodiscard]] Timestamp next_wake();
+  /// Commits the tasks that have work, or only one sub-topology's. False if there were none.
+  bool commit(std::optional<std::int32_t> subtopology = {});
+  void commit_if_due();
+  /// Processes and commits until nothing is left.
+  void settle();
+
+  void finish();
+  void restart();
+  void close();
+
+  [[nodiscard]] Totals totals();
+  [[nodiscard]] TaskStore& store(std::size_t store, std::int32_t partition);
+
+ private:
+  struct Slot {
+    std::unique_ptr<LocalState> state;
+    std::unique_ptr<Task> task;
+    InputPositions committed;
+    std::map<std::size_t, std::vector<Changes>> changelogs;
+  };
+  struct Reader {
+    TaskId task;
+    std::int64_t next_offset = 0;
+  };
+
+  void start(TaskId id, Slot& slot);
+  InputQueue& queue(const Reader& reader, const std::string& topic);
+  std::int32_t partition_count(const std::string& topic) const;
+  void write_global(const std::string& topic, const RawRecord& record);
+  void route(const OutputBatch& output);
+  void after_work(TaskId id, Slot& slot);
+  void commit(TaskId id, Slot& slot);
+
+  const Blueprint& blueprint_;
+  const Config& config_;
+  Options options_;
+  Partitioning partitioning_;
+  LocalState globals_;
+  std::map<TaskId, Slot> slots_;
+  std::map<TopicPartition, Reader> readers_;
+  std::map<std::string, std::int32_t> next_unkeyed_;
+  Timestamp next_commit_;
+  Tally tally_;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,99 @@
+#include "weir/test_driver.hpp"
+
+#include <deque>
+
+#include "local/local_cluster.hpp"
+
+namespace weir {
+namespace {
+
+detail::Config test_config(TestOptions& options) {
+  if (!options.settings.get("application.id")) options.settings.set("application.id", "test");
+  return detail::make_config(options.settings, std::move(options.handlers));
+}
+
+}  // namespace
+
+class TestDriver::Implementation {
+ public:
+  Implementation(const Topology& topology, TestOptions options)
+      : config{test_config(options)},
+        blueprint{topology, config.application_id},
+        commit_each_record{options.commit_each_record},
+        now{options.wall_time},
+        cluster{blueprint,
+                config,
+                {options.partitions, [this] { return now; },
+                 [this](const std::string& topic, const RawRecord& record) {
+                   topics[topic].push_back(record);
+                 },
+                 true}} {}
+
+  void run() {
+    while (cluster.step()) {
+    }
+    if (commit_each_record) cluster.settle();
+  }
+
+  detail::Config config;
+  detail::Blueprint blueprint;
+  bool commit_each_record;
+  Timestamp now;
+  std::map<std::string, std::deque<RawRecord>> topics;
+  detail::LocalCluster cluster;
+};
+
+TestDriver::TestDriver(const Topology& topology, TestOptions options)
+    : implementation_{std::make_unique<Implementation>(topology, std::move(options))} {}
+
+TestDriver::~TestDriver() {
+  try {
+    implementation_->cluster.close();
+  } catch (const std::exception& error) {
+    implementation_->config.log.error("{}", error.what());
+  }
+}
+
+void TestDriver::write(const std::string& topic, RawRecord record) {
+  if (!implementation_->cluster.is_read(topic)) {
+    throw UsageError{fmt::format("the topology does not read the topic '{}'", topic)};
+  }
+  implementation_->cluster.write(topic, std::move(record));
+  implementation_->run();
+}
+
+const TestDriver::RawRecord* TestDriver::read(const std::string& topic, std::size_t index) {
+  const auto& records = implementation_->topics[topic];
+  return index < records.size() ? &records[index] : nullptr;
+}
+
+detail::StoreCore& TestDriver::find_store(std::size_t store, std::int32_t partition) {
+  return implementation_->cluster.store(store, partition);
+}
+
+void TestDriver::advance(Duration duration) {
+  if (duration.count() < 0) throw UsageError{"the wall clock cannot go back"};
+  implementation_->now += duration;
+  implementation_->cluster.punctuate();
+  implementation_->run();
+  implementation_->cluster.commit_if_due();
+  implementation_->run();
+}
+
+Timestamp TestDriver::wall_time() const { return implementation_->now; }
+
+void TestDriver::commit() { implementation_->cluster.settle(); }
+
+void TestDriver::restart() {
+  implementation_->cluster.restart();
+  implementation_->cluster.punctuate();
+  implementation_->run();
+}
+
+void TestDriver::finish() { implementation_->cluster.finish(); }
+
+std::int64_t TestDriver::dropped(std::string_view reason) const {
+  return implementation_->cluster.totals().dropped[std::string{reason}];
+}
+
+}  // namespace weir

@@ -1,0 +1,125 @@
+sources = files(
+  'actors/actor_system.cpp',
+  'actors/application.cpp',
+  'actors/changelog_actor.cpp',
+  'actors/clients.cpp',
+  'actors/cluster_link.cpp',
+  'actors/coordinator_actor.cpp',
+  'actors/global_actor.cpp',
+  'actors/input_feed.cpp',
+  'actors/lag_watcher.cpp',
+  'actors/lifecycle.cpp',
+  'actors/output_channel.cpp',
+  'actors/replica.cpp',
+  'actors/start_positions.cpp',
+  'actors/supervisor.cpp',
+  'actors/task_actor.cpp',
+  'actors/topic_catalog.cpp',
+  'actors/topic_setup.cpp',
+  'actors/writer_actor.cpp',
+  'base/errors.cpp',
+  'base/log.cpp',
+  'base/records.cpp',
+  'base/text.cpp',
+  'base/text_decoder.cpp',
+  'cli/command_line.cpp',
+  'cli/embedded_run.cpp',
+  'cli/line_reader.cpp',
+  'cli/option_values.cpp',
+  'cli/run_main.cpp',
+  'cli/stop_signals.cpp',
+  'cluster/commit_run.cpp',
+  'cluster/leader.cpp',
+  'cluster/log_view.cpp',
+  'cluster/member.cpp',
+  'cluster/placement.cpp',
+  'cluster/planner.cpp',
+  'cluster/records.cpp',
+  'cluster/restore_rules.cpp',
+  'config/client_settings.cpp',
+  'config/config.cpp',
+  'config/properties.cpp',
+  'config/settings.cpp',
+  'kafka/admin.cpp',
+  'kafka/consumer.cpp',
+  'kafka/group.cpp',
+  'kafka/handle.cpp',
+  'kafka/native.cpp',
+  'kafka/producer.cpp',
+  'kafka/properties.cpp',
+  'kafka/queries.cpp',
+  'local/local_cluster.cpp',
+  'local/test_driver.cpp',
+  'serde/builtin_serdes.cpp',
+  'serde/dates.cpp',
+  'serde/json_reader.cpp',
+  'serde/json_writer.cpp',
+  'serde/protobuf.cpp',
+  'state/cache.cpp',
+  'state/cache_scan.cpp',
+  'state/key_layout.cpp',
+  'state/last_changes.cpp',
+  'state/lmdb_storage.cpp',
+  'state/lmdb_table.cpp',
+  'state/local_metadata.cpp',
+  'state/local_state.cpp',
+  'state/memory_storage.cpp',
+  'state/state_directory.cpp',
+  'state/store_scans.cpp',
+  'state/store_set.cpp',
+  'state/task_store.cpp',
+  'task/commit_metadata.cpp',
+  'task/context.cpp',
+  'task/dataflow.cpp',
+  'task/error_policy.cpp',
+  'task/input_queue.cpp',
+  'task/schedules.cpp',
+  'task/sink.cpp',
+  'task/task.cpp',
+  'topology/blueprint.cpp',
+  'topology/describe.cpp',
+  'topology/partitioning.cpp',
+  'topology/topology.cpp',
+)
+
+private_dependencies = [
+  cxx.find_library('caf_core', has_headers: ['caf/all.hpp']),
+  protobuf,
+  threads,
+]
+foreach name : [
+  'absl_btree', 'absl_flat_hash_set', 'absl_strings', 'CLI11', 'fmt', 'libxxhash', 'lmdb', 'rdkafka',
+  'simdjson',
+]
+  private_dependencies += dependency(name, include_type: 'system')
+endforeach
+
+public_includes = include_directories('include')
+private_includes = [include_directories('.'), format_includes]
+
+weir_library = library(
+  'weir',
+  sources,
+  format_sources,
+  include_directories: [public_includes, private_includes],
+  dependencies: private_dependencies,
+  # NDEBUG reaches only the libraries' headers: Weir's own checks are never compiled out.
+  cpp_args: ['-DNDEBUG', '-fno-semantic-interposition'],
+  link_args: cxx.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
+  version: meson.project_version(),
+)
+
+weir_dep = declare_dependency(
+  link_with: weir_library,
+  include_directories: public_includes,
+  dependencies: threads,
+)
+meson.override_dependency('weir', weir_dep)
+
+# For the tests that look inside.
+weir_internal_dep = declare_dependency(
+  sources: format_headers,
+  include_directories: private_includes,
+  compile_args: '-DNDEBUG',
+  dependencies: [weir_dep, private_dependencies],
+)

@@ -1,0 +1,151 @@
+#include <absl/strings/escaping.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+#include "weir/serde.hpp"
+
+namespace weir {
+
+std::int32_t partition_of(std::string_view key, std::int32_t partitions) {
+  if (partitions < 1) throw Error{fmt::format("a topic cannot have {} partitions", partitions)};
+  // MurmurHash2, with Kafka's seed.
+  constexpr std::uint32_t multiplier = 0x5bd1e995;
+  const auto little_endian = [](std::string_view bytes) {
+    std::uint32_t word = 0;
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+      word |= std::uint32_t{static_cast<unsigned char>(bytes[i])} << (8 * i);
+    }
+    return word;
+  };
+  std::uint32_t hash = 0x9747b28cU ^ static_cast<std::uint32_t>(key.size());
+  for (; key.size() >= 4; key.remove_prefix(4)) {
+    const std::uint32_t word = little_endian(key.substr(0, 4)) * multiplier;
+    hash = (hash * multiplier) ^ ((word ^ (word >> 24U)) * multiplier);
+  }
+  if (!key.empty()) hash = (hash ^ little_endian(key)) * multiplier;
+  hash = (hash ^ (hash >> 13U)) * multiplier;
+  hash ^= hash >> 15U;
+  return static_cast<std::int32_t>(hash & 0x7fffffffU) % partitions;
+}
+
+namespace detail {
+namespace {
+
+std::optional<std::string> from_hex(std::string_view text) {
+  const auto is_hex = [](unsigned char c) { return std::isxdigit(c) != 0; };
+  if (text.size() % 2 != 0 || !std::ranges::all_of(text, is_hex)) return std::nullopt;
+  return absl::HexStringToBytes({text.data(), text.size()});
+}
+
+constexpr std::array<std::size_t, 4> uuid_dashes{8, 13, 18, 23};
+
+}  // namespace
+
+void throw_unexpected_null(const SerdeContext& context) {
+  throw SerdeError{fmt::format("the {} is null; use serde::nullable or serde::unit to allow that",
+                               context.is_key ? "key" : "value")};
+}
+
+void throw_wrong_size(std::size_t expected, std::size_t found) {
+  throw SerdeError{fmt::format("expected {} bytes but found {}", expected, found)};
+}
+
+void BytesSerde::encode(const Value& value, std::string& out) {
+  out.append(reinterpret_cast<const char*>(value.data()), value.size());
+}
+
+void BytesSerde::decode(std::string_view bytes, Value& value) {
+  const auto* first = reinterpret_cast<const std::byte*>(bytes.data());
+  value.assign(first, first + bytes.size());
+}
+
+std::string BytesSerde::print(const Value& value) {
+  return absl::BytesToHexString({reinterpret_cast<const char*>(value.data()), value.size()});
+}
+
+BytesSerde::Value BytesSerde::parse(std::string_view text) {
+  const auto bytes = from_hex(text);
+  if (!bytes) throw SerdeError{in_quotes(text) + " is not pairs of hexadecimal digits"};
+  Value value;
+  decode(*bytes, value);
+  return value;
+}
+
+template <class T, class Bits>
+std::string NumberSerde<T, Bits>::print(T value) {
+  return fmt::to_string(value);
+}
+
+template <class T, class Bits>
+T NumberSerde<T, Bits>::parse(std::string_view text) {
+  if (const auto number = parse_number<T>(trim(text))) return *number;
+  throw SerdeError{fmt::format("{} is not a {}-bit {}", in_quotes(text), 8 * sizeof(T),
+                               std::is_integral_v<T> ? "integer" : "floating-point number")};
+}
+
+template struct NumberSerde<std::int16_t>;
+template struct NumberSerde<std::int32_t>;
+template struct NumberSerde<std::int64_t>;
+template struct NumberSerde<float, std::uint32_t>;
+template struct NumberSerde<double, std::uint64_t>;
+
+void BooleanSerde::encode(bool value, std::string& out) { out += value ? '\1' : '\0'; }
+
+void BooleanSerde::decode(std::string_view bytes, bool& value) {
+  if (bytes.size() != 1) throw_wrong_size(1, bytes.size());
+  if (bytes[0] != '\0' && bytes[0] != '\1') {
+    throw SerdeError{"a boolean is the byte 0 or 1, not " + in_quotes(bytes)};
+  }
+  value = bytes[0] == '\1';
+}
+
+std::string BooleanSerde::print(bool value) { return value ? "true" : "false"; }
+
+bool BooleanSerde::parse(std::string_view text) {
+  if (text != "true" && text != "false")
+    throw SerdeError{in_quotes(text) + " is not true or false"};
+  return text == "true";
+}
+
+void UuidSerde::encode(const Uuid& value, std::string& out) {
+  std::string text = fmt::format("{:02x}", fmt::join(value.bytes, ""));
+  for (const std::size_t dash : uuid_dashes) text.insert(dash, 1, '-');
+  out += text;
+}
+
+void UuidSerde::decode(std::string_view bytes, Uuid& value) {
+  std::string digits{bytes};
+  std::erase(digits, '-');
+  const auto raw = from_hex(digits);
+  if (bytes.size() != 36 || !raw || raw->size() != value.bytes.size() ||
+      !std::ranges::all_of(uuid_dashes, [&](std::size_t at) { return bytes[at] == '-'; })) {
+    throw SerdeError{in_quotes(bytes) + " is not a UUID"};
+  }
+  std::ranges::copy(*raw, value.bytes.begin());
+}
+
+void WindowSuffix::append(Window window, std::string& out) const {
+  if (!size) append_big_endian(millis(window.end), out);
+  append_big_endian(millis(window.start), out);
+}
+
+Window WindowSuffix::remove(std::string_view& bytes) const {
+  const auto take_time = [&] {
+    if (bytes.size() < 8) throw SerdeError{"the key is too short to hold a window"};
+    bytes.remove_suffix(8);
+    return timestamp(load_big_endian<std::int64_t>(bytes.data() + bytes.size()));
+  };
+  const Timestamp start = take_time();
+  return {start, size ? saturating_add(start, *size) : take_time()};
+}
+
+std::string WindowSuffix::print(Window window) {
+  return fmt::format("@{}/{}", millis(window.start), millis(window.end));
+}
+
+}  // namespace detail
+}  // namespace weir

@@ -1,0 +1,251 @@
+#include "state/cache.hpp"
+
+#include <absl/hash/hash.h>
+#include <absl/strings/string_view.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace weir::detail {
+namespace {
+
+/// The allocator's header, and the entry's places in the hash set and the lists.
+constexpr std::size_t bookkeeping_bytes = 40;
+
+}  // namespace
+
+std::size_t Cache::KeyHash::operator()(std::string_view key) const {
+  return absl::Hash<absl::string_view>{}({key.data(), key.size()});
+}
+
+Cache::Cache(const Codec& codec, std::string_view changelog, StorageReader& reader,
+             std::size_t table, CacheLedger& ledger)
+    : codec_{codec},
+      context_{changelog, false, nullptr},
+      reader_{reader},
+      table_{table},
+      ledger_{ledger},
+      alignment_{std::max(codec.traits().alignment, alignof(Entry))} {}
+
+Cache::~Cache() {
+  for (Entry* entry : entries_) free(entry);
+}
+
+Cache::Entry* Cache::peek(std::string_view key) const {
+  const auto found = by_key_.find(key);
+  return found == by_key_.end() ? nullptr : *found;
+}
+
+Cache::Entry& Cache::touch(std::string_view key) {
+  Entry* entry = peek(key);
+  if (entry == nullptr) return create(key);
+  entry->is_referenced = true;
+  return *entry;
+}
+
+Cache::Entry& Cache::load(std::string_view key) {
+  Entry& entry = touch(key);
+  if (entry.state != Entry::State::unknown) return entry;
+  const auto stored = reader_.get(table_, key);
+  if (stored) {
+    decode(stored->value, value(entry));
+    weigh(entry, stored->value.size());
+    entry.time = stored->time;
+  }
+  entry.state = stored ? Entry::State::present : Entry::State::absent;
+  return entry;
+}
+
+Cache::Entry& Cache::create(std::string_view key) {
+  const std::align_val_t alignment{alignment_};
+  void* place = ::operator new(value_offset(key.size()) + codec_.traits().size, alignment);
+  auto* entry = ::new (place) Entry{};
+  entry->key_size = static_cast<std::uint32_t>(key.size());
+  std::ranges::copy(key, reinterpret_cast<char*>(entry + 1));
+  try {
+    codec_.construct(value(*entry));
+  } catch (...) {
+    ::operator delete(place, alignment);
+    throw;
+  }
+  entries_.push_back(entry);
+  by_key_.insert(entry);
+  weigh(*entry, typical_size_);
+  return *entry;
+}
+
+void Cache::free(Entry* entry) const {
+  codec_.destroy(value(*entry));
+  ::operator delete(entry, std::align_val_t{alignment_});
+}
+
+std::size_t Cache::charge_for(std::size_t key_size, std::size_t encoded_size) const {
+  const Codec::Traits& traits = codec_.traits();
+  // Containers and nested strings take more room decoded than encoded.
+  const std::size_t owned = traits.is_verbatim ? encoded_size : 2 * encoded_size;
+  return bookkeeping_bytes + value_offset(key_size) + traits.size +
+         (traits.owns_memory ? owned : 0);
+}
+
+void Cache::weigh(Entry& entry, std::size_t encoded_size) {
+  const std::size_t charge =
+      std::min<std::size_t>(charge_for(entry.key_size, encoded_size), UINT32_MAX);
+  // Wraps around when the entry has shrunk, and so still gives the right sums.
+  const std::size_t growth =
+      charge - std::exchange(entry.charge, static_cast<std::uint32_t>(charge));
+  bytes_ += growth;
+  ledger_.bytes += growth;
+  if (is_pending(entry)) ledger_.pending_bytes += growth;
+}
+
+std::string_view Cache::encode(const void* value) {
+  const NullableBytes bytes = codec_.encode(value, scratch_, context_);
+  if (!bytes) throw SerdeError{"a store's serde wrote null"};
+  return *bytes;
+}
+
+void Cache::decode(std::string_view bytes, void* value) const {
+  try {
+    codec_.decode(bytes, value, context_);
+  } catch (const SerdeError& error) {
+    throw SerdeError{
+        fmt::format("cannot decode a stored value of {}: {}", context_.topic, error.what())};
+  }
+}
+
+void Cache::will_write(Entry& entry) {
+  if (ledger_.is_undoable && !entry.is_journaled) journal(entry);
+  last_written_ = &entry;
+  --writes_until_sample_;
+  if (entry.seal == ledger_.open_seal) return;
+  if (!is_pending(entry)) begin_pending(entry);
+  entry.seal = ledger_.open_seal;
+  dirty_.push_back(&entry);
+}
+
+void Cache::begin_pending(Entry& entry) {
+  ledger_.pending_bytes += entry.charge;
+  if (!has_index_) return;
+  index_.insert(&entry);
+  ++index_version_;
+}
+
+void Cache::end_pending(Entry& entry) {
+  ledger_.pending_bytes -= entry.charge;
+  if (!has_index_) return;
+  index_.erase(&entry);
+  ++index_version_;
+}
+
+const Cache::Index& Cache::pending_index() {
+  if (std::exchange(has_index_, true)) return index_;
+  index_.insert(dirty_.begin(), dirty_.end());
+  for (const Sealed& sealed : sealed_) index_.insert(sealed.entries.begin(), sealed.entries.end());
+  return index_;
+}
+
+void Cache::journal(Entry& entry) {
+  if (journal_.empty()) dirty_before_call_ = dirty_.size();
+  if (saved_values_.size() == journal_.size()) saved_values_.emplace_back(codec_);
+  if (entry.is_present()) codec_.copy(value(entry), saved_values_[journal_.size()].get());
+  journal_.push_back({&entry, entry});
+  entry.is_journaled = true;
+}
+
+void Cache::keep() {
+  for (const Before& before : journal_) before.entry->is_journaled = false;
+  journal_.clear();
+  constexpr std::size_t spare_values = 64;
+  while (saved_values_.size() > spare_values) saved_values_.pop_back();
+  if (writes_until_sample_ < 0 && last_written_ != nullptr) sample();
+  last_written_ = nullptr;
+}
+
+void Cache::undo() {
+  if (!journal_.empty()) dirty_.resize(dirty_before_call_);
+  for (std::size_t i = 0; i < journal_.size(); ++i) {
+    const auto& [entry, header] = journal_[i];
+    if (header.is_present()) codec_.copy(saved_values_[i].get(), value(*entry));
+    entry->time = header.time;
+    entry->seal = header.seal;
+    entry->state = header.state;
+    if (!is_pending(*entry)) end_pending(*entry);
+  }
+  keep();
+}
+
+/// Values are not encoded until the seal, so their sizes are sampled to keep the limit meanwhile.
+/// The larger the values, the rarer the samples, which bounds the cost of a write.
+void Cache::sample() {
+  constexpr std::int64_t usual_gap = 64;
+  writes_until_sample_ = usual_gap;
+  if (!codec_.traits().owns_memory || !last_written_->is_present()) return;
+  try {
+    const std::size_t size = encode(value(*last_written_)).size();
+    weigh(*last_written_, size);
+    typical_size_ = typical_size_ == 0 ? size : (3 * typical_size_ + size) / 4;
+    if (codec_.traits().is_verbatim) {
+      writes_until_sample_ = 0;
+    } else {
+      writes_until_sample_ += static_cast<std::int64_t>(size / 64);
+    }
+  } catch (const std::exception&) {
+    // The value may change before the seal, which reports it if it is still bad.
+    writes_until_sample_ = usual_gap;
+  }
+}
+
+void Cache::on_sealed() {
+  if (dirty_.empty()) return;
+  const std::size_t count = dirty_.size();
+  sealed_.push_back({ledger_.open_seal - 1, std::exchange(dirty_, {})});
+  dirty_.reserve(count);
+}
+
+void Cache::on_durable() {
+  for (; !sealed_.empty() && sealed_.front().seal <= ledger_.durable_seal; sealed_.pop_front()) {
+    for (Entry* entry : sealed_.front().entries) {
+      if (entry->seal == sealed_.front().seal) end_pending(*entry);
+    }
+  }
+}
+
+void Cache::remove(std::size_t position) {
+  Entry* entry = std::exchange(entries_[position], entries_.back());
+  entries_.pop_back();
+  by_key_.erase(entry);
+  bytes_ -= entry->charge;
+  ledger_.bytes -= entry->charge;
+  free(entry);
+}
+
+void Cache::evict(std::size_t bytes) {
+  const std::size_t target = bytes_ - std::min(bytes, bytes_);
+  // Two turns of the clock: the first may only take away second chances.
+  for (std::size_t steps = 2 * entries_.size(); steps > 0 && bytes_ > target; --steps) {
+    if (hand_ >= entries_.size()) hand_ = 0;
+    Entry& entry = *entries_[hand_];
+    if (!is_pending(entry) && !std::exchange(entry.is_referenced, false)) remove(hand_);
+    ++hand_;
+  }
+}
+
+template <class Predicate>
+void Cache::remove_if(Predicate is_dead) {
+  for (std::size_t position = entries_.size(); position-- > 0;) {
+    if (!is_pending(*entries_[position]) && is_dead(*entries_[position])) remove(position);
+  }
+}
+
+void Cache::sweep(std::string_view expired_below) {
+  if (entries_.size() < sweep_at_) return;
+  remove_if([&](const Entry& entry) { return !entry.is_present() || entry.key() < expired_below; });
+  constexpr std::size_t not_worth_sweeping = 4096;
+  sweep_at_ = std::max(2 * entries_.size(), not_worth_sweeping);
+}
+
+void Cache::forget() {
+  remove_if([](const Entry&) { return true; });
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,181 @@
+#pragma once
+
+#include <absl/container/btree_set.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "state/storage.hpp"
+#include "state/value_box.hpp"
+
+namespace weir::detail {
+
+/// What all the caches of one task share.
+struct CacheLedger {
+  std::size_t bytes = 0;
+  /// Of entries that storage does not hold yet, and that therefore cannot be evicted.
+  std::size_t pending_bytes = 0;
+  /// The number of the seal that will carry what is written now.
+  std::uint64_t open_seal = 1;
+  /// Storage holds every seal up to this one.
+  std::uint64_t durable_seal = 0;
+  /// Counts the task's calls into processors. An entry stays where it is during one.
+  std::uint64_t call = 1;
+  /// Whether the present call may have to be undone.
+  bool is_undoable = false;
+};
+
+/// Allocated in one piece with its key and its decoded value, which follow it.
+struct CacheEntry {
+  enum class State : std::uint8_t { unknown, absent, present };
+
+  [[nodiscard]] std::string_view key() const {
+    return {reinterpret_cast<const char*>(this + 1), key_size};
+  }
+  [[nodiscard]] bool is_present() const { return state == State::present; }
+
+  Timestamp time;
+  std::uint64_t seal = 0;  ///< The one that carries its last write.
+  std::uint32_t key_size = 0;
+  std::uint32_t charge = 0;  ///< An estimate of all its memory.
+  State state = State::unknown;
+  bool is_referenced = true;
+  bool is_journaled = false;
+};
+
+/// One store's decoded entries, by local key, over its committed bytes. It keeps every write until
+/// storage has it, so it is the only layer that a task reads besides storage.
+class Cache {
+ public:
+  using Entry = CacheEntry;
+
+  struct ByKey {
+    using is_transparent = void;
+    static std::string_view key(const Entry* entry) { return entry->key(); }
+    static std::string_view key(std::string_view key) { return key; }
+    bool operator()(const auto& a, const auto& b) const { return key(a) < key(b); }
+  };
+  using Index = absl::btree_set<Entry*, ByKey>;
+
+  Cache(const Codec& codec, std::string_view changelog, StorageReader& reader, std::size_t table,
+        CacheLedger& ledger);
+  Cache(const Cache&) = delete;
+  Cache& operator=(const Cache&) = delete;
+  ~Cache();
+
+  /// The key's entry, whose state may be unknown.
+  Entry& touch(std::string_view key);
+  /// The key's entry, present or absent.
+  Entry& load(std::string_view key);
+  /// Null unless the key is cached.
+  [[nodiscard]] Entry* peek(std::string_view key) const;
+  /// Call it before changing an entry.
+  void will_write(Entry& entry);
+
+  [[nodiscard]] void* value(Entry& entry) const {
+    return reinterpret_cast<char*>(&entry) + value_offset(entry.key_size);
+  }
+  [[nodiscard]] const Codec& codec() const { return codec_; }
+  std::string_view encode(const void* value);
+  void decode(std::string_view bytes, void* value) const;
+
+  /// Ends a call, keeping its writes or taking them back.
+  void keep();
+  void undo();
+
+  /// Written since the last seal, in order of first write.
+  [[nodiscard]] const std::vector<Entry*>& dirty() const { return dirty_; }
+  /// Corrects an entry's charge, once the size of its encoding is known.
+  void weigh(Entry& entry, std::size_t encoded_size);
+  /// Call these after moving the ledger's `open_seal` and `durable_seal`.
+  void on_sealed();
+  void on_durable();
+
+  /// Evicts what has not been used of late, until `bytes` are freed or nothing more can be.
+  void evict(std::size_t bytes);
+  /// Evicts absent entries and keys below `expired_below`, each time that the cache has doubled.
+  void sweep(std::string_view expired_below);
+  /// Evicts all that storage holds.
+  void forget();
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+  /// The entries that storage lacks, in order. It is kept only from the first scan on.
+  const Index& pending_index();
+  /// Changes whenever the index does.
+  [[nodiscard]] std::uint64_t index_version() const { return index_version_; }
+  [[nodiscard]] std::unique_ptr<StorageCursor> storage_cursor(const KeyRange& range) const {
+    return reader_.cursor(table_, range);
+  }
+  [[nodiscard]] const CacheLedger& ledger() const { return ledger_; }
+
+ private:
+  struct KeyHash {
+    using is_transparent = void;
+    std::size_t operator()(std::string_view key) const;
+    std::size_t operator()(const Entry* entry) const { return (*this)(entry->key()); }
+  };
+  struct KeyEqual {
+    using is_transparent = void;
+    bool operator()(const auto& a, const auto& b) const { return ByKey::key(a) == ByKey::key(b); }
+  };
+  struct Before {
+    Entry* entry;
+    Entry header;
+  };
+  struct Sealed {
+    std::uint64_t seal;
+    std::vector<Entry*> entries;
+  };
+
+  [[nodiscard]] std::size_t value_offset(std::size_t key_size) const {
+    return (sizeof(Entry) + key_size + alignment_ - 1) & ~(alignment_ - 1);
+  }
+  [[nodiscard]] bool is_pending(const Entry& entry) const {
+    return entry.seal > ledger_.durable_seal;
+  }
+  [[nodiscard]] std::size_t charge_for(std::size_t key_size, std::size_t encoded_size) const;
+  Entry& create(std::string_view key);
+  void free(Entry* entry) const;
+  void remove(std::size_t position);
+  template <class Predicate>
+  void remove_if(Predicate is_dead);
+  void journal(Entry& entry);
+  void begin_pending(Entry& entry);
+  void end_pending(Entry& entry);
+  void sample();
+
+  const Codec& codec_;
+  SerdeContext context_;
+  StorageReader& reader_;
+  std::size_t table_;
+  CacheLedger& ledger_;
+  std::size_t alignment_;
+
+  absl::flat_hash_set<Entry*, KeyHash, KeyEqual> by_key_;
+  std::vector<Entry*> entries_;
+  std::size_t hand_ = 0;
+  std::size_t bytes_ = 0;
+  std::size_t sweep_at_ = 0;
+
+  std::vector<Entry*> dirty_;
+  std::deque<Sealed> sealed_;
+  Index index_;
+  bool has_index_ = false;
+  std::uint64_t index_version_ = 0;
+
+  std::vector<Before> journal_;
+  std::vector<ValueBox> saved_values_;
+  std::size_t dirty_before_call_ = 0;
+
+  Entry* last_written_ = nullptr;
+  std::int64_t writes_until_sample_ = 0;
+  std::size_t typical_size_ = 0;
+  std::string scratch_;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,66 @@
+#include "state/cache_scan.hpp"
+
+namespace weir::detail {
+
+CacheScan::CacheScan(Cache& cache, KeyRange range)
+    : cache_{cache},
+      range_{std::move(range)},
+      index_{cache.pending_index()},
+      stored_{cache.storage_cursor(range_)},
+      has_stored_{stored_->next()} {}
+
+bool CacheScan::next() {
+  do {
+    if (started_ && has_stored_ && stored_->key() == key_) has_stored_ = stored_->next();
+    entry_ = next_pending();
+    if (entry_ != nullptr && has_stored_ && precedes(stored_->key(), entry_->key())) {
+      entry_ = nullptr;
+    }
+    if (entry_ == nullptr && !has_stored_) return false;
+    key_ = entry_ != nullptr ? entry_->key() : stored_->key();
+    time_ = entry_ != nullptr ? entry_->time : stored_->stored().time;
+    started_ = true;
+    if (entry_ != nullptr) step_pending();
+  } while (entry_ != nullptr && !entry_->is_present());
+  return true;
+}
+
+const void* CacheScan::value() {
+  if (entry_ == nullptr) entry_ = cache_.peek(key_);
+  if (entry_ != nullptr && entry_->is_present()) return cache_.value(*entry_);
+  if (!decoded_) decoded_.emplace(cache_.codec());
+  cache_.decode(stored_->stored().value, decoded_->get());
+  return decoded_->get();
+}
+
+CacheEntry* CacheScan::next_pending() {
+  if (index_version_ != cache_.index_version()) seek_pending();
+  return pending_ != index_.end() && range_.contains((*pending_)->key()) ? *pending_ : nullptr;
+}
+
+void CacheScan::seek_pending() {
+  index_version_ = cache_.index_version();
+  const std::string_view key = key_;
+  if (!range_.reverse) {
+    pending_ =
+        started_ ? index_.upper_bound(key) : index_.lower_bound(std::string_view{range_.from});
+    return;
+  }
+  pending_ = index_.end();
+  if (started_) {
+    pending_ = index_.lower_bound(key);
+  } else if (range_.to) {
+    pending_ = index_.lower_bound(std::string_view{*range_.to});
+  }
+  step_pending();
+}
+
+void CacheScan::step_pending() {
+  if (!range_.reverse) {
+    ++pending_;
+  } else {
+    pending_ = pending_ == index_.begin() ? index_.end() : std::prev(pending_);
+  }
+}
+
+}  // namespace weir::detail

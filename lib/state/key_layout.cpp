@@ -1,0 +1,134 @@
+#include "state/key_layout.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/clock.hpp"
+#include "weir/detail/big_endian.hpp"
+
+namespace weir::detail {
+namespace {
+
+constexpr std::size_t number_size = 8;
+constexpr std::size_t terminator_size = 2;
+
+/// 00 becomes 00 FF and the key ends with 00 00, so that no key's entries lie among another's.
+void append_escaped(std::string_view key, std::string& out) {
+  for (std::size_t zero = key.find('\0'); zero != std::string_view::npos; zero = key.find('\0')) {
+    out.append(key.substr(0, zero + 1)) += '\xff';
+    key.remove_prefix(zero + 1);
+  }
+  out.append(key).append(terminator_size, '\0');
+}
+
+std::string_view unescape(std::string_view escaped, std::string& scratch) {
+  if (escaped.find('\0') == std::string_view::npos) return escaped;
+  scratch.clear();
+  for (std::size_t i = 0; i < escaped.size(); i += escaped[i] == '\0' ? 2 : 1)
+    scratch += escaped[i];
+  return scratch;
+}
+
+std::int64_t number_at(std::string_view bytes, std::size_t at) {
+  return load_big_endian<std::int64_t>(bytes.data() + at);
+}
+
+}  // namespace
+
+KeyLayout::KeyLayout(const StoreSpec& store)
+    : kind_{store.kind},
+      window_size_{store.windows.size},
+      retention_{std::max<std::int64_t>(1, store.windows.retention.count())} {
+  // Narrow segments suit scans by time. A session's end is not known to those who look for it, so
+  // they visit every later segment, and these are few.
+  if (kind_ == StoreKind::window) {
+    segment_width_ = std::max({window_size_.count(), retention_ / 4096, std::int64_t{1}});
+  } else if (kind_ == StoreKind::session) {
+    segment_width_ = std::max(retention_ / 16, std::int64_t{1});
+  }
+}
+
+std::string KeyLayout::signature() const {
+  constexpr std::array kinds{"key-value", "window", "session", "timer"};
+  return fmt::format("{}/{}", kinds.at(static_cast<std::size_t>(kind_)), segment_width_);
+}
+
+KeyLayout::Parts KeyLayout::parts_of(const StoreKey& key) const {
+  if (kind_ != StoreKind::session) return {key.bytes, millis(key.window.start), 0};
+  return {key.bytes, millis(key.window.end), millis(key.window.start)};
+}
+
+StoreKey KeyLayout::store_key(const Parts& parts) const {
+  const Timestamp time = timestamp(parts.time);
+  if (kind_ == StoreKind::session) return {parts.key, {timestamp(parts.extra), time}};
+  return {parts.key, {time, saturating_add(time, window_size_)}};
+}
+
+void KeyLayout::append_local(const Parts& parts, std::string& out) const {
+  if (!is_segmented()) {
+    if (kind_ == StoreKind::timer) append_big_endian(parts.time, out);
+    out.append(parts.key);
+    return;
+  }
+  append_big_endian(segment_of(parts.time), out);
+  append_escaped(parts.key, out);
+  std::array<char, 2 * number_size> suffix{};
+  store_big_endian(parts.time, suffix.data());
+  store_big_endian(parts.extra, &suffix[number_size]);
+  out.append(suffix.data(), suffix.size());
+}
+
+KeyLayout::Parts KeyLayout::parse_local(std::string_view local, std::string& scratch) const {
+  if (is_plain()) return {local};
+  if (kind_ == StoreKind::timer) return {local.substr(number_size), number_at(local, 0)};
+  const std::size_t suffix = local.size() - (2 * number_size);
+  return {unescape(local.substr(number_size, suffix - terminator_size - number_size), scratch),
+          number_at(local, suffix), number_at(local, suffix + number_size)};
+}
+
+void KeyLayout::append_changelog(const Parts& parts, std::string& out) const {
+  out.append(parts.key);
+  if (!is_plain()) append_big_endian(parts.time, out);
+  if (kind_ == StoreKind::window) append_big_endian(static_cast<std::int32_t>(parts.extra), out);
+  if (kind_ == StoreKind::session) append_big_endian(parts.extra, out);
+}
+
+std::optional<KeyLayout::Parts> KeyLayout::parse_changelog(std::string_view key) const {
+  constexpr std::array<std::size_t, 4> suffix_sizes{0, 12, 16, 8};
+  const std::size_t suffix_size = suffix_sizes.at(static_cast<std::size_t>(kind_));
+  if (key.size() < suffix_size) return std::nullopt;
+  Parts parts{key.substr(0, key.size() - suffix_size)};
+  const std::size_t extra_at = parts.key.size() + number_size;
+  if (!is_plain()) parts.time = number_at(key, parts.key.size());
+  if (kind_ == StoreKind::window) parts.extra = load_big_endian<std::int32_t>(&key[extra_at]);
+  if (kind_ == StoreKind::session) parts.extra = number_at(key, extra_at);
+  if (parts.time < 0) return std::nullopt;
+  return parts;
+}
+
+std::int64_t KeyLayout::segment_of_local(std::string_view local) { return number_at(local, 0); }
+
+std::int64_t KeyLayout::time_of_local(std::string_view local) {
+  return number_at(local, local.size() - (2 * number_size));
+}
+
+std::string KeyLayout::segment_start(std::int64_t segment) {
+  std::string start;
+  append_big_endian(segment, start);
+  return start;
+}
+
+std::string KeyLayout::position(std::int64_t segment, std::string_view key, std::uint64_t time) {
+  std::string local = segment_start(segment);
+  append_escaped(key, local);
+  append_big_endian(time, local);
+  return local;
+}
+
+std::string KeyLayout::expired_below(std::int64_t clock) const {
+  return is_segmented() ? segment_start(segment_of(earliest_live(clock))) : "";
+}
+
+}  // namespace weir::detail

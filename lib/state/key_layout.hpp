@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "weir/detail/graph.hpp"
+
+namespace weir::detail {
+
+/// Converts between a store's keys, its changelog's (Kafka Streams' forms) and its local ones.
+///
+/// Windows and sessions lie locally in segments of time, each ordered by key. So one key's windows
+/// take a few seeks, and expiry cuts whole segments off the front. Timers lie by time.
+class KeyLayout {
+ public:
+  /// A key taken apart. `time` is a window's start, a session's end or a timer's time; `extra` is a
+  /// window's sequence number or a session's start.
+  struct Parts {
+    std::string_view key;
+    std::int64_t time = 0;
+    std::int64_t extra = 0;
+  };
+
+  explicit KeyLayout(const StoreSpec& store);
+
+  /// Whether all three forms of a key are the same bytes.
+  [[nodiscard]] bool is_plain() const { return kind_ == StoreKind::key_value; }
+  [[nodiscard]] bool is_segmented() const { return segment_width_ > 0; }
+  /// Differs between two stores whose local keys do.
+  [[nodiscard]] std::string signature() const;
+
+  [[nodiscard]] Parts parts_of(const StoreKey& key) const;
+  [[nodiscard]] StoreKey store_key(const Parts& parts) const;
+
+  void append_local(const Parts& parts, std::string& out) const;
+  [[nodiscard]] Parts parse_local(std::string_view local, std::string& scratch) const;
+  void append_changelog(const Parts& parts, std::string& out) const;
+  /// Empty if the bytes are no key of such a store.
+  [[nodiscard]] std::optional<Parts> parse_changelog(std::string_view key) const;
+
+  [[nodiscard]] std::int64_t segment_of(std::int64_t time) const { return time / segment_width_; }
+  [[nodiscard]] static std::int64_t segment_of_local(std::string_view local);
+  [[nodiscard]] static std::int64_t time_of_local(std::string_view local);
+  [[nodiscard]] static std::string segment_start(std::int64_t segment);
+  /// Where a key's entries from `time` on start within a segment.
+  [[nodiscard]] static std::string position(std::int64_t segment, std::string_view key,
+                                            std::uint64_t time);
+
+  /// The earliest time that has not expired when the store's clock reads `clock`.
+  [[nodiscard]] std::int64_t earliest_live(std::int64_t clock) const {
+    return clock < retention_ ? 0 : clock - retention_ + 1;
+  }
+  /// All local keys below this have expired.
+  [[nodiscard]] std::string expired_below(std::int64_t clock) const;
+
+ private:
+  StoreKind kind_;
+  Duration window_size_;
+  std::int64_t retention_;
+  std::int64_t segment_width_ = 0;
+};
+
+}  // namespace weir::detail

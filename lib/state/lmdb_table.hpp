@@ -1,0 +1,39 @@
+#pragma once
+
+#include <lmdb.h>
+
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "state/storage.hpp"
+
+// One LMDB database as a table that takes any key, where LMDB itself takes 1 to 511 bytes.
+// docs/formats.md gives the encoding.
+
+namespace weir::detail::lmdb {
+
+/// Carries LMDB's code up to where the environment's path is known.
+struct Fault : EnvironmentError {
+  explicit Fault(int result) : EnvironmentError{mdb_strerror(result)}, code{result} {}
+  int code;
+};
+
+inline void check(int result) {
+  if (result != MDB_SUCCESS) throw Fault{result};
+}
+
+inline MDB_val to_val(std::string_view bytes) {
+  return {bytes.size(), const_cast<char*>(bytes.data())};
+}
+
+inline std::string_view to_view(const MDB_val& val) {
+  return {static_cast<const char*>(val.mv_data), val.mv_size};
+}
+
+std::optional<Stored> get(MDB_txn* transaction, MDB_dbi table, std::string_view key);
+std::unique_ptr<StorageCursor> open_cursor(MDB_txn* transaction, MDB_dbi table,
+                                           const KeyRange& range);
+void apply(MDB_txn* transaction, MDB_dbi table, const TableWrite& write);
+
+}  // namespace weir::detail::lmdb

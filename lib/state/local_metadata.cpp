@@ -1,0 +1,67 @@
+#include "state/local_metadata.hpp"
+
+#include "base/clock.hpp"
+#include "base/format_version.hpp"
+#include "local_state.pb.h"
+
+namespace weir::detail {
+namespace {
+
+constexpr std::uint32_t current_format = 1;
+
+}  // namespace
+
+std::string encode(const LocalMetadata& metadata) {
+  format::LocalState state;
+  state.set_format(current_format);
+  state.set_lineage(metadata.lineage);
+  state.mutable_input_offsets()->insert(metadata.input_offsets.begin(),
+                                        metadata.input_offsets.end());
+  for (const auto& [name, store] : metadata.stores) {
+    auto& out = (*state.mutable_stores())[name];
+    out.set_layout(store.layout);
+    out.mutable_positions()->insert(store.positions.begin(), store.positions.end());
+    out.set_clock(store.clock);
+    out.set_sequence(store.sequence);
+    out.set_caught_up_at(millis(store.caught_up_at));
+    for (const auto& [partition, last] : store.last_records) {
+      auto& added = (*out.mutable_last_records())[partition];
+      added.set_offset(last.offset);
+      added.set_hash(last.hash);
+    }
+    for (const TrimMark& mark : store.trim_marks) {
+      auto& added = *out.add_trim_marks();
+      added.set_clock(mark.clock);
+      added.set_offset(mark.offset);
+    }
+  }
+  return state.SerializeAsString();
+}
+
+LocalMetadata decode_local_metadata(std::string_view bytes, std::string_view place) {
+  format::LocalState state;
+  if (!state.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+    throw Error{fmt::format("the local state in {} is damaged; delete that folder", place)};
+  }
+  check_format(fmt::format("the local state in {}", place), state.format(), current_format);
+  LocalMetadata metadata;
+  metadata.lineage = state.lineage();
+  metadata.input_offsets.insert(state.input_offsets().begin(), state.input_offsets().end());
+  for (const auto& [name, in] : state.stores()) {
+    StoreMetadata& store = metadata.stores[name];
+    store = {in.layout(),
+             {in.positions().begin(), in.positions().end()},
+             in.clock(),
+             in.sequence(),
+             timestamp(in.caught_up_at())};
+    for (const auto& [partition, last] : in.last_records()) {
+      store.last_records[partition] = {last.offset(), last.hash()};
+    }
+    for (const auto& mark : in.trim_marks()) {
+      store.trim_marks.push_back({mark.clock(), mark.offset()});
+    }
+  }
+  return metadata;
+}
+
+}  // namespace weir::detail

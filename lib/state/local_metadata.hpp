@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weir/time.hpp"
+
+// The in-memory form of proto/local_state.proto, which explains the fields.
+
+namespace weir::detail {
+
+struct TrimMark {
+  std::int64_t clock = 0;
+  std::int64_t offset = 0;
+};
+
+struct Fingerprint {
+  std::int64_t offset = 0;
+  std::uint64_t hash = 0;
+};
+
+struct StoreMetadata {
+  std::string layout;
+  std::map<std::int32_t, std::int64_t> positions = {};
+  std::int64_t clock = -1;
+  std::int32_t sequence = 0;
+  Timestamp caught_up_at = {};
+  std::vector<TrimMark> trim_marks = {};
+  std::map<std::int32_t, Fingerprint> last_records = {};
+};
+
+struct LocalMetadata {
+  std::int64_t lineage = 0;
+  std::map<std::string, StoreMetadata> stores;
+  std::map<std::string, std::int64_t> input_offsets;
+};
+
+std::string encode(const LocalMetadata& metadata);
+
+/// Throws Error, naming `place`, for damaged bytes or a newer format.
+LocalMetadata decode_local_metadata(std::string_view bytes, std::string_view place);
+
+}  // namespace weir::detail

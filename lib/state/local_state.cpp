@@ -1,0 +1,157 @@
+#include "state/local_state.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "base/text.hpp"
+#include "state/last_changes.hpp"
+#include "state/memory_storage.hpp"
+
+namespace weir::detail {
+
+LocalState::LocalState(const Blueprint& blueprint, const std::vector<std::size_t>& stores,
+                       const std::optional<std::filesystem::path>& directory, std::size_t map_bytes)
+    : blueprint_{blueprint} {
+  std::vector<std::string> disk_tables;
+  std::size_t memory_tables = 0;
+  for (const std::size_t store : stores) {
+    const StoreSpec& spec = blueprint.stores()[store];
+    const bool on_disk = directory && !spec.options.in_memory;
+    copies_.emplace(store,
+                    Copy{KeyLayout{spec}, on_disk, on_disk ? disk_tables.size() : memory_tables++});
+    if (on_disk) disk_tables.push_back(spec.name);
+  }
+  memory_ = make_memory_storage(memory_tables);
+  if (directory && !disk_tables.empty()) {
+    const auto read = [&](std::string_view bytes) {
+      metadata_ = decode_local_metadata(bytes, directory->string());
+    };
+    disk_ = open_lmdb_storage(*directory, disk_tables, read, map_bytes);
+  }
+  // A store that comes back to the disk after running without it must start afresh.
+  std::erase_if(metadata_.stores, [&](const auto& store) {
+    return std::ranges::count(disk_tables, store.first) == 0;
+  });
+  for (auto& [store, copy] : copies_) {
+    copy.metadata = &metadata_.stores[blueprint.stores()[store].name];
+    if (copy.metadata->layout != copy.layout.signature()) reset(store);
+  }
+}
+
+void LocalState::add(std::size_t store, Changes changes) {
+  if (!changes || changes->empty()) return;
+  Copy& copy = copies_.at(store);
+  const StoreSpec& spec = blueprint_.stores()[store];
+  for (std::size_t i = 0; !copy.layout.is_plain() && i < changes->size(); ++i) {
+    const std::string_view key = (*changes)[i].key.value_or("");
+    const auto parts = copy.layout.parse_changelog(key);
+    if (!parts) {
+      throw Error{fmt::format("{} holds the key {}, which no store like '{}' writes",
+                              blueprint_.changelog(store), in_quotes(key), spec.name)};
+    }
+    copy.metadata->clock = std::max(copy.metadata->clock, parts->time);
+    if (spec.windows.duplicates) {
+      copy.metadata->sequence =
+          std::max(copy.metadata->sequence, static_cast<std::int32_t>(parts->extra));
+    }
+  }
+  gathered_bytes_ += changes->bytes();
+  copy.gathered.push_back(std::move(changes));
+  is_dirty_ = true;
+}
+
+void LocalState::advance(std::size_t store, std::int32_t partition, std::int64_t offset) {
+  if (position(store, partition) >= offset) return;
+  const Copy& copy = copies_.at(store);
+  copy.metadata->positions[partition] = offset;
+  is_dirty_ = true;
+  if (!copy.layout.is_segmented()) return;
+
+  // A few dozen marks a retention are enough, so the last one moves until it is that far on.
+  auto& marks = copy.metadata->trim_marks;
+  const std::int64_t spacing = blueprint_.stores()[store].windows.retention.count() / 32;
+  if (marks.size() >= 2 && marks.back().clock - marks[marks.size() - 2].clock <= spacing) {
+    marks.pop_back();
+  }
+  marks.push_back({copy.metadata->clock, offset});
+}
+
+void LocalState::mark_caught_up(std::size_t store, Timestamp now) {
+  // Only hours matter here, which spares an idle store its writes.
+  Timestamp& caught_up_at = copies_.at(store).metadata->caught_up_at;
+  is_dirty_ = is_dirty_ || now - caught_up_at > std::chrono::minutes{10};
+  if (is_dirty_) caught_up_at = now;
+}
+
+void LocalState::reset(std::size_t store) {
+  Copy& copy = copies_.at(store);
+  *copy.metadata = {copy.layout.signature()};
+  copy.gathered.clear();
+  copy.expired_offset = 0;
+  copy.is_reset = is_dirty_ = true;
+}
+
+void LocalState::set_lineage(std::int64_t lineage) {
+  if (std::exchange(metadata_.lineage, lineage) != lineage) is_dirty_ = true;
+}
+
+void LocalState::set_input_offset(const std::string& topic, std::int64_t offset) {
+  if (std::exchange(metadata_.input_offsets[topic], offset) != offset) is_dirty_ = true;
+}
+
+bool LocalState::flush() {
+  if (!is_dirty_) return true;
+  if ((disk_ && !write(true)) || !write(false)) return false;
+  for (auto& [store, copy] : copies_) {
+    copy.gathered.clear();
+    copy.is_reset = false;
+    auto& marks = copy.metadata->trim_marks;
+    const std::int64_t earliest = copy.layout.earliest_live(copy.metadata->clock);
+    const auto live =
+        std::ranges::find_if(marks, [&](const TrimMark& mark) { return mark.clock >= earliest; });
+    if (live == marks.begin()) continue;
+    copy.expired_offset = std::prev(live)->offset;
+    marks.erase(marks.begin(), std::prev(live));
+  }
+  gathered_bytes_ = 0;
+  is_dirty_ = false;
+  return true;
+}
+
+bool LocalState::write(bool on_disk) {
+  std::vector<TableWrite> tables;
+  std::deque<std::string> local_keys;
+  LocalMetadata durable = metadata_;
+  for (const auto& [store, copy] : copies_) {
+    if (copy.is_on_disk != on_disk) {
+      durable.stores.erase(blueprint_.stores()[store].name);
+      continue;
+    }
+    const std::int64_t clock = copy.metadata->clock;
+    tables.resize(std::max(tables.size(), copy.table + 1));
+    tables[copy.table] = {
+        copy.is_reset, last_changes(copy.gathered, copy.layout, clock, local_keys.emplace_back()),
+        copy.layout.expired_below(clock)};
+  }
+  return on_disk ? disk_->write(tables, encode(durable)) : memory_->write(tables, {});
+}
+
+std::optional<std::int64_t> LocalState::position(std::size_t store, std::int32_t partition) const {
+  const auto& positions = metadata(store).positions;
+  const auto found = positions.find(partition);
+  if (found == positions.end()) return std::nullopt;
+  return found->second;
+}
+
+StoreBases LocalState::bases() const {
+  StoreBases bases;
+  for (const auto& [store, copy] : copies_) {
+    bases[store] = {copy.is_on_disk ? disk_ : memory_, copy.table, copy.metadata->clock,
+                    copy.metadata->sequence};
+  }
+  return bases;
+}
+
+}  // namespace weir::detail

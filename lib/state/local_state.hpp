@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/record_buffer.hpp"
+#include "state/key_layout.hpp"
+#include "state/lmdb_storage.hpp"
+#include "state/local_metadata.hpp"
+#include "topology/blueprint.hpp"
+
+namespace weir::detail {
+
+/// Records in a changelog's form.
+using Changes = std::shared_ptr<const RecordBuffer>;
+
+/// The committed data that a task's store starts from.
+struct StoreBase {
+  std::shared_ptr<Storage> storage;
+  std::size_t table = 0;
+  std::int64_t clock = -1;
+  std::int32_t sequence = 0;
+};
+
+/// By the store's index in the topology.
+using StoreBases = std::map<std::size_t, StoreBase>;
+
+/// The writing side of one local copy of some stores. Committed changes come here whether a task
+/// made them or a changelog was read, gather, and are written together with their offsets.
+class LocalState {
+ public:
+  /// With no directory, all stores are kept in memory.
+  LocalState(const Blueprint& blueprint, const std::vector<std::size_t>& stores,
+             const std::optional<std::filesystem::path>& directory,
+             std::size_t map_bytes = initial_map_bytes);
+
+  /// Throws Error if a record cannot belong to such a store.
+  void add(std::size_t store, Changes changes);
+  /// Says that all of a changelog partition before `offset` has been added.
+  void advance(std::size_t store, std::int32_t partition, std::int64_t offset);
+  void set_last_record(std::size_t store, std::int32_t partition, Fingerprint last) {
+    copies_.at(store).metadata->last_records[partition] = last;
+  }
+  void mark_caught_up(std::size_t store, Timestamp now);
+  /// Empties a store, so that it can be restored from the start.
+  void reset(std::size_t store);
+  void set_lineage(std::int64_t lineage);
+  void set_input_offset(const std::string& topic, std::int64_t offset);
+
+  /// Writes all that has gathered. False if a reader is in the way; try again later.
+  [[nodiscard]] bool flush();
+  [[nodiscard]] bool is_dirty() const { return is_dirty_; }
+  [[nodiscard]] std::size_t gathered_bytes() const { return gathered_bytes_; }
+
+  [[nodiscard]] const LocalMetadata& metadata() const { return metadata_; }
+  [[nodiscard]] const StoreMetadata& metadata(std::size_t store) const {
+    return *copies_.at(store).metadata;
+  }
+  [[nodiscard]] std::optional<std::int64_t> position(std::size_t store,
+                                                     std::int32_t partition) const;
+  /// As of the last flush, a window changelog holds only expired records before this offset.
+  [[nodiscard]] std::int64_t expired_offset(std::size_t store) const {
+    return copies_.at(store).expired_offset;
+  }
+  /// Good once all is flushed.
+  [[nodiscard]] StoreBases bases() const;
+
+ private:
+  struct Copy {
+    KeyLayout layout;
+    bool is_on_disk;
+    std::size_t table;
+    StoreMetadata* metadata = nullptr;
+    std::vector<Changes> gathered = {};
+    bool is_reset = false;
+    std::int64_t expired_offset = 0;
+  };
+
+  bool write(bool on_disk);
+
+  const Blueprint& blueprint_;
+  std::map<std::size_t, Copy> copies_;
+  LocalMetadata metadata_;
+  std::shared_ptr<Storage> disk_;
+  std::shared_ptr<Storage> memory_;
+  std::size_t gathered_bytes_ = 0;
+  bool is_dirty_ = false;
+};
+
+}  // namespace weir::detail

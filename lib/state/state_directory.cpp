@@ -1,0 +1,78 @@
+#include "state/state_directory.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/random_id.hpp"
+#include "base/text.hpp"
+#include "weir/errors.hpp"
+
+namespace weir::detail {
+namespace {
+
+/// Two live processes with one id would take each other for restarts, so a copied folder or a
+/// cloned machine must give another: the stored number is mixed with the file's inode and the
+/// host's name.
+std::int64_t identify(int file) {
+  std::array<char, 256> text{};
+  const ssize_t size = pread(file, text.data(), text.size(), 0);
+  std::string identity{text.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
+  if (identity.empty()) {
+    identity = fmt::format("{}\n", random_id());
+    if (pwrite(file, identity.data(), identity.size(), 0) < 0) return random_id();
+  }
+  struct stat status{};
+  text.fill('\0');
+  if (fstat(file, &status) != 0 || gethostname(text.data(), text.size() - 1) != 0)
+    return random_id();
+  identity += fmt::format("{} {} {}", status.st_dev, status.st_ino, text.data());
+  return static_cast<std::int64_t>(XXH64(identity.data(), identity.size(), 0) >> 1U);
+}
+
+}  // namespace
+
+StateDirectory::StateDirectory(std::filesystem::path path) : path_{std::move(path)} {
+  std::error_code error;
+  std::filesystem::create_directories(path_, error);
+  if (!error) {
+    lock_ = open((path_ / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (lock_ < 0 || flock(lock_, LOCK_EX | LOCK_NB) != 0) error = {errno, std::generic_category()};
+  }
+  if (!error) {
+    id_ = identify(lock_);
+    return;
+  }
+  if (lock_ >= 0) close(lock_);
+  if (error == std::errc::operation_would_block) {
+    throw Error{fmt::format(
+        "the state directory {} is locked by another process; give each its own state.dir",
+        path_.string())};
+  }
+  throw Error{
+      fmt::format("cannot use the state directory {}: {}", path_.string(), error.message())};
+}
+
+StateDirectory::~StateDirectory() { close(lock_); }
+
+std::vector<TaskId> StateDirectory::tasks() const {
+  std::vector<TaskId> tasks;
+  std::error_code gone;
+  for (const auto& entry : std::filesystem::directory_iterator{path_, gone}) {
+    const std::string name = entry.path().filename();
+    const std::size_t split = name.find('_');
+    if (split == std::string::npos) continue;
+    const auto subtopology = parse_number<std::int32_t>(name.substr(0, split));
+    const auto partition = parse_number<std::int32_t>(name.substr(split + 1));
+    if (subtopology >= 0 && partition >= 0) tasks.push_back({*subtopology, *partition});
+  }
+  return tasks;
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/environment_error.hpp"
+#include "weir/detail/codec.hpp"
+#include "weir/time.hpp"
+
+namespace weir::detail {
+
+struct Stored {
+  std::string_view value;
+  Timestamp time;
+};
+
+/// From `from` up to but not including `to`.
+struct KeyRange {
+  std::string from;
+  std::optional<std::string> to = {};
+  bool reverse = false;
+
+  [[nodiscard]] bool contains(std::string_view key) const {
+    return key >= from && (!to || key < *to);
+  }
+};
+
+/// Its views last until the next step.
+class StorageCursor {
+ public:
+  virtual ~StorageCursor() = default;
+  virtual bool next() = 0;
+  [[nodiscard]] virtual std::string_view key() const = 0;
+  [[nodiscard]] virtual Stored stored() const = 0;
+};
+
+/// For one thread at a time. It sees at least all that was written before its last `release`.
+class StorageReader {
+ public:
+  virtual ~StorageReader() = default;
+  /// The view lasts until the next call.
+  virtual std::optional<Stored> get(std::size_t table, std::string_view key) = 0;
+  /// `range` must outlive the cursor, which is of no use after a `release`.
+  virtual std::unique_ptr<StorageCursor> cursor(std::size_t table, const KeyRange& range) = 0;
+  /// Lets go of the snapshot, which keeps old pages alive and the map from growing.
+  virtual void release() = 0;
+};
+
+/// One table's part of a transaction, applied in the order of these members.
+struct TableWrite {
+  struct Change {
+    std::string_view key;
+    NullableBytes value;
+    Timestamp time;
+  };
+
+  bool clear = false;
+  std::vector<Change> changes;  ///< Sorted by key, each key once.
+  std::string erase_below;
+};
+
+/// Ordered tables of committed bytes, with one writer and any number of readers.
+class Storage {
+ public:
+  virtual ~Storage() = default;
+  /// The reader must not outlive the storage.
+  virtual std::unique_ptr<StorageReader> reader() = 0;
+  /// All or nothing. False if a reader is in the way; try again later.
+  [[nodiscard]] virtual bool write(const std::vector<TableWrite>& tables,
+                                   std::string_view metadata) = 0;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,229 @@
+#include "state/store_scans.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/clock.hpp"
+#include "state/cache_scan.hpp"
+
+namespace weir::detail {
+namespace {
+
+/// Turns local keys into the store's, and refuses to go on in a later call.
+class StoreScan : public Scan {
+ public:
+  explicit StoreScan(const ScanSource& source)
+      : source_{source}, call_{source.cache.ledger().call} {}
+
+  bool next() final {
+    if (source_.cache.ledger().call != call_) {
+      throw Error{"a store's range was used after the call that made it"};
+    }
+    while (step()) {
+      if (time() >= source_.earliest_entry) return true;
+    }
+    return false;
+  }
+
+  StoreKey key() final {
+    return source_.layout.store_key(source_.layout.parse_local(local_key(), scratch_));
+  }
+
+ protected:
+  virtual bool step() = 0;
+  [[nodiscard]] virtual std::string_view local_key() const = 0;
+  [[nodiscard]] const ScanSource& source() const { return source_; }
+
+ private:
+  ScanSource source_;
+  std::uint64_t call_;
+  std::string scratch_;
+};
+
+/// A scan whose place is that of a CacheScan.
+class RangeScan : public StoreScan {
+ public:
+  using StoreScan::StoreScan;
+
+  const void* value() final { return range_->value(); }
+  [[nodiscard]] Timestamp time() const final { return range_->time(); }
+
+  void open(KeyRange range) {
+    range_ = std::make_unique<CacheScan>(source().cache, std::move(range));
+  }
+
+ protected:
+  bool step() override { return range_ && range_->next(); }
+  [[nodiscard]] std::string_view local_key() const final { return range_->key(); }
+
+ private:
+  std::unique_ptr<CacheScan> range_;
+};
+
+/// A scan whose place is a cached entry.
+class EntryScan : public StoreScan {
+ public:
+  using StoreScan::StoreScan;
+
+  const void* value() final { return source().cache.value(*entry_); }
+  [[nodiscard]] Timestamp time() const final { return entry_->time; }
+
+ protected:
+  bool visit(CacheEntry& entry) {
+    entry_ = &entry;
+    return entry.is_present();
+  }
+  [[nodiscard]] std::string_view local_key() const final { return entry_->key(); }
+
+ private:
+  CacheEntry* entry_ = nullptr;
+};
+
+/// The segments that overlap a span of time, one after another.
+class Segments {
+ public:
+  Segments(const ScanSource& source, const StoreCore::WindowQuery& query)
+      : from{std::max(millis(query.from), source.earliest_window)},
+        to{std::min(millis(query.to), source.latest_window)},
+        cache_{source.cache},
+        first_{source.layout.segment_of(from)},
+        last_{from <= to ? source.layout.segment_of(to) : first_ - 1},
+        reverse_{query.reverse} {}
+
+  std::optional<std::int64_t> next() {
+    constexpr std::int64_t few = 2;
+    if (last_ - first_ > few && !skip_empty()) last_ = first_ - 1;
+    if (first_ > last_) return std::nullopt;
+    return reverse_ ? last_-- : first_++;
+  }
+
+  static KeyRange span(std::int64_t first, std::int64_t last, bool reverse = false) {
+    return {KeyLayout::segment_start(first), prefix_end(KeyLayout::segment_start(last)), reverse};
+  }
+
+  const std::int64_t from;
+  const std::int64_t to;
+
+ private:
+  bool skip_empty() {
+    CacheScan scan{cache_, span(first_, last_, reverse_)};
+    if (!scan.next()) return false;
+    (reverse_ ? last_ : first_) = KeyLayout::segment_of_local(scan.key());
+    return true;
+  }
+
+  Cache& cache_;
+  std::int64_t first_;
+  std::int64_t last_;
+  bool reverse_;
+};
+
+class OneKeyWindows final : public RangeScan {
+ public:
+  OneKeyWindows(const ScanSource& source, const StoreCore::WindowQuery& query, std::string_view key)
+      : RangeScan{source},
+        segments_{source, query},
+        key_{key},
+        latest_start_{query.latest_start},
+        reverse_{query.reverse} {}
+
+ protected:
+  bool step() override {
+    for (;;) {
+      while (RangeScan::step()) {
+        if (key().window.start <= latest_start_) return true;
+      }
+      const auto segment = segments_.next();
+      if (!segment) return false;
+      open({KeyLayout::position(*segment, key_, static_cast<std::uint64_t>(segments_.from)),
+            KeyLayout::position(*segment, key_, static_cast<std::uint64_t>(segments_.to) + 1),
+            reverse_});
+    }
+  }
+
+ private:
+  Segments segments_;
+  std::string key_;
+  Timestamp latest_start_;
+  bool reverse_;
+};
+
+/// A segment lies by key, so its keys are gathered and put in order of time.
+class AllWindows final : public EntryScan {
+ public:
+  AllWindows(const ScanSource& source, const StoreCore::WindowQuery& query)
+      : EntryScan{source}, segments_{source, query} {}
+
+ protected:
+  bool step() override {
+    for (;;) {
+      while (next_ < keys_.size()) {
+        if (visit(source().cache.load(keys_[next_++]))) return true;
+      }
+      const auto segment = segments_.next();
+      if (!segment) return false;
+      gather(*segment);
+    }
+  }
+
+ private:
+  void gather(std::int64_t segment) {
+    keys_.clear();
+    next_ = 0;
+    for (CacheScan scan{source().cache, Segments::span(segment, segment)}; scan.next();) {
+      const std::int64_t time = KeyLayout::time_of_local(scan.key());
+      if (time >= segments_.from && time <= segments_.to) keys_.push_back(scan.key());
+    }
+    std::ranges::stable_sort(keys_, {}, KeyLayout::time_of_local);
+  }
+
+  Segments segments_;
+  std::vector<std::string> keys_;
+  std::size_t next_ = 0;
+};
+
+class ChangedScan final : public EntryScan {
+ public:
+  explicit ChangedScan(const ScanSource& source)
+      : EntryScan{source}, end_{source.cache.dirty().size()} {}
+
+ protected:
+  bool step() override {
+    // Windows that have expired meanwhile are given too: nobody has seen their last value yet.
+    while (next_ < end_) {
+      if (visit(*source().cache.dirty()[next_++])) return true;
+    }
+    return false;
+  }
+
+ private:
+  std::size_t next_ = 0;
+  std::size_t end_;
+};
+
+}  // namespace
+
+std::unique_ptr<Scan> make_key_scan(const ScanSource& source, KeyRange range) {
+  auto scan = std::make_unique<RangeScan>(source);
+  scan->open(std::move(range));
+  return scan;
+}
+
+std::unique_ptr<Scan> make_window_scan(const ScanSource& source,
+                                       const StoreCore::WindowQuery& query) {
+  if (query.key) return std::make_unique<OneKeyWindows>(source, query, *query.key);
+  return std::make_unique<AllWindows>(source, query);
+}
+
+std::unique_ptr<Scan> make_changed_scan(const ScanSource& source) {
+  return std::make_unique<ChangedScan>(source);
+}
+
+std::optional<std::string> prefix_end(std::string_view prefix) {
+  std::string end{prefix.substr(0, prefix.find_last_not_of('\xff') + 1)};
+  if (end.empty()) return std::nullopt;
+  end.back() = static_cast<char>(static_cast<unsigned char>(end.back()) + 1);
+  return end;
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "state/cache.hpp"
+#include "state/key_layout.hpp"
+#include "weir/detail/store_core.hpp"
+
+// The scans behind the public ranges. Each skips what had expired when it began.
+
+namespace weir::detail {
+
+struct ScanSource {
+  Cache& cache;
+  const KeyLayout& layout;
+  /// Entries with an earlier time are past their time to live.
+  Timestamp earliest_entry;
+  /// The live span of window starts, or of session ends.
+  std::int64_t earliest_window;
+  std::int64_t latest_window;
+};
+
+std::unique_ptr<Scan> make_key_scan(const ScanSource& source, KeyRange range);
+std::unique_ptr<Scan> make_window_scan(const ScanSource& source,
+                                       const StoreCore::WindowQuery& query);
+std::unique_ptr<Scan> make_changed_scan(const ScanSource& source);
+
+}  // namespace weir::detail

@@ -1,0 +1,83 @@
+#include "state/store_set.hpp"
+
+#include <algorithm>
+
+namespace weir::detail {
+
+StoreSet::StoreSet(const Blueprint& blueprint, const StoreBases& bases, bool verify_serdes) {
+  environment_.verify_serdes = verify_serdes;
+  for (const auto& [index, base] : bases) {
+    Source& source = sources_[base.storage.get()];
+    if (!source.reader) source = {base.storage, base.storage->reader()};
+    const StoreSpec& spec = blueprint.stores()[index];
+    stores_[index] = std::make_unique<TaskStore>(spec, blueprint.changelog(index), base,
+                                                 *source.reader, environment_);
+    if (!spec.global_topic) own_stores_.push_back(stores_[index].get());
+  }
+}
+
+void StoreSet::keep() {
+  for (TaskStore* store : own_stores_) store->keep();
+  ++environment_.ledger.call;
+  if (environment_.ledger.bytes > limit_) evict();
+}
+
+void StoreSet::undo() {
+  for (TaskStore* store : own_stores_) store->undo();
+  ++environment_.ledger.call;
+}
+
+void StoreSet::evict() {
+  const CacheLedger& ledger = environment_.ledger;
+  // Evicting a sixteenth at a time keeps the search for victims off most records.
+  const std::size_t slack = limit_ / 16;
+  const std::size_t evictable = ledger.bytes - ledger.pending_bytes;
+  if (evictable <= slack) return;
+  const double share = static_cast<double>(std::min(evictable, ledger.bytes - limit_ + slack)) /
+                       static_cast<double>(ledger.bytes);
+  for (const auto& [index, store] : stores_) {
+    Cache& cache = store->cache();
+    cache.evict(static_cast<std::size_t>(share * static_cast<double>(cache.bytes())) + 1);
+  }
+}
+
+void StoreSet::release() {
+  // A global store changes beneath the task, so what was read of it is good for one run only.
+  for (const auto& [index, store] : stores_) {
+    if (store->spec().global_topic) store->cache().forget();
+  }
+  for (const auto& [storage, source] : sources_) source.reader->release();
+  ++environment_.ledger.call;
+}
+
+bool StoreSet::has_writes() const {
+  return std::ranges::any_of(own_stores_,
+                             [](TaskStore* store) { return !store->cache().dirty().empty(); });
+}
+
+SealedChanges StoreSet::seal(std::size_t max_record_bytes) {
+  SealedChanges changes;
+  std::size_t bytes = 0;
+  for (const auto& [index, store] : stores_) {
+    if (store->spec().global_topic) continue;
+    changes[index] = store->seal(max_record_bytes);
+    bytes += changes[index]->bytes();
+  }
+  if (bytes > 0) frozen_.emplace_back(environment_.ledger.open_seal, bytes);
+  frozen_bytes_ += bytes;
+  ++environment_.ledger.open_seal;
+  for (TaskStore* store : own_stores_) store->cache().on_sealed();
+  return changes;
+}
+
+void StoreSet::on_durable(std::uint64_t seal) {
+  release();
+  environment_.ledger.durable_seal = std::max(environment_.ledger.durable_seal, seal);
+  for (; !frozen_.empty() && frozen_.front().first <= seal; frozen_.pop_front()) {
+    frozen_bytes_ -= frozen_.front().second;
+  }
+  for (TaskStore* store : own_stores_) store->on_durable();
+  if (environment_.ledger.bytes > limit_) evict();
+}
+
+}  // namespace weir::detail

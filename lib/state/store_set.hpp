@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "state/local_state.hpp"
+#include "state/task_store.hpp"
+
+namespace weir::detail {
+
+/// By the store's index in the topology.
+using SealedChanges = std::map<std::size_t, Changes>;
+
+/// All the stores that one task uses, under one memory limit.
+class StoreSet {
+ public:
+  StoreSet(const Blueprint& blueprint, const StoreBases& bases, bool verify_serdes);
+  StoreSet(const StoreSet&) = delete;
+  StoreSet& operator=(const StoreSet&) = delete;
+  ~StoreSet() = default;
+
+  [[nodiscard]] TaskStore& at(std::size_t store) { return *stores_.at(store); }
+  [[nodiscard]] StoreEnvironment& environment() { return environment_; }
+  [[nodiscard]] const StoreEnvironment& environment() const { return environment_; }
+
+  /// Ends a call, keeping its writes or taking them back. Only now may entries be evicted.
+  void keep();
+  void undo();
+  /// Ends a run of calls. Later reads see what has reached storage meanwhile.
+  void release();
+
+  /// Freezes all that was written; the changes belong to the seal that was open.
+  SealedChanges seal(std::size_t max_record_bytes);
+  [[nodiscard]] std::uint64_t open_seal() const { return environment_.ledger.open_seal; }
+  /// Storage now holds every seal up to this one.
+  void on_durable(std::uint64_t seal);
+
+  void set_limit(std::size_t bytes) { limit_ = bytes; }
+  /// Whether writes should go to storage now, so that the task need not stop at the limit.
+  [[nodiscard]] bool is_half_full() const { return held_bytes() > limit_ / 2; }
+  [[nodiscard]] bool is_full() const { return held_bytes() > limit_; }
+  [[nodiscard]] bool has_writes() const;
+
+ private:
+  struct Source {
+    std::shared_ptr<Storage> storage;
+    std::unique_ptr<StorageReader> reader;
+  };
+
+  /// What only a write to storage can free.
+  [[nodiscard]] std::size_t held_bytes() const {
+    return std::max(environment_.ledger.pending_bytes, frozen_bytes_);
+  }
+  void evict();
+
+  StoreEnvironment environment_;
+  std::map<const Storage*, Source> sources_;
+  std::map<std::size_t, std::unique_ptr<TaskStore>> stores_;
+  std::vector<TaskStore*> own_stores_;
+  std::size_t limit_ = SIZE_MAX;
+  std::deque<std::pair<std::uint64_t, std::size_t>> frozen_;
+  std::size_t frozen_bytes_ = 0;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,254 @@
+#include "state/task_store.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+#include "state/cache_scan.hpp"
+#include "weir/detail/typed_store.hpp"
+
+namespace weir::detail {
+
+void check_store_time(Timestamp time) {
+  if (millis(time) < 0) throw Error{fmt::format("a store cannot hold the time {}", millis(time))};
+}
+
+TaskStore::TaskStore(const StoreSpec& spec, const std::string& changelog, const StoreBase& base,
+                     StorageReader& reader, StoreEnvironment& environment)
+    : StoreCore{*spec.codecs.key, changelog},
+      spec_{spec},
+      layout_{spec},
+      environment_{environment},
+      cache_{*spec.codecs.value, changelog, reader, base.table, environment.ledger},
+      clock_{base.clock},
+      clock_before_call_{base.clock},
+      sequence_{base.sequence} {}
+
+Timestamp TaskStore::earliest_entry() const {
+  const auto& time_to_live = spec_.options.time_to_live;
+  if (!time_to_live) return Timestamp::min();
+  return saturating_add(environment_.stream_time, Duration{1} - *time_to_live);
+}
+
+bool TaskStore::is_live(const CacheEntry& entry) const {
+  return entry.is_present() && entry.time >= earliest_entry();
+}
+
+bool TaskStore::has_expired(const KeyLayout::Parts& parts) const {
+  return layout_.is_segmented() && parts.time < layout_.earliest_live(clock_);
+}
+
+std::string_view TaskStore::local_key(const KeyLayout::Parts& parts) {
+  local_key_.clear();
+  layout_.append_local(parts, local_key_);
+  return local_key_;
+}
+
+std::optional<std::string_view> TaskStore::key_to_read(const StoreKey& key) {
+  if (layout_.is_plain()) return key.bytes;
+  check_has_no_duplicates();
+  const KeyLayout::Parts parts = layout_.parts_of(key);
+  if (parts.time < 0 || has_expired(parts)) return std::nullopt;
+  return local_key(parts);
+}
+
+std::optional<std::string_view> TaskStore::key_to_write(const StoreKey& key) {
+  check_writable();
+  if (layout_.is_plain()) return key.bytes;
+  check_store_time(key.window.start);
+  if (key.window.end < key.window.start) throw Error{"a session cannot end before it starts"};
+  KeyLayout::Parts parts = layout_.parts_of(key);
+  clock_ = std::max(clock_, parts.time);
+  if (has_expired(parts)) {
+    ++environment_.expired_writes;
+    return std::nullopt;
+  }
+  if (spec_.windows.duplicates) parts.extra = sequence_ = (sequence_ % INT32_MAX) + 1;
+  const std::string_view local = local_key(parts);
+  if (spec_.kind == StoreKind::timer) {
+    if (local < first_timer_) first_timer_ = local;
+    earliest_timer_ = std::min(earliest_timer_, key.window.start);
+  }
+  return local;
+}
+
+void TaskStore::check_writable() const {
+  if (environment_.is_writable) return;
+  throw Error{
+      fmt::format("store '{}' can be written only from init, process and callbacks", spec_.name)};
+}
+
+void TaskStore::check_has_no_duplicates() const {
+  if (!spec_.windows.duplicates) return;
+  throw Error{fmt::format("store '{}' keeps duplicates, so use put and fetch", spec_.name)};
+}
+
+std::optional<Timestamp> TaskStore::read(const StoreKey& key, void* value) {
+  const auto local = key_to_read(key);
+  if (!local) return std::nullopt;
+  CacheEntry& entry = cache_.load(*local);
+  if (!is_live(entry)) return std::nullopt;
+  if (value != nullptr && environment_.verify_serdes) {
+    round_trip(cache_.value(entry), value);
+  } else if (value != nullptr) {
+    cache_.codec().copy(cache_.value(entry), value);
+  }
+  return entry.time;
+}
+
+void TaskStore::round_trip(const void* from, void* to) {
+  const std::string bytes{cache_.encode(from)};
+  cache_.codec().reset(to);
+  cache_.decode(bytes, to);
+}
+
+StoreCore::Slot TaskStore::write(CacheEntry& entry) {
+  entry.state = CacheEntry::State::present;
+  entry.time = environment_.call_time;
+  return {cache_.value(entry), &entry.time, {}};
+}
+
+StoreCore::Slot TaskStore::overwrite(const StoreKey& key) {
+  const auto local = key_to_write(key);
+  if (!local) return {};
+  CacheEntry& entry = cache_.touch(*local);
+  cache_.will_write(entry);
+  return write(entry);
+}
+
+StoreCore::Slot TaskStore::modify(const StoreKey& key) {
+  check_has_no_duplicates();
+  const auto local = key_to_write(key);
+  if (!local) return {};
+  CacheEntry& entry = cache_.load(*local);
+  cache_.will_write(entry);
+  const auto previous_time = is_live(entry) ? std::optional{entry.time} : std::nullopt;
+  Slot slot = write(entry);
+  slot.previous_time = previous_time;
+  if (!previous_time) {
+    cache_.codec().reset(slot.value);
+  } else if (environment_.verify_serdes) {
+    round_trip(slot.value, slot.value);
+  }
+  return slot;
+}
+
+bool TaskStore::erase(const StoreKey& key) {
+  check_writable();
+  const auto local = key_to_read(key);
+  if (!local) return false;
+  CacheEntry& entry = cache_.load(*local);
+  const bool was_live = is_live(entry);
+  if (entry.is_present()) remove(entry, environment_.call_time);
+  return was_live;
+}
+
+void TaskStore::remove(CacheEntry& entry, Timestamp time) {
+  cache_.will_write(entry);
+  // The value stays, because a scan may be showing it.
+  entry.state = CacheEntry::State::absent;
+  entry.time = time;
+}
+
+ScanSource TaskStore::scan_source() {
+  return {cache_, layout_, earliest_entry(), layout_.earliest_live(clock_), clock_};
+}
+
+std::unique_ptr<Scan> TaskStore::scan_keys(std::string from, std::optional<std::string> to,
+                                           bool reverse) {
+  return make_key_scan(scan_source(), {std::move(from), std::move(to), reverse});
+}
+
+std::unique_ptr<Scan> TaskStore::scan_windows(const WindowQuery& query) {
+  return make_window_scan(scan_source(), query);
+}
+
+std::unique_ptr<Scan> TaskStore::scan_changed() { return make_changed_scan(scan_source()); }
+
+void TaskStore::on_timer(std::function<void(const StoreKey&)> callback) {
+  if (timer_callback_) throw Error{fmt::format("timer store '{}' has two callbacks", spec_.name)};
+  timer_callback_ = std::move(callback);
+}
+
+std::optional<TaskStore::Timer> TaskStore::take_timer(Timestamp now) {
+  CacheScan scan{cache_, {first_timer_}};
+  if (!scan.next()) {
+    earliest_timer_ = Timestamp::max();
+    first_timer_ = "\xff";
+    return std::nullopt;
+  }
+  first_timer_ = scan.key();
+  const KeyLayout::Parts parts = layout_.parse_local(first_timer_, local_key_);
+  earliest_timer_ = timestamp(parts.time);
+  if (earliest_timer_ > now) return std::nullopt;
+  remove(cache_.touch(first_timer_), earliest_timer_);
+  keep();
+  return Timer{std::string{parts.key}, earliest_timer_};
+}
+
+void TaskStore::keep() {
+  cache_.keep();
+  clock_before_call_ = clock_;
+}
+
+void TaskStore::undo() {
+  cache_.undo();
+  clock_ = clock_before_call_;
+}
+
+/// Looks at a little more than was written, so the walk keeps up with the store's growth.
+void TaskStore::remove_some_expired() {
+  CacheScan scan{cache_, {std::exchange(expiry_cursor_, {})}};
+  for (std::size_t left = (2 * cache_.dirty().size()) + 256; scan.next(); --left) {
+    if (left == 0) {
+      expiry_cursor_ = scan.key();
+      break;
+    }
+    if (scan.time() < earliest_entry()) remove(cache_.touch(scan.key()), environment_.stream_time);
+  }
+  keep();
+}
+
+Changes TaskStore::seal(std::size_t max_record_bytes) {
+  if (spec_.options.time_to_live) remove_some_expired();
+  auto changes = std::make_shared<RecordBuffer>();
+  std::string key_buffer;
+  for (CacheEntry* entry : cache_.dirty()) {
+    const KeyLayout::Parts parts = layout_.parse_local(entry->key(), local_key_);
+    std::string_view key = parts.key;
+    if (!layout_.is_plain()) {
+      key_buffer.clear();
+      layout_.append_changelog(parts, key_buffer);
+      key = key_buffer;
+    }
+    NullableBytes value;
+    try {
+      if (entry->is_present()) value = cache_.encode(cache_.value(*entry));
+    } catch (const std::exception& error) {
+      throw Error{fmt::format("store '{}' cannot encode the value of key {}: {}", spec_.name,
+                              in_quotes(parts.key), error.what())};
+    }
+    if (spec_.options.logged && key.size() + size_of(value) + record_overhead > max_record_bytes) {
+      throw Error{fmt::format(
+          "store '{}': key {} has a value of {} bytes, too large for a changelog record of at most "
+          "{}; raise producer.message.max.bytes and topic.max.message.bytes",
+          spec_.name, in_quotes(parts.key), size_of(value), max_record_bytes)};
+    }
+    if (value) cache_.weigh(*entry, value->size());
+    changes->add(key, value, entry->time);
+  }
+  return changes;
+}
+
+void TaskStore::on_durable() {
+  cache_.on_durable();
+  if (environment_.verify_serdes) {
+    cache_.forget();
+  } else {
+    cache_.sweep(layout_.expired_below(clock_));
+  }
+}
+
+}  // namespace weir::detail

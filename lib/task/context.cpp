@@ -1,0 +1,84 @@
+#include "weir/context.hpp"
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+#include "task/processor_site.hpp"
+
+namespace weir {
+namespace {
+
+/// Upstream hooks run first, so that what they forward is seen by those downstream.
+void add_hook(std::vector<detail::Hook>& hooks, detail::ProcessorSite* site,
+              std::function<void()> callback) {
+  detail::Hook hook{site, std::make_shared<std::function<void()>>(std::move(callback))};
+  const auto depth = [](const detail::Hook& each) {
+    return each.site->core.environment.blueprint.depth(each.site->node);
+  };
+  const auto place = std::ranges::upper_bound(hooks, depth(hook), {}, depth);
+  hooks.insert(place, std::move(hook));
+}
+
+}  // namespace
+
+Schedule Context::schedule(Duration interval, Clock clock, Punctuator callback) {
+  const Timestamp first =
+      clock == Clock::stream ? Timestamp{} : detail::saturating_add(wall_time(), interval);
+  return schedule(std::max(first, Timestamp{}), interval, clock, std::move(callback));
+}
+
+Schedule Context::schedule(Timestamp start, Duration interval, Clock clock, Punctuator callback) {
+  if (interval.count() < 1) {
+    throw Error{fmt::format("a schedule's interval must be at least 1ms, not {}",
+                            detail::format_duration(interval))};
+  }
+  if (start < Timestamp{}) throw Error{"a schedule cannot start at a negative time"};
+  if (!callback) callback = [site = site_](const Tick& tick) { site->processor->punctuate(tick); };
+  return detail::Access::make<Schedule>(
+      site_->core.schedules(clock).add({site_, std::move(callback), start, interval}));
+}
+
+void Context::before_commit(std::function<void()> callback) {
+  add_hook(site_->core.before_commit, site_, std::move(callback));
+}
+
+void Context::at_end(std::function<void()> callback) {
+  add_hook(site_->core.at_end, site_, std::move(callback));
+}
+
+void Context::on_idle(std::function<void()> callback) {
+  add_hook(site_->core.on_idle, site_, std::move(callback));
+}
+
+void Context::request_commit() { site_->core.is_commit_requested = true; }
+
+void Context::drop(std::string_view reason) { site_->core.drop(reason); }
+
+void Context::drop_late(Duration lateness, std::string_view setting) {
+  drop("late");
+  site_->worst_lateness = std::max(site_->worst_lateness, lateness);
+  if (!site_->lateness_warning.allows(wall_time())) return;
+  site_->core.environment.config.log.warning(
+      "'{}' in task {} drops late records, so far up to {} too late. Raise {} by at least that. In "
+      "a backfill, partitions ahead of a repartition can run as far apart as the input is long",
+      name(), site_->core.id.name(), detail::format_duration(site_->worst_lateness), setting);
+}
+
+std::int64_t& Context::saved(std::string_view name, std::int64_t initial) {
+  if (name.starts_with(detail::reserved_name_prefix)) {
+    throw Error{fmt::format("the saved name {} is reserved", detail::in_quotes(name))};
+  }
+  return site_->core.saved.emplace(name, initial).first->second;
+}
+
+Timestamp Context::stream_time() const { return site_->core.stream_time(); }
+Timestamp Context::wall_time() const { return site_->core.environment.wall_clock(); }
+std::string_view Context::name() const { return site_->name(); }
+std::int32_t Context::partition() const { return site_->core.id.partition; }
+
+std::string_view Context::application_id() const {
+  return site_->core.environment.config.application_id;
+}
+
+}  // namespace weir

@@ -1,0 +1,152 @@
+#include "task/dataflow.hpp"
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+
+namespace weir::detail {
+namespace {
+
+/// Makes a record the current one for a scope.
+class CurrentRecord {
+ public:
+  CurrentRecord(TaskCore& core, const ErasedRecord& record)
+      : core_{core},
+        outer_{std::exchange(core.current, &record)},
+        outer_time_{std::exchange(core.stores.environment().call_time, record.time)} {}
+  CurrentRecord(const CurrentRecord&) = delete;
+  CurrentRecord& operator=(const CurrentRecord&) = delete;
+  ~CurrentRecord() {
+    core_.current = outer_;
+    core_.stores.environment().call_time = outer_time_;
+  }
+
+ private:
+  TaskCore& core_;
+  const ErasedRecord* outer_;
+  Timestamp outer_time_;
+};
+
+}  // namespace
+
+void blame(Stage stage, const std::string& node, const Origin& origin) {
+  try {
+    throw;
+  } catch (const RecordError&) {
+    throw;
+  } catch (const EnvironmentError&) {
+    throw;
+  } catch (...) {
+    const std::exception_ptr cause = std::current_exception();
+    throw RecordError{{stage, node, std::string{origin.topic}, origin.partition, origin.offset,
+                       std::nullopt, std::nullopt, message_of(cause), cause}};
+  }
+}
+
+void Port::send(const ErasedRecord& record) const {
+  const CurrentRecord current{*core, record};
+  for (const Edge& edge : edges) {
+    try {
+      if (edge.sink != nullptr) {
+        edge.sink->write(record);
+      } else {
+        (*edge.receive)(*edge.site->processor, record);
+      }
+    } catch (...) {
+      if (edge.sink != nullptr) blame(Stage::producing, edge.sink->name(), *record.origin);
+      blame(Stage::processing, edge.site->name(), *record.origin);
+    }
+  }
+}
+
+void forward(const Port* port, const void* key, const void* value, const Timestamp* time,
+             const Headers* headers) {
+  if (time != nullptr && millis(*time) < 0) {
+    throw Error{fmt::format("cannot forward a record with the negative time {}", millis(*time))};
+  }
+  if (port == nullptr) return;
+  const ErasedRecord* cause = port->core->current;
+  if (cause == nullptr) throw Error{"forward is not allowed in init or close"};
+  port->send({key, value, time != nullptr ? *time : cause->time,
+              headers != nullptr ? headers : cause->headers, cause->origin});
+}
+
+Dataflow::Dataflow(TaskCore& core) : core_{core} {
+  const Blueprint& blueprint = core.environment.blueprint;
+  const StoreFinder find_store = [&](std::size_t store) -> StoreCore& {
+    return core.stores.at(store);
+  };
+  for (const std::size_t node : blueprint.subtopology(core.id.subtopology).nodes) {
+    const NodeSpec& spec = blueprint.nodes()[node];
+    if (spec.kind == NodeKind::source) {
+      sources_[node] = &ports_.emplace_back(Port{&core});
+    } else if (spec.kind == NodeKind::sink) {
+      sinks_.try_emplace(node, core, node);
+    } else {
+      try {
+        sites_.try_emplace(node, core, node).first->second.processor = spec.build(find_store);
+      } catch (...) {
+        blame(Stage::processing, spec.name, {});
+      }
+    }
+  }
+  for (const EdgeSpec& edge : blueprint.edges()) {
+    if (sites_.contains(edge.to) || sinks_.contains(edge.to)) wire(edge);
+  }
+}
+
+void Dataflow::wire(const EdgeSpec& edge) {
+  Port*& port = edge.from.port ? edge.from.port(*sites_.at(edge.from.node).processor)
+                               : sources_.at(edge.from.node);
+  if (port == nullptr) port = &ports_.emplace_back(Port{&core_});
+  if (edge.receive) {
+    port->edges.push_back({&sites_.at(edge.to), &edge.receive, nullptr});
+  } else {
+    port->edges.push_back({nullptr, nullptr, &sinks_.at(edge.to)});
+  }
+}
+
+void Dataflow::init(const std::function<void(ProcessorSite&)>& after_each) {
+  for (auto& [node, site] : sites_) {
+    try {
+      site.processor->init(site.context);
+    } catch (...) {
+      blame(Stage::processing, site.name(), {});
+    }
+    site.is_initialized = true;
+    after_each(site);
+  }
+}
+
+void Dataflow::close() {
+  std::exception_ptr first_error;
+  const ProcessorSite* culprit = nullptr;
+  for (auto& [node, site] : sites_) {
+    try {
+      if (std::exchange(site.is_initialized, false)) site.processor->close();
+    } catch (...) {
+      if (culprit != nullptr) continue;
+      first_error = std::current_exception();
+      culprit = &site;
+    }
+  }
+  if (culprit == nullptr) return;
+  try {
+    std::rethrow_exception(first_error);
+  } catch (...) {
+    blame(Stage::processing, culprit->name(), {});
+  }
+}
+
+void Dataflow::call(ProcessorSite& site, Timestamp time, const std::function<void()>& callback) {
+  const Headers no_headers;
+  const Origin no_origin;
+  const ErasedRecord record{nullptr, nullptr, time, &no_headers, &no_origin};
+  const CurrentRecord current{core_, record};
+  try {
+    callback();
+  } catch (...) {
+    blame(Stage::processing, site.name(), no_origin);
+  }
+}
+
+}  // namespace weir::detail

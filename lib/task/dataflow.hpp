@@ -1,0 +1,58 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "task/processor_site.hpp"
+#include "task/sink.hpp"
+
+namespace weir::detail {
+
+/// Where a source or an Output sends its records: processors and sinks, in the order of wiring.
+struct Port {
+  struct Edge {
+    ProcessorSite* site;
+    const Receiver* receive;
+    Sink* sink;
+  };
+
+  /// Throws RecordError.
+  void send(const ErasedRecord& record) const;
+
+  TaskCore* core;
+  std::vector<Edge> edges = {};
+};
+
+/// One task's processors and sinks, wired together.
+class Dataflow {
+ public:
+  explicit Dataflow(TaskCore& core);
+
+  /// These run the processors' own, in the order in which they were added. They throw RecordError;
+  /// `close` reaches every processor first.
+  void init(const std::function<void(ProcessorSite&)>& after_each);
+  void close();
+
+  [[nodiscard]] const Port& source(std::size_t node) const { return *sources_.at(node); }
+
+  /// Runs a callback that no record caused. Throws RecordError.
+  void call(ProcessorSite& site, Timestamp time, const std::function<void()>& callback);
+
+ private:
+  void wire(const EdgeSpec& edge);
+
+  TaskCore& core_;
+  std::deque<Port> ports_;
+  std::map<std::size_t, Port*> sources_;
+  std::map<std::size_t, Sink> sinks_;
+  std::map<std::size_t, ProcessorSite> sites_;
+};
+
+/// Call it in a catch block: throws the present exception as a RecordError that blames `node`,
+/// unless another node has the blame or no record is at fault.
+[[noreturn]] void blame(Stage stage, const std::string& node, const Origin& origin);
+
+}  // namespace weir::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+
+#include "base/records.hpp"
+#include "state/value_box.hpp"
+#include "task/commit_metadata.hpp"
+#include "weir/detail/graph.hpp"
+
+namespace weir::detail {
+
+/// The records of one input partition that a task has been given and not yet processed. The first
+/// is decoded ahead, since its time decides which input goes next.
+class InputQueue {
+ public:
+  InputQueue(std::size_t node, const NodeSpec& source, const std::string& topic,
+             std::int32_t partition, const InputPosition& start);
+
+  void add(InputBatch batch);
+  /// Says that the partition holds no further records before `offset`, only markers and gaps.
+  void skip_to(std::int64_t offset) { end_ = std::max(end_, offset); }
+  /// Whether the broker is known to have nothing more just now.
+  void set_caught_up(bool is_caught_up);
+  /// No more records will come, so nobody waits for any.
+  void set_finished() { is_finished_ = true; }
+
+  [[nodiscard]] bool empty() const { return batches_.empty(); }
+  [[nodiscard]] bool is_caught_up() const { return is_caught_up_ || is_finished_; }
+  /// For an empty queue: until when the task's other inputs must wait for it.
+  Timestamp wait_until(Duration max_idle, Timestamp now);
+
+  [[nodiscard]] InputRecord& front() { return batches_.front().records[next_]; }
+  /// Throws whatever the serdes throw.
+  void decode();
+  /// The decoded first record's time, which may be negative. Throws SerdeError if a built-in way
+  /// finds none, and whatever the user's function throws.
+  [[nodiscard]] Timestamp extract_time(const std::function<Timestamp()>& wall_clock) const;
+  void accept(Timestamp time);
+  [[nodiscard]] bool has_head() const { return has_head_; }
+  [[nodiscard]] const ErasedRecord& head() const { return head_; }
+  void pop();
+
+  void raise_partition_time(Timestamp time) { partition_time_ = std::max(partition_time_, time); }
+  [[nodiscard]] Timestamp partition_time() const { return partition_time_; }
+  /// The next offset to process.
+  [[nodiscard]] std::int64_t position() const {
+    return empty() ? end_ : batches_.front().records[next_].offset;
+  }
+
+  [[nodiscard]] std::size_t node() const { return node_; }
+  [[nodiscard]] const NodeSpec& source() const { return source_; }
+  [[nodiscard]] const std::string& topic() const { return topic_; }
+  [[nodiscard]] const Origin& origin() const { return origin_; }
+
+ private:
+  std::size_t node_;
+  const NodeSpec& source_;
+  const std::string& topic_;
+  std::deque<InputBatch> batches_;
+  std::size_t next_ = 0;
+  std::int64_t end_;
+  Timestamp partition_time_;
+  bool is_caught_up_ = false;
+  bool is_finished_ = false;
+  std::optional<Timestamp> idle_since_;
+
+  ValueBox key_;
+  ValueBox value_;
+  Origin origin_;
+  ErasedRecord head_;
+  bool has_head_ = false;
+};
+
+}  // namespace weir::detail

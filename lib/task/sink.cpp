@@ -1,0 +1,64 @@
+#include "task/sink.hpp"
+
+#include <span>
+
+#include "base/text.hpp"
+#include "base/topic_name.hpp"
+
+namespace weir::detail {
+
+Sink::Sink(TaskCore& core, std::size_t node)
+    : core_{core},
+      spec_{core.environment.blueprint.nodes()[node]},
+      topic_{core.environment.blueprint.topic(node)} {}
+
+void Sink::write(const ErasedRecord& record) {
+  if (spec_.pick_topic) {
+    picked_topic_ = spec_.pick_topic(record);
+    if (!is_topic_name(picked_topic_)) {
+      throw Error{
+          fmt::format("the topic {} must be {}", in_quotes(picked_topic_), topic_name_rule)};
+    }
+  }
+  const std::string& topic = spec_.pick_topic ? picked_topic_ : topic_;
+  if (!headers_.empty() || !record.headers->empty()) headers_ = *record.headers;
+  const RecordBuffer::View encoded{
+      spec_.codecs.key->encode(record.key, key_, {topic, true, &headers_}),
+      spec_.codecs.value->encode(record.value, value_, {topic, false, &headers_}), record.time};
+
+  const std::size_t size =
+      size_of(encoded.key) + size_of(encoded.value) + (headers_.empty() ? 0 : size_of(headers_));
+  const std::size_t limit = core_.environment.config.max_record_bytes;
+  if (size + record_overhead > limit) {
+    throw Error{fmt::format("a record of {} bytes for {} is over producer.message.max.bytes ({})",
+                            size, topic, limit)};
+  }
+  if (spec_.partitioner) {
+    add_to_chosen(topic, record, encoded);
+  } else {
+    add(topic, any_partition, encoded);
+  }
+}
+
+void Sink::add_to_chosen(const std::string& topic, const ErasedRecord& record,
+                         const RecordBuffer::View& encoded) {
+  const std::int32_t count = core_.environment.partition_count(topic);
+  const Partitions chosen = spec_.partitioner(record, count);
+  const auto* one = std::get_if<std::int32_t>(&chosen);
+  const auto partitions = one != nullptr ? std::span{one, 1} : std::span{std::get<1>(chosen)};
+  if (partitions.empty()) core_.drop("no partition");
+  for (const std::int32_t partition : partitions) {
+    if (partition < 0 || partition >= count) {
+      throw Error{fmt::format("the partitioner chose partition {}, but {} has {}", partition, topic,
+                              count)};
+    }
+    add(topic, partition, encoded);
+  }
+}
+
+void Sink::add(const std::string& topic, std::int32_t partition, const RecordBuffer::View& record) {
+  core_.output.add(topic, partition, record, headers_);
+  if (!spec_.is_repartition) ++core_.totals.written;
+}
+
+}  // namespace weir::detail

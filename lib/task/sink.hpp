@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "task/task_core.hpp"
+
+namespace weir::detail {
+
+/// Encodes records into the task's output.
+class Sink {
+ public:
+  Sink(TaskCore& core, std::size_t node);
+
+  void write(const ErasedRecord& record);
+  [[nodiscard]] const std::string& name() const { return spec_.name; }
+
+ private:
+  void add(const std::string& topic, std::int32_t partition, const RecordBuffer::View& record);
+  void add_to_chosen(const std::string& topic, const ErasedRecord& record,
+                     const RecordBuffer::View& encoded);
+
+  TaskCore& core_;
+  const NodeSpec& spec_;
+  const std::string& topic_;
+  std::string picked_topic_;
+  std::string key_;
+  std::string value_;
+  Headers headers_;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,329 @@
+#include "task/task.hpp"
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+
+namespace weir::detail {
+namespace {
+
+Failure with_bytes(Failure failure, const InputRecord* record) {
+  if (record == nullptr) return failure;
+  failure.key = record->key;
+  failure.value = record->value;
+  return failure;
+}
+
+}  // namespace
+
+Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases,
+           const InputPositions& start)
+    : core_{std::move(environment), id, bases},
+      errors_{core_.environment.config},
+      is_undoable_{errors_.needs_undo()},
+      dataflow_{core_} {
+  const Blueprint& blueprint = core_.environment.blueprint;
+  Timestamp& stream_time = core_.stores.environment().stream_time;
+  for (const std::size_t node : blueprint.subtopology(id.subtopology).sources) {
+    const auto position = start.find(blueprint.topic(node));
+    if (position == start.end()) continue;
+    inputs_.emplace_back(node, blueprint.nodes()[node], blueprint.topic(node), id.partition,
+                         position->second);
+    sealed_positions_.push_back(position->second.offset);
+    stream_time = std::max(stream_time, position->second.metadata.partition_time);
+  }
+  core_.saved = merged_numbers(start);
+  try {
+    init();
+  } catch (...) {
+    const std::exception_ptr error = std::current_exception();
+    try {
+      close();
+    } catch (const Error& second) {
+      core_.environment.config.log.warning("{}", second.what());
+    }
+    std::rethrow_exception(error);
+  }
+}
+
+void Task::init() {
+  const Blueprint& blueprint = core_.environment.blueprint;
+  StoreEnvironment& stores = core_.stores.environment();
+  stores.call_time = std::max(stream_time(), Timestamp{});
+  stores.is_writable = true;
+  std::vector<TaskStore*> unclaimed;
+  for (const std::size_t store : blueprint.subtopology(core_.id.subtopology).stores) {
+    if (blueprint.stores()[store].kind == StoreKind::timer) {
+      unclaimed.push_back(&core_.stores.at(store));
+    }
+  }
+  dataflow_.init([&](ProcessorSite& site) {
+    std::erase_if(unclaimed, [&](TaskStore* store) {
+      if (store->timer_callback()) timers_.push_back({store, &site});
+      return static_cast<bool>(store->timer_callback());
+    });
+  });
+  if (!unclaimed.empty()) {
+    throw Error{fmt::format("timer store '{}' has no callback; call on_timer in init",
+                            unclaimed.front()->spec().name)};
+  }
+  stores.is_writable = false;
+  core_.stores.keep();
+  has_unsealed_work_ = core_.stores.has_writes();
+}
+
+void Task::close() {
+  core_.stores.environment().is_writable = false;
+  dataflow_.close();
+}
+
+template <class Call>
+void Task::run_undoably(const InputRecord* record, Timestamp time, Call call) {
+  StoreEnvironment& stores = core_.stores.environment();
+  const std::size_t output_before = core_.output.size();
+  const std::int64_t written_before = core_.totals.written;
+  if (is_undoable_) {
+    saved_before_call_.clear();
+    for (auto& [name, number] : core_.saved) saved_before_call_.emplace_back(&number, number);
+  }
+  has_unsealed_work_ = true;
+  stores.ledger.is_undoable = is_undoable_;
+  stores.is_writable = true;
+  try {
+    call();
+    core_.stores.keep();
+  } catch (const RecordError& error) {
+    stores.is_writable = false;
+    if (!is_undoable_) throw RecordError{with_bytes(error.failure(), record)};
+    core_.stores.undo();
+    core_.output.truncate(output_before);
+    core_.totals.written = written_before;
+    for (const auto& [number, before] : saved_before_call_) *number = before;
+    leave_out(error.failure(), record, time);
+  }
+  stores.ledger.is_undoable = stores.is_writable = false;
+}
+
+void Task::leave_out(Failure failure, const InputRecord* record, Timestamp time) {
+  const Stage stage = failure.stage;
+  errors_.handle(with_bytes(std::move(failure), record), time,
+                 record != nullptr ? record->headers : Headers{}, core_.environment.wall_clock(),
+                 core_.output);
+  core_.drop(drop_reason(stage));
+}
+
+void Task::prepare_head(InputQueue& input) {
+  while (!input.empty() && !admit(input)) {
+    if (!input.source().is_repartition) ++core_.totals.read;
+    has_unsealed_work_ = true;
+    input.pop();
+  }
+}
+
+bool Task::admit(InputQueue& input) {
+  const InputRecord& record = input.front();
+  Timestamp time;
+  bool is_decoded = false;
+  try {
+    try {
+      input.decode();
+      is_decoded = true;
+      time = input.extract_time(core_.environment.wall_clock);
+    } catch (...) {
+      blame(Stage::decoding, input.source().name, input.origin());
+    }
+  } catch (const RecordError& error) {
+    // As in Kafka Streams, no policy covers the user's own extractor.
+    if (is_decoded && input.source().extract_time) {
+      throw RecordError{with_bytes(error.failure(), &record)};
+    }
+    leave_out(error.failure(), &record, record.time);
+    return false;
+  }
+
+  const Config& config = core_.environment.config;
+  const bool is_ahead = config.max_timestamp_ahead && time > stream_time() &&
+                        time > core_.environment.wall_clock() + *config.max_timestamp_ahead;
+  if (time >= Timestamp{} && !is_ahead) {
+    input.accept(time);
+    return true;
+  }
+  const Failure failure{
+      Stage::decoding,
+      input.source().name,
+      input.topic(),
+      core_.id.partition,
+      record.offset,
+      {},
+      {},
+      is_ahead ? fmt::format("its time {} is past max.timestamp.ahead.ms", format_time(time))
+               : fmt::format("its time {} is negative", millis(time)),
+      {}};
+  const Timestamp now = core_.environment.wall_clock();
+  core_.drop(is_ahead ? "future time" : "negative time");
+  if (time_warning_.allows(now)) config.log.warning("dropped: {}", RecordError{failure}.what());
+  if (is_ahead) {
+    errors_.dead_letter(with_bytes(failure, &record), record.time, record.headers, now,
+                        core_.output);
+  }
+  return false;
+}
+
+InputQueue* Task::choose(Timestamp now) {
+  InputQueue* earliest = nullptr;
+  Timestamp wait = Timestamp::min();
+  for (InputQueue& input : inputs_) {
+    if (!input.has_head()) prepare_head(input);
+    if (input.empty()) {
+      wait = std::max(wait, input.wait_until(core_.environment.config.max_task_idle, now));
+    } else if (earliest == nullptr || input.head().time < earliest->head().time) {
+      earliest = &input;
+    }
+  }
+  const bool must_wait = earliest != nullptr && wait > now;
+  input_wait_ = must_wait ? wait : Timestamp::max();
+  return must_wait ? nullptr : earliest;
+}
+
+std::optional<Timestamp> Task::peek(Timestamp now) {
+  const InputQueue* input = choose(now);
+  if (input == nullptr) return std::nullopt;
+  return input->head().time;
+}
+
+std::size_t Task::process(std::size_t limit, Timestamp now) {
+  std::size_t count = 0;
+  // Timers that a limit cut short come before any further record.
+  fire_due(Clock::stream, stream_time());
+  while (count < limit && !is_saturated()) {
+    InputQueue* input = choose(now);
+    if (input == nullptr) break;
+    process_head(*input);
+    ++count;
+    if (earliest_due(Clock::stream) <= stream_time()) fire_due(Clock::stream, stream_time());
+    if (core_.is_commit_requested) break;
+  }
+  return count;
+}
+
+void Task::process_head(InputQueue& input) {
+  const ErasedRecord& head = input.head();
+  Timestamp& stream_time = core_.stores.environment().stream_time;
+  input.raise_partition_time(head.time);
+  stream_time = std::max(stream_time, head.time);
+  if (!input.source().is_repartition) ++core_.totals.read;
+  run_undoably(&input.front(), head.time, [&] { dataflow_.source(input.node()).send(head); });
+  input.pop();
+}
+
+Timestamp Task::earliest_due(Clock clock) {
+  Timestamp earliest = core_.schedules(clock).earliest();
+  for (const TimerSource& timers : timers_) {
+    if (timers.store->spec().timer_clock != clock) continue;
+    earliest = std::min(earliest, timers.store->earliest_timer());
+  }
+  return earliest;
+}
+
+void Task::fire_due(Clock clock, Timestamp now) {
+  for (bool has_fired = true; std::exchange(has_fired, false) && !is_saturated();) {
+    for (const TimerSource& timers : timers_) {
+      TaskStore& store = *timers.store;
+      while (store.spec().timer_clock == clock && store.earliest_timer() <= now &&
+             !is_saturated()) {
+        const auto timer = store.take_timer(now);
+        if (!timer) break;
+        has_fired = true;
+        run_callback(*timers.site, timer->time,
+                     [&] { store.timer_callback()({timer->key, {timer->time, timer->time}}); });
+      }
+    }
+    if (core_.schedules(clock).earliest() > now || is_saturated()) continue;
+    if (const auto punctuation = core_.schedules(clock).take_due(now)) {
+      has_fired = true;
+      fire(*punctuation, {now, clock});
+    }
+  }
+}
+
+void Task::fire(const Punctuation& punctuation, Tick tick) {
+  run_callback(*punctuation.site, tick.time, [&] { punctuation.callback(tick); });
+}
+
+void Task::run_callback(ProcessorSite& site, Timestamp time,
+                        const std::function<void()>& callback) {
+  run_undoably(nullptr, time, [&] { dataflow_.call(site, time, callback); });
+}
+
+// Takes a copy of the list, because a hook may add another.
+void Task::run_hooks(std::vector<Hook> hooks, Timestamp time) {
+  for (Hook& hook : hooks) {
+    const auto callback = std::move(hook.callback);
+    run_callback(*hook.site, time, *callback);
+  }
+}
+
+void Task::punctuate(Timestamp now) {
+  fire_due(Clock::stream, stream_time());
+  fire_due(Clock::wall, now);
+  // A wall-clock callback may have set a timer that stream time has already passed.
+  fire_due(Clock::stream, stream_time());
+}
+
+Timestamp Task::next_wake() { return std::min(earliest_due(Clock::wall), input_wait_); }
+
+void Task::advance_idle(Timestamp time) {
+  if (time <= stream_time()) return;
+  core_.stores.environment().stream_time = time;
+  for (InputQueue& input : inputs_) input.raise_partition_time(time);
+  has_unsealed_work_ = true;
+  run_hooks(core_.on_idle, time);
+  fire_due(Clock::stream, time);
+}
+
+void Task::fire_wall_schedules() {
+  const Timestamp now = core_.environment.wall_clock();
+  for (const auto& punctuation : core_.schedules(Clock::wall).all()) {
+    if (!punctuation->is_cancelled) fire(*punctuation, {now, Clock::wall});
+  }
+}
+
+void Task::end_input() {
+  run_hooks(std::exchange(core_.at_end, {}), std::max(stream_time(), Timestamp{}));
+}
+
+OutputBatch Task::take_output() {
+  OutputBatch taken = std::exchange(core_.output, {});
+  core_.output.reserve_like(taken);
+  return taken;
+}
+
+Totals Task::take_totals() {
+  if (const auto expired = std::exchange(core_.stores.environment().expired_writes, 0)) {
+    core_.totals.dropped["expired window"] += expired;
+  }
+  return std::exchange(core_.totals, {});
+}
+
+bool Task::needs_commit() const {
+  return has_unsealed_work_ ||
+         !std::ranges::equal(inputs_, sealed_positions_, {}, &InputQueue::position);
+}
+
+Seal Task::seal() {
+  run_hooks(core_.before_commit, core_.environment.wall_clock());
+  Seal seal{core_.stores.open_seal(),
+            take_output(),
+            core_.stores.seal(core_.environment.config.max_record_bytes),
+            {}};
+  sealed_positions_.clear();
+  for (const InputQueue& input : inputs_) {
+    seal.positions[input.topic()] = {input.position(), {input.partition_time(), core_.saved}};
+    sealed_positions_.push_back(input.position());
+  }
+  has_unsealed_work_ = core_.is_commit_requested = false;
+  return seal;
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "task/dataflow.hpp"
+#include "task/error_policy.hpp"
+#include "task/input_queue.hpp"
+#include "task/seal.hpp"
+#include "task/task_core.hpp"
+
+namespace weir::detail {
+
+/// One partition of one sub-topology: chooses records, keeps time, punctuates and seals. It does no
+/// I/O but read its stores. After any function has thrown, only `close` may be called.
+class Task {
+ public:
+  /// `start` names the inputs that have this partition. Initializes the processors.
+  Task(TaskEnvironment environment, TaskId id, const StoreBases& bases,
+       const InputPositions& start);
+  Task(const Task&) = delete;
+  Task& operator=(const Task&) = delete;
+  ~Task() = default;
+
+  [[nodiscard]] std::deque<InputQueue>& inputs() { return inputs_; }
+  [[nodiscard]] StoreSet& stores() { return core_.stores; }
+  [[nodiscard]] Timestamp stream_time() const { return core_.stream_time(); }
+
+  /// The time of the record that would be processed next, if any may be.
+  std::optional<Timestamp> peek(Timestamp now);
+  /// Processes up to `limit` records, each followed by what its time makes due, and returns how
+  /// many. Stops early at a memory limit or a request for a commit.
+  std::size_t process(std::size_t limit, Timestamp now);
+  /// Fires what is due on either clock, short of a memory limit.
+  void punctuate(Timestamp now);
+  /// Until then there is nothing to do without new input.
+  [[nodiscard]] Timestamp next_wake();
+
+  /// Moves stream time on with no record.
+  void advance_idle(Timestamp time);
+  /// For the end of the input: fires each wall-clock schedule once, due or not.
+  void fire_wall_schedules();
+  void end_input();
+
+  /// At the limit, processing stops until the output is taken.
+  void set_output_limit(std::size_t bytes) { output_limit_ = bytes; }
+  [[nodiscard]] std::size_t output_bytes() const { return core_.output.bytes(); }
+  [[nodiscard]] bool is_saturated() const {
+    return core_.stores.is_full() || core_.output.bytes() > output_limit_;
+  }
+  OutputBatch take_output();
+  /// What was counted since the last call.
+  Totals take_totals();
+
+  [[nodiscard]] bool needs_commit() const;
+  [[nodiscard]] bool is_commit_requested() const { return core_.is_commit_requested; }
+  /// Runs the `before_commit` callbacks and freezes all work since the last seal.
+  Seal seal();
+
+  void close();
+
+ private:
+  struct TimerSource {
+    TaskStore* store;
+    ProcessorSite* site;
+  };
+
+  void init();
+  InputQueue* choose(Timestamp now);
+  void prepare_head(InputQueue& input);
+  bool admit(InputQueue& input);
+  void process_head(InputQueue& input);
+  [[nodiscard]] Timestamp earliest_due(Clock clock);
+  void fire_due(Clock clock, Timestamp now);
+  void fire(const Punctuation& punctuation, Tick tick);
+  void run_hooks(std::vector<Hook> hooks, Timestamp time);
+  void run_callback(ProcessorSite& site, Timestamp time, const std::function<void()>& callback);
+  template <class Call>
+  void run_undoably(const InputRecord* record, Timestamp time, Call call);
+  void leave_out(Failure failure, const InputRecord* record, Timestamp time);
+
+  TaskCore core_;
+  ErrorPolicy errors_;
+  bool is_undoable_;
+  std::deque<InputQueue> inputs_;
+  std::vector<TimerSource> timers_;
+  Dataflow dataflow_;
+  std::size_t output_limit_ = SIZE_MAX;
+  Timestamp input_wait_ = Timestamp::max();
+  std::vector<std::int64_t> sealed_positions_;
+  std::vector<std::pair<std::int64_t*, std::int64_t>> saved_before_call_;
+  bool has_unsealed_work_ = false;
+  Throttle time_warning_;
+};
+
+}  // namespace weir::detail

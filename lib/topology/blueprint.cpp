@@ -1,0 +1,197 @@
+#include "topology/blueprint.hpp"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/topic_name.hpp"
+#include "weir/topology.hpp"
+
+namespace weir::detail {
+namespace {
+
+using Group = std::set<std::size_t>;
+
+/// Joins groups that share a member, and orders them by their lowest one.
+std::vector<Group> join_overlapping(std::vector<Group> groups) {
+  std::vector<Group> joined;
+  for (Group& group : groups) {
+    if (group.empty()) continue;
+    std::erase_if(joined, [&](const Group& other) {
+      if (std::ranges::find_first_of(other, group) == other.end()) return false;
+      group.insert(other.begin(), other.end());
+      return true;
+    });
+    joined.push_back(std::move(group));
+  }
+  std::ranges::sort(joined);
+  return joined;
+}
+
+Group users_of(const Graph& graph, std::size_t store) {
+  Group users;
+  for (std::size_t node = 0; node < graph.nodes().size(); ++node) {
+    if (std::ranges::count(graph.nodes()[node].stores, store) > 0) users.insert(node);
+  }
+  return users;
+}
+
+std::string internal_topic(const std::string& application_id, const std::string& name,
+                           std::string_view suffix) {
+  std::string topic = fmt::format("{}-{}-{}", application_id, name, suffix);
+  if (!is_topic_name(topic)) {
+    throw UsageError{fmt::format("the topic name '{}' must be {}", topic, topic_name_rule)};
+  }
+  return topic;
+}
+
+}  // namespace
+
+Blueprint::Blueprint(const Topology& topology, const std::string& application_id)
+    : graph_{*Access::inner(topology)} {
+  if (nodes().empty()) throw UsageError{"the topology has no source"};
+  name_topics(application_id);
+  trace_flows();
+  cut_subtopologies();
+  link_subtopologies();
+  group_copartitioned();
+}
+
+void Blueprint::name_topics(const std::string& application_id) {
+  for (const NodeSpec& node : nodes()) {
+    topics_.push_back(node.is_repartition ? internal_topic(application_id, node.name, "repartition")
+                                          : node.name);
+  }
+  for (const StoreSpec& store : stores()) {
+    changelogs_.push_back(store.global_topic
+                              ? *store.global_topic
+                              : internal_topic(application_id, store.name, "changelog"));
+    for (const NodeSpec& node : nodes()) {
+      if (node.kind != NodeKind::source || node.name != store.global_topic) continue;
+      throw UsageError{fmt::format("topic '{}' is both a source and a global store", node.name)};
+    }
+  }
+}
+
+void Blueprint::trace_flows() {
+  depths_.assign(nodes().size(), 0);
+  sources_of_.resize(nodes().size());
+  for (std::size_t node = 0; node < nodes().size(); ++node) {
+    if (nodes()[node].kind == NodeKind::source) sources_of_[node] = {node};
+  }
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (const EdgeSpec& edge : edges()) {
+      const std::size_t from = edge.from.node;
+      const std::size_t known = sources_of_[edge.to].size();
+      if (from != edge.to) {
+        sources_of_[edge.to].insert(sources_of_[from].begin(), sources_of_[from].end());
+      }
+      changed = changed || sources_of_[edge.to].size() > known || depths_[edge.to] <= depths_[from];
+      depths_[edge.to] = std::max(depths_[edge.to], depths_[from] + 1);
+      if (depths_[edge.to] > nodes().size() && nodes()[edge.to].joins) {
+        throw UsageError{fmt::format("'{}' is fed by a cycle; a loop must pass through a topic",
+                                     nodes()[edge.to].name)};
+      }
+    }
+  }
+}
+
+void Blueprint::cut_subtopologies() {
+  std::vector<Group> linked;
+  linked.reserve(nodes().size() + edges().size() + stores().size());
+  for (std::size_t node = 0; node < nodes().size(); ++node) linked.push_back({node});
+  for (const EdgeSpec& edge : edges()) linked.push_back({edge.from.node, edge.to});
+  for (std::size_t store = 0; store < stores().size(); ++store) {
+    if (stores()[store].global_topic) {
+      global_stores_.push_back(store);
+      continue;
+    }
+    linked.push_back(users_of(graph_, store));
+    if (linked.back().empty()) {
+      throw UsageError{fmt::format("store '{}' is given to no processor", stores()[store].name)};
+    }
+  }
+  for (const Group& members : join_overlapping(std::move(linked))) {
+    Subtopology& part = subtopologies_.emplace_back();
+    Group used;
+    for (const std::size_t node : members) {
+      part.nodes.push_back(node);
+      if (nodes()[node].kind == NodeKind::source) part.sources.push_back(node);
+      used.insert(nodes()[node].stores.begin(), nodes()[node].stores.end());
+    }
+    for (const std::size_t store : used) {
+      (stores()[store].global_topic ? part.global_stores : part.stores).push_back(store);
+    }
+  }
+}
+
+void Blueprint::link_subtopologies() {
+  const auto feeds = [&](const Subtopology& writer, const Subtopology& reader) {
+    return std::ranges::any_of(writer.nodes, [&](std::size_t sink) {
+      return nodes()[sink].kind == NodeKind::sink && !nodes()[sink].pick_topic &&
+             std::ranges::any_of(reader.sources,
+                                 [&](std::size_t source) { return topic(source) == topic(sink); });
+    });
+  };
+  for (Subtopology& reader : subtopologies_) {
+    for (std::size_t writer = 0; writer < subtopologies_.size(); ++writer) {
+      if (feeds(subtopologies_[writer], reader)) reader.upstream.insert(writer);
+    }
+  }
+  for (std::size_t middle = 0; middle < subtopologies_.size(); ++middle) {
+    const Group further = subtopologies_[middle].upstream;
+    for (Subtopology& reader : subtopologies_) {
+      if (reader.upstream.contains(middle)) reader.upstream.insert(further.begin(), further.end());
+    }
+  }
+}
+
+void Blueprint::group_copartitioned() {
+  std::vector<Group> groups;
+  for (std::size_t node = 0; node < nodes().size(); ++node) {
+    if (nodes()[node].joins) groups.push_back(sources_of_[node]);
+  }
+  for (std::size_t store = 0; store < stores().size(); ++store) {
+    if (stores()[store].global_topic) continue;
+    Group& group = groups.emplace_back();
+    for (const std::size_t user : users_of(graph_, store)) {
+      group.insert(sources_of_[user].begin(), sources_of_[user].end());
+    }
+  }
+  copartitioned_ = join_overlapping(std::move(groups));
+}
+
+bool Blueprint::is_fed_from_within(std::size_t source) const {
+  for (std::size_t node = 0; node < nodes().size(); ++node) {
+    const NodeSpec& sink = nodes()[node];
+    if (sink.kind == NodeKind::sink && !sink.pick_topic && topic(node) == topic(source))
+      return true;
+  }
+  return false;
+}
+
+std::vector<std::int32_t> Blueprint::flow_order() const {
+  std::vector<std::int32_t> order(subtopologies_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::int32_t index) {
+    const Group& upstream = subtopology(index).upstream;
+    return upstream.size() - upstream.count(static_cast<std::size_t>(index));
+  });
+  return order;
+}
+
+std::uint64_t Blueprint::hash() const {
+  // Processors are left out: changing one does not change which partitions a task owns.
+  std::string shape;
+  for (const Subtopology& part : subtopologies_) {
+    for (const std::size_t source : part.sources) shape += topic(source) + ',';
+    shape += ';';
+    for (const std::size_t store : part.stores) shape += changelog(store) + ',';
+    shape += '\n';
+  }
+  return XXH64(shape.data(), shape.size(), 0);
+}
+
+}  // namespace weir::detail

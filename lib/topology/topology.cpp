@@ -1,0 +1,123 @@
+#include "weir/topology.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "base/topic_name.hpp"
+#include "topology/blueprint.hpp"
+#include "topology/describe.hpp"
+
+namespace weir {
+namespace detail {
+namespace {
+
+void check_name(std::string_view what, std::string_view name) {
+  if (is_topic_name(name)) return;
+  throw UsageError{
+      fmt::format("the {} name {} must be {}", what, in_quotes(name), topic_name_rule)};
+}
+
+void check_store_shape(const StoreSpec& store) {
+  const auto refuse = [&](std::string_view why) {
+    throw UsageError{fmt::format("store '{}': {}", store.name, why)};
+  };
+  if (const auto& ttl = store.options.time_to_live) {
+    if (store.kind != StoreKind::key_value || store.global_topic) {
+      refuse("only a key-value store can have a time to live");
+    }
+    if (ttl->count() <= 0) refuse("the time to live must be positive");
+  }
+  const auto& [size, retention, duplicates] = store.windows;
+  if (size.count() < 0 || retention.count() < 0) refuse("size and retention cannot be negative");
+  if (retention < size) {
+    refuse(fmt::format("the retention ({}) is shorter than the window size ({})",
+                       format_duration(retention), format_duration(size)));
+  }
+}
+
+}  // namespace
+
+std::size_t Graph::add_node(NodeSpec node) {
+  check_name(node.kind == NodeKind::processor ? "processor" : "topic", node.name);
+  if (node.partitions && *node.partitions < 1) {
+    throw UsageError{fmt::format("repartition '{}' needs at least 1 partition", node.name)};
+  }
+  const bool is_taken = std::ranges::any_of(nodes_, [&](const NodeSpec& other) {
+    return other.kind == node.kind && other.is_repartition == node.is_repartition &&
+           other.name == node.name;
+  });
+  if (is_taken && (node.kind == NodeKind::processor || node.is_repartition)) {
+    throw UsageError{fmt::format("the name '{}' is used twice", node.name)};
+  }
+  if (is_taken && node.kind == NodeKind::source) {
+    throw UsageError{fmt::format("topic '{}' is read twice; use its one flow again", node.name)};
+  }
+  nodes_.push_back(std::move(node));
+  return nodes_.size() - 1;
+}
+
+std::size_t Graph::add_store(StoreSpec store) {
+  check_name("store", store.name);
+  if (store.global_topic) check_name("topic", *store.global_topic);
+  check_store_shape(store);
+  for (const StoreSpec& other : stores_) {
+    if (other.name == store.name) {
+      throw UsageError{fmt::format("the store name '{}' is used twice", store.name)};
+    }
+    if (store.global_topic && other.global_topic == store.global_topic) {
+      throw UsageError{fmt::format("topic '{}' fills two global stores", *store.global_topic)};
+    }
+  }
+  stores_.push_back(std::move(store));
+  return stores_.size() - 1;
+}
+
+void Graph::connect(const Outlets& from, std::size_t to, const Receiver& receive) {
+  check_owns(from.graph);
+  for (const Outlet& outlet : from.outlets) edges_.push_back({outlet, to, receive});
+}
+
+void Graph::check_owns(const Graph* other) const {
+  if (other != this) throw UsageError{"a flow or a store of another topology was used"};
+}
+
+}  // namespace detail
+
+Topology::Topology() : inner_{std::make_unique<detail::Graph>()} {}
+
+Store<ByteStore> Topology::byte_store(std::string name, StoreOptions options) {
+  return key_value_store(std::move(name), serde::string, serde::string, std::move(options));
+}
+
+std::string Topology::describe() const {
+  return detail::describe(detail::Blueprint{*this, "APPLICATION"});
+}
+
+detail::Outlets Topology::add_source(detail::NodeSpec node) {
+  return {inner_.get(), {{inner_->add_node(std::move(node))}}};
+}
+
+std::size_t Topology::add_consumer(detail::NodeSpec node, const detail::Outlets& input,
+                                   const detail::Receiver& receive) {
+  inner_->check_owns(input.graph);
+  const std::size_t index = inner_->add_node(std::move(node));
+  inner_->connect(input, index, receive);
+  return index;
+}
+
+detail::Outlets Topology::add_repartition(detail::NodeSpec sink, const detail::Outlets& input) {
+  sink.is_repartition = true;
+  detail::NodeSpec source{detail::NodeKind::source, sink.name, sink.codecs, true, sink.partitions};
+  add_consumer(std::move(sink), input, {});
+  return add_source(std::move(source));
+}
+
+void Topology::append(detail::Outlets& to, const detail::Outlets& more) const {
+  inner_->check_owns(to.graph);
+  inner_->check_owns(more.graph);
+  to.outlets.insert(to.outlets.end(), more.outlets.begin(), more.outlets.end());
+}
+
+}  // namespace weir

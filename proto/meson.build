@@ -1,0 +1,16 @@
+protoc = find_program('protoc')
+
+format_sources = []
+format_headers = []
+foreach name : ['coordination', 'local_state']
+  generated = custom_target(
+    name + '.pb',
+    input: name + '.proto',
+    output: [name + '.pb.cc', name + '.pb.h'],
+    command: [protoc, '--proto_path=@CURRENT_SOURCE_DIR@', '--cpp_out=@OUTDIR@', '@INPUT@'],
+  )
+  format_sources += generated
+  format_headers += generated[1]
+endforeach
+
+format_includes = include_directories('.', is_system: true)

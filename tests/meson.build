@@ -1,0 +1,24 @@
+unit_sources = files(
+  'unit/api/error_policies.cpp',
+  'unit/api/json.cpp',
+  'unit/api/key_value_stores.cpp',
+  'unit/api/processors.cpp',
+  'unit/api/serdes.cpp',
+  'unit/api/settings.cpp',
+  'unit/api/time.cpp',
+  'unit/api/topology.cpp',
+  'unit/api/window_stores.cpp',
+  'unit/main.cpp',
+)
+
+# Test programs are built on demand, by scripts/test, and lightly optimized to build sooner.
+unit = executable(
+  'unit-tests',
+  unit_sources,
+  dependencies: [weir_internal_dep, dependency('doctest', include_type: 'system')],
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)
+test('unit', unit, timeout: 600)
+
+subdir('probe')

@@ -1,0 +1,7 @@
+executable(
+  'probe',
+  'main.cpp',
+  dependencies: weir_dep,
+  override_options: ['optimization=1'],
+  build_by_default: false,
+)
