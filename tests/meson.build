@@ -9,6 +9,9 @@ unit_sources = files(
   'unit/api/topology.cpp',
   'unit/api/window_stores.cpp',
   'unit/main.cpp',
+  'unit/state/local_state.cpp',
+  'unit/state/store_properties.cpp',
+  'unit/task/record_choice.cpp',
 )
 
 # Test programs are built on demand, by scripts/test, and lightly optimized to build sooner.
@@ -22,3 +25,5 @@ unit = executable(
 test('unit', unit, timeout: 600)
 
 subdir('probe')
+
+alias_target('test-programs', unit, probe)

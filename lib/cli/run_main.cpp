@@ -41,7 +41,9 @@ void run_embedded(const std::string& name, const Topology& topology, const Comma
 void run_on_kafka(const std::string& name, const Topology& topology, const CommandLine& line,
                   const Handlers& handlers) {
   if (!line.settings.get("bootstrap.servers")) {
-    throw UsageError{"give -b HOST:PORT to run on Kafka, or --input FILE to run without a broker"};
+    throw UsageError{
+        "give --bootstrap-servers HOST:PORT to run on Kafka, or --input FILE to run without a "
+        "broker"};
   }
   StopSignals signals;
   Application application{topology, line.settings, handlers};

@@ -110,8 +110,12 @@ bool Producer::send(Topic topic, std::int32_t partition, const RecordBuffer::Vie
 void Producer::on_delivery(const rd_kafka_message_t& message) {
   if (is_closing_) return;
   if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    // librdkafka hides the time of a message that has an error.
+    auto& code = const_cast<rd_kafka_message_t&>(message).err;
+    const rd_kafka_resp_err_t error = std::exchange(code, RD_KAFKA_RESP_ERR_NO_ERROR);
     InputRecord record;
     read_record(message, record);
+    code = error;
     refusals_.push_back(refusal(message.err, message.rkt, message.partition,
                                 {record.key, record.value, record.time},
                                 std::move(record.headers)));

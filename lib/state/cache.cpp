@@ -113,6 +113,12 @@ void Cache::decode(std::string_view bytes, void* value) const {
   }
 }
 
+void Cache::round_trip(const void* from, void* to) {
+  const std::string bytes{encode(from)};
+  codec_.reset(to);
+  decode(bytes, to);
+}
+
 void Cache::will_write(Entry& entry) {
   if (ledger_.is_undoable && !entry.is_journaled) journal(entry);
   last_written_ = &entry;

@@ -83,6 +83,7 @@ class Cache {
   [[nodiscard]] const Codec& codec() const { return codec_; }
   std::string_view encode(const void* value);
   void decode(std::string_view bytes, void* value) const;
+  void round_trip(const void* from, void* to);
 
   /// Ends a call, keeping its writes or taking them back.
   void keep();

@@ -72,9 +72,10 @@ void LocalState::advance(std::size_t store, std::int32_t partition, std::int64_t
   // A few dozen marks a retention are enough, so the last one moves until it is that far on.
   auto& marks = copy.metadata->trim_marks;
   const std::int64_t spacing = blueprint_.stores()[store].windows.retention.count() / 32;
-  if (marks.size() >= 2 && marks.back().clock - marks[marks.size() - 2].clock <= spacing) {
-    marks.pop_back();
-  }
+  const bool is_same = !marks.empty() && marks.back().clock == copy.metadata->clock;
+  const bool is_near =
+      marks.size() >= 2 && marks.back().clock - marks[marks.size() - 2].clock <= spacing;
+  if (is_same || is_near) marks.pop_back();
   marks.push_back({copy.metadata->clock, offset});
 }
 

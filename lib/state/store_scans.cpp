@@ -29,8 +29,16 @@ class StoreScan : public Scan {
     return source_.layout.store_key(source_.layout.parse_local(local_key(), scratch_));
   }
 
+  const void* value() final {
+    if (!source_.verify_serdes) return held_value();
+    if (!verified_) verified_.emplace(source_.cache.codec());
+    source_.cache.round_trip(held_value(), verified_->get());
+    return verified_->get();
+  }
+
  protected:
   virtual bool step() = 0;
+  virtual const void* held_value() = 0;
   [[nodiscard]] virtual std::string_view local_key() const = 0;
   [[nodiscard]] const ScanSource& source() const { return source_; }
 
@@ -38,6 +46,7 @@ class StoreScan : public Scan {
   ScanSource source_;
   std::uint64_t call_;
   std::string scratch_;
+  std::optional<ValueBox> verified_;
 };
 
 /// A scan whose place is that of a CacheScan.
@@ -45,7 +54,6 @@ class RangeScan : public StoreScan {
  public:
   using StoreScan::StoreScan;
 
-  const void* value() final { return range_->value(); }
   [[nodiscard]] Timestamp time() const final { return range_->time(); }
 
   void open(KeyRange range) {
@@ -54,6 +62,7 @@ class RangeScan : public StoreScan {
 
  protected:
   bool step() override { return range_ && range_->next(); }
+  const void* held_value() final { return range_->value(); }
   [[nodiscard]] std::string_view local_key() const final { return range_->key(); }
 
  private:
@@ -65,10 +74,10 @@ class EntryScan : public StoreScan {
  public:
   using StoreScan::StoreScan;
 
-  const void* value() final { return source().cache.value(*entry_); }
   [[nodiscard]] Timestamp time() const final { return entry_->time; }
 
  protected:
+  const void* held_value() final { return source().cache.value(*entry_); }
   bool visit(CacheEntry& entry) {
     entry_ = &entry;
     return entry.is_present();

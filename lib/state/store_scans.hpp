@@ -18,6 +18,7 @@ struct ScanSource {
   /// The live span of window starts, or of session ends.
   std::int64_t earliest_window;
   std::int64_t latest_window;
+  bool verify_serdes;
 };
 
 std::unique_ptr<Scan> make_key_scan(const ScanSource& source, KeyRange range);

@@ -91,17 +91,11 @@ std::optional<Timestamp> TaskStore::read(const StoreKey& key, void* value) {
   CacheEntry& entry = cache_.load(*local);
   if (!is_live(entry)) return std::nullopt;
   if (value != nullptr && environment_.verify_serdes) {
-    round_trip(cache_.value(entry), value);
+    cache_.round_trip(cache_.value(entry), value);
   } else if (value != nullptr) {
     cache_.codec().copy(cache_.value(entry), value);
   }
   return entry.time;
-}
-
-void TaskStore::round_trip(const void* from, void* to) {
-  const std::string bytes{cache_.encode(from)};
-  cache_.codec().reset(to);
-  cache_.decode(bytes, to);
 }
 
 StoreCore::Slot TaskStore::write(CacheEntry& entry) {
@@ -130,7 +124,7 @@ StoreCore::Slot TaskStore::modify(const StoreKey& key) {
   if (!previous_time) {
     cache_.codec().reset(slot.value);
   } else if (environment_.verify_serdes) {
-    round_trip(slot.value, slot.value);
+    cache_.round_trip(slot.value, slot.value);
   }
   return slot;
 }
@@ -153,7 +147,9 @@ void TaskStore::remove(CacheEntry& entry, Timestamp time) {
 }
 
 ScanSource TaskStore::scan_source() {
-  return {cache_, layout_, earliest_entry(), layout_.earliest_live(clock_), clock_};
+  return {cache_,           layout_,
+          earliest_entry(), layout_.earliest_live(clock_),
+          clock_,           environment_.verify_serdes};
 }
 
 std::unique_ptr<Scan> TaskStore::scan_keys(std::string from, std::optional<std::string> to,

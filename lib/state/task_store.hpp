@@ -78,7 +78,6 @@ class TaskStore final : public StoreCore {
   Slot write(CacheEntry& entry);
   void remove(CacheEntry& entry, Timestamp time);
   void remove_some_expired();
-  void round_trip(const void* from, void* to);
 
   const StoreSpec& spec_;
   KeyLayout layout_;

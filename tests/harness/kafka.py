@@ -1,5 +1,6 @@
 """An independent Kafka client: confluent-kafka, kcat and Java's console producer."""
 
+import struct
 import subprocess
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -109,8 +110,8 @@ class Kafka:
     def ends(self, topic: str) -> list[int]:
         return self._offsets(topic, OffsetSpec.latest())  # type: ignore[no-untyped-call]
 
-    def commits(self, group: str, topic: str) -> list[TopicPartition]:
-        """By partition, each with its `offset` and `metadata`."""
+    def committed(self, group: str, topic: str) -> list[int]:
+        """By partition; 0 where nothing is committed."""
         # The admin client's call for this can hang or crash while the group has no coordinator.
         # A consumer that never subscribes does not join the group.
         if group not in self._observers:
@@ -128,11 +129,22 @@ class Kafka:
             return bool(commits)
 
         wait_until(fetch, f"the coordinator of {group}")
-        return sorted(commits, key=lambda commit: commit.partition)
+        return [max(c.offset, 0) for c in sorted(commits, key=lambda commit: commit.partition)]
 
-    def committed(self, group: str, topic: str) -> list[int]:
-        """By partition; 0 where nothing is committed."""
-        return [max(commit.offset, 0) for commit in self.commits(group, topic)]
+    def commit_metadata(self, group: str, topic: str, partition: int = 0) -> str:
+        """Read from the broker's own topic, since confluent-kafka reads past this text's end."""
+        names = b"".join(struct.pack(">h", len(name)) + name.encode() for name in (group, topic))
+        value = self.latest("__consumer_offsets")[b"\0\1" + names + struct.pack(">i", partition)]
+        assert value is not None
+        version, _offset, _leader_epoch = struct.unpack_from(">hqi", value)
+        assert version == 4
+        length, start = 0, 14
+        for shift in (0, 7):
+            length |= (value[start] & 0x7F) << shift
+            start += 1
+            if value[start - 1] < 0x80:
+                break
+        return value[start : start + length - 1].decode()
 
     def write(self, topic: str, records: Iterable[Record]) -> None:
         _send(self._producer({}), topic, records)
@@ -213,7 +225,8 @@ class Kafka:
         return Producer({**self._settings, **in_order_and_placed_as_by_java, **settings})
 
     def _partitions(self, topic: str, offset: int = OFFSET_INVALID) -> list[TopicPartition]:
-        return [TopicPartition(topic, index, offset) for index in range(self.topics()[topic])]
+        partitions = self._admin.list_topics(timeout=PATIENCE_SECONDS).topics[topic].partitions
+        return [TopicPartition(topic, index, offset) for index in range(len(partitions))]
 
     def _offsets(self, topic: str, which: Any) -> list[int]:
         partitions = self._partitions(topic)

@@ -56,7 +56,7 @@ def test_with_no_arguments_it_asks_for_a_broker(programs: Programs, program: str
     [
         (["--no-such-option"], ["--no-such-option"]),
         (["--state-dir"], ["--state-dir"]),
-        (["-X", "no-equals-sign"], ["no-equals-sign"]),
+        (["-X", "no-equals-sign"], ["key=value"]),
         (["-X", "comit.interval.ms=5"], ["comit.interval.ms", "commit.interval.ms"]),
         (["-X", "commit.interval.ms=soon"], ["commit.interval.ms", "soon"]),
         (["-X", "processing.guarantee=twice"], ["processing.guarantee", "twice"]),

@@ -169,7 +169,7 @@ def test_a_wrong_option_value_is_refused_by_name(programs: Programs, options: li
 BAD_LINES = [
     "not json",
     '{"pageName":"home","user":"yui"',
-    '{"pageName":7,"user":"yui","date":"2021-03-04T09:00:00"}',
+    '{"pageName":[],"user":"yui","date":"2021-03-04T09:00:00"}',
     '{"pageName":"home","user":"yui","date":"yesterday"}',
     '{"pageName":"home","user":"yui","date":"2021-02-30T09:00:00"}',
 ]

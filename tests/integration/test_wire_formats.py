@@ -54,9 +54,8 @@ def test_windows_and_commit_metadata(kafka: Kafka, apps: Apps) -> None:
     app.lose_state()
     kafka.write("in", [Record(b"c", b"", start + 100)])
     app.run()
-    (commit,) = kafka.commits(app.id, "in")
-    metadata = CommitMetadata.decode(commit.metadata or "")
-    assert commit.offset == 3
+    metadata = CommitMetadata.decode(kafka.commit_metadata(app.id, "in"))
+    assert app.committed("in") == [3]
     assert metadata.partition_time == start + 900
     assert {k: n for k, n in metadata.entries.items() if not k.startswith("weir.")} == {"seen": 3}
 

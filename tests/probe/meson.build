@@ -1,4 +1,4 @@
-executable(
+probe = executable(
   'probe',
   'main.cpp',
   dependencies: weir_dep,

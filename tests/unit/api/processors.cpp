@@ -329,7 +329,7 @@ TEST_CASE("before_commit sees what changed, at wall-clock time, and its writes a
   CHECK(timed(rig.out()) == Lines{});
   rig.driver().commit();
   CHECK(timed(rig.out()) == Lines{"z=4@900", "a=3@900"});
-  CHECK(std::ranges::count(timed(text_topic(rig.driver(), "test-state-changelog")), "z=seen@900") ==
+  CHECK(std::ranges::count(timed(raw_topic(rig.driver(), "test-state-changelog")), "z=seen@900") ==
         1);
 
   rig.call(3, [](TextStore& store) {
