@@ -24,6 +24,7 @@ unit = executable(
 )
 test('unit', unit, timeout: 600)
 
+subdir('chaos')
 subdir('probe')
 
-alias_target('test-programs', unit, probe)
+alias_target('test-programs', unit, ledger, probe)

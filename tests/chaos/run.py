@@ -1,0 +1,104 @@
+"""One chaos run: start a fleet, put it through faults under load, and audit its output."""
+
+import random
+import time
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+
+from chaos.audit import Audit, audit
+from chaos.faults import NAMES, SESSION_SECONDS, Faults
+from chaos.fleet import Fleet
+from chaos.relay import Relay
+from chaos.traffic import PAYMENTS, RECEIPTS, Traffic
+from harness.kafka import Kafka, Record
+from kafka_broker import Cluster
+
+GUARANTEES = ("exactly_once", "at_least_once")
+
+# A killed broker may return only once the controller has given it up.
+_BROKER_SETTINGS = {"broker.session.timeout.ms": "4000", "broker.heartbeat.interval.ms": "500"}
+
+_SETTINGS = {
+    "session.timeout.ms": str(SESSION_SECONDS * 1000),
+    # A process may be started while a broker is still loading.
+    "startup.timeout.ms": "60000",
+    # Short, so that trimming and the removal of unused files happen among the faults.
+    "repartition.purge.interval.ms": "2000",
+    "state.cleanup.delay.ms": "15000",
+}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    seed: int
+    faults: int
+    guarantee: str
+    standbys: int = 1
+    settings: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    payments: list[Record]
+    receipts: list[Record]
+    audit: Audit
+
+
+def make_cluster(directory: Path, brokers: int = 1) -> Cluster:
+    return Cluster(directory, nodes=brokers, settings=_BROKER_SETTINGS, proxied=True)
+
+
+def run(cluster: Cluster, directory: Path, scenario: Scenario) -> Outcome:
+    """A process that ends by itself, or a fleet that does not recover, is among the problems."""
+    settings = {
+        **_SETTINGS,
+        "bootstrap.servers": cluster.proxy_address,
+        "processing.guarantee": scenario.guarantee,
+        "num.standby.replicas": str(scenario.standbys),
+        **scenario.settings,
+    }
+    stalls = []
+    with (
+        closing(Kafka(cluster.address, {"log_level": "0"})) as kafka,
+        Relay(cluster) as relay,
+        closing(Fleet(directory, kafka, settings)) as fleet,
+        Traffic(kafka, payers=3000, per_second=300, seed=scenario.seed) as traffic,
+    ):
+        chance = random.Random(scenario.seed)
+        try:
+            _torment(fleet, traffic, Faults(cluster, relay, fleet, chance), scenario, chance)
+        except AssertionError as stall:
+            stalls.append(str(stall))
+    with closing(Kafka(cluster.address)) as kafka:
+        payments, receipts = kafka.read(PAYMENTS), kafka.read(RECEIPTS)
+    verdict = audit(payments, receipts, exactly_once=scenario.guarantee == "exactly_once")
+    verdict.problems[:0] = stalls
+    return Outcome(payments, receipts, verdict)
+
+
+def _torment(
+    fleet: Fleet, traffic: Traffic, faults: Faults, scenario: Scenario, chance: random.Random
+) -> None:
+    for name in NAMES[:3]:
+        fleet.start(name)
+    fleet.wait_until(lambda: traffic.arrivals, "the first receipt")
+    fleet.wait_for_recovery(traffic)
+    for number, fault in enumerate(islice(faults.endless(), scenario.faults), start=1):
+        # In UTC, like the processes' logs.
+        began = datetime.now(UTC).time().isoformat("milliseconds")
+        print(f"{began} {number:4} {fault()}", end="", flush=True)
+        ended = time.monotonic()
+        # Often the next fault strikes in the middle of the recovery from this one.
+        if chance.random() < 0.6:
+            fleet.wait_for_recovery(traffic)
+            print(f"; recovered in {time.monotonic() - ended:.1f} s", end="")
+        print(flush=True)
+        time.sleep(chance.uniform(0, 1))
+    fleet.wait_until(lambda: fleet.is_balanced(scenario.standbys), "a balanced placement")
+    traffic.finish()
+    fleet.wait_for_recovery(traffic)
+    for name in list(fleet.processes):
+        fleet.stop(name)
