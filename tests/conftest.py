@@ -8,6 +8,7 @@ import pytest
 
 from harness.kafka import Kafka, Record
 from harness.programs import Apps, Programs
+from harness.relay import Relay
 from kafka_broker import Cluster
 
 # Retention keeps its default of a week, and runs often, so that a fault shows within seconds.
@@ -22,7 +23,7 @@ BROKER_SETTINGS = {
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
     with Cluster(
-        tmp_path_factory.mktemp("kafka"), settings=BROKER_SETTINGS, secure=True
+        tmp_path_factory.mktemp("kafka"), settings=BROKER_SETTINGS, secure=True, proxied=True
     ) as running:
         # The first use of groups and of transactions creates Kafka's own topics, which is slow.
         with closing(Kafka(running.address)) as client:
@@ -50,3 +51,9 @@ def programs(tmp_path: Path) -> Iterator[Programs]:
 @pytest.fixture
 def apps(programs: Programs, kafka: Kafka) -> Apps:
     return Apps(programs, kafka)
+
+
+@pytest.fixture
+def relay(cluster: Cluster) -> Iterator[Relay]:
+    with closing(Relay(cluster.brokers[0])) as running:
+        yield running

@@ -116,9 +116,13 @@ void ClusterLink::read_log() {
       if (must_read_again_) break;
     }
   } while (!must_read_again_ && !reader_->is_drained());
-  if (reader_->is_out_of_range()) member_.on_log_lost();
+  if (!must_read_again_ && reader_->is_out_of_range()) member_.on_log_lost();
   if (!std::exchange(must_read_again_, false)) return;
   reader_.reset();
+  if (read_again_from_) {
+    reader_ = std::make_unique<kafka::PartitionReader>(runtime_.clients->logs(), log_,
+                                                       *read_again_from_, wake_);
+  }
   // A re-created topic does not know the old producer's sequence numbers.
   open_producer();
 }
@@ -234,7 +238,10 @@ void ClusterLink::begin_incarnation(cluster::Incarnation next, std::string_view 
   supervisor_.begin_incarnation(next);
 }
 
-void ClusterLink::read_log_again() { must_read_again_ = true; }
+void ClusterLink::read_log_again(std::optional<std::int64_t> offset) {
+  must_read_again_ = true;
+  read_again_from_ = offset;
+}
 
 std::map<TaskId, cluster::Copy> ClusterLink::copies() const {
   std::map<TaskId, cluster::Copy> copies;

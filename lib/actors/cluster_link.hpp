@@ -39,7 +39,7 @@ class ClusterLink final : private cluster::MemberEffects {
   std::int64_t random_id() override;
   void assign(const cluster::TaskSet& active, const cluster::TaskSet& standby) override;
   void begin_incarnation(cluster::Incarnation next, std::string_view why) override;
-  void read_log_again() override;
+  void read_log_again(std::optional<std::int64_t> offset) override;
   void halt(const std::string& reason) override { on_halt_(reason); }
   [[nodiscard]] cluster::TaskSet held() const override { return supervisor_.held(); }
   [[nodiscard]] std::map<TaskId, cluster::Copy> copies() const override;
@@ -64,6 +64,7 @@ class ClusterLink final : private cluster::MemberEffects {
   std::unique_ptr<kafka::PartitionReader> reader_;
   Pace reader_pace_;
   bool must_read_again_ = false;
+  std::optional<std::int64_t> read_again_from_;
   cluster::TaskSet active_;
   cluster::TaskSet standby_;
   bool is_behind_on_partitions_ = false;

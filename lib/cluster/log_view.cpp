@@ -6,10 +6,7 @@
 namespace weir::detail::cluster {
 
 LogView::Verdict LogView::add(const SharedPlan& plan, std::int64_t offset) {
-  // Two leaders of an empty log each make up an id for their first plan.
-  if (plan_ && plan->log_id != plan_->log_id) {
-    return plan->epoch == 1 ? Verdict::loses : Verdict::is_of_another_log;
-  }
+  if (plan_ && plan->log_id != plan_->log_id) return Verdict::is_of_another_log;
   if (plan->epoch <= epoch()) return Verdict::loses;
   plan_ = plan;
   plan_offset_ = offset;
@@ -31,6 +28,17 @@ void LogView::forget_silent(Instant since) {
     const Heard& heard = entry.second;
     return heard.time < since && !(plan_ && plan_->assignments.contains(heard.status->incarnation));
   });
+}
+
+void LogView::start_again() {
+  statuses_.clear();
+  plan_offset_ = 0;
+  const SharedPlan last = std::exchange(plan_, nullptr);
+  if (!last) return;
+  former_.clear();
+  for (const auto& [incarnation, assignment] : last->assignments) {
+    if (assignment.process.is_transactional) former_.insert(incarnation);
+  }
 }
 
 const Status* LogView::latest(std::int64_t state_directory) const {

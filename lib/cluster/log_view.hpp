@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 
 #include "base/clock.hpp"
 #include "cluster/records.hpp"
@@ -19,6 +20,8 @@ class LogView {
   bool add(const SharedStatus& status, Instant now);
   /// Forgets processes that no plan names and that have long been silent.
   void forget_silent(Instant since);
+  /// Forgets all but `former_incarnations`, so that the log can be read from its start.
+  void start_again();
 
   /// Null if there is none.
   [[nodiscard]] const SharedPlan& plan() const { return plan_; }
@@ -29,6 +32,9 @@ class LogView {
   [[nodiscard]] const Status* latest(std::int64_t state_directory) const;
   /// Null if the incarnation has been replaced, or its statuses were trimmed away.
   [[nodiscard]] const Status* status_of(Incarnation incarnation, const Process& process) const;
+
+  /// Those that can be fenced and were named by the last plan before `start_again`.
+  [[nodiscard]] const std::set<Incarnation>& former_incarnations() const { return former_; }
 
   struct Heard {
     SharedStatus status;
@@ -41,6 +47,7 @@ class LogView {
   SharedPlan plan_;
   std::int64_t plan_offset_ = 0;
   std::map<std::int64_t, Heard> statuses_;
+  std::set<Incarnation> former_;
 };
 
 }  // namespace weir::detail::cluster

@@ -24,6 +24,12 @@ void Member::on_ready(Incarnation incarnation) {
 }
 
 void Member::on_record(const LogRecord& record, std::int64_t offset, Instant now) {
+  const bool was_out_of_touch = is_out_of_touch(now);
+  last_read_ = now;
+  if (is_checking_log_) return end_log_check(record, offset);
+  if (was_out_of_touch) return begin_log_check();
+  if (offset < next_offset_) return;
+  next_offset_ = offset + 1;
   if (const auto* status = std::get_if<SharedStatus>(&record)) {
     on_status(*status, now);
   } else if (const auto* plan = std::get_if<SharedPlan>(&record)) {
@@ -45,10 +51,8 @@ void Member::on_status(const SharedStatus& status, Instant now) {
 
 void Member::on_plan(const SharedPlan& plan, std::int64_t offset) {
   const LogView::Verdict verdict = log_.add(plan, offset);
-  if (verdict == LogView::Verdict::is_of_another_log && offset >= verified_until_) {
-    start_log_again("the coordination log was replaced");
-    verified_until_ = offset + 1;
-  }
+  // It may only have lost: two leaders of an empty log each make up an id.
+  if (verdict == LogView::Verdict::is_of_another_log) begin_log_check();
   if (verdict != LogView::Verdict::wins) return;
   if (leader_) leader_->wake();
   const auto own = plan->assignments.find(status_.incarnation);
@@ -67,17 +71,37 @@ void Member::on_plan(const SharedPlan& plan, std::int64_t offset) {
   effects_.assign(own->second.active, own->second.standby);
 }
 
-void Member::on_log_lost() {
-  start_log_again("the coordination log no longer holds the offset that was being read");
-  verified_until_ = 0;
+/// Every process writes more often than this, so the reader cannot have been keeping up.
+bool Member::is_out_of_touch(Instant now) const {
+  return last_read_ && now - *last_read_ > settings_.session_timeout * 3 / 4;
 }
 
-void Member::start_log_again(std::string_view why) {
+/// A topic that was made again and has grown past the reader's offset gives no error.
+void Member::begin_log_check() {
+  if (!log_.plan()) return start_log_again();
+  is_checking_log_ = true;
+  effects_.read_log_again(log_.plan_offset());
+}
+
+void Member::end_log_check(const LogRecord& record, std::int64_t offset) {
+  is_checking_log_ = false;
+  const auto* plan = std::get_if<SharedPlan>(&record);
+  if (offset != log_.plan_offset() || plan == nullptr || **plan != *log_.plan()) on_log_lost();
+}
+
+void Member::on_log_lost() {
+  if (status_.presence != Presence::left) {
+    renew("the coordination log was replaced, or trimmed past what had been read");
+  }
+  start_log_again();
+}
+
+void Member::start_log_again() {
   leader_.reset();
-  log_ = {};
-  has_heard_itself_ = false;
-  if (status_.presence != Presence::left) renew(why);
-  effects_.read_log_again();
+  log_.start_again();
+  next_offset_ = 0;
+  is_checking_log_ = has_heard_itself_ = false;
+  effects_.read_log_again(std::nullopt);
 }
 
 void Member::on_rebalance(bool is_leader) {
@@ -94,6 +118,7 @@ bool Member::is_named_under_an_old_id() const {
 }
 
 void Member::step(std::int64_t position, Instant now) {
+  if (!last_read_) last_read_ = now;
   if (is_ready_) report(now);
   // A restarted process cannot finish joining until its last life has timed out of the group, and
   // that may have been the leader. So it plans for itself meanwhile.
@@ -101,7 +126,7 @@ void Member::step(std::int64_t position, Instant now) {
       has_joined_ ? is_elected_ : leader_ || (has_heard_itself_ && is_named_under_an_old_id());
   if (!must_plan) return leader_.reset();
   if (!leader_) leader_.emplace(settings_.process.name, settings_.leader, log_, effects_);
-  leader_->step(position, now);
+  if (!is_checking_log_ && !is_out_of_touch(now)) leader_->step(position, now);
 }
 
 void Member::report(Instant now) {

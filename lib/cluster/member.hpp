@@ -16,7 +16,8 @@ class MemberEffects : public LeaderEffects {
   virtual void assign(const TaskSet& active, const TaskSet& standby) = 0;
   /// Drop all uncommitted work and get ready to commit as `next`; then call `on_ready`.
   virtual void begin_incarnation(Incarnation next, std::string_view why) = 0;
-  virtual void read_log_again() = 0;
+  /// Drop what has been fetched, and read on from `offset`, or else from the log's start.
+  virtual void read_log_again(std::optional<std::int64_t> offset) = 0;
   virtual void halt(const std::string& reason) = 0;
 
   [[nodiscard]] virtual TaskSet held() const = 0;
@@ -62,15 +63,21 @@ class Member {
  private:
   void on_status(const SharedStatus& status, Instant now);
   void on_plan(const SharedPlan& plan, std::int64_t offset);
-  void start_log_again(std::string_view why);
+  [[nodiscard]] bool is_out_of_touch(Instant now) const;
+  void begin_log_check();
+  void end_log_check(const LogRecord& record, std::int64_t offset);
+  void start_log_again();
   void report(Instant now);
   [[nodiscard]] bool is_named_under_an_old_id() const;
 
   MemberSettings settings_;
   MemberEffects& effects_;
   LogView log_;
-  /// Plans of another log before this offset have been looked into already.
-  std::int64_t verified_until_ = 0;
+  /// Records before this are in `log_` already.
+  std::int64_t next_offset_ = 0;
+  std::optional<Instant> last_read_;
+  /// The reader has gone back to see that the plan in force is still where it was.
+  bool is_checking_log_ = false;
 
   Status status_;
   bool is_ready_ = false;

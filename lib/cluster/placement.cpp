@@ -1,6 +1,7 @@
 #include "cluster/placement.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -112,17 +113,30 @@ bool is_at_rest(const TaskSituation& task) {
          });
 }
 
-/// A standby that moves starts cold, so only one does at a time, and only while all else is well.
-void even_out_one_standby(std::vector<TaskSituation>& tasks, const Counts& load) {
+/// A standby that moves starts cold, so each host takes at most one at a time, each task gives up
+/// at most one, and only while all else is well.
+void even_out_standbys(std::vector<TaskSituation>& tasks, Counts& load) {
   if (!std::ranges::all_of(tasks, is_at_rest)) return;
-  const auto low = static_cast<Host>(std::ranges::min_element(load) - load.begin());
-  const auto high = static_cast<Host>(std::ranges::max_element(load) - load.begin());
-  if (load[high] - load[low] <= 1) return;
-  for (TaskSituation& task : tasks) {
-    if (task.owner == low || task.standbys.contains(low) || task.standbys.erase(high) == 0)
-      continue;
-    task.standbys.insert(low);
-    return;
+  std::vector<Host> takers(load.size());
+  std::iota(takers.begin(), takers.end(), Host{0});
+  std::ranges::stable_sort(takers, {}, [&](Host host) { return load[host]; });
+  for (const Host to : takers) {
+    if (std::ranges::max(load) - load[to] <= 1) continue;
+    TaskSituation* chosen = nullptr;
+    Host from = to;
+    for (TaskSituation& task : tasks) {
+      for (const Host host : task.standbys) {
+        if (load[host] <= std::max(load[from], load[to] + 1)) continue;
+        if (task.owner == to || task.standbys.contains(to) || !is_at_rest(task)) continue;
+        chosen = &task;
+        from = host;
+      }
+    }
+    if (chosen == nullptr) continue;
+    chosen->standbys.erase(from);
+    chosen->standbys.insert(to);
+    --load[from];
+    ++load[to];
   }
 }
 
@@ -173,7 +187,7 @@ void place_standbys(std::vector<TaskSituation>& tasks, std::size_t hosts, std::s
       ++load[host];
     }
   }
-  even_out_one_standby(tasks, load);
+  even_out_standbys(tasks, load);
 }
 
 }  // namespace weir::detail::cluster

@@ -228,10 +228,14 @@ Census take_census(const LogView& log, const std::set<std::string>& group,
     if (is_newcomer) census.present[status.incarnation] = status.process;
     // What a plan in this log dropped was fenced then; what another log granted was not.
     if (is_newcomer || !log.plan()) fence(status.predecessor, status.process);
-    if (!status.held.empty() && (!log.plan() || group.contains(status.process.name))) {
+    // With no plan, one that was placed may be about to start a task that it does not yet hold.
+    if (log.plan() ? !status.held.empty() && group.contains(status.process.name)
+                   : status.epoch != 0) {
       fence(status.incarnation, status.process);
     }
   }
+  // One that is paused says nothing in the new log, and may wake with its tasks.
+  if (!log.plan()) census.to_fence.merge(std::set{log.former_incarnations()});
   census.is_incomplete = !log.plan() && !unheard.empty();
   return census;
 }

@@ -2,8 +2,10 @@
 
 import struct
 import subprocess
+import threading
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,6 +24,7 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
     AlterConfigOpType,
     ConfigEntry,
     ConfigResource,
+    NewPartitions,
     NewTopic,
     OffsetSpec,
 )
@@ -82,10 +85,19 @@ class Kafka:
         )
         wait_until(lambda: all(map(self._has_leaders, topics)), f"leaders of {topics}")
 
-    def delete(self, *topics: str) -> None:
+    def delete(self, *topics: str, wait: bool = True) -> None:
+        """Do not wait if another client makes them again at once."""
         if topics:
             _results(self._admin.delete_topics(list(topics)))
+        if wait:
             wait_until(lambda: self.topics().keys().isdisjoint(topics), f"deletion of {topics}")
+
+    def grow(self, topic: str, partitions: int) -> None:
+        _results(self._admin.create_partitions([NewPartitions(topic, partitions)]))
+        wait_until(
+            lambda: self.topics()[topic] == partitions and self._has_leaders(topic),
+            f"the growth of {topic}",
+        )
 
     def settings_of(self, topic: str) -> dict[str, str]:
         (entries,) = _results(self._admin.describe_configs([ConfigResource("topic", topic)]))
@@ -146,6 +158,51 @@ class Kafka:
                 break
         return value[start : start + length - 1].decode()
 
+    def members(self, group: str) -> list[str]:
+        """Their client ids."""
+        (description,) = _results(self._admin.describe_consumer_groups([group]))
+        return [member.client_id for member in description.members]
+
+    @contextmanager
+    def member(self, group: str, topic: str, assignor: str) -> Iterator[None]:
+        """A consumer that is not Weir's is in the group for the `with` block."""
+        joining = {"group.id": group, "partition.assignment.strategy": assignor}
+        consumer = Consumer({**self._settings, **_PASSIVE, **joining, "heartbeat.interval.ms": 100})
+        leaving = threading.Event()
+
+        def keep_polling() -> None:
+            while not leaving.is_set():
+                consumer.poll(0.05)
+
+        consumer.subscribe([topic])
+        poller = threading.Thread(target=keep_polling)
+        poller.start()
+        try:
+            wait_until(consumer.assignment, f"a place in {group}")
+            yield
+        finally:
+            leaving.set()
+            poller.join()
+            consumer.close()
+
+    @contextmanager
+    def traffic(self, topic: str, rounds: Callable[[], Iterable[Record]]) -> Iterator[None]:
+        """Writes a round of records fifty times a second, throughout the `with` block."""
+        producer = self._producer({})
+        ending = threading.Event()
+
+        def keep_writing() -> None:
+            while not ending.wait(0.02):
+                _send(producer, topic, rounds())
+
+        with ThreadPoolExecutor() as pool:
+            writing = pool.submit(keep_writing)
+            try:
+                yield
+            finally:
+                ending.set()
+            writing.result()
+
     def write(self, topic: str, records: Iterable[Record]) -> None:
         _send(self._producer({}), topic, records)
 
@@ -186,12 +243,13 @@ class Kafka:
         producer = java_command("org.apache.kafka.tools.ConsoleProducer", *arguments)
         _feed([producer[0], "-Dfile.encoding=UTF-8", *producer[1:]], lines)
 
-    def read(self, topic: str) -> list[Record]:
+    def read(self, topic: str, *, uncommitted: bool = False) -> list[Record]:
         """All committed records that the topic holds now, by partition and offset."""
         partitions = self._partitions(topic, OFFSET_BEGINNING)
         unfinished = {partition.partition for partition in partitions}
         records = []
         reading = {"group.id": "reader", "enable.partition.eof": True}
+        reading["isolation.level"] = "read_uncommitted" if uncommitted else "read_committed"
         consumer = Consumer({**self._settings, **_PASSIVE, **reading})
         try:
             consumer.list_topics(topic, timeout=PATIENCE_SECONDS)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness import librdkafka
 from harness.kafka import Kafka
 from harness.messages import Fact, lines_with
 from harness.waiting import PATIENCE_SECONDS, wait_until
@@ -32,9 +33,15 @@ def executable(program: str) -> Path:
 class Process:
     """One run of a program. Its output goes to files, so it never blocks on a pipe."""
 
-    def __init__(self, command: Sequence[Argument], directory: Path, stdin: str) -> None:
+    def __init__(
+        self,
+        command: Sequence[Argument],
+        directory: Path,
+        stdin: str,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
         self.command = " ".join(map(str, command))
-        self._directory = directory
+        self.directory = directory
         directory.mkdir(parents=True)
         (directory / "stdin").write_text(stdin, encoding="utf-8")
         with (
@@ -49,20 +56,28 @@ class Process:
                 stderr=errors,
                 cwd=directory,
                 # Keeps the default state directory out of the user's home.
-                env={**os.environ, "XDG_STATE_HOME": str(directory.parent / "default-state")},
+                env={
+                    **os.environ,
+                    "XDG_STATE_HOME": str(directory.parent / "default-state"),
+                    **(environment or {}),
+                },
             )
 
     @property
     def stdout(self) -> str:
-        return (self._directory / "stdout").read_text(encoding="utf-8", errors="replace")
+        return (self.directory / "stdout").read_text(encoding="utf-8", errors="replace")
 
     @property
     def stderr(self) -> str:
-        return (self._directory / "stderr").read_text(encoding="utf-8", errors="replace")
+        return (self.directory / "stderr").read_text(encoding="utf-8", errors="replace")
 
     @property
     def running(self) -> bool:
         return self._process.poll() is None
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
 
     def said(self, *facts: Fact) -> list[str]:
         """The lines of standard error that hold all of these facts."""
@@ -104,11 +119,14 @@ class Programs:
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
+        self.on_newest_librdkafka = librdkafka.NEWEST_BY_DEFAULT
         self._processes: list[Process] = []
 
     def start(self, program: str, *arguments: Argument, stdin: str = "") -> Process:
         directory = self.directory / f"run-{len(self._processes) + 1}"
-        self._processes.append(Process([executable(program), *arguments], directory, stdin))
+        path = executable(program)
+        environment = librdkafka.environment_for_newest(path) if self.on_newest_librdkafka else {}
+        self._processes.append(Process([path, *arguments], directory, stdin, environment))
         return self._processes[-1]
 
     def run(self, program: str, *arguments: Argument, stdin: str = "", status: int = 0) -> Process:

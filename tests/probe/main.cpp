@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "observed.hpp"
 #include "processors.hpp"
 #include "weir/weir.hpp"
 
@@ -29,6 +30,34 @@ void count(Topology& topology) {
   auto store = topology.key_value_store("counts", serde::string, serde::int64);
   auto counts = topology.processor<Count>("counter", in, store).output();
   topology.sink("out", counts, serde::string, serde::int64);
+}
+
+void steered(Topology& topology) {
+  auto in = topology.source("in", serde::string, serde::string);
+  auto store = topology.key_value_store("counts", serde::string, serde::int64);
+  auto counts = topology.processor<SteeredCount>("counter", in, store).output();
+  topology.sink("out", counts, serde::string, serde::int64);
+}
+
+void regroup(Topology& topology) {
+  auto in = topology.source("in", serde::string, serde::string);
+  auto keyed = topology.repartition("keys", in, serde::string, serde::string);
+  auto store = topology.key_value_store("counts", serde::string, serde::int64);
+  auto counts = topology.processor<SteeredCount>("counter", keyed, store).output();
+  topology.sink("out", counts, serde::string, serde::int64);
+}
+
+void lookup(Topology& topology) {
+  auto in = topology.source("in", serde::string, serde::unit);
+  auto store = topology.global_store("entries", "other", serde::string, serde::string);
+  auto answers = topology.processor<Lookup>("lookup", in, store).output();
+  topology.sink("out", answers, serde::string, serde::string);
+}
+
+void stream_clock(Topology& topology) {
+  auto in = topology.source("in", serde::string, serde::unit);
+  auto times = topology.processor<StreamClock>("clock", in).output();
+  topology.sink("out", times, serde::string, serde::int64);
 }
 
 void sum(Topology& topology) {
@@ -80,9 +109,11 @@ void windows(Topology& topology) {
 int main(int argc, char** argv) {
   using Wiring = void (*)(weir::Topology&);
   const std::map<std::string, Wiring> wirings{
-      {"copy", probe::copy}, {"merge", probe::merge}, {"count", probe::count},
-      {"sum", probe::sum},   {"table", probe::table}, {"grow", probe::grow},
-      {"join", probe::join}, {"tick", probe::tick},   {"windows", probe::windows}};
+      {"copy", probe::copy},         {"merge", probe::merge},     {"count", probe::count},
+      {"sum", probe::sum},           {"table", probe::table},     {"grow", probe::grow},
+      {"join", probe::join},         {"tick", probe::tick},       {"windows", probe::windows},
+      {"steered", probe::steered},   {"regroup", probe::regroup}, {"lookup", probe::lookup},
+      {"clock", probe::stream_clock}};
 
   Wiring wire = probe::copy;
   const auto choose = [&](const std::string& name) {
@@ -94,7 +125,12 @@ int main(int argc, char** argv) {
     wire(topology);
     return topology;
   };
-  return weir::run_main(build, argc, argv,
-                        {.description = "Runs one of the integration tests' topologies.",
-                         .options = {{"--topology", "NAME", "Which one (copy)", choose}}});
+  weir::Program program{.description = "Runs one of the integration tests' topologies.",
+                        .handlers = probe::announcing_handlers()};
+  const auto handle_failures = [&](const std::string& times) {
+    program.handlers.on_task_failure = probe::restarting(std::stoi(times));
+  };
+  program.options = {{"--topology", "NAME", "Which one (copy)", choose},
+                     {"--restarts", "N", "Restart a failed task N times", handle_failures}};
+  return weir::run_main(build, argc, argv, program);
 }

@@ -107,6 +107,41 @@ class Join final : public weir::Processor<std::string, std::string> {
   Texts latest_;
 };
 
+/// Forwards each key with its value in a global store, or "none".
+class Lookup final : public weir::Processor<std::string, weir::Unit> {
+ public:
+  using Entries = weir::ReadOnlyStore<std::string, std::string>;
+
+  weir::Output<std::string, std::string> out;
+
+  explicit Lookup(Entries entries) : entries_{entries} {}
+
+  void process(const Record& record) override {
+    out.forward(record.key(), entries_.get(record.key()).value_or("none"));
+  }
+
+ private:
+  Entries entries_;
+};
+
+/// Forwards the last key that it saw with the stream time, whenever that passes a tenth of a
+/// second.
+class StreamClock final : public weir::Processor<std::string, weir::Unit> {
+ public:
+  weir::Output<std::string, std::int64_t> out;
+
+  void init(weir::Context& context) override {
+    context.schedule(std::chrono::milliseconds{100}, weir::Clock::stream, [&](const weir::Tick&) {
+      out.forward(key_, context.stream_time().time_since_epoch().count());
+    });
+  }
+
+  void process(const Record& record) override { key_ = record.key(); }
+
+ private:
+  std::string key_;
+};
+
 /// Ignores its input. Ten times a second it stores and forwards the number of its ticks.
 class Ticker final : public weir::Processor<weir::Unit, weir::Unit> {
  public:

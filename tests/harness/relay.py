@@ -1,0 +1,111 @@
+"""Stands between Weir and a broker, and loses the requests or replies that a test chooses."""
+
+import socket
+import struct
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from enum import IntEnum
+
+from kafka_broker.cluster import Broker
+from kafka_broker.ports import HOST
+
+
+class Api(IntEnum):
+    """Kafka's numbers for its kinds of request."""
+
+    LIST_OFFSETS = 2
+    OFFSET_COMMIT = 8
+    DESCRIBE_GROUPS = 15
+    END_TRANSACTION = 26
+
+
+@dataclass
+class Loss:
+    api: Api
+    reaches_broker: bool
+    count: int = 0
+
+
+class Relay:
+    """Each loss also ends its connection, as a fault of the network would."""
+
+    def __init__(self, broker: Broker) -> None:
+        self.settings = {"bootstrap.servers": f"{HOST}:{broker.proxy_port}"}
+        self._broker_address = (HOST, broker.behind_proxy_port)
+        self._listener = socket.create_server((HOST, broker.proxy_port))
+        self._loss: Loss | None = None
+        self._acceptor = threading.Thread(target=self._accept, daemon=True)
+        self._acceptor.start()
+
+    def close(self) -> None:
+        _hang_up(self._listener)
+        self._acceptor.join()
+        self._listener.close()
+
+    @contextmanager
+    def losing(self, api: Api, *, reaches_broker: bool = False) -> Iterator[Loss]:
+        """Loses every such request, or with `reaches_broker` its reply, for the `with` block."""
+        self._loss = Loss(api, reaches_broker)
+        try:
+            yield self._loss
+        finally:
+            self._loss = None
+
+    def _accept(self) -> None:
+        with suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                threading.Thread(target=self._serve, args=[client], daemon=True).start()
+
+    def _serve(self, client: socket.socket) -> None:
+        with client, socket.create_connection(self._broker_address) as broker:
+            for end in (client, broker):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            doomed: dict[int, Loss] = {}
+            replies = threading.Thread(target=_pass_replies, args=[broker, client, doomed])
+            replies.daemon = True
+            replies.start()
+            with suppress(OSError):
+                self._pass_requests(client, broker, doomed)
+            _hang_up(client, broker)
+            replies.join()
+
+    def _pass_requests(
+        self, client: socket.socket, broker: socket.socket, doomed: dict[int, Loss]
+    ) -> None:
+        for frame in _frames(client):
+            api, _version, correlation = struct.unpack_from(">hhi", frame, 4)
+            if (loss := self._loss) is not None and loss.api == api:
+                if not loss.reaches_broker:
+                    loss.count += 1
+                    return
+                doomed[correlation] = loss
+            broker.sendall(frame)
+
+
+def _pass_replies(broker: socket.socket, client: socket.socket, doomed: dict[int, Loss]) -> None:
+    with suppress(OSError):
+        for frame in _frames(broker):
+            (correlation,) = struct.unpack_from(">i", frame, 4)
+            if correlation in doomed:
+                doomed[correlation].count += 1
+                break
+            client.sendall(frame)
+    _hang_up(client, broker)
+
+
+def _frames(source: socket.socket) -> Iterator[bytes]:
+    with source.makefile("rb") as stream:
+        while len(prefix := stream.read(4)) == 4:
+            size = int.from_bytes(prefix)
+            if len(body := stream.read(size)) < size:
+                return
+            yield prefix + body
+
+
+def _hang_up(*ends: socket.socket) -> None:
+    for end in ends:
+        with suppress(OSError):
+            end.shutdown(socket.SHUT_RDWR)
