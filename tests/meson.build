@@ -24,7 +24,9 @@ unit = executable(
 )
 test('unit', unit, timeout: 600)
 
+test_programs = [unit]
 subdir('chaos')
 subdir('probe')
+subdir('simulation')
 
-alias_target('test-programs', unit, ledger, probe)
+alias_target('test-programs', test_programs)

@@ -1,4 +1,4 @@
-ledger = executable(
+test_programs += executable(
   'ledger',
   'ledger.cpp',
   dependencies: weir_dep,

@@ -1,4 +1,4 @@
-probe = executable(
+test_programs += executable(
   'probe',
   'main.cpp',
   dependencies: weir_dep,
