@@ -15,6 +15,7 @@ threads = dependency('threads')
 protobuf = dependency('protobuf', include_type: 'system')
 
 subdir('proto')
+subdir('processors')
 subdir('lib')
 if get_option('apps')
   subdir('apps')

@@ -1,7 +1,9 @@
 # librdkafka allocates for every record, on one thread, and frees on another. The library itself
 # leaves the choice of allocator to its users.
 allocator = dependency('libtcmalloc_minimal', required: get_option('tcmalloc'))
-app_deps = [weir_dep, allocator]
+app_deps = [weir_parts['http'], allocator]
 
 subdir('page-stats')
+subdir('rolling-count')
+subdir('weir')
 subdir('word-count')

@@ -11,6 +11,7 @@ sources = files(
   'actors/lifecycle.cpp',
   'actors/output_channel.cpp',
   'actors/replica.cpp',
+  'actors/runtime.cpp',
   'actors/start_positions.cpp',
   'actors/supervisor.cpp',
   'actors/task_actor.cpp',
@@ -26,7 +27,9 @@ sources = files(
   'cli/embedded_run.cpp',
   'cli/line_reader.cpp',
   'cli/option_values.cpp',
+  'cli/progress_bar.cpp',
   'cli/run_main.cpp',
+  'cli/setting_options.cpp',
   'cli/stop_signals.cpp',
   'cluster/commit_run.cpp',
   'cluster/leader.cpp',
@@ -50,6 +53,8 @@ sources = files(
   'kafka/queries.cpp',
   'local/local_cluster.cpp',
   'local/test_driver.cpp',
+  'queries/partition_read.cpp',
+  'queries/router.cpp',
   'serde/builtin_serdes.cpp',
   'serde/dates.cpp',
   'serde/json_reader.cpp',
@@ -59,6 +64,7 @@ sources = files(
   'state/cache_scan.cpp',
   'state/key_layout.cpp',
   'state/last_changes.cpp',
+  'state/lmdb_snapshot.cpp',
   'state/lmdb_storage.cpp',
   'state/lmdb_table.cpp',
   'state/local_metadata.cpp',
@@ -107,11 +113,12 @@ weir_library = library(
   cpp_args: ['-DNDEBUG', '-fno-semantic-interposition'],
   link_args: cxx.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
   version: meson.project_version(),
+  install: true,
 )
 
 weir_dep = declare_dependency(
   link_with: weir_library,
-  include_directories: public_includes,
+  include_directories: [public_includes, stock_includes],
   dependencies: threads,
 )
 meson.override_dependency('weir', weir_dep)
@@ -123,3 +130,23 @@ weir_internal_dep = declare_dependency(
   compile_args: '-DNDEBUG',
   dependencies: [weir_dep, private_dependencies],
 )
+
+# Each is a library of its own, so that a user of the core links none of what it needs.
+optional_parts = {}
+subdir('http')
+
+weir_parts = {}
+foreach name, part : optional_parts
+  part_library = library(
+    'weir-' + name,
+    part['sources'],
+    include_directories: part.get('includes', []),
+    dependencies: [weir_internal_dep, part['dependencies']],
+    version: meson.project_version(),
+    install: true,
+  )
+  weir_parts += {name: declare_dependency(link_with: part_library, dependencies: weir_dep)}
+  if not is_disabler(part_library)
+    meson.override_dependency('weir-' + name, weir_parts[name])
+  endif
+endforeach

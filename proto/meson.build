@@ -2,7 +2,7 @@ protoc = find_program('protoc')
 
 format_sources = []
 format_headers = []
-foreach name : ['coordination', 'local_state']
+foreach name : ['coordination', 'local_state', 'queries']
   generated = custom_target(
     name + '.pb',
     input: name + '.proto',

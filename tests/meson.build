@@ -26,6 +26,7 @@ test('unit', unit, timeout: 600)
 
 test_programs = [unit]
 subdir('chaos')
+subdir('conformance')
 subdir('probe')
 subdir('simulation')
 

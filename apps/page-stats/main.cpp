@@ -1,4 +1,5 @@
 #include "page_stats.hpp"
+#include "weir/http.hpp"
 #include "weir/run_main.hpp"
 
 int main(int argc, char** argv) {
@@ -23,14 +24,18 @@ int main(int argc, char** argv) {
       .description =
           "Counts views and distinct users per page over hopping windows, from the topic "
           "`pageaccess` to `pagestat-output`.",
-      .options = {
-          {"--size", "DURATION", "Length of a window (5m)", duration(options.size)},
-          {"--advance", "DURATION", "How far apart windows start (1m)", duration(options.advance)},
-          {"--grace", "DURATION", "How long a window takes late views (24h)",
-           duration(options.grace)},
-          {"--utc-offset", "OFFSET", "For dates that state none (+00:00)", set_offset},
-          {"--emit", "update|final|DURATION",
-           "Each update, each window once it closes, or changed windows this often (1s)", set_emit},
-      }};
+      .options =
+          {
+              {"--size", "DURATION", "Length of a window (5m)", duration(options.size)},
+              {"--advance", "DURATION", "How far apart windows start (1m)",
+               duration(options.advance)},
+              {"--grace", "DURATION", "How long a window takes late views (24h)",
+               duration(options.grace)},
+              {"--utc-offset", "OFFSET", "For dates that state none (+00:00)", set_offset},
+              {"--emit", "update|final|DURATION",
+               "Each update, each window once it closes, or changed windows this often (1s)",
+               set_emit},
+          },
+      .service = weir::serve_http};
   return weir::run_main([&] { return page_stats::build(options); }, argc, argv, program);
 }

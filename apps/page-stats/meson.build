@@ -1,1 +1,1 @@
-executable('page-stats', 'main.cpp', 'page_stats.cpp', dependencies: app_deps)
+executable('page-stats', 'main.cpp', 'page_stats.cpp', dependencies: app_deps, install: true)

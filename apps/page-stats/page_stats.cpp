@@ -145,9 +145,9 @@ weir::Topology build(const Options& options) {
                                {.time = [](const auto& view) { return view.value().date; }});
   auto keyed = topology.processor<KeyByPage>("key-by-page", views).output();
   auto by_page = topology.repartition("views", keyed, serde::string, serde::string);
-  auto windows =
-      topology.window_store("page-windows", serde::string, serde::json<Stats>(),
-                            {.size = options.size, .retention = options.size + options.grace});
+  auto windows = topology.window_store(
+      "page-windows", serde::string, serde::json<Stats>(),
+      {.size = options.size, .retention = options.size + options.grace}, {.queryable = true});
   auto stats = topology.processor<CountViews>("count-views", by_page, windows, options).output();
   topology.sink("pagestat-output", stats, serde::json<PageWindow>(), serde::json<Stats>());
   return topology;

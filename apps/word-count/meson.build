@@ -1,1 +1,1 @@
-executable('word-count', 'main.cpp', dependencies: app_deps)
+executable('word-count', 'main.cpp', dependencies: [weir_dep, allocator], install: true)

@@ -31,18 +31,22 @@ void ChangelogActor::handle(ChangelogMessage& message) {
     restored_ = {task_, promote->generation, {}, {}, {}};
   } else if (auto* committed = std::get_if<Committed>(&message)) {
     add(*committed);
+  } else if (auto* inspect = std::get_if<Inspect>(&message)) {
+    inspections_.push_back(std::move(*inspect));
   }
   work();
 }
 
 void ChangelogActor::on_exception(const std::exception_ptr& error) {
   replica_.reset();
+  runtime_.meter.forget(this);
   coordinator_.send(CopyClosed{task_, error});
   end();
 }
 
 void ChangelogActor::take_role(Role role) {
   role_ = role;
+  runtime_.meter.forget(this);
   prepare_at_ = role_since_ = steady_now();
   task_actor_ = {};
   unflushed_seal_.reset();
@@ -57,6 +61,7 @@ void ChangelogActor::add(Committed& committed) {
   for (const std::size_t source : part.sources) {
     const auto position = committed.seal.positions.find(blueprint.topic(source));
     if (position == committed.seal.positions.end()) continue;
+    stream_time_ = std::max(stream_time_, position->second.metadata.partition_time);
     replica_->state().set_input_offset(position->first, position->second.offset);
     // Under at-most-once an offset is committed before its record is processed, but after it is
     // read.
@@ -77,6 +82,7 @@ void ChangelogActor::work() {
   const bool is_clean = !replica_->state().is_dirty();
   if (is_urgent_ || (is_clean && unflushed_seal_) || replica_->flush_due() <= steady_now()) flush();
 
+  if (!inspections_.empty()) answer_inspections();
   gauge_->position = replica_->position();
   const bool is_warm = role_ == Role::standby && !prepare_at_ &&
                        replica_->lag().value_or(INT64_MAX) <= runtime_.config.acceptable_lag;
@@ -120,6 +126,9 @@ void ChangelogActor::prepare_restore() {
   restored_.history =
       ChangelogHistory::resume(merged_numbers(committed), replica_->measure_logs(), random_id());
   restored_.positions = choose_start(runtime_, task_, std::move(committed));
+  for (const auto& [topic, position] : restored_.positions) {
+    stream_time_ = std::max(stream_time_, position.metadata.partition_time);
+  }
   replica_->adopt_lineage(restored_.history.lineage);
   warn_of_unlogged_gap();
   replica_->read(true);
@@ -149,8 +158,32 @@ void ChangelogActor::hand_over() {
   coordinator_.send(std::move(restored));
 }
 
+void ChangelogActor::answer_inspections() {
+  const auto lag = role_ == Role::standby && !prepare_at_ ? replica_->lag() : std::nullopt;
+  if (role_ != Role::active && !lag) return inspections_.clear();
+  if (replica_->state().is_dirty()) {
+    if (const Instant soonest = replica_->soonest_flush(); steady_now() < soonest) {
+      return alarm_at(soonest);
+    }
+    if (!flush()) return inspections_.clear();
+  }
+  const CopyView view{replica_->state().bases(), stream_time_, lag};
+  for (const Inspect& inspection : std::exchange(inspections_, {})) inspection.read(view);
+}
+
+void ChangelogActor::report() {
+  const Meter::Labels labels{{"task", task_.name()}};
+  std::error_code none;
+  const auto size = std::filesystem::file_size(runtime_.directory->of(task_) / "data.mdb", none);
+  if (!none) runtime_.meter.set(metric::files, labels, static_cast<double>(size), this);
+  if (const auto lag = role_ == Role::standby ? replica_->lag() : std::nullopt) {
+    runtime_.meter.set(metric::standby_lag, labels, static_cast<double>(*lag), this);
+  }
+}
+
 bool ChangelogActor::flush() {
   if (!replica_->flush()) return false;
+  report();
   is_urgent_ = false;
   if (const auto seal = std::exchange(unflushed_seal_, std::nullopt))
     task_actor_.send(Durable{*seal});
@@ -166,9 +199,7 @@ bool ChangelogActor::flush() {
 void ChangelogActor::close() {
   // What a reader keeps from being written is in the changelog.
   flush();
-  replica_.reset();
-  coordinator_.send(CopyClosed{task_, {}});
-  end();
+  on_exception({});
 }
 
 }  // namespace weir::detail

@@ -36,6 +36,8 @@ class ChangelogActor final : public Actor<ChangelogMessage> {
   void prepare_restore();
   void hand_over();
   void warn_of_unlogged_gap();
+  void answer_inspections();
+  void report();
   bool flush();
   void close();
 
@@ -56,6 +58,8 @@ class ChangelogActor final : public Actor<ChangelogMessage> {
   detail::Address<TaskMessage> task_actor_;
   std::optional<std::uint64_t> unflushed_seal_;
   bool is_urgent_ = false;
+  Timestamp stream_time_ = no_time;
+  std::vector<Inspect> inspections_;
 };
 
 }  // namespace weir::detail

@@ -25,7 +25,8 @@ cluster::Shape shape_of(const Blueprint& blueprint, const Partitioning& partitio
 
 cluster::MemberSettings settings_of(const Runtime& runtime) {
   const Config& config = runtime.config;
-  return {{runtime.clients->member_name(), runtime.directory->id(), config.exactly_once()},
+  return {{runtime.clients->member_name(), runtime.directory->id(), config.exactly_once(),
+           config.endpoint},
           config.session_timeout,
           {{static_cast<std::size_t>(config.standby_replicas),
             static_cast<std::size_t>(config.warmup_replicas), config.acceptable_lag},
@@ -89,6 +90,9 @@ void ClusterLink::step() {
     open_producer();
   }
   member_.step(reader_ ? reader_->position() : -1, steady_now());
+  const cluster::SharedPlan& plan = member_.log().plan();
+  runtime_.roster.set(
+      {plan && plan->shape.hash == shape_.hash ? plan : nullptr, member_.incarnation()});
   runtime_.lease_end = member_.lease_end();
   say_what_is_awaited();
 }

@@ -59,6 +59,10 @@ void CoordinatorActor::start() {
   lifecycle_.set(State::rebalancing);
   runtime_.directory = std::make_unique<StateDirectory>(config.state_dir / config.application_id);
   runtime_.clients = std::make_unique<Clients>(config);
+  if (!config.endpoint.empty() && !runtime_.forwarder.load()) {
+    config.log.warning(
+        "application.server is set, but this program does not call weir::serve_http");
+  }
   partitioning_ = set_up_topics(runtime_);
   std::size_t inputs = 0;
   std::size_t changelogs = 1;
@@ -117,6 +121,14 @@ void CoordinatorActor::keep_house() {
     return fail(
         error_saying(fmt::format("a processor of task {} has not returned for {} (task.timeout.ms)",
                                  task->name(), format_duration(config.task_timeout))));
+  }
+  if (config.handlers.on_metrics && metrics_pace_.try_begin()) {
+    errands_->run(
+        [metrics = runtime_.metrics(lifecycle_.state())](Runtime& runtime) {
+          runtime.config.handlers.on_metrics(metrics);
+          return Unit{};
+        },
+        [this](const auto& /*done*/) { metrics_pace_.rest(runtime_.config.metrics_interval); });
   }
   if (!runtime_.purge_list.empty() && purge_pace_.try_begin()) {
     errands_->run(
@@ -228,6 +240,7 @@ void CoordinatorActor::finish() {
   cluster_.reset();
   lag_watcher_.reset();
   supervisor_.reset();
+  runtime_.roster.clear();
   if (!is_stuck) runtime_.directory.reset();
   lifecycle_.finish(error_, is_stuck);
   end();

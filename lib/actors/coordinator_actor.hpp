@@ -42,6 +42,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   Instant next_tick_;
   Pace purge_pace_;
   Pace review_pace_;
+  Pace metrics_pace_;
   Phase phase_ = Phase::working;
   Instant deadline_;
   std::exception_ptr error_;

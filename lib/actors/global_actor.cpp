@@ -18,6 +18,9 @@ void GlobalActor::handle(ChangelogMessage& message) {
   } else if (std::holds_alternative<Close>(message)) {
     replica_->flush();
     return on_exception({});
+  } else if (const auto* inspect = std::get_if<Inspect>(&message);
+             inspect != nullptr && is_ready_) {
+    inspect->read({replica_->state().bases()});
   }
   work();
 }

@@ -61,6 +61,13 @@ void InputFeed::describe_rest() {
   }
 }
 
+std::optional<std::int64_t> InputFeed::lag() const {
+  if (!reader_) return 0;
+  const auto unfetched = reader_->lag();
+  if (!unfetched) return std::nullopt;
+  return *unfetched + reader_->position() - queue_.position();
+}
+
 std::int64_t InputFeed::claim() {
   if (!unclaimed_.empty()) claimed_offset_ = unclaimed_.back().records.back().offset + 1;
   claiming_ = std::exchange(unclaimed_, {});

@@ -21,6 +21,8 @@ class InputFeed {
   bool refill();
   /// Takes no more from Kafka.
   void stop() { reader_.reset(); }
+  /// Offsets that the task has yet to process. Empty until the broker has said.
+  [[nodiscard]] std::optional<std::int64_t> lag() const;
   [[nodiscard]] bool has_lost_place() const { return reader_ && reader_->is_out_of_range(); }
 
   [[nodiscard]] bool wants_claim() const { return !unclaimed_.empty(); }

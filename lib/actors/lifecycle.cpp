@@ -11,8 +11,7 @@ void Lifecycle::set(State state) {
   const State before = std::exchange(state_, state);
   lock.unlock();
   if (before == state) return;
-  constexpr std::array names{"created", "rebalancing", "running", "stopping", "stopped", "failed"};
-  config_.log.info("state: {}", names.at(static_cast<std::size_t>(state)));
+  config_.log.info("state: {}", name_of(state));
   try {
     if (config_.handlers.on_state_change) config_.handlers.on_state_change(before, state);
   } catch (...) {

@@ -8,6 +8,12 @@
 
 namespace weir::detail {
 
+inline constexpr std::array<std::string_view, 6> state_names{"created",  "rebalancing", "running",
+                                                             "stopping", "stopped",     "failed"};
+inline std::string_view name_of(State state) {
+  return state_names.at(static_cast<std::size_t>(state));
+}
+
 /// An application's state, as the coordinator sets it and other threads wait for it.
 class Lifecycle {
  public:

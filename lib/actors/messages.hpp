@@ -66,9 +66,20 @@ struct Committed {
   /// The task needs room in its cache.
   bool is_urgent;
 };
+/// A local copy that holds all that this process knows to be committed.
+struct CopyView {
+  StoreBases stores;
+  Timestamp stream_time = no_time;
+  std::optional<std::int64_t> standby_lag = {};
+};
+/// Dropped if the copy is not fit to be read.
+struct Inspect {
+  std::function<void(const CopyView&)> read;
+};
 struct Close {};
 
-using ChangelogMessage = std::variant<Start, Wake, Alarm, Follow, Promote, Committed, Close>;
+using ChangelogMessage =
+    std::variant<Start, Wake, Alarm, Follow, Promote, Committed, Inspect, Close>;
 
 // To the writer.
 

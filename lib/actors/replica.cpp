@@ -101,6 +101,7 @@ void Replica::check(Log& log) {
 }
 
 void Replica::read(bool is_restoring) {
+  runtime_.meter.forget(this);
   for (Log& log : logs_) check(log);
   for (Log& log : logs_) {
     // An empty store can miss no deletion that was made before it started.
@@ -184,6 +185,10 @@ void Replica::report(Log& log, bool is_first) {
   const std::int64_t end = log.extent.end;
   const std::int64_t reached = std::min(position(log), end);
   if (reached == end && (log.unverified || log.is_foreign)) return;
+  const Meter::Labels labels{{"store", name(log)},
+                             {"partition", std::to_string(log.place.partition)}};
+  runtime_.meter.set(metric::restored, labels, static_cast<double>(reached - start), this);
+  runtime_.meter.set(metric::to_restore, labels, static_cast<double>(end - reached), this);
   if (reached == end) {
     log.restore_start.reset();
     if (start < end) {
@@ -253,13 +258,18 @@ Instant Replica::flush_due() {
   return std::max(*dirty_since_ + wait, flush_not_before_);
 }
 
+Instant Replica::soonest_flush() const {
+  return last_flush_ + std::max<Instant::duration>(4 * last_flush_took_, 20ms);
+}
+
 bool Replica::flush() {
   const Instant start = steady_now();
   if (!state_.flush()) {
     flush_not_before_ = steady_now() + 200ms;
     return false;
   }
-  last_flush_took_ = steady_now() - start;
+  last_flush_ = steady_now();
+  last_flush_took_ = last_flush_ - start;
   dirty_since_.reset();
   return true;
 }

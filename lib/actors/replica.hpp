@@ -22,6 +22,10 @@ class Replica {
           std::optional<std::int32_t> partition, const std::filesystem::path& directory,
           Duration gather, std::function<void()> wake);
 
+  Replica(const Replica&) = delete;
+  Replica& operator=(const Replica&) = delete;
+  ~Replica() { runtime_.meter.forget(this); }
+
   [[nodiscard]] LocalState& state() { return state_; }
 
   /// Asks where the logs start and end now, and gives the ends by topic. Throws KafkaError.
@@ -46,6 +50,8 @@ class Replica {
 
   /// When `flush` should next be called.
   [[nodiscard]] Instant flush_due();
+  /// Queries get no flush before then, so that they take a bounded share of the disk.
+  [[nodiscard]] Instant soonest_flush() const;
   /// False if it must be tried again.
   bool flush();
 
@@ -81,6 +87,7 @@ class Replica {
   std::function<void()> wake_;
   std::optional<Instant> dirty_since_;
   Instant::duration last_flush_took_{};
+  Instant last_flush_;
   Instant flush_not_before_;
 };
 

@@ -6,7 +6,9 @@
 
 #include "actors/clients.hpp"
 #include "actors/messages.hpp"
+#include "actors/roster.hpp"
 #include "actors/topic_catalog.hpp"
+#include "base/meter.hpp"
 #include "base/tally.hpp"
 #include "kafka/queries.hpp"
 #include "state/state_directory.hpp"
@@ -65,6 +67,8 @@ struct Runtime {
     return config.application_id + "-coordination";
   }
 
+  [[nodiscard]] std::vector<Metric> metrics(State state) const;
+
   const Config config;
   const Blueprint blueprint;
   Until until = Until::stopped;
@@ -75,6 +79,13 @@ struct Runtime {
 
   TopicCatalog topics;
   Tally tally;
+  Meter meter;
+  Roster roster;
+  /// Sends a PartitionQuery to an endpoint and gives its PartitionAnswer, or throws TryAgain. Null
+  /// unless HTTP is being served.
+  using Forwarder =
+      std::function<std::string(const std::string& endpoint, const std::string& query)>;
+  std::atomic<std::shared_ptr<const Forwarder>> forwarder;
   PurgeList purge_list;
   std::atomic<bool> is_stop_requested = false;
   /// Without transactions nothing fences a writer, so it writes only until then.

@@ -22,11 +22,13 @@ Supervisor::Supervisor(Runtime& runtime, ActorSystem& actors,
       actors_{actors},
       coordinator_{std::move(coordinator)},
       events_{std::move(events)} {
+  runtime_.meter.add(metric::failures, {}, 0);
   find_copies_on_disk();
   if (runtime.blueprint.global_stores().empty()) {
     global_bases_.emplace();
   } else {
     globals_ = actors_.spawn<GlobalActor>(Pool::storage, runtime_, coordinator_);
+    runtime_.roster.set_keeper(std::nullopt, *globals_);
   }
 }
 
@@ -70,6 +72,10 @@ void Supervisor::assign(std::set<TaskId> active, std::set<TaskId> standby) {
   if (is_closing_ || (active == active_ && standby == standby_)) return;
   active_ = std::move(active);
   standby_ = std::move(standby);
+  runtime_.meter.set(metric::tasks, {{"role", "active"}}, static_cast<double>(active_.size()),
+                     this);
+  runtime_.meter.set(metric::tasks, {{"role", "standby"}}, static_cast<double>(standby_.size()),
+                     this);
   reconcile();
   share_limits();
 }
@@ -129,6 +135,7 @@ void Supervisor::reconcile(TaskId id, Slot& slot) {
     auto& gauge = copies_.try_emplace(id, std::make_shared<CopyGauge>()).first->second;
     slot.changelog =
         actors_.spawn<ChangelogActor>(Pool::storage, runtime_, id, gauge, coordinator_);
+    runtime_.roster.set_keeper(id, *slot.changelog);
   }
   if (is_active && writer_ && writer_->is_ready && global_bases_) {
     slot.phase = Phase::restoring;
@@ -193,6 +200,7 @@ void Supervisor::receive(Restored& restored) {
 void Supervisor::receive(const CopyClosed& closed) {
   Slot& slot = slots_.at(closed.task);
   slot.changelog.reset();
+  runtime_.roster.set_keeper(closed.task, {});
   copies_.at(closed.task)->is_warm = false;
   unused_since_[closed.task] = steady_now();
   if (slot.phase == Phase::running) slot.task.send(Release{});
@@ -213,6 +221,7 @@ void Supervisor::receive(const TaskStopped& stopped) {
 
 void Supervisor::handle_failure(TaskId id, const std::exception_ptr& error) {
   back_offs_[id].fail();
+  runtime_.meter.add(metric::failures, {}, 1);
   if (is_closing_) return events_.on_fatal(error);
   if (!events_.should_restart(error)) return;
   runtime_.config.log.warning("task {} failed and will be restarted: {}", id.name(),

@@ -46,10 +46,10 @@ void TaskActor::on_exception(const std::exception_ptr& error) {
 void TaskActor::receive(Start /*message*/) {
   link_ = std::make_shared<TaskLink>(
       TaskLink{start_.task, start_.generation, self(), peers_.changelog, start_.history});
-  task_.emplace(
-      TaskEnvironment{runtime_.blueprint, runtime_.config, system_now,
-                      [this](const std::string& topic) { return partition_count(topic); }},
-      start_.task, std::exchange(start_.stores, {}), start_.positions);
+  task_.emplace(TaskEnvironment{runtime_.blueprint, runtime_.config, system_now,
+                                [this](const std::string& topic) { return partition_count(topic); },
+                                start_.history.lineage},
+                start_.task, std::exchange(start_.stores, {}), start_.positions);
   for (InputQueue& queue : task_->inputs()) {
     feeds_.emplace_back(runtime_, queue, start_.task.partition,
                         [address = self()] { address.send(Wake{}); });
@@ -128,6 +128,7 @@ void TaskActor::work() {
   }
   if (is_settled && is_releasing_ && !has_claimed_input()) return stop();
   if (has_more && !std::exchange(is_continuing_, true)) self().send(Wake{});
+  report(now);
   set_alarm(now);
 }
 
@@ -214,6 +215,19 @@ bool TaskActor::has_claimed_input() const {
   });
 }
 
+void TaskActor::report(Instant now) {
+  if (now < next_report_) return alarm_at(next_report_);
+  next_report_ = now + 250ms;
+  task_->report(runtime_.meter, this);
+  for (const InputFeed& feed : feeds_) {
+    if (const auto lag = feed.lag()) {
+      runtime_.meter.set(metric::lag,
+                         {{"task", start_.task.name()}, {"topic", feed.queue().topic()}},
+                         static_cast<double>(*lag), this);
+    }
+  }
+}
+
 void TaskActor::set_alarm(Instant now) {
   if (!is_committing_) alarm_at(commit_due(now));
   const Timestamp wake = task_->next_wake();
@@ -227,12 +241,14 @@ void TaskActor::stop() {
   try {
     if (task_) {
       runtime_.tally.add(task_->take_totals());
+      task_->report(runtime_.meter, this);
       task_->close();
     }
   } catch (...) {
     if (!error_) error_ = std::current_exception();
   }
   task_.reset();
+  runtime_.meter.forget(this);
   peers_.coordinator.send(TaskStopped{start_.task, error_});
   end();
 }

@@ -50,6 +50,7 @@ class TaskActor final : public Actor<TaskMessage> {
   void seal(bool is_urgent);
   void claim();
   [[nodiscard]] bool has_claimed_input() const;
+  void report(Instant now);
   void set_alarm(Instant now);
   void stop();
   std::int32_t partition_count(const std::string& topic);
@@ -74,6 +75,7 @@ class TaskActor final : public Actor<TaskMessage> {
   std::optional<std::uint64_t> relief_;
   InputPositions sealed_positions_;
 
+  Instant next_report_;
   Instant last_record_;
   Timestamp quiet_since_;
   Timestamp stream_time_when_quiet_ = no_time;

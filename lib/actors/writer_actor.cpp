@@ -57,6 +57,7 @@ void WriterActor::handle(WriterMessage& message) {
   }
   begin_work();
   committing_.swap(waiting_);
+  commit_began_ = steady_now();
   run_.emplace(runtime_.config.guarantee);
   commit();
 }
@@ -139,6 +140,9 @@ void WriterActor::confirm() {
     link->task.send(CommitDone{});
   }
   committing_.clear();
+  runtime_.meter.add(metric::commits, {}, 1);
+  runtime_.meter.add(metric::commit_time, {},
+                     std::chrono::duration<double>{steady_now() - commit_began_}.count());
   run_.reset();
 }
 

@@ -48,6 +48,7 @@ class WriterActor final : public Actor<WriterMessage> {
   std::unique_ptr<kafka::Producer> producer_;
   std::optional<OutputChannel> channel_;
   Instant commit_at_;
+  Instant commit_began_;
   Instant retry_at_;
   Instant deadline_;
   std::exception_ptr last_error_;

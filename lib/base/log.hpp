@@ -11,6 +11,9 @@
 
 namespace weir::detail {
 
+/// With the time and the level, as it goes to standard error.
+std::string log_line(LogLevel level, std::string_view text);
+
 /// Safe to use from any thread. Every line is escaped, so users' text cannot forge another.
 class Log {
  public:

@@ -13,7 +13,8 @@ struct CommandLine {
   /// Each as it was given: `FILE` or `TOPIC=FILE`.
   std::vector<std::string> inputs;
   bool until_end = false;
-  bool describe = false;
+  /// "text", "dot" or "mermaid". Empty unless that is all that is wanted.
+  std::string describe = {};
 };
 
 /// Also sets the program's own options. Empty if help was asked for, which it has then printed.

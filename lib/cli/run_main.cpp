@@ -1,12 +1,15 @@
 #include "weir/run_main.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <filesystem>
 
 #include "base/text.hpp"
 #include "cli/command_line.hpp"
 #include "cli/embedded_run.hpp"
+#include "cli/progress_bar.hpp"
+#include "cli/setting_options.hpp"
 #include "cli/stop_signals.hpp"
 #include "topology/describe.hpp"
 #include "weir/application.hpp"
@@ -39,14 +42,23 @@ void run_embedded(const std::string& name, const Topology& topology, const Comma
 }
 
 void run_on_kafka(const std::string& name, const Topology& topology, const CommandLine& line,
-                  const Handlers& handlers) {
+                  const Program& program) {
   if (!line.settings.get("bootstrap.servers")) {
     throw UsageError{
         "give --bootstrap-servers HOST:PORT to run on Kafka, or --input FILE to run without a "
         "broker"};
   }
   StopSignals signals;
-  Application application{topology, line.settings, handlers};
+  detail::ProgressBar bar;
+  Handlers handlers = program.handlers;
+  Settings settings = line.settings;
+  if (isatty(STDERR_FILENO) != 0 && !handlers.on_log && !handlers.on_metrics) {
+    handlers.on_log = [&](LogLevel level, std::string_view text) { bar.log(level, text); };
+    handlers.on_metrics = [&](const std::vector<Metric>& metrics) { bar.update(metrics); };
+    settings.set("metrics.sample.window.ms", "250");
+  }
+  Application application{topology, settings, handlers};
+  const std::shared_ptr<void> service = program.service ? program.service(application) : nullptr;
   application.start(line.until_end ? Until::end_of_input : Until::stopped);
   signals.on_signal([&] { application.stop(); });
   try {
@@ -56,34 +68,29 @@ void run_on_kafka(const std::string& name, const Topology& topology, const Comma
     throw;
   }
   signals.on_signal({});
+  bar.update({});
   print_summary(name, application.totals());
 }
 
 int run(const std::function<const Topology&()>& build, int argc, char** argv,
         const Program& program) {
   const std::string name = argc > 0 ? std::filesystem::path{argv[0]}.filename() : "weir";
-  try {
+  return detail::exit_status_of(name, [&] {
     const auto line = detail::parse_command_line(name, program, argc, argv);
-    if (!line) return 0;
+    if (!line) return;
     const Topology& topology = build();
-    if (line->describe) {
+    if (!line->describe.empty()) {
       const detail::Config config = detail::make_config(line->settings, program.handlers);
-      fmt::print("{}", detail::describe(detail::Blueprint{topology, config.application_id}));
+      const auto describe = line->describe == "dot"       ? detail::describe_as_dot
+                            : line->describe == "mermaid" ? detail::describe_as_mermaid
+                                                          : detail::describe;
+      fmt::print("{}", describe(detail::Blueprint{topology, config.application_id}));
     } else if (line->inputs.empty()) {
-      run_on_kafka(name, topology, *line, program.handlers);
+      run_on_kafka(name, topology, *line, program);
     } else {
       run_embedded(name, topology, *line, program.handlers);
     }
-    return 0;
-  } catch (const UsageError& error) {
-    fmt::print(stderr, "{}: error: {}\nTry '{} --help'.\n", name, detail::printable(error.what()),
-               name);
-    return 2;
-  } catch (...) {
-    fmt::print(stderr, "{}: error: {}\n", name,
-               detail::printable(detail::message_of(std::current_exception())));
-    return 1;
-  }
+  });
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace weir::detail {
 namespace {
 
 constexpr std::string_view java_only =
-    "application.server buffered.records.per.partition built.in.metrics.version config.providers "
+    "buffered.records.per.partition built.in.metrics.version config.providers "
     "default.api.timeout.ms default.client.supplier default.dsl.store default.key.serde "
     "default.list.key.serde.inner default.list.key.serde.type default.list.value.serde.inner "
     "default.list.value.serde.type default.timestamp.extractor default.value.serde "
@@ -21,7 +21,7 @@ constexpr std::string_view java_only =
     "ensure.explicit.internal.resource.naming group.protocol interceptor.classes key.deserializer "
     "key.serializer log.summary.interval.ms max.block.ms max.poll.interval.ms max.poll.records "
     "metadata.recovery.rebootstrap.trigger.ms metadata.recovery.strategy metric.reporters "
-    "metrics.num.samples metrics.recording.level metrics.sample.window.ms partitioner.class "
+    "metrics.num.samples metrics.recording.level partitioner.class "
     "poll.ms probing.rebalance.interval.ms processing.exception.handler.global.enabled "
     "processor.wrapper.class rack.aware.assignment.non_overlap_cost rack.aware.assignment.strategy "
     "rack.aware.assignment.tags rack.aware.assignment.traffic_cost receive.buffer.bytes retries "

@@ -54,6 +54,19 @@ Setter topic_name(std::string Config::* member) {
   };
 }
 
+Setter endpoint(std::string Config::* member) {
+  return [=](Config& config, std::string_view value) {
+    if (value.empty()) return;
+    const std::size_t colon = value.rfind(':');
+    const std::string_view host = value.substr(0, colon == std::string_view::npos ? 0 : colon);
+    const auto port = parse_number<std::uint16_t>(value.substr(colon + 1));
+    if (port.value_or(0) == 0 || host.find_first_of("/ ") != std::string_view::npos) {
+      throw Error{"HOST:PORT, or a port alone for loopback"};
+    }
+    config.*member = fmt::format("{}:{}", host.empty() ? "127.0.0.1" : host, *port);
+  };
+}
+
 template <class T>
 using Choices = std::vector<std::pair<std::string_view, T>>;
 
@@ -95,6 +108,9 @@ std::vector<std::pair<std::string_view, Setter>> setters() {
       {"application.id", topic_name(&Config::application_id)},
       {"bootstrap.servers", text(&Config::bootstrap_servers)},
       {"client.id", text(&Config::client_id)},
+      {"application.server", endpoint(&Config::endpoint)},
+      {"application.server.listener", endpoint(&Config::listener)},
+      {"metrics.sample.window.ms", duration(&Config::metrics_interval, 1)},
       {"processing.guarantee", choice(&Config::guarantee, {{"at_least_once", at_least_once},
                                                            {"exactly_once_v2", exactly_once},
                                                            {"exactly_once", exactly_once},
@@ -215,6 +231,7 @@ Config make_config(const Settings& settings, Handlers handlers) {
   apply_client_settings(given, config);
 
   if (config.client_id.empty()) config.client_id = config.application_id;
+  if (config.listener.empty()) config.listener = config.endpoint;
   if (config.state_dir.empty()) config.state_dir = default_state_dir();
   if (config.exactly_once()) {
     config.read_committed = true;

@@ -33,6 +33,9 @@ struct Config {
   std::string application_id;
   std::string bootstrap_servers;
   std::string client_id;
+  /// `HOST:PORT` as other processes reach this one, and as it listens. Empty without HTTP.
+  std::string endpoint;
+  std::string listener;
   Guarantee guarantee = Guarantee::at_least_once;
   Duration commit_interval{1000};
   std::int32_t threads = 1;
@@ -56,6 +59,7 @@ struct Config {
   Duration startup_timeout{5000};
   Duration handover_timeout{10'000};
   Duration metadata_age{30'000};
+  Duration metrics_interval{30'000};
   std::array<ErrorAction, 3> error_actions{};  ///< By Stage.
   std::string dead_letter_topic;
   std::optional<Duration> max_timestamp_ahead;

@@ -23,6 +23,8 @@ struct NewTopic {
 /// A topic that exists already is no error.
 void create_topics(Handle& handle, const std::vector<NewTopic>& topics, Duration timeout);
 
+/// A topic that is gone already is no error.
+void delete_topics(Handle& handle, const std::vector<std::string>& topics, Duration timeout);
 /// Leaves out the topics that this client may not describe.
 std::map<std::string, Properties> describe_topics(Handle& handle,
                                                   const std::vector<std::string>& topics,
@@ -30,6 +32,7 @@ std::map<std::string, Properties> describe_topics(Handle& handle,
 
 void delete_records(Handle& handle, const Offsets& before, Duration timeout);
 
+std::set<std::string> list_groups(Handle& handle, Duration timeout);
 /// The members' client ids.
 std::set<std::string> describe_group(Handle& handle, const std::string& group, Duration timeout);
 

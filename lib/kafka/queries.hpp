@@ -19,10 +19,17 @@ using Offsets = std::map<TopicPartition, std::int64_t>;
 std::optional<std::int32_t> partition_count(Handle& handle, const std::string& topic,
                                             Duration timeout);
 
+/// With their partition counts.
+std::map<std::string, std::int32_t> list_topics(Handle& handle, Duration timeout);
+
 enum class Edge { start, end };
 
 /// On a handle that reads committed records, the end is the last stable offset.
 Offsets list_offsets(Handle& handle, const std::vector<TopicPartition>& partitions, Edge edge,
                      Duration timeout);
+
+/// Of the first record dated `time` or later, or else the end.
+Offsets offsets_at(Handle& handle, const std::vector<TopicPartition>& partitions, Timestamp time,
+                   Duration timeout);
 
 }  // namespace weir::detail::kafka

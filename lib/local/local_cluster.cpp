@@ -61,7 +61,7 @@ void LocalCluster::start(TaskId id, Slot& slot) {
   bases.merge(globals_.bases());
   slot.task = std::make_unique<Task>(
       TaskEnvironment{blueprint_, config_, options_.wall_clock,
-                      [this](const std::string& topic) { return partition_count(topic); },
+                      [this](const std::string& topic) { return partition_count(topic); }, lineage_,
                       options_.is_test},
       id, bases, slot.committed);
   slot.task->stores().set_limit(config_.cache_bytes / slots_.size());

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/random_id.hpp"
 #include "base/tally.hpp"
 #include "task/task.hpp"
 #include "topology/partitioning.hpp"
@@ -77,6 +78,7 @@ class LocalCluster {
   const Blueprint& blueprint_;
   const Config& config_;
   Options options_;
+  std::int64_t lineage_ = random_id();
   Partitioning partitioning_;
   LocalState globals_;
   std::map<TaskId, Slot> slots_;

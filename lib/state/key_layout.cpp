@@ -11,6 +11,7 @@
 namespace weir::detail {
 namespace {
 
+constexpr std::array kinds{"key-value", "window", "session", "timer"};
 constexpr std::size_t number_size = 8;
 constexpr std::size_t terminator_size = 2;
 
@@ -50,8 +51,13 @@ KeyLayout::KeyLayout(const StoreSpec& store)
   }
 }
 
+KeyLayout KeyLayout::from_signature(std::string_view signature) {
+  const auto* kind = std::ranges::find(kinds, signature.substr(0, signature.find('/')));
+  if (kind == kinds.end()) throw Error{fmt::format("the layout '{}' is unknown", signature)};
+  return KeyLayout{{.kind = static_cast<StoreKind>(kind - kinds.begin())}};
+}
+
 std::string KeyLayout::signature() const {
-  constexpr std::array kinds{"key-value", "window", "session", "timer"};
   return fmt::format("{}/{}", kinds.at(static_cast<std::size_t>(kind_)), segment_width_);
 }
 

@@ -24,6 +24,8 @@ class KeyLayout {
   };
 
   explicit KeyLayout(const StoreSpec& store);
+  /// Good only for taking keys apart. Throws Error.
+  static KeyLayout from_signature(std::string_view signature);
 
   /// Whether all three forms of a key are the same bytes.
   [[nodiscard]] bool is_plain() const { return kind_ == StoreKind::key_value; }

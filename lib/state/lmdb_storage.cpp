@@ -12,11 +12,10 @@ namespace weir::detail {
 namespace {
 
 using lmdb::check;
+using lmdb::metadata_key;
+using lmdb::metadata_table;
 using Transaction = std::unique_ptr<MDB_txn, decltype(&mdb_txn_abort)>;
 
-// No store can have this name: it holds a colon.
-constexpr const char* metadata_table = "weir:metadata";
-constexpr std::string_view metadata_key = "state";
 constexpr unsigned most_readers = 2048;
 
 /// Keeps readers out while the map is replaced, since their pointers lead into it.
@@ -160,6 +159,8 @@ class LmdbStorage final : public Storage {
   bool transact(const std::function<void(MDB_txn*)>& body) {
     for (;;) {
       try {
+        // A reader that was killed, such as `weir state`, would keep old pages alive for ever.
+        check(mdb_reader_check(environment_.handle.get(), nullptr));
         Transaction transaction = environment_.begin(0);
         body(transaction.get());
         check(mdb_txn_commit(transaction.release()));

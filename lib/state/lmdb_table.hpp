@@ -13,6 +13,10 @@
 
 namespace weir::detail::lmdb {
 
+// No store can have this name: it holds a colon.
+inline constexpr const char* metadata_table = "weir:metadata";
+inline constexpr std::string_view metadata_key = "state";
+
 /// Carries LMDB's code up to where the environment's path is known.
 struct Fault : EnvironmentError {
   explicit Fault(int result) : EnvironmentError{mdb_strerror(result)}, code{result} {}

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/environment_error.hpp"
 #include "weir/detail/codec.hpp"
+#include "weir/errors.hpp"
 #include "weir/time.hpp"
 
 namespace weir::detail {

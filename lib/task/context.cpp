@@ -1,6 +1,7 @@
 #include "weir/context.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
@@ -18,6 +19,22 @@ void add_hook(std::vector<detail::Hook>& hooks, detail::ProcessorSite* site,
   };
   const auto place = std::ranges::upper_bound(hooks, depth(hook), {}, depth);
   hooks.insert(place, std::move(hook));
+}
+
+double& metric_named(detail::TaskCore::Numbers& metrics, std::string_view name) {
+  if (const auto known = metrics.find(name); known != metrics.end()) return known->second;
+  constexpr std::size_t most_metrics = 1000;
+  if (name.empty() || name.size() > 200 || name.ends_with("total") ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string_view::npos) {
+    throw Error{
+        fmt::format("the metric name {} must be 1 to 200 lower-case letters, digits or '_', and "
+                    "not end in 'total'",
+                    detail::in_quotes(name))};
+  }
+  if (metrics.size() >= most_metrics) {
+    throw Error{fmt::format("a task can have at most {} metrics of a kind", most_metrics)};
+  }
+  return metrics[std::string{name}];
 }
 
 }  // namespace
@@ -64,6 +81,17 @@ void Context::drop_late(Duration lateness, std::string_view setting) {
       "a backfill, partitions ahead of a repartition can run as far apart as the input is long",
       name(), site_->core.id.name(), detail::format_duration(site_->worst_lateness), setting);
 }
+
+void Context::count(std::string_view name, double amount) {
+  if (std::isnan(amount) || amount < 0) throw Error{"a counter can only grow"};
+  metric_named(site_->core.counters, name) += amount;
+}
+
+void Context::gauge(std::string_view name, double value) {
+  metric_named(site_->core.gauges, name) = value;
+}
+
+std::int64_t Context::lineage() const { return site_->core.environment.lineage; }
 
 std::int64_t& Context::saved(std::string_view name, std::int64_t initial) {
   if (name.starts_with(detail::reserved_name_prefix)) {

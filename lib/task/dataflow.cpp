@@ -45,6 +45,7 @@ void blame(Stage stage, const std::string& node, const Origin& origin) {
 void Port::send(const ErasedRecord& record) const {
   const CurrentRecord current{*core, record};
   for (const Edge& edge : edges) {
+    ++*edge.records;
     try {
       if (edge.sink != nullptr) {
         edge.sink->write(record);
@@ -98,10 +99,11 @@ void Dataflow::wire(const EdgeSpec& edge) {
   Port*& port = edge.from.port ? edge.from.port(*sites_.at(edge.from.node).processor)
                                : sources_.at(edge.from.node);
   if (port == nullptr) port = &ports_.emplace_back(Port{&core_});
+  std::int64_t* records = &core_.node_records[edge.to];
   if (edge.receive) {
-    port->edges.push_back({&sites_.at(edge.to), &edge.receive, nullptr});
+    port->edges.push_back({&sites_.at(edge.to), &edge.receive, nullptr, records});
   } else {
-    port->edges.push_back({nullptr, nullptr, &sinks_.at(edge.to)});
+    port->edges.push_back({nullptr, nullptr, &sinks_.at(edge.to), records});
   }
 }
 

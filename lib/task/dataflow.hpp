@@ -17,6 +17,7 @@ struct Port {
     ProcessorSite* site;
     const Receiver* receive;
     Sink* sink;
+    std::int64_t* records;
   };
 
   /// Throws RecordError.

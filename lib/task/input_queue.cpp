@@ -7,7 +7,7 @@
 namespace weir::detail {
 
 InputQueue::InputQueue(std::size_t node, const NodeSpec& source, const std::string& topic,
-                       std::int32_t partition, const InputPosition& start)
+                       std::int32_t partition, const InputPosition& start, bool has_stable_offsets)
     : node_{node},
       source_{source},
       topic_{topic},
@@ -15,7 +15,7 @@ InputQueue::InputQueue(std::size_t node, const NodeSpec& source, const std::stri
       partition_time_{start.metadata.partition_time},
       key_{*source.codecs.key},
       value_{*source.codecs.value},
-      origin_{topic, partition} {}
+      origin_{topic, partition, -1, has_stable_offsets} {}
 
 void InputQueue::add(InputBatch batch) {
   if (batch.records.empty()) return;

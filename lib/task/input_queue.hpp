@@ -16,7 +16,7 @@ namespace weir::detail {
 class InputQueue {
  public:
   InputQueue(std::size_t node, const NodeSpec& source, const std::string& topic,
-             std::int32_t partition, const InputPosition& start);
+             std::int32_t partition, const InputPosition& start, bool has_stable_offsets);
 
   void add(InputBatch batch);
   /// Says that the partition holds no further records before `offset`, only markers and gaps.

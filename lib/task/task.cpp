@@ -4,6 +4,7 @@
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
+#include "topology/describe.hpp"
 
 namespace weir::detail {
 namespace {
@@ -28,8 +29,9 @@ Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases,
   for (const std::size_t node : blueprint.subtopology(id.subtopology).sources) {
     const auto position = start.find(blueprint.topic(node));
     if (position == start.end()) continue;
-    inputs_.emplace_back(node, blueprint.nodes()[node], blueprint.topic(node), id.partition,
-                         position->second);
+    inputs_.emplace_back(
+        node, blueprint.nodes()[node], blueprint.topic(node), id.partition, position->second,
+        core_.environment.config.exactly_once() || !blueprint.is_fed_from_within(node));
     sealed_positions_.push_back(position->second.offset);
     stream_time = std::max(stream_time, position->second.metadata.partition_time);
   }
@@ -213,6 +215,7 @@ void Task::process_head(InputQueue& input) {
   input.raise_partition_time(head.time);
   stream_time = std::max(stream_time, head.time);
   if (!input.source().is_repartition) ++core_.totals.read;
+  ++core_.node_records[input.node()];
   run_undoably(&input.front(), head.time, [&] { dataflow_.source(input.node()).send(head); });
   input.pop();
 }
@@ -304,6 +307,27 @@ Totals Task::take_totals() {
     core_.totals.dropped["expired window"] += expired;
   }
   return std::exchange(core_.totals, {});
+}
+
+void Task::report(Meter& meter, const void* owner) {
+  const Blueprint& blueprint = core_.environment.blueprint;
+  for (const std::size_t node : blueprint.subtopology(core_.id.subtopology).nodes) {
+    const NodeSpec& spec = blueprint.nodes()[node];
+    meter.add(metric::records, {{"kind", name_of(spec.kind)}, {"node", blueprint.topic(node)}},
+              static_cast<double>(std::exchange(core_.node_records[node], 0)));
+  }
+  const Meter::Labels task{{"task", core_.id.name()}};
+  meter.set(metric::cache, task, static_cast<double>(stores().environment().ledger.bytes), owner);
+  if (stream_time() != no_time) {
+    meter.set(metric::stream_time, task, static_cast<double>(millis(stream_time())) / 1000, owner);
+  }
+  constexpr std::string_view help = "One of the application's own";
+  for (auto& [name, amount] : core_.counters) {
+    meter.add({"weir_app_" + name + "_total", help}, {}, std::exchange(amount, 0));
+  }
+  for (const auto& [name, value] : core_.gauges) {
+    meter.set({"weir_app_" + name, help}, task, value, owner);
+  }
 }
 
 bool Task::needs_commit() const {

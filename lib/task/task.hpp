@@ -3,6 +3,7 @@
 #include <deque>
 #include <optional>
 
+#include "base/meter.hpp"
 #include "task/dataflow.hpp"
 #include "task/error_policy.hpp"
 #include "task/input_queue.hpp"
@@ -51,6 +52,8 @@ class Task {
   OutputBatch take_output();
   /// What was counted since the last call.
   Totals take_totals();
+  /// The gauges are set in the name of `owner`.
+  void report(Meter& meter, const void* owner);
 
   [[nodiscard]] bool needs_commit() const;
   [[nodiscard]] bool is_commit_requested() const { return core_.is_commit_requested; }

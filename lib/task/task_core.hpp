@@ -22,6 +22,7 @@ struct TaskEnvironment {
   const Config& config;
   std::function<Timestamp()> wall_clock;
   std::function<std::int32_t(const std::string& topic)> partition_count;
+  std::int64_t lineage = 0;
   bool verify_serdes = false;
 };
 
@@ -35,7 +36,8 @@ struct TaskCore {
   TaskCore(TaskEnvironment outside, TaskId task, const StoreBases& bases)
       : environment{std::move(outside)},
         id{task},
-        stores{environment.blueprint, bases, environment.verify_serdes} {}
+        stores{environment.blueprint, bases, environment.verify_serdes},
+        node_records(environment.blueprint.nodes().size()) {}
 
   Schedules& schedules(Clock clock) {
     return schedules_by_clock.at(static_cast<std::size_t>(clock));
@@ -46,6 +48,11 @@ struct TaskCore {
   TaskEnvironment environment;
   TaskId id;
   StoreSet stores;
+  /// Since they were last reported: the records that reached each node, and the users' counters.
+  std::vector<std::int64_t> node_records;
+  using Numbers = std::map<std::string, double, std::less<>>;
+  Numbers counters;
+  Numbers gauges;
   OutputBatch output;
   Totals totals;
   SavedNumbers saved;

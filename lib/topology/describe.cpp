@@ -8,21 +8,17 @@ namespace weir::detail {
 namespace {
 
 std::string describe_store(const Blueprint& blueprint, std::size_t index) {
-  constexpr std::array kinds{"key-value", "window", "session", "timer"};
   const StoreSpec& store = blueprint.stores()[index];
   const std::string& topic = blueprint.changelog(index);
   std::string log = store.options.logged ? "logged to " + topic : "not logged";
   if (store.global_topic) log = "filled from " + topic;
-  return fmt::format("  store {}: {}, {}, {}\n", store.name,
-                     kinds.at(static_cast<std::size_t>(store.kind)),
+  return fmt::format("  store {}: {}, {}, {}\n", store.name, name_of(store.kind),
                      store.options.in_memory ? "in memory" : "on LMDB", log);
 }
 
 std::string describe_node(const Blueprint& blueprint, std::size_t index) {
-  constexpr std::array kinds{"source", "processor", "sink"};
   const NodeSpec& node = blueprint.nodes()[index];
-  std::string line =
-      fmt::format("  {} {}", kinds.at(static_cast<std::size_t>(node.kind)), node.name);
+  std::string line = fmt::format("  {} {}", name_of(node.kind), node.name);
   if (node.is_repartition) line += fmt::format(" (topic {})", blueprint.topic(index));
   if (node.pick_topic) line += " (topic picked per record)";
 
@@ -39,7 +35,74 @@ std::string describe_node(const Blueprint& blueprint, std::size_t index) {
   return line + '\n';
 }
 
+/// Names hold no character that either language would need escaped.
+struct Notation {
+  std::string_view start, group, end_of_group, processor, topic, store, flow, use, end;
+};
+
+std::string draw(const Blueprint& blueprint, const Notation& notation) {
+  std::string text{notation.start};
+  const auto add = [&](std::string_view pattern, const auto&... parts) {
+    text += fmt::format(fmt::runtime(pattern), parts...);
+  };
+  for (int number = 0; const Subtopology& part : blueprint.subtopologies()) {
+    add(notation.group, number++);
+    for (const std::size_t node : part.nodes) {
+      const NodeSpec& spec = blueprint.nodes()[node];
+      add(spec.kind == NodeKind::processor ? notation.processor : notation.topic, node, spec.name);
+    }
+    for (const std::size_t store : part.stores)
+      add(notation.store, store, blueprint.stores()[store].name);
+    text += notation.end_of_group;
+  }
+  for (const std::size_t store : blueprint.global_stores()) {
+    add(notation.store, store, blueprint.stores()[store].name);
+  }
+  for (const auto& [from, to] : arrows(blueprint)) add(notation.flow, from, to);
+  for (std::size_t node = 0; node < blueprint.nodes().size(); ++node) {
+    for (const std::size_t store : blueprint.nodes()[node].stores) add(notation.use, node, store);
+  }
+  return text += notation.end;
+}
+
 }  // namespace
+
+const char* name_of(NodeKind kind) {
+  return std::array{"source", "processor", "sink"}.at(static_cast<std::size_t>(kind));
+}
+
+const char* name_of(StoreKind kind) {
+  return std::array{"key-value", "window", "session", "timer"}.at(static_cast<std::size_t>(kind));
+}
+
+std::vector<std::pair<std::size_t, std::size_t>> arrows(const Blueprint& blueprint) {
+  std::vector<std::pair<std::size_t, std::size_t>> arrows;
+  for (const EdgeSpec& edge : blueprint.edges()) arrows.emplace_back(edge.from.node, edge.to);
+  const auto& nodes = blueprint.nodes();
+  for (std::size_t sink = 0; sink < nodes.size(); ++sink) {
+    for (std::size_t source = 0; source < nodes.size(); ++source) {
+      if (nodes[sink].kind == NodeKind::sink && nodes[source].kind == NodeKind::source &&
+          blueprint.topic(sink) == blueprint.topic(source)) {
+        arrows.emplace_back(sink, source);
+      }
+    }
+  }
+  return arrows;
+}
+
+std::string describe_as_dot(const Blueprint& blueprint) {
+  return draw(blueprint, {"digraph topology {\n",
+                          "  subgraph cluster_{0} {{\n    label=\"sub-topology {0}\"\n", "  }\n",
+                          "    n{} [label=\"{}\"]\n", "    n{} [label=\"{}\" shape=box]\n",
+                          "    s{} [label=\"{}\" shape=cylinder]\n", "  n{} -> n{}\n",
+                          "  n{} -> s{} [style=dashed dir=none]\n", "}\n"});
+}
+
+std::string describe_as_mermaid(const Blueprint& blueprint) {
+  return draw(blueprint, {"flowchart TD\n", "  subgraph t{0} [sub-topology {0}]\n", "  end\n",
+                          "    n{}([\"{}\"])\n", "    n{}[\"{}\"]\n", "    s{}[(\"{}\")]\n",
+                          "  n{} --> n{}\n", "  n{} -.- s{}\n", ""});
+}
 
 std::string describe(const Blueprint& blueprint) {
   std::string text;

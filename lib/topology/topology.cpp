@@ -30,6 +30,9 @@ void check_store_shape(const StoreSpec& store) {
     if (ttl->count() <= 0) refuse("the time to live must be positive");
   }
   const auto& [size, retention, duplicates] = store.windows;
+  if (store.options.queryable && (duplicates || store.kind == StoreKind::timer)) {
+    refuse("timers and stores that keep duplicates cannot be queryable");
+  }
   if (size.count() < 0 || retention.count() < 0) refuse("size and retention cannot be negative");
   if (retention < size) {
     refuse(fmt::format("the retention ({}) is shorter than the window size ({})",
@@ -89,6 +92,13 @@ Topology::Topology() : inner_{std::make_unique<detail::Graph>()} {}
 
 Store<ByteStore> Topology::byte_store(std::string name, StoreOptions options) {
   return key_value_store(std::move(name), serde::string, serde::string, std::move(options));
+}
+
+std::string Topology::unused_name(std::string_view kind) const {
+  for (int number = 1;; ++number) {
+    std::string name = fmt::format("{}-{}", kind, number);
+    if (std::ranges::count(inner_->nodes(), name, &detail::NodeSpec::name) == 0) return name;
+  }
 }
 
 std::string Topology::describe() const {

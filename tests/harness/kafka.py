@@ -174,11 +174,12 @@ class Kafka:
             while not leaving.is_set():
                 consumer.poll(0.05)
 
-        consumer.subscribe([topic])
+        placed = threading.Event()
+        consumer.subscribe([topic], on_assign=lambda *_: placed.set())
         poller = threading.Thread(target=keep_polling)
         poller.start()
         try:
-            wait_until(consumer.assignment, f"a place in {group}")
+            wait_until(placed.is_set, f"a place in {group}")
             yield
         finally:
             leaving.set()

@@ -24,8 +24,11 @@ Argument = str | Path
 QUICK_SETTINGS = {"session.timeout.ms": "3000", "commit.interval.ms": "100"}
 
 
+_TEST_PROGRAMS = {"probe": "tests/probe", "migration": "tests/conformance"}
+
+
 def executable(program: str) -> Path:
-    path = BUILD / ("tests" if program == "probe" else "apps") / program / program
+    path = BUILD / _TEST_PROGRAMS.get(program, f"apps/{program}") / program
     assert path.exists(), f"{path} is missing: run scripts/build, or set WEIR_BUILD"
     return path
 
@@ -123,10 +126,18 @@ class Programs:
         self._processes: list[Process] = []
 
     def start(self, program: str, *arguments: Argument, stdin: str = "") -> Process:
-        directory = self.directory / f"run-{len(self._processes) + 1}"
         path = executable(program)
         environment = librdkafka.environment_for_newest(path) if self.on_newest_librdkafka else {}
-        self._processes.append(Process([path, *arguments], directory, stdin, environment))
+        return self.start_command([path, *arguments], stdin, environment)
+
+    def start_command(
+        self,
+        command: Sequence[Argument],
+        stdin: str = "",
+        environment: Mapping[str, str] | None = None,
+    ) -> Process:
+        directory = self.directory / f"run-{len(self._processes) + 1}"
+        self._processes.append(Process(command, directory, stdin, environment))
         return self._processes[-1]
 
     def run(self, program: str, *arguments: Argument, stdin: str = "", status: int = 0) -> Process:

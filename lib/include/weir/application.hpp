@@ -12,6 +12,10 @@ namespace weir {
 
 class Topology;
 
+namespace detail {
+struct ApplicationCore;
+}
+
 /// What one process has done since it started, committed or not.
 struct Totals {
   std::int64_t read = 0;                        ///< From sources, not counting repartitions.
@@ -46,10 +50,13 @@ class Application {
 
   [[nodiscard]] State state() const;
   [[nodiscard]] Totals totals() const;
+  /// In order of name.
+  [[nodiscard]] std::vector<Metric> metrics() const;
 
  private:
-  class Implementation;
-  std::unique_ptr<Implementation> implementation_;
+  friend struct detail::Access;
+
+  std::unique_ptr<detail::ApplicationCore> inner_;
 };
 
 }  // namespace weir

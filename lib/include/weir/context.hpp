@@ -69,6 +69,11 @@ class Context final {
   /// Counts a record as "late", and warns now and then that `setting` is too small by `lateness`.
   void drop_late(Duration lateness, std::string_view setting = "the grace period");
 
+  /// Adds to the metric `weir_app_<name>_total`. A name holds lower-case letters, digits and '_'.
+  void count(std::string_view name, double amount = 1);
+  /// Sets this task's part of the metric `weir_app_<name>`.
+  void gauge(std::string_view name, double value);
+
   /// A number that is committed with the task's offsets and is back after a restart. Processors of
   /// one task share names. The reference lasts as long as the processor. Meant for a few values
   /// that only grow: Kafka limits a commit's metadata to 4 KB.
@@ -83,6 +88,9 @@ class Context final {
   [[nodiscard]] std::string_view application_id() const;
   /// The partition of its inputs that this task reads.
   [[nodiscard]] std::int32_t partition() const;
+  /// Names the history that this task's offsets belong to. It lasts through restarts and moves, and
+  /// changes when the application is reset.
+  [[nodiscard]] std::int64_t lineage() const;
 
  private:
   friend struct detail::ProcessorSite;

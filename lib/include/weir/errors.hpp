@@ -27,6 +27,13 @@ class SerdeError : public Error {
   using Error::Error;
 };
 
+/// A disk or a server has failed. No record is to blame, so no error policy skips one for it: it
+/// always ends the task. Throw it from your own processors and serdes for the same effect.
+class EnvironmentError : public Error {
+ public:
+  using Error::Error;
+};
+
 enum class Stage { decoding, processing, producing };
 
 /// What went wrong with one record, or in one punctuation.

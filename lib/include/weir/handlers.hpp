@@ -5,8 +5,10 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "weir/errors.hpp"
+#include "weir/metrics.hpp"
 
 namespace weir {
 
@@ -48,6 +50,8 @@ struct Handlers {
   std::function<void(const RestoreProgress&)> on_restore = {};
   /// Takes each line at or above `log.level`, in place of standard error.
   std::function<void(LogLevel, std::string_view)> on_log = {};
+  /// Takes all metrics every `metrics.sample.window.ms`, for a reporter of your own.
+  std::function<void(const std::vector<Metric>&)> on_metrics = {};
 };
 
 }  // namespace weir

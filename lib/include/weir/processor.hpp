@@ -69,6 +69,9 @@ class Output {
     detail::forward(inner_, &key, &value, &time, &headers);
   }
 
+  /// False if nothing takes these records, so that making them can be spared.
+  [[nodiscard]] bool is_wired() const { return inner_ != nullptr; }
+
  private:
   friend struct detail::Access;
 

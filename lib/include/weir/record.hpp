@@ -31,6 +31,16 @@ struct Origin {
   std::string_view topic;
   std::int32_t partition = -1;
   std::int64_t offset = -1;
+  /// Whether the offset names the same record after a crash, and no other offset does. Not so
+  /// behind a repartition, but for under exactly-once.
+  bool is_stable = false;
+};
+
+/// What a serde is told, if its `encode` or `decode` takes a third argument.
+struct SerdeContext {
+  std::string_view topic;  ///< For a store, its changelog topic.
+  bool is_key = false;
+  Headers* headers = nullptr;  ///< Null in a store. `encode` may change them.
 };
 
 namespace detail {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,7 @@
 
 namespace weir {
 
+class Application;
 class Topology;
 
 /// One of a program's own command-line options. Each takes a value.
@@ -30,6 +32,9 @@ struct Program {
   /// program's file name.
   Settings settings = {};
   Handlers handlers = {};
+  /// Such as `weir::serve_http`. On Kafka it is called before the application starts, and its
+  /// result is kept until that has stopped.
+  std::function<std::shared_ptr<void>(Application&)> service = {};
 };
 
 /// A whole `main`: reads the command line, then runs on Kafka or on files until the input ends or

@@ -53,6 +53,12 @@ class Serde {
     return value;
   }
 
+  /// The readable form that the embedded mode prints.
+  [[nodiscard]] std::string to_text(const T& value, const SerdeContext& context = {}) const {
+    const auto bytes = to_bytes(value, context);
+    return bytes ? codec_->to_text(*bytes, context) : "null";
+  }
+
  private:
   friend struct detail::Access;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 
 namespace weir {
 
@@ -37,6 +38,21 @@ struct Windowed {
   Window window;
 
   friend auto operator<=>(const Windowed&, const Windowed&) = default;
+};
+
+/// A stored value and its time, which is that of the call that wrote it unless one was given.
+template <class Value>
+struct Stamped {
+  Value value;
+  Timestamp time;
+
+  friend bool operator==(const Stamped&, const Stamped&) = default;
+};
+
+/// The optional second argument of the function given to a store's `update`.
+struct Update {
+  std::optional<Timestamp> previous_time;  ///< Empty if the entry is new.
+  Timestamp time;                          ///< The entry's new time, which the function may change.
 };
 
 }  // namespace weir

@@ -136,7 +136,7 @@ class Topology {
 
   /// The latest value of every key in all partitions of `topic`, held by every process and loaded
   /// before processing starts. A null value erases; a record with a null key is dropped. Of the
-  /// options only `in_memory` applies.
+  /// options only `in_memory` and `queryable` apply.
   template <SerdeLike KS, SerdeLike VS>
   auto global_store(std::string name, std::string topic, const KS& key, const VS& value,
                     StoreOptions options = {}) {
@@ -148,6 +148,9 @@ class Topology {
                                                      {},
                                                      std::move(topic)});
   }
+
+  /// Such as "filter-2". For a processor that keeps nothing, whose name may therefore change.
+  [[nodiscard]] std::string unused_name(std::string_view kind) const;
 
   /// The sub-topologies, nodes and stores as text for people. Its layout may change.
   [[nodiscard]] std::string describe() const;

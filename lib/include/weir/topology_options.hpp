@@ -61,6 +61,8 @@ struct StoreOptions {
   std::optional<Duration> time_to_live = {};
   /// Settings for a changelog topic that has yet to be created.
   std::map<std::string, std::string> changelog_settings = {};
+  /// Let `Queries` and the HTTP endpoint read it.
+  bool queryable = false;
 };
 
 struct WindowLayout {

@@ -4,6 +4,7 @@
 
 #include "weir/application.hpp"
 #include "weir/processor.hpp"
+#include "weir/queries.hpp"
 #include "weir/run_main.hpp"
 #include "weir/serde.hpp"
 #include "weir/stores.hpp"

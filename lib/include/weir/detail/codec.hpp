@@ -16,13 +16,6 @@
 
 namespace weir {
 
-/// What a serde is told, if its `encode` or `decode` takes a third argument.
-struct SerdeContext {
-  std::string_view topic;  ///< For a store, its changelog topic.
-  bool is_key = false;
-  Headers* headers = nullptr;  ///< Null in a store. `encode` may change them.
-};
-
 template <class T>
 class Serde;
 

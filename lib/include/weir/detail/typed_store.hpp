@@ -6,24 +6,7 @@
 
 #include "weir/detail/store_core.hpp"
 
-namespace weir {
-
-/// A stored value and its time, which is that of the call that wrote it unless one was given.
-template <class Value>
-struct Stamped {
-  Value value;
-  Timestamp time;
-
-  friend bool operator==(const Stamped&, const Stamped&) = default;
-};
-
-/// The optional second argument of the function given to `update`.
-struct Update {
-  std::optional<Timestamp> previous_time;  ///< Empty if the entry is new.
-  Timestamp time;                          ///< The entry's new time, which the function may change.
-};
-
-namespace detail {
+namespace weir::detail {
 
 void check_store_time(Timestamp time);
 
@@ -69,5 +52,4 @@ bool update_value(StoreCore& core, const StoreKey& key, Change& change) {
   return true;
 }
 
-}  // namespace detail
-}  // namespace weir
+}  // namespace weir::detail

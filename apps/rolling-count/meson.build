@@ -1,0 +1,1 @@
+executable('rolling-count', 'main.cpp', dependencies: app_deps, install: true)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/config.hpp"
+
+// Each prints its result, and throws Error or UsageError.
+
+namespace weir::detail::tool {
+
+void show_status(const Config& config);
+
+struct ResetRequest {
+  std::string to = "start";
+  /// Besides those for which offsets are committed.
+  std::vector<std::string> inputs;
+  bool execute = false;
+};
+void reset(const Config& config, const ResetRequest& request);
+
+struct StateRequest {
+  /// Without one, the stores are listed.
+  std::string store;
+  std::string task;
+  std::string key_format = "string";
+  std::string value_format = "string";
+};
+void show_state(const Config& config, const StateRequest& request);
+
+}  // namespace weir::detail::tool

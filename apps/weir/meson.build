@@ -1,0 +1,10 @@
+executable(
+  'weir',
+  'main.cpp',
+  'reset.cpp',
+  'session.cpp',
+  'state.cpp',
+  'status.cpp',
+  dependencies: weir_internal_dep,
+  install: true,
+)

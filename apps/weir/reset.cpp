@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "commands.hpp"
+#include "serde/dates.hpp"
+#include "session.hpp"
+
+namespace weir::detail::tool {
+namespace {
+
+/// By their names. Those of "shop-eu" also start with "shop-", so the longest id that is known
+/// wins.
+std::vector<std::string> internal_topics(Session& session) {
+  std::set<std::string> ids =
+      session.insist([&] { return kafka::list_groups(session.admin(), timeout); });
+  constexpr std::string_view coordination = "-coordination";
+  for (const auto& [topic, count] : session.topics()) {
+    if (topic.ends_with(coordination))
+      ids.insert(topic.substr(0, topic.size() - coordination.size()));
+  }
+  std::vector<std::string> own;
+  for (const auto& entry : session.topics()) {
+    const std::string& topic = entry.first;
+    const bool is_ours = topic.starts_with(session.id() + "-") &&
+                         (topic.ends_with("-changelog") || topic.ends_with("-repartition"));
+    const auto other = std::ranges::find_if(ids, [&](const std::string& id) {
+      return id.size() > session.id().size() && topic.starts_with(id + "-");
+    });
+    if (is_ours && other != ids.end()) {
+      fmt::print("keep {}, which may belong to '{}'\n", topic, printable(*other));
+    } else if (is_ours || topic == session.coordination_topic()) {
+      own.push_back(topic);
+    }
+  }
+  return own;
+}
+
+Timestamp parse_time(const std::string& text) {
+  try {
+    return std::max(parse_date(text, Duration{0}), Timestamp{});
+  } catch (const SerdeError& error) {
+    throw UsageError{fmt::format("--to takes start, end or a time: {}", error.what())};
+  }
+}
+
+kafka::Offsets targets(Session& session, const std::set<std::string>& inputs,
+                       const std::string& to) {
+  std::vector<TopicPartition> places;
+  for (const std::string& topic : inputs) {
+    if (!session.topics().contains(topic)) throw Error{"there is no topic " + in_quotes(topic)};
+    for (std::int32_t i = 0; i < session.topics().at(topic); ++i) places.push_back({topic, i});
+  }
+  return session.insist([&] {
+    if (to != "start" && to != "end") {
+      return kafka::offsets_at(session.admin(), places, parse_time(to), timeout);
+    }
+    return kafka::list_offsets(session.admin(), places,
+                               to == "start" ? kafka::Edge::start : kafka::Edge::end, timeout);
+  });
+}
+
+}  // namespace
+
+void reset(const Config& config, const ResetRequest& request) {
+  if (request.to != "start" && request.to != "end") parse_time(request.to);
+  Session session{config};
+  if (const auto members = session.members(); !members.empty()) {
+    throw Error{fmt::format(
+        "'{}' is still running in {}; stop it first. A process that was killed counts until its "
+        "session times out",
+        session.id(), fmt::join(members, ", "))};
+  }
+  const kafka::CommittedOffsets committed = session.committed();
+  const std::vector<std::string> internal = internal_topics(session);
+  std::set<std::string> inputs{request.inputs.begin(), request.inputs.end()};
+  for (const auto& [place, offset] : committed) {
+    if (std::ranges::count(internal, place.topic) == 0) inputs.insert(place.topic);
+  }
+  if (inputs.empty() && internal.empty()) {
+    throw Error{fmt::format("no application '{}' has run on this cluster", session.id())};
+  }
+
+  // With no metadata the lineage is gone, which tells every local store to start afresh.
+  kafka::CommittedOffsets offsets;
+  for (const auto& [place, offset] : targets(session, inputs, request.to)) {
+    offsets[place] = {offset, ""};
+    fmt::print("move {} from {} to offset {}\n", place.name(),
+               committed.contains(place) ? std::to_string(committed.at(place).offset) : "none",
+               offset);
+  }
+  for (const std::string& topic : internal) fmt::print("delete {}\n", topic);
+  if (!request.execute) return fmt::print("Nothing was changed. Add --execute to do this.\n");
+
+  // The broker refuses this if a process has joined meanwhile, so it goes first.
+  if (!offsets.empty()) {
+    session.insist([&] { session.clients().group().commit(offsets, timeout); }, 5 * timeout);
+  }
+  session.insist([&] {
+    kafka::delete_topics(session.admin(), internal, 5 * timeout);
+    const auto left = kafka::list_topics(session.admin(), timeout);
+    if (std::ranges::none_of(internal, [&](const auto& topic) { return left.contains(topic); }))
+      return;
+    throw kafka::KafkaError{"the topics are not yet deleted; run this again", true};
+  });
+  fmt::print("Done. Output topics are as they were.\n");
+}
+
+}  // namespace weir::detail::tool

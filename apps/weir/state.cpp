@@ -1,0 +1,71 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "commands.hpp"
+#include "state/key_layout.hpp"
+#include "state/lmdb_snapshot.hpp"
+#include "weir/serde.hpp"
+
+namespace weir::detail::tool {
+namespace {
+
+std::shared_ptr<const Codec> codec_named(const std::string& format) {
+  const std::map<std::string, std::shared_ptr<const Codec>> codecs{
+      {"string", codec_of(serde::string)},
+      {"hex", codec_of(serde::bytes)},
+      {"int32", codec_of(serde::int32)},
+      {"int64", codec_of(serde::int64)},
+      {"float64", codec_of(serde::float64)}};
+  if (codecs.contains(format)) return codecs.at(format);
+  throw UsageError{in_quotes(format) + " is not string, hex, int32, int64 or float64"};
+}
+
+void dump(const LmdbSnapshot& snapshot, const std::string& layout_name,
+          const StateRequest& request) {
+  const KeyLayout layout = KeyLayout::from_signature(layout_name);
+  const auto keys = codec_named(request.key_format);
+  const auto values = codec_named(request.value_format);
+  const KeyRange all;
+  std::string scratch;
+  for (const auto cursor = snapshot.cursor(request.store, all); cursor->next();) {
+    const KeyLayout::Parts parts = layout.parse_local(cursor->key(), scratch);
+    std::string key = printable(keys->to_text(parts.key, {}));
+    if (layout_name.starts_with("session")) key += fmt::format("@{}/{}", parts.extra, parts.time);
+    if (!layout_name.starts_with("session") && !layout.is_plain())
+      key += fmt::format("@{}", parts.time);
+    fmt::print("{}\t{}\n", key, printable(values->to_text(cursor->stored().value, {})));
+  }
+}
+
+}  // namespace
+
+void show_state(const Config& config, const StateRequest& request) {
+  const std::filesystem::path home = config.state_dir / config.application_id;
+  if (!is_directory(home)) throw Error{"there is no local state in " + home.string()};
+  std::set<std::filesystem::path> folders;
+  for (const auto& entry : std::filesystem::directory_iterator{home}) {
+    const bool is_wanted = request.task.empty() || entry.path().filename() == request.task;
+    if (is_wanted && exists(entry.path() / "data.mdb")) folders.insert(entry.path());
+  }
+
+  constexpr std::string_view columns = "{:8} {:24} {:10} {:>12} {:>12}\n";
+  if (request.store.empty()) fmt::print(columns, "task", "store", "kind", "entries", "offset");
+  bool is_found = request.store.empty();
+  for (const std::filesystem::path& folder : folders) {
+    const LmdbSnapshot snapshot{folder};
+    for (const auto& [name, store] : snapshot.metadata().stores) {
+      if (name == request.store) dump(snapshot, store.layout, request);
+      is_found = is_found || name == request.store;
+      if (!request.store.empty()) continue;
+      std::int64_t offset = 0;
+      for (const auto& [partition, position] : store.positions) offset += position;
+      fmt::print(columns, folder.filename().string(), name,
+                 store.layout.substr(0, store.layout.find('/')), snapshot.size(name), offset);
+    }
+  }
+  if (!is_found) {
+    throw Error{fmt::format("{} holds no store {}", home.string(), in_quotes(request.store))};
+  }
+}
+
+}  // namespace weir::detail::tool

@@ -1,0 +1,88 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "cluster/log_view.hpp"
+#include "commands.hpp"
+#include "session.hpp"
+#include "task/commit_metadata.hpp"
+
+namespace weir::detail::tool {
+namespace {
+
+cluster::SharedPlan plan_in_force(Session& session) {
+  const TopicPartition place{session.coordination_topic(), 0};
+  if (!session.topics().contains(place.topic)) return nullptr;
+  const auto edge = [&](kafka::Edge which) {
+    return session.insist(
+        [&] { return kafka::list_offsets(session.admin(), {place}, which, timeout).at(place); });
+  };
+  const std::int64_t end = edge(kafka::Edge::end);
+  session.clients().open_consumers(1, 1);
+  kafka::PartitionReader reader{session.clients().logs(), place, edge(kafka::Edge::start), [] {}};
+  cluster::LogView log;
+  session.insist([&] {
+    do {
+      for (const InputBatch batch = reader.poll(4096); const InputRecord& record : batch.records) {
+        const auto decoded = cluster::decode_log_record(record.value.value_or(""));
+        const auto* plan = decoded ? std::get_if<cluster::SharedPlan>(&*decoded) : nullptr;
+        if (plan != nullptr) log.add(*plan, record.offset);
+      }
+    } while (!reader.is_drained());
+    if (reader.position() < end) throw kafka::KafkaError{"cannot read " + place.topic, true};
+  });
+  return log.plan();
+}
+
+std::string names_of(const cluster::TaskSet& tasks) {
+  std::string names;
+  for (const TaskId task : tasks) names += " " + task.name();
+  return names.empty() ? " none" : names;
+}
+
+void show_processes(const cluster::SharedPlan& plan, std::set<std::string> members) {
+  fmt::print("processes: {}\n", members.size());
+  for (const auto& [incarnation, assignment] :
+       plan ? plan->assignments : cluster::Plan{}.assignments) {
+    const auto& [process, active, standby] = assignment;
+    if (members.erase(process.name) == 0) continue;
+    fmt::print("  {}\n    endpoint: {}\n    active:{}\n    standby:{}\n", printable(process.name),
+               process.endpoint.empty() ? "none" : printable(process.endpoint), names_of(active),
+               names_of(standby));
+  }
+  for (const std::string& name : members) fmt::print("  {}\n    not placed\n", printable(name));
+}
+
+void show_lag(Session& session, const kafka::CommittedOffsets& committed) {
+  std::vector<TopicPartition> places;
+  std::size_t width = 5;
+  for (const auto& [place, offset] : committed) {
+    width = std::max(width, places.emplace_back(place).name().size());
+  }
+  const auto ends = session.insist(
+      [&] { return kafka::list_offsets(session.admin(), places, kafka::Edge::end, timeout); });
+  fmt::print("\n{:{}} {:>12} {:>12} {:>10}  time\n", "input", width, "committed", "end", "lag");
+  std::int64_t total = 0;
+  for (const auto& [place, done] : committed) {
+    const std::int64_t lag = std::max<std::int64_t>(ends.at(place) - done.offset, 0);
+    const Timestamp time = decode_commit_metadata(done.metadata).partition_time;
+    fmt::print("{:{}} {:12} {:12} {:10}  {}\n", place.name(), width, done.offset, ends.at(place),
+               lag, time == no_time ? "-" : format_time(time));
+    total += lag;
+  }
+  fmt::print("total lag: {}\n", total);
+}
+
+}  // namespace
+
+void show_status(const Config& config) {
+  Session session{config};
+  const kafka::CommittedOffsets committed = session.committed();
+  const cluster::SharedPlan plan = plan_in_force(session);
+  if (!plan && committed.empty()) {
+    throw Error{fmt::format("no application '{}' has run on this cluster", session.id())};
+  }
+  show_processes(plan, session.members());
+  show_lag(session, committed);
+}
+
+}  // namespace weir::detail::tool

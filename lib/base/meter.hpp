@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "weir/metrics.hpp"
+
+namespace weir::detail {
+
+struct MetricName {
+  std::string_view name;
+  std::string_view help;
+};
+
+namespace metric {
+inline constexpr MetricName records{"weir_records_total", "Records that have reached a node"};
+inline constexpr MetricName dropped{"weir_dropped_records_total", "Records left out, by reason"};
+inline constexpr MetricName lag{"weir_input_lag_records", "Offsets yet to be processed"};
+inline constexpr MetricName stream_time{"weir_stream_time_seconds", "A task's stream time"};
+inline constexpr MetricName cache{"weir_cache_bytes", "Estimated memory of a task's cache"};
+inline constexpr MetricName files{"weir_store_bytes", "Size of a local copy's LMDB file"};
+inline constexpr MetricName commits{"weir_commits_total", "Commits that have succeeded"};
+inline constexpr MetricName commit_time{"weir_commit_seconds_total", "Time that they have taken"};
+inline constexpr MetricName restored{"weir_restore_done_records", "Read by the latest restore"};
+inline constexpr MetricName to_restore{"weir_restore_remaining_records", "Left for that restore"};
+inline constexpr MetricName standby_lag{"weir_standby_lag_records", "How far a standby is behind"};
+inline constexpr MetricName tasks{"weir_tasks", "Tasks that this process was given, by role"};
+inline constexpr MetricName failures{"weir_task_failures_total", "Tasks that have failed"};
+inline constexpr MetricName state{"weir_state", "1 for the state that this process is in"};
+}  // namespace metric
+
+/// A process's metrics. Safe to use from any thread, but not meant for each record.
+class Meter {
+ public:
+  using Labels = std::map<std::string, std::string>;
+
+  void add(const MetricName& counter, const Labels& labels, double amount) {
+    const std::scoped_lock lock{mutex_};
+    find(counter, labels, Metric::Kind::counter).value += amount;
+  }
+
+  /// The gauge lasts until its `owner` is forgotten.
+  void set(const MetricName& gauge, const Labels& labels, double value, const void* owner) {
+    const std::scoped_lock lock{mutex_};
+    find(gauge, labels, Metric::Kind::gauge, owner).value = value;
+  }
+
+  void forget(const void* owner) {
+    const std::scoped_lock lock{mutex_};
+    std::erase_if(series_, [&](const auto& each) { return each.second.owner == owner; });
+  }
+
+  /// In order of name.
+  [[nodiscard]] std::vector<Metric> read() const {
+    const std::scoped_lock lock{mutex_};
+    std::vector<Metric> metrics;
+    metrics.reserve(series_.size());
+    for (const auto& [key, each] : series_) {
+      metrics.push_back({key.first, key.second, each.value, each.kind, std::string{each.help}});
+    }
+    return metrics;
+  }
+
+ private:
+  struct Series {
+    double value = 0;
+    Metric::Kind kind = Metric::Kind::gauge;
+    std::string_view help;
+    const void* owner = nullptr;
+  };
+
+  Series& find(const MetricName& metric, const Labels& labels, Metric::Kind kind,
+               const void* owner = nullptr) {
+    Series& series = series_[{std::string{metric.name}, labels}];
+    series = {series.value, kind, metric.help, owner};
+    return series;
+  }
+
+  mutable std::mutex mutex_;
+  std::map<std::pair<std::string, Labels>, Series> series_;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,150 @@
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "actors/application.hpp"
+#include "base/text.hpp"
+#include "http/bounded_server.hpp"
+#include "http/routes.hpp"
+#include "queries/partition_read.hpp"
+#include "status_page.hpp"
+#include "weir/http.hpp"
+#include "weir/json.hpp"
+#include "weir/queries.hpp"
+
+namespace weir {
+namespace detail::http {
+namespace {
+
+using httplib::Request;
+using httplib::Response;
+
+constexpr const char* json_type = "application/json";
+constexpr const char* protobuf_type = "application/x-protobuf";
+
+std::pair<std::string, int> split(const std::string& endpoint) {
+  const std::size_t colon = endpoint.rfind(':');
+  std::string host = endpoint.substr(0, colon);
+  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  return {host, parse_number<int>(endpoint.substr(colon + 1)).value_or(0)};
+}
+
+std::string forward_query(const std::string& endpoint, const std::string& query) {
+  const auto [host, port] = split(endpoint);
+  httplib::ClientImpl client{host, port};
+  client.set_connection_timeout(std::chrono::seconds{1});
+  client.set_read_timeout(std::chrono::seconds{4});
+  client.set_tcp_nodelay(true);
+  const auto reply = client.Post("/internal/read", query, protobuf_type);
+  if (!reply) throw TryAgain{fmt::format("the process at {} does not answer", endpoint)};
+  if (reply->status == 200) return reply->body;
+  throw TryAgain{fmt::format("the process at {} says {}", endpoint, in_quotes(reply->body))};
+}
+
+void refuse(Response& response, int status, std::string_view why) {
+  response.status = status;
+  if (status == 503) response.set_header("Retry-After", "1");
+  std::string body;
+  json::write(std::map<std::string, std::string>{{"error", printable(why)}}, body);
+  response.set_content(body, json_type);
+}
+
+void explain(const Request& /*request*/, Response& response, const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const TryAgain& refusal) {
+    refuse(response, 503, fmt::format("try again: {}", refusal.what()));
+  } catch (const UsageError& refusal) {
+    refuse(response, 400, refusal.what());
+  } catch (...) {
+    refuse(response, 500, message_of(error));
+  }
+}
+
+class Endpoint {
+ public:
+  explicit Endpoint(Application& application)
+      : application_{application}, runtime_{ApplicationCore::of(application).runtime} {
+    add_routes();
+    const auto [host, port] = split(runtime_.config.listener);
+    if (!server_.bind_to_port(host, port)) {
+      throw Error{
+          fmt::format("cannot listen on {} (application.server): the port is taken, or the "
+                      "address is not of this machine",
+                      runtime_.config.listener)};
+    }
+    runtime_.forwarder = std::make_shared<const Runtime::Forwarder>(forward_query);
+    thread_ = std::thread{[this] {
+      server_.listen_after_bind();
+      has_ended_ = true;
+    }};
+    // Until then, stopping it would do nothing.
+    while (!server_.is_running() && !has_ended_) std::this_thread::yield();
+    runtime_.config.log.info("serving http://{}/", runtime_.config.listener);
+  }
+
+  Endpoint(const Endpoint&) = delete;
+  Endpoint& operator=(const Endpoint&) = delete;
+
+  ~Endpoint() {
+    server_.stop();
+    thread_.join();
+  }
+
+ private:
+  void add_routes() {
+    server_.set_exception_handler(explain);
+    server_.set_default_headers(
+        {{"Cache-Control", "no-store"}, {"X-Content-Type-Options", "nosniff"}});
+    server_.Get("/", [](const Request&, Response& response) {
+      response.set_header("Content-Security-Policy",
+                          "default-src 'none'; connect-src 'self'; img-src data:; "
+                          "script-src 'unsafe-inline'; style-src 'unsafe-inline'");
+      response.set_content(status_page, "text/html; charset=utf-8");
+    });
+    server_.Get("/status", [this](const Request&, Response& response) {
+      response.set_content(status_json(application_), json_type);
+    });
+    server_.Get("/metrics", [this](const Request&, Response& response) {
+      response.set_content(metrics_text(application_), "text/plain; version=0.0.4; charset=utf-8");
+    });
+    server_.Get("/(healthz|readyz)", [this](const Request& request, Response& response) {
+      const State state = application_.state();
+      const bool is_well =
+          request.path == "/readyz" ? state == State::running : state < State::stopped;
+      response.status = is_well ? 200 : 503;
+      response.set_content(fmt::format("{}\n", name_of(state)), "text/plain");
+    });
+    server_.Get("/stores/([^/]{1,249})",
+                [this](const Request& request, Response& response) { query(request, response); });
+    server_.Post("/internal/read", [this](const Request& request, Response& response) {
+      format::PartitionQuery query;
+      if (!query.ParseFromString(request.body)) throw UsageError{"the body is not a query"};
+      response.set_content(read_partition(runtime_, query).SerializeAsString(), protobuf_type);
+    });
+  }
+
+  /// Half of the threads stay free for probes, and for the reads that other processes wait for.
+  void query(const Request& request, Response& response) {
+    const std::shared_ptr<void> leave{nullptr, [this](void*) { --queries_; }};
+    if (++queries_ > BoundedServer::threads / 2) throw TryAgain{"too many queries are running"};
+    response.set_content(query_json(application_, request.matches[1], request.params), json_type);
+  }
+
+  Application& application_;
+  Runtime& runtime_;
+  std::atomic<std::ptrdiff_t> queries_ = 0;
+  std::atomic<bool> has_ended_ = false;
+  BoundedServer server_;
+  std::thread thread_;
+};
+
+}  // namespace
+}  // namespace detail::http
+
+std::shared_ptr<void> serve_http(Application& application) {
+  if (detail::ApplicationCore::of(application).runtime.config.endpoint.empty()) return nullptr;
+  return std::make_shared<detail::http::Endpoint>(application);
+}
+
+}  // namespace weir

@@ -1,0 +1,119 @@
+#include <absl/strings/escaping.h>
+#include <fmt/format.h>
+
+#include "actors/application.hpp"
+#include "base/text.hpp"
+#include "http/routes.hpp"
+#include "queries/partition_read.hpp"
+#include "serde/dates.hpp"
+#include "weir/json.hpp"
+#include "weir/queries.hpp"
+
+namespace weir::detail::http {
+namespace {
+
+struct RowView {
+  std::optional<std::string> key, key_base64, value, value_base64;
+  std::optional<std::int64_t> start, end;
+  std::int64_t time = 0;
+  static auto fields() {
+    return weir::fields("key", &RowView::key, "keyBase64", &RowView::key_base64, "start",
+                        &RowView::start, "end", &RowView::end, "value", &RowView::value,
+                        "valueBase64", &RowView::value_base64, "time", &RowView::time);
+  }
+};
+
+struct PageView {
+  std::vector<RowView> rows;
+  std::optional<std::string> next;
+  std::optional<std::int64_t> standby_lag;
+  static auto fields() {
+    return weir::fields("rows", &PageView::rows, "next", &PageView::next, "standbyLag",
+                        &PageView::standby_lag);
+  }
+};
+
+template <class Number>
+Number number_in(const std::string& text) {
+  if (const auto number = parse_number<Number>(text)) return *number;
+  throw SerdeError{in_quotes(text) + " is not a whole number in range"};
+}
+
+Timestamp time_in(const std::string& text) {
+  const auto millis = parse_number<std::int64_t>(text);
+  return millis ? timestamp(*millis) : parse_date(text, Duration{0});
+}
+
+void take_parameter(const Blueprint& blueprint, const std::string& name, const std::string& text,
+                    Query& query) {
+  const auto key = [&] {
+    return blueprint.stores()[query.store].codecs.key->from_text(
+        text, {blueprint.changelog(query.store), true});
+  };
+  const bool is_range = query.kind == Query::Kind::range;
+  const bool has_windows = query.kind == Query::Kind::windows;
+  if (name == "key" || (name == "from" && is_range)) {
+    query.key = key();
+  } else if (name == "to" && is_range) {
+    query.last_key = key();
+  } else if ((name == "from" || name == "to") && has_windows) {
+    (name == "from" ? query.from : query.to) = time_in(text);
+  } else if (name == "limit") {
+    query.options.limit = number_in<std::size_t>(text);
+  } else if (name == "page") {
+    query.options.page = text;
+  } else if (name == "partition") {
+    query.options.partition = number_in<std::int32_t>(text);
+  } else if (name == "standby") {
+    query.options.allow_standby = serde::boolean.parse(text);
+  } else {
+    throw SerdeError{"this kind of query has no such parameter"};
+  }
+}
+
+Query parse(const Blueprint& blueprint, const std::string& store, const httplib::Params& given) {
+  Query query{find_queryable(blueprint, store)};
+  if (blueprint.stores()[query.store].kind != StoreKind::key_value) {
+    if (!given.contains("key")) throw UsageError{"a store with windows needs the parameter 'key'"};
+    query.kind = Query::Kind::windows;
+  } else if (!given.contains("key")) {
+    query.kind = Query::Kind::range;
+  }
+  for (const auto& [name, text] : given) {
+    try {
+      take_parameter(blueprint, name, text, query);
+    } catch (const SerdeError& error) {
+      throw UsageError{fmt::format("{}: {}", in_quotes(name), error.what())};
+    }
+  }
+  return query;
+}
+
+}  // namespace
+
+std::string query_json(const Application& application, const std::string& store,
+                       const httplib::Params& parameters) {
+  const Blueprint& blueprint = ApplicationCore::of(application).runtime.blueprint;
+  const Query query = parse(blueprint, store, parameters);
+  const Codecs& codecs = blueprint.stores()[query.store].codecs;
+  const RawPage page = ask(application, query);
+
+  PageView view{{}, page.next, page.standby_lag};
+  for (const RawPage::Row& row : page.rows) {
+    RowView& shown = view.rows.emplace_back();
+    std::string key = codecs.key->to_text(row.key.key, {blueprint.changelog(query.store), true});
+    std::string value = codecs.value->to_text(row.value, {blueprint.changelog(query.store)});
+    is_utf8(key) ? shown.key = std::move(key) : shown.key_base64 = absl::Base64Escape(key);
+    is_utf8(value) ? shown.value = std::move(value)
+                   : shown.value_base64 = absl::Base64Escape(value);
+    shown.time = millis(row.time);
+    if (query.kind != Query::Kind::windows) continue;
+    shown.start = millis(row.key.window.start);
+    shown.end = millis(row.key.window.end);
+  }
+  std::string text;
+  json::write(view, text);
+  return text;
+}
+
+}  // namespace weir::detail::http

@@ -1,0 +1,118 @@
+#include "queries/partition_read.hpp"
+
+#include <fmt/format.h>
+
+#include <future>
+
+#include "base/format_version.hpp"
+#include "base/text.hpp"
+#include "state/task_store.hpp"
+#include "weir/queries.hpp"
+#include "weir/serde.hpp"
+
+namespace weir::detail {
+namespace {
+
+std::unique_ptr<Scan> open_scan(TaskStore& store, const format::PartitionQuery& query) {
+  if (store.spec().kind == StoreKind::key_value) {
+    return store.scan_keys(
+        query.key(), query.has_end_key() ? std::optional{query.end_key()} : std::nullopt, false);
+  }
+  const bool has_sessions = store.spec().kind == StoreKind::session;
+  const Timestamp to = timestamp(query.to());
+  return store.scan_windows({query.key(), timestamp(query.from()),
+                             has_sessions ? Timestamp::max() : to,
+                             has_sessions ? to : Timestamp::max()});
+}
+
+format::PartitionAnswer read_page(const Blueprint& blueprint, std::size_t index,
+                                  const CopyView& copy, const format::PartitionQuery& query) {
+  // The same store with bytes for values, so that no user's serde runs on a storage thread.
+  StoreSpec spec = blueprint.stores()[index];
+  spec.codecs.value = codec_of(serde::string);
+  StoreEnvironment environment;
+  environment.stream_time = copy.stream_time;
+  const StoreBase& base = copy.stores.at(index);
+  const auto reader = base.storage->reader();
+  TaskStore store{spec, blueprint.changelog(index), base, *reader, environment};
+
+  format::PartitionAnswer answer;
+  if (copy.standby_lag) answer.set_standby_lag(*copy.standby_lag);
+  const auto limit = static_cast<int>(std::min<std::size_t>(query.limit(), most_rows_a_page + 1));
+  std::size_t bytes = 0;
+  for (const auto scan = open_scan(store, query); scan->next();) {
+    answer.set_has_more(answer.rows_size() >= limit || bytes >= most_bytes_a_page);
+    if (answer.has_more()) break;
+    const StoreKey key = scan->key();
+    auto& row = *answer.add_rows();
+    row.set_key(std::string{key.bytes});
+    row.set_value(*static_cast<const std::string*>(scan->value()));
+    row.set_time(millis(scan->time()));
+    row.set_window_start(millis(key.window.start));
+    row.set_window_end(millis(key.window.end));
+    bytes += row.key().size() + row.value().size();
+  }
+  return answer;
+}
+
+/// A process that has been out of touch may have lost its tasks without knowing.
+bool is_surely_owner(Runtime& runtime, TaskId task) {
+  const auto [plan, own] = runtime.roster.placement();
+  return plan && plan->assignments.contains(own) &&
+         plan->assignments.at(own).active.contains(task) && steady_now() < runtime.lease_end.load();
+}
+
+}  // namespace
+
+std::size_t find_queryable(const Blueprint& blueprint, std::string_view name) {
+  const auto found = std::ranges::find(blueprint.stores(), name, &StoreSpec::name);
+  if (found == blueprint.stores().end() || !found->options.queryable) {
+    throw UsageError{fmt::format("there is no queryable store {}", in_quotes(name))};
+  }
+  return static_cast<std::size_t>(found - blueprint.stores().begin());
+}
+
+std::optional<TaskId> task_holding(const Blueprint& blueprint, std::size_t store,
+                                   std::int32_t partition) {
+  for (std::int32_t part = 0; part < std::ssize(blueprint.subtopologies()); ++part) {
+    if (std::ranges::count(blueprint.subtopology(part).stores, store) > 0)
+      return {{part, partition}};
+  }
+  return std::nullopt;
+}
+
+format::PartitionAnswer read_partition(Runtime& runtime, const format::PartitionQuery& query) {
+  check_format("the query", query.format(), query_format);
+  if (query.application_id() != runtime.config.application_id) {
+    throw TryAgain{"the endpoint now belongs to another application"};
+  }
+  const std::size_t store = find_queryable(runtime.blueprint, query.store());
+  const auto task = task_holding(runtime.blueprint, store, query.partition());
+  const std::string place = fmt::format("partition {} of '{}'", query.partition(), query.store());
+
+  auto promise = std::make_shared<std::promise<format::PartitionAnswer>>();
+  auto future = promise->get_future();
+  runtime.roster.keeper(task).send(
+      Inspect{[promise = std::move(promise), &runtime, store, query](const CopyView& copy) {
+        try {
+          promise->set_value(read_page(runtime.blueprint, store, copy, query));
+        } catch (...) {
+          promise->set_exception(std::current_exception());
+        }
+      }});
+  if (future.wait_for(std::chrono::seconds{3}) != std::future_status::ready) {
+    throw TryAgain{place + " is busy"};
+  }
+  try {
+    format::PartitionAnswer answer = future.get();
+    if (answer.has_standby_lag() ? query.allow_standby()
+                                 : !task || is_surely_owner(runtime, *task)) {
+      return answer;
+    }
+  } catch (const std::future_error&) {
+    throw TryAgain{place + " is being moved or restored"};
+  }
+  throw TryAgain{place + " may have moved to another process"};
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "weir/detail/packing.hpp"
+#include "weir/stores.hpp"
+
+namespace weir::detail {
+
+/// Entries in order of time, under the keys of a byte store that start with 't'. Other keys are
+/// free for its user, but for "e".
+class TimeQueue {
+ public:
+  explicit TimeQueue(ByteStore store) : store_{store} {}
+
+  static std::string key(Timestamp time, std::string_view suffix) {
+    std::string key{"t"};
+    pack(time, key);
+    return key += suffix;
+  }
+  /// Gives the time and then the suffix.
+  static Unpacker unpack(std::string_view key) { return Unpacker{key.substr(1)}; }
+
+  void append(Timestamp time, std::string_view suffix, std::string_view bytes) {
+    store_.update(key(time, suffix), [&](std::string& value) { value += bytes; });
+    if (time < earliest()) set_earliest(time);
+  }
+
+  /// No entry is earlier. Scans start there, and so need not step over all that was erased.
+  [[nodiscard]] Timestamp earliest() const { return mark("e"); }
+  void set_earliest(Timestamp time) { set_mark("e", time); }
+  [[nodiscard]] ByteStore::Range scan() const { return store_.range(key(earliest(), ""), "u"); }
+
+  [[nodiscard]] Timestamp mark(std::string_view name) const {
+    const auto bytes = store_.get(name);
+    return bytes ? Unpacker{*bytes}.time() : Timestamp::max();
+  }
+  void set_mark(std::string_view name, Timestamp time) {
+    std::string bytes;
+    pack(time, bytes);
+    store_.put(name, bytes);
+  }
+
+  [[nodiscard]] ByteStore& store() { return store_; }
+
+ private:
+  ByteStore store_;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,262 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "weir/fluent/table.hpp"
+#include "weir/stock/aggregate.hpp"
+#include "weir/stock/hopping_aggregate.hpp"
+#include "weir/stock/regroup.hpp"
+#include "weir/stock/session_aggregate.hpp"
+#include "weir/stock/sliding_aggregate.hpp"
+
+namespace weir {
+
+/// Write this with designated initializers: it may grow at the end.
+struct AggregateOptions {
+  Emit emit = Emit::each_update;
+  /// Keep windows for longer than they take records, to read them later.
+  std::optional<Duration> retention = {};
+  StoreOptions store = {};
+};
+
+/// The totals of windows. `Handle` is a WindowStore or a SessionStore.
+template <class InputKey, class InputValue, class Total, class Handle>
+class WindowedTable : public Table<Windowed<detail::Bare<InputKey>>, Total> {
+ public:
+  /// Each record that came too late for one or more of its windows.
+  [[nodiscard]] const Stream<InputKey, InputValue>& late() const { return late_; }
+  [[nodiscard]] const Store<Handle>& store() const { return store_; }
+
+ private:
+  friend struct detail::Access;
+
+  template <class P>
+  WindowedTable(Topology& topology, const Node<P>& node,
+                const Serde<Windowed<detail::Bare<InputKey>>>& key, const Serde<Total>& total,
+                Stream<InputKey, InputValue> late, Store<Handle> store)
+      : WindowedTable::Table{topology, node, key, total},
+        late_{std::move(late)},
+        store_{std::move(store)} {}
+
+  Stream<InputKey, InputValue> late_;
+  Store<Handle> store_;
+};
+
+namespace detail {
+
+template <class Group, class Value>
+Aggregator<Group, Value, std::int64_t> counter() {
+  return {.initial = 0,
+          .add = [](std::int64_t& count, const Group&, const Value&) { ++count; },
+          .subtract = [](std::int64_t& count, const Group&, const Value&) { --count; },
+          .merge = [](std::int64_t& count, std::int64_t more) { count += more; }};
+}
+
+template <class Group, class Value, class Total>
+void check_aggregator(const std::string& name, const Aggregator<Group, Value, Total>& aggregator) {
+  require(static_cast<bool>(aggregator.add), name, "the aggregator needs `add`");
+  require(aggregator.initial || std::same_as<Bare<Value>, Total>, name,
+          "the aggregator needs `initial`");
+}
+
+}  // namespace detail
+
+/// A stream that is about to be aggregated by key, and by `Windows` unless that is Unit.
+template <class Key, class Value, class Windows>
+class Grouped {
+  using Group = detail::Bare<Key>;
+
+ public:
+  [[nodiscard]] Grouped with_key_serde(const SerdeLike auto& serde) const {
+    return {input_.with_key_serde(serde), windows_};
+  }
+
+  /// Takes Tumbling, Hopping, Sliding or Sessions.
+  template <class Kind>
+    requires std::same_as<Windows, Unit>
+  [[nodiscard]] auto windowed_by(Kind windows) const {
+    if constexpr (std::same_as<Kind, Tumbling>) {
+      return windowed_by(Hopping{windows.size, windows.size, windows.grace});
+    } else {
+      return detail::Access::make<Grouped<Key, Value, Kind>>(input_, windows);
+    }
+  }
+
+  auto count(const std::string& name, const AggregateOptions& options = {}) const {
+    return aggregate(name, serde::int64, detail::counter<Group, Value>(), options);
+  }
+
+  /// `add(total, value)` changes the total, which starts as the first value.
+  template <class Function>
+  auto reduce(const std::string& name, Function add, const AggregateOptions& options = {}) const {
+    const auto add_value = [add](auto& total, const Group&, const Value& value) {
+      add(total, *detail::unless_null(value));
+    };
+    return aggregate(name, detail::need(input_.value_, "value", name),
+                     {.add = add_value, .merge = add}, options);
+  }
+
+  /// Gives a Table, or with windows a WindowedTable.
+  template <SerdeLike S>
+  auto aggregate(const std::string& name, const S& total,
+                 const Aggregator<Group, Value, typename S::Value>& aggregator,
+                 const AggregateOptions& options = {}) const {
+    detail::check_aggregator(name, aggregator);
+    return add(Step<typename S::Value>{name, detail::need(input_.key_, "key", name), total,
+                                       aggregator, options},
+               windows_);
+  }
+
+ private:
+  friend struct detail::Access;
+
+  template <class Total>
+  struct Step {
+    const std::string& name;
+    Serde<Group> key;
+    Serde<Total> total;
+    const Aggregator<Group, Value, Total>& aggregator;
+    const AggregateOptions& options;
+
+    [[nodiscard]] Duration retention(Duration least) const {
+      // A window must still be there just after it has closed.
+      if (options.emit == Emit::on_close) least += Duration{2};
+      detail::require(options.retention.value_or(least) >= least, name,
+                      "the retention is shorter than its windows stay open");
+      return options.retention.value_or(least);
+    }
+  };
+
+  Grouped(Stream<Key, Value> input, Windows windows)
+      : input_{std::move(input)}, windows_{windows} {}
+
+  [[nodiscard]] Topology& topology() const { return *input_.topology_; }
+
+  template <class Total>
+  Table<Group, Total> add(const Step<Total>& step, Unit /*windows*/) const {
+    detail::require(step.options.emit != Emit::on_close && !step.options.retention, step.name,
+                    "only windows close, or have a retention");
+    const auto totals =
+        topology().key_value_store(step.name, step.key, step.total, step.options.store);
+    const auto node = topology().template processor<stock::Aggregate<Key, Value, Total>>(
+        step.name, input_.placed(step.name).flow_, totals, step.key, step.aggregator,
+        step.options.emit);
+    return detail::Access::make<Table<Group, Total>>(topology(), node, step.key, step.total,
+                                                     totals);
+  }
+
+  template <class Total>
+  auto add(const Step<Total>& step, Hopping windows) const {
+    constexpr std::int64_t most_windows_a_record = 100'000;
+    detail::check_spans(step.name, {windows.size, windows.grace});
+    detail::require(windows.advance > Duration{0} && windows.advance <= windows.size, step.name,
+                    "windows must advance by more than 0 and at most their size");
+    detail::require(windows.size / windows.advance <= most_windows_a_record, step.name,
+                    "a record may fall in at most 100000 windows");
+    return add_timed<stock::HoppingAggregate<Key, Value, Total>>(step,
+                                                                 windows.size + windows.grace);
+  }
+
+  template <class Total>
+  auto add(const Step<Total>& step, Sliding windows) const {
+    detail::check_spans(step.name, {windows.size, windows.grace});
+    return add_timed<stock::SlidingAggregate<Key, Value, Total>>(
+        step, (2 * windows.size) + windows.grace);
+  }
+
+  template <class Total>
+  auto add(const Step<Total>& step, Sessions windows) const {
+    detail::check_spans(step.name, {windows.gap, windows.grace});
+    detail::require(static_cast<bool>(step.aggregator.merge), step.name, "sessions need `merge`");
+    return add_windowed<stock::SessionAggregate<Key, Value, Total>>(
+        step, serde::session_windowed(step.key),
+        topology().session_store(step.name, step.key, step.total,
+                                 step.retention(windows.gap + windows.grace), step.options.store));
+  }
+
+  template <class P, class Total>
+  auto add_timed(const Step<Total>& step, Duration retention) const {
+    return add_windowed<P>(
+        step, serde::windowed(step.key, windows_.size),
+        topology().window_store(step.name, step.key, step.total,
+                                {windows_.size, step.retention(retention)}, step.options.store));
+  }
+
+  template <class P, class Total, class Handle>
+  auto add_windowed(const Step<Total>& step, const Serde<Windowed<Group>>& key,
+                    const Store<Handle>& totals) const {
+    detail::require(!step.aggregator.erase_if, step.name, "windows cannot have `erase_if`");
+    const Stream<Key, Value> input = input_.placed(step.name);
+    const auto node = topology().template processor<P>(
+        step.name, input.flow_, totals, key, step.aggregator, step.options.emit, windows_);
+    return detail::Access::make<WindowedTable<Key, Value, Total, Handle>>(
+        topology(), node, key, step.total, input.like(node.output(&P::late)), totals);
+  }
+
+  Stream<Key, Value> input_;
+  Windows windows_;
+};
+
+/// A table that is about to be aggregated by group. A row that changes is first taken out of its
+/// old group's total, and then added to its new one's.
+template <class Group, class Value>
+class GroupedTable {
+ public:
+  [[nodiscard]] GroupedTable with_key_serde(const SerdeLike auto& serde) const {
+    GroupedTable copy = *this;
+    copy.key_ = serde;
+    return copy;
+  }
+
+  auto count(const std::string& name, const AggregateOptions& options = {}) const {
+    return aggregate(name, serde::int64, detail::counter<Group, Value>(), options);
+  }
+
+  /// Both functions take the total, to change, and a value.
+  template <class Add, class Subtract>
+  auto reduce(const std::string& name, Add add, Subtract subtract,
+              const AggregateOptions& options = {}) const {
+    return aggregate(
+        name, detail::need(value_, "value", name),
+        {.add = [add](Value& total, const Group&, const Value& value) { add(total, value); },
+         .subtract = [subtract](Value& total, const Group&,
+                                const Value& value) { subtract(total, value); }},
+        options);
+  }
+
+  template <SerdeLike S>
+  auto aggregate(const std::string& name, const S& total,
+                 const Aggregator<Group, Value, typename S::Value>& aggregator,
+                 const AggregateOptions& options = {}) const {
+    using Total = typename S::Value;
+    detail::check_aggregator(name, aggregator);
+    detail::require(static_cast<bool>(aggregator.subtract), name, "a table needs `subtract`");
+    detail::require(options.emit != Emit::on_close && !options.retention, name,
+                    "only windows close, or have a retention");
+    const Serde<Group> key = detail::need(key_, "key", name);
+    const auto moves = topology_->repartition(
+        name, moves_, key, stock::MoveSerde<Value>{detail::need(value_, "value", name)});
+    const auto totals = topology_->key_value_store(name, key, total, options.store);
+    const auto node = topology_->processor<stock::AggregateMoves<Group, Value, Total>>(
+        name, moves, totals, key, aggregator, options.emit);
+    return detail::Access::make<Table<Group, Total>>(*topology_, node, key, Serde<Total>{total},
+                                                     totals);
+  }
+
+ private:
+  friend struct detail::Access;
+
+  GroupedTable(Topology& topology, Flow<Group, stock::Move<Value>> moves,
+               detail::MaybeSerde<Value> value)
+      : topology_{&topology}, moves_{std::move(moves)}, value_{std::move(value)} {}
+
+  Topology* topology_;
+  Flow<Group, stock::Move<Value>> moves_;
+  detail::MaybeSerde<Group> key_ = detail::usual_serde<Group>();
+  detail::MaybeSerde<Value> value_;
+};
+
+}  // namespace weir

@@ -1,0 +1,355 @@
+#pragma once
+
+#include <array>
+#include <cstdio>
+#include <ranges>
+#include <string>
+#include <utility>
+
+#include "weir/detail/fluent_support.hpp"
+#include "weir/stock/deduplicate.hpp"
+#include "weir/stock/lookup_join.hpp"
+#include "weir/stock/stateless.hpp"
+#include "weir/stock/stream_join.hpp"
+#include "weir/stock/table.hpp"
+
+namespace weir {
+
+template <class Key, class Value, class Windows>
+class Grouped;
+template <class Key, class Value>
+using GlobalTable = Store<ReadOnlyStore<Key, Value>>;
+
+/// A flow, with what is needed to repartition or store it. Each call adds nodes to the topology,
+/// which must stay where it is meanwhile. Each task gets its own copy of a function.
+///
+/// A `name` is that of the step's store and, if a key has changed before it, its repartition.
+template <class Key, class Value>
+class Stream {
+  using BareKey = detail::Bare<Key>;
+  using BareValue = detail::Bare<Value>;
+  using JoinKind = stock::JoinKind;
+  using Test = typename stock::Filter<Key, Value>::Test;
+  template <class Function>
+  using ResultOf = detail::ResultOf<Function, Key, Value>;
+
+ public:
+  /// Takes the flow to be partitioned by its key.
+  Stream(Topology& topology, Flow<Key, Value> flow)
+      : topology_{&topology}, flow_{std::move(flow)} {}
+
+  [[nodiscard]] const Flow<Key, Value>& flow() const { return flow_; }
+
+  /// A source's serdes are kept until the key or value is mapped, and built-in types have their
+  /// own. For any other, say which before a step that stores or repartitions it.
+  [[nodiscard]] Stream with_key_serde(const SerdeLike auto& serde) const {
+    Stream copy = *this;
+    copy.key_ = detail::bare_serde(serde);
+    return copy;
+  }
+  [[nodiscard]] Stream with_value_serde(const SerdeLike auto& serde) const {
+    Stream copy = *this;
+    copy.value_ = detail::bare_serde(serde);
+    return copy;
+  }
+
+  // Each of these functions takes the key and the value.
+
+  [[nodiscard]] Stream filter(Test test) const { return like(split(std::move(test)).output()); }
+  [[nodiscard]] Stream filter_not(Test test) const { return branch(std::move(test))[1]; }
+
+  /// A stream for each test, of the records that pass it first, and a last one for the rest.
+  template <class... More>
+  [[nodiscard]] std::array<Stream, sizeof...(More) + 2> branch(Test first, More... more) const {
+    Stream rest = *this;
+    const auto take = [&rest](Test test) {
+      const auto node = rest.split(std::move(test));
+      rest.flow_ = node.output(&stock::Filter<Key, Value>::rest);
+      return rest.like(node.output());
+    };
+    return {take(std::move(first)), take(std::move(more))..., rest};
+  }
+
+  /// The function returns a pair.
+  template <class Function>
+  [[nodiscard]] auto map(Function function) const {
+    return flat_map([function](const Key& key, const Value& value) {
+      return std::array{function(key, value)};
+    });
+  }
+
+  /// The function returns a range of pairs.
+  template <class Function>
+  [[nodiscard]] auto flat_map(Function function) const {
+    using Pair = std::ranges::range_value_t<ResultOf<Function>>;
+    return transform<std::decay_t<typename Pair::first_type>, typename Pair::second_type>(
+        "map", [function](const Key& key, const Value& value, const auto& out) {
+          for (const auto& pair : function(key, value)) out.forward(pair.first, pair.second);
+        });
+  }
+
+  template <class Function>
+  [[nodiscard]] auto map_values(Function function) const {
+    return flat_map_values([function](const Key& key, const Value& value) {
+      return std::array<ResultOf<Function>, 1>{function(key, value)};
+    });
+  }
+
+  /// The function returns a range.
+  template <class Function>
+  [[nodiscard]] auto flat_map_values(Function function) const {
+    return keeping_key(transform<Key, std::ranges::range_value_t<ResultOf<Function>>>(
+        "map-values", [function](const Key& key, const Value& value, const auto& out) {
+          for (const auto& each : function(key, value)) out.forward(key, each);
+        }));
+  }
+
+  template <class Function>
+  [[nodiscard]] auto select_key(Function function) const {
+    auto result = transform<ResultOf<Function>, Value>(
+        "select-key", [function](const Key& key, const Value& value, const auto& out) {
+          out.forward(function(key, value), value);
+        });
+    result.value_ = value_;
+    return result;
+  }
+
+  template <class Function>
+  [[nodiscard]] Stream peek(Function function) const {
+    const auto look = [function](const Key& key, const Value& value, const auto& out) {
+      function(key, value);
+      out.forward(key, value);
+    };
+    return like(transform<Key, Value>("peek", look).flow_);
+  }
+
+  template <class Function>
+  void for_each(Function function) const {
+    static_cast<void>(peek(std::move(function)));
+  }
+
+  /// Writes "[label]: key, value" to standard output.
+  void print(const std::string& label) const {
+    for_each([label, keys = Serde{key_serde(label)}, values = Serde{value_serde(label)}](
+                 const Key& key, const Value& value) {
+      const std::string line =
+          "[" + label + "]: " + keys.to_text(key) + ", " + values.to_text(value) + "\n";
+      static_cast<void>(std::fputs(line.c_str(), stdout));
+    });
+  }
+
+  [[nodiscard]] Stream merge(const Stream& other) const {
+    Stream both = like(topology_->merge(flow_, other.flow_));
+    both.is_rekeyed_ = is_rekeyed_ || other.is_rekeyed_;
+    return both;
+  }
+
+  /// Adds a processor of your own, as `Topology::processor` does, and goes on from its `out`. It is
+  /// taken to change keys. If it has a store and the key has changed before it, `repartition`
+  /// first.
+  template <class P, class... Arguments>
+  [[nodiscard]] auto process(std::string name, Arguments... arguments) const {
+    return rekeyed(topology_->processor<P>(std::move(name), flow_, arguments...).output());
+  }
+
+  /// As `process`, for a processor that leaves keys as they are.
+  template <class P, class... Arguments>
+  [[nodiscard]] auto process_values(std::string name, Arguments... arguments) const {
+    return keeping_key(process<P>(std::move(name), arguments...));
+  }
+
+  [[nodiscard]] Stream repartition(const std::string& name,
+                                   RepartitionOptions<Key, Value> options = {}) const {
+    Stream moved = like(topology_->repartition(name, flow_, key_serde(name), value_serde(name),
+                                               std::move(options)));
+    moved.is_rekeyed_ = false;
+    return moved;
+  }
+
+  /// Drops a record if one with its key and id came within that much stream time. `id` takes the
+  /// key and the value; without it, the key alone counts.
+  [[nodiscard]] Stream deduplicate(
+      const std::string& name, Duration within,
+      typename stock::Deduplicate<Key, Value>::Identify id = {}) const {
+    const auto identify = [id, name, keys = Serde{key_serde(name)}](const Key& key,
+                                                                    const Value& value) {
+      std::string bytes;
+      detail::pack(keys.to_bytes(key, {name, true}), bytes);
+      return id ? bytes + id(key, value) : bytes;
+    };
+    const auto seen =
+        topology_->key_value_store(name, serde::string, serde::boolean, {.time_to_live = within});
+    const Stream input = placed(name);
+    return input.like(
+        topology_->processor<stock::Deduplicate<Key, Value>>(name, input.flow_, seen, identify)
+            .output());
+  }
+
+  [[nodiscard]] Grouped<Key, Value, Unit> group_by_key() const {
+    return detail::Access::make<Grouped<Key, Value, Unit>>(*this, Unit{});
+  }
+  template <class Function>
+  [[nodiscard]] auto group_by(Function function) const {
+    return select_key(std::move(function)).group_by_key();
+  }
+
+  /// Each key's latest value. A null value erases.
+  Table<BareKey, BareValue> to_table(const std::string& name, StoreOptions options = {}) const {
+    const auto rows = topology_->key_value_store(name, detail::need(key_, "key", name),
+                                                 detail::need(value_, "value", name), options);
+    const auto node =
+        topology_->processor<stock::ToTable<Key, Value>>(name, placed(name).flow_, rows);
+    return detail::Access::make<Table<BareKey, BareValue>>(*topology_, node, key_, value_, rows);
+  }
+
+  // A joiner takes the two values. A side that may have no match comes as a pointer.
+
+  /// With another stream, within a window.
+  template <class Right, class Function>
+  [[nodiscard]] auto join(const std::string& name, const Stream<Key, Right>& right,
+                          JoinWindow window, Function joiner) const {
+    return join_stream<JoinKind::inner>(name, right, window, std::move(joiner));
+  }
+  template <class Right, class Function>
+  [[nodiscard]] auto left_join(const std::string& name, const Stream<Key, Right>& right,
+                               JoinWindow window, Function joiner) const {
+    return join_stream<JoinKind::left>(name, right, window, std::move(joiner));
+  }
+  template <class Right, class Function>
+  [[nodiscard]] auto outer_join(const std::string& name, const Stream<Key, Right>& right,
+                                JoinWindow window, Function joiner) const {
+    return join_stream<JoinKind::outer>(name, right, window, std::move(joiner));
+  }
+
+  /// With the row that has the record's key.
+  template <class Row, class Function>
+  [[nodiscard]] auto join(const std::string& name, const Table<BareKey, Row>& table,
+                          Function joiner) const {
+    return placed(name).template look_up<JoinKind::inner, BareKey, Row>(name, table.store(),
+                                                                        joiner);
+  }
+  template <class Row, class Function>
+  [[nodiscard]] auto left_join(const std::string& name, const Table<BareKey, Row>& table,
+                               Function joiner) const {
+    return placed(name).template look_up<JoinKind::left, BareKey, Row>(name, table.store(), joiner);
+  }
+
+  /// With the row whose key `key_of` makes from the record's key and value. It may give none.
+  template <class RowKey, class Row, class KeyOf, class Function>
+  [[nodiscard]] auto join(const GlobalTable<RowKey, Row>& table, KeyOf key_of,
+                          Function joiner) const {
+    return look_up<JoinKind::inner, RowKey, Row>(topology_->unused_name("join"), table, joiner,
+                                                 key_of);
+  }
+  template <class RowKey, class Row, class KeyOf, class Function>
+  [[nodiscard]] auto left_join(const GlobalTable<RowKey, Row>& table, KeyOf key_of,
+                               Function joiner) const {
+    return look_up<JoinKind::left, RowKey, Row>(topology_->unused_name("left-join"), table, joiner,
+                                                key_of);
+  }
+
+  /// Writes to a topic. For a partitioner or a topic per record, give `flow()` to `Topology::sink`.
+  void to(const std::string& topic, const SerdeLike auto& key, const SerdeLike auto& value) const {
+    detail::sink_by_inner_key(*topology_, topic, flow_, key, value);
+  }
+
+ private:
+  template <class, class>
+  friend class Stream;
+  template <class, class>
+  friend class Table;
+  template <class, class, class>
+  friend class Grouped;
+
+  [[nodiscard]] auto key_serde(const std::string& name) const {
+    return detail::serde_for<Key>(detail::need(key_, "key", name));
+  }
+  [[nodiscard]] auto value_serde(const std::string& name) const {
+    return detail::serde_for<Value>(detail::need(value_, "value", name));
+  }
+
+  [[nodiscard]] Stream like(Flow<Key, Value> flow) const {
+    Stream copy = *this;
+    copy.flow_ = std::move(flow);
+    return copy;
+  }
+  template <class NewKey, class NewValue>
+  [[nodiscard]] Stream<NewKey, NewValue> rekeyed(Flow<NewKey, NewValue> flow) const {
+    Stream<NewKey, NewValue> result{*topology_, std::move(flow)};
+    result.is_rekeyed_ = true;
+    return result;
+  }
+  template <class NewValue>
+  [[nodiscard]] Stream<Key, NewValue> keeping_key(Stream<Key, NewValue> result) const {
+    result.key_ = key_;
+    result.is_rekeyed_ = is_rekeyed_;
+    return result;
+  }
+  [[nodiscard]] Stream placed(const std::string& name) const {
+    return is_rekeyed_ ? repartition(name) : *this;
+  }
+
+  [[nodiscard]] auto split(Test test) const {
+    return topology_->processor<stock::Filter<Key, Value>>(topology_->unused_name("filter"), flow_,
+                                                           std::move(test));
+  }
+
+  template <class NewKey, class NewValue>
+  [[nodiscard]] Stream<NewKey, NewValue> transform(
+      std::string_view kind,
+      typename stock::Transform<Key, Value, NewKey, NewValue>::Function function) const {
+    return process<stock::Transform<Key, Value, NewKey, NewValue>>(topology_->unused_name(kind),
+                                                                   std::move(function));
+  }
+
+  template <JoinKind Kind, class RowKey, class Row, class Handle, class Function, class... KeyOf>
+  [[nodiscard]] auto look_up(const std::string& name, const Store<Handle>& rows, Function function,
+                             KeyOf... key_of) const {
+    const auto joiner = detail::adapt_joiner<Kind, BareValue, Row>(std::move(function));
+    using Result = detail::ResultOf<decltype(joiner), const BareValue*, const Row*>;
+    return process_values<stock::LookupJoin<Key, Value, RowKey, Row, Result>>(name, rows, Kind,
+                                                                              joiner, key_of...);
+  }
+
+  template <JoinKind Kind, class RightValue, class Function>
+  [[nodiscard]] auto join_stream(const std::string& name, const Stream<Key, RightValue>& other,
+                                 JoinWindow window, Function function) const {
+    using Right = detail::Bare<RightValue>;
+    const auto joiner = detail::adapt_joiner<Kind, BareValue, Right>(std::move(function));
+    using Result = detail::ResultOf<decltype(joiner), const BareValue*, const Right*>;
+    using Join = stock::StreamJoin<Key, Value, RightValue, Result>;
+    detail::check_spans(name, {window.before, window.after, window.grace});
+    const typename Join::Plan plan{Kind,
+                                   window,
+                                   joiner,
+                                   detail::need(key_, "key", name),
+                                   detail::need(value_, "value", name),
+                                   detail::need(other.value_, "value", name)};
+
+    // The names are those that Kafka Streams gives.
+    const Duration size = window.before + window.after;
+    const WindowLayout layout{size, size + window.grace, true};
+    const auto lefts = topology_->window_store(
+        name + (Kind == JoinKind::outer ? "-outer" : "") + "-this-join-store", plan.key, plan.left,
+        layout);
+    const auto rights = topology_->window_store(
+        name + (Kind == JoinKind::inner ? "" : "-outer") + "-other-join-store", plan.key,
+        plan.right, layout);
+    const Stream left = placed(name + "-left");
+    const auto right = other.with_key_serde(plan.key).placed(name + "-right");
+    const auto add = [&](auto... unmatched) {
+      return topology_->processor<Join>(name, left.flow_, plan, lefts, rights, unmatched...);
+    };
+    const auto node =
+        Kind == JoinKind::inner ? add() : add(topology_->byte_store(name + "-unmatched"));
+    return left.keeping_key(rekeyed(node.input(right.flow_, &Join::on_right).output()));
+  }
+
+  Topology* topology_;
+  Flow<Key, Value> flow_;
+  detail::MaybeSerde<BareKey> key_ = detail::usual_serde<BareKey>();
+  detail::MaybeSerde<BareValue> value_ = detail::usual_serde<BareValue>();
+  bool is_rekeyed_ = false;
+};
+
+}  // namespace weir

@@ -1,0 +1,205 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "weir/fluent/stream.hpp"
+#include "weir/stock/foreign_key_join.hpp"
+#include "weir/stock/regroup.hpp"
+#include "weir/stock/table_join.hpp"
+#include "weir/stock/throttle.hpp"
+
+namespace weir {
+
+template <class Group, class Value>
+class GroupedTable;
+
+/// The latest value of each key. A table from a topic, an aggregation without windows, a
+/// foreign-key join or `materialize` has a store, which each side of a join needs.
+template <class Key, class Value>
+class Table {
+  using JoinKind = stock::JoinKind;
+  using Rows = Store<KeyValueStore<Key, Value>>;
+
+ public:
+  /// Each change of a row. The value is empty where a row was erased.
+  [[nodiscard]] Stream<Key, std::optional<Value>> to_stream() const {
+    Stream<Key, std::optional<Value>> stream{*topology_, values_};
+    stream.key_ = key_;
+    stream.value_ = value_;
+    return stream;
+  }
+
+  /// Writes each change to a topic, with null where a row was erased.
+  void to(const std::string& topic, const SerdeLike auto& key, const SerdeLike auto& value) const {
+    to_stream().to(topic, key, serde::nullable(value));
+  }
+
+  /// To read from a processor of your own. Throws UsageError if there is none.
+  [[nodiscard]] const Rows& store() const {
+    if (!rows_) throw UsageError{"this table has no store; call materialize to give it one"};
+    return *rows_;
+  }
+
+  [[nodiscard]] Table with_value_serde(const SerdeLike auto& serde) const {
+    Table copy = *this;
+    copy.value_ = serde;
+    return copy;
+  }
+
+  Table materialize(const std::string& name, StoreOptions options = {}) const {
+    return to_stream().to_table(name, std::move(options));
+  }
+
+  /// A row that fails the test is erased.
+  template <class Test>
+  [[nodiscard]] Table filter(Test test) const {
+    const auto keep = [test](const Key& key, const Value& value) {
+      return test(key, value) ? std::optional{value} : std::nullopt;
+    };
+    return derived(topology_->processor<stock::MapRows<Key, Value, Value>>(
+                       topology_->unused_name("filter"), changes_, keep, true),
+                   value_);
+  }
+  template <class Test>
+  [[nodiscard]] Table filter_not(Test test) const {
+    return filter([test](const Key& key, const Value& value) { return !test(key, value); });
+  }
+
+  /// The function takes the key and the value.
+  template <class Function>
+  [[nodiscard]] auto map_values(Function function) const {
+    using Result = detail::Bare<detail::ResultOf<Function, Key, Value>>;
+    return derived(topology_->processor<stock::MapRows<Key, Value, Result>>(
+                       topology_->unused_name("map-values"), changes_, function, false),
+                   detail::usual_serde<Result>());
+  }
+
+  /// Each row at most once in `interval` of event time, with its latest value.
+  [[nodiscard]] Table throttle(const std::string& name, Duration interval) const {
+    detail::check_spans(name, {interval});
+    return derived(topology_->processor<stock::Throttle<Key, Value>>(
+                       name, changes_, topology_->byte_store(name), detail::need(key_, "key", name),
+                       detail::need(value_, "value", name), interval),
+                   value_);
+  }
+
+  /// The function takes the key and the value, and gives the row's group or none.
+  template <class Function>
+  [[nodiscard]] auto group_by(Function function) const {
+    using Group = detail::Bare<detail::ResultOf<Function, Key, Value>>;
+    const auto node = topology_->processor<stock::Regroup<Key, Value, Group>>(
+        topology_->unused_name("regroup"), changes_, function);
+    return detail::Access::make<GroupedTable<Group, Value>>(*topology_, node.output(), value_);
+  }
+
+  // A joiner takes the two values. A side that may have no match comes as a pointer.
+
+  /// With the row that has the same key.
+  template <class Right, class Function>
+  [[nodiscard]] auto join(const Table<Key, Right>& right, Function joiner) const {
+    return join_by_key<JoinKind::inner>(right, std::move(joiner));
+  }
+  template <class Right, class Function>
+  [[nodiscard]] auto left_join(const Table<Key, Right>& right, Function joiner) const {
+    return join_by_key<JoinKind::left>(right, std::move(joiner));
+  }
+  template <class Right, class Function>
+  [[nodiscard]] auto outer_join(const Table<Key, Right>& right, Function joiner) const {
+    return join_by_key<JoinKind::outer>(right, std::move(joiner));
+  }
+
+  /// With the row whose key `key_of` makes from this one's key and value. It may give none. The
+  /// results are kept in the store `name`, with the serde `result`.
+  template <class ForeignKey, class Right, class KeyOf, class Function, SerdeLike S>
+  [[nodiscard]] auto join(const std::string& name, const Table<ForeignKey, Right>& right,
+                          KeyOf key_of, Function joiner, const S& result) const {
+    return join_by_foreign_key<JoinKind::inner>(name, right, key_of, joiner, Serde{result});
+  }
+  template <class ForeignKey, class Right, class KeyOf, class Function, SerdeLike S>
+  [[nodiscard]] auto left_join(const std::string& name, const Table<ForeignKey, Right>& right,
+                               KeyOf key_of, Function joiner, const S& result) const {
+    return join_by_foreign_key<JoinKind::left>(name, right, key_of, joiner, Serde{result});
+  }
+
+ protected:
+  template <class P>
+  Table(Topology& topology, const Node<P>& node, detail::MaybeSerde<Key> key,
+        detail::MaybeSerde<Value> value, std::optional<Rows> rows = {})
+      : topology_{&topology},
+        values_{node.output()},
+        changes_{node.output(&P::changes)},
+        key_{std::move(key)},
+        value_{std::move(value)},
+        rows_{std::move(rows)} {}
+
+ private:
+  template <class, class>
+  friend class Table;
+  friend struct detail::Access;
+
+  template <class P, class Result>
+  [[nodiscard]] Table<Key, Result> derived(const Node<P>& node,
+                                           detail::MaybeSerde<Result> value) const {
+    return {*topology_, node, key_, std::move(value)};
+  }
+
+  template <JoinKind Kind, class Right, class Function>
+  [[nodiscard]] auto join_by_key(const Table<Key, Right>& right, Function function) const {
+    const auto joiner = detail::adapt_joiner<Kind, Value, Right>(std::move(function));
+    using Result = detail::ResultOf<decltype(joiner), const Value*, const Right*>;
+    using Join = stock::TableJoin<Key, Value, Right, Result>;
+    return derived(topology_
+                       ->processor<Join>(topology_->unused_name("join"), changes_, store(),
+                                         right.store(), Kind, joiner)
+                       .input(right.changes_, &Join::on_right),
+                   detail::usual_serde<Result>());
+  }
+
+  template <JoinKind Kind, class ForeignKey, class Right, class KeyOf, class Function, class Result>
+  [[nodiscard]] Table<Key, Result> join_by_foreign_key(const std::string& name,
+                                                       const Table<ForeignKey, Right>& right,
+                                                       KeyOf key_of, Function function,
+                                                       const Serde<Result>& result) const {
+    using Subscribe = stock::Subscribe<Key, Value, ForeignKey, Right>;
+    using Publish = stock::Publish<Key, Value, ForeignKey, Right>;
+    using JoinAnswers = stock::JoinAnswers<Key, Value, ForeignKey, Right, Result>;
+    const stock::ForeignKeyPlan<Key, Value, ForeignKey, Right> plan{
+        Kind,
+        std::move(key_of),
+        detail::need(key_, "key", name),
+        detail::need(right.key_, "key", name),
+        detail::need(right.value_, "value", name),
+        name};
+    Topology& topology = *topology_;
+
+    const auto requests = topology.repartition(
+        name + "-subscriptions",
+        topology.processor<Subscribe>(name + "-subscribe", changes_, plan).output(),
+        serde::nullable(serde::string), stock::SubscriptionSerde{});
+    const auto subscribers =
+        topology.key_value_store(name + "-subscribers", serde::string, serde::int32);
+    const auto published =
+        topology.processor<Publish>(name + "-publish", requests, plan, subscribers, right.store())
+            .input(right.changes_, &Publish::on_right);
+    const auto answers = topology.repartition(
+        name + "-answers", published.output(), serde::string, stock::SubscriptionSerde{},
+        {.partitioner = [](const auto& answer, std::int32_t) { return answer.value().partition; }});
+
+    const auto results = topology.key_value_store(name, plan.key, result);
+    const auto joiner = detail::adapt_joiner<Kind, Value, Right>(std::move(function));
+    return {topology,
+            topology.processor<JoinAnswers>(name, answers, plan, joiner, store(), results), key_,
+            result, results};
+  }
+
+  Topology* topology_;
+  Flow<Key, std::optional<Value>> values_;
+  Flow<Key, stock::Change<Value>> changes_;
+  detail::MaybeSerde<Key> key_;
+  detail::MaybeSerde<Value> value_;
+  std::optional<Rows> rows_;
+};
+
+}  // namespace weir

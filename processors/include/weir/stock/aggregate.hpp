@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "weir/detail/emitter.hpp"
+
+namespace weir {
+namespace detail {
+
+/// What the aggregations without windows share.
+template <class Key, class Value, class Total>
+class KeyedTotals : public Emitter<Key, Total> {
+ public:
+  using Totals = KeyValueStore<Key, Total>;
+
+ protected:
+  KeyedTotals(Totals totals, Serde<Key> key, Aggregator<Key, Value, Total> aggregator, Emit emit)
+      : Emitter<Key, Total>{emit, std::move(key), static_cast<bool>(aggregator.erase_if)},
+        totals_{totals},
+        aggregator_{std::move(aggregator)} {}
+
+  void init_totals(Context& context) {
+    this->init_emitter(context);
+    if (this->emit() == Emit::on_close) throw UsageError{"only windows can be emitted on close"};
+    if (this->emit() != Emit::at_commit) return;
+    context.before_commit([this] {
+      this->forward_all(totals_.changed(), [&](const Key& key) { return totals_.contains(key); });
+    });
+  }
+
+  void change(const Key& key, const Value* added, const Value* removed) {
+    bool is_erased = false;
+    Timestamp time;
+    totals_.update(key, [&](Total& total, Update& update) {
+      const bool is_new = !update.previous_time;
+      this->note_previous(is_new ? nullptr : &total);
+      if (removed != nullptr && !is_new) aggregator_.subtract(total, key, *removed);
+      if (added != nullptr) fold(aggregator_, total, is_new, key, *added);
+      is_erased =
+          (is_new && added == nullptr) || (aggregator_.erase_if && aggregator_.erase_if(total));
+      time = update.time = std::max(update.time, update.previous_time.value_or(no_time));
+      this->note_value(is_erased ? nullptr : &total);
+    });
+    if (is_erased) totals_.erase(key);
+    this->publish(key, time);
+  }
+
+ private:
+  Totals totals_;
+  Aggregator<Key, Value, Total> aggregator_;
+};
+
+}  // namespace detail
+
+namespace stock {
+
+/// One total for each key, dated with its latest record. Null keys and values are dropped.
+template <class InputKey, class Value, class Total>
+class Aggregate final : public Processor<InputKey, Value>,
+                        public detail::KeyedTotals<detail::Bare<InputKey>, Value, Total> {
+  using Group = detail::Bare<InputKey>;
+
+ public:
+  Aggregate(KeyValueStore<Group, Total> totals, Serde<Group> key,
+            Aggregator<Group, Value, Total> aggregator, Emit emit)
+      : detail::KeyedTotals<Group, Value, Total>{totals, std::move(key), std::move(aggregator),
+                                                 emit} {}
+
+  void init(Context& context) override {
+    context_ = &context;
+    this->init_totals(context);
+  }
+
+  void process(const Record<InputKey, Value>& record) override {
+    const Group* key = detail::unless_null(record.key());
+    if (key == nullptr) return context_->drop("null key");
+    if (detail::unless_null(record.value()) == nullptr) return context_->drop("null value");
+    this->change(*key, &record.value(), nullptr);
+  }
+
+ private:
+  Context* context_ = nullptr;
+};
+
+}  // namespace stock
+}  // namespace weir

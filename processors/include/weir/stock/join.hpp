@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+
+namespace weir::stock {
+
+/// Whose records are kept when they find no match.
+enum class JoinKind { inner, left, outer };
+
+/// A side is null where it has no match, which the kind of join allows.
+template <class Left, class Right, class Result>
+using Joiner = std::function<Result(const Left*, const Right*)>;
+
+}  // namespace weir::stock

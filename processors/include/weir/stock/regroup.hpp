@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "weir/detail/packing.hpp"
+#include "weir/stock/aggregate.hpp"
+
+// A table is regrouped by Regroup, a repartition with MoveSerde, and AggregateMoves.
+
+namespace weir::stock {
+
+/// A row's value that enters a group, one that leaves it, or both.
+template <class Value>
+struct Move {
+  std::optional<Value> added;
+  std::optional<Value> removed;
+};
+
+/// Kafka Streams' form: the last byte tells which values there are.
+template <class Row>
+struct MoveSerde {
+  using Value = Move<Row>;
+
+  void encode(const Value& move, std::string& out, const SerdeContext& context) const {
+    const std::string added = move.added ? row.to_bytes(*move.added, context).value_or("") : "";
+    if (move.added && move.removed) {
+      std::size_t zigzag = 2 * added.size();
+      for (; zigzag >= 0x80; zigzag >>= 7U) out += static_cast<char>(zigzag | 0x80U);
+      out += static_cast<char>(zigzag);
+    }
+    out += added;
+    if (move.removed) out += row.to_bytes(*move.removed, context).value_or("");
+    out += static_cast<char>(!move.added ? 0 : move.removed ? 2 : 1);
+  }
+
+  void decode(std::string_view bytes, Value& move, const SerdeContext& context) const {
+    if (bytes.empty() || static_cast<unsigned char>(bytes.back()) > 2) {
+      throw SerdeError{"this is not a change of a regrouped table"};
+    }
+    move = {};
+    detail::Unpacker in{bytes.substr(0, bytes.size() - 1)};
+    if (bytes.back() == 2) {
+      std::size_t zigzag = 0;
+      for (unsigned shift = 0, byte = 0x80; byte >= 0x80 && shift < 35; shift += 7) {
+        byte = in.number<std::uint8_t>();
+        zigzag |= std::size_t{byte & 0x7fU} << shift;
+      }
+      move.added = row.from_bytes(in.take(zigzag / 2), context);
+    }
+    (bytes.back() == 1 ? move.added : move.removed) = row.from_bytes(in.rest(), context);
+  }
+
+  Serde<Row> row;
+};
+
+/// Keys a table's changes by the group of each row. A row whose group is null is in none.
+template <class Key, class Value, class Group>
+class Regroup final : public Processor<Key, Change<Value>> {
+ public:
+  using Function = std::function<std::optional<Group>(const Key&, const Value&)>;
+
+  Output<Group, Move<Value>> out;
+
+  explicit Regroup(Function group_of) : group_of_{std::move(group_of)} {}
+
+  void process(const Record<Key, Change<Value>>& record) override {
+    const auto [value, previous] = record.value();
+    const auto to = value != nullptr ? group_of_(record.key(), *value) : std::nullopt;
+    const auto from = previous != nullptr ? group_of_(record.key(), *previous) : std::nullopt;
+    if (to && to == from) return out.forward(*to, {*value, *previous});
+    if (from) out.forward(*from, {std::nullopt, *previous});
+    if (to) out.forward(*to, {*value, std::nullopt});
+  }
+
+ private:
+  Function group_of_;
+};
+
+/// One total for each group. A group that has lost all its rows stays, unless `erase_if` says so.
+template <class Group, class Value, class Total>
+class AggregateMoves final : public Processor<Group, Move<Value>>,
+                             public detail::KeyedTotals<Group, Value, Total> {
+ public:
+  AggregateMoves(KeyValueStore<Group, Total> totals, Serde<Group> key,
+                 Aggregator<Group, Value, Total> aggregator, Emit emit)
+      : detail::KeyedTotals<Group, Value, Total>{totals, std::move(key), std::move(aggregator),
+                                                 emit} {}
+
+  void init(Context& context) override { this->init_totals(context); }
+
+  void process(const Record<Group, Move<Value>>& record) override {
+    this->change(record.key(), detail::unless_null(record.value().added),
+                 detail::unless_null(record.value().removed));
+  }
+};
+
+}  // namespace weir::stock

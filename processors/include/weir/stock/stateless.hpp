@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <utility>
+
+#include "weir/processor.hpp"
+
+namespace weir::stock {
+
+/// Sends the records that pass a test to `out`, and the others to `rest`.
+template <class Key, class Value>
+class Filter final : public Processor<Key, Value> {
+ public:
+  using Test = std::function<bool(const Key&, const Value&)>;
+
+  Output<Key, Value> out;
+  Output<Key, Value> rest;
+
+  explicit Filter(Test test) : test_{std::move(test)} {}
+
+  void process(const Record<Key, Value>& record) override {
+    (test_(record.key(), record.value()) ? out : rest).forward(record.key(), record.value());
+  }
+
+ private:
+  Test test_;
+};
+
+/// Lets a function forward any number of records for each: all the maps, peeks and for-each.
+template <class Key, class Value, class NewKey, class NewValue>
+class Transform final : public Processor<Key, Value> {
+ public:
+  using Function = std::function<void(const Key&, const Value&, const Output<NewKey, NewValue>&)>;
+
+  Output<NewKey, NewValue> out;
+
+  explicit Transform(Function function) : function_{std::move(function)} {}
+
+  void process(const Record<Key, Value>& record) override {
+    function_(record.key(), record.value(), out);
+  }
+
+ private:
+  Function function_;
+};
+
+}  // namespace weir::stock

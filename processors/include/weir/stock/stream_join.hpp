@@ -1,0 +1,171 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string>
+
+#include "weir/detail/nulls.hpp"
+#include "weir/detail/own_time.hpp"
+#include "weir/detail/store_topic.hpp"
+#include "weir/detail/time_queue.hpp"
+#include "weir/processor.hpp"
+#include "weir/serde.hpp"
+#include "weir/stock/join.hpp"
+#include "weir/stock/windows.hpp"
+
+namespace weir::stock {
+
+/// Joins two streams by key within a window. Wire the right one to `on_right`. Each pair is
+/// forwarded at once; a record that stays alone is forwarded once no match can come.
+template <class InputKey, class LeftValue, class RightValue, class Result>
+class StreamJoin final : public Processor<InputKey, LeftValue> {
+  using Group = detail::Bare<InputKey>;
+  using Left = detail::Bare<LeftValue>;
+  using Right = detail::Bare<RightValue>;
+
+ public:
+  struct Plan {
+    JoinKind kind;
+    JoinWindow window;
+    Joiner<Left, Right, Result> joiner;
+    Serde<Group> key;
+    Serde<Left> left;
+    Serde<Right> right;
+  };
+
+  Output<InputKey, Result> out;
+
+  /// Both window stores keep duplicates for the whole window plus the grace. All but an inner join
+  /// need `unmatched`.
+  StreamJoin(Plan plan, WindowStore<Group, Left> left, WindowStore<Group, Right> right,
+             std::optional<ByteStore> unmatched = {})
+      : plan_{std::move(plan)}, left_{left}, right_{right} {
+    if (plan_.kind != JoinKind::inner) unmatched_.emplace(unmatched.value());
+  }
+
+  void init(Context& context) override {
+    context_ = &context;
+    topics_ = {detail::changelog_of(context, "-right"), detail::changelog_of(context, "-left")};
+    time_.init(context, [this] { give_up_waiting(time_.get()); });
+    context.at_end([this] { give_up_waiting(Timestamp::max()); });
+  }
+
+  void process(const Record<InputKey, LeftValue>& record) override {
+    meet<true>(record, left_, right_, plan_.left);
+  }
+  void on_right(const Record<InputKey, RightValue>& record) {
+    meet<false>(record, right_, left_, plan_.right);
+  }
+
+ private:
+  static constexpr std::string_view next_look = "n";
+
+  /// How far past its own time a record finds matches.
+  [[nodiscard]] Duration reach(bool is_left) const {
+    return is_left ? plan_.window.after : plan_.window.before;
+  }
+  [[nodiscard]] bool is_open(Timestamp time, bool is_left, Timestamp now) const {
+    return detail::plus(time, reach(is_left) + plan_.window.grace) >= now;
+  }
+  [[nodiscard]] std::string suffix(bool is_left, const Group& key) const {
+    return (is_left ? '\1' : '\0') + plan_.key.to_bytes(key, {topics_[0], true}).value_or("");
+  }
+
+  template <bool IsLeft, class Value, class Own, class Other>
+  void meet(const Record<InputKey, Value>& record, WindowStore<Group, Own>& own,
+            const WindowStore<Group, Other>& others, const Serde<Own>& serde) {
+    const Timestamp time = record.time();
+    time_.raise(time);
+    const Group* key = detail::unless_null(record.key());
+    const Own* value = detail::unless_null(record.value());
+    const auto join = [&](const Other* other, Timestamp at) {
+      if constexpr (IsLeft) {
+        out.forward(record.key(), plan_.joiner(value, other), at);
+      } else {
+        out.forward(record.key(), plan_.joiner(other, value), at);
+      }
+    };
+    const bool stands_alone =
+        IsLeft ? plan_.kind != JoinKind::inner : plan_.kind == JoinKind::outer;
+    if (value == nullptr) return context_->drop("null value");
+    if (key == nullptr) return stands_alone ? join(nullptr, time) : context_->drop("null key");
+
+    if (unmatched_ && time == time_.get() && !is_open(unmatched_->mark(next_look), IsLeft, time)) {
+      give_up_waiting(time);
+    }
+    const Timestamp last = detail::plus(time, reach(IsLeft));
+    bool is_matched = false;
+    for (const auto& [place, other] : others.fetch(*key, time - reach(!IsLeft), last)) {
+      is_matched = true;
+      const Timestamp its_time = place.window.start;
+      if (unmatched_) {
+        unmatched_->store().erase(detail::TimeQueue::key(its_time, suffix(!IsLeft, *key)));
+      }
+      join(&other, std::max(time, its_time));
+    }
+    if (stands_alone && !is_matched && last < time_.get()) {
+      join(nullptr, time);
+    } else if (stands_alone && !is_matched) {
+      std::string bytes;
+      detail::pack(serde.to_bytes(*value, {topics_[IsLeft ? 1 : 0]}), bytes);
+      unmatched_->append(time, suffix(IsLeft, *key), bytes);
+      if (time < unmatched_->mark(next_look)) unmatched_->set_mark(next_look, time);
+    }
+    own.put(*key, time, *value);
+  }
+
+  /// The next look is due when the last record that this one reaches has expired. That holds some
+  /// back for up to another window, but it is when Kafka Streams emits them.
+  void give_up_waiting(Timestamp now) {
+    if (!unmatched_) return;
+    Timestamp reached = Timestamp::max();
+    Timestamp earliest = Timestamp::max();
+    std::array<bool, 2> has_open{};
+    for (const auto& [place, values] : unmatched_->scan()) {
+      detail::Unpacker in = detail::TimeQueue::unpack(place);
+      reached = in.time();
+      const bool is_left = in.number<std::uint8_t>() == 1;
+      if (has_open[0] && has_open[1]) break;
+      if (now == Timestamp::max() || !is_open(reached, is_left, now)) {
+        forward_alone(is_left, in.rest(), values, reached);
+        unmatched_->store().erase(place);
+        continue;
+      }
+      has_open[is_left ? 1 : 0] = true;
+      earliest = std::min(earliest, reached);
+      if (has_open[0] && has_open[1] && holds_several(values)) break;
+    }
+    unmatched_->set_mark(next_look, reached);
+    unmatched_->set_earliest(earliest);
+  }
+
+  static bool holds_several(std::string_view values) {
+    detail::Unpacker in{values};
+    return in.bytes() && !in.rest().empty();
+  }
+
+  void forward_alone(bool is_left, std::string_view key_bytes, std::string_view values,
+                     Timestamp time) {
+    const InputKey key = plan_.key.from_bytes(key_bytes, {topics_[0], true});
+    for (detail::Unpacker in{values}; !in.rest().empty();) {
+      if (is_left) {
+        const Left value = plan_.left.from_bytes(in.bytes(), {topics_[1]});
+        out.forward(key, plan_.joiner(&value, nullptr), time);
+      } else {
+        const Right value = plan_.right.from_bytes(in.bytes(), {topics_[0]});
+        out.forward(key, plan_.joiner(nullptr, &value), time);
+      }
+    }
+  }
+
+  Plan plan_;
+  WindowStore<Group, Left> left_;
+  WindowStore<Group, Right> right_;
+  std::optional<detail::TimeQueue> unmatched_;
+  Context* context_ = nullptr;
+  std::array<std::string, 2> topics_;
+  detail::OwnTime time_;
+};
+
+}  // namespace weir::stock

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <utility>
+
+#include "weir/detail/nulls.hpp"
+#include "weir/processor.hpp"
+#include "weir/stores.hpp"
+
+namespace weir::stock {
+
+/// What has become of one row of a table. Null means that there is, or was, no such row. The
+/// pointers last as long as the record.
+template <class Value>
+struct Change {
+  const Value* value = nullptr;
+  const Value* previous = nullptr;
+};
+
+/// The outputs of every processor whose result is a table. Wire either, or both.
+template <class Key, class Value>
+class TableOutputs {
+ public:
+  /// Each row's new value, which is empty if the row was erased.
+  Output<Key, std::optional<Value>> out;
+  /// For processors that take a table.
+  Output<Key, Change<Value>> changes;
+
+ protected:
+  void forward_row(const Key& key, const std::optional<Value>& value, const Value* previous,
+                   Timestamp time) const {
+    out.forward(key, value, time);
+    changes.forward(key, {detail::unless_null(value), previous}, time);
+  }
+};
+
+/// Keeps each key's latest value. A null value erases; a record with a null key is dropped.
+template <class InputKey, class InputValue>
+class ToTable final : public Processor<InputKey, InputValue>,
+                      public TableOutputs<detail::Bare<InputKey>, detail::Bare<InputValue>> {
+ public:
+  using Rows = KeyValueStore<detail::Bare<InputKey>, detail::Bare<InputValue>>;
+
+  explicit ToTable(Rows rows) : rows_{rows} {}
+
+  void init(Context& context) override { context_ = &context; }
+
+  void process(const Record<InputKey, InputValue>& record) override {
+    const auto* key = detail::unless_null(record.key());
+    if (key == nullptr) return context_->drop("null key");
+    const auto* value = detail::unless_null(record.value());
+    const auto previous = this->changes.is_wired() ? rows_.get(*key) : std::nullopt;
+    value != nullptr ? rows_.put(*key, *value) : void(rows_.erase(*key));
+    if (!this->out.is_wired() && !this->changes.is_wired()) return;
+    this->forward_row(*key, record.value(), detail::unless_null(previous), record.time());
+  }
+
+ private:
+  Rows rows_;
+  Context* context_ = nullptr;
+};
+
+/// Turns each row into another value, or into none. It keeps no state.
+template <class Key, class Value, class Result>
+class MapRows final : public Processor<Key, Change<Value>>, public TableOutputs<Key, Result> {
+ public:
+  using Function = std::function<std::optional<Result>(const Key&, const Value&)>;
+
+  /// A filter says nothing of a row that it leaves out both before and after a change.
+  MapRows(Function map, bool is_filter) : map_{std::move(map)}, is_filter_{is_filter} {}
+
+  void process(const Record<Key, Change<Value>>& record) override {
+    const auto apply = [&](const Value* row) {
+      return row != nullptr ? map_(record.key(), *row) : std::nullopt;
+    };
+    const auto value = apply(record.value().value);
+    const auto previous =
+        apply(is_filter_ || this->changes.is_wired() ? record.value().previous : nullptr);
+    if (is_filter_ && !value && !previous) return;
+    this->forward_row(record.key(), value, detail::unless_null(previous), record.time());
+  }
+
+ private:
+  Function map_;
+  bool is_filter_;
+};
+
+}  // namespace weir::stock

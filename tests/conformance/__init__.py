@@ -1,0 +1,1 @@
+"""Holds Weir against the real Kafka Streams."""

@@ -1,0 +1,69 @@
+"""The same input gives the same keys, values, times and order as Kafka Streams' test driver.
+
+Weir is also restarted at random, and Java is not, so a restart must change nothing.
+"""
+
+import os
+import subprocess
+
+import pytest
+
+from conformance.scripts import script
+from harness.programs import BUILD
+from harness.reference import reference_command
+
+SEEDS = int(os.environ.get("WEIR_CONFORMANCE_SEEDS", "200"))
+WINDOWED = "count reduce aggregate final"
+ONE_INPUT = {
+    "stateless": "filter filter-not map map-values flat-map flat-map-values select-key branch peek",
+    "punctuate": "stream stream-aligned wall wall-aligned",
+    "aggregate": "count reduce aggregate group-by erase throttle count-of-counts "
+    "regroup-count regroup-reduce regroup-aggregate",
+    "table": "source from-stream filter filter-not map-values throttle",
+    **dict.fromkeys(("tumbling", "hopping", "sliding", "session"), WINDOWED),
+}
+TWO_INPUTS = {
+    "stateless": "merge",
+    "table": "inner left outer outer-regrouped foreign-inner foreign-left",
+    "join": "inner left outer table-inner table-left table-rekeyed global-inner global-left",
+}
+INPUTS = {
+    f"{family}/{kind}": topics
+    for families, topics in ((ONE_INPUT, ["left"]), (TWO_INPUTS, ["left", "right"]))
+    for family, kinds in families.items()
+    for kind in kinds.split()
+}
+
+
+def scripts_of(name: str) -> list[list[str]]:
+    return [script(name, seed, INPUTS[name]) for seed in range(SEEDS)]
+
+
+def run(command: list[str], names: list[str]) -> dict[str, list[str]]:
+    """By each script's first line, the output of each of its steps."""
+    lines = [line for name in names for each in scripts_of(name) for line in each]
+    done = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    cases = [text.split("\n", 1) for text in f"\n{done.stdout}".split("\ncase ")[1:]]
+    return {f"case {heading}": f"\n{output}".rstrip().split("\n-") for heading, output in cases}
+
+
+@pytest.fixture(scope="module")
+def java(
+    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
+) -> dict[str, list[str]]:
+    """One run serves all the chosen tests, since the JVM is slow to warm up."""
+    chosen = [item.name for item in request.session.items]
+    names = [name for name in INPUTS if any(item.endswith(f"[{name}]") for item in chosen)]
+    return run(reference_command("Conformance", str(tmp_path_factory.mktemp("streams"))), names)
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_output_equals_that_of_kafka_streams(java: dict[str, list[str]], name: str) -> None:
+    weir = run([str(BUILD / "tests/conformance/runner")], [name])
+    records = 0
+    for heading, *steps in scripts_of(name):
+        for number, (ours, theirs) in enumerate(zip(weir[heading], java[heading], strict=True)):
+            assert ours == theirs, "\n".join([heading, *steps[: number + 1]])
+            records += theirs.count("\n")
+    assert records > 3 * SEEDS
