@@ -5,5 +5,6 @@ app_deps = [weir_parts['http'], allocator]
 
 subdir('page-stats')
 subdir('rolling-count')
+subdir('trade-bars')
 subdir('weir')
 subdir('word-count')

@@ -133,19 +133,26 @@ weir_internal_dep = declare_dependency(
 
 # Each is a library of its own, so that a user of the core links none of what it needs.
 optional_parts = {}
+subdir('avro')
 subdir('http')
+subdir('registry')
+subdir('sql')
 
 weir_parts = {}
 foreach name, part : optional_parts
+  needs = []
+  foreach other : part.get('needs', [])
+    needs += weir_parts[other]
+  endforeach
   part_library = library(
     'weir-' + name,
     part['sources'],
     include_directories: part.get('includes', []),
-    dependencies: [weir_internal_dep, part['dependencies']],
+    dependencies: [weir_internal_dep, needs, part['dependencies']],
     version: meson.project_version(),
     install: true,
   )
-  weir_parts += {name: declare_dependency(link_with: part_library, dependencies: weir_dep)}
+  weir_parts += {name: declare_dependency(link_with: part_library, dependencies: [weir_dep, needs])}
   if not is_disabler(part_library)
     meson.override_dependency('weir-' + name, weir_parts[name])
   endif

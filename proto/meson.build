@@ -14,3 +14,6 @@ foreach name : ['coordination', 'local_state', 'queries']
 endforeach
 
 format_includes = include_directories('.', is_system: true)
+
+proto_folder = meson.current_source_dir()
+trade_bars_proto = files('trade_bars.proto')

@@ -22,11 +22,11 @@ unit = executable(
   override_options: ['optimization=0'],
   build_by_default: false,
 )
-test('unit', unit, timeout: 600)
 
 test_programs = [unit]
 subdir('chaos')
 subdir('conformance')
+subdir('ecosystem')
 subdir('probe')
 subdir('simulation')
 

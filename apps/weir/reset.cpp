@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "serde/dates.hpp"

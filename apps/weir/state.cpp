@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <set>
 #include "base/text.hpp"
 #include "commands.hpp"
 #include "state/key_layout.hpp"

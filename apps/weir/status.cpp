@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "base/text.hpp"
 #include "cluster/log_view.hpp"
 #include "commands.hpp"

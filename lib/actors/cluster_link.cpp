@@ -83,6 +83,7 @@ void ClusterLink::step() {
   reader_ ? read_log() : open_reader();
   producer_->poll(0ms);
   if (producer_->has_refusals()) {
+    last_refusal_ = steady_now();
     if (log_warning_.allows(system_now())) {
       runtime_.config.log.warning("cannot write to {}: {}", log_.topic,
                                   producer_->take_refusals().front().reason);
@@ -134,7 +135,9 @@ void ClusterLink::read_log() {
 void ClusterLink::say_what_is_awaited() {
   const cluster::SharedPlan& plan = member_.log().plan();
   const bool is_other_topology = member_.is_placed() && plan->shape.hash != shape_.hash;
-  const bool is_shut_out = runtime_.clients->group().is_shut_out();
+  // The broker lets in strangers that share an assignor, and the first plan waits to hear from all.
+  const bool is_shut_out = runtime_.clients->group().is_shut_out() ||
+                           (!plan && member_.leader() != nullptr && steady_now() - started_ > 5s);
   if ((!is_shut_out && !is_other_topology) || !waiting_notice_.allows(system_now())) return;
   runtime_.config.log.warning(
       "waiting for {} to leave the group {}",

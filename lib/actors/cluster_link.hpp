@@ -21,8 +21,10 @@ class ClusterLink final : private cluster::MemberEffects {
 
   [[nodiscard]] cluster::Member& member() { return member_; }
   void set_partitioning(const Partitioning& partitioning);
-  /// Whether the plan gives this process a task of a partition that it has not seen yet.
-  [[nodiscard]] bool is_behind_on_partitions() const { return is_behind_on_partitions_; }
+  /// Whether the plan names a partition that this process has not seen yet, or the log may be gone.
+  [[nodiscard]] bool is_behind_on_topics() const {
+    return is_behind_on_partitions_ || steady_now() - last_refusal_ < std::chrono::seconds{2};
+  }
 
   /// Takes in what has come from the group and the log, and acts on it.
   void step();
@@ -68,6 +70,8 @@ class ClusterLink final : private cluster::MemberEffects {
   cluster::TaskSet active_;
   cluster::TaskSet standby_;
   bool is_behind_on_partitions_ = false;
+  Instant last_refusal_;
+  Instant started_ = steady_now();
   Throttle waiting_notice_{std::chrono::seconds{10}};
   Throttle log_warning_;
 };

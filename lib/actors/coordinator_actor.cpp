@@ -1,6 +1,7 @@
 #include "actors/coordinator_actor.hpp"
 
 #include "actors/topic_setup.hpp"
+#include "base/superseded.hpp"
 #include "base/text.hpp"
 #include "kafka/admin.hpp"
 
@@ -118,9 +119,12 @@ void CoordinatorActor::step() {
 void CoordinatorActor::keep_house() {
   const Config& config = runtime_.config;
   if (const auto task = supervisor_->wedged(config.task_timeout)) {
-    return fail(
+    const std::exception_ptr error =
         error_saying(fmt::format("a processor of task {} has not returned for {} (task.timeout.ms)",
-                                 task->name(), format_duration(config.task_timeout))));
+                                 task->name(), format_duration(config.task_timeout)));
+    // Its thread cannot be had back, so it cannot be restarted either.
+    if (should_restart(error)) fail(error);
+    return;
   }
   if (config.handlers.on_metrics && metrics_pace_.try_begin()) {
     errands_->run(
@@ -143,7 +147,7 @@ void CoordinatorActor::keep_house() {
         },
         [this](const auto& /*done*/) { purge_pace_.rest(runtime_.config.purge_interval); });
   }
-  if (cluster_->is_behind_on_partitions()) review_pace_.hurry();
+  if (cluster_->is_behind_on_topics()) review_pace_.hurry();
   if (review_pace_.try_begin()) {
     errands_->run(review_topics, [this](const std::optional<PartitionCounts>& inputs) {
       review_pace_.rest(runtime_.config.metadata_age);
@@ -185,6 +189,8 @@ bool CoordinatorActor::should_restart(const std::exception_ptr& error) {
   try {
     try {
       std::rethrow_exception(error);
+    } catch (const Superseded&) {
+      action = TaskFailureAction::restart_task;
     } catch (const std::exception& failure) {
       if (config.handlers.on_task_failure) action = config.handlers.on_task_failure(failure);
     }
@@ -224,12 +230,14 @@ void CoordinatorActor::advance_stop() {
     enter(Phase::closing);
   }
   if (phase_ == Phase::closing) supervisor_->close();
-  if (phase_ == Phase::closing && is_late() && !supervisor_->is_closed()) {
+  const bool is_hopeless = supervisor_->holds_only_wedged(runtime_.config.task_timeout);
+  if (phase_ == Phase::closing && (is_late() || is_hopeless) && !supervisor_->is_closed()) {
     fail(
         error_saying("could not commit in time while stopping; the next start goes on from the "
                      "last commit"));
     enter(Phase::abandoning);
     supervisor_->abandon();
+    if (is_hopeless) deadline_ = steady_now() + 1s;
   }
   if (supervisor_->is_closed() || (phase_ == Phase::abandoning && is_late())) finish();
 }

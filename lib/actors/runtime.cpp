@@ -1,5 +1,6 @@
 #include "actors/runtime.hpp"
 
+#include <algorithm>
 #include "actors/lifecycle.hpp"
 #include "base/text.hpp"
 

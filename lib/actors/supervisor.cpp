@@ -308,9 +308,14 @@ bool Supervisor::is_closed() const {
   return is_closing_ && slots_.empty() && !writer_ && !globals_;
 }
 
+bool Supervisor::holds_only_wedged(Duration limit) const {
+  return wedged(limit) &&
+         std::ranges::all_of(held(), [&](TaskId id) { return slots_.at(id).is_wedged(limit); });
+}
+
 std::optional<TaskId> Supervisor::wedged(Duration limit) const {
   for (const auto& [id, slot] : slots_) {
-    if (slot.busy_since && slot.busy_since->load() < steady_now() - limit) return id;
+    if (slot.is_wedged(limit)) return id;
   }
   return std::nullopt;
 }

@@ -58,6 +58,8 @@ class Supervisor {
   [[nodiscard]] bool is_clean() const { return is_clean_; }
   /// A task that has been inside one call for longer than this.
   [[nodiscard]] std::optional<TaskId> wedged(Duration limit) const;
+  /// Whether there are such tasks, and no others are left to wait for.
+  [[nodiscard]] bool holds_only_wedged(Duration limit) const;
   /// Every local copy, in use or only on disk.
   [[nodiscard]] const std::map<TaskId, std::shared_ptr<CopyGauge>>& copies() const {
     return copies_;
@@ -72,6 +74,10 @@ class Supervisor {
     std::optional<Address<ChangelogMessage>> changelog;
     Address<TaskMessage> task;
     std::shared_ptr<BusySince> busy_since;
+
+    [[nodiscard]] bool is_wedged(Duration limit) const {
+      return busy_since && busy_since->load() < steady_now() - limit;
+    }
   };
 
   /// Pauses that double while failures follow each other.

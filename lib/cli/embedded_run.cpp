@@ -143,6 +143,8 @@ void EmbeddedRun::write_line(Input& input, std::string_view line) {
     }
     record.value =
         input.codecs->value->from_text(line.substr(tab + 1), {input.topic, false, &record.headers});
+  } catch (const EnvironmentError&) {
+    throw;
   } catch (const std::exception& error) {
     OutputBatch letters;
     errors_.handle({Stage::decoding, input.topic, input.topic, 0, input.lines.line_number(),

@@ -18,7 +18,8 @@ Properties for_group(Properties properties, const std::string& id) {
 }  // namespace
 
 Group::Group(Properties properties, const std::string& id, Diagnostics& diagnostics)
-    : handle_{Handle::Kind::consumer, for_group(std::move(properties), id), diagnostics, this,
+    : outsider_{Handle::Kind::consumer, for_group(properties, id), diagnostics},
+      handle_{Handle::Kind::consumer, for_group(std::move(properties), id), diagnostics, this,
               [](rd_kafka_conf_t* conf) {
                 rd_kafka_conf_set_rebalance_cb(
                     conf, [](rd_kafka_t* client, rd_kafka_resp_err_t event,
@@ -81,7 +82,8 @@ CommittedOffsets Group::committed(const std::vector<TopicPartition>& partitions,
   std::map<TopicPartition, std::int64_t> wanted;
   for (const TopicPartition& place : partitions) wanted[place] = RD_KAFKA_OFFSET_INVALID;
   const PartitionList list = make_list(wanted);
-  check(rd_kafka_committed(handle_.get(), list.get(), to_int(timeout)), "fetch committed offsets");
+  check(rd_kafka_committed(outsider_.get(), list.get(), to_int(timeout)),
+        "fetch committed offsets");
   CommittedOffsets offsets;
   for (const auto& answer : elements(list)) {
     const TopicPartition place{answer.topic, answer.partition};

@@ -54,6 +54,8 @@ class Group {
   std::function<void()> wake_;
   std::optional<Change> change_;
   bool is_shut_out_ = false;
+  /// A member's requests queue up behind its JoinGroup, which can take a whole session timeout.
+  Handle outsider_;
   Handle handle_;
   rd_kafka_queue_s* queue_ = nullptr;
 };

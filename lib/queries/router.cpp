@@ -3,6 +3,7 @@
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "actors/application.hpp"
 #include "base/text.hpp"
 #include "queries/partition_read.hpp"

@@ -92,6 +92,8 @@ JsonView JsonView::parse(std::string_view text) {
 }
 
 bool JsonView::is_null() const { return element_of(inner_).is_null(); }
+bool JsonView::is_string() const { return element_of(inner_).is_string(); }
+bool JsonView::is_array() const { return element_of(inner_).is_array(); }
 bool JsonView::as_bool() const { return expect<bool>(inner_, "true or false"); }
 double JsonView::as_double() const { return expect<double>(inner_, "a number"); }
 

@@ -39,9 +39,11 @@ Timestamp InputQueue::wait_until(Duration max_idle, Timestamp now) {
 void InputQueue::decode() {
   InputRecord& record = front();
   origin_.offset = record.offset;
-  source_.codecs.key->decode(record.key, key_.get(), {topic_, true, &record.headers});
-  source_.codecs.value->decode(record.value, value_.get(), {topic_, false, &record.headers});
-  head_ = {key_.get(), value_.get(), record.time, &record.headers, &origin_};
+  // A serde may take out the header that names a schema, which a dead letter must still have.
+  if (!headers_.empty() || !record.headers.empty()) headers_ = record.headers;
+  source_.codecs.key->decode(record.key, key_.get(), {topic_, true, &headers_});
+  source_.codecs.value->decode(record.value, value_.get(), {topic_, false, &headers_});
+  head_ = {key_.get(), value_.get(), record.time, &headers_, &origin_};
 }
 
 Timestamp InputQueue::extract_time(const std::function<Timestamp()>& wall_clock) const {

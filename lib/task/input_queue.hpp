@@ -68,6 +68,7 @@ class InputQueue {
 
   ValueBox key_;
   ValueBox value_;
+  Headers headers_;
   Origin origin_;
   ErasedRecord head_;
   bool has_head_ = false;

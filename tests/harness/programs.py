@@ -24,7 +24,12 @@ Argument = str | Path
 QUICK_SETTINGS = {"session.timeout.ms": "3000", "commit.interval.ms": "100"}
 
 
-_TEST_PROGRAMS = {"probe": "tests/probe", "migration": "tests/conformance"}
+_TEST_PROGRAMS = {
+    "probe": "tests/probe",
+    "migration": "tests/conformance",
+    "ledger": "tests/chaos",
+    **dict.fromkeys(("avro-echo", "registry-probe", "sql-probe"), "tests/ecosystem"),
+}
 
 
 def executable(program: str) -> Path:
@@ -178,7 +183,8 @@ class App:
 
     def launch(self, *arguments: Argument, settings: Mapping[str, str] | None = None) -> Process:
         """Returns at once."""
-        common: list[Argument] = ["-b", self.kafka.address, "--application-id", self.id]
+        address = (settings or {}).get("bootstrap.servers", self.kafka.address)
+        common: list[Argument] = ["-b", address, "--application-id", self.id]
         common += ["--state-dir", self.state_dir]
         for key, value in {**QUICK_SETTINGS, **(settings or {})}.items():
             common += ["-X", f"{key}={value}"]

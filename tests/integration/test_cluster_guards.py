@@ -1,6 +1,7 @@
 """The group, the coordination log and the inputs change under running processes."""
 
 import signal
+from dataclasses import replace
 
 import pytest
 
@@ -48,17 +49,17 @@ def test_a_leader_that_finds_no_plan_gives_out_no_task_that_is_still_running(
     fleet.check(guarantee)
 
 
-def test_a_plan_of_another_log_ends_every_incarnation(apps: Apps) -> None:
+def test_a_late_plan_of_another_log_does_not_displace_this_logs_own(apps: Apps) -> None:
     fleet = Fleet(apps, EXACTLY_ONCE)
     with fleet.traffic():
         processes = [fleet.launch("a"), fleet.launch("b")]
         fleet.wait_for_balance(*processes)
         fleet.append_to_coordination("format: 1 plan { log_id: 7 epoch: 2 }")
-        for process in processes:
-            process.wait_to_say("going back to the last commit", "replaced")
+        fleet.wait_for_reports(4)
         fleet.wait_for_progress()
         fleet.wait_for_balance(*processes)
     fleet.check_exact()
+    assert not any(process.said("going back") for process in processes)
 
 
 def test_a_stray_coordination_record_is_ignored_and_a_newer_format_is_refused(
@@ -78,7 +79,8 @@ def test_a_stray_coordination_record_is_ignored_and_a_newer_format_is_refused(
 def test_another_topology_waits_until_all_tasks_are_released(kafka: Kafka, apps: Apps) -> None:
     fleet = Fleet(apps, EXACTLY_ONCE)
     old = fleet.start("b")
-    new = fleet.launch("a", None, "--topology", "regroup")
+    fleet.app = replace(fleet.app, command=("probe", "--topology", "regroup"))
+    new = fleet.launch("a")
     new.wait_to_say("waiting", "another topology")
     fleet.feed()
     fleet.check_exact()

@@ -22,7 +22,7 @@ def test_a_failed_task_stops_its_process_and_another_takes_over(
 
     fleet.order(failing, "fail", partition)
     failing.wait_for_exit(1)
-    assert failing.said("error", "told to fail", "counter", f"in[{partition}]", 1)
+    assert failing.said("error", "told to fail", "counter", f"topic in, partition {partition}", 1)
     assert events(failing, "state")[-2:] == [["running", "stopping"], ["stopping", "failed"]]
     fleet.check_exact()
     assert other.running

@@ -6,6 +6,7 @@
 
 #include "observed.hpp"
 #include "processors.hpp"
+#include "questions.hpp"
 #include "weir/weir.hpp"
 
 namespace probe {
@@ -36,6 +37,19 @@ void steered(Topology& topology) {
   auto in = topology.source("in", serde::string, serde::string);
   auto store = topology.key_value_store("counts", serde::string, serde::int64);
   auto counts = topology.processor<SteeredCount>("counter", in, store).output();
+  topology.sink("out", counts, serde::string, serde::int64);
+}
+
+void queried(Topology& topology) {
+  auto in = topology.source("in", serde::string, serde::unit);
+  const weir::StoreOptions open{.queryable = true};
+  asked_stores.emplace(AskedStores{
+      topology.key_value_store("counts", serde::string, serde::int64, open),
+      topology.window_store("minutes", serde::string, serde::int64, MinuteCount::layout, open),
+      topology.global_store("entries", "other", serde::string, serde::string, open)});
+  auto counts = topology.processor<Count>("counter", in, asked_stores->counts).output();
+  topology.processor<MinuteCount>("minute-counter", in, asked_stores->minutes);
+  topology.processor<Measure>("measure", in, topology.byte_store("private"));
   topology.sink("out", counts, serde::string, serde::int64);
 }
 
@@ -109,11 +123,11 @@ void windows(Topology& topology) {
 int main(int argc, char** argv) {
   using Wiring = void (*)(weir::Topology&);
   const std::map<std::string, Wiring> wirings{
-      {"copy", probe::copy},         {"merge", probe::merge},     {"count", probe::count},
-      {"sum", probe::sum},           {"table", probe::table},     {"grow", probe::grow},
-      {"join", probe::join},         {"tick", probe::tick},       {"windows", probe::windows},
-      {"steered", probe::steered},   {"regroup", probe::regroup}, {"lookup", probe::lookup},
-      {"clock", probe::stream_clock}};
+      {"copy", probe::copy},       {"merge", probe::merge},       {"count", probe::count},
+      {"sum", probe::sum},         {"table", probe::table},       {"grow", probe::grow},
+      {"join", probe::join},       {"tick", probe::tick},         {"windows", probe::windows},
+      {"steered", probe::steered}, {"regroup", probe::regroup},   {"lookup", probe::lookup},
+      {"queried", probe::queried}, {"clock", probe::stream_clock}};
 
   Wiring wire = probe::copy;
   const auto choose = [&](const std::string& name) {
@@ -126,7 +140,8 @@ int main(int argc, char** argv) {
     return topology;
   };
   weir::Program program{.description = "Runs one of the integration tests' topologies.",
-                        .handlers = probe::announcing_handlers()};
+                        .handlers = probe::announcing_handlers(),
+                        .service = probe::serve_questions};
   const auto handle_failures = [&](const std::string& times) {
     program.handlers.on_task_failure = probe::restarting(std::stoi(times));
   };

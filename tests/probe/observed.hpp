@@ -68,7 +68,13 @@ inline weir::Handlers announcing_handlers() {
              std::to_string(progress.partition) + " " + std::to_string(progress.start) + " " +
              std::to_string(progress.position) + " " + std::to_string(progress.end));
   };
-  return {.on_state_change = on_state_change, .on_restore = on_restore};
+  const auto on_metrics = [](const std::vector<weir::Metric>& metrics) {
+    for (const weir::Metric& metric : metrics) {
+      if (metric.name.starts_with("weir_app"))
+        announce("metric " + metric.name + " " + std::to_string(metric.value));
+    }
+  };
+  return {.on_state_change = on_state_change, .on_restore = on_restore, .on_metrics = on_metrics};
 }
 
 /// A failure handler that restarts a task that many times, and then stops the process.

@@ -30,6 +30,8 @@ class JsonView {
   static JsonView parse(std::string_view text);
 
   [[nodiscard]] bool is_null() const;
+  [[nodiscard]] bool is_string() const;
+  [[nodiscard]] bool is_array() const;
   [[nodiscard]] bool as_bool() const;
   [[nodiscard]] std::int64_t as_int64() const;
   [[nodiscard]] std::uint64_t as_uint64() const;

@@ -40,7 +40,7 @@ struct Origin {
 struct SerdeContext {
   std::string_view topic;  ///< For a store, its changelog topic.
   bool is_key = false;
-  Headers* headers = nullptr;  ///< Null in a store. `encode` may change them.
+  Headers* headers = nullptr;  ///< Null in a store. A serde may change them.
 };
 
 namespace detail {

@@ -172,8 +172,9 @@ class SessionStore {
   [[nodiscard]] std::optional<Value> get(KeyArgument key, Window session) const {
     return detail::read_value<Value>(*core_, locate(key, session));
   }
-  bool put(KeyArgument key, Window session, const Value& value) {
-    return detail::write_value(*core_, locate(key, session), value, {});
+  bool put(KeyArgument key, Window session, const Value& value,
+           std::optional<Timestamp> time = {}) {
+    return detail::write_value(*core_, locate(key, session), value, time);
   }
   bool erase(KeyArgument key, Window session) { return core_->erase(locate(key, session)); }
 

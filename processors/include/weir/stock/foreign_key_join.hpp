@@ -60,32 +60,34 @@ struct SubscriptionSerde {
 };
 
 /// What the three steps must agree on.
-template <class Key, class Left, class ForeignKey, class Right>
+template <class LeftKey, class Left, class ForeignKey, class Right>
 struct ForeignKeyPlan {
   JoinKind kind;
-  std::function<std::optional<ForeignKey>(const Key&, const Left&)> foreign_key_of;
-  Serde<Key> key;
+  std::function<std::optional<ForeignKey>(const LeftKey&, const Left&)> foreign_key_of;
+  Serde<LeftKey> key;
   Serde<ForeignKey> foreign_key;
   Serde<Right> right;
   /// The topic that the serdes are told, and with "-left" the left key's.
   std::string name;
 
-  [[nodiscard]] std::optional<std::string> foreign_bytes(const Key& own, const Left* row) const {
+  [[nodiscard]] std::optional<std::string> foreign_bytes(const LeftKey& own,
+                                                         const Left* row) const {
     const auto found = row != nullptr ? foreign_key_of(own, *row) : std::nullopt;
     return found ? foreign_key.to_bytes(*found, {name, true}) : std::nullopt;
   }
 };
 
-template <class Key, class Left, class ForeignKey, class Right>
-class Subscribe final : public Processor<Key, Change<Left>> {
+template <class LeftKey, class Left, class ForeignKey, class Right>
+class Subscribe final : public Processor<LeftKey, Change<Left>> {
  public:
   Output<std::optional<std::string>, Subscription> out;
 
-  explicit Subscribe(ForeignKeyPlan<Key, Left, ForeignKey, Right> plan) : plan_{std::move(plan)} {}
+  explicit Subscribe(ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan)
+      : plan_{std::move(plan)} {}
 
   void init(Context& context) override { context_ = &context; }
 
-  void process(const Record<Key, Change<Left>>& record) override {
+  void process(const Record<LeftKey, Change<Left>>& record) override {
     using enum Subscription::Kind;
     const auto [value, previous] = record.value();
     if (value == nullptr && previous == nullptr) return;
@@ -106,19 +108,19 @@ class Subscribe final : public Processor<Key, Change<Left>> {
   }
 
  private:
-  ForeignKeyPlan<Key, Left, ForeignKey, Right> plan_;
+  ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan_;
   Context* context_ = nullptr;
 };
 
 /// Wire the right table's changes to `on_right`.
-template <class Key, class Left, class ForeignKey, class Right>
+template <class LeftKey, class Left, class ForeignKey, class Right>
 class Publish final : public Processor<std::optional<std::string>, Subscription> {
  public:
   using Subscribers = KeyValueStore<std::string, std::int32_t>;
 
   Output<std::string, Subscription> out;
 
-  Publish(ForeignKeyPlan<Key, Left, ForeignKey, Right> plan, Subscribers subscribers,
+  Publish(ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan, Subscribers subscribers,
           ReadOnlyStore<ForeignKey, Right> rows)
       : plan_{std::move(plan)}, subscribers_{subscribers}, rows_{rows} {}
 
@@ -158,22 +160,23 @@ class Publish final : public Processor<std::optional<std::string>, Subscription>
     return bytes;
   }
 
-  ForeignKeyPlan<Key, Left, ForeignKey, Right> plan_;
+  ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan_;
   Subscribers subscribers_;
   ReadOnlyStore<ForeignKey, Right> rows_;
 };
 
-template <class Key, class Left, class ForeignKey, class Right, class Result>
+template <class LeftKey, class Left, class ForeignKey, class Right, class Result>
 class JoinAnswers final : public Processor<std::string, Subscription>,
-                          public TableOutputs<Key, Result> {
+                          public TableOutputs<LeftKey, Result> {
  public:
-  JoinAnswers(ForeignKeyPlan<Key, Left, ForeignKey, Right> plan, Joiner<Left, Right, Result> joiner,
-              ReadOnlyStore<Key, Left> rows, KeyValueStore<Key, Result> results)
+  JoinAnswers(ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan,
+              Joiner<Left, Right, Result> joiner, ReadOnlyStore<LeftKey, Left> rows,
+              KeyValueStore<LeftKey, Result> results)
       : plan_{std::move(plan)}, joiner_{std::move(joiner)}, rows_{rows}, results_{results} {}
 
   void process(const Record& record) override {
     const Subscription& answer = record.value();
-    const Key key = plan_.key.from_bytes(record.key(), {plan_.name + "-left", true});
+    const LeftKey key = plan_.key.from_bytes(record.key(), {plan_.name + "-left", true});
     const auto left = rows_.get(key);
     // The row names another now, whose answer is on its way.
     if (plan_.foreign_bytes(key, detail::unless_null(left)) != answer.other_key) return;
@@ -191,10 +194,10 @@ class JoinAnswers final : public Processor<std::string, Subscription>,
   }
 
  private:
-  ForeignKeyPlan<Key, Left, ForeignKey, Right> plan_;
+  ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan_;
   Joiner<Left, Right, Result> joiner_;
-  ReadOnlyStore<Key, Left> rows_;
-  KeyValueStore<Key, Result> results_;
+  ReadOnlyStore<LeftKey, Left> rows_;
+  KeyValueStore<LeftKey, Result> results_;
 };
 
 }  // namespace weir::stock

@@ -1,0 +1,220 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "avro/types.hpp"
+#include "base/text.hpp"
+
+namespace weir {
+namespace detail::avro {
+namespace {
+
+bool is_same(const Type& writer, const Type& reader) {
+  if (writer.kind != reader.kind || writer.size != reader.size) return false;
+  return !writer.is_named() || reader.answers_to(writer.name);
+}
+
+bool is_promotion(Kind from, Kind to) {
+  const auto is_text = [](Kind kind) { return kind == Kind::bytes || kind == Kind::string; };
+  return (from >= Kind::int32 && from < to && to <= Kind::float64) ||
+         (is_text(from) && is_text(to));
+}
+
+class Decoder {
+ public:
+  explicit Decoder(std::string_view bytes) : rest_{bytes} {}
+
+  Value read_all(const Type& writer, const Type& reader) {
+    Value value = read(writer, reader, 0);
+    if (!rest_.empty())
+      throw SerdeError{fmt::format("{} bytes follow the Avro datum", rest_.size())};
+    return value;
+  }
+
+ private:
+  Value read(const Type& writer, const Type& reader, int depth) {
+    if (writer.kind == Kind::choice) {
+      return read(*writer.parts[index_below(writer.parts.size())], reader, depth);
+    }
+    if (reader.kind == Kind::choice) return read_branch(writer, reader, depth);
+    if (depth > deepest_nesting) {
+      throw SerdeError{fmt::format("the Avro datum nests deeper than {} levels", deepest_nesting)};
+    }
+    count_value();
+    if (!is_same(writer, reader) && !is_promotion(writer.kind, reader.kind)) refuse(writer, reader);
+    const bool keeps_meaning = writer.logical != Logical::none && writer.kind == reader.kind;
+    return with_meaning(read_plain(writer, reader, depth), keeps_meaning ? writer : reader);
+  }
+
+  Value read_branch(const Type& writer, const Type& reader, int depth) {
+    const auto rank = [&](const Type* branch) {
+      if (is_same(writer, *branch)) return writer.name == branch->name ? 0 : 1;
+      return is_promotion(writer.kind, branch->kind) ? 2 : 3;
+    };
+    const auto best = std::ranges::min_element(reader.parts, {}, rank);
+    if (best == reader.parts.end() || rank(*best) == 3) refuse(writer, reader);
+    return {read(writer, **best, depth).data, best - reader.parts.begin()};
+  }
+
+  Value read_plain(const Type& writer, const Type& reader, int depth) {
+    switch (writer.kind) {
+      case Kind::boolean: return {index_below(2, static_cast<unsigned char>(take(1)[0])) == 1};
+      case Kind::int32:
+      case Kind::int64: return read_integer(writer.kind, reader.kind);
+      case Kind::float32: return {double{std::bit_cast<float>(little_endian<std::uint32_t>())}};
+      case Kind::float64: return {std::bit_cast<double>(little_endian<std::uint64_t>())};
+      case Kind::bytes:
+      case Kind::string: return reader.kind == Kind::string ? Value{text()} : bytes(length());
+      case Kind::fixed: return bytes(writer.size);
+      case Kind::enumeration: return {read_symbol(writer, reader)};
+      case Kind::record: return {read_record(writer, reader, depth + 1)};
+      case Kind::array: {
+        Value::Array items;
+        read_blocks([&] { items.push_back(read(*writer.parts[0], *reader.parts[0], depth + 1)); });
+        return {std::move(items)};
+      }
+      case Kind::map: {
+        Value::Fields entries;
+        read_blocks([&] {
+          std::string key = text();
+          entries.emplace_back(std::move(key), read(*writer.parts[0], *reader.parts[0], depth + 1));
+        });
+        return {std::move(entries)};
+      }
+      default: return {};
+    }
+  }
+
+  Value read_integer(Kind written, Kind wanted) {
+    const std::int64_t number = varint();
+    if (written == Kind::int32 && !std::in_range<std::int32_t>(number)) {
+      throw SerdeError{fmt::format("{} is out of range for an Avro int", number)};
+    }
+    return wanted >= Kind::float32 ? Value{static_cast<double>(number)} : Value{number};
+  }
+
+  std::string read_symbol(const Type& writer, const Type& reader) {
+    const std::string& symbol = writer.symbols[index_below(writer.symbols.size())];
+    if (&writer == &reader || std::ranges::count(reader.symbols, symbol) > 0) return symbol;
+    if (reader.fallback_symbol) return *reader.fallback_symbol;
+    throw SerdeError{
+        fmt::format("{} has no symbol {} and no default", reader.name, in_quotes(symbol))};
+  }
+
+  Value::Fields read_record(const Type& writer, const Type& reader, int depth) {
+    // A field has no name until it has been read.
+    Value::Fields fields(reader.fields.size());
+    for (std::size_t index = 0; const Field& written : writer.fields) {
+      const std::size_t place = place_of(written.name, reader, index++);
+      if (place == fields.size()) {
+        read(*written.type, *written.type, depth);
+      } else {
+        const Field& wanted = reader.fields[place];
+        fields[place] = {wanted.name, read(*written.type, *wanted.type, depth)};
+      }
+    }
+    for (std::size_t place = 0; const Field& wanted : reader.fields) {
+      auto& field = fields[place++];
+      if (!field.first.empty()) continue;
+      if (!wanted.fallback)
+        json::throw_in_field(wanted.name, "it was not written, and has no default");
+      count_value();
+      field = {wanted.name, *wanted.fallback};
+    }
+    return fields;
+  }
+
+  static std::size_t place_of(const std::string& name, const Type& reader, std::size_t likeliest) {
+    const auto& fields = reader.fields;
+    if (likeliest < fields.size() && fields[likeliest].name == name) return likeliest;
+    auto found = std::ranges::find(fields, name, &Field::name);
+    if (found == fields.end()) {
+      found = std::ranges::find_if(
+          fields, [&](const Field& each) { return std::ranges::count(each.aliases, name) > 0; });
+    }
+    return static_cast<std::size_t>(found - fields.begin());
+  }
+
+  void read_blocks(const auto& read_item) {
+    while (const std::int64_t count = varint()) {
+      if (count > most_values || count < -most_values) refuse_size();
+      // A negative count is followed by the block's size in bytes.
+      if (count < 0) length();
+      for (std::int64_t left = std::abs(count); left > 0; --left) read_item();
+    }
+  }
+
+  void count_value() {
+    if (++values_ > most_values) refuse_size();
+  }
+  [[noreturn]] static void refuse_size() {
+    throw SerdeError{fmt::format("the Avro datum holds more than {} values", most_values)};
+  }
+  [[noreturn]] static void refuse(const Type& writer, const Type& reader) {
+    throw SerdeError{
+        fmt::format("an Avro {} cannot be read as {}", writer.label(), reader.label())};
+  }
+
+  std::string_view take(std::size_t size) {
+    if (size > rest_.size()) {
+      throw SerdeError{fmt::format(
+          "the Avro datum is cut short: {} bytes are needed, and {} are left", size, rest_.size())};
+    }
+    rest_.remove_prefix(size);
+    return {rest_.data() - size, size};
+  }
+
+  std::int64_t varint() {
+    std::uint64_t zigzag = 0;
+    for (unsigned shift = 0;; shift += 7) {
+      const auto byte = static_cast<unsigned char>(take(1)[0]);
+      if (shift == 63 && byte > 1) throw SerdeError{"an Avro number has more than 64 bits"};
+      zigzag |= std::uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80) return static_cast<std::int64_t>((zigzag >> 1U) ^ -(zigzag & 1U));
+    }
+  }
+
+  std::size_t length() {
+    const std::int64_t size = varint();
+    if (size < 0) throw SerdeError{fmt::format("an Avro length is {}", size)};
+    return static_cast<std::size_t>(size);
+  }
+
+  std::size_t index_below(std::size_t limit) { return index_below(limit, length()); }
+  static std::size_t index_below(std::size_t limit, std::size_t index) {
+    if (index < limit) return index;
+    throw SerdeError{fmt::format("the Avro datum makes choice {} of only {}", index, limit)};
+  }
+
+  template <class Bits>
+  Bits little_endian() {
+    std::array<char, sizeof(Bits)> bytes{};
+    std::ranges::reverse_copy(take(bytes.size()), bytes.begin());
+    return load_big_endian<Bits>(bytes.data());
+  }
+
+  std::string text() {
+    const std::string_view found = take(length());
+    if (!is_utf8(found)) throw SerdeError{in_quotes(found) + " is not UTF-8"};
+    return std::string{found};
+  }
+
+  Value bytes(std::size_t size) {
+    weir::avro::Bytes found;
+    serde::bytes.decode(take(size), found);
+    return {std::move(found)};
+  }
+
+  std::string_view rest_;
+  std::int64_t values_ = 0;
+};
+
+}  // namespace
+}  // namespace detail::avro
+
+avro::Value avro::Schema::decode(std::string_view bytes, const Schema& writer) const {
+  return detail::avro::Decoder{bytes}.read_all(*writer.inner_->root, *inner_->root);
+}
+
+}  // namespace weir

@@ -1,0 +1,195 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "avro/types.hpp"
+#include "base/clock.hpp"
+#include "base/text.hpp"
+
+namespace weir {
+namespace detail::avro {
+namespace {
+
+using weir::avro::Bytes;
+using weir::avro::Decimal;
+using weir::avro::MicroTime;
+
+template <class T>
+const T* held(const Value& value) {
+  return std::get_if<T>(&value.data);
+}
+
+std::optional<std::int64_t> integer_for(const Value& value, const Type& type) {
+  constexpr std::int64_t micros_a_milli = 1000;
+  std::optional<std::int64_t> number;
+  if (const auto* plain = held<std::int64_t>(value)) number = *plain;
+  if (const auto* day = held<std::chrono::sys_days>(value);
+      day != nullptr && type.logical == Logical::date) {
+    number = day->time_since_epoch().count();
+  }
+  if (const auto* time = held<Timestamp>(value)) {
+    if (type.logical == Logical::millis) number = millis(*time);
+    std::int64_t micros = 0;
+    if (type.logical == Logical::micros &&
+        !__builtin_mul_overflow(millis(*time), micros_a_milli, &micros)) {
+      number = micros;
+    }
+  }
+  if (const auto* time = held<MicroTime>(value)) {
+    if (type.logical == Logical::micros) number = time->time_since_epoch().count();
+    if (type.logical == Logical::millis) number = millis(std::chrono::floor<Duration>(*time));
+  }
+  if (type.kind == Kind::int32 && !std::in_range<std::int32_t>(number.value_or(0))) number.reset();
+  return number;
+}
+
+bool has_fields_of(const Value& value, const Type& type) {
+  return held<Value::Fields>(value) != nullptr &&
+         std::ranges::all_of(type.fields, [&](const Field& each) {
+           return each.fallback || value.find(each.name) != nullptr;
+         });
+}
+
+/// Looks only at the value's top.
+bool fits(const Value& value, const Type& type) {
+  if (held<Uuid>(value) != nullptr) return type.logical == Logical::uuid;
+  if (held<Decimal>(value) != nullptr) return type.logical == Logical::decimal;
+  const auto* text = held<std::string>(value);
+  const auto* bytes = held<Bytes>(value);
+  switch (type.kind) {
+    case Kind::null: return held<std::nullptr_t>(value) != nullptr;
+    case Kind::boolean: return held<bool>(value) != nullptr;
+    case Kind::int32:
+    case Kind::int64: return integer_for(value, type).has_value();
+    case Kind::float32:
+    case Kind::float64:
+      return held<double>(value) != nullptr || held<std::int64_t>(value) != nullptr;
+    case Kind::bytes: return bytes != nullptr;
+    case Kind::fixed: return bytes != nullptr && bytes->size() == type.size;
+    case Kind::string: return text != nullptr && is_utf8(*text);
+    case Kind::enumeration: return text != nullptr && std::ranges::count(type.symbols, *text) > 0;
+    case Kind::record: return has_fields_of(value, type);
+    case Kind::array: return held<Value::Array>(value) != nullptr;
+    case Kind::map: return held<Value::Fields>(value) != nullptr;
+    default: return false;
+  }
+}
+
+class Encoder {
+ public:
+  explicit Encoder(std::string& out) : out_{out} {}
+
+  void write(const Value& value, const Type& type, int depth) {
+    if (type.kind == Kind::choice) return write_branch(value, type, depth);
+    if (depth > deepest_nesting || ++values_ > most_values) {
+      throw SerdeError{fmt::format("an Avro datum may nest {} deep and hold {} values",
+                                   deepest_nesting, most_values)};
+    }
+    if (type.kind == Kind::record && held<Value::Fields>(value) != nullptr) {
+      return write_record(value, type, depth + 1);
+    }
+    if (!fits(value, type)) refuse(value, type);
+    switch (type.kind) {
+      case Kind::null: break;
+      case Kind::boolean: out_ += *held<bool>(value) ? '\1' : '\0'; break;
+      case Kind::int32:
+      case Kind::int64: return varint(integer_for(value, type).value_or(0));
+      case Kind::float32: return little_endian(std::bit_cast<std::uint32_t>(real<float>(value)));
+      case Kind::float64: return little_endian(std::bit_cast<std::uint64_t>(real<double>(value)));
+      case Kind::enumeration:
+        return varint(std::ranges::find(type.symbols, *held<std::string>(value)) -
+                      type.symbols.begin());
+      case Kind::array:
+        return write_block(*held<Value::Array>(value),
+                           [&](const Value& item) { write(item, *type.parts[0], depth + 1); });
+      case Kind::map:
+        return write_block(*held<Value::Fields>(value), [&](const auto& entry) {
+          write({entry.first}, Type{Kind::string}, depth);
+          write(entry.second, *type.parts[0], depth + 1);
+        });
+      default: return write_bytes(value, type);
+    }
+  }
+
+ private:
+  void write_branch(const Value& value, const Type& type, int depth) {
+    const auto takes = [&](const Type* branch) { return fits(value, *branch); };
+    // The value may have come from another union.
+    const bool is_chosen =
+        value.branch && *value.branch < type.parts.size() && takes(type.parts[*value.branch]);
+    const auto branch = is_chosen ? type.parts.begin() + static_cast<std::ptrdiff_t>(*value.branch)
+                                  : std::ranges::find_if(type.parts, takes);
+    if (branch == type.parts.end()) refuse(value, type);
+    varint(branch - type.parts.begin());
+    write(value, **branch, depth);
+  }
+
+  void write_record(const Value& value, const Type& type, int depth) {
+    for (const Field& field : type.fields) {
+      const Value* given = value.find(field.name);
+      try {
+        if (given == nullptr && !field.fallback) throw SerdeError{"it is missing"};
+        write(given != nullptr ? *given : *field.fallback, *field.type, depth);
+      } catch (const SerdeError& error) {
+        json::throw_in_field(field.name, error.what());
+      }
+    }
+  }
+
+  void write_block(const auto& items, const auto& write_item) {
+    if (!items.empty()) varint(std::ssize(items));
+    for (const auto& item : items) write_item(item);
+    varint(0);
+  }
+
+  void write_bytes(const Value& value, const Type& type) {
+    std::string made;
+    if (const auto* bytes = held<Bytes>(value)) serde::bytes.encode(*bytes, made);
+    if (const auto* decimal = held<Decimal>(value)) made = decimal_bytes(decimal->text, type);
+    if (const auto* uuid = held<Uuid>(value)) {
+      type.kind == Kind::fixed ? void(made.assign(uuid->bytes.begin(), uuid->bytes.end()))
+                               : serde::uuid.encode(*uuid, made);
+    }
+    const std::string& bytes =
+        held<std::string>(value) != nullptr ? *held<std::string>(value) : made;
+    if (type.kind != Kind::fixed) varint(std::ssize(bytes));
+    out_ += bytes;
+  }
+
+  template <class Real>
+  static Real real(const Value& value) {
+    Real number = 0;
+    from_value(value, number);
+    return number;
+  }
+
+  void varint(std::int64_t number) {
+    auto zigzag =
+        (static_cast<std::uint64_t>(number) << 1U) ^ static_cast<std::uint64_t>(number >> 63);
+    for (; zigzag >= 0x80; zigzag >>= 7U) out_ += static_cast<char>(zigzag | 0x80U);
+    out_ += static_cast<char>(zigzag);
+  }
+
+  void little_endian(std::unsigned_integral auto bits) {
+    append_big_endian(bits, out_);
+    std::reverse(out_.end() - sizeof bits, out_.end());
+  }
+
+  [[noreturn]] static void refuse(const Value& value, const Type& type) {
+    throw SerdeError{
+        fmt::format("{} does not fit the Avro {}", in_quotes(print(value)), type.label())};
+  }
+
+  std::string& out_;
+  std::int64_t values_ = 0;
+};
+
+}  // namespace
+}  // namespace detail::avro
+
+void avro::Schema::encode(const Value& value, std::string& out) const {
+  detail::avro::Encoder{out}.write(value, *inner_->root, 0);
+}
+
+}  // namespace weir

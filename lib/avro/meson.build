@@ -1,0 +1,5 @@
+optional_parts += {'avro': {
+  'description': 'Avro serdes',
+  'sources': files('decoder.cpp', 'encoder.cpp', 'json_form.cpp', 'logical_types.cpp', 'types.cpp'),
+  'dependencies': [],
+}}

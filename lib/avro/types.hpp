@@ -1,0 +1,85 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "weir/avro.hpp"
+
+namespace weir::detail::avro {
+
+inline constexpr int deepest_nesting = 128;
+inline constexpr std::int64_t most_values = 1'000'000;
+
+enum class Kind {
+  null,
+  boolean,
+  int32,
+  int64,
+  float32,
+  float64,
+  bytes,
+  string,
+  record,
+  enumeration,
+  fixed,
+  array,
+  map,
+  choice,
+};
+enum class Logical { none, millis, micros, date, decimal, uuid };
+
+struct Type;
+
+struct Field {
+  std::string name;
+  std::vector<std::string> aliases;
+  const Type* type = nullptr;
+  std::optional<Value> fallback = {};
+};
+
+struct Type {
+  [[nodiscard]] bool is_named() const { return kind >= Kind::record && kind <= Kind::fixed; }
+  /// Its full name, or that of its kind.
+  [[nodiscard]] std::string label() const;
+  /// Whether a reader of this named type takes one of that name.
+  [[nodiscard]] bool answers_to(std::string_view full_name) const;
+
+  Kind kind = Kind::null;
+  Logical logical = Logical::none;
+  std::string name = {};
+  std::vector<std::string> aliases = {};
+  std::vector<Field> fields = {};
+  std::vector<std::string> symbols = {};
+  std::optional<std::string> fallback_symbol = {};
+  /// A union's branches, or the one type of an array's items or a map's values.
+  std::vector<const Type*> parts = {};
+  std::size_t size = 0;
+  std::size_t precision = 0;
+  std::size_t scale = 0;
+};
+
+struct Types {
+  /// Named types of earlier calls may be referred to. The last call gives the root. Throws
+  /// SerdeError.
+  void add(std::string_view schema);
+
+  const Type* root = nullptr;
+  std::string text;
+  std::deque<Type> all;
+  std::map<std::string, const Type*> by_name;
+};
+
+/// Reads JSON in the form of a default. Throws SerdeError.
+Value from_json(JsonView json, const Type& type, int depth = 0);
+
+/// Between a decimal's text and its unscaled value in two's complement. They throw SerdeError.
+std::string decimal_text(std::string_view bytes, const Type& type);
+std::string decimal_bytes(std::string_view text, const Type& type);
+
+/// What a value of the type beneath a logical one stands for.
+Value with_meaning(Value raw, const Type& type);
+
+}  // namespace weir::detail::avro

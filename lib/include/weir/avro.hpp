@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "weir/avro_value.hpp"
+#include "weir/detail/avro_mapping.hpp"
+
+// Needs the library weir-avro.
+
+namespace weir {
+namespace detail::avro {
+struct Types;
+}
+
+namespace avro {
+
+/// Avro's binary encoding, with no container and no frame. A datum may nest 128 deep and hold a
+/// million values. Copies share the schema, and may be used from several threads.
+class Schema {
+ public:
+  /// Throws UsageError.
+  explicit Schema(std::string_view json);
+
+  // These throw SerdeError.
+  void encode(const Value& value, std::string& out) const;
+  [[nodiscard]] Value decode(std::string_view bytes) const { return decode(bytes, *this); }
+  /// Resolves what `writer` wrote to this schema: defaults, aliases and promotions.
+  [[nodiscard]] Value decode(std::string_view bytes, const Schema& writer) const;
+
+ private:
+  friend struct detail::Access;
+  explicit Schema(std::shared_ptr<const detail::avro::Types> types) : inner_{std::move(types)} {}
+
+  std::shared_ptr<const detail::avro::Types> inner_;
+};
+
+}  // namespace avro
+
+namespace detail::avro {
+
+/// Plain JSON, as in a schema's defaults: a union is just its value.
+std::string print(const weir::avro::Value& value);
+weir::avro::Value parse(std::string_view json, const weir::avro::Schema& schema);
+
+template <class T>
+struct AvroSerde {
+  using Value = T;
+
+  void encode(const T& value, std::string& out) const { schema.encode(to_value(value), out); }
+  void decode(std::string_view bytes, T& value) const { from_value(schema.decode(bytes), value); }
+  static std::string print(const T& value) { return avro::print(to_value(value)); }
+  [[nodiscard]] T parse(std::string_view json) const {
+    T value{};
+    from_value(avro::parse(json, schema), value);
+    return value;
+  }
+
+  weir::avro::Schema schema;
+};
+
+}  // namespace detail::avro
+
+namespace serde {
+
+/// For `avro::Value`, or for a struct with `fields()` as `serde::json` takes. Its members may also
+/// be any type that an `avro::Value` holds, or a `std::variant` with one type for each branch of a
+/// union. Throws UsageError for a wrong schema.
+template <class T = weir::avro::Value>
+auto avro(std::string_view schema) {
+  return detail::avro::AvroSerde<T>{weir::avro::Schema{schema}};
+}
+
+}  // namespace serde
+}  // namespace weir

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "weir/serde.hpp"
+
+namespace weir::avro {
+
+using Bytes = std::vector<std::byte>;
+using MicroTime = std::chrono::sys_time<std::chrono::microseconds>;
+
+struct Decimal {
+  /// Such as "-12.50", with as many places as the schema's scale.
+  std::string text;
+  friend bool operator==(const Decimal&, const Decimal&) = default;
+};
+
+/// Any Avro datum. Int and long are `int64_t`, float and double `double`, an enum its symbol, and a
+/// fixed `Bytes`. A logical type that is not listed here is the type beneath it.
+struct Value {
+  using Array = std::vector<Value>;
+  /// A record's fields, or a map's entries.
+  using Fields = std::vector<std::pair<std::string, Value>>;
+
+  /// Null if there is no such field.
+  [[nodiscard]] const Value* find(std::string_view field) const;
+
+  std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, Bytes, Timestamp, MicroTime,
+               std::chrono::sys_days, Decimal, Uuid, Array, Fields>
+      data = nullptr;
+  /// In a union, which branch. If it is empty, the first that fits is written.
+  std::optional<std::size_t> branch = {};
+};
+
+}  // namespace weir::avro

@@ -1,0 +1,189 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <variant>
+
+#include "weir/avro.hpp"
+#include "weir/protobuf.hpp"
+
+// Serdes in the framing of Confluent's Schema Registry. Needs the library weir-registry.
+
+namespace weir {
+
+namespace detail::registry {
+class Client;
+}
+
+/// Write this with designated initializers: it may grow at the end.
+struct RegistryOptions {
+  std::string url;
+  /// For basic authentication.
+  std::string user = {};
+  std::string password = {};
+  /// PEM files: whom to trust in place of the system's list, and this client's own identity.
+  std::string ca_file = {};
+  std::string certificate_file = {};
+  std::string key_file = {};
+  /// How long a task waits out an outage before it fails. No record is skipped for one.
+  Duration patience = std::chrono::minutes{4};
+  /// Told of an outage now and then, in place of standard error.
+  std::function<void(std::string_view)> on_warning = {};
+};
+
+/// Copies share a cache. It connects when a serde first needs something.
+class Registry {
+ public:
+  /// Throws UsageError.
+  explicit Registry(RegistryOptions options);
+
+ private:
+  friend struct detail::Access;
+  std::shared_ptr<detail::registry::Client> inner_;
+};
+
+enum class Subject {
+  topic,         ///< `<topic>-key` or `<topic>-value`
+  record,        ///< The type's full name; for JSON, the schema's title.
+  topic_record,  ///< `<topic>-<full name>`
+};
+
+/// How a serde writes. Each reads both forms. Write this with designated initializers.
+struct Framing {
+  Subject subject = Subject::topic;
+  /// Otherwise the schema must be in the registry already.
+  bool may_register = true;
+  /// A GUID in a header, in place of an id before the bytes. Stores always use the id.
+  bool in_header = false;
+};
+
+namespace detail::registry {
+
+/// All that is not about the value's own type. Safe to use from several threads.
+class Framer;
+using SharedFramer = std::shared_ptr<const Framer>;
+
+SharedFramer make_framer(const Registry& registry, Framing framing,
+                         const google::protobuf::Descriptor& message);
+SharedFramer make_framer(const Registry& registry, Framing framing,
+                         const weir::avro::Schema& schema);
+SharedFramer make_framer(const Registry& registry, Framing framing, std::string_view json_schema);
+
+struct Frame {
+  std::string_view payload;
+  /// For Avro.
+  const weir::avro::Schema* writer = nullptr;
+};
+
+void write_frame(const Framer& framer, std::string& out, const SerdeContext& context);
+Frame read_frame(const Framer& framer, std::string_view bytes, const SerdeContext& context);
+/// Whether the record is of the type that this framer writes.
+bool is_own(const Framer& framer, std::string_view bytes, const SerdeContext& context);
+/// So that it cannot travel on with another value.
+void remove_header(const SerdeContext& context);
+[[noreturn]] void throw_foreign(const Framer& framer, std::string_view bytes,
+                                const SerdeContext& context);
+
+template <class Inner>
+struct FramedSerde {
+  using Value = typename Inner::Value;
+
+  void encode(const Value& value, std::string& out, const SerdeContext& context) const {
+    write_frame(*framer, out, context);
+    inner.encode(value, out);
+  }
+
+  void decode(std::string_view bytes, Value& value, const SerdeContext& context) const {
+    const Frame frame = read_frame(*framer, bytes, context);
+    if constexpr (requires { inner.schema; }) {
+      avro::from_value(inner.schema.decode(frame.payload, *frame.writer), value);
+    } else {
+      inner.decode(frame.payload, value);
+    }
+    remove_header(context);
+  }
+
+  [[nodiscard]] std::string print(const Value& value) const { return Serde{inner}.to_text(value); }
+  [[nodiscard]] Value parse(std::string_view text) const {
+    return Serde{inner}.from_bytes(from_text_with(inner, text, {}));
+  }
+
+  Inner inner;
+  SharedFramer framer;
+};
+
+template <class... Inner>
+struct OneOfSerde {
+  using Value = std::variant<typename Inner::Value...>;
+
+  void encode(const Value& value, std::string& out, const SerdeContext& context) const {
+    visit(value, [&](const auto& serde, const auto& held) { serde.encode(held, out, context); });
+  }
+
+  template <std::size_t Index = 0>
+  void decode(std::string_view bytes, Value& value, const SerdeContext& context) const {
+    const auto& serde = std::get<Index>(serdes);
+    if (is_own(*serde.framer, bytes, context)) {
+      serde.decode(bytes, value.template emplace<Index>(), context);
+    } else if constexpr (Index + 1 < sizeof...(Inner)) {
+      decode<Index + 1>(bytes, value, context);
+    } else {
+      throw_foreign(*serde.framer, bytes, context);
+    }
+  }
+
+  [[nodiscard]] std::string print(const Value& value) const {
+    std::string text;
+    visit(value, [&](const auto& serde, const auto& held) { text = serde.print(held); });
+    return text;
+  }
+
+  void visit(const Value& value, const auto& with) const {
+    [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      ((value.index() == Index ? with(std::get<Index>(serdes), std::get<Index>(value)) : void()),
+       ...);
+    }(std::index_sequence_for<Inner...>{});
+  }
+
+  std::tuple<FramedSerde<Inner>...> serdes;
+};
+
+}  // namespace detail::registry
+
+namespace serde {
+
+/// Frames `serde::protobuf<Message>()`. Its file's imports are registered as references.
+template <class Message>
+auto registered(const Registry& registry, detail::ProtobufSerde<Message> inner,
+                Framing framing = {}) {
+  return detail::registry::FramedSerde<decltype(inner)>{
+      inner, detail::registry::make_framer(registry, framing, *Message::descriptor())};
+}
+
+/// Frames `serde::avro<T>(schema)`. Each record is resolved from its writer's schema to that one.
+template <class T>
+auto registered(const Registry& registry, detail::avro::AvroSerde<T> inner, Framing framing = {}) {
+  return detail::registry::FramedSerde<decltype(inner)>{
+      inner, detail::registry::make_framer(registry, framing, inner.schema)};
+}
+
+/// Frames `serde::json<T>()`, under a JSON Schema. Values are not validated against it.
+template <class T>
+auto registered(const Registry& registry, detail::json::JsonSerde<T> inner, std::string_view schema,
+                Framing framing = {}) {
+  return detail::registry::FramedSerde<decltype(inner)>{
+      inner, detail::registry::make_framer(registry, framing, schema)};
+}
+
+/// A `std::variant` of several registered types that share a topic, told apart by their names.
+/// Their subject should be `record` or `topic_record`.
+template <class... Inner>
+auto one_of(detail::registry::FramedSerde<Inner>... serdes) {
+  return detail::registry::OneOfSerde<Inner...>{{std::move(serdes)...}};
+}
+
+}  // namespace serde
+}  // namespace weir

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "weir/errors.hpp"
+#include "weir/processor.hpp"
+
+// Needs the library weir-sql.
+
+namespace weir {
+
+/// A Timestamp is bound as ISO 8601 text in UTC.
+using SqlValue = std::variant<std::nullptr_t, bool, std::int64_t, double, std::string,
+                              std::vector<std::byte>, Timestamp>;
+
+struct SqlRow {
+  /// One for each column.
+  std::vector<SqlValue> values;
+  /// Delete the row with this key instead. The other values are not looked at.
+  bool erase = false;
+};
+
+/// Write this with designated initializers: it may grow at the end.
+struct SqlTable {
+  /// The path of an SQLite file, or a PostgreSQL URI: `postgresql://...`.
+  std::string database;
+  /// It may be `schema.table`. Names are quoted, so their case counts.
+  std::string name;
+  std::vector<std::string> columns;
+  /// Empty to append each row exactly once. Otherwise the columns of a unique index, by which rows
+  /// are inserted or replaced.
+  std::vector<std::string> key = {};
+  /// Run when a task starts, such as `CREATE TABLE IF NOT EXISTS ...`.
+  std::string setup = {};
+  /// How long a task waits out an outage before it fails. No record is skipped for one.
+  Duration patience = std::chrono::minutes{4};
+  /// Told of an outage now and then, in place of standard error.
+  std::function<void(std::string_view)> on_warning = {};
+};
+
+namespace detail::sql {
+class Writer;
+std::shared_ptr<Writer> open_writer(const SqlTable& table, Context& context);
+void add_row(Writer& writer, SqlRow row, const Origin& origin);
+}  // namespace detail::sql
+
+/// Writes a row for each record, in one database transaction before each of Kafka's commits. The
+/// input offsets go into the table `weir_offsets` in the same transaction, so a replay adds
+/// nothing.
+///
+/// An append needs a stable offset (see Origin), so it fails in a punctuator, and behind a
+/// repartition unless that is under exactly-once. Use a `key` there.
+template <class Key, class Value>
+class SqlSink final : public Processor<Key, Value> {
+ public:
+  SqlSink(SqlTable table, std::function<SqlRow(const Key&, const Value&)> row_of)
+      : table_{std::move(table)}, row_of_{std::move(row_of)} {}
+
+  void init(Context& context) override { writer_ = detail::sql::open_writer(table_, context); }
+
+  void process(const Record<Key, Value>& record) override {
+    detail::sql::add_row(*writer_, row_of_(record.key(), record.value()), record.origin());
+  }
+
+ private:
+  SqlTable table_;
+  std::function<SqlRow(const Key&, const Value&)> row_of_;
+  std::shared_ptr<detail::sql::Writer> writer_;
+};
+
+}  // namespace weir

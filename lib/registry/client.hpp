@@ -1,0 +1,97 @@
+#pragma once
+
+#include <google/protobuf/descriptor.pb.h>
+
+#include <map>
+#include <optional>
+#include <set>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "weir/registry.hpp"
+
+namespace weir::detail::registry {
+
+/// A schema of this program's.
+struct OwnSchema {
+  std::string type;
+  std::string text;
+  /// As others import it, and so its subject then.
+  std::string file = {};
+  std::vector<OwnSchema> imports = {};
+};
+
+/// A schema that a record names.
+struct WriterSchema {
+  std::string type;
+  std::optional<weir::avro::Schema> avro = {};
+  google::protobuf::FileDescriptorProto protobuf = {};
+  /// Of an Avro type, or a JSON Schema's title.
+  std::string name = {};
+};
+
+struct Reference {
+  std::string name;
+  std::string subject;
+  std::int64_t version = 0;
+  static auto fields() {
+    return weir::fields("name", &Reference::name, "subject", &Reference::subject, "version",
+                        &Reference::version);
+  }
+};
+
+/// What the registry takes and gives about a schema.
+struct Entry {
+  std::optional<std::string> schema = {};
+  std::optional<std::string> type = {};
+  std::optional<std::vector<Reference>> references = {};
+  std::optional<std::int32_t> id = {};
+  std::optional<std::string> guid = {};
+  std::optional<std::int64_t> version = {};
+  static auto fields() {
+    return weir::fields("schema", &Entry::schema, "schemaType", &Entry::type, "references",
+                        &Entry::references, "id", &Entry::id, "guid", &Entry::guid, "version",
+                        &Entry::version);
+  }
+};
+
+/// A map for several threads whose entries, once made, stay where they are.
+template <class Key, class Value>
+class Memo {
+ public:
+  /// `make` runs unlocked, since it may wait for the network.
+  const Value& get(const auto& key, const auto& make) {
+    if (const std::shared_lock lock{mutex_}; true) {
+      if (const auto known = entries_.find(key); known != entries_.end()) return known->second;
+    }
+    Value made = make();
+    const std::scoped_lock lock{mutex_};
+    return entries_.try_emplace(Key{key}, std::move(made)).first->second;
+  }
+
+ private:
+  std::shared_mutex mutex_;
+  std::map<Key, Value, std::less<>> entries_;
+};
+
+class Client {
+ public:
+  explicit Client(RegistryOptions options) : options_{std::move(options)} {}
+
+  /// Registers it or looks it up, with its imports. Throws EnvironmentError.
+  [[nodiscard]] Entry publish(const std::string& subject, const OwnSchema& schema,
+                              bool may_register) const;
+  /// By the 4 bytes of an id, or the 16 of a GUID. Throws SerdeError if there is none such.
+  const WriterSchema& fetch(std::string_view id);
+
+ private:
+  [[nodiscard]] Entry ask(const std::string& path, const std::optional<Entry>& body = {}) const;
+  [[nodiscard]] WriterSchema understand(const Entry& entry) const;
+  void add_avro(const Entry& entry, avro::Types& types, std::set<std::string>& seen) const;
+
+  RegistryOptions options_;
+  Memo<std::string, WriterSchema> writers_;
+};
+
+}  // namespace weir::detail::registry

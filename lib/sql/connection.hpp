@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "weir/sql.hpp"
+
+namespace weir::detail::sql {
+
+/// It may pass, with a new connection. Whatever was being committed may or may not have been.
+struct Outage : EnvironmentError {
+  using EnvironmentError::EnvironmentError;
+};
+
+using Values = std::vector<SqlValue>;
+
+/// Statements name their parameters $1, $2 and so on. Every function throws Outage, or
+/// EnvironmentError for what would only fail again. Closing rolls back.
+class Connection {
+ public:
+  virtual ~Connection() = default;
+
+  virtual void begin() = 0;
+  /// Within a transaction, keeps other tasks from changing the schema at the same time.
+  virtual void lock_schema() = 0;
+  /// Any number of statements with no parameters.
+  virtual void run_script(const std::string& script) = 0;
+  /// The first column of the first row, if the statement gives one.
+  virtual std::optional<std::int64_t> query(const std::string& statement, const Values& values) = 0;
+  virtual void run_for_each(const std::string& statement, std::span<const Values* const> rows) = 0;
+};
+
+std::unique_ptr<Connection> connect_to_sqlite(const std::string& path);
+std::unique_ptr<Connection> connect_to_postgres(const std::string& uri);
+
+}  // namespace weir::detail::sql

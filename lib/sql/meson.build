@@ -1,0 +1,10 @@
+sql_dependencies = []
+foreach name : ['libpq', 'sqlite3']
+  sql_dependencies += dependency(name, include_type: 'system', required: get_option('sql'), disabler: true)
+endforeach
+
+optional_parts += {'sql': {
+  'description': 'Exactly-once sinks for SQLite and PostgreSQL',
+  'sources': files('postgres.cpp', 'sqlite.cpp', 'statements.cpp', 'writer.cpp'),
+  'dependencies': sql_dependencies,
+}}

@@ -1,0 +1,20 @@
+shop_messages = custom_target(
+  'shop.pb',
+  input: ['shop.proto', 'money.proto'],
+  output: ['shop.pb.cc', 'shop.pb.h', 'money.pb.cc', 'money.pb.h'],
+  command: [protoc, '--proto_path=@CURRENT_SOURCE_DIR@', '--cpp_out=@OUTDIR@', '@INPUT@'],
+)
+
+foreach name, parts : {
+  'avro-echo': [['avro_echo.cpp'], weir_parts['avro']],
+  'registry-probe': [['registry_probe.cpp', shop_messages], [weir_parts['registry'], protobuf]],
+  'sql-probe': [['sql_probe.cpp'], weir_parts['sql']],
+}
+  test_programs += executable(
+    name,
+    parts[0],
+    dependencies: parts[1],
+    override_options: ['optimization=0'],
+    build_by_default: false,
+  )
+endforeach

@@ -1,0 +1,234 @@
+"""Weir's framed serdes, with Confluent's Python client on both sides and a real registry."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pytest
+from confluent_kafka import schema_registry as confluent
+from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerializer
+from confluent_kafka.schema_registry.json_schema import JSONDeserializer, JSONSerializer
+from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer, ProtobufSerializer
+from confluent_kafka.serialization import MessageField, SerializationContext
+
+from ecosystem.messages import message_classes
+from ecosystem.stand_in import StandIn
+from harness.kafka import Kafka, Record
+from harness.programs import App, Apps
+from kafka_broker import Security
+
+TIME = datetime(2024, 1, 2, 3, 4, 5, tzinfo=UTC)
+# An earlier version of the probe's: a field has another name, one is narrower, one is gone.
+OLD_VISIT = {
+    "type": "record",
+    "name": "shop.Visit",
+    "fields": [
+        {"name": "agent", "type": "string"},
+        {"name": "url", "type": "string"},
+        {"name": "seconds", "type": "int"},
+        {"name": "time", "type": {"type": "long", "logicalType": "timestamp-millis"}},
+    ],
+}
+REVIEW = json.dumps(
+    {"title": "Review", "type": "object", "properties": {"stars": {"type": "integer"}}}
+)
+SKIP = {"deserialization.exception.handler": "skip", "production.exception.handler": "skip"}
+
+
+@dataclass
+class Python:
+    """Confluent's client, with one value of each kind."""
+
+    client: Any
+    order: Any
+    refund: Any
+
+    def record(self, kind: str, **settings: Any) -> Record:
+        settings = {
+            "subject.name.strategy": confluent.topic_record_subject_name_strategy,
+            **settings,
+        }
+        context = SerializationContext("in", MessageField.VALUE, [])
+        if kind == "avro":
+            value: Any = {"agent": "x", "url": "/é", "seconds": 7, "time": TIME}
+            serializer: Any = AvroSerializer(self.client, json.dumps(OLD_VISIT), conf=settings)
+        elif kind == "json":
+            value, serializer = {"stars": 4}, JSONSerializer(REVIEW, self.client, conf=settings)
+        else:
+            value = self.order if kind == "protobuf" else self.refund
+            serializer = ProtobufSerializer(type(value), self.client, settings)
+        data = serializer(value, context)
+        return Record(None, data, headers=[("trace", b"1"), *list(context.headers or [])])  # type: ignore[list-item]
+
+    def check(self, kind: str, record: Record) -> None:
+        context = SerializationContext("out", MessageField.VALUE, record.headers)
+        settings = {"subject.name.strategy": confluent.topic_subject_name_strategy}
+        if kind == "avro":
+            visit = AvroDeserializer(self.client, conf=settings)(record.value, context)
+            assert visit == {"page": "/é", "seconds": 7, "referrer": None, "time": TIME}
+        elif kind == "json":
+            assert JSONDeserializer(None, None, self.client, settings)(record.value, context) == {
+                "stars": 4
+            }
+        else:
+            value = self.order if kind == "protobuf" else self.refund
+            assert (
+                ProtobufDeserializer(type(value), settings, self.client)(record.value, context)
+                == value
+            )
+
+
+@pytest.fixture
+def stand_in(registry: str) -> Iterator[StandIn]:
+    with closing(StandIn(registry)) as server:
+        yield server
+
+
+def connect(url: str, tmp_path: Path) -> Python:
+    here, descriptors = Path(__file__).parent, tmp_path / "shop.desc"
+    subprocess.run(
+        ["protoc", f"-I{here}", "--include_imports", f"-o{descriptors}", "shop.proto"], check=True
+    )
+    order, refund = message_classes(descriptors, "shop.Order", "shop.Returns.Refund")
+    client = confluent.SchemaRegistryClient({"url": url})
+    return Python(
+        client, order(item="tea", price={"cents": 250}, time={"seconds": 9}), refund(item="cup")
+    )
+
+
+@pytest.fixture
+def python(registry: str, kafka: Kafka, tmp_path: Path) -> Python:
+    kafka.create("in", "out", "plain", "dead")
+    python = connect(registry, tmp_path)
+    if "out-value" in python.client.get_subjects():
+        python.client.delete_subject("out-value")
+    return python
+
+
+def probe(apps: Apps, url: str, options: str) -> App:
+    return apps.app("registry-probe", "--url", url, *options.split())
+
+
+@pytest.mark.parametrize("kind", ["protobuf", "avro", "json"])
+def test_each_client_reads_what_the_other_wrote(
+    kafka: Kafka, apps: Apps, registry: str, python: Python, kind: str
+) -> None:
+    kafka.write("in", [python.record(kind)])
+    probe(apps, registry, f"--format {kind}").run()
+    (record,) = kafka.read("out")
+    python.check(kind, record)
+    latest = python.client.get_latest_version("out-value")
+    assert (record.value or b"")[:5] == b"\0" + latest.schema_id.to_bytes(4)
+    imports = [reference.name for reference in latest.schema.references or []]
+    assert imports == (["money.proto"] if kind == "protobuf" else [])
+
+
+@pytest.mark.parametrize(("subject", "prefix"), [("record", ""), ("topic_record", "out-")])
+def test_several_types_share_a_topic(
+    kafka: Kafka, apps: Apps, registry: str, python: Python, subject: str, prefix: str
+) -> None:
+    kinds = ["json", "nested", "avro", "protobuf"]
+    stranger = AvroSerializer(
+        python.client,
+        '"string"',
+        conf={"subject.name.strategy": confluent.topic_subject_name_strategy},
+    )
+    foreign = Record(None, stranger("a", SerializationContext("strings", MessageField.VALUE)))
+    unknown = [Record(None, b"\0\0\1\2\3x"), Record(None, b"{}"), foreign]
+    kafka.write("in", [*map(python.record, kinds), *unknown])
+    assert probe(apps, registry, f"--subject {subject}").run(SKIP).said("dropped 3")
+    for kind, record in zip(kinds, kafka.read("out"), strict=True):
+        python.check(kind, record)
+    names = ("Review", "shop.Returns.Refund", "shop.Visit", "shop.Order")
+    assert {prefix + name for name in names} <= set(python.client.get_subjects())
+
+
+def test_an_incompatible_schema_fails_with_the_registrys_message(
+    kafka: Kafka, apps: Apps, registry: str, python: Python
+) -> None:
+    python.client.register_schema("out-value", confluent.Schema('"int"', "AVRO"))
+    python.client.set_compatibility("out-value", "FULL")
+    kafka.write("in", [python.record("avro")])
+    app = probe(apps, registry, "--format avro")
+    assert app.run(SKIP, status=1).said("409", "out-value", "incompatible")
+    assert app.committed("in") == [0]
+
+
+def test_registration_can_be_switched_off(
+    kafka: Kafka, apps: Apps, registry: str, python: Python
+) -> None:
+    kafka.write("in", [python.record("json")])
+    assert (
+        probe(apps, registry, "--format json --register no")
+        .run(SKIP, status=1)
+        .said("404", "out-value")
+    )
+    probe(apps, registry, "--format json").run()
+    probe(apps, registry, "--format json --register no").run()
+    assert len(kafka.read("out")) == 2
+
+
+@pytest.mark.parametrize("kind", ["avro", "nested"])
+@pytest.mark.parametrize("header", ["yes", "no"])
+def test_a_schemas_header_never_travels_with_another_value(
+    kafka: Kafka,
+    apps: Apps,
+    stand_in: StandIn,
+    python: Python,
+    tmp_path: Path,
+    kind: str,
+    header: str,
+) -> None:
+    python = connect(stand_in.url, tmp_path)
+    given = python.record(kind, **{"schema.id.serializer": confluent.header_schema_id_serializer})
+    broken = Record(None, b"\xff", headers=given.headers)
+    kafka.write("in", [given, broken])
+    letters = {**SKIP, "errors.dead.letter.queue.topic.name": "dead"}
+    probe(apps, stand_in.url, f"--subject record --header {header}").run(letters)
+    (record,) = kafka.read("out")
+    python.check(kind, record)
+    assert [name for name, _ in record.headers] == ["trace"] + ["__value_schema_id"] * (
+        header == "yes"
+    )
+    assert kafka.read("plain")[0].headers == [("trace", b"1")]
+    assert kafka.read("dead")[0].headers[:2] == given.headers
+
+
+def test_an_outage_is_waited_out_and_schemas_are_fetched_once(
+    kafka: Kafka, apps: Apps, stand_in: StandIn, python: Python
+) -> None:
+    kafka.write("in", [python.record("avro")] * 100)
+    stand_in.is_down = True
+    assert (
+        probe(apps, stand_in.url, "--format avro --patience 200ms")
+        .run(SKIP, status=1)
+        .said("error", 503)
+    )
+    process = probe(apps, stand_in.url, "--format avro").launch("--until-end", settings=SKIP)
+    process.wait_to_say(503, "trying again")
+    stand_in.requests = 0
+    stand_in.is_down = False
+    process.wait_for_exit()
+    assert len(kafka.read("out")) == 100
+    assert stand_in.requests <= 5
+
+
+def test_tls_and_a_login(
+    kafka: Kafka, apps: Apps, registry: str, python: Python, tmp_path: Path
+) -> None:
+    security = Security(tmp_path / "tls")
+    security.make_certificate()
+    kafka.write("in", [python.record("avro")])
+    trust = f"--format avro --ca {security.certificate} --user {security.username}"
+    with closing(StandIn(registry, security)) as server:
+        assert probe(apps, server.url, "--format avro").run(SKIP, status=1).said("certificate")
+        refused = probe(apps, server.url, f"{trust} --password wrong-secret").run(SKIP, status=1)
+        assert refused.said(401)
+        assert not refused.said("wrong-secret")
+        probe(apps, server.url, f"{trust} --password {security.password}").run()
+    assert len(kafka.read("out")) == 1

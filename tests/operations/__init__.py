@@ -1,0 +1,1 @@
+"""Queries, metrics, the status page and the weir tool."""

@@ -1,0 +1,110 @@
+"""weir status, reset and state."""
+
+from dataclasses import replace
+
+import pytest
+
+from harness.endpoint import Endpoint
+from harness.fleet import EXACTLY_ONCE, Fleet, assignments
+from harness.formats import MINUTE, from_int64, now
+from harness.kafka import Kafka, Record
+from harness.programs import App, Apps, Argument, Process, Programs
+from harness.waiting import wait_until
+from kafka_broker import HOST, free_port
+
+
+def weir(app: App, *arguments: Argument, status: int = 0) -> Process:
+    common = ["-b", app.kafka.address, "--application-id", app.id]
+    return app.programs.run("weir", *arguments, *common, status=status)
+
+
+def test_status_shows_processes_tasks_and_lag(kafka: Kafka, fleet: Fleet) -> None:
+    endpoint = Endpoint()
+    first, second = fleet.start("a", endpoint.settings), fleet.start("b")
+    wait_until(lambda: all(len(assignments(p)[-1][0]) == 2 for p in (first, second)), "a balance")
+    shown = weir(fleet.app, "status").stdout
+    active, standby = (" ".join(sorted(tasks)) for tasks in assignments(first)[-1])
+    assert "processes: 2" in shown
+    assert f"endpoint: {endpoint.address}\n    active: {active}\n    standby: {standby}\n" in shown
+    first.stop()
+    second.stop()
+    fleet.feed(3)
+    shown = weir(fleet.app, "status").stdout
+    assert "processes: 0" in shown
+    assert "total lag: 12" in shown
+
+
+def test_after_a_reset_a_second_run_gives_the_first_runs_results(kafka: Kafka, apps: Apps) -> None:
+    fleet = Fleet(apps, topology="regroup", partitions=3)
+    app = fleet.app
+    neighbour = replace(app, id=f"{app.id}-eu")
+    fleet.feed(20)
+    fleet.feed(10)
+    neighbour.run()
+    kafka.delete("out")
+    kafka.create("out", partitions=3)
+
+    process = app.start(EXACTLY_ONCE)
+    fleet.check_exact()
+    assert weir(app, "reset", "--execute", status=1).said("still running")
+    process.stop()
+    topics = kafka.topics()
+    planned = weir(app, "reset").stdout
+    assert f"delete {app.changelog('counts')}" in planned
+    assert "move in[0] from 30 to offset 0" in planned
+    assert (kafka.topics(), app.committed("in")) == (topics, [30] * 3)
+
+    weir(app, "reset", "--execute")
+    gone = {app.changelog("counts"), app.repartition("keys"), fleet.coordination}
+    assert topics.keys() - kafka.topics().keys() == gone
+    kafka.delete("out")
+    kafka.create("out", partitions=3)
+    assert app.run(EXACTLY_ONCE).said("rebuilding store counts")
+    fleet.check_exact()
+
+
+@pytest.mark.parametrize(("place", "counted"), [("end", []), ("middle", [1, 2]), ("future", [])])
+def test_a_reset_can_go_to_the_end_or_to_a_time(
+    kafka: Kafka, apps: Apps, place: str, counted: list[int]
+) -> None:
+    app = apps.probe("count")
+    start = now() - 10 * MINUTE
+    kafka.write("in", [Record(b"a", b"", time=start + n * MINUTE) for n in range(5)])
+    app.run()
+    times = {"middle": start + 3 * MINUTE, "future": now()}
+    weir(app, "reset", "--to", str(times.get(place, place)), "--execute")
+    app.run()
+    assert [from_int64(value) for _, value in kafka.pairs("out")[5:]] == counted
+
+
+def test_state_lists_and_prints_the_stores_of_a_live_process(kafka: Kafka, fleet: Fleet) -> None:
+    app = fleet.app
+    process = app.start()
+    minute = now() // MINUTE * MINUTE
+    keys = [b"a", b"a", b"line\nbreak", b"x" * 600]
+    kafka.write("in", [Record(key, b"", time=minute, partition=1) for key in keys])
+
+    def state(*arguments: str, status: int = 0) -> Process:
+        return weir(app, "state", "--state-dir", app.state_dir, *arguments, status=status)
+
+    expected = f"a\t2\nline\\nbreak\t1\n{'x' * 600}\t1\n"
+    wait_until(lambda: state("counts", "--value-format", "int64").stdout == expected, "the counts")
+    assert ["0_1", "counts", "key-value", "3"] in [
+        line.split()[:4] for line in state().stdout.splitlines()
+    ]
+    assert state("minutes", "--task", "0_1", "--value-format", "hex").stdout.startswith(
+        f"a@{minute}\t{2:016x}\n"
+    )
+    assert state("cuonts", status=1).said("no store", "cuonts")
+    process.stop()
+
+
+def test_mistakes_are_named(apps: Apps, programs: Programs) -> None:
+    app = apps.app("probe")
+    assert weir(app, "status", status=1).said("no application", app.id)
+    assert weir(app, "reset", status=1).said("no application", app.id)
+    assert weir(app, "reset", "--to", "yesterday", status=2).said("--to", "yesterday")
+    assert programs.run("weir", "status", status=2).said("application.id")
+    assert "reset" in programs.run("weir", "--help").stdout
+    nobody = ["-b", f"{HOST}:{free_port()}", "--application-id", "a", "-Xstartup.timeout.ms=500"]
+    assert programs.run("weir", "status", *nobody, status=1).said("cannot reach")

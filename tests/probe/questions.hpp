@@ -1,0 +1,75 @@
+#pragma once
+
+#include <fstream>
+#include <memory>
+#include <optional>
+#include <thread>
+
+#include "observed.hpp"
+#include "weir/http.hpp"
+
+namespace probe {
+
+/// Counts keys' bytes, shows the last key's length, and drops keys that hold markup.
+class Measure final : public weir::Processor<std::string, weir::Unit> {
+ public:
+  explicit Measure(weir::ByteStore /*unused*/) {}
+
+  void init(weir::Context& context) override { context_ = &context; }
+
+  void process(const Record& record) override {
+    context_->count("key_bytes", static_cast<double>(record.key().size()));
+    context_->gauge("last_key_bytes", static_cast<double>(record.key().size()));
+    if (record.key().starts_with('<')) context_->drop(record.key());
+  }
+
+ private:
+  weir::Context* context_ = nullptr;
+};
+
+struct AskedStores {
+  weir::Store<Numbers> counts;
+  weir::Store<MinuteCount::Windows> minutes;
+  weir::Store<Lookup::Entries> entries;
+};
+inline std::optional<AskedStores> asked_stores;
+
+inline std::string answer(const weir::Queries& queries, const std::string& key) {
+  std::string text;
+  for (const auto& row : queries.get(asked_stores->counts, key).rows) {
+    text += " count=" + std::to_string(row.value);
+  }
+  for (const auto& row : queries.fetch(asked_stores->minutes, key).rows) {
+    text += " " + std::to_string(row.key.window.start.time_since_epoch().count()) + "=" +
+            std::to_string(row.value);
+  }
+  for (const auto& row : queries.get(asked_stores->entries, key).rows)
+    text += " entry=" + row.value;
+  weir::QueryOptions options{.limit = 2};
+  do {
+    const auto page = queries.range(asked_stores->counts, key, std::nullopt, options);
+    for (const auto& row : page.rows) text += " " + row.key;
+    options.page = page.next;
+  } while (options.page);
+  return text;
+}
+
+/// Serves HTTP, and announces what the C++ queries say of the key in the file "ask".
+inline std::shared_ptr<void> serve_questions(weir::Application& application) {
+  if (!asked_stores) return nullptr;
+  return std::make_shared<std::jthread>(
+      [&application, http = weir::serve_http(application)](const std::stop_token& stop) {
+        for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds{20})) {
+          std::string key;
+          if (!(std::ifstream{"ask"} >> key)) continue;
+          try {
+            announce("answer" + answer(weir::Queries{application}, key));
+            std::filesystem::remove("ask");
+          } catch (const weir::TryAgain& refusal) {
+            announce(std::string{"refusal "} + refusal.what());
+          }
+        }
+      });
+}
+
+}  // namespace probe
