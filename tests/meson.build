@@ -11,6 +11,7 @@ unit_sources = files(
   'unit/main.cpp',
   'unit/state/local_state.cpp',
   'unit/state/store_properties.cpp',
+  'unit/stock/emitting.cpp',
   'unit/task/record_choice.cpp',
 )
 

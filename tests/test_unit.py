@@ -1,5 +1,6 @@
 """Runs each doctest case as a test of its own, so that one report holds every result."""
 
+import re
 import subprocess
 
 import pytest
@@ -27,4 +28,4 @@ def test_case(position: int) -> None:
         timeout=600,
     )
     assert run.returncode == 0, run.stdout + run.stderr
-    assert "| 1 passed |" in " ".join(run.stdout.split())
+    assert re.search(r"assertions: +[1-9]", run.stdout), "it asserts nothing"

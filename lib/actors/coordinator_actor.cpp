@@ -107,7 +107,8 @@ void CoordinatorActor::step() {
     fail(std::current_exception());
   }
   if (phase_ == Phase::working) {
-    const bool is_running = cluster_->member().is_placed() && supervisor_->is_all_running();
+    const bool is_running = cluster_->member().is_placed() && runtime_.roster.placement().plan &&
+                            supervisor_->is_all_running();
     lifecycle_.set(is_running ? State::running : State::rebalancing);
     alarm_at(lag_watcher_->step(is_running));
     if (lag_watcher_->has_reached_end()) enter(Phase::closing);

@@ -112,6 +112,7 @@ void TaskActor::work() {
     chunk_ = took > slice ? std::max<std::size_t>(chunk_ / 8, 1) : chunk_;
     if (task_->output_bytes() > shipment_bytes) ship_output();
     commit_if_due(now);
+    report(now);
   }
   ship_output();
   if (!is_releasing_ && std::ranges::any_of(feeds_, &InputFeed::has_lost_place)) {
@@ -224,6 +225,8 @@ void TaskActor::report(Instant now) {
       runtime_.meter.set(metric::lag,
                          {{"task", start_.task.name()}, {"topic", feed.queue().topic()}},
                          static_cast<double>(*lag), this);
+    } else {
+      next_report_ = now;
     }
   }
 }

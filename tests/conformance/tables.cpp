@@ -18,9 +18,11 @@ void add_aggregate(Topology& topology, const Case& given) {
   const auto groups = kind == "group-by" ? in.group_by(head_of_value) : in.group_by_key();
   if (kind == "count") return write(groups.count("totals"));
   if (kind == "reduce") return write(groups.reduce("totals", append));
-  if (kind == "count-of-counts") {
-    const auto by_count = [](const std::string&, std::int64_t count) { return show(count); };
-    return write(groups.count("totals").group_by(by_count).count("ranks"));
+  if (kind == "regrouped-again") {
+    const auto by_size = [](const auto&, const std::string& total) {
+      return show(std::ssize(total));
+    };
+    return write(groups.reduce("totals", append).group_by(by_size).count("ranks"));
   }
   auto aggregator = history<Text>();
   if (kind == "erase") aggregator.erase_if = [](const auto& total) { return total.ends_with('0'); };

@@ -121,7 +121,7 @@ class Fleet:
         return switch
 
     def wait_for_commit(self) -> None:
-        topics = ["in", *(topic for topic in self.kafka.topics() if topic.endswith("repartition"))]
+        topics = ["in", *({self.app.repartition("keys")} & self.kafka.topics().keys())]
         wait_until(
             lambda: all(self.app.committed(topic) == self.kafka.ends(topic) for topic in topics),
             "a commit of all input",

@@ -133,7 +133,7 @@ def test_growth_of_a_stateless_input_adds_tasks(
 
 def test_a_group_that_cannot_be_described_is_not_taken_for_empty(apps: Apps, relay: Relay) -> None:
     fleet = Fleet(apps, EXACTLY_ONCE, partitions=3)
-    leader, other = fleet.launch("a", relay.settings), fleet.launch("b")
+    leader, other = fleet.launch("a", relay.settings), fleet.launch("b", relay.settings)
     fleet.wait_for_balance(leader, other)
     with fleet.traffic():
         with relay.losing(Api.DESCRIBE_GROUPS) as loss:

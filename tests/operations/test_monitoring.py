@@ -31,19 +31,19 @@ def test_metrics_tell_what_happened_in_a_form_that_promtool_accepts(
     fleet.app.run()
     endpoint = Endpoint()
     process = fleet.start("a", {**endpoint.settings, "metrics.sample.window.ms": "100"})
-    fleet.start("b")
     kafka.write("in", [Record(key, b"", partition=p) for key in keys for p in range(4)])
     fleet.wait_for_commit()
 
-    wait_until(lambda: endpoint.metric("weir_tasks", role="standby") == 2, "standbys")
-    wait_until(lambda: endpoint.metric("weir_records_total", node="counter") >= 6, "counts")
+    wait_until(lambda: endpoint.metric("weir_records_total", node="counter") == 12, "counts")
     wait_until(lambda: endpoint.metric("weir_input_lag_records") == 0, "no lag")
-    rounds = endpoint.metric("weir_records_total", kind="source") / 3
-    assert endpoint.metric("weir_dropped_records_total") == rounds
-    assert endpoint.metric("weir_app_key_bytes_total") == rounds * sum(map(len, keys))
+    assert endpoint.metric("weir_dropped_records_total") == 4
+    assert endpoint.metric("weir_app_key_bytes_total") == 4 * sum(map(len, keys))
     for name in ("commits_total", "commit_seconds_total", "cache_bytes", "store_bytes"):
         wait_until(lambda n=name: endpoint.metric(f"weir_{n}") > 0, name)  # type: ignore[misc]
     process.wait_until(lambda: events(process, "metric"), "the callback")
+
+    fleet.start("b")
+    wait_until(lambda: endpoint.metric("weir_tasks", role="standby") == 2, "standbys")
 
     text = endpoint.get("/metrics")[1]
     assert 'weir_state{state="running"} 1' in text

@@ -45,6 +45,7 @@ def test_after_a_reset_a_second_run_gives_the_first_runs_results(kafka: Kafka, a
     kafka.create("out", partitions=3)
 
     process = app.start(EXACTLY_ONCE)
+    process.wait_until(lambda: kafka.read("out"), "output")
     fleet.check_exact()
     assert weir(app, "reset", "--execute", status=1).said("still running")
     process.stop()

@@ -65,6 +65,18 @@ TEST_CASE("at a commit, a regrouping hears of the value that it last saw") {
   CHECK(pairs(rig.out) == Lines{"1=1", "1=0", "3=1"});
 }
 
+TEST_CASE("a new total takes nothing out of the group of its initial value, as Java's does") {
+  Topology topology;
+  write_counts(texts(topology)
+                   .group_by_key()
+                   .count("n")
+                   .group_by([](const auto&, std::int64_t count) { return show(count % 2); })
+                   .count("parities"));
+  Rig rig{topology};
+  for (const char* key : {"a", "a", "b"}) rig.write(key, 1);
+  CHECK(pairs(rig.out) == Lines{"1=1", "1=0", "0=1", "1=1"});
+}
+
 TEST_CASE("at a commit, only sessions that were emitted before are erased") {
   Topology topology;
   write_counts(texts(topology)

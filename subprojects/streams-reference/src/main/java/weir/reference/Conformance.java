@@ -23,9 +23,9 @@ public final class Conformance {
   public static void main(String[] arguments) throws IOException {
     var in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     var out = new PrintWriter(System.out, false, StandardCharsets.UTF_8);
-    Properties settings = settings(arguments[0]);
     for (String line; (line = in.readLine()) != null; ) {
       out.println(line);
+      Properties settings = settings(arguments[0], line);
       var topology = new Topologies(line.split(" "), settings).build();
       try (var driver = new TopologyTestDriver(topology, settings, Instant.EPOCH)) {
         var output = driver.createOutputTopic("out", new StringDeserializer(), new StringDeserializer());
@@ -59,14 +59,17 @@ public final class Conformance {
     return word.equals("null") ? null : word;
   }
 
-  private static Properties settings(String stateDirectory) {
+  private static Properties settings(String stateDirectory, String heading) {
     var settings = new Properties();
     settings.put("application.id", "test");
     settings.put("state.dir", stateDirectory);
     settings.put("statestore.cache.max.bytes", "0");
     settings.put("default.key.serde", Serdes.StringSerde.class);
     settings.put("default.value.serde", Serdes.StringSerde.class);
-    settings.put("dsl.store.suppliers.class", BuiltInDslStoreSuppliers.InMemoryDslStoreSuppliers.class);
+    // Stores in memory are quicker, but let a null value expire a join's records, as RocksDB does not.
+    if (!heading.matches("case join/(inner|left|outer) .*")) {
+      settings.put("dsl.store.suppliers.class", BuiltInDslStoreSuppliers.InMemoryDslStoreSuppliers.class);
+    }
     // Otherwise closed windows are looked for only once a second of wall clock.
     settings.put(StreamsConfig.InternalConfig.EMIT_INTERVAL_MS_KSTREAMS_OUTER_JOIN_SPURIOUS_RESULTS_FIX, 0L);
     settings.put(StreamsConfig.InternalConfig.EMIT_INTERVAL_MS_KSTREAMS_WINDOWED_AGGREGATION, 0L);

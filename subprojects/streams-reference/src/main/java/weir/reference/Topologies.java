@@ -106,9 +106,9 @@ final class Topologies {
       case "regroup-reduce" -> regrouped().reduce(Topologies::both, (total, value) -> total + "-" + value);
       case "regroup-aggregate" ->
           regrouped().aggregate(() -> "0", Topologies::add, (key, value, total) -> total + "-" + value);
-      case "count-of-counts" ->
-          left().groupByKey().count()
-              .groupBy((key, count) -> KeyValue.pair(count.toString(), key)).count();
+      case "regrouped-again" ->
+          left().groupByKey().reduce(Topologies::both)
+              .groupBy((key, total) -> KeyValue.pair("" + total.length(), key)).count();
       default -> throw new IllegalArgumentException(name);
     };
   }
@@ -224,7 +224,7 @@ final class Topologies {
   }
 
   private static String foreignKey(String value) {
-    return value.startsWith("d") ? null : head(value);
+    return value == null || value.startsWith("d") ? null : head(value);
   }
 
   private static String both(String a, String b) {
