@@ -25,6 +25,7 @@ unit = executable(
 )
 
 test_programs = [unit]
+subdir('bench')
 subdir('chaos')
 subdir('conformance')
 subdir('ecosystem')

@@ -1,0 +1,1 @@
+"""Measures Weir beside Kafka Streams and a bare librdkafka loop."""

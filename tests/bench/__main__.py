@@ -1,0 +1,60 @@
+"""Measures Weir beside Kafka Streams and a bare librdkafka loop, on one real broker."""
+
+import argparse
+import re
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from bench import report
+from bench.arena import BARE, JAVA, WEIR, Arena
+from bench.measures import Measures
+from harness.kafka import Kafka
+from harness.programs import BUILD
+from kafka_broker import Cluster
+
+USUAL = ["throughput", "heap", "starting", "latency", "growth"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    add = parser.add_argument
+    add("--quick", action="store_true", help="small inputs, once: only the results count")
+    add(
+        "--section",
+        action="append",
+        choices=[*USUAL, "tuning", "soak"],
+        help="all but the last two",
+    )
+    add("--only", default="", metavar="REGEX", help="picks workloads by name")
+    add("--no-java", action="store_true", help="for tuning Weir")
+    add("--repeats", type=int, default=3, help="(3)")
+    add("--report", type=Path, default=BUILD / "bench", metavar="DIR", help="(build/bench)")
+    options = parser.parse_args()
+
+    # Deleted output must free its disk space before the next run.
+    settings = {"log.segment.delete.delay.ms": "0", "log.cleaner.enable": "false"}
+    with (
+        tempfile.TemporaryDirectory(prefix="weir-bench-") as directory,
+        Cluster(
+            Path(directory) / "kafka", settings=settings, jvm_flags=["-XX:+UseParallelGC"]
+        ) as cluster,
+        closing(Kafka(cluster.address)) as kafka,
+    ):
+        measures = Measures(
+            Arena(kafka, Path(directory), shrink=200 if options.quick else 1),
+            cluster.brokers[0].pid,
+            repeats=1 if options.quick else options.repeats,
+            seconds=2 if options.quick else 12,
+            contestants=[WEIR, BARE] if options.no_java else [WEIR, JAVA, BARE],
+            is_wanted=lambda name: bool(re.search(options.only, name)),
+        )
+        for section in options.section or (["throughput", "growth"] if options.quick else USUAL):
+            print(f"{section}:", flush=True)
+            getattr(measures, section)()
+            report.write(measures.samples, options.report)
+    print(f"\n{report.table(measures.samples)}\nThe report is in {options.report}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,108 @@
+"""Runs one contestant on one workload, and checks its output."""
+
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from bench.inputs import SHAPES, Inputs
+from bench.watch import Moment, Watched
+from harness.kafka import Kafka
+from harness.programs import BUILD, executable, unique_id
+from harness.reference import reference_command
+
+WEIR, JAVA, BARE = "Weir", "Kafka Streams", "bare loop"
+EXACTLY_ONCE = {"processing.guarantee": "exactly_once_v2", "commit.interval.ms": "100"}
+
+
+@dataclass(frozen=True)
+class Workload:
+    job: str
+    input: str
+    settings: dict[str, str] = field(default_factory=dict)
+    heap_megabytes: int = 3072
+    java_store: str = "in_memory"
+    java_collector: str = "Parallel"
+
+
+class Run(NamedTuple):
+    microseconds: float
+    per_second: float
+    megabytes: float
+
+
+class Arena:
+    def __init__(self, kafka: Kafka, directory: Path, shrink: int) -> None:
+        self.kafka = kafka
+        self.inputs = Inputs(kafka, shrink)
+        self.state = directory / "state"
+        self.id = unique_id()
+
+    def clear(self) -> None:
+        """Leaves only the inputs."""
+        self.kafka.delete(*(self.kafka.topics().keys() - {*SHAPES, "pageaccess", "views-short"}))
+        self.kafka.create("out", "pagestat-output", "bare-changelog", "live", partitions=4)
+        shutil.rmtree(self.state, ignore_errors=True)
+        self.id = unique_id()
+
+    def launch(self, who: str, workload: Workload, topic: str, *extra: str) -> Watched:
+        settings = {
+            "bootstrap.servers": self.kafka.address,
+            "application.id": self.id,
+            "state.dir": str(self.state),
+            **workload.settings,
+        }
+        pairs = [f"{key}={value}" for key, value in settings.items()]
+        if who == BARE:
+            return Watched(
+                [str(BUILD / "tests/bench/bare-loop"), self.kafka.address, workload.job, topic]
+            )
+        if who == JAVA:
+            flags = [
+                f"-Xmx{workload.heap_megabytes}m",
+                f"-XX:+Use{workload.java_collector}GC",
+                "-XX:+ExitOnOutOfMemoryError",
+            ]
+            return Watched(
+                reference_command(
+                    "Bench", workload.job, topic, workload.java_store, *pairs, *extra, flags=flags
+                )
+            )
+        program = [
+            str(BUILD / "tests/bench/workloads"),
+            "--workload",
+            workload.job,
+            "--topic",
+            topic,
+        ]
+        if workload.job == "page-stats":
+            program = [str(executable("page-stats"))]
+        return Watched([*program, *(f"-X{pair}" for pair in pairs), *extra])
+
+    def run(self, who: str, workload: Workload) -> Run:
+        """Java counts from its first record, after a warm-up. The others count from their launch."""
+        topics = [self.inputs.prepare("rows")] if workload.job == "join" else []
+        topics.append(self.inputs.prepare(workload.input))
+        extra = (
+            "--until-end" if who != JAVA else f"warm.up={self.inputs.warm_up_topic(workload.job)}"
+        )
+        self.clear()
+        with self.launch(who, workload, topics[-1], extra) as process:
+            began = process.wait_to_say("first record") if who == JAVA else process.launch
+            ended = self._await_commits(process, topics) if who == JAVA else process.wait_for_exit()
+        self.inputs.check(workload.job, workload.input)
+        records = sum(sum(self.kafka.ends(topic)) for topic in topics)
+        return Run(
+            (ended.cpu - began.cpu) * 1e6 / records,
+            records / (ended.time - began.time),
+            process.peak_megabytes,
+        )
+
+    def _await_commits(self, process: Watched, topics: list[str]) -> Moment:
+        repartitions = [
+            topic for topic in self.kafka.topics() if topic == f"{self.id}-views-repartition"
+        ]
+        for topic in topics + repartitions:
+            ends = self.kafka.ends(topic)
+            ended = process.wait_until(lambda: self.kafka.committed(self.id, topic) == ends, 0.1)  # noqa: B023
+        return ended

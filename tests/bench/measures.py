@@ -1,0 +1,182 @@
+"""Each section of the report. It gives rows of samples, by the figure's name and then by contestant."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from bench.arena import BARE, EXACTLY_ONCE, JAVA, WEIR, Arena, Run, Workload
+from bench.inputs import LOAD
+from harness.programs import BUILD
+
+WORKLOADS = {
+    "copy": Workload("copy", "few-keys"),
+    "count, 10,000 keys": Workload("count", "few-keys"),
+    "count, 1 million keys": Workload("count", "many-keys"),
+    "count, 10,000 keys, exactly-once": Workload("count", "few-keys", EXACTLY_ONCE),
+    "count, 1 million keys, exactly-once": Workload("count", "many-keys", EXACTLY_ONCE),
+    "join": Workload("join", "many-keys"),
+    "page-stats": Workload("page-stats", "views"),
+}
+GROWTH = {
+    "count, a tenth of the input": Workload("count", "few-keys-short"),
+    "count, the whole input": Workload("count", "few-keys"),
+    "count, 10 million keys, 80 MB cache": Workload(
+        "count", "most-keys", {"statestore.cache.max.bytes": "80000000"}
+    ),
+    "count, 256 partitions": Workload("count", "wide"),
+    "count, one hot key": Workload("count", "hot"),
+    "copy, 10 KB values": Workload("copy", "large"),
+    "page-stats, 4 million views": Workload("page-stats", "views-long"),
+}
+CPU, RATE, MEMORY = "µs of CPU a record", "records a second", "peak MB"
+
+
+@dataclass
+class Measures:
+    arena: Arena
+    broker_pid: int
+    repeats: int
+    seconds: int
+    contestants: list[str]
+    is_wanted: Callable[[str], bool]
+
+    def __post_init__(self) -> None:
+        self.samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        self._rivals = [who for who in self.contestants if who != BARE]
+
+    def _note(self, figure: str, who: str, value: float) -> None:
+        print(f"  {figure}, {who}: {value:.4g}", flush=True)
+        self.samples[figure][who].append(value)
+
+    def _note_run(self, name: str, who: str, run: Run) -> None:
+        for unit, value in zip((CPU, RATE, MEMORY), run, strict=True):
+            self._note(f"{name}: {unit}", who, value)
+
+    def throughput(self) -> None:
+        for name, workload in WORKLOADS.items():
+            has_bare = workload.job in ("copy", "count") and not workload.settings
+            for _ in range(self.repeats * self.is_wanted(name)):
+                for who in self.contestants if has_bare else self._rivals:
+                    self._note_run(name, who, self.arena.run(who, workload))
+
+    def tuning(self) -> None:
+        """Whether another store or collector would serve Java better, and how small its heap can be."""
+        for name in filter(self.is_wanted, WORKLOADS):
+            workload = WORKLOADS[name]
+            for label, variant in {
+                "RocksDB": replace(workload, java_store="rocksdb"),
+                "G1": replace(workload, java_collector="G1"),
+            }.items():
+                self._note_run(f"{name}, with {label}", JAVA, self.arena.run(JAVA, variant))
+
+    def heap(self) -> None:
+        """Grows Java's heap until it keeps nine tenths of its speed."""
+        for name in filter(self.is_wanted, list(WORKLOADS)[:3]):
+            usual = self.samples[f"{name}: {RATE}"][JAVA] or [
+                self.arena.run(JAVA, WORKLOADS[name]).per_second
+            ]
+            for heap in (64, 128, 256, 512, 768, 1024, 1536, 2048, 3072):
+                try:
+                    run = self.arena.run(JAVA, replace(WORKLOADS[name], heap_megabytes=heap))
+                except AssertionError as failure:
+                    if "OutOfMemoryError" not in str(failure):
+                        raise
+                    continue
+                if run.per_second >= 0.9 * min(usual):
+                    break
+            figure = f"{name}: {MEMORY}, Java on its smallest heap"
+            self._note(figure, JAVA, run.megabytes)
+            self.samples[figure][WEIR] = self.samples[f"{name}: {MEMORY}"][WEIR]
+
+    def starting(self) -> None:
+        arena = self.arena
+        workload = WORKLOADS["count, 1 million keys"]
+        for who in self._rivals * self.repeats:
+            arena.run(WEIR, workload)
+            shutil.rmtree(arena.state)
+            with arena.launch(who, workload, workload.input) as process:
+                began = process.wait_to_say("tasks:")
+                self._note(
+                    "restore 1 million keys: s",
+                    who,
+                    process.wait_to_say("state: running").time - began.time,
+                )
+            arena.clear()
+            with arena.launch(who, WORKLOADS["copy"], workload.input) as process:
+                first = process.wait_until(lambda: any(arena.kafka.ends("out")), 0.01)
+                self._note("first record after launch: s", who, first.time - process.launch.time)
+
+    def latency(self) -> None:
+        for guarantee, settings in {"at-least-once": {}, "exactly-once": EXACTLY_ONCE}.items():
+            for who in self._rivals * self.repeats:
+                self.arena.clear()
+                with self.arena.launch(who, Workload("copy", "live", settings), "live") as process:
+                    process.wait_to_say("state: running")
+                    delays = self._flow(self.seconds, 10_000).communicate()[0].split()
+                    for label, delay in zip(("p50", "p99"), delays, strict=True):
+                        self._note(f"latency, {guarantee}, {label}: ms", who, float(delay))
+                    if not settings:
+                        began = process.now()
+                        ended = process.wait_until(
+                            lambda: time.monotonic() > began.time + self.seconds / 2, 0.1
+                        )  # noqa: B023
+                        self._note(
+                            "idle: % of a core",
+                            who,
+                            100 * (ended.cpu - began.cpu) / (ended.time - began.time),
+                        )
+
+    def growth(self) -> None:
+        for name in filter(self.is_wanted, GROWTH):
+            self._note_run(name, WEIR, self.arena.run(WEIR, GROWTH[name]))
+        for threads in (1, 2) * self.repeats * self.is_wanted("workers"):
+            command = [str(BUILD / "tests/bench/workers"), str(threads), str(self.seconds * 1000)]
+            self._note(
+                f"no broker, {threads} workers: {RATE}",
+                WEIR,
+                float(subprocess.check_output(command)),
+            )
+        if self.is_wanted("stalled"):
+            self._stall()
+
+    def _stall(self) -> None:
+        arena = self.arena
+        topic = arena.inputs.prepare("few-keys")
+        arena.clear()
+        with arena.launch(WEIR, WORKLOADS["copy"], topic, "--until-end") as process:
+            began = process.wait_until(lambda: any(arena.kafka.ends("out")))
+            os.kill(self.broker_pid, signal.SIGSTOP)
+            try:
+                process.wait_until(lambda: time.monotonic() > began.time + self.seconds / 2)
+            finally:
+                os.kill(self.broker_pid, signal.SIGCONT)
+            process.wait_for_exit()
+        arena.inputs.check("copy", topic)
+        self._note(f"copy, stalled broker: {MEMORY}", WEIR, process.peak_megabytes)
+
+    def soak(self) -> None:
+        """Twenty minutes of hopping windows over 10,000 keys, with a reading every two."""
+        arena = self.arena
+        arena.clear()
+        with arena.launch(WEIR, Workload("windows", "live"), "live") as process:
+            process.wait_to_say("state: running")
+            changelog = f"{arena.id}-counts-changelog"
+            for _ in range(10):
+                self._flow(120, 5000).communicate()
+                files = sum(path.stat().st_size for path in arena.state.rglob("data.mdb"))
+                kept = sum(arena.kafka.ends(changelog)) - sum(arena.kafka.starts(changelog))
+                for figure, value in {
+                    "memory MB": process.megabytes(),
+                    "LMDB MB": files / 2**20,
+                    "changelog records": kept,
+                }.items():
+                    self._note(f"soak: {figure}", WEIR, value)
+
+    def _flow(self, seconds: int, per_second: int) -> subprocess.Popen[str]:
+        command = [LOAD, self.arena.kafka.address, "live", "flow", str(seconds), str(per_second)]
+        return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)

@@ -1,0 +1,85 @@
+"""A running contestant, as the kernel accounts for it."""
+
+import os
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from kafka_broker import DIE_WITH_PARENT
+
+LONGEST_RUN_SECONDS = 900
+
+
+class Moment(NamedTuple):
+    time: float
+    cpu: float
+
+
+class Watched:
+    """Notes when each line is printed, and the peak of memory that is not a mapped file."""
+
+    def __init__(self, command: Sequence[str]) -> None:
+        self.launch = Moment(time.monotonic(), 0)
+        self.peak_megabytes = 0.0
+        self.lines: list[tuple[Moment, str]] = []
+        self._process = subprocess.Popen(
+            [*DIE_WITH_PARENT, *command],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        self._reader = threading.Thread(target=self._read)
+        self._reader.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._reader.join()
+        self._process.communicate()
+
+    def now(self) -> Moment:
+        """Also good after the process has ended, since it is reaped only on leaving the block."""
+        fields = Path(f"/proc/{self._process.pid}/stat").read_text().rsplit(")", 1)[1].split()
+        return Moment(
+            time.monotonic(), (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        )
+
+    def megabytes(self) -> float:
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        size = int(status.split("RssAnon:")[1].split()[0]) / 1024 if "RssAnon" in status else 0
+        self.peak_megabytes = max(self.peak_megabytes, size)
+        return size
+
+    def wait_until(self, condition: Callable[[], object], step: float = 0.02) -> Moment:
+        while True:
+            has_ended = self._ending() is not None
+            self.megabytes()
+            if condition():
+                return self.now()
+            assert not has_ended, "it ended early:\n" + "".join(
+                line for _, line in self.lines[-20:]
+            )
+            assert time.monotonic() - self.launch.time < LONGEST_RUN_SECONDS, "it takes too long"
+            time.sleep(step)
+
+    def wait_to_say(self, text: str) -> Moment:
+        self.wait_until(lambda: any(text in line for _, line in self.lines))
+        return next(moment for moment, line in self.lines if text in line)
+
+    def wait_for_exit(self) -> Moment:
+        return self.wait_until(lambda: self._ending() == 0)
+
+    def _ending(self) -> int | None:
+        result = os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        return result.si_status if result else None
+
+    def _read(self) -> None:
+        for line in self._process.stdout or []:
+            with suppress(OSError):
+                self.lines.append((self.now(), line))
