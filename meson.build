@@ -1,11 +1,14 @@
 project(
   'weir',
   'cpp',
-  version: '0.1.0',
+  version: '1.0.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=custom', 'optimization=2', 'debug=false'],
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=custom', 'optimization=2', 'debug=false', 'pkgconfig.relocatable=true'],
 )
+
+# Programs keep compiling, but each minor release may need them compiled again.
+soversion = '.'.join([meson.project_version().split('.')[0], meson.project_version().split('.')[1]])
 
 cxx = meson.get_compiler('cpp')
 # Options are structs that callers fill in part.
@@ -17,9 +20,14 @@ protobuf = dependency('protobuf', include_type: 'system')
 subdir('proto')
 subdir('processors')
 subdir('lib')
+if meson.is_subproject()
+  subdir_done()
+endif
+
+subdir('packaging')
 if get_option('apps')
   subdir('apps')
 endif
-if get_option('tests') and get_option('apps') and not meson.is_subproject()
+if get_option('tests') and get_option('apps')
   subdir('tests')
 endif

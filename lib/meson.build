@@ -25,9 +25,10 @@ sources = files(
   'base/text_decoder.cpp',
   'cli/command_line.cpp',
   'cli/embedded_run.cpp',
-  'cli/line_reader.cpp',
+  'cli/input_file.cpp',
   'cli/option_values.cpp',
   'cli/progress_bar.cpp',
+  'cli/record_splitter.cpp',
   'cli/run_main.cpp',
   'cli/setting_options.cpp',
   'cli/stop_signals.cpp',
@@ -108,11 +109,13 @@ weir_library = library(
   sources,
   format_sources,
   include_directories: [public_includes, private_includes],
+  override_options: 'cpp_std=c++20',
   dependencies: private_dependencies,
   # NDEBUG reaches only the libraries' headers: Weir's own checks are never compiled out.
   cpp_args: ['-DNDEBUG', '-fno-semantic-interposition'],
   link_args: cxx.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
   version: meson.project_version(),
+  soversion: soversion,
   install: true,
 )
 
@@ -148,8 +151,11 @@ foreach name, part : optional_parts
     'weir-' + name,
     part['sources'],
     include_directories: part.get('includes', []),
+    override_options: 'cpp_std=c++20',
     dependencies: [weir_internal_dep, needs, part['dependencies']],
     version: meson.project_version(),
+    soversion: soversion,
+    install_rpath: '$ORIGIN',
     install: true,
   )
   weir_parts += {name: declare_dependency(link_with: part_library, dependencies: [weir_dep, needs])}

@@ -27,8 +27,10 @@ unit = executable(
 test_programs = [unit]
 subdir('bench')
 subdir('chaos')
+subdir('compatibility')
 subdir('conformance')
 subdir('ecosystem')
+subdir('fuzz')
 subdir('probe')
 subdir('simulation')
 

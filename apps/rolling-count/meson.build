@@ -1,1 +1,1 @@
-executable('rolling-count', 'main.cpp', dependencies: app_deps, install: true)
+executable('rolling-count', 'main.cpp', dependencies: app_deps, install: true, install_rpath: to_libraries)

@@ -20,4 +20,5 @@ executable(
   trade_messages[1],
   dependencies: [app_deps, weir_parts['registry'], protobuf],
   install: true,
+  install_rpath: to_libraries,
 )

@@ -7,4 +7,5 @@ executable(
   'status.cpp',
   dependencies: weir_internal_dep,
   install: true,
+  install_rpath: to_libraries,
 )

@@ -43,7 +43,7 @@ class ActorBody {
   virtual ~ActorBody() = default;
   virtual void attach(std::shared_ptr<Mailbox> mailbox) = 0;
   /// False once the actor has ended; the body is then destroyed on the same thread.
-  virtual bool receive(void* message) = 0;
+  virtual bool deliver(void* message) = 0;
 };
 
 /// The first message that every actor gets.
@@ -61,7 +61,7 @@ class Actor : public ActorBody {
 
   void attach(std::shared_ptr<Mailbox> mailbox) final { self_ = Address{std::move(mailbox)}; }
 
-  bool receive(void* erased) final {
+  bool deliver(void* erased) final {
     auto& message = *static_cast<Message*>(erased);
     if (std::holds_alternative<Alarm>(message) && steady_now() >= alarm_) alarm_ = Instant::max();
     try {

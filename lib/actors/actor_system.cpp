@@ -55,7 +55,7 @@ using SharedBody = std::shared_ptr<std::unique_ptr<ActorBody>>;
 caf::behavior shell(caf::event_based_actor* self, const SharedBody& body) {
   return {[self, body](Envelope& envelope) {
     const std::shared_ptr<void> message = std::move(envelope.message);
-    if ((*body)->receive(message.get())) return;
+    if ((*body)->deliver(message.get())) return;
     body->reset();
     self->quit();
   }};

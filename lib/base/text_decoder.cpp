@@ -41,7 +41,12 @@ bool TextDecoder::detect(bool is_last) {
     }
     if (!is_last && mark.starts_with(held_)) return false;
   }
-  encoding_ = Encoding::bytes;
+  // With no mark, UTF-16 shows by a zero beside its first character.
+  if (held_.size() < 2 && !is_last) return false;
+  const bool is_wide = held_.size() >= 2 && (held_[0] == '\0') != (held_[1] == '\0');
+  encoding_ = !is_wide           ? Encoding::bytes
+              : held_[0] == '\0' ? Encoding::utf16_big
+                                 : Encoding::utf16_little;
   return true;
 }
 

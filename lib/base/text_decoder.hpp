@@ -6,7 +6,7 @@
 namespace weir::detail {
 
 /// Turns a text file's bytes into UTF-8 as they arrive: takes off a byte-order mark, and converts
-/// the UTF-16 that one announces. Other bytes pass unchanged.
+/// UTF-16. Other bytes pass unchanged.
 class TextDecoder {
  public:
   /// Throws Error for broken UTF-16.

@@ -20,6 +20,17 @@ std::string readable(const Codec& codec, const std::optional<std::string>& bytes
   return bytes ? printable(codec.to_text(*bytes, context)) : "null";
 }
 
+/// If so, as with plain text, a line that starts with a bracket is a record like any other.
+bool takes_arrays(const Codec& codec, const std::string& topic) {
+  try {
+    const ValueBox value{codec};
+    codec.decode(codec.from_text("[]", {topic}), value.get(), {topic});
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
 void flush_output() {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     throw Error{"cannot write to standard output"};
@@ -72,7 +83,9 @@ void EmbeddedRun::open(const std::string& input) {
         fmt::format("the topology does not read '{}'; it reads {}", topic, fmt::join(names, ", "))};
   }
   Input& added =
-      inputs_.emplace_back(has_topic ? input.substr(equals + 1) : input, config_.max_record_bytes);
+      inputs_.emplace_back(has_topic ? input.substr(equals + 1) : input,
+                           RecordSplitter{config_.max_record_bytes,
+                                          !takes_arrays(*readable_topics.at(topic)->value, topic)});
   added.topic = topic;
   added.codecs = readable_topics.at(topic);
   added.is_global = globals.contains(topic);
@@ -83,20 +96,20 @@ void EmbeddedRun::run(const std::function<bool()>& should_stop) {
     process(should_stop);
     cluster_.finish();
   } catch (const RecordError& error) {
-    // A record's offset is its line, in the last file of its topic that has been read from.
+    // Only the record that was read last of its topic can be waiting.
     const Failure& failure = error.failure();
     const auto input = std::find_if(inputs_.rbegin(), inputs_.rend(), [&](const Input& each) {
-      return each.topic == failure.topic && each.lines.line_number() > 0;
+      return each.topic == failure.topic && each.file.line_number() > 0;
     });
     if (input == inputs_.rend()) throw;
-    throw Error{fmt::format("{}, line {}: {}", input->lines.name(), failure.offset, error.what())};
+    throw Error{fmt::format("{}: {}", input->file.place(), error.what())};
   }
   cluster_.close();
   flush_output();
 }
 
 void EmbeddedRun::process(const std::function<bool()>& should_stop) {
-  const auto has_ended = [](const Input& input) { return input.lines.has_ended(); };
+  const auto has_ended = [](const Input& input) { return input.file.has_ended(); };
   while (!should_stop()) {
     const bool is_fed = feed(0ms);
     const bool has_stepped = cluster_.step();
@@ -114,27 +127,29 @@ void EmbeddedRun::process(const std::function<bool()>& should_stop) {
 /// follow each other, and global stores are filled first.
 bool EmbeddedRun::feed(Duration patience) {
   const bool is_loading = std::ranges::any_of(
-      inputs_, [](const Input& input) { return input.is_global && !input.lines.has_ended(); });
+      inputs_, [](const Input& input) { return input.is_global && !input.file.has_ended(); });
   bool is_fed = false;
   for (auto input = inputs_.begin(); input != inputs_.end(); ++input) {
     const bool is_next = std::none_of(inputs_.begin(), input, [&](const Input& earlier) {
-      return earlier.topic == input->topic && !earlier.lines.has_ended();
+      return earlier.topic == input->topic && !earlier.file.has_ended();
     });
     if (!is_next || input->is_global != is_loading) continue;
     while (cluster_.is_drained(input->topic)) {
-      const auto line = input->lines.next(std::exchange(patience, 0ms));
+      const auto line = input->file.next(std::exchange(patience, 0ms));
       if (!line) break;
       if (!trim(*line).empty()) write_line(*input, *line);
       is_fed = true;
     }
   }
   return is_fed || (is_loading && std::ranges::all_of(inputs_, [](const Input& input) {
-                      return !input.is_global || input.lines.has_ended();
+                      return !input.is_global || input.file.has_ended();
                     }));
 }
 
 void EmbeddedRun::write_line(Input& input, std::string_view line) {
-  const std::size_t tab = line.find('\t');
+  const std::size_t tab = input.file.gives_lines() ? line.find('\t') : std::string_view::npos;
+  std::int64_t& offset = offsets_[input.topic];
+  offset = std::max(offset + 1, input.file.line_number());
   RawRecord record{std::nullopt, std::nullopt};
   try {
     if (tab != std::string_view::npos) {
@@ -147,15 +162,15 @@ void EmbeddedRun::write_line(Input& input, std::string_view line) {
     throw;
   } catch (const std::exception& error) {
     OutputBatch letters;
-    errors_.handle({Stage::decoding, input.topic, input.topic, 0, input.lines.line_number(),
-                    std::nullopt, std::string{line}, error.what(), std::current_exception()},
+    errors_.handle({Stage::decoding, input.topic, input.topic, 0, offset, std::nullopt,
+                    std::string{line}, error.what(), std::current_exception()},
                    system_now(), {}, system_now(), letters);
     ++unparsed_.read;
     ++unparsed_.dropped[std::string{drop_reason(Stage::decoding)}];
     return;
   }
   is_feeding_ = true;
-  cluster_.write(input.topic, std::move(record), input.lines.line_number());
+  cluster_.write(input.topic, std::move(record), offset);
   is_feeding_ = false;
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/line_reader.hpp"
+#include "cli/input_file.hpp"
 #include "local/local_cluster.hpp"
 
 namespace weir::detail {
@@ -22,9 +22,9 @@ class EmbeddedRun {
 
  private:
   struct Input {
-    Input(const std::string& path, std::size_t longest_line) : lines{path, longest_line} {}
+    Input(const std::string& path, RecordSplitter splitter) : file{path, std::move(splitter)} {}
 
-    LineReader lines;
+    InputFile file;
     std::string topic;
     const Codecs* codecs = nullptr;
     bool is_global = false;
@@ -41,6 +41,8 @@ class EmbeddedRun {
   Blueprint blueprint_;
   ErrorPolicy errors_;
   std::deque<Input> inputs_;
+  /// By topic. An offset is its record's line, as far as offsets that only grow can be.
+  std::map<std::string, std::int64_t> offsets_;
   Totals unparsed_;
   bool is_feeding_ = false;
   LocalCluster cluster_;

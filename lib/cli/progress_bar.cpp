@@ -33,6 +33,14 @@ std::string draw(std::string_view work, double done, double left) {
 
 }  // namespace
 
+std::jthread ProgressBar::follow(const Application& application) {
+  return std::jthread{[this, &application](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(Duration{200}))
+      update(application.metrics());
+    show("");
+  }};
+}
+
 void ProgressBar::update(const std::vector<Metric>& metrics) {
   constexpr double least_backlog = 10'000;
   const double read = sum(metrics, metric::records);

@@ -51,13 +51,11 @@ void run_on_kafka(const std::string& name, const Topology& topology, const Comma
   StopSignals signals;
   detail::ProgressBar bar;
   Handlers handlers = program.handlers;
-  Settings settings = line.settings;
-  if (isatty(STDERR_FILENO) != 0 && !handlers.on_log && !handlers.on_metrics) {
+  const bool has_bar = isatty(STDERR_FILENO) != 0 && !handlers.on_log;
+  if (has_bar)
     handlers.on_log = [&](LogLevel level, std::string_view text) { bar.log(level, text); };
-    handlers.on_metrics = [&](const std::vector<Metric>& metrics) { bar.update(metrics); };
-    settings.set("metrics.sample.window.ms", "250");
-  }
-  Application application{topology, settings, handlers};
+  Application application{topology, line.settings, handlers};
+  std::jthread painter = has_bar ? bar.follow(application) : std::jthread{};
   const std::shared_ptr<void> service = program.service ? program.service(application) : nullptr;
   application.start(line.until_end ? Until::end_of_input : Until::stopped);
   signals.on_signal([&] { application.stop(); });
@@ -68,7 +66,7 @@ void run_on_kafka(const std::string& name, const Topology& topology, const Comma
     throw;
   }
   signals.on_signal({});
-  bar.update({});
+  painter = {};
   print_summary(name, application.totals());
 }
 

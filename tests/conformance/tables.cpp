@@ -18,7 +18,7 @@ void add_aggregate(Topology& topology, const Case& given) {
   const auto groups = kind == "group-by" ? in.group_by(head_of_value) : in.group_by_key();
   if (kind == "count") return write(groups.count("totals"));
   if (kind == "reduce") return write(groups.reduce("totals", append));
-  if (kind == "regrouped-again") {
+  if (kind == "totals-regrouped") {
     const auto by_size = [](const auto&, const std::string& total) {
       return show(std::ssize(total));
     };

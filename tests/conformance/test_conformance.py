@@ -17,7 +17,7 @@ WINDOWED = "count reduce aggregate final"
 ONE_INPUT = {
     "stateless": "filter filter-not map map-values flat-map flat-map-values select-key branch peek",
     "punctuate": "stream stream-aligned wall wall-aligned",
-    "aggregate": "count reduce aggregate group-by erase throttle regrouped-again "
+    "aggregate": "count reduce aggregate group-by erase throttle totals-regrouped "
     "regroup-count regroup-reduce regroup-aggregate",
     "table": "source from-stream filter filter-not map-values throttle",
     **dict.fromkeys(("tumbling", "hopping", "sliding", "session"), WINDOWED),

@@ -143,6 +143,12 @@ class Kafka:
         wait_until(fetch, f"the coordinator of {group}")
         return [max(c.offset, 0) for c in sorted(commits, key=lambda commit: commit.partition)]
 
+    def commit(self, group: str, topic: str, offset: int, metadata: str) -> None:
+        """For partition 0, in a group that has no members."""
+        self.committed(group, topic)
+        place = TopicPartition(topic, 0, offset, metadata)
+        self._observers[group].commit(offsets=[place], asynchronous=False)
+
     def commit_metadata(self, group: str, topic: str, partition: int = 0) -> str:
         """Read from the broker's own topic, since confluent-kafka reads past this text's end."""
         names = b"".join(struct.pack(">h", len(name)) + name.encode() for name in (group, topic))

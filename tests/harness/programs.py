@@ -28,6 +28,9 @@ _TEST_PROGRAMS = {
     "probe": "tests/probe",
     "migration": "tests/conformance",
     "ledger": "tests/chaos",
+    **dict.fromkeys(
+        ("all-formats", "fraud-alerts", "enrich-orders", "sessions-to-sql"), "tests/compatibility"
+    ),
     **dict.fromkeys(("avro-echo", "registry-probe", "sql-probe"), "tests/ecosystem"),
 }
 

@@ -106,7 +106,7 @@ final class Topologies {
       case "regroup-reduce" -> regrouped().reduce(Topologies::both, (total, value) -> total + "-" + value);
       case "regroup-aggregate" ->
           regrouped().aggregate(() -> "0", Topologies::add, (key, value, total) -> total + "-" + value);
-      case "regrouped-again" ->
+      case "totals-regrouped" ->
           left().groupByKey().reduce(Topologies::both)
               .groupBy((key, total) -> KeyValue.pair("" + total.length(), key)).count();
       default -> throw new IllegalArgumentException(name);

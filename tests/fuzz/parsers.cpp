@@ -1,0 +1,110 @@
+// libFuzzer's way into each parser that Weir wrote. The first byte picks one. A parser may refuse
+// its input with an Error; anything else is a fault.
+
+#include <google/protobuf/timestamp.pb.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "cli/record_splitter.hpp"
+#include "cluster/records.hpp"
+#include "config/properties.hpp"
+#include "serde/dates.hpp"
+#include "state/key_layout.hpp"
+#include "task/commit_metadata.hpp"
+#include "weir/fluent.hpp"
+#include "weir/registry.hpp"
+
+namespace weir::detail {
+namespace {
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+std::vector<std::string> split(std::string_view bytes, std::size_t chunk) {
+  RecordSplitter splitter{1U << 20U, true};
+  std::vector<std::string> records;
+  while (!splitter.is_exhausted()) {
+    splitter.add(bytes.substr(0, chunk));
+    bytes.remove_prefix(std::min(chunk, bytes.size()));
+    while (const auto record = splitter.next()) records.emplace_back(*record);
+  }
+  require(splitter.has_ended());
+  return records;
+}
+
+void files(std::string_view bytes) { require(split(bytes, 1) == split(bytes, SIZE_MAX)); }
+void properties(std::string_view bytes) { parse_properties(bytes); }
+void dates(std::string_view bytes) { parse_date(bytes, Duration{0}); }
+void durations(std::string_view bytes) { require(parse_duration(bytes) >= Duration{0}); }
+void json_dates(std::string_view bytes) { static_cast<void>(JsonView::parse(bytes).as_time()); }
+void coordination(std::string_view bytes) { cluster::decode_log_record(bytes); }
+
+void metadata(std::string_view bytes) {
+  const CommitMetadata decoded = decode_commit_metadata(bytes);
+  require(decode_commit_metadata(encode(decoded)) == decoded);
+}
+
+void changelog_keys(std::string_view bytes) {
+  for (const StoreKind kind : {StoreKind::window, StoreKind::session, StoreKind::timer}) {
+    const KeyLayout layout{{.kind = kind}};
+    const auto parts = layout.parse_changelog(bytes);
+    if (!parts) continue;
+    std::string local;
+    std::string scratch;
+    std::string again;
+    layout.append_local(*parts, local);
+    layout.append_changelog(layout.parse_local(local, scratch), again);
+    require(again == bytes);
+  }
+}
+
+/// A writer's schema, a reader's and a datum, with a newline between each two.
+void avro_data(std::string_view bytes) {
+  const auto take_line = [&] {
+    const std::string_view line = bytes.substr(0, bytes.find('\n'));
+    bytes.remove_prefix(std::min(line.size() + 1, bytes.size()));
+    return line;
+  };
+  const weir::avro::Schema writer{take_line()};
+  const std::string_view second = take_line();
+  const weir::avro::Schema reader = second.empty() ? writer : weir::avro::Schema{second};
+  const weir::avro::Value value =
+      bytes.starts_with('=') ? avro::parse(bytes.substr(1), reader) : reader.decode(bytes, writer);
+  avro::print(value);
+  std::string encoded;
+  reader.encode(value, encoded);
+}
+
+void frames(std::string_view bytes) {
+  // Reading one Protobuf type asks the registry nothing.
+  static const Serde framed{serde::registered(Registry{{.url = "http://unused.invalid"}},
+                                              serde::protobuf<google::protobuf::Timestamp>())};
+  static_cast<void>(framed.from_bytes(bytes));
+}
+
+void moves(std::string_view bytes) {
+  static_cast<void>(Serde{stock::MoveSerde<std::string>{serde::string}}.from_bytes(bytes));
+}
+void subscriptions(std::string_view bytes) {
+  static_cast<void>(Serde{stock::SubscriptionSerde{}}.from_bytes(bytes));
+}
+
+}  // namespace
+}  // namespace weir::detail
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chose it.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace weir::detail;
+  constexpr std::array parsers{files,      properties,   dates,    durations,
+                               json_dates, coordination, metadata, changelog_keys,
+                               avro_data,  frames,       moves,    subscriptions};
+  if (size == 0) return 0;
+  try {
+    parsers.at(data[0] % parsers.size())({reinterpret_cast<const char*>(data) + 1, size - 1});
+  } catch (const weir::Error&) {
+    return 0;
+  }
+  return 0;
+}

@@ -1,0 +1,1 @@
+"""Installing, packaging, the headers and the manual."""
