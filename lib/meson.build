@@ -63,6 +63,7 @@ sources = files(
   'serde/protobuf.cpp',
   'state/cache.cpp',
   'state/cache_scan.cpp',
+  'state/entry_table.cpp',
   'state/key_layout.cpp',
   'state/last_changes.cpp',
   'state/lmdb_snapshot.cpp',
@@ -95,7 +96,7 @@ private_dependencies = [
   threads,
 ]
 foreach name : [
-  'absl_btree', 'absl_flat_hash_set', 'absl_strings', 'CLI11', 'fmt', 'libxxhash', 'lmdb', 'rdkafka',
+  'absl_btree', 'absl_hash', 'absl_strings', 'CLI11', 'fmt', 'libxxhash', 'lmdb', 'rdkafka',
   'simdjson',
 ]
   private_dependencies += dependency(name, include_type: 'system')

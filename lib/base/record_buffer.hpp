@@ -44,6 +44,7 @@ class RecordBuffer {
 
   [[nodiscard]] std::size_t size() const { return slots_.size(); }
   [[nodiscard]] bool empty() const { return slots_.empty(); }
+  [[nodiscard]] std::size_t payload_bytes() const { return bytes_.size(); }
   [[nodiscard]] std::size_t bytes() const { return bytes_.size() + (slots_.size() * sizeof(Slot)); }
 
  private:

@@ -41,8 +41,8 @@ struct Config {
   std::int32_t threads = 1;
   std::filesystem::path state_dir;
   std::size_t cache_bytes = 256U << 20U;
-  std::size_t input_bytes = 64U << 20U;
-  std::size_t output_bytes = 32U << 20U;
+  std::size_t input_bytes = 16U << 20U;
+  std::size_t output_bytes = 16U << 20U;
   std::size_t max_record_bytes = 1'000'000;
   Duration max_task_idle{0};
   OffsetReset offset_reset = OffsetReset::earliest;

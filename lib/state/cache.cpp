@@ -1,7 +1,5 @@
 #include "state/cache.hpp"
 
-#include <absl/hash/hash.h>
-#include <absl/strings/string_view.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,12 +9,9 @@ namespace {
 
 /// The allocator's header, and the entry's places in the hash set and the lists.
 constexpr std::size_t bookkeeping_bytes = 40;
+constexpr std::size_t stretch = 64;
 
 }  // namespace
-
-std::size_t Cache::KeyHash::operator()(std::string_view key) const {
-  return absl::Hash<absl::string_view>{}({key.data(), key.size()});
-}
 
 Cache::Cache(const Codec& codec, std::string_view changelog, StorageReader& reader,
              std::size_t table, CacheLedger& ledger)
@@ -28,17 +23,20 @@ Cache::Cache(const Codec& codec, std::string_view changelog, StorageReader& read
       alignment_{std::max(codec.traits().alignment, alignof(Entry))} {}
 
 Cache::~Cache() {
-  for (Entry* entry : entries_) free(entry);
+  for (std::size_t place = 0; place < entries_.places(); ++place) {
+    if (const Entry* soon = entries_.at(place + look_ahead)) soon->prefetch();
+    if (Entry* entry = entries_.at(place)) free(entry);
+  }
 }
 
 Cache::Entry* Cache::peek(std::string_view key) const {
-  const auto found = by_key_.find(key);
-  return found == by_key_.end() ? nullptr : *found;
+  return entries_.find(key, EntryTable::hash(key));
 }
 
 Cache::Entry& Cache::touch(std::string_view key) {
-  Entry* entry = peek(key);
-  if (entry == nullptr) return create(key);
+  const EntryTable::Hash hash = EntryTable::hash(key);
+  Entry* entry = entries_.find(key, hash);
+  if (entry == nullptr) return create(key, hash);
   entry->is_referenced = true;
   return *entry;
 }
@@ -56,7 +54,7 @@ Cache::Entry& Cache::load(std::string_view key) {
   return entry;
 }
 
-Cache::Entry& Cache::create(std::string_view key) {
+Cache::Entry& Cache::create(std::string_view key, EntryTable::Hash hash) {
   const std::align_val_t alignment{alignment_};
   void* place = ::operator new(value_offset(key.size()) + codec_.traits().size, alignment);
   auto* entry = ::new (place) Entry{};
@@ -68,8 +66,7 @@ Cache::Entry& Cache::create(std::string_view key) {
     ::operator delete(place, alignment);
     throw;
   }
-  entries_.push_back(entry);
-  by_key_.insert(entry);
+  entries_.insert(entry, hash);
   weigh(*entry, typical_size_);
   return *entry;
 }
@@ -210,37 +207,47 @@ void Cache::on_sealed() {
 
 void Cache::on_durable() {
   for (; !sealed_.empty() && sealed_.front().seal <= ledger_.durable_seal; sealed_.pop_front()) {
-    for (Entry* entry : sealed_.front().entries) {
-      if (entry->seal == sealed_.front().seal) end_pending(*entry);
+    const auto& [seal, entries] = sealed_.front();
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      if (i + look_ahead < entries.size()) entries[i + look_ahead]->prefetch();
+      if (entries[i]->seal == seal) end_pending(*entries[i]);
     }
   }
 }
 
 void Cache::remove(std::size_t position) {
-  Entry* entry = std::exchange(entries_[position], entries_.back());
-  entries_.pop_back();
-  by_key_.erase(entry);
+  Entry* entry = entries_.at(position);
+  entries_.erase_at(position);
   bytes_ -= entry->charge;
   ledger_.bytes -= entry->charge;
   free(entry);
 }
 
+/// Evicts what is under the hand, if it may and should go, and moves on.
+template <class Predicate>
+void Cache::step_hand(Predicate is_dead) {
+  if (const Entry* soon = entries_.at(hand_ + look_ahead)) soon->prefetch();
+  for (Entry* entry = nullptr;
+       (entry = entries_.at(hand_)) != nullptr && !is_pending(*entry) && is_dead(*entry);) {
+    remove(hand_);
+  }
+  ++hand_;
+}
+
 void Cache::evict(std::size_t bytes) {
   const std::size_t target = bytes_ - std::min(bytes, bytes_);
   // Two turns of the clock: the first may only take away second chances.
-  for (std::size_t steps = 2 * entries_.size(); steps > 0 && bytes_ > target; --steps) {
-    if (hand_ >= entries_.size()) hand_ = 0;
-    Entry& entry = *entries_[hand_];
-    if (!is_pending(entry) && !std::exchange(entry.is_referenced, false)) remove(hand_);
-    ++hand_;
+  for (std::size_t steps = 2 * entries_.places(); steps > 0 && bytes_ > target; --steps) {
+    step_hand([](Entry& entry) { return !std::exchange(entry.is_referenced, false); });
+    // Short stretches far apart: emptying one end of the table would crowd the other.
+    if (hand_ % stretch == 0) hand_ += stretch * 40'502;
   }
 }
 
 template <class Predicate>
 void Cache::remove_if(Predicate is_dead) {
-  for (std::size_t position = entries_.size(); position-- > 0;) {
-    if (!is_pending(*entries_[position]) && is_dead(*entries_[position])) remove(position);
-  }
+  for (std::size_t steps = entries_.places(); steps > 0 && entries_.size() > 0; --steps)
+    step_hand(is_dead);
 }
 
 void Cache::sweep(std::string_view expired_below) {

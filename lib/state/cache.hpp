@@ -1,7 +1,6 @@
 #pragma once
 
 #include <absl/container/btree_set.h>
-#include <absl/container/flat_hash_set.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "state/entry_table.hpp"
 #include "state/storage.hpp"
 #include "state/value_box.hpp"
 
@@ -28,24 +28,6 @@ struct CacheLedger {
   std::uint64_t call = 1;
   /// Whether the present call may have to be undone.
   bool is_undoable = false;
-};
-
-/// Allocated in one piece with its key and its decoded value, which follow it.
-struct CacheEntry {
-  enum class State : std::uint8_t { unknown, absent, present };
-
-  [[nodiscard]] std::string_view key() const {
-    return {reinterpret_cast<const char*>(this + 1), key_size};
-  }
-  [[nodiscard]] bool is_present() const { return state == State::present; }
-
-  Timestamp time;
-  std::uint64_t seal = 0;  ///< The one that carries its last write.
-  std::uint32_t key_size = 0;
-  std::uint32_t charge = 0;  ///< An estimate of all its memory.
-  State state = State::unknown;
-  bool is_referenced = true;
-  bool is_journaled = false;
 };
 
 /// One store's decoded entries, by local key, over its committed bytes. It keeps every write until
@@ -74,6 +56,7 @@ class Cache {
   Entry& load(std::string_view key);
   /// Null unless the key is cached.
   [[nodiscard]] Entry* peek(std::string_view key) const;
+  [[nodiscard]] const EntryTable& entries() const { return entries_; }
   /// Call it before changing an entry.
   void will_write(Entry& entry);
 
@@ -91,6 +74,11 @@ class Cache {
 
   /// Written since the last seal, in order of first write.
   [[nodiscard]] const std::vector<Entry*>& dirty() const { return dirty_; }
+  /// The dirty entry at `index`, in a walk that will soon want those after it.
+  [[nodiscard]] Entry& walk_dirty(std::size_t index) const {
+    if (index + look_ahead < dirty_.size()) dirty_[index + look_ahead]->prefetch();
+    return *dirty_[index];
+  }
   /// Corrects an entry's charge, once the size of its encoding is known.
   void weigh(Entry& entry, std::size_t encoded_size);
   /// Call these after moving the ledger's `open_seal` and `durable_seal`.
@@ -115,15 +103,8 @@ class Cache {
   [[nodiscard]] const CacheLedger& ledger() const { return ledger_; }
 
  private:
-  struct KeyHash {
-    using is_transparent = void;
-    std::size_t operator()(std::string_view key) const;
-    std::size_t operator()(const Entry* entry) const { return (*this)(entry->key()); }
-  };
-  struct KeyEqual {
-    using is_transparent = void;
-    bool operator()(const auto& a, const auto& b) const { return ByKey::key(a) == ByKey::key(b); }
-  };
+  static constexpr std::size_t look_ahead = 12;
+
   struct Before {
     Entry* entry;
     Entry header;
@@ -140,9 +121,11 @@ class Cache {
     return entry.seal > ledger_.durable_seal;
   }
   [[nodiscard]] std::size_t charge_for(std::size_t key_size, std::size_t encoded_size) const;
-  Entry& create(std::string_view key);
+  Entry& create(std::string_view key, EntryTable::Hash hash);
   void free(Entry* entry) const;
   void remove(std::size_t position);
+  template <class Predicate>
+  void step_hand(Predicate is_dead);
   template <class Predicate>
   void remove_if(Predicate is_dead);
   void journal(Entry& entry);
@@ -157,8 +140,7 @@ class Cache {
   CacheLedger& ledger_;
   std::size_t alignment_;
 
-  absl::flat_hash_set<Entry*, KeyHash, KeyEqual> by_key_;
-  std::vector<Entry*> entries_;
+  EntryTable entries_;
   std::size_t hand_ = 0;
   std::size_t bytes_ = 0;
   std::size_t sweep_at_ = 0;

@@ -9,83 +9,96 @@
 namespace weir::detail {
 namespace {
 
-using Change = TableWrite::Change;
+using Batches = std::vector<std::shared_ptr<const RecordBuffer>>;
 
-std::vector<Change> all_changes(const std::vector<std::shared_ptr<const RecordBuffer>>& batches,
-                                const KeyLayout& layout, std::int64_t clock,
-                                std::string& local_keys) {
-  std::size_t count = 0;
-  for (const auto& batch : batches) count += batch->size();
-  std::vector<Change> changes;
-  changes.reserve(count);
-  std::vector<std::size_t> key_ends;
-  for (const auto& batch : batches) {
-    for (std::size_t i = 0; i < batch->size(); ++i) {
-      const auto [key, value, time] = (*batch)[i];
-      if (!layout.is_plain()) {
-        const auto parts = layout.parse_changelog(key.value_or(""));
-        if (!parts || (layout.is_segmented() && parts->time < layout.earliest_live(clock)))
-          continue;
-        layout.append_local(*parts, local_keys);
-        key_ends.push_back(local_keys.size());
-      }
-      changes.push_back({key.value_or(""), value, time});
-    }
+/// A record for each of the batch, whose key is the local one, or null if the window has expired.
+RecordBuffer to_local_keys(const RecordBuffer& batch, const KeyLayout& layout, std::int64_t clock) {
+  RecordBuffer keys;
+  std::string local;
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    const auto parts = layout.parse_changelog(batch[i].key.value_or(""));
+    const bool is_live =
+        parts && (!layout.is_segmented() || parts->time >= layout.earliest_live(clock));
+    local.clear();
+    if (is_live) layout.append_local(*parts, local);
+    keys.add(is_live ? NullableBytes{local} : std::nullopt, std::nullopt, {});
   }
-  // Only now has `local_keys` stopped moving.
-  for (std::size_t i = 0, start = 0; i < key_ends.size(); start = key_ends[i++]) {
-    changes[i].key = std::string_view{local_keys}.substr(start, key_ends[i] - start);
-  }
-  return changes;
+  return keys;
 }
 
-std::size_t shared_prefix_size(const std::vector<Change>& changes) {
-  std::string_view shared = changes.front().key;
-  for (const Change& change : changes) {
-    const auto differs = std::ranges::mismatch(shared, change.key).in1;
-    shared = {shared.begin(), differs};
+void for_each_key(const std::vector<const RecordBuffer*>& keys, const auto& visit) {
+  for (std::uint32_t batch = 0; batch < keys.size(); ++batch) {
+    for (std::uint32_t index = 0; index < keys[batch]->size(); ++index) {
+      if (const NullableBytes key = (*keys[batch])[index].key) visit(*key, batch, index);
+    }
   }
-  return shared.size();
 }
 
 /// Holds the first bytes that can differ, so that most comparisons follow no pointer.
 struct SortKey {
   std::uint64_t high;
   std::uint64_t low;
-  std::size_t index;
+  std::uint32_t batch;
+  std::uint32_t index;
+  /// Of the key after the shared prefix. Two short ones compare by the numbers above alone.
+  std::size_t size;
 };
+constexpr std::size_t inline_size = 16;
 
-SortKey sort_key(std::string_view rest, std::size_t index) {
-  std::array<char, 16> bytes{};
-  rest.copy(bytes.data(), bytes.size());
-  return {load_big_endian<std::uint64_t>(bytes.data()), load_big_endian<std::uint64_t>(&bytes[8]),
-          index};
+std::vector<SortKey> sort_keys(const std::vector<const RecordBuffer*>& keys) {
+  NullableBytes shared;
+  std::size_t count = 0;
+  for_each_key(keys, [&](std::string_view key, auto /*batch*/, auto /*index*/) {
+    if (count++ == 0) shared = key;
+    while (!key.starts_with(*shared)) shared->remove_suffix(1);
+  });
+  std::vector<SortKey> order;
+  order.reserve(count);
+  for_each_key(keys, [&](std::string_view key, std::uint32_t batch, std::uint32_t index) {
+    std::array<char, inline_size> bytes{};
+    key.remove_prefix(shared->size());
+    key.copy(bytes.data(), bytes.size());
+    order.push_back({load_big_endian<std::uint64_t>(bytes.data()),
+                     load_big_endian<std::uint64_t>(&bytes[8]), batch, index, key.size()});
+  });
+  return order;
 }
 
 }  // namespace
 
-std::vector<Change> last_changes(const std::vector<std::shared_ptr<const RecordBuffer>>& batches,
-                                 const KeyLayout& layout, std::int64_t clock,
-                                 std::string& local_keys) {
-  const std::vector<Change> changes = all_changes(batches, layout, clock, local_keys);
-  if (changes.empty()) return {};
-  const std::size_t shared = shared_prefix_size(changes);
-  std::vector<SortKey> order;
-  order.reserve(changes.size());
-  for (std::size_t i = 0; i < changes.size(); ++i) {
-    order.push_back(sort_key(changes[i].key.substr(shared), i));
+std::vector<TableWrite::Change> last_changes(const Batches& batches, const KeyLayout& layout,
+                                             std::int64_t clock,
+                                             std::deque<RecordBuffer>& local_keys) {
+  std::vector<const RecordBuffer*> keys;
+  keys.reserve(batches.size());
+  for (const auto& batch : batches) {
+    keys.push_back(layout.is_plain()
+                       ? batch.get()
+                       : &local_keys.emplace_back(to_local_keys(*batch, layout, clock)));
   }
-  std::ranges::sort(order, [&](const SortKey& a, const SortKey& b) {
-    if (a.high != b.high) return a.high < b.high;
-    if (a.low != b.low) return a.low < b.low;
-    return std::tie(changes[a.index].key, a.index) < std::tie(changes[b.index].key, b.index);
-  });
+  const auto key_of = [&](const SortKey& each) { return *(*keys[each.batch])[each.index].key; };
+  const auto compare = [&](const SortKey& a, const SortKey& b) {
+    if (a.high != b.high) return a.high <=> b.high;
+    if (a.low != b.low) return a.low <=> b.low;
+    return std::min(a.size, b.size) <= inline_size ? a.size <=> b.size : key_of(a) <=> key_of(b);
+  };
 
-  std::vector<Change> last;
-  last.reserve(changes.size());
-  for (const SortKey& key : order) {
-    if (!last.empty() && last.back().key == changes[key.index].key) last.pop_back();
-    last.push_back(changes[key.index]);
+  // The latest change of a key comes first, and is the one that stays.
+  std::vector<SortKey> order = sort_keys(keys);
+  std::ranges::sort(order, [&](const SortKey& a, const SortKey& b) {
+    const auto by_key = compare(a, b);
+    return by_key != 0 ? by_key < 0 : std::tie(a.batch, a.index) > std::tie(b.batch, b.index);
+  });
+  order.erase(
+      std::ranges::unique(order, [&](const auto& a, const auto& b) { return compare(a, b) == 0; })
+          .begin(),
+      order.end());
+
+  std::vector<TableWrite::Change> last;
+  last.reserve(order.size());
+  for (const SortKey& each : order) {
+    const RecordBuffer::View record = (*batches[each.batch])[each.index];
+    last.push_back({key_of(each), record.value, record.time});
   }
   return last;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
@@ -15,6 +16,6 @@ namespace weir::detail {
 /// that have expired at `clock` are left out. The views lead into the batches and `local_keys`.
 std::vector<TableWrite::Change> last_changes(
     const std::vector<std::shared_ptr<const RecordBuffer>>& batches, const KeyLayout& layout,
-    std::int64_t clock, std::string& local_keys);
+    std::int64_t clock, std::deque<RecordBuffer>& local_keys);
 
 }  // namespace weir::detail

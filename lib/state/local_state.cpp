@@ -123,7 +123,7 @@ bool LocalState::flush() {
 
 bool LocalState::write(bool on_disk) {
   std::vector<TableWrite> tables;
-  std::deque<std::string> local_keys;
+  std::deque<RecordBuffer> local_keys;
   LocalMetadata durable = metadata_;
   for (const auto& [store, copy] : copies_) {
     if (copy.is_on_disk != on_disk) {
@@ -132,9 +132,9 @@ bool LocalState::write(bool on_disk) {
     }
     const std::int64_t clock = copy.metadata->clock;
     tables.resize(std::max(tables.size(), copy.table + 1));
-    tables[copy.table] = {
-        copy.is_reset, last_changes(copy.gathered, copy.layout, clock, local_keys.emplace_back()),
-        copy.layout.expired_below(clock)};
+    tables[copy.table] = {copy.is_reset,
+                          last_changes(copy.gathered, copy.layout, clock, local_keys),
+                          copy.layout.expired_below(clock)};
   }
   return on_disk ? disk_->write(tables, encode(durable)) : memory_->write(tables, {});
 }

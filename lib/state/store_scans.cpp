@@ -200,7 +200,7 @@ class ChangedScan final : public EntryScan {
   bool step() override {
     // Windows that have expired meanwhile are given too: nobody has seen their last value yet.
     while (next_ < end_) {
-      if (visit(*source().cache.dirty()[next_++])) return true;
+      if (visit(source().cache.walk_dirty(next_++))) return true;
     }
     return false;
   }

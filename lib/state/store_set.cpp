@@ -12,7 +12,24 @@ StoreSet::StoreSet(const Blueprint& blueprint, const StoreBases& bases, bool ver
     const StoreSpec& spec = blueprint.stores()[index];
     stores_[index] = std::make_unique<TaskStore>(spec, blueprint.changelog(index), base,
                                                  *source.reader, environment_);
-    if (!spec.global_topic) own_stores_.push_back(stores_[index].get());
+    if (spec.global_topic) continue;
+    own_stores_.push_back(stores_[index].get());
+    if (spec.kind == StoreKind::key_value)
+      keyed_tables_.push_back(&stores_[index]->cache().entries());
+  }
+}
+
+void StoreSet::expect(std::span<const InputRecord> records) const {
+  if (keyed_tables_.empty()) return;
+  std::array<EntryTable::Hash, most_expected> room{};
+  const std::span hashes{room.data(), std::min(records.size(), room.size())};
+  for (std::size_t i = 0; i < hashes.size(); ++i)
+    __builtin_prefetch(records[i].key.value_or("").data());
+  for (std::size_t i = 0; i < hashes.size(); ++i)
+    hashes[i] = EntryTable::hash(records[i].key.value_or(""));
+  for (const EntryTable* table : keyed_tables_) {
+    for (const EntryTable::Hash hash : hashes) table->prefetch_slot(hash);
+    for (const EntryTable::Hash hash : hashes) table->prefetch_entry(hash);
   }
 }
 

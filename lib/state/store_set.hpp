@@ -4,8 +4,10 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <span>
 #include <vector>
 
+#include "base/records.hpp"
 #include "state/local_state.hpp"
 #include "state/task_store.hpp"
 
@@ -17,6 +19,8 @@ using SealedChanges = std::map<std::size_t, Changes>;
 /// All the stores that one task uses, under one memory limit.
 class StoreSet {
  public:
+  static constexpr std::size_t most_expected = 32;
+
   StoreSet(const Blueprint& blueprint, const StoreBases& bases, bool verify_serdes);
   StoreSet(const StoreSet&) = delete;
   StoreSet& operator=(const StoreSet&) = delete;
@@ -25,6 +29,9 @@ class StoreSet {
   [[nodiscard]] TaskStore& at(std::size_t store) { return *stores_.at(store); }
   [[nodiscard]] StoreEnvironment& environment() { return environment_; }
   [[nodiscard]] const StoreEnvironment& environment() const { return environment_; }
+
+  /// Most records look up their own key, so the caches can fetch that ahead of time.
+  void expect(std::span<const InputRecord> records) const;
 
   /// Ends a call, keeping its writes or taking them back. Only now may entries be evicted.
   void keep();
@@ -60,6 +67,7 @@ class StoreSet {
   std::map<const Storage*, Source> sources_;
   std::map<std::size_t, std::unique_ptr<TaskStore>> stores_;
   std::vector<TaskStore*> own_stores_;
+  std::vector<const EntryTable*> keyed_tables_;
   std::size_t limit_ = SIZE_MAX;
   std::deque<std::pair<std::uint64_t, std::size_t>> frozen_;
   std::size_t frozen_bytes_ = 0;

@@ -211,7 +211,14 @@ Changes TaskStore::seal(std::size_t max_record_bytes) {
   if (spec_.options.time_to_live) remove_some_expired();
   auto changes = std::make_shared<RecordBuffer>();
   std::string key_buffer;
-  for (CacheEntry* entry : cache_.dirty()) {
+  const std::size_t count = cache_.dirty().size();
+  for (std::size_t index = 0; index < count; ++index) {
+    // The first few tell how much room all will need.
+    constexpr std::size_t sample = 64;
+    if (index == sample)
+      changes->reserve(count, std::min<std::size_t>(changes->payload_bytes() * (count / sample + 2),
+                                                    256U << 20U));
+    CacheEntry* entry = &cache_.walk_dirty(index);
     const KeyLayout::Parts parts = layout_.parse_local(entry->key(), local_key_);
     std::string_view key = parts.key;
     if (!layout_.is_plain()) {

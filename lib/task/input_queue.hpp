@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/records.hpp"
@@ -32,6 +33,11 @@ class InputQueue {
   Timestamp wait_until(Duration max_idle, Timestamp now);
 
   [[nodiscard]] InputRecord& front() { return batches_.front().records[next_]; }
+  /// The records that follow the first in its batch, once for every `step` of them. Otherwise none.
+  [[nodiscard]] std::span<const InputRecord> upcoming(std::size_t step) const {
+    if (next_ % step != 0) return {};
+    return std::span{batches_.front().records}.subspan(next_ + 1);
+  }
   /// Throws whatever the serdes throw.
   void decode();
   /// The decoded first record's time, which may be negative. Throws SerdeError if a built-in way

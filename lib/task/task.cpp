@@ -216,6 +216,8 @@ void Task::process_head(InputQueue& input) {
   stream_time = std::max(stream_time, head.time);
   if (!input.source().is_repartition) ++core_.totals.read;
   ++core_.node_records[input.node()];
+  if (const auto next = input.upcoming(StoreSet::most_expected); !next.empty())
+    stores().expect(next);
   run_undoably(&input.front(), head.time, [&] { dataflow_.source(input.node()).send(head); });
   input.pop();
 }

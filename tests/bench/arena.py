@@ -80,7 +80,7 @@ class Arena:
         return Watched([*program, *(f"-X{pair}" for pair in pairs), *extra])
 
     def run(self, who: str, workload: Workload) -> Run:
-        """Java counts from its first record, after a warm-up. The others count from their launch."""
+        """Java counts from its first record, after a warm-up; the others from their launch."""
         topics = [self.inputs.prepare("rows")] if workload.job == "join" else []
         topics.append(self.inputs.prepare(workload.input))
         extra = (

@@ -86,8 +86,8 @@ class Inputs:
         dates = [f"{datetime.fromtimestamp(start + second, UTC):%FT%T}" for second in range(600)]
         self._kafka.create(topic, partitions=4)
         lines = (
-            f'{page}\t{{"pageName":"{page}","user":"{user}","date":"{dates[index * 600 // count]}"}}'
-            for index, (page, user) in enumerate(zip(pages, users, strict=True))
+            f'{page}\t{{"pageName":"{page}","user":"{user}","date":"{dates[n * 600 // count]}"}}'
+            for n, (page, user) in enumerate(zip(pages, users, strict=True))
         )
         self._kafka.write_with_kcat(topic, lines, keyed=True)
 

@@ -28,11 +28,13 @@ void fill(const Arguments& arguments) {
   const std::uint64_t records = std::stoull(arguments.at(3));
   const std::uint64_t keys = std::stoull(arguments.at(4));
   std::string value(std::stoull(arguments.at(5)), '.');
+  // A table's rows must come before the stream that is joined with them.
+  const std::int64_t yesterday = (std::time(nullptr) - 86'400) * 1000;
   std::mt19937_64 random{records};
   for (std::uint64_t number = 0; number < records; ++number) {
     const std::string key = key_of(records == keys ? number : random() % keys);
     value.replace(0, 8, bench::big_endian(static_cast<std::int64_t>(random())));
-    out.write(key, records == keys ? row_of(key) : value);
+    records == keys ? out.write(key, row_of(key), yesterday) : out.write(key, value);
   }
   out.flush();
 }

@@ -1,4 +1,4 @@
-"""Each section of the report. It gives rows of samples, by the figure's name and then by contestant."""
+"""The sections of the report. They give samples, by the figure's name and then by contestant."""
 
 import os
 import shutil
@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 from bench.arena import BARE, EXACTLY_ONCE, JAVA, WEIR, Arena, Run, Workload
 from bench.inputs import LOAD
+from bench.watch import Moment, Watched
 from harness.programs import BUILD
 
 WORKLOADS = {
@@ -65,7 +66,7 @@ class Measures:
                     self._note_run(name, who, self.arena.run(who, workload))
 
     def tuning(self) -> None:
-        """Whether another store or collector would serve Java better, and how small its heap can be."""
+        """Whether another store or collector would serve Java better."""
         for name in filter(self.is_wanted, WORKLOADS):
             workload = WORKLOADS[name]
             for label, variant in {
@@ -122,9 +123,7 @@ class Measures:
                         self._note(f"latency, {guarantee}, {label}: ms", who, float(delay))
                     if not settings:
                         began = process.now()
-                        ended = process.wait_until(
-                            lambda: time.monotonic() > began.time + self.seconds / 2, 0.1
-                        )  # noqa: B023
+                        ended = self._watch_awhile(process)
                         self._note(
                             "idle: % of a core",
                             who,
@@ -149,10 +148,10 @@ class Measures:
         topic = arena.inputs.prepare("few-keys")
         arena.clear()
         with arena.launch(WEIR, WORKLOADS["copy"], topic, "--until-end") as process:
-            began = process.wait_until(lambda: any(arena.kafka.ends("out")))
+            process.wait_until(lambda: any(arena.kafka.ends("out")))
             os.kill(self.broker_pid, signal.SIGSTOP)
             try:
-                process.wait_until(lambda: time.monotonic() > began.time + self.seconds / 2)
+                self._watch_awhile(process)
             finally:
                 os.kill(self.broker_pid, signal.SIGCONT)
             process.wait_for_exit()
@@ -176,6 +175,10 @@ class Measures:
                     "changelog records": kept,
                 }.items():
                     self._note(f"soak: {figure}", WEIR, value)
+
+    def _watch_awhile(self, process: Watched) -> Moment:
+        end = time.monotonic() + self.seconds / 2
+        return process.wait_until(lambda: time.monotonic() > end, 0.1)
 
     def _flow(self, seconds: int, per_second: int) -> subprocess.Popen[str]:
         command = [LOAD, self.arena.kafka.address, "live", "flow", str(seconds), str(per_second)]

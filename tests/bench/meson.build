@@ -1,9 +1,10 @@
 bench_programs = []
+bare_dependencies = [private_dependencies, dependency('absl_flat_hash_map')]
 foreach name, parts : {
   'workloads': ['workloads.cpp', weir_dep],
   'workers': ['workers.cpp', weir_internal_dep],
-  'bare-loop': ['bare_loop.cpp', private_dependencies],
-  'load': ['load.cpp', private_dependencies],
+  'bare-loop': ['bare_loop.cpp', bare_dependencies],
+  'load': ['load.cpp', bare_dependencies],
 }
   bench_programs += executable(
     name,

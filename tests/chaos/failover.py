@@ -142,7 +142,7 @@ def _is_consumed(kafka: Kafka, group: str, topic: str) -> Callable[[], bool]:
 
 
 def measure(directory: Path, guarantee: str, runs: int, settings: dict[str, str]) -> bool:
-    figures = []
+    figures: list[Figure] = []
 
     def report(*new: Figure) -> None:
         print(*new, sep="\n", flush=True)

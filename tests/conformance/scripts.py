@@ -1,4 +1,4 @@
-"""Seeded input for the runners, with few keys and small times, so that edges and ties are common."""
+"""Seeded input for the runners, with few keys and small times to make edges and ties common."""
 
 import random
 

@@ -41,7 +41,7 @@ class RandomAvro:
                 logical = chance.choice(list(LOGICAL))
                 return {"type": LOGICAL[logical], "logicalType": logical}
             case "decimal":
-                base = chance.choice(
+                base: Any = chance.choice(
                     [{"type": "bytes"}, {"type": "fixed", "name": name, "size": 12}]
                 )
                 return {
@@ -96,7 +96,7 @@ class RandomAvro:
                 field["name"]: self.value(field["type"]) for field in whole["fields"]
             },
         }
-        return makers[whole.get("logicalType", whole["type"])]()  # type: ignore[no-untyped-call]
+        return makers[str(whole.get("logicalType", whole["type"]))]()  # type: ignore[no-untyped-call]
 
     def _integer(self, bits: int) -> int:
         limit = 1 << self._chance.choice([bits, self._chance.randint(0, bits)])

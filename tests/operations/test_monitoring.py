@@ -73,7 +73,8 @@ def test_a_process_is_healthy_while_it_waits_but_ready_only_when_it_runs(
 def browser(tmp_path: Path) -> Iterator[webdriver.Chrome]:
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium") or "chromium"
-    flags = "headless no-sandbox disable-gpu disable-quic no-first-run disable-sync disable-dev-shm-usage"
+    flags = "headless no-sandbox disable-gpu disable-quic no-first-run disable-sync"
+    flags += " disable-dev-shm-usage"
     flags += " disable-background-networking disable-component-update window-size=1240,1100"
     for flag in [*flags.split(), f"user-data-dir={tmp_path / 'profile'}"]:
         options.add_argument(f"--{flag}")

@@ -1,0 +1,1 @@
+"""Linting that needs more than a command."""

@@ -1,0 +1,53 @@
+"""Runs clang-tidy on the C++ files that are named, with each build target's as one unit.
+
+Its time goes into the libraries' headers, so this is about six times as fast as a run for each
+file. The price is that two files of a target cannot use one name for different private things.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+BUILD = Path(__file__).resolve().parents[2] / "build"
+KEPT_FLAGS = ("-I", "-isystem", "-D", "-std", "-pthread")
+
+
+def commands_for(files: set[Path]) -> list[list[str]]:
+    sources: dict[str, list[Path]] = defaultdict(list)
+    flags: dict[str, list[str]] = {}
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        source = (BUILD / entry["file"]).resolve()
+        if source in files:
+            target = entry["output"].split(".p/")[0].replace("/", "-")
+            sources[target].append(source)
+            words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
+            flags[target] = [word for word in words if word.startswith(KEPT_FLAGS)]
+    if unbuilt := files.difference(*sources.values()):
+        sys.exit(f"tidy: no target builds {', '.join(map(str, unbuilt))}")
+
+    (BUILD / "tidy").mkdir(exist_ok=True)
+    commands = []
+    for target in sorted(sources, key=lambda name: -len(sources[name])):
+        unit = BUILD / "tidy" / f"{target}.cpp"
+        unit.write_text("".join(f'#include "{path}"  // NOLINT\n' for path in sources[target]))
+        ours = f"--header-filter=^(\\.\\.|{BUILD.parent})/(lib|apps|processors|tests)/"
+        commands.append(["clang-tidy-19", "--quiet", ours, str(unit), "--", *flags[target]])
+    return commands
+
+
+def is_clean(command: list[str]) -> bool:
+    done = subprocess.run(command, cwd=BUILD, capture_output=True, text=True)
+    if done.returncode != 0:
+        print(done.stdout + done.stderr, flush=True)
+    return done.returncode == 0
+
+
+if __name__ == "__main__":
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(pool.map(is_clean, commands_for({Path(a).resolve() for a in sys.argv[1:]})))
+    sys.exit(not all(results))
