@@ -14,6 +14,11 @@ cxx = meson.get_compiler('cpp')
 # Options are structs that callers fill in part.
 add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
 
+# clang 19 warns about the inside of libstdc++ 12's std::stable_sort.
+if cxx.get_id() == 'clang'
+  add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
+endif
+
 threads = dependency('threads')
 protobuf = dependency('protobuf', include_type: 'system')
 

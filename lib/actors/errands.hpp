@@ -18,7 +18,8 @@ class Errands {
   /// Any other exception is thrown in the coordinator.
   template <class Job, class Then>
   void run(Job job, Then then) const {
-    actors_.run_errand([job, then, coordinator = coordinator_, &runtime = runtime_] {
+    actors_.run_errand([job = std::move(job), then = std::move(then), coordinator = coordinator_,
+                        &runtime = runtime_] {
       std::optional<decltype(job(runtime))> result;
       std::exception_ptr fault;
       try {

@@ -10,14 +10,14 @@ namespace {
 using namespace std::chrono_literals;
 using Cause = kafka::Refusal::Cause;
 
-std::size_t size_of(const kafka::Refusal& refusal) {
-  return detail::size_of(refusal.key) + detail::size_of(refusal.value);
+std::size_t bytes_in(const kafka::Refusal& refusal) {
+  return size_of(refusal.key) + size_of(refusal.value);
 }
 
 /// A whole batch is refused for one record; this is the likeliest.
 const kafka::Refusal& culprit(const std::vector<kafka::Refusal>& refusals) {
   return *std::ranges::max_element(refusals, {}, [](const kafka::Refusal& each) {
-    const auto size = static_cast<std::int64_t>(size_of(each));
+    const auto size = static_cast<std::int64_t>(bytes_in(each));
     return std::pair{each.cause != Cause::other,
                      each.cause == Cause::time ? millis(each.time) : size};
   });
@@ -143,7 +143,7 @@ Failure OutputChannel::explain(const kafka::Refusal& refusal) const {
   std::string message = fmt::format(
       "the broker refused a record{} with key {} and a value of {} bytes, dated {} ({}): {}",
       store != nullptr ? fmt::format(" of store '{}'", store->name) : "",
-      refusal.key ? in_quotes(*refusal.key) : "null", detail::size_of(refusal.value),
+      refusal.key ? in_quotes(*refusal.key) : "null", size_of(refusal.value),
       format_time(refusal.time), millis(refusal.time), refusal.reason);
   if (refusal.cause == Cause::size || refusal.cause == Cause::time) {
     const std::string limit =

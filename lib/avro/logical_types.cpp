@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "avro/types.hpp"
 #include "base/clock.hpp"
@@ -13,9 +14,9 @@ bool is_negative(std::string_view bytes) { return !bytes.empty() && (bytes[0] & 
 
 /// Big-endian, and modulo its size.
 void multiply_and_add(std::string& number, unsigned factor, unsigned carry) {
-  for (auto byte = number.rbegin(); byte != number.rend(); ++byte) {
-    carry += static_cast<unsigned char>(*byte) * factor;
-    *byte = static_cast<char>(carry & 0xffU);
+  for (char& byte : std::views::reverse(number)) {
+    carry += static_cast<unsigned char>(byte) * factor;
+    byte = static_cast<char>(carry & 0xffU);
     carry >>= 8U;
   }
 }

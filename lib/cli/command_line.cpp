@@ -1,4 +1,5 @@
 #include "cli/command_line.hpp"
+#include "base/text.hpp"
 #include "cli/setting_options.hpp"
 
 #include <fmt/core.h>
@@ -17,7 +18,7 @@ void add_own_options(CLI::App& parser, const Program& program) {
       try {
         option.set(value);
       } catch (const std::exception& error) {
-        throw UsageError{fmt::format("{}: {}", option.name, error.what())};
+        throw UsageError{fmt::format("{} {}: {}", option.name, in_quotes(value), error.what())};
       }
     };
     parser.add_option_function<std::string>(option.name, set, option.help)

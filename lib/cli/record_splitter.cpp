@@ -12,7 +12,7 @@ namespace weir::detail {
 namespace {
 
 constexpr std::size_t not_yet = std::string::npos;
-constexpr std::string_view blanks = " \t\r\n";
+constexpr std::string_view json_blanks = " \t\r\n";
 
 }  // namespace
 
@@ -38,7 +38,7 @@ std::optional<std::string_view> RecordSplitter::next() {
 }
 
 bool RecordSplitter::choose_form() {
-  const std::size_t first = text_.find_first_not_of(blanks);
+  const std::size_t first = text_.find_first_not_of(json_blanks);
   if (first != not_yet && text_[first] != '{') {
     form_ = text_[first] == '[' ? Form::json : Form::lines;
     return true;
@@ -65,7 +65,7 @@ void RecordSplitter::skip_between_json() {
     const char c = text_[start_];
     if (c == (is_in_array_ ? ']' : '[')) {
       is_in_array_ = !is_in_array_;
-    } else if (c != ',' && blanks.find(c) == not_yet) {
+    } else if (c != ',' && json_blanks.find(c) == not_yet) {
       return;
     }
     if (c == '\n') ++next_line_;

@@ -100,7 +100,7 @@ int run_main(const std::function<Topology()>& build, int argc, char** argv,
 }
 
 int run_main(const Topology& topology, int argc, char** argv, const Program& program) {
-  return run([&]() -> const Topology& { return topology; }, argc, argv, program);
+  return run([kept = &topology]() -> const Topology& { return *kept; }, argc, argv, program);
 }
 
 }  // namespace weir

@@ -9,7 +9,7 @@
 namespace weir::detail::cluster {
 namespace {
 
-constexpr std::uint32_t current_format = 1;
+constexpr std::uint32_t coordination_format = 1;
 
 using TaskList = google::protobuf::RepeatedPtrField<format::Task>;
 
@@ -137,7 +137,7 @@ bool differs_materially(const Status& a, const Status& b) {
 
 std::string encode(const LogRecord& record) {
   format::CoordinationRecord out;
-  out.set_format(current_format);
+  out.set_format(coordination_format);
   if (const auto* status = std::get_if<SharedStatus>(&record)) {
     write(**status, *out.mutable_status());
   } else if (const auto* plan = std::get_if<SharedPlan>(&record)) {
@@ -151,7 +151,7 @@ std::string encode(const LogRecord& record) {
 std::optional<LogRecord> decode_log_record(std::string_view bytes) {
   format::CoordinationRecord in;
   if (!in.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return std::nullopt;
-  check_format("a record in the coordination topic", in.format(), current_format);
+  check_format("a record in the coordination topic", in.format(), coordination_format);
   if (in.has_status()) return read(in.status());
   if (in.has_plan()) return read(in.plan());
   if (in.has_halt()) return Halt{in.halt().reason()};

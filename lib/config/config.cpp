@@ -82,7 +82,9 @@ T choose(std::string_view value, const Choices<T>& choices) {
 
 template <class T>
 Setter choice(T Config::* member, std::type_identity_t<Choices<T>> choices) {
-  return [=](Config& config, std::string_view value) { config.*member = choose(value, choices); };
+  return [member, choices = std::move(choices)](Config& config, std::string_view value) {
+    config.*member = choose(value, choices);
+  };
 }
 
 Setter error_action(Stage stage) {

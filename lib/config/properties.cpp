@@ -33,7 +33,7 @@ bool is_continued(std::string_view line) {
 char32_t take_code_unit(std::string_view& text) {
   std::uint16_t unit = 0;
   if (text.size() < 4 ||
-      std::from_chars(text.data(), text.data() + 4, unit, 16).ptr != text.data() + 4) {
+      std::from_chars(&text.front(), &text.front() + 4, unit, 16).ptr != &text.front() + 4) {
     throw Error{R"(\u needs four hexadecimal digits; write a backslash as \\)"};
   }
   text.remove_prefix(4);

@@ -33,7 +33,7 @@ struct Bookmark {
     if (!absl::WebSafeBase64Unescape(text, &bytes) || bytes.size() < sizeof(std::int32_t)) {
       throw UsageError{in_quotes(text) + " is not the name of a page"};
     }
-    return {bytes.substr(sizeof(std::int32_t)), load_big_endian<std::int32_t>(bytes.data())};
+    return {bytes.substr(sizeof(std::int32_t)), load_big_endian<std::int32_t>(bytes)};
   }
 };
 

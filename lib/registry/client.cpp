@@ -33,8 +33,7 @@ google::protobuf::FileDescriptorProto parse_protobuf(const std::string& text) {
 }
 
 std::string path_of(std::string_view id) {
-  if (id.size() == 4)
-    return fmt::format("/schemas/ids/{}", load_big_endian<std::uint32_t>(id.data()));
+  if (id.size() == 4) return fmt::format("/schemas/ids/{}", load_big_endian<std::uint32_t>(id));
   Uuid guid;
   std::ranges::copy(id, guid.bytes.begin());
   return "/schemas/guids/" + Serde{serde::uuid}.to_text(guid);

@@ -29,7 +29,7 @@ class EncodedKey {
  public:
   explicit EncodedKey(std::string_view key) : size_{1 + std::min(key.size(), longest_head)} {
     bytes_[0] = '\0';
-    std::copy_n(key.data(), size_ - 1, &bytes_[1]);
+    std::copy_n(key.begin(), size_ - 1, &bytes_[1]);
   }
 
   template <class Number>
@@ -72,10 +72,10 @@ class Cursor {
   [[nodiscard]] Row row() const {
     std::string_view value = to_view(value_);
     Row row{raw_key().substr(1, longest_head), {}, {}};
-    row.stored.time = timestamp(load_big_endian<std::int64_t>(value.data()));
+    row.stored.time = timestamp(load_big_endian<std::int64_t>(value));
     value.remove_prefix(time_size);
     if (key_.mv_size > 1 + longest_head) {
-      row.tail = value.substr(tail_length_size, load_big_endian<std::uint32_t>(value.data()));
+      row.tail = value.substr(tail_length_size, load_big_endian<std::uint32_t>(value));
       value.remove_prefix(tail_length_size + row.tail.size());
     }
     row.stored.value = value;
@@ -202,7 +202,7 @@ std::optional<Stored> get(MDB_txn* transaction, MDB_dbi table, std::string_view 
   if (result == MDB_NOTFOUND) return std::nullopt;
   check(result);
   const std::string_view value = to_view(raw_value);
-  return Stored{value.substr(time_size), timestamp(load_big_endian<std::int64_t>(value.data()))};
+  return Stored{value.substr(time_size), timestamp(load_big_endian<std::int64_t>(value))};
 }
 
 std::unique_ptr<StorageCursor> open_cursor(MDB_txn* transaction, MDB_dbi table,

@@ -7,13 +7,13 @@
 namespace weir::detail {
 namespace {
 
-constexpr std::uint32_t current_format = 1;
+constexpr std::uint32_t state_format = 1;
 
 }  // namespace
 
 std::string encode(const LocalMetadata& metadata) {
   format::LocalState state;
-  state.set_format(current_format);
+  state.set_format(state_format);
   state.set_lineage(metadata.lineage);
   state.mutable_input_offsets()->insert(metadata.input_offsets.begin(),
                                         metadata.input_offsets.end());
@@ -43,7 +43,7 @@ LocalMetadata decode_local_metadata(std::string_view bytes, std::string_view pla
   if (!state.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     throw Error{fmt::format("the local state in {} is damaged; delete that folder", place)};
   }
-  check_format(fmt::format("the local state in {}", place), state.format(), current_format);
+  check_format(fmt::format("the local state in {}", place), state.format(), state_format);
   LocalMetadata metadata;
   metadata.lineage = state.lineage();
   metadata.input_offsets.insert(state.input_offsets().begin(), state.input_offsets().end());

@@ -12,12 +12,12 @@
 namespace weir::detail {
 namespace {
 
-constexpr std::uint8_t current_format = 2;
+constexpr std::uint8_t commit_format = 2;
 
 template <class Number>
 std::optional<Number> take(std::string_view& bytes) {
   if (bytes.size() < sizeof(Number)) return std::nullopt;
-  const auto number = load_big_endian<Number>(bytes.data());
+  const auto number = load_big_endian<Number>(bytes);
   bytes.remove_prefix(sizeof(Number));
   return number;
 }
@@ -26,7 +26,7 @@ std::optional<Number> take(std::string_view& bytes) {
 
 std::string encode(const CommitMetadata& metadata) {
   std::string bytes;
-  append_big_endian(current_format, bytes);
+  append_big_endian(commit_format, bytes);
   append_big_endian(millis(metadata.partition_time), bytes);
   if (!metadata.numbers.empty()) {
     append_big_endian(static_cast<std::uint32_t>(metadata.numbers.size()), bytes);
@@ -48,7 +48,7 @@ CommitMetadata decode_commit_metadata(std::string_view text) {
   // Other consumers leave host names and the like here, which may happen to be Base64.
   constexpr std::uint8_t plausible_formats = 16;
   if (!format || !time || *format == 0 || *format >= plausible_formats) return {};
-  check_format("the metadata of a committed offset", *format, current_format);
+  check_format("the metadata of a committed offset", *format, commit_format);
 
   CommitMetadata metadata{timestamp(*time)};
   for (auto count = take<std::uint32_t>(bytes).value_or(0); count > 0; --count) {

@@ -1,5 +1,8 @@
 foreach name, parts : {
   'all-formats': weir_dep,
+  'enrich-orders': weir_dep,
+  'fraud-alerts': weir_dep,
+  'sessions-to-sql': weir_parts['sql'],
 }
   test_programs += executable(
     name,

@@ -35,14 +35,13 @@ weir::Topology build(const std::string& database) {
                           "CREATE TABLE IF NOT EXISTS sessions (visitor TEXT, started TEXT, "
                           "ended TEXT, clicks BIGINT, PRIMARY KEY (visitor, started))"};
   Topology topology;
-  auto sessions =
-      stream(topology, "clicks", serde::string, serde::json<Click>(),
-             {.time = [](const Record<std::string, Click>& click) { return click.value().at; }})
-          .group_by_key()
-          .windowed_by(Sessions{.gap = 5min, .grace = 10min})
-          .count("sessions", {.emit = Emit::on_close})
-          .to_stream();
-  topology.processor<SqlSink<UserSession, Count>>("to-sql", sessions.flow(), rows, to_row);
+  stream(topology, "clicks", serde::string, serde::json<Click>(),
+         {.time = [](const Record<std::string, Click>& click) { return click.value().at; }})
+      .group_by_key()
+      .windowed_by(Sessions{.gap = 5min, .grace = 10min})
+      .count("sessions", {.emit = Emit::on_close})
+      .to_stream()
+      .process<SqlSink<UserSession, Count>>("to-sql", rows, to_row);
   return topology;
 }
 

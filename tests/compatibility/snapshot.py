@@ -42,6 +42,7 @@ def take(kafka: Kafka, folder: Path) -> None:
             "commit": [offset, kafka.commit_metadata(APPLICATION, topic)]
             if (offset := kafka.committed(APPLICATION, topic)[0])
             else None,
+            "start": kafka.starts(topic)[0],
             "records": [[_hex(r.key), _hex(r.value), r.time] for r in kafka.read(topic)],
         }
         for topic in kafka.topics()
@@ -56,6 +57,9 @@ def put_back(kafka: Kafka, folder: Path, state: Path) -> None:
     shutil.unpack_archive(folder / "state.tar.gz", state)
     for topic in map(json.loads, (folder / "topics.jsonl").read_text().splitlines()):
         kafka.create(topic["topic"], settings={"cleanup.policy": topic["policy"]})
+        if topic["start"]:
+            kafka.write(topic["topic"], [Record(b"purged", b"")] * topic["start"])
+            kafka.trim(topic["topic"], topic["start"])
         kafka.write(
             topic["topic"],
             [Record(_bytes(key), _bytes(value), time) for key, value, time in topic["records"]],

@@ -37,7 +37,7 @@ class Link {
   /// Runs `job` at the broker, and then `then` in the process with its result, if that arrives.
   template <class Job, class Then>
   void call(Job job, Then then) {
-    site_.world.after(trip(), [this, job, then]() mutable {
+    site_.world.after(trip(), [this, job = std::move(job), then = std::move(then)]() mutable {
       std::optional<decltype(job())> reply;
       if (!is_lost()) reply = job();
       if (is_lost()) reply.reset();

@@ -35,7 +35,7 @@ struct Value {
 
   std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, Bytes, Timestamp, MicroTime,
                std::chrono::sys_days, Decimal, Uuid, Array, Fields>
-      data = nullptr;
+      data;
   /// In a union, which branch. If it is empty, the first that fits is written.
   std::optional<std::size_t> branch = {};
 };

@@ -38,20 +38,15 @@ class ProcessorBase {
 template <class InputKey, class InputValue>
 class Processor : public detail::ProcessorBase {
  public:
-  using Key = InputKey;
-  using Value = InputValue;
-  using Record = weir::Record<Key, Value>;
+  using Record = weir::Record<InputKey, InputValue>;
 
   virtual void process(const Record& record) = 0;
 };
 
 /// A public member of a processor, through which it emits. The one named `out` is the default.
-template <class OutputKey, class OutputValue>
+template <class Key, class Value>
 class Output {
  public:
-  using Key = OutputKey;
-  using Value = OutputValue;
-
   Output() = default;
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;

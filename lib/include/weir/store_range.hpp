@@ -97,7 +97,7 @@ class StoreRange {
   bool done_ = false;
 };
 
-enum class Order { ascending, descending };
+enum class ScanOrder { ascending, descending };
 
 }  // namespace weir
 

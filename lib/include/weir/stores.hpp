@@ -35,17 +35,19 @@ class ReadOnlyStore {
     return core_->read(locate(key), nullptr).has_value();
   }
 
-  [[nodiscard]] Range all(Order order = Order::ascending) const { return scan({}, {}, order); }
+  [[nodiscard]] Range all(ScanOrder order = ScanOrder::ascending) const {
+    return scan({}, {}, order);
+  }
 
   /// Both ends are included.
   [[nodiscard]] Range range(KeyArgument from, KeyArgument to,
-                            Order order = Order::ascending) const {
+                            ScanOrder order = ScanOrder::ascending) const {
     std::string first{locate(from).bytes};
     return scan(std::move(first), std::string{locate(to).bytes} + '\0', order);
   }
 
   /// The entries whose encoded key starts with these bytes.
-  [[nodiscard]] Range prefix(std::string_view bytes, Order order = Order::ascending) const {
+  [[nodiscard]] Range prefix(std::string_view bytes, ScanOrder order = ScanOrder::ascending) const {
     return scan(std::string{bytes}, detail::prefix_end(bytes), order);
   }
 
@@ -59,9 +61,9 @@ class ReadOnlyStore {
   }
 
  private:
-  [[nodiscard]] Range scan(std::string from, std::optional<std::string> to, Order order) const {
+  [[nodiscard]] Range scan(std::string from, std::optional<std::string> to, ScanOrder order) const {
     return detail::Access::make<Range>(
-        core_, core_->scan_keys(std::move(from), std::move(to), order == Order::descending));
+        core_, core_->scan_keys(std::move(from), std::move(to), order == ScanOrder::descending));
   }
 
   detail::StoreCore* core_;
@@ -134,9 +136,9 @@ class WindowStore {
 
   /// One key's windows that start from `from` to `to`, both included, by start.
   [[nodiscard]] Range fetch(KeyArgument key, Timestamp from, Timestamp to,
-                            Order order = Order::ascending) const {
+                            ScanOrder order = ScanOrder::ascending) const {
     return range(core_->scan_windows(
-        {core_->encode_key<Key>(key), from, to, Timestamp::max(), order == Order::descending}));
+        {core_->encode_key<Key>(key), from, to, Timestamp::max(), order == ScanOrder::descending}));
   }
 
   /// Every key's windows that start from `from` to `to`, by start and then key.

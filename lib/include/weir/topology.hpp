@@ -57,7 +57,8 @@ class Topology {
     if constexpr (fits && builds) {
       detail::NodeSpec node{detail::NodeKind::processor, std::move(name)};
       (detail::connect_argument(arguments, *inner_, node), ...);
-      node.build = [arguments...]([[maybe_unused]] const detail::StoreFinder& find) {
+      node.build = [... arguments =
+                        std::move(arguments)]([[maybe_unused]] const detail::StoreFinder& find) {
         return std::unique_ptr<detail::ProcessorBase>{
             new P(detail::bind_argument(arguments, find)...)};
       };

@@ -17,13 +17,8 @@
 namespace weir {
 
 /// Records on their way from one node to the next. A flow may feed any number of nodes.
-template <class FlowKey, class FlowValue>
+template <class Key, class Value>
 class Flow {
- public:
-  using Key = FlowKey;
-  using Value = FlowValue;
-
- private:
   friend struct detail::Access;
   explicit Flow(detail::Outlets inner) : inner_{std::move(inner)} {}
 

@@ -118,20 +118,20 @@ TEST_CASE("scans are in byte order, over committed and new entries alike") {
     fill(store, {"c", "", "a", "b\0"s, "\xff\xff"});
     store.erase("erased");
     CHECK(keys(store.all()) == Lines{"", "a", "ab", "a\xff", "b", "b\0"s, "c", "\xff", "\xff\xff"});
-    CHECK(keys(store.all(Order::descending)) ==
+    CHECK(keys(store.all(ScanOrder::descending)) ==
           Lines{"\xff\xff", "\xff", "c", "b\0"s, "b", "a\xff", "ab", "a", ""});
 
     CHECK(keys(store.range("ab", "b")) == Lines{"ab", "a\xff", "b"});
-    CHECK(keys(store.range("ab", "b", Order::descending)) == Lines{"b", "a\xff", "ab"});
+    CHECK(keys(store.range("ab", "b", ScanOrder::descending)) == Lines{"b", "a\xff", "ab"});
     CHECK(keys(store.range("c", "c")) == Lines{"c"});
     CHECK(keys(store.range("d", "z")) == Lines{});
     CHECK(keys(store.range("c", "a")) == Lines{});
-    CHECK(keys(store.range("c", "a", Order::descending)) == Lines{});
+    CHECK(keys(store.range("c", "a", ScanOrder::descending)) == Lines{});
 
     CHECK(keys(store.prefix("a")) == Lines{"a", "ab", "a\xff"});
-    CHECK(keys(store.prefix("a", Order::descending)) == Lines{"a\xff", "ab", "a"});
+    CHECK(keys(store.prefix("a", ScanOrder::descending)) == Lines{"a\xff", "ab", "a"});
     CHECK(keys(store.prefix("a\xff")) == Lines{"a\xff"});
-    CHECK(keys(store.prefix("\xff", Order::descending)) == Lines{"\xff\xff", "\xff"});
+    CHECK(keys(store.prefix("\xff", ScanOrder::descending)) == Lines{"\xff\xff", "\xff"});
     CHECK(keys(store.prefix("")) == keys(store.all()));
   });
 }
@@ -175,7 +175,7 @@ TEST_CASE("a scan may rewrite each entry that it visits, in either order") {
   rig.call(1, [](Counts& store) {
     store.put("a", 1);
     store.put("b", 2);
-    for (const Order order : {Order::ascending, Order::descending}) {
+    for (const ScanOrder order : {ScanOrder::ascending, ScanOrder::descending}) {
       for (const auto& [key, count] : store.all(order)) store.put(key, count * 10);
     }
     for (const auto& [key, count] : store.changed()) store.put(key, count + 1);

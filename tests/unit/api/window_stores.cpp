@@ -4,7 +4,7 @@ namespace weir::api_test {
 namespace {
 
 using Windows = WindowStore<std::string, std::string>;
-using Sessions = SessionStore<std::string, std::string>;
+using TextSessions = SessionStore<std::string, std::string>;
 using Timers = TimerStore<std::string>;
 
 auto declare_windows(bool duplicates = false) {
@@ -14,7 +14,7 @@ auto declare_windows(bool duplicates = false) {
   };
 }
 
-Store<Sessions> declare_sessions(Topology& topology) {
+Store<TextSessions> declare_sessions(Topology& topology) {
   return topology.session_store("state", serde::string, serde::string, 100ms);
 }
 
@@ -76,7 +76,7 @@ TEST_CASE("fetch gives one key by start, and fetch_all every key by start and th
     CHECK(entries(store.fetch("a", at(10), at(30))) ==
           Lines{"a[10,20]=4", "a[20,30]=5", "a[30,40]=2"});
     CHECK(entries(store.fetch("a", at(11), at(29))) == Lines{"a[20,30]=5"});
-    CHECK(entries(store.fetch("a", at(20), Timestamp::max(), Order::descending)) ==
+    CHECK(entries(store.fetch("a", at(20), Timestamp::max(), ScanOrder::descending)) ==
           Lines{"a[30,40]=2", "a[20,30]=5"});
     CHECK(entries(store.fetch("a", at(-50), at(10))) == Lines{"a[10,20]=4"});
     CHECK(entries(store.fetch("a", at(30), at(10))) == Lines{});
@@ -188,12 +188,12 @@ TEST_SUITE_END();
 TEST_SUITE_BEGIN("session stores");
 
 TEST_CASE("a session is known by its key, its start and its end") {
-  StoreRig<Sessions> rig{declare_sessions};
-  rig.call(1, [](Sessions& store) {
+  StoreRig<TextSessions> rig{declare_sessions};
+  rig.call(1, [](TextSessions& store) {
     CHECK(store.put("k", span(10, 20), "a"));
     CHECK(store.put("k", span(15, 20), "b"));
   });
-  rig.call(2, [](Sessions& store) {
+  rig.call(2, [](TextSessions& store) {
     CHECK(store.erase("k", span(15, 20)));
     CHECK_FALSE(store.erase("k", span(10, 21)));
     store.put("k", span(30, 30), "c");
@@ -205,14 +205,14 @@ TEST_CASE("a session is known by its key, its start and its end") {
 }
 
 TEST_CASE("fetch gives the sessions that overlap a span, and fetch_all those that end in it") {
-  StoreRig<Sessions> rig{declare_sessions};
-  rig.call(1, [](Sessions& store) {
+  StoreRig<TextSessions> rig{declare_sessions};
+  rig.call(1, [](TextSessions& store) {
     store.put("a", span(0, 60), "long");
     store.put("a", span(30, 40), "2");
     store.put("a", span(10, 20), "1");
     store.put("aa", span(5, 20), "3");
   });
-  const Sessions store = rig.store();
+  const TextSessions store = rig.store();
   CHECK(entries(store.fetch("a", at(20), at(30))) ==
         Lines{"a[10,20]=1", "a[30,40]=2", "a[0,60]=long"});
   CHECK(entries(store.fetch("a", at(21), at(29))) == Lines{"a[0,60]=long"});
@@ -223,21 +223,21 @@ TEST_CASE("fetch gives the sessions that overlap a span, and fetch_all those tha
 }
 
 TEST_CASE("a session expires by its end") {
-  StoreRig<Sessions> rig{declare_sessions};
-  rig.call(1, [](Sessions& store) {
+  StoreRig<TextSessions> rig{declare_sessions};
+  rig.call(1, [](TextSessions& store) {
     store.put("k", span(50, 50), "expired");
     store.put("k", span(0, 51), "kept");
     store.put("k", span(20, 150), "newest");
   });
   rig.driver().restart();
-  rig.call(2, [](Sessions& store) { CHECK_FALSE(store.put("k", span(40, 50), "late")); });
+  rig.call(2, [](TextSessions& store) { CHECK_FALSE(store.put("k", span(40, 50), "late")); });
   CHECK(entries(rig.store().fetch("k")) == Lines{"k[0,51]=kept", "k[20,150]=newest"});
   CHECK(rig.driver().dropped("expired window") == 1);
 }
 
 TEST_CASE("a session changelog's key is the key, the end and the start") {
-  StoreRig<Sessions> rig{declare_sessions};
-  rig.call(9, [](Sessions& store) { store.put("k", span(1, 2), "v"); });
+  StoreRig<TextSessions> rig{declare_sessions};
+  rig.call(9, [](TextSessions& store) { store.put("k", span(1, 2), "v"); });
   CHECK(changelog(rig.driver()) == Lines{"6b00000000000000020000000000000001=v@9"});
 }
 

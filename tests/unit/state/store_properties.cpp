@@ -32,13 +32,13 @@ using TextRig = StoreRig<Texts, TextModel>;
 void check_scans(TextRig& rig, Texts& store) {
   const std::string from = rig.key();
   const std::string to = rig.key();
-  const Order order = rig.below(2) == 0 ? Order::ascending : Order::descending;
+  const ScanOrder order = rig.below(2) == 0 ? ScanOrder::ascending : ScanOrder::descending;
   const auto expect = [&](auto is_wanted) {
     Pairs pairs;
     for (const auto& [key, entry] : rig.model.entries) {
       if (is_wanted(key)) pairs.emplace_back(key, entry.value);
     }
-    if (order == Order::descending) std::ranges::reverse(pairs);
+    if (order == ScanOrder::descending) std::ranges::reverse(pairs);
     return pairs;
   };
   REQUIRE(pairs_of(store.all(order)) == expect([](const auto&) { return true; }));
@@ -166,7 +166,8 @@ void exercise_windows(unsigned seed, bool duplicates) {
       REQUIRE(rows_of(store.fetch_all(timestamp(from), timestamp(to))) == all);
       REQUIRE(rows_of(store.fetch(key, timestamp(from), timestamp(to))) == own);
       std::ranges::reverse(own);
-      REQUIRE(rows_of(store.fetch(key, timestamp(from), timestamp(to), Order::descending)) == own);
+      REQUIRE(rows_of(store.fetch(key, timestamp(from), timestamp(to), ScanOrder::descending)) ==
+              own);
     });
   }
 }

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
 namespace weir::detail {
@@ -33,6 +34,12 @@ T load_big_endian(const char* bytes) {
     bits = static_cast<Bits>((bits << 8U) | static_cast<unsigned char>(bytes[i]));
   }
   return static_cast<T>(bits);
+}
+
+/// From the front of `bytes`, which must be long enough.
+template <std::integral T>
+T load_big_endian(std::string_view bytes) {
+  return load_big_endian<T>(&bytes.front());
 }
 
 }  // namespace weir::detail

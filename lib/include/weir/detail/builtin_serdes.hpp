@@ -44,7 +44,7 @@ struct NumberSerde {
   }
   static void decode(std::string_view bytes, T& value) {
     if (bytes.size() != sizeof(T)) throw_wrong_size(sizeof(T), bytes.size());
-    value = std::bit_cast<T>(load_big_endian<Bits>(bytes.data()));
+    value = std::bit_cast<T>(load_big_endian<Bits>(bytes));
   }
   static std::string print(T value);
   static T parse(std::string_view text);

@@ -29,7 +29,7 @@ class Unpacker {
 
   template <class Number>
   Number number() {
-    return load_big_endian<Number>(take(sizeof(Number)).data());
+    return load_big_endian<Number>(take(sizeof(Number)));
   }
   Timestamp time() { return Timestamp{Duration{number<std::int64_t>()}}; }
   std::optional<std::string_view> bytes() {

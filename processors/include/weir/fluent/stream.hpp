@@ -146,16 +146,18 @@ class Stream {
 
   /// Adds a processor of your own, as `Topology::processor` does, and goes on from its `out`. It is
   /// taken to change keys. If it has a store and the key has changed before it, `repartition`
-  /// first.
+  /// first. One with no `out`, such as a sink, ends the chain.
   template <class P, class... Arguments>
-  [[nodiscard]] auto process(std::string name, Arguments... arguments) const {
-    return rekeyed(topology_->processor<P>(std::move(name), flow_, arguments...).output());
+  auto process(std::string name, Arguments... arguments) const {
+    [[maybe_unused]] const auto node =
+        topology_->processor<P>(std::move(name), flow_, std::move(arguments)...);
+    if constexpr (requires { &P::out; }) return rekeyed(node.output());
   }
 
   /// As `process`, for a processor that leaves keys as they are.
   template <class P, class... Arguments>
   [[nodiscard]] auto process_values(std::string name, Arguments... arguments) const {
-    return keeping_key(process<P>(std::move(name), arguments...));
+    return keeping_key(process<P>(std::move(name), std::move(arguments)...));
   }
 
   [[nodiscard]] Stream repartition(const std::string& name,
@@ -170,7 +172,7 @@ class Stream {
   /// key and the value; without it, the key alone counts.
   [[nodiscard]] Stream deduplicate(
       const std::string& name, Duration within,
-      typename stock::Deduplicate<Key, Value>::Identify id = {}) const {
+      const typename stock::Deduplicate<Key, Value>::Identify& id = {}) const {
     const auto identify = [id, name, keys = Serde{key_serde(name)}](const Key& key,
                                                                     const Value& value) {
       std::string bytes;
@@ -195,8 +197,9 @@ class Stream {
 
   /// Each key's latest value. A null value erases.
   Table<BareKey, BareValue> to_table(const std::string& name, StoreOptions options = {}) const {
-    const auto rows = topology_->key_value_store(name, detail::need(key_, "key", name),
-                                                 detail::need(value_, "value", name), options);
+    const auto rows =
+        topology_->key_value_store(name, detail::need(key_, "key", name),
+                                   detail::need(value_, "value", name), std::move(options));
     const auto node =
         topology_->processor<stock::ToTable<Key, Value>>(name, placed(name).flow_, rows);
     return detail::Access::make<Table<BareKey, BareValue>>(*topology_, node, key_, value_, rows);

@@ -51,8 +51,9 @@ class SlidingAggregate final
   void add_in_full(Arrival& arrival) {
     const Timestamp own_start = arrival.time - size_;
     std::optional<Total> preceding;
-    for (const auto& window : this->totals().fetch(
-             arrival.key, own_start - size_, detail::plus(arrival.time, tick), Order::descending)) {
+    for (const auto& window :
+         this->totals().fetch(arrival.key, own_start - size_, detail::plus(arrival.time, tick),
+                              ScanOrder::descending)) {
       const Timestamp start = arrival.starts.emplace_back(window.key().window.start);
       if (start > arrival.time) continue;
       Stamped<Total> before{window.value(), window.time()};
