@@ -40,6 +40,8 @@ std::string encode(const CommitMetadata& metadata) {
 }
 
 CommitMetadata decode_commit_metadata(std::string_view text) {
+  // Offsets that were copied with Confluent's Python client have gained a terminator.
+  if (text.ends_with('\0')) text.remove_suffix(1);
   std::string decoded;
   if (!absl::Base64Unescape({text.data(), text.size()}, &decoded)) return {};
   std::string_view bytes = decoded;
