@@ -117,7 +117,7 @@ Topology build(const Options& options) {
           .repartition("events")
           .group_by_key()
           .windowed_by(options.windows);
-  const auto add_up = [&](auto... sums) {
+  const auto add_up = [&](const auto&... sums) {
     const auto counts = amounts.count("counts", kept);
     counts.to_stream()
         .process<AddUp>("add-up", options, counts.store(), sums...)

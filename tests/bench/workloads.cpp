@@ -2,44 +2,50 @@
 
 #include "weir/fluent.hpp"
 
+namespace {
+
+using namespace std::chrono_literals;
+using namespace weir;
+
+Topology build(const std::string& workload, const std::string& input) {
+  Topology topology;
+  if (workload == "copy") {
+    stream(topology, input, serde::string_view, serde::string_view)
+        .to("out", serde::string_view, serde::string_view);
+    return topology;
+  }
+  const auto in = stream(topology, input, serde::string, serde::string_view);
+  if (workload == "count") {
+    in.group_by_key()
+        .count("counts", {.emit = Emit::at_commit})
+        .to("out", serde::string, serde::int64);
+  } else if (workload == "windows") {
+    in.group_by_key()
+        .windowed_by(Hopping{10s, 2s, 5s})
+        .count("counts", {.emit = Emit::on_close})
+        .to("out", serde::windowed(serde::string, 10s), serde::int64);
+  } else if (workload == "join") {
+    const auto halves = [](std::string_view value, const std::string& row) {
+      return std::string{row}.replace(0, 32, value.substr(0, 32));
+    };
+    in.join("joined", table(topology, "rows", "rows", serde::string, serde::string), halves)
+        .to("out", serde::string, serde::string);
+  } else {
+    throw UsageError{"there is no such workload"};
+  }
+  return topology;
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
-  using namespace std::chrono_literals;
-  using namespace weir;
   std::string workload;
   std::string input;
-  const auto build = [&] {
-    Topology topology;
-    if (workload == "copy") {
-      stream(topology, input, serde::string_view, serde::string_view)
-          .to("out", serde::string_view, serde::string_view);
-      return topology;
-    }
-    const auto in = stream(topology, input, serde::string, serde::string_view);
-    if (workload == "count") {
-      in.group_by_key()
-          .count("counts", {.emit = Emit::at_commit})
-          .to("out", serde::string, serde::int64);
-    } else if (workload == "windows") {
-      in.group_by_key()
-          .windowed_by(Hopping{10s, 2s, 5s})
-          .count("counts", {.emit = Emit::on_close})
-          .to("out", serde::windowed(serde::string, 10s), serde::int64);
-    } else if (workload == "join") {
-      const auto halves = [](std::string_view value, const std::string& row) {
-        return std::string{row}.replace(0, 32, value.substr(0, 32));
-      };
-      in.join("joined", table(topology, "rows", "rows", serde::string, serde::string), halves)
-          .to("out", serde::string, serde::string);
-    } else {
-      throw UsageError{"there is no such workload"};
-    }
-    return topology;
-  };
   const auto set = [](std::string& target) {
     return [&](const std::string& text) { target = text; };
   };
   return run_main(
-      build, argc, argv,
+      [&] { return build(workload, input); }, argc, argv,
       {.options = {{"--workload", "NAME", "copy, count, join or windows", set(workload)},
                    {"--topic", "NAME", "The input", set(input)}}});
 }

@@ -2,27 +2,31 @@
 
 #include "weir/fluent.hpp"
 
-int main(int argc, char** argv) {
-  using namespace std::chrono_literals;
-  using namespace weir;
-  const auto build = [] {
-    Topology topology;
-    const auto visits = stream(topology, "visits", serde::string, serde::string);
+namespace {
 
-    const auto totals = visits.group_by_key().count("totals");
-    totals.to("totals", serde::string, serde::int64);
-    totals.group_by([](const auto&, std::int64_t total) { return std::to_string(total % 3); })
-        .count("remainders")
-        .to("remainders", serde::string, serde::int64);
-    visits.group_by([](const auto&, const std::string& page) { return page; })
-        .windowed_by(Tumbling{1min, 24h})
-        .count("minutes")
-        .to("minutes", serde::windowed(serde::string, 1min), serde::int64);
-    visits.group_by_key()
-        .windowed_by(Sessions{10s, 24h})
-        .count("sessions")
-        .to("sessions", serde::session_windowed(serde::string), serde::int64);
-    return topology;
-  };
-  return run_main(build, argc, argv);
+using namespace std::chrono_literals;
+using namespace weir;
+
+Topology build() {
+  Topology topology;
+  const auto visits = stream(topology, "visits", serde::string, serde::string);
+
+  const auto totals = visits.group_by_key().count("totals");
+  totals.to("totals", serde::string, serde::int64);
+  totals.group_by([](const auto&, std::int64_t total) { return std::to_string(total % 3); })
+      .count("remainders")
+      .to("remainders", serde::string, serde::int64);
+  visits.group_by([](const auto&, const std::string& page) { return page; })
+      .windowed_by(Tumbling{1min, 24h})
+      .count("minutes")
+      .to("minutes", serde::windowed(serde::string, 1min), serde::int64);
+  visits.group_by_key()
+      .windowed_by(Sessions{10s, 24h})
+      .count("sessions")
+      .to("sessions", serde::session_windowed(serde::string), serde::int64);
+  return topology;
 }
+
+}  // namespace
+
+int main(int argc, char** argv) { return run_main(build, argc, argv); }

@@ -118,9 +118,7 @@ void windows(Topology& topology) {
 }
 
 }  // namespace
-}  // namespace probe
-
-int main(int argc, char** argv) {
+weir::Topology build(const std::string& name) {
   using Wiring = void (*)(weir::Topology&);
   const std::map<std::string, Wiring> wirings{
       {"copy", probe::copy},       {"merge", probe::merge},       {"count", probe::count},
@@ -129,16 +127,17 @@ int main(int argc, char** argv) {
       {"steered", probe::steered}, {"regroup", probe::regroup},   {"lookup", probe::lookup},
       {"queried", probe::queried}, {"clock", probe::stream_clock}};
 
-  Wiring wire = probe::copy;
-  const auto choose = [&](const std::string& name) {
-    if (!wirings.contains(name)) throw weir::UsageError{"there is no topology named " + name};
-    wire = wirings.at(name);
-  };
-  const auto build = [&] {
-    weir::Topology topology;
-    wire(topology);
-    return topology;
-  };
+  if (!wirings.contains(name)) throw weir::UsageError{"there is no topology named " + name};
+  weir::Topology topology;
+  wirings.at(name)(topology);
+  return topology;
+}
+
+}  // namespace probe
+
+int main(int argc, char** argv) {
+  std::string chosen = "copy";
+  const auto choose = [&](const std::string& name) { chosen = name; };
   weir::Program program{.description = "Runs one of the integration tests' topologies.",
                         .handlers = probe::announcing_handlers(),
                         .service = probe::serve_questions};
@@ -147,5 +146,5 @@ int main(int argc, char** argv) {
   };
   program.options = {{"--topology", "NAME", "Which one (copy)", choose},
                      {"--restarts", "N", "Restart a failed task N times", handle_failures}};
-  return weir::run_main(build, argc, argv, program);
+  return weir::run_main([&] { return probe::build(chosen); }, argc, argv, program);
 }

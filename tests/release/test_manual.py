@@ -1,6 +1,7 @@
 """The manual's samples compile, its links lead somewhere, and its lists are the code's."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -18,11 +19,15 @@ def test_a_sample_compiles(sample: str) -> None:
     assert complaints_about(SAMPLES[sample]) == ""
 
 
+def prose_of(page: Path) -> str:
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
 def test_links_lead_somewhere_and_the_readme_has_every_page() -> None:
     targets = {
         page: {
             (page.parent / link).resolve()
-            for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+            for link in re.findall(r"\]\((?!http)([^)#]+)", prose_of(page))
         }
         for page in PAGES
     }

@@ -165,8 +165,9 @@ auto registered(const Registry& registry, detail::ProtobufSerde<Message> inner,
 
 /// Frames `serde::avro<T>(schema)`. Each record is resolved from its writer's schema to that one.
 template <class T>
-auto registered(const Registry& registry, detail::avro::AvroSerde<T> inner, Framing framing = {}) {
-  return detail::registry::FramedSerde<decltype(inner)>{
+auto registered(const Registry& registry, const detail::avro::AvroSerde<T>& inner,
+                Framing framing = {}) {
+  return detail::registry::FramedSerde<detail::avro::AvroSerde<T>>{
       inner, detail::registry::make_framer(registry, framing, inner.schema)};
 }
 

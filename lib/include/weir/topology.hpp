@@ -185,8 +185,8 @@ class Topology {
   template <class Key, class Value, class KS, class VS, class Partitioner>
   static detail::NodeSpec sink_node(std::string name, const KS& key, const VS& value,
                                     Partitioner partitioner) {
-    static_assert(std::same_as<Of<KS>, Key>, "weir: the key serde is not of the flow's key type");
-    static_assert(std::same_as<Of<VS>, Value>,
+    static_assert(std::is_same_v<Of<KS>, Key>, "weir: the key serde is not of the flow's key type");
+    static_assert(std::is_same_v<Of<VS>, Value>,
                   "weir: the value serde is not of the flow's value type");
     detail::NodeSpec node{detail::NodeKind::sink, std::move(name), codecs(key, value)};
     if (partitioner) {

@@ -96,7 +96,7 @@ class Grouped {
       add(total, *detail::unless_null(value));
     };
     return aggregate(name, detail::need(input_.value_, "value", name),
-                     {.add = add_value, .merge = add}, options);
+                     {.add = add_value, .merge = std::move(add)}, options);
   }
 
   /// Gives a Table, or with windows a WindowedTable.
@@ -219,12 +219,13 @@ class GroupedTable {
   template <class Add, class Subtract>
   auto reduce(const std::string& name, Add add, Subtract subtract,
               const AggregateOptions& options = {}) const {
-    return aggregate(
-        name, detail::need(value_, "value", name),
-        {.add = [add](Value& total, const Group&, const Value& value) { add(total, value); },
-         .subtract = [subtract](Value& total, const Group&,
-                                const Value& value) { subtract(total, value); }},
-        options);
+    return aggregate(name, detail::need(value_, "value", name),
+                     {.add = [add = std::move(add)](Value& total, const Group&,
+                                                    const Value& value) { add(total, value); },
+                      .subtract = [subtract = std::move(subtract)](
+                                      Value& total, const Group&,
+                                      const Value& value) { subtract(total, value); }},
+                     options);
   }
 
   template <SerdeLike S>

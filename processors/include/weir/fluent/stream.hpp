@@ -73,7 +73,7 @@ class Stream {
   /// The function returns a pair.
   template <class Function>
   [[nodiscard]] auto map(Function function) const {
-    return flat_map([function](const Key& key, const Value& value) {
+    return flat_map([function = std::move(function)](const Key& key, const Value& value) {
       return std::array{function(key, value)};
     });
   }
@@ -83,14 +83,15 @@ class Stream {
   [[nodiscard]] auto flat_map(Function function) const {
     using Pair = std::ranges::range_value_t<ResultOf<Function>>;
     return transform<std::decay_t<typename Pair::first_type>, typename Pair::second_type>(
-        "map", [function](const Key& key, const Value& value, const auto& out) {
+        "map",
+        [function = std::move(function)](const Key& key, const Value& value, const auto& out) {
           for (const auto& pair : function(key, value)) out.forward(pair.first, pair.second);
         });
   }
 
   template <class Function>
   [[nodiscard]] auto map_values(Function function) const {
-    return flat_map_values([function](const Key& key, const Value& value) {
+    return flat_map_values([function = std::move(function)](const Key& key, const Value& value) {
       return std::array<ResultOf<Function>, 1>{function(key, value)};
     });
   }
@@ -99,7 +100,8 @@ class Stream {
   template <class Function>
   [[nodiscard]] auto flat_map_values(Function function) const {
     return keeping_key(transform<Key, std::ranges::range_value_t<ResultOf<Function>>>(
-        "map-values", [function](const Key& key, const Value& value, const auto& out) {
+        "map-values",
+        [function = std::move(function)](const Key& key, const Value& value, const auto& out) {
           for (const auto& each : function(key, value)) out.forward(key, each);
         }));
   }
@@ -107,7 +109,8 @@ class Stream {
   template <class Function>
   [[nodiscard]] auto select_key(Function function) const {
     auto result = transform<ResultOf<Function>, Value>(
-        "select-key", [function](const Key& key, const Value& value, const auto& out) {
+        "select-key",
+        [function = std::move(function)](const Key& key, const Value& value, const auto& out) {
           out.forward(function(key, value), value);
         });
     result.value_ = value_;
@@ -116,7 +119,8 @@ class Stream {
 
   template <class Function>
   [[nodiscard]] Stream peek(Function function) const {
-    const auto look = [function](const Key& key, const Value& value, const auto& out) {
+    const auto look = [function = std::move(function)](const Key& key, const Value& value,
+                                                       const auto& out) {
       function(key, value);
       out.forward(key, value);
     };
@@ -340,7 +344,7 @@ class Stream {
         plan.right, layout);
     const Stream left = placed(name + "-left");
     const auto right = other.with_key_serde(plan.key).placed(name + "-right");
-    const auto add = [&](auto... unmatched) {
+    const auto add = [&](const auto&... unmatched) {
       return topology_->processor<Join>(name, left.flow_, plan, lefts, rights, unmatched...);
     };
     const auto node =

@@ -55,7 +55,7 @@ class Table {
   /// A row that fails the test is erased.
   template <class Test>
   [[nodiscard]] Table filter(Test test) const {
-    const auto keep = [test](const Key& key, const Value& value) {
+    const auto keep = [test = std::move(test)](const Key& key, const Value& value) {
       return test(key, value) ? std::optional{value} : std::nullopt;
     };
     return derived(topology_->processor<stock::MapRows<Key, Value, Value>>(
@@ -64,7 +64,8 @@ class Table {
   }
   template <class Test>
   [[nodiscard]] Table filter_not(Test test) const {
-    return filter([test](const Key& key, const Value& value) { return !test(key, value); });
+    return filter(
+        [test = std::move(test)](const Key& key, const Value& value) { return !test(key, value); });
   }
 
   /// The function takes the key and the value.
