@@ -1,6 +1,5 @@
 """The input topics, made on first use, and what the output for each must be."""
 
-import json
 import random
 import subprocess
 from collections import Counter, defaultdict
@@ -8,6 +7,7 @@ from datetime import UTC, datetime
 from functools import cache
 
 from harness.kafka import Kafka
+from harness.page_views import last_stats
 from harness.programs import BUILD
 
 LOAD = str(BUILD / "tests/bench/load")
@@ -55,7 +55,7 @@ class Inputs:
 
     def check(self, job: str, name: str) -> None:
         if job == "page-stats":
-            assert self._last_stats() == self._stats[name], "page-stats' output is wrong"
+            assert last_stats(self._kafka) == self._stats[name], "page-stats' output is wrong"
             return
         of_input, of_output = {
             "copy": ("all", "all"),
@@ -97,10 +97,3 @@ class Inputs:
             for back in range(5):
                 windows[page, (start + 60 * (minute - back)) * 1000][user] += views
         return {window: (seen.total(), sorted(seen)) for window, seen in windows.items()}
-
-    def _last_stats(self) -> dict[tuple[str, int], tuple[int, list[str]]]:
-        last = {}
-        for key, value in self._kafka.latest("pagestat-output").items():
-            window, stats = json.loads(key or b""), json.loads(value or b"")
-            last[window["pageName"], window["timestamp"]] = stats["count"], stats["userSet"]
-        return last

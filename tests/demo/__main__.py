@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.kafka import Kafka
-from harness.page_views import View, access_log, differences, expected_stats, parse_stats
+from harness.page_views import access_log, differences, expected_stats, feed, last_stats
 from harness.programs import App, Apps, Process, Programs
 from kafka_broker import Cluster
 
@@ -35,19 +35,19 @@ def show(kafka: Kafka, app: App, directory: Path) -> bool:
     first.wait_until(lambda: tasks_of(first) != alone, "the tasks to be shared")
 
     say("Sending 10,000 page views to two processes.")
-    kafka.write_with_kcat("pageaccess", map(View.keyed, views[:10_000]), keyed=True)
+    feed(kafka, views[:10_000])
     app.wait_for_commit(first, "pageaccess", app.repartition("views"))
     say(f"  The first has:  {tasks_of(first)}\n  The second has: {tasks_of(second)}")
 
     say("Sending 20,000 more, and killing the first with SIGKILL halfway.")
-    kafka.write_with_kcat("pageaccess", map(View.keyed, views[10_000:20_000]), keyed=True)
+    feed(kafka, views[10_000:20_000])
     first.stop(signal.SIGKILL)
-    kafka.write_with_kcat("pageaccess", map(View.keyed, views[20_000:]), keyed=True)
+    feed(kafka, views[20_000:])
     app.wait_for_commit(second, "pageaccess", app.repartition("views"))
     say(f"  The second has: {tasks_of(second)}")
     second.stop()
 
-    stats = dict(parse_stats(*pair) for pair in kafka.latest("pagestat-output").items())
+    stats = last_stats(kafka)
     wrong = differences(stats, expected_stats(views))
     say("\n".join(wrong) or f"All {len(stats):,} windows equal an independent count of the views.")
     return not wrong

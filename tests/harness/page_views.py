@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from harness.formats import MINUTE
+from harness.kafka import Kafka
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,14 @@ def parse_stats(key: str | bytes | None, value: str | bytes | None) -> tuple[Win
     window, stats = json.loads(key), json.loads(value)
     assert window["pageName"] == stats["pageName"]
     return Window(window["pageName"], window["timestamp"]), Stats(stats["count"], stats["userSet"])
+
+
+def feed(kafka: Kafka, views: list[View]) -> None:
+    kafka.write_with_kcat("pageaccess", map(View.keyed, views), keyed=True)
+
+
+def last_stats(kafka: Kafka) -> dict[Window, Stats]:
+    return dict(parse_stats(*pair) for pair in kafka.latest("pagestat-output").items())
 
 
 def printed_stats(stdout: str) -> list[tuple[Window, Stats]]:

@@ -10,13 +10,13 @@ from harness.kafka import Kafka
 from harness.messages import durations_in
 from harness.page_views import (
     SAMPLE,
-    Stats,
     View,
-    Window,
     access_log,
     as_input,
     differences,
     expected_stats,
+    feed,
+    last_stats,
     parse_stats,
     printed_stats,
 )
@@ -24,14 +24,6 @@ from harness.programs import Apps
 
 VIEWS = access_log()
 EXPECTED = expected_stats(VIEWS)
-
-
-def feed(kafka: Kafka, views: list[View]) -> None:
-    kafka.write_with_kcat("pageaccess", map(View.keyed, views), keyed=True)
-
-
-def last_stats(kafka: Kafka) -> dict[Window, Stats]:
-    return dict(parse_stats(*pair) for pair in kafka.latest("pagestat-output").items())
 
 
 def test_the_sample_gives_the_documented_bytes(kafka: Kafka, apps: Apps) -> None:
