@@ -27,8 +27,7 @@ std::optional<std::string> why_rebuild(std::int64_t position, Timestamp caught_u
   if (position < log.end && now - caught_up_at > log.tombstone_life / 2) {
     return fmt::format(
         "it was last caught up {} ago, more than half of delete.retention.ms, so it may have "
-        "missed "
-        "a deletion",
+        "missed a deletion",
         format_duration(now - caught_up_at));
   }
   return std::nullopt;

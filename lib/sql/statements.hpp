@@ -27,8 +27,8 @@ inline constexpr const char* read_position =
 /// Takes the new position, the key, and the position that was read. Gives no row if that has
 /// changed.
 inline constexpr const char* swap_position =
-    "UPDATE weir_offsets SET next_offset = $1 WHERE application = $2 AND sink = $3 AND lineage = "
-    "$4 "
-    "AND topic = $5 AND task_partition = $6 AND next_offset = $7 RETURNING next_offset";
+    "UPDATE weir_offsets SET next_offset = $1 WHERE application = $2 AND sink = $3 "
+    "AND lineage = $4 AND topic = $5 AND task_partition = $6 AND next_offset = $7 RETURNING "
+    "next_offset";
 
 }  // namespace weir::detail::sql

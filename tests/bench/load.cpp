@@ -1,8 +1,8 @@
 // Makes the benchmark's input and judges its output, faster than Python could.
 //
-//     load ADDRESS TOPIC fill RECORDS KEYS VALUE_BYTES   random keys; with RECORDS = KEYS, each
-//     once load ADDRESS TOPIC digest all|counted|last|joined   a number that does not depend on
-//     order load ADDRESS TOPIC flow SECONDS PER_SECOND          prints p50 and p99 in "out", in ms
+// load ADDRESS TOPIC fill RECORDS KEYS VALUE_BYTES   Random keys; with RECORDS = KEYS, each once.
+// load ADDRESS TOPIC digest all|counted|last|joined  A number that does not depend on order.
+// load ADDRESS TOPIC flow SECONDS PER_SECOND         Prints p50 and p99 in "out", in ms.
 
 #include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>

@@ -85,10 +85,10 @@ void frames(std::string_view bytes) {
 }
 
 void moves(std::string_view bytes) {
-  static_cast<void>(Serde{stock::MoveSerde<std::string>{serde::string}}.from_bytes(bytes));
+  static_cast<void>(Serde{detail::MoveSerde<std::string>{serde::string}}.from_bytes(bytes));
 }
 void subscriptions(std::string_view bytes) {
-  static_cast<void>(Serde{stock::SubscriptionSerde{}}.from_bytes(bytes));
+  static_cast<void>(Serde{detail::SubscriptionSerde{}}.from_bytes(bytes));
 }
 
 }  // namespace

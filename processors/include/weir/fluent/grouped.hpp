@@ -5,10 +5,10 @@
 #include <string>
 #include <utility>
 
+#include "weir/detail/regroup.hpp"
 #include "weir/fluent/table.hpp"
 #include "weir/stock/aggregate.hpp"
 #include "weir/stock/hopping_aggregate.hpp"
-#include "weir/stock/regroup.hpp"
 #include "weir/stock/session_aggregate.hpp"
 #include "weir/stock/sliding_aggregate.hpp"
 
@@ -239,9 +239,9 @@ class GroupedTable {
                     "only windows close, or have a retention");
     const Serde<Group> key = detail::need(key_, "key", name);
     const auto moves = topology_->repartition(
-        name, moves_, key, stock::MoveSerde<Value>{detail::need(value_, "value", name)});
+        name, moves_, key, detail::MoveSerde<Value>{detail::need(value_, "value", name)});
     const auto totals = topology_->key_value_store(name, key, total, options.store);
-    const auto node = topology_->processor<stock::AggregateMoves<Group, Value, Total>>(
+    const auto node = topology_->processor<detail::AggregateMoves<Group, Value, Total>>(
         name, moves, totals, key, aggregator, options.emit);
     return detail::Access::make<Table<Group, Total>>(*topology_, node, key, Serde<Total>{total},
                                                      totals);
@@ -250,12 +250,12 @@ class GroupedTable {
  private:
   friend struct detail::Access;
 
-  GroupedTable(Topology& topology, Flow<Group, stock::Move<Value>> moves,
+  GroupedTable(Topology& topology, Flow<Group, detail::Move<Value>> moves,
                detail::MaybeSerde<Value> value)
       : topology_{&topology}, moves_{std::move(moves)}, value_{std::move(value)} {}
 
   Topology* topology_;
-  Flow<Group, stock::Move<Value>> moves_;
+  Flow<Group, detail::Move<Value>> moves_;
   detail::MaybeSerde<Group> key_ = detail::usual_serde<Group>();
   detail::MaybeSerde<Value> value_;
 };

@@ -4,9 +4,9 @@
 #include <string>
 #include <utility>
 
+#include "weir/detail/foreign_key_join.hpp"
+#include "weir/detail/regroup.hpp"
 #include "weir/fluent/stream.hpp"
-#include "weir/stock/foreign_key_join.hpp"
-#include "weir/stock/regroup.hpp"
 #include "weir/stock/table_join.hpp"
 #include "weir/stock/throttle.hpp"
 
@@ -90,7 +90,7 @@ class Table {
   template <class Function>
   [[nodiscard]] auto group_by(Function function) const {
     using Group = detail::Bare<detail::ResultOf<Function, Key, Value>>;
-    const auto node = topology_->processor<stock::Regroup<Key, Value, Group>>(
+    const auto node = topology_->processor<detail::Regroup<Key, Value, Group>>(
         topology_->unused_name("regroup"), changes_, function);
     return detail::Access::make<GroupedTable<Group, Value>>(*topology_, node.output(), value_);
   }
@@ -163,10 +163,10 @@ class Table {
                                                        const Table<ForeignKey, Right>& right,
                                                        KeyOf key_of, Function function,
                                                        const Serde<Result>& result) const {
-    using Subscribe = stock::Subscribe<Key, Value, ForeignKey, Right>;
-    using Publish = stock::Publish<Key, Value, ForeignKey, Right>;
-    using JoinAnswers = stock::JoinAnswers<Key, Value, ForeignKey, Right, Result>;
-    const stock::ForeignKeyPlan<Key, Value, ForeignKey, Right> plan{
+    using Subscribe = detail::Subscribe<Key, Value, ForeignKey, Right>;
+    using Publish = detail::Publish<Key, Value, ForeignKey, Right>;
+    using JoinAnswers = detail::JoinAnswers<Key, Value, ForeignKey, Right, Result>;
+    const detail::ForeignKeyPlan<Key, Value, ForeignKey, Right> plan{
         Kind,
         std::move(key_of),
         detail::need(key_, "key", name),
@@ -178,14 +178,14 @@ class Table {
     const auto requests = topology.repartition(
         name + "-subscriptions",
         topology.processor<Subscribe>(name + "-subscribe", changes_, plan).output(),
-        serde::nullable(serde::string), stock::SubscriptionSerde{});
+        serde::nullable(serde::string), detail::SubscriptionSerde{});
     const auto subscribers =
         topology.key_value_store(name + "-subscribers", serde::string, serde::int32);
     const auto published =
         topology.processor<Publish>(name + "-publish", requests, plan, subscribers, right.store())
             .input(right.changes_, &Publish::on_right);
     const auto answers = topology.repartition(
-        name + "-answers", published.output(), serde::string, stock::SubscriptionSerde{},
+        name + "-answers", published.output(), serde::string, detail::SubscriptionSerde{},
         {.partitioner = [](const auto& answer, std::int32_t) { return answer.value().partition; }});
 
     const auto results = topology.key_value_store(name, plan.key, result);

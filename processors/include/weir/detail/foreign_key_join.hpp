@@ -16,7 +16,7 @@
 // row's key to the task of the right row that it names. There Publish answers, now and whenever
 // that row changes. Back at the left row, JoinAnswers makes the result.
 
-namespace weir::stock {
+namespace weir::detail {
 
 /// Goes out keyed by the foreign key, and comes back keyed by the left row's.
 struct Subscription {
@@ -43,13 +43,13 @@ struct SubscriptionSerde {
 
   static void encode(const Subscription& subscription, std::string& out) {
     out += static_cast<char>(subscription.kind);
-    detail::append_big_endian(subscription.partition, out);
-    detail::pack(subscription.other_key, out);
-    detail::pack(subscription.row, out);
+    append_big_endian(subscription.partition, out);
+    pack(subscription.other_key, out);
+    pack(subscription.row, out);
   }
 
   static void decode(std::string_view bytes, Subscription& subscription) {
-    detail::Unpacker in{bytes};
+    Unpacker in{bytes};
     const auto kind = in.number<std::uint8_t>();
     if (kind > 3) throw SerdeError{"this is not a subscription of a foreign-key join"};
     subscription.kind = static_cast<Subscription::Kind>(kind);
@@ -62,7 +62,7 @@ struct SubscriptionSerde {
 /// What the three steps must agree on.
 template <class LeftKey, class Left, class ForeignKey, class Right>
 struct ForeignKeyPlan {
-  JoinKind kind;
+  stock::JoinKind kind;
   std::function<std::optional<ForeignKey>(const LeftKey&, const Left&)> foreign_key_of;
   Serde<LeftKey> key;
   Serde<ForeignKey> foreign_key;
@@ -78,7 +78,7 @@ struct ForeignKeyPlan {
 };
 
 template <class LeftKey, class Left, class ForeignKey, class Right>
-class Subscribe final : public Processor<LeftKey, Change<Left>> {
+class Subscribe final : public Processor<LeftKey, stock::Change<Left>> {
  public:
   Output<std::optional<std::string>, Subscription> out;
 
@@ -87,7 +87,7 @@ class Subscribe final : public Processor<LeftKey, Change<Left>> {
 
   void init(Context& context) override { context_ = &context; }
 
-  void process(const Record<LeftKey, Change<Left>>& record) override {
+  void process(const Record<LeftKey, stock::Change<Left>>& record) override {
     using enum Subscription::Kind;
     const auto [value, previous] = record.value();
     if (value == nullptr && previous == nullptr) return;
@@ -98,13 +98,13 @@ class Subscribe final : public Processor<LeftKey, Change<Left>> {
       out.forward(foreign_key, {kind, context_->partition(), own});
     };
     const bool has_moved = from && from != to;
-    if (plan_.kind == JoinKind::inner && !to) {
+    if (plan_.kind == stock::JoinKind::inner && !to) {
       if (value != nullptr) context_->drop("null key");
       if (from) send(from, cancel_and_answer);
       return;
     }
     if (has_moved) send(from, cancel);
-    send(to, has_moved || plan_.kind != JoinKind::inner ? subscribe : subscribe_quietly);
+    send(to, has_moved || plan_.kind != stock::JoinKind::inner ? subscribe : subscribe_quietly);
   }
 
  private:
@@ -142,7 +142,7 @@ class Publish final : public Processor<std::optional<std::string>, Subscription>
     out.forward(subscriber, answer, std::max(record.time(), row ? row->time : no_time));
   }
 
-  void on_right(const weir::Record<ForeignKey, Change<Right>>& record) {
+  void on_right(const weir::Record<ForeignKey, stock::Change<Right>>& record) {
     Subscription answer{.other_key = plan_.foreign_key.to_bytes(record.key(), {plan_.name, true})};
     if (const Right* row = record.value().value)
       answer.row = plan_.right.to_bytes(*row, {plan_.name});
@@ -156,7 +156,7 @@ class Publish final : public Processor<std::optional<std::string>, Subscription>
  private:
   static std::string prefix(std::string_view foreign_key) {
     std::string bytes;
-    detail::pack(foreign_key, bytes);
+    pack(foreign_key, bytes);
     return bytes;
   }
 
@@ -167,10 +167,10 @@ class Publish final : public Processor<std::optional<std::string>, Subscription>
 
 template <class LeftKey, class Left, class ForeignKey, class Right, class Result>
 class JoinAnswers final : public Processor<std::string, Subscription>,
-                          public TableOutputs<LeftKey, Result> {
+                          public stock::TableOutputs<LeftKey, Result> {
  public:
   JoinAnswers(ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan,
-              Joiner<Left, Right, Result> joiner, ReadOnlyStore<LeftKey, Left> rows,
+              stock::Joiner<Left, Right, Result> joiner, ReadOnlyStore<LeftKey, Left> rows,
               KeyValueStore<LeftKey, Result> results)
       : plan_{std::move(plan)}, joiner_{std::move(joiner)}, rows_{rows}, results_{results} {}
 
@@ -179,25 +179,25 @@ class JoinAnswers final : public Processor<std::string, Subscription>,
     const LeftKey key = plan_.key.from_bytes(record.key(), {plan_.name + "-left", true});
     const auto left = rows_.get(key);
     // The row names another now, whose answer is on its way.
-    if (plan_.foreign_bytes(key, detail::unless_null(left)) != answer.other_key) return;
+    if (plan_.foreign_bytes(key, unless_null(left)) != answer.other_key) return;
     std::optional<Result> result;
     if (left && answer.row) {
       const Right right = plan_.right.from_bytes(answer.row, {plan_.name});
       result = joiner_(&*left, &right);
-    } else if (left && plan_.kind != JoinKind::inner) {
+    } else if (left && plan_.kind != stock::JoinKind::inner) {
       result = joiner_(&*left, nullptr);
     }
     const auto previous = results_.get(key);
     if (!result && !previous && answer.kind == Subscription::Kind::subscribe_quietly) return;
     result ? results_.put(key, *result) : void(results_.erase(key));
-    this->forward_row(key, result, detail::unless_null(previous), record.time());
+    this->forward_row(key, result, unless_null(previous), record.time());
   }
 
  private:
   ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan_;
-  Joiner<Left, Right, Result> joiner_;
+  stock::Joiner<Left, Right, Result> joiner_;
   ReadOnlyStore<LeftKey, Left> rows_;
   KeyValueStore<LeftKey, Result> results_;
 };
 
-}  // namespace weir::stock
+}  // namespace weir::detail

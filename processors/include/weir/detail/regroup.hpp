@@ -9,7 +9,7 @@
 
 // A table is regrouped by Regroup, a repartition with MoveSerde, and AggregateMoves.
 
-namespace weir::stock {
+namespace weir::detail {
 
 /// A row's value that enters a group, one that leaves it, or both.
 template <class Value>
@@ -40,7 +40,7 @@ struct MoveSerde {
       throw SerdeError{"this is not a change of a regrouped table"};
     }
     move = {};
-    detail::Unpacker in{bytes.substr(0, bytes.size() - 1)};
+    Unpacker in{bytes.substr(0, bytes.size() - 1)};
     if (bytes.back() == 2) {
       std::size_t zigzag = 0;
       for (unsigned shift = 0, byte = 0x80; byte >= 0x80 && shift < 35; shift += 7) {
@@ -57,7 +57,7 @@ struct MoveSerde {
 
 /// Keys a table's changes by the group of each row. A row whose group is null is in none.
 template <class Key, class Value, class Group>
-class Regroup final : public Processor<Key, Change<Value>> {
+class Regroup final : public Processor<Key, stock::Change<Value>> {
  public:
   using Function = std::function<std::optional<Group>(const Key&, const Value&)>;
 
@@ -65,7 +65,7 @@ class Regroup final : public Processor<Key, Change<Value>> {
 
   explicit Regroup(Function group_of) : group_of_{std::move(group_of)} {}
 
-  void process(const Record<Key, Change<Value>>& record) override {
+  void process(const Record<Key, stock::Change<Value>>& record) override {
     const auto [value, previous] = record.value();
     const auto to = value != nullptr ? group_of_(record.key(), *value) : std::nullopt;
     const auto from = previous != nullptr ? group_of_(record.key(), *previous) : std::nullopt;
@@ -81,19 +81,18 @@ class Regroup final : public Processor<Key, Change<Value>> {
 /// One total for each group. A group that has lost all its rows stays, unless `erase_if` says so.
 template <class Group, class Value, class Total>
 class AggregateMoves final : public Processor<Group, Move<Value>>,
-                             public detail::KeyedTotals<Group, Value, Total> {
+                             public KeyedTotals<Group, Value, Total> {
  public:
   AggregateMoves(KeyValueStore<Group, Total> totals, Serde<Group> key,
                  Aggregator<Group, Value, Total> aggregator, Emit emit)
-      : detail::KeyedTotals<Group, Value, Total>{totals, std::move(key), std::move(aggregator),
-                                                 emit} {}
+      : KeyedTotals<Group, Value, Total>{totals, std::move(key), std::move(aggregator), emit} {}
 
   void init(Context& context) override { this->init_totals(context); }
 
   void process(const Record<Group, Move<Value>>& record) override {
-    this->change(record.key(), detail::unless_null(record.value().added),
-                 detail::unless_null(record.value().removed));
+    this->change(record.key(), unless_null(record.value().added),
+                 unless_null(record.value().removed));
   }
 };
 
-}  // namespace weir::stock
+}  // namespace weir::detail
