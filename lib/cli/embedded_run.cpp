@@ -31,6 +31,16 @@ bool takes_arrays(const Codec& codec, const std::string& topic) {
   }
 }
 
+bool has_several_outputs(const Blueprint& blueprint) {
+  std::set<std::string> topics;
+  for (const NodeSpec& node : blueprint.nodes()) {
+    if (node.kind != NodeKind::sink || node.is_repartition) continue;
+    if (node.pick_topic) return true;
+    topics.insert(node.name);
+  }
+  return topics.size() > 1;
+}
+
 void flush_output() {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     throw Error{"cannot write to standard output"};
@@ -44,6 +54,7 @@ EmbeddedRun::EmbeddedRun(const Topology& topology, Config config,
     : config_{std::move(config)},
       blueprint_{topology, config_.application_id},
       errors_{config_},
+      names_topics_{has_several_outputs(blueprint_)},
       cluster_{blueprint_,
                config_,
                {1, system_now, [this](const std::string& topic, const RawRecord& record) {
@@ -193,7 +204,8 @@ void EmbeddedRun::print(const std::string& topic, const RawRecord& record) {
   }
   if (sink->is_repartition) return;
   Headers headers = record.headers;
-  fmt::print("{}\t{}\n", readable(*sink->codecs.key, record.key, {topic, true, &headers}),
+  fmt::print("{}{}\t{}\n", names_topics_ ? topic + '\t' : "",
+             readable(*sink->codecs.key, record.key, {topic, true, &headers}),
              readable(*sink->codecs.value, record.value, {topic, false, &headers}));
 }
 

@@ -40,6 +40,7 @@ class EmbeddedRun {
   Config config_;
   Blueprint blueprint_;
   ErrorPolicy errors_;
+  bool names_topics_;
   std::deque<Input> inputs_;
   /// By topic. An offset is its record's line, as far as offsets that only grow can be.
   std::map<std::string, std::int64_t> offsets_;

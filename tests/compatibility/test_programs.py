@@ -66,9 +66,9 @@ def test_enrich_orders(tmp_path: Path) -> None:
     ]
     inputs = ["--input", f"products={products}", "--input", "orders=-"]
     assert run("enrich-orders", orders, *inputs) == [
-        'o1\t{"name":"Tea","total":700}',
-        'o2\t{"product":"p9","quantity":1}',
-        'o3\t{"name":"Jam","total":1350}',
+        'priced-orders\to1\t{"name":"Tea","total":700}',
+        'unknown-orders\to2\t{"product":"p9","quantity":1}',
+        'priced-orders\to3\t{"name":"Jam","total":1350}',
     ]
 
 
