@@ -79,19 +79,24 @@ class Arena:
             program = [str(executable("page-stats"))]
         return Watched([*program, *(f"-X{pair}" for pair in pairs), *extra])
 
-    def run(self, who: str, workload: Workload) -> Run:
-        """Java counts from its first record, after a warm-up; the others from their launch."""
+    def run(self, who: str, workload: Workload, least_rate: float = 0) -> Run:
+        """Java counts from its first record, after a warm-up; the others from their launch.
+
+        Raises TimeoutError as soon as `least_rate` records a second are out of reach.
+        """
         topics = [self.inputs.prepare("rows")] if workload.job == "join" else []
         topics.append(self.inputs.prepare(workload.input))
         extra = (
             "--until-end" if who != JAVA else f"warm.up={self.inputs.warm_up_topic(workload.job)}"
         )
         self.clear()
+        records = sum(sum(self.kafka.ends(topic)) for topic in topics)
         with self.launch(who, workload, topics[-1], extra) as process:
             began = process.wait_to_say("first record") if who == JAVA else process.launch
+            if least_rate:
+                process.deadline = began.time + records / least_rate
             ended = self._await_commits(process, topics) if who == JAVA else process.wait_for_exit()
         self.inputs.check(workload.job, workload.input)
-        records = sum(sum(self.kafka.ends(topic)) for topic in topics)
         return Run(
             (ended.cpu - began.cpu) * 1e6 / records,
             records / (ended.time - began.time),

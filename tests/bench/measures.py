@@ -77,22 +77,28 @@ class Measures:
 
     def heap(self) -> None:
         """Grows Java's heap until it keeps nine tenths of its speed."""
-        for name in filter(self.is_wanted, list(WORKLOADS)[:3]):
+        for name in filter(self.is_wanted, WORKLOADS):
+            workload = WORKLOADS[name]
             usual = self.samples[f"{name}: {RATE}"][JAVA] or [
-                self.arena.run(JAVA, WORKLOADS[name]).per_second
+                self.arena.run(JAVA, workload).per_second
             ]
-            for heap in (64, 128, 256, 512, 768, 1024, 1536, 2048, 3072):
-                try:
-                    run = self.arena.run(JAVA, replace(WORKLOADS[name], heap_megabytes=heap))
-                except AssertionError as failure:
-                    if "OutOfMemoryError" not in str(failure):
-                        raise
-                    continue
-                if run.per_second >= 0.9 * min(usual):
+            for heap in (64, 128, 256, 512, 768, 1024, 1536, 2048):
+                if run := self._keeps_up(replace(workload, heap_megabytes=heap), 0.9 * min(usual)):
+                    self._note(f"{name}: Java's smallest heap, MB", JAVA, heap)
+                    figure = f"{name}: {MEMORY}, Java on that heap"
+                    self._note(figure, JAVA, run.megabytes)
+                    self.samples[figure][WEIR] = self.samples[f"{name}: {MEMORY}"][WEIR]
                     break
-            figure = f"{name}: {MEMORY}, Java on its smallest heap"
-            self._note(figure, JAVA, run.megabytes)
-            self.samples[figure][WEIR] = self.samples[f"{name}: {MEMORY}"][WEIR]
+
+    def _keeps_up(self, workload: Workload, rate: float) -> Run | None:
+        try:
+            return self.arena.run(JAVA, workload, rate)
+        except TimeoutError:
+            return None
+        except AssertionError as failure:
+            if "OutOfMemoryError" not in str(failure):
+                raise
+            return None
 
     def starting(self) -> None:
         arena = self.arena

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 from kafka_broker import DIE_WITH_PARENT
 
-LONGEST_RUN_SECONDS = 900
+LONGEST_RUN_SECONDS = 1800
 
 
 class Moment(NamedTuple):
@@ -24,6 +24,7 @@ class Watched:
 
     def __init__(self, command: Sequence[str]) -> None:
         self.launch = Moment(time.monotonic(), 0)
+        self.deadline = self.launch.time + LONGEST_RUN_SECONDS
         self.peak_megabytes = 0.0
         self.lines: list[tuple[Moment, str]] = []
         self._process = subprocess.Popen(
@@ -65,7 +66,8 @@ class Watched:
             assert not has_ended, "it ended early:\n" + "".join(
                 line for _, line in self.lines[-20:]
             )
-            assert time.monotonic() - self.launch.time < LONGEST_RUN_SECONDS, "it takes too long"
+            if time.monotonic() > self.deadline:
+                raise TimeoutError("it takes too long")
             time.sleep(step)
 
     def wait_to_say(self, text: str) -> Moment:
