@@ -9,6 +9,7 @@ unit_sources = files(
   'unit/api/topology.cpp',
   'unit/api/window_stores.cpp',
   'unit/main.cpp',
+  'unit/state/building_blocks.cpp',
   'unit/state/local_state.cpp',
   'unit/state/store_properties.cpp',
   'unit/stock/emitting.cpp',

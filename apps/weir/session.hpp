@@ -18,7 +18,7 @@ class Session {
   explicit Session(const Config& config);
 
   [[nodiscard]] const std::string& id() const { return config_.application_id; }
-  [[nodiscard]] std::string coordination_topic() const { return id() + "-coordination"; }
+  [[nodiscard]] std::string coordination_topic() const { return config_.coordination_topic(); }
   [[nodiscard]] Clients& clients() { return clients_; }
   [[nodiscard]] kafka::Handle& admin() { return *admin_; }
   /// All of the cluster's, with their partition counts.

@@ -18,8 +18,8 @@ cluster::SharedPlan plan_in_force(Session& session) {
         [&] { return kafka::list_offsets(session.admin(), {place}, which, timeout).at(place); });
   };
   const std::int64_t end = edge(kafka::Edge::end);
-  session.clients().open_consumers(1, 1);
-  kafka::PartitionReader reader{session.clients().logs(), place, edge(kafka::Edge::start), [] {}};
+  kafka::PartitionReader reader{session.clients().coordination(), place, edge(kafka::Edge::start),
+                                [] {}};
   cluster::LogView log;
   session.insist([&] {
     do {

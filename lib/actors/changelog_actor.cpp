@@ -80,7 +80,8 @@ void ChangelogActor::work() {
   if (replica_->has_lost_place() && !prepare_at_) prepare_at_ = steady_now();
   if (role_ == Role::restoring && !prepare_at_ && replica_->has_reached_ends()) hand_over();
   const bool is_clean = !replica_->state().is_dirty();
-  if (is_urgent_ || (is_clean && unflushed_seal_) || replica_->flush_due() <= steady_now()) flush();
+  const Instant due = replica_->flush_due();
+  if (is_urgent_ || (is_clean && unflushed_seal_) || due <= steady_now()) flush();
 
   if (!inspections_.empty()) answer_inspections();
   gauge_->position = replica_->position();

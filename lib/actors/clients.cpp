@@ -8,7 +8,8 @@ namespace weir::detail {
 namespace {
 
 std::size_t queue_bytes(std::size_t budget, std::size_t partitions) {
-  return std::clamp<std::size_t>(budget / std::max<std::size_t>(partitions, 1), 256U << 10U,
+  // librdkafka limits a queue's payload and its own bookkeeping apart, so each gets a half.
+  return std::clamp<std::size_t>(budget / 2 / std::max<std::size_t>(partitions, 1), 256U << 10U,
                                  1U << 30U);
 }
 
@@ -25,7 +26,11 @@ Clients::Clients(const Config& config)
                       // Also how long a rebalance waits for a member that has stopped answering.
                       {"max.poll.interval.ms", std::to_string(std::max<std::int64_t>(
                                                    config.session_timeout.count(), 60'000))}}),
-          config.application_id, diagnostics_} {}
+          config.application_id, diagnostics_},
+      coordination_{
+          properties(config.clients.restore_consumer, "coordination-reader",
+                     {{"isolation.level", "read_committed"}, {"fetch.wait.max.ms", "250"}}),
+          1U << 20U, diagnostics_} {}
 
 kafka::Properties Clients::properties(kafka::Properties given, std::string_view role,
                                       kafka::Properties defaults) const {
@@ -46,6 +51,7 @@ void Clients::open_consumers(std::size_t input_partitions, std::size_t changelog
           config_.clients.main_consumer, "input",
           {{"isolation.level", config_.read_committed ? "read_committed" : "read_uncommitted"}}),
       queue_bytes(config_.input_bytes, input_partitions), diagnostics_);
+  if (changelog_partitions == 0) return;
   logs_ = std::make_unique<kafka::Consumer>(properties(config_.clients.restore_consumer, "restore",
                                                        {{"isolation.level", "read_committed"}}),
                                             queue_bytes(config_.input_bytes, changelog_partitions),

@@ -20,8 +20,10 @@ class Clients {
   /// The readers' queues are sized for this many partitions each.
   void open_consumers(std::size_t input_partitions, std::size_t changelog_partitions);
   [[nodiscard]] kafka::Consumer& inputs() { return *inputs_; }
-  /// Reads committed records, of changelogs, global topics and the coordination log.
+  /// Reads committed records of changelogs and global topics. Only if there are any.
   [[nodiscard]] kafka::Consumer& logs() { return *logs_; }
+  /// Apart from the others, since a fetch that waits on this quiet log would hold them up.
+  [[nodiscard]] kafka::Consumer& coordination() { return coordination_; }
   [[nodiscard]] kafka::Group& group() { return group_; }
 
   /// Reads uncommitted, so its end offsets are the true ones.
@@ -45,6 +47,7 @@ class Clients {
   std::string member_name_;
   kafka::Diagnostics diagnostics_;
   kafka::Group group_;
+  kafka::Consumer coordination_;
   std::unique_ptr<kafka::Consumer> inputs_;
   std::unique_ptr<kafka::Consumer> logs_;
   std::mutex admin_mutex_;

@@ -42,7 +42,7 @@ std::string names_of(const cluster::TaskSet& tasks) {
 }
 
 std::int64_t log_edge(Runtime& runtime, kafka::Edge edge) {
-  const TopicPartition log{runtime.coordination_topic(), 0};
+  const TopicPartition log{runtime.config.coordination_topic(), 0};
   return kafka::list_offsets(*runtime.clients->admin(), {log}, edge, call_timeout).at(log);
 }
 
@@ -56,7 +56,7 @@ ClusterLink::ClusterLink(Runtime& runtime, Supervisor& supervisor, const Errands
       errands_{errands},
       wake_{std::move(wake)},
       on_halt_{std::move(on_halt)},
-      log_{runtime.coordination_topic(), 0},
+      log_{runtime.config.coordination_topic(), 0},
       shape_{shape_of(runtime.blueprint, partitioning)},
       member_{settings_of(runtime), shape_, *this} {
   runtime.clients->group().join(log_.topic, wake_);
@@ -104,8 +104,8 @@ void ClusterLink::open_reader() {
                [this](std::optional<std::int64_t> start) {
                  reader_pace_.rest(50ms);
                  if (!start) return;
-                 reader_ = std::make_unique<kafka::PartitionReader>(runtime_.clients->logs(), log_,
-                                                                    *start, wake_);
+                 reader_ = std::make_unique<kafka::PartitionReader>(
+                     runtime_.clients->coordination(), log_, *start, wake_);
                });
 }
 
@@ -125,7 +125,7 @@ void ClusterLink::read_log() {
   if (!std::exchange(must_read_again_, false)) return;
   reader_.reset();
   if (read_again_from_) {
-    reader_ = std::make_unique<kafka::PartitionReader>(runtime_.clients->logs(), log_,
+    reader_ = std::make_unique<kafka::PartitionReader>(runtime_.clients->coordination(), log_,
                                                        *read_again_from_, wake_);
   }
   // A re-created topic does not know the old producer's sequence numbers.
@@ -203,7 +203,8 @@ void ClusterLink::fence(cluster::Incarnation incarnation) {
       [incarnation](Runtime& runtime) {
         const auto producer =
             runtime.clients->make_producer("fence", {}, runtime.transactional_id(incarnation));
-        kafka::partition_count(producer->handle(), runtime.coordination_topic(), call_timeout);
+        kafka::partition_count(producer->handle(), runtime.config.coordination_topic(),
+                               call_timeout);
         try {
           producer->init_transactions(4 * call_timeout);
         } catch (const kafka::PermanentError&) {

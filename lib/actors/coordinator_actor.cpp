@@ -11,6 +11,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto tick_interval = 100ms;
+/// Ticks are much of an idle process's cost, so they slow down once it has been running awhile.
+constexpr auto calm_tick_interval = 250ms;
+constexpr auto calm_after = 2s;
 
 std::exception_ptr error_saying(const std::string& message) {
   return std::make_exception_ptr(Error{message});
@@ -66,7 +69,7 @@ void CoordinatorActor::start() {
   }
   partitioning_ = set_up_topics(runtime_);
   std::size_t inputs = 0;
-  std::size_t changelogs = 1;
+  std::size_t changelogs = runtime_.blueprint.global_stores().size();
   for (std::size_t index = 0; const Subtopology& part : runtime_.blueprint.subtopologies()) {
     const auto tasks = static_cast<std::size_t>(partitioning_.tasks[index++]);
     inputs += tasks * part.sources.size();
@@ -96,7 +99,8 @@ void CoordinatorActor::start() {
 
 void CoordinatorActor::step() {
   if (steady_now() >= next_tick_) {
-    next_tick_ = steady_now() + tick_interval;
+    const bool is_calm = phase_ == Phase::working && steady_now() - last_unsettled_ > calm_after;
+    next_tick_ = steady_now() + (is_calm ? calm_tick_interval : tick_interval);
     supervisor_->tick();
     if (phase_ == Phase::working) keep_house();
   }
@@ -109,6 +113,7 @@ void CoordinatorActor::step() {
   if (phase_ == Phase::working) {
     const bool is_running = cluster_->member().is_placed() && runtime_.roster.placement().plan &&
                             supervisor_->is_all_running();
+    if (!is_running) last_unsettled_ = steady_now();
     lifecycle_.set(is_running ? State::running : State::rebalancing);
     alarm_at(lag_watcher_->step(is_running));
     if (lag_watcher_->has_reached_end()) enter(Phase::closing);

@@ -40,6 +40,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   std::unique_ptr<LagWatcher> lag_watcher_;
 
   Instant next_tick_;
+  Instant last_unsettled_ = steady_now();
   Pace purge_pace_;
   Pace review_pace_;
   Pace metrics_pace_;

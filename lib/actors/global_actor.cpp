@@ -45,13 +45,12 @@ void GlobalActor::work() {
   }
   if (!is_ready_ && is_prepared_ && replica_->has_reached_ends() && replica_->flush()) {
     is_ready_ = true;
+    replica_->state().flush_only_whole();
     coordinator_.send(GlobalsReady{replica_->state().bases()});
   }
-  // While loading, nobody waits for a single change.
-  const bool may_gather = !is_ready_ && replica_->state().gathered_bytes() < Replica::most_gathered;
-  if (!may_gather && replica_->flush_due() <= steady_now()) replica_->flush();
+  if (const Instant due = replica_->flush_due(); due <= steady_now()) replica_->flush();
   if (has_more && !std::exchange(is_continuing_, true)) self().send(Wake{});
-  if (!may_gather) alarm_at(replica_->flush_due());
+  alarm_at(replica_->flush_due());
   alarm_at(steady_now() + (is_ready_ ? 5000ms : 100ms));
 }
 

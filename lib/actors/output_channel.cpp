@@ -76,8 +76,8 @@ void OutputChannel::write(const OutputBatch& batch) {
   for (const std::string& topic : batch.topics()) destinations.push_back(&destination(topic));
   for (std::size_t i = 0; i < batch.size(); ++i) {
     const OutputBatch::Route& route = batch.route(i);
-    send(*destinations[route.topic], batch.topic(i), route.partition, batch.record(i),
-         batch.headers(i), nullptr);
+    send(*destinations[route.topic], batch.topics()[route.topic], route.partition, batch.record(i),
+         batch.headers(route), nullptr);
   }
   producer_.poll(0ms);
   if (producer_.has_refusals()) await_acknowledgements();

@@ -9,7 +9,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t records_a_poll = 4096;
+/// Small enough to stay in the processor's cache while they are copied.
+constexpr std::size_t records_a_poll = 512;
+constexpr int polls_a_turn = 16;
 constexpr Duration stall_warning_after = 10s;
 
 std::uint64_t hash_of(NullableBytes key, NullableBytes value) {
@@ -25,7 +27,7 @@ Replica::Replica(Runtime& runtime, const std::vector<std::size_t>& stores,
     : runtime_{runtime},
       stores_{stores},
       state_{runtime.blueprint, stores, directory},
-      gather_{gather},
+      pace_{gather},
       wake_{std::move(wake)} {
   for (const std::size_t store : stores) {
     const StoreSpec& spec = runtime.blueprint.stores()[store];
@@ -35,6 +37,12 @@ Replica::Replica(Runtime& runtime, const std::vector<std::size_t>& stores,
     for (std::int32_t i = 0; i < count; ++i)
       logs_.push_back({store, {topic, partition.value_or(i)}});
   }
+  if (!stores.empty()) ++runtime_.local_copies;
+}
+
+Replica::~Replica() {
+  if (!stores_.empty()) --runtime_.local_copies;
+  runtime_.meter.forget(this);
 }
 
 const std::string& Replica::name(const Log& log) const {
@@ -107,6 +115,7 @@ void Replica::read(bool is_restoring) {
     // An empty store can miss no deletion that was made before it started.
     if (state_.metadata(log.store).positions.empty())
       state_.mark_caught_up(log.store, system_now());
+    state_.advance(log.store, log.place.partition, position(log));
     if (!log.reader || log.reader->is_out_of_range()) open_reader(log, is_restoring);
     log.restore_start.reset();
     if (!is_restoring) continue;
@@ -150,32 +159,41 @@ void Replica::stop_reading() {
 bool Replica::pump() {
   bool has_more = false;
   for (Log& log : logs_) {
-    if (log.reader && flush_not_before_ <= steady_now()) has_more = pump(log) || has_more;
+    if (log.reader && !pace_.is_blocked(steady_now())) has_more = pump(log) || has_more;
     if (log.restore_start) report(log, false);
   }
   return has_more;
 }
 
 bool Replica::pump(Log& log) {
-  InputBatch batch = log.reader->poll(records_a_poll);
-  verify(log, batch);
-  if (log.is_foreign) return false;
-  if (!batch.records.empty()) {
-    const InputRecord& last = batch.records.back();
-    state_.set_last_record(log.store, log.place.partition,
-                           {last.offset, hash_of(last.key, last.value)});
-  }
   auto changes = std::make_shared<RecordBuffer>();
-  for (const InputRecord& record : batch.records) {
-    if (record.key) changes->add(record.key, record.value, std::max(record.time, Timestamp{}));
-  }
-  if (const auto keyless = std::ssize(batch.records) - std::ssize(*changes); keyless > 0) {
-    runtime_.tally.add({0, 0, {{"null key", keyless}}});
+  for (int poll = 0; poll < polls_a_turn; ++poll) {
+    take(log, *changes);
+    if (log.is_foreign) return false;
+    if (log.reader->is_drained()) break;
   }
   state_.add(log.store, std::move(changes));
   state_.advance(log.store, log.place.partition, log.reader->position());
   if (log.reader->lag() == 0) state_.mark_caught_up(log.store, system_now());
   return !log.reader->is_drained();
+}
+
+void Replica::take(Log& log, RecordBuffer& changes) {
+  InputBatch batch = log.reader->poll(records_a_poll);
+  verify(log, batch);
+  if (log.is_foreign || batch.records.empty()) return;
+  const InputRecord& last = batch.records.back();
+  state_.set_last_record(log.store, log.place.partition,
+                         {last.offset, hash_of(last.key, last.value)});
+  std::int64_t keyless = 0;
+  for (const InputRecord& record : batch.records) {
+    if (record.key) {
+      changes.add(record.key, record.value, std::max(record.time, Timestamp{}));
+    } else {
+      ++keyless;
+    }
+  }
+  if (keyless > 0) runtime_.tally.add({0, 0, {{"null key", keyless}}});
 }
 
 void Replica::report(Log& log, bool is_first) {
@@ -250,28 +268,24 @@ void Replica::add_committed(const Committed& committed) {
 
 Instant Replica::flush_due() {
   if (!state_.is_dirty()) return Instant::max();
-  const Instant now = steady_now();
-  if (!dirty_since_) dirty_since_ = now;
-  if (state_.gathered_bytes() > most_gathered) return std::max(now, flush_not_before_);
-  // The longer changes gather, the more of them share a page; but a crash replays them all.
-  const auto wait = std::clamp<Instant::duration>(10 * last_flush_took_, gather_, 5 * gather_);
-  return std::max(*dirty_since_ + wait, flush_not_before_);
-}
-
-Instant Replica::soonest_flush() const {
-  return last_flush_ + std::max<Instant::duration>(4 * last_flush_took_, 20ms);
+  pace_.on_change(steady_now());
+  // A copy that is restoring has no task, so it may use the memory of that task's cache.
+  const bool is_restoring =
+      std::ranges::any_of(logs_, [](const Log& log) { return log.restore_start.has_value(); });
+  const std::size_t share =
+      runtime_.config.cache_bytes / std::max<std::size_t>(runtime_.local_copies, 1);
+  const std::size_t limit =
+      std::max<std::size_t>(is_restoring ? share * 2 / 3 : share / 4, 1U << 20U);
+  const bool is_pressing = state_.gathered_bytes() > (state_.is_unanchored() ? 0 : limit);
+  // Nobody waits for a part of a restore.
+  return pace_.due(is_pressing) + (is_restoring && !is_pressing ? 4s : 0s);
 }
 
 bool Replica::flush() {
-  const Instant start = steady_now();
-  if (!state_.flush()) {
-    flush_not_before_ = steady_now() + 200ms;
-    return false;
-  }
-  last_flush_ = steady_now();
-  last_flush_took_ = last_flush_ - start;
-  dirty_since_.reset();
-  return true;
+  const Instant began = steady_now();
+  const bool is_flushed = state_.flush();
+  is_flushed ? pace_.on_flushed(began, steady_now()) : pace_.on_blocked(steady_now());
+  return is_flushed;
 }
 
 }  // namespace weir::detail

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "actors/runtime.hpp"
+#include "state/flush_pace.hpp"
 #include "state/local_state.hpp"
 
 namespace weir::detail {
@@ -15,8 +16,6 @@ namespace weir::detail {
 /// A local copy of some stores, and the readers that feed it from their logs.
 class Replica {
  public:
-  static constexpr std::size_t most_gathered = 16U << 20U;
-
   /// `gather` is the least time for which changes wait to be written together.
   Replica(Runtime& runtime, const std::vector<std::size_t>& stores,
           std::optional<std::int32_t> partition, const std::filesystem::path& directory,
@@ -24,7 +23,7 @@ class Replica {
 
   Replica(const Replica&) = delete;
   Replica& operator=(const Replica&) = delete;
-  ~Replica() { runtime_.meter.forget(this); }
+  ~Replica();
 
   [[nodiscard]] LocalState& state() { return state_; }
 
@@ -50,8 +49,7 @@ class Replica {
 
   /// When `flush` should next be called.
   [[nodiscard]] Instant flush_due();
-  /// Queries get no flush before then, so that they take a bounded share of the disk.
-  [[nodiscard]] Instant soonest_flush() const;
+  [[nodiscard]] Instant soonest_flush() const { return pace_.soonest(); }
   /// False if it must be tried again.
   bool flush();
 
@@ -74,6 +72,7 @@ class Replica {
   void rebuild(std::size_t store, std::string_view why);
   void open_reader(Log& log, bool is_restoring);
   bool pump(Log& log);
+  void take(Log& log, RecordBuffer& changes);
   void verify(Log& log, InputBatch& batch) const;
   void report(Log& log, bool is_first);
   [[nodiscard]] std::int64_t position(const Log& log) const;
@@ -83,12 +82,8 @@ class Replica {
   std::vector<std::size_t> stores_;
   LocalState state_;
   std::vector<Log> logs_;
-  Duration gather_;
+  FlushPace pace_;
   std::function<void()> wake_;
-  std::optional<Instant> dirty_since_;
-  Instant::duration last_flush_took_{};
-  Instant last_flush_;
-  Instant flush_not_before_;
 };
 
 }  // namespace weir::detail

@@ -63,10 +63,6 @@ struct Runtime {
     return fmt::format("{}-{:016x}", config.application_id, incarnation);
   }
 
-  [[nodiscard]] std::string coordination_topic() const {
-    return config.application_id + "-coordination";
-  }
-
   [[nodiscard]] std::vector<Metric> metrics(State state) const;
 
   const Config config;
@@ -87,6 +83,8 @@ struct Runtime {
       std::function<std::string(const std::string& endpoint, const std::string& query)>;
   std::atomic<std::shared_ptr<const Forwarder>> forwarder;
   PurgeList purge_list;
+  /// Replicas that have stores, and so share the memory for gathering changes.
+  std::atomic<std::size_t> local_copies = 0;
   std::atomic<bool> is_stop_requested = false;
   /// Without transactions nothing fences a writer, so it writes only until then.
   std::atomic<Instant> lease_end = Instant::max();

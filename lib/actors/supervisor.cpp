@@ -168,8 +168,11 @@ Limits Supervisor::limits() const {
   // With less than these, a task would commit for every few records.
   constexpr std::size_t least_cache = 1U << 20U;
   constexpr std::size_t least_output = 64U << 10U;
+  // Output that need not wait for a commit only has to keep the writer busy.
+  const std::size_t most_output = config.exactly_once() ? SIZE_MAX : 1U << 20U;
   return {std::max(config.cache_bytes / std::max<std::size_t>(stateful, 1), least_cache),
-          std::max(config.output_bytes / std::max<std::size_t>(active_.size(), 1), least_output)};
+          std::clamp(config.output_bytes / std::max<std::size_t>(active_.size(), 1), least_output,
+                     most_output)};
 }
 
 void Supervisor::share_limits() {

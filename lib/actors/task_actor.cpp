@@ -112,7 +112,6 @@ void TaskActor::work() {
     chunk_ = took > slice ? std::max<std::size_t>(chunk_ / 8, 1) : chunk_;
     if (task_->output_bytes() > shipment_bytes) ship_output();
     commit_if_due(now);
-    report(now);
   }
   ship_output();
   if (!is_releasing_ && std::ranges::any_of(feeds_, &InputFeed::has_lost_place)) {
@@ -219,6 +218,8 @@ bool TaskActor::has_claimed_input() const {
 void TaskActor::report(Instant now) {
   if (now < next_report_) return alarm_at(next_report_);
   next_report_ = now + 250ms;
+  // Lag grows unannounced while the task is held up.
+  alarm_at(now + 2s);
   task_->report(runtime_.meter, this);
   for (const InputFeed& feed : feeds_) {
     if (const auto lag = feed.lag()) {

@@ -75,7 +75,8 @@ PartitionCounts look_up(kafka::Handle& handle, const std::set<std::string>& topi
 void connect(Runtime& runtime) {
   persist(runtime, runtime.config.startup_timeout, [&]() -> std::optional<std::string> {
     try {
-      kafka::partition_count(*runtime.clients->admin(), runtime.coordination_topic(), call_timeout);
+      kafka::partition_count(*runtime.clients->admin(), runtime.config.coordination_topic(),
+                             call_timeout);
       return std::nullopt;
     } catch (const kafka::KafkaError& error) {
       if (!error.is_retriable()) throw;
@@ -146,7 +147,7 @@ kafka::NewTopic coordination_topic(const Runtime& runtime) {
       quorum != config.topic_settings.end()) {
     settings.insert(*quorum);
   }
-  return {runtime.coordination_topic(), 1, config.replication_factor, settings};
+  return {runtime.config.coordination_topic(), 1, config.replication_factor, settings};
 }
 
 std::vector<kafka::NewTopic> internal_topics(const Runtime& runtime,
@@ -206,7 +207,7 @@ void check_internal(const Runtime& runtime, const kafka::NewTopic& wanted,
 
 PartitionCounts review_topics(Runtime& runtime) {
   const auto admin = runtime.clients->admin();
-  if (!kafka::partition_count(*admin, runtime.coordination_topic(), call_timeout)) {
+  if (!kafka::partition_count(*admin, runtime.config.coordination_topic(), call_timeout)) {
     kafka::create_topics(*admin, {coordination_topic(runtime)}, call_timeout);
   }
   runtime.topics.set_partitions(look_up(*admin, output_topics(runtime)));

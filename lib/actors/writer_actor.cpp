@@ -17,9 +17,10 @@ kafka::Properties producer_defaults(const Runtime& runtime) {
   // Unlike Java's, this producer does not split a batch that is too large for its topic.
   const std::int64_t batch_bytes = std::min<std::int64_t>(
       runtime.topics.lowest("max.message.bytes").value_or(INT32_MAX) - 100, 512 << 10);
-  // librdkafka allocates this for each record, besides what its limit in bytes counts.
+  // librdkafka allocates this for each record, besides what its limit in bytes counts. So each
+  // limit gets a half.
   constexpr std::size_t queued_record_bytes = 200;
-  const std::size_t queue_bytes = std::max(config.output_bytes, 2 * config.max_record_bytes);
+  const std::size_t queue_bytes = std::max(config.output_bytes / 2, 2 * config.max_record_bytes);
   return {{"linger.ms", "10"},
           {"batch.size", std::to_string(std::max<std::int64_t>(batch_bytes, 1))},
           {"queue.buffering.max.kbytes", std::to_string(queue_bytes / 1024)},
@@ -89,7 +90,8 @@ void WriterActor::open() {
   for (bool is_ready = false; !is_ready;) {
     try {
       // Connects at once; otherwise librdkafka asks for its producer id only after a pause.
-      kafka::partition_count(producer_->handle(), runtime_.coordination_topic(), call_timeout);
+      kafka::partition_count(producer_->handle(), runtime_.config.coordination_topic(),
+                             call_timeout);
       if (is_transactional) producer_->init_transactions(call_timeout);
       is_ready = true;
     } catch (const kafka::KafkaError& error) {
@@ -131,7 +133,6 @@ void WriterActor::commit() {
 
 void WriterActor::confirm() {
   for (auto& [link, seal, is_urgent] : committing_) {
-    seal.output = {};
     // The changelog actor first, so that it has this before anything that the task's end sets off.
     if (seal.number != 0) {
       link->changelog.send(
@@ -162,7 +163,10 @@ void WriterActor::perform(CommitStep step) {
   switch (step) {
     case CommitStep::begin_transaction: return producer_->begin_transaction();
     case CommitStep::write_output:
-      for (const Commit& request : committing_) channel_->write(request.seal.output);
+      for (Commit& request : committing_) {
+        channel_->write(request.seal.output);
+        request.seal.output = {};
+      }
       return;
     case CommitStep::write_changelogs: return write_changelogs();
     case CommitStep::await_acknowledgements: return channel_->await_acknowledgements();

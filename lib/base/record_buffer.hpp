@@ -2,7 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
+#include <cstring>
+#include <deque>
+#include <memory>
+#include <utility>
 #include <vector>
 
 #include "weir/detail/codec.hpp"
@@ -10,7 +13,9 @@
 
 namespace weir::detail {
 
-/// Encoded records, packed into one allocation.
+inline std::size_t size_of(NullableBytes bytes) { return bytes ? bytes->size() : 0; }
+
+/// Encoded records, packed into blocks. They never move, and growing leaves no garbage behind.
 class RecordBuffer {
  public:
   struct View {
@@ -19,60 +24,87 @@ class RecordBuffer {
     Timestamp time;
   };
 
+  RecordBuffer() = default;
+  RecordBuffer(RecordBuffer&&) = default;
+  RecordBuffer& operator=(RecordBuffer&&) = default;
+  ~RecordBuffer() = default;
+
   void add(NullableBytes key, NullableBytes value, Timestamp time) {
-    slots_.push_back({bytes_.size(), length_of(key), length_of(value), time});
-    if (key) bytes_.append(*key);
-    if (value) bytes_.append(*value);
+    const Header header{length_of(key), length_of(value), time};
+    const std::size_t size = sizeof header + size_of(key) + size_of(value);
+    char* out = places_.emplace_back(allot(size));
+    std::memcpy(out, &header, sizeof header);
+    if (key) key->copy(out + sizeof header, key->size());
+    if (value) value->copy(out + sizeof header + size_of(key), value->size());
+    bytes_ += size + sizeof out;
+    ++size_;
   }
 
-  [[nodiscard]] View operator[](std::size_t index) const {
-    const Slot& slot = slots_[index];
-    const std::size_t value_start = slot.start + (slot.key_length == null ? 0 : slot.key_length);
-    return {part(slot.start, slot.key_length), part(value_start, slot.value_length), slot.time};
+  /// All of a record lies there, so that a reader that jumps about waits for memory only once.
+  [[nodiscard]] const char* place(std::size_t index) const { return places_[index]; }
+  [[nodiscard]] static View at(const char* place) {
+    Header header;
+    std::memcpy(&header, place, sizeof header);
+    const NullableBytes key = part(place + sizeof header, header.key_length);
+    return {key, part(place + sizeof header + size_of(key), header.value_length), header.time};
   }
+  [[nodiscard]] View operator[](std::size_t index) const { return at(place(index)); }
 
   void truncate(std::size_t count) {
-    if (count >= slots_.size()) return;
-    bytes_.resize(slots_[count].start);
-    slots_.resize(count);
+    for (; size_ > count; places_.pop_back()) {
+      const View last = (*this)[--size_];
+      const std::size_t size = sizeof(Header) + size_of(last.key) + size_of(last.value);
+      bytes_ -= size + sizeof(char*);
+      blocks_.back().used -= size;
+      if (blocks_.back().used == 0) blocks_.pop_back();
+    }
   }
 
-  void reserve(std::size_t count, std::size_t bytes) {
-    slots_.reserve(count);
-    bytes_.reserve(bytes);
-  }
-
-  [[nodiscard]] std::size_t size() const { return slots_.size(); }
-  [[nodiscard]] bool empty() const { return slots_.empty(); }
-  [[nodiscard]] std::size_t payload_bytes() const { return bytes_.size(); }
-  [[nodiscard]] std::size_t bytes() const { return bytes_.size() + (slots_.size() * sizeof(Slot)); }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
  private:
   static constexpr std::uint32_t null = UINT32_MAX;
 
-  struct Slot {
-    std::size_t start;
-    std::uint32_t key_length;
-    std::uint32_t value_length;
+  struct Header {
+    std::uint32_t key_length = 0;
+    std::uint32_t value_length = 0;
     Timestamp time;
+  };
+  using Bytes = char[];  // NOLINT(*-avoid-c-arrays): a vector would zero them.
+  struct Block {
+    std::unique_ptr<Bytes> bytes;
+    std::size_t capacity;
+    std::size_t used = 0;
   };
 
   static std::uint32_t length_of(NullableBytes bytes) {
     return bytes ? static_cast<std::uint32_t>(bytes->size()) : null;
   }
 
-  [[nodiscard]] NullableBytes part(std::size_t start, std::uint32_t length) const {
+  static NullableBytes part(const char* start, std::uint32_t length) {
     if (length == null) return std::nullopt;
-    return std::string_view{bytes_.data() + start, length};
+    return std::string_view{start, length};
   }
 
-  std::string bytes_;
-  std::vector<Slot> slots_;
+  char* allot(std::size_t size) {
+    if (blocks_.empty() || blocks_.back().capacity - blocks_.back().used < size) {
+      const std::size_t usual = bytes_ < 8192 ? 2048 : 32'768;
+      const std::size_t capacity = size > usual / 4 ? size : usual;
+      blocks_.push_back({std::make_unique_for_overwrite<Bytes>(capacity), capacity});
+    }
+    Block& block = blocks_.back();
+    return &block.bytes[std::exchange(block.used, block.used + size)];
+  }
+
+  std::vector<Block> blocks_;
+  std::deque<char*> places_;
+  std::size_t size_ = 0;
+  std::size_t bytes_ = 0;
 };
 
 /// What a record adds to its key and value on the wire, at most, headers aside.
 inline constexpr std::size_t record_overhead = 36;
-
-inline std::size_t size_of(NullableBytes bytes) { return bytes ? bytes->size() : 0; }
 
 }  // namespace weir::detail

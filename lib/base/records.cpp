@@ -31,12 +31,4 @@ void OutputBatch::truncate(std::size_t count) {
   records_.truncate(count);
 }
 
-void OutputBatch::reserve_like(const OutputBatch& other) {
-  // A burst, as from a punctuator, says nothing of what follows.
-  constexpr std::size_t usual_limit = 512U << 10U;
-  if (other.bytes() > usual_limit) return;
-  routes_.reserve(other.size());
-  records_.reserve(other.size(), other.records_.payload_bytes());
-}
-
 }  // namespace weir::detail

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
@@ -42,28 +43,21 @@ class OutputBatch {
   void add(const std::string& topic, std::int32_t partition, const RecordBuffer::View& record,
            const Headers& headers);
   void truncate(std::size_t count);
-  /// Makes room for as much as another batch holds.
-  void reserve_like(const OutputBatch& other);
 
-  [[nodiscard]] std::size_t size() const { return routes_.size(); }
-  [[nodiscard]] bool empty() const { return routes_.empty(); }
+  [[nodiscard]] std::size_t size() const { return records_.size(); }
+  [[nodiscard]] bool empty() const { return records_.empty(); }
   [[nodiscard]] std::size_t bytes() const {
-    return records_.bytes() + (routes_.size() * sizeof(Route)) + header_bytes_;
+    return records_.bytes() + (size() * sizeof(Route)) + header_bytes_;
   }
 
   [[nodiscard]] RecordBuffer::View record(std::size_t index) const { return records_[index]; }
   [[nodiscard]] const Route& route(std::size_t index) const { return routes_[index]; }
   [[nodiscard]] const std::vector<std::string>& topics() const { return topics_; }
-  [[nodiscard]] const std::string& topic(std::size_t index) const {
-    return topics_[routes_[index].topic];
-  }
-  [[nodiscard]] const Headers& headers(std::size_t index) const {
-    return headers_[routes_[index].headers];
-  }
+  [[nodiscard]] const Headers& headers(const Route& route) const { return headers_[route.headers]; }
 
  private:
   RecordBuffer records_;
-  std::vector<Route> routes_;
+  std::deque<Route> routes_;
   std::vector<std::string> topics_;
   /// The first is the empty list, which most records share.
   std::vector<Headers> headers_{1};

@@ -74,6 +74,7 @@ struct Config {
   Log log;
 
   [[nodiscard]] bool exactly_once() const { return guarantee == Guarantee::exactly_once; }
+  [[nodiscard]] std::string coordination_topic() const { return application_id + "-coordination"; }
 };
 
 /// Throws UsageError. `bootstrap.servers` is left for those who need it to demand.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "base/text.hpp"
 #include "kafka/native.hpp"
 
 namespace weir::detail::kafka {
@@ -19,20 +20,29 @@ Properties for_reading(Properties properties, std::size_t queue_bytes) {
   properties["auto.offset.reset"] = "error";
   constexpr std::size_t most_messages = 10'000'000;
   constexpr std::size_t most_kilobytes = 2'000'000;
+  const auto given = properties.find("message.max.bytes");
+  const std::size_t largest_message =
+      given == properties.end() ? 0 : parse_number<std::size_t>(given->second).value_or(0);
   properties.merge(Properties{
       {"allow.auto.create.topics", "false"},
       {"queued.min.messages", std::to_string(std::clamp<std::size_t>(
                                   queue_bytes / fetched_record_bytes, 1, most_messages))},
       {"queued.max.messages.kbytes",
        std::to_string(std::clamp<std::size_t>(queue_bytes / 1024, 1, most_kilobytes))},
+      // Of all the batches that are larger than this, a fetch brings only one.
       {"max.partition.fetch.bytes",
-       std::to_string(std::clamp<std::size_t>(queue_bytes / 8, 32U << 10U, 1U << 20U))},
+       std::to_string(std::clamp<std::size_t>(queue_bytes / 8, 128U << 10U, 1U << 20U))},
+      {"fetch.max.bytes", std::to_string(std::max<std::size_t>(largest_message, 2U << 20U))},
       // A fetch that waits on idle partitions delays the broker's other partitions by as much.
       {"fetch.wait.max.ms", "50"},
       {"fetch.queue.backoff.ms", "10"},
       {"fetch.error.backoff.ms", "100"}});
   return properties;
 }
+
+/// Before 2.2, librdkafka looks at a full queue again only when the broker's thread next wakes, up
+/// to a second later.
+bool needs_nudges() { return library_version() < 0x020200; }
 
 struct Messages {
   Messages() = default;
@@ -77,10 +87,11 @@ PartitionReader::~PartitionReader() {
 }
 
 InputBatch PartitionReader::poll(std::size_t limit) {
-  limit = std::min(limit, rd_kafka_queue_length(queue_));
+  const std::size_t waiting = rd_kafka_queue_length(queue_);
+  limit = std::min(limit, waiting);
   is_drained_ = limit == 0;
   if (is_drained_) {
-    nudge_fetcher(0);
+    if (needs_nudges()) nudge_if_room(0, 0, 0);
     return {};
   }
   const auto messages = std::make_shared<Messages>();
@@ -98,7 +109,7 @@ InputBatch PartitionReader::poll(std::size_t limit) {
       position_ = message->offset + 1;
       has_read_ = true;
       is_at_end_ = false;
-      bytes += std::max(fetched_record_bytes, message->len);
+      bytes += message->len;
     } else if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
       position_ = std::max(position_, message->offset);
       is_at_end_ = true;
@@ -112,7 +123,7 @@ InputBatch PartitionReader::poll(std::size_t limit) {
                                        rd_kafka_message_errstr(message));
     }
   }
-  nudge_fetcher(bytes);
+  if (needs_nudges()) nudge_if_room(waiting, limit, bytes);
   return batch;
 }
 
@@ -127,18 +138,17 @@ std::optional<std::int64_t> PartitionReader::lag() const {
   return high - position_;
 }
 
-/// Before 2.2, librdkafka looks at a full queue again only when the broker's thread next wakes, up
-/// to a second later. Any request wakes it; this one is cheap, and its answer is not waited for.
-void PartitionReader::nudge_fetcher(std::size_t bytes_taken) {
-  constexpr std::int32_t first_that_needs_none = 0x020200;
-  if (library_version() >= first_that_needs_none) return;
-  taken_since_nudge_ += bytes_taken;
-  const std::size_t enough = is_drained_ ? 1 : consumer_.queue_bytes() / 4;
-  if (taken_since_nudge_ < enough) return;
-  has_been_full_ = has_been_full_ || taken_since_nudge_ >= consumer_.queue_bytes() / 4;
-  taken_since_nudge_ = 0;
-  if (!has_been_full_) return;
-  has_been_full_ = !is_drained_;
+void PartitionReader::nudge_if_room(std::size_t waiting, std::size_t taken, std::size_t bytes) {
+  const std::size_t most_waiting = consumer_.queue_bytes() / fetched_record_bytes;
+  // The queue may have filled while the last batch was being taken.
+  was_full_ = was_full_ || waiting + std::exchange(last_taken_, taken) >= most_waiting;
+  // Its bytes cannot be seen. But if they filled it, they are all taken before it is empty.
+  bytes_since_nudge_ = waiting == 0 ? 0 : bytes_since_nudge_ + bytes;
+  const bool has_room = was_full_ && waiting - taken <= most_waiting * 3 / 4;
+  if (!has_room && bytes_since_nudge_ < consumer_.queue_bytes() / 4) return;
+  was_full_ = false;
+  bytes_since_nudge_ = 0;
+  // Any request wakes the broker's thread. This one is cheap, and its answer is not waited for.
   const PartitionList list = make_list({{place_, RD_KAFKA_OFFSET_END}});
   rd_kafka_offsets_for_times(consumer_.handle().get(), list.get(), 0);
 }

@@ -52,7 +52,7 @@ class PartitionReader {
   [[nodiscard]] const TopicPartition& place() const { return place_; }
 
  private:
-  void nudge_fetcher(std::size_t bytes_taken);
+  void nudge_if_room(std::size_t waiting, std::size_t taken, std::size_t bytes);
 
   Consumer& consumer_;
   TopicPartition place_;
@@ -64,8 +64,9 @@ class PartitionReader {
   bool is_at_end_ = false;
   bool is_drained_ = false;
   bool is_out_of_range_ = false;
-  std::size_t taken_since_nudge_ = 0;
-  bool has_been_full_ = false;
+  std::size_t last_taken_ = 0;
+  std::size_t bytes_since_nudge_ = 0;
+  bool was_full_ = false;
   Throttle warning_;
 };
 

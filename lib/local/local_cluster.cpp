@@ -129,7 +129,9 @@ void LocalCluster::write_global(const std::string& topic, const RawRecord& recor
 
 void LocalCluster::route(const OutputBatch& output) {
   for (std::size_t i = 0; i < output.size(); ++i) {
-    write(output.topic(i), to_raw(output.record(i), output.headers(i), output.route(i).partition));
+    const OutputBatch::Route& route = output.route(i);
+    write(output.topics()[route.topic],
+          to_raw(output.record(i), output.headers(route), route.partition));
   }
 }
 

@@ -33,6 +33,22 @@ Cache::Entry* Cache::peek(std::string_view key) const {
   return entries_.find(key, EntryTable::hash(key));
 }
 
+void Cache::expect(std::span<const EntryTable::Hash> hashes) const {
+  for (const EntryTable::Hash hash : hashes) entries_.prefetch_slot(hash);
+  for (const EntryTable::Hash hash : hashes) {
+    if (const Entry* entry = entries_.guess(hash)) entry->prefetch();
+  }
+  if (!codec_.traits().is_verbatim) return;
+  std::string unused;
+  for (const EntryTable::Hash hash : hashes) {
+    Entry* entry = entries_.guess(hash);
+    if (entry == nullptr) continue;
+    const std::string_view text = codec_.encode(value(*entry), unused, context_).value_or("");
+    prefetch(text.data());
+    prefetch(text.data() + std::min<std::size_t>(text.size(), 63));
+  }
+}
+
 Cache::Entry& Cache::touch(std::string_view key) {
   const EntryTable::Hash hash = EntryTable::hash(key);
   Entry* entry = entries_.find(key, hash);
@@ -238,7 +254,11 @@ void Cache::evict(std::size_t bytes) {
   const std::size_t target = bytes_ - std::min(bytes, bytes_);
   // Two turns of the clock: the first may only take away second chances.
   for (std::size_t steps = 2 * entries_.places(); steps > 0 && bytes_ > target; --steps) {
-    step_hand([](Entry& entry) { return !std::exchange(entry.is_referenced, false); });
+    step_hand([](Entry& entry) {
+      const bool is_unused = !entry.is_referenced;
+      entry.is_referenced = false;
+      return is_unused;
+    });
     // Short stretches far apart: emptying one end of the table would crowd the other.
     if (hand_ % stretch == 0) hand_ += stretch * 40'502;
   }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -56,7 +57,8 @@ class Cache {
   Entry& load(std::string_view key);
   /// Null unless the key is cached.
   [[nodiscard]] Entry* peek(std::string_view key) const;
-  [[nodiscard]] const EntryTable& entries() const { return entries_; }
+  /// Fetches from memory what the lookups of these keys will need, all at once.
+  void expect(std::span<const EntryTable::Hash> hashes) const;
   /// Call it before changing an entry.
   void will_write(Entry& entry);
 

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/prefetch.hpp"
 #include "weir/time.hpp"
 
 namespace weir::detail {
@@ -20,17 +21,17 @@ struct CacheEntry {
 
   /// Asks the processor for the header, a short key and a small value.
   void prefetch() const {
-    __builtin_prefetch(this);
-    __builtin_prefetch(reinterpret_cast<const char*>(this) + 56);
+    detail::prefetch(this);
+    detail::prefetch(reinterpret_cast<const char*>(this) + 47);
   }
 
   Timestamp time;
-  std::uint64_t seal = 0;  ///< The one that carries its last write.
   std::uint32_t key_size = 0;
-  std::uint32_t charge = 0;  ///< An estimate of all its memory.
-  State state = State::unknown;
-  bool is_referenced = true;
-  bool is_journaled = false;
+  std::uint32_t charge = 0;     ///< An estimate of all its memory.
+  std::uint64_t seal : 56 = 0;  ///< The one that carries its last write.
+  State state : 2 = State::unknown;
+  bool is_referenced : 1 = true;
+  bool is_journaled : 1 = false;
 };
 
 /// Finds entries by key. Lookups wait for memory far longer than they compute, so this differs from
@@ -51,12 +52,13 @@ class EntryTable {
   /// Another entry may take its place.
   void erase_at(std::size_t place);
 
-  /// The second should come a while after the first.
-  void prefetch_slot(Hash hash) const { __builtin_prefetch(&slots_[hash & mask()]); }
-  void prefetch_entry(Hash hash) const {
+  void prefetch_slot(Hash hash) const { prefetch(&slots_[hash & mask()]); }
+  /// The first entry with that hash, or null. No entry is read.
+  [[nodiscard]] CacheEntry* guess(Hash hash) const {
     for (std::size_t at = hash & mask(); slots_[at].entry != nullptr; at = (at + 1) & mask()) {
-      if (slots_[at].hash == hash) return slots_[at].entry->prefetch();
+      if (slots_[at].hash == hash) return slots_[at].entry;
     }
+    return nullptr;
   }
 
   [[nodiscard]] std::size_t size() const { return size_; }

@@ -78,12 +78,18 @@ void KeyLayout::append_local(const Parts& parts, std::string& out) const {
     out.append(parts.key);
     return;
   }
-  append_big_endian(segment_of(parts.time), out);
-  append_escaped(parts.key, out);
-  std::array<char, 2 * number_size> suffix{};
-  store_big_endian(parts.time, suffix.data());
-  store_big_endian(parts.extra, &suffix[number_size]);
-  out.append(suffix.data(), suffix.size());
+  const std::size_t start = out.size();
+  if (parts.key.find('\0') == std::string_view::npos) {
+    // The usual case, which every access to a window takes, grows the string only once.
+    out.resize(start + parts.key.size() + terminator_size + (3 * number_size));
+    parts.key.copy(&out[start + number_size], parts.key.size());
+  } else {
+    append_escaped(parts.key, out.append(number_size, '\0'));
+    out.append(2 * number_size, '\0');
+  }
+  store_big_endian(segment_of(parts.time), &out[start]);
+  store_big_endian(parts.time, &out[out.size() - (2 * number_size)]);
+  store_big_endian(parts.extra, &out[out.size() - number_size]);
 }
 
 KeyLayout::Parts KeyLayout::parse_local(std::string_view local, std::string& scratch) const {

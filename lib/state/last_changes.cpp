@@ -1,106 +1,117 @@
 #include "state/last_changes.hpp"
 
 #include <algorithm>
-#include <array>
-#include <tuple>
+#include <numeric>
 
+#include "base/prefetch.hpp"
 #include "weir/detail/big_endian.hpp"
 
 namespace weir::detail {
 namespace {
 
-using Batches = std::vector<std::shared_ptr<const RecordBuffer>>;
-
-/// A record for each of the batch, whose key is the local one, or null if the window has expired.
-RecordBuffer to_local_keys(const RecordBuffer& batch, const KeyLayout& layout, std::int64_t clock) {
-  RecordBuffer keys;
+Changes with_local_keys(const RecordBuffer& batch, const KeyLayout& layout, std::int64_t clock) {
+  auto live = std::make_shared<RecordBuffer>();
   std::string local;
   for (std::size_t i = 0; i < batch.size(); ++i) {
-    const auto parts = layout.parse_changelog(batch[i].key.value_or(""));
-    const bool is_live =
-        parts && (!layout.is_segmented() || parts->time >= layout.earliest_live(clock));
+    const auto [key, value, time] = batch[i];
+    const auto parts = layout.parse_changelog(key.value_or(""));
+    if (!parts || (layout.is_segmented() && parts->time < layout.earliest_live(clock))) continue;
     local.clear();
-    if (is_live) layout.append_local(*parts, local);
-    keys.add(is_live ? NullableBytes{local} : std::nullopt, std::nullopt, {});
+    layout.append_local(*parts, local);
+    live->add(local, value, time);
   }
-  return keys;
+  return live;
 }
 
-void for_each_key(const std::vector<const RecordBuffer*>& keys, const auto& visit) {
-  for (std::uint32_t batch = 0; batch < keys.size(); ++batch) {
-    for (std::uint32_t index = 0; index < keys[batch]->size(); ++index) {
-      if (const NullableBytes key = (*keys[batch])[index].key) visit(*key, batch, index);
-    }
+std::string_view key_at(const char* record) { return RecordBuffer::at(record).key.value_or(""); }
+
+void for_each_record(const std::vector<Changes>& batches, const auto& visit) {
+  for (const Changes& batch : batches) {
+    for (std::size_t index = 0; index < batch->size(); ++index) visit(batch->place(index));
   }
-}
-
-/// Holds the first bytes that can differ, so that most comparisons follow no pointer.
-struct SortKey {
-  std::uint64_t high;
-  std::uint64_t low;
-  std::uint32_t batch;
-  std::uint32_t index;
-  /// Of the key after the shared prefix. Two short ones compare by the numbers above alone.
-  std::size_t size;
-};
-constexpr std::size_t inline_size = 16;
-
-std::vector<SortKey> sort_keys(const std::vector<const RecordBuffer*>& keys) {
-  NullableBytes shared;
-  std::size_t count = 0;
-  for_each_key(keys, [&](std::string_view key, auto /*batch*/, auto /*index*/) {
-    if (count++ == 0) shared = key;
-    while (!key.starts_with(*shared)) shared->remove_suffix(1);
-  });
-  std::vector<SortKey> order;
-  order.reserve(count);
-  for_each_key(keys, [&](std::string_view key, std::uint32_t batch, std::uint32_t index) {
-    std::array<char, inline_size> bytes{};
-    key.remove_prefix(shared->size());
-    key.copy(bytes.data(), bytes.size());
-    order.push_back({load_big_endian<std::uint64_t>(bytes.data()),
-                     load_big_endian<std::uint64_t>(&bytes[8]), batch, index, key.size()});
-  });
-  return order;
 }
 
 }  // namespace
 
-std::vector<TableWrite::Change> last_changes(const Batches& batches, const KeyLayout& layout,
-                                             std::int64_t clock,
-                                             std::deque<RecordBuffer>& local_keys) {
-  std::vector<const RecordBuffer*> keys;
-  keys.reserve(batches.size());
-  for (const auto& batch : batches) {
-    keys.push_back(layout.is_plain()
-                       ? batch.get()
-                       : &local_keys.emplace_back(to_local_keys(*batch, layout, clock)));
+LastChanges::LastChanges(std::vector<Changes> batches, const KeyLayout& layout, std::int64_t clock)
+    : batches_{std::move(batches)} {
+  if (!layout.is_plain()) {
+    for (Changes& batch : batches_) batch = with_local_keys(*batch, layout, clock);
   }
-  const auto key_of = [&](const SortKey& each) { return *(*keys[each.batch])[each.index].key; };
-  const auto compare = [&](const SortKey& a, const SortKey& b) {
-    if (a.high != b.high) return a.high <=> b.high;
-    if (a.low != b.low) return a.low <=> b.low;
-    return std::min(a.size, b.size) <= inline_size ? a.size <=> b.size : key_of(a) <=> key_of(b);
-  };
-
+  list_keys();
   // The latest change of a key comes first, and is the one that stays.
-  std::vector<SortKey> order = sort_keys(keys);
-  std::ranges::sort(order, [&](const SortKey& a, const SortKey& b) {
-    const auto by_key = compare(a, b);
-    return by_key != 0 ? by_key < 0 : std::tie(a.batch, a.index) > std::tie(b.batch, b.index);
-  });
-  order.erase(
-      std::ranges::unique(order, [&](const auto& a, const auto& b) { return compare(a, b) == 0; })
-          .begin(),
-      order.end());
+  std::ranges::reverse(order_);
+  std::vector<SortKey> spare(order_.size());
+  sort(order_, spare, 0);
+  const auto earlier =
+      std::ranges::unique(order_, [](const auto& a, const auto& b) { return compare(a, b) == 0; });
+  order_.erase(earlier.begin(), earlier.end());
+}
 
-  std::vector<TableWrite::Change> last;
-  last.reserve(order.size());
-  for (const SortKey& each : order) {
-    const RecordBuffer::View record = (*batches[each.batch])[each.index];
-    last.push_back({key_of(each), record.value, record.time});
+void LastChanges::list_keys() {
+  std::string_view shared;
+  std::size_t count = 0;
+  for_each_record(batches_, [&](const char* record) {
+    const std::string_view key = key_at(record);
+    if (count++ == 0) shared = key;
+    while (!key.starts_with(shared)) shared.remove_suffix(1);
+  });
+  order_.reserve(count);
+  for_each_record(batches_, [&](const char* record) {
+    const std::string_view rest = key_at(record).substr(shared.size());
+    SortKey& added = order_.emplace_back(SortKey{{}, record});
+    std::ranges::copy(rest.substr(0, held_bytes), added.bytes.begin());
+    added.bytes.back() = static_cast<unsigned char>(std::min(rest.size(), held_bytes + 1));
+  });
+}
+
+std::strong_ordering LastChanges::compare(const SortKey& a, const SortKey& b) {
+  for (const std::size_t half : {0U, 8U}) {
+    const auto number = [&](const SortKey& key) {
+      return load_big_endian<std::uint64_t>(reinterpret_cast<const char*>(&key.bytes[half]));
+    };
+    if (number(a) != number(b)) return number(a) <=> number(b);
   }
-  return last;
+  if (a.bytes.back() <= held_bytes) return std::strong_ordering::equal;
+  return key_at(a.record) <=> key_at(b.record);
+}
+
+/// A stable radix sort of keys that agree before `byte`.
+void LastChanges::sort(std::span<SortKey> keys, std::span<SortKey> spare, std::size_t byte) {
+  const auto is_before = [](const SortKey& a, const SortKey& b) { return compare(a, b) < 0; };
+  if (constexpr std::size_t few = 24; keys.size() <= few) {
+    for (std::size_t next = 1; next < keys.size(); ++next) {
+      const SortKey key = keys[next];
+      std::size_t at = next;
+      for (; at > 0 && is_before(key, keys[at - 1]); --at) keys[at] = keys[at - 1];
+      keys[at] = key;
+    }
+    return;
+  }
+  if (byte > held_bytes) {
+    if (keys.front().bytes.back() > held_bytes) std::ranges::stable_sort(keys, is_before);
+    return;
+  }
+  std::array<std::uint32_t, 256> counts{};
+  for (const SortKey& key : keys) ++counts[key.bytes[byte]];
+  if (counts[keys.front().bytes[byte]] < keys.size()) {
+    std::array<std::uint32_t, 256> next{};
+    std::exclusive_scan(counts.begin(), counts.end(), next.begin(), 0U);
+    for (const SortKey& key : keys) spare[next[key.bytes[byte]]++] = key;
+    std::ranges::copy(spare.first(keys.size()), keys.begin());
+  }
+  for (const std::uint32_t count : counts) {
+    if (count > 1) sort(keys.first(count), spare, byte + 1);
+    keys = keys.subspan(count);
+  }
+}
+
+RecordBuffer::View LastChanges::walk(std::size_t index) const {
+  if (constexpr std::size_t look_ahead = 12; index + look_ahead < size()) {
+    prefetch(order_[index + look_ahead].record);
+    prefetch(order_[index + look_ahead].record + 39);
+  }
+  return RecordBuffer::at(order_[index].record);
 }
 
 }  // namespace weir::detail

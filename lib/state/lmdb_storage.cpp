@@ -17,6 +17,8 @@ using lmdb::metadata_table;
 using Transaction = std::unique_ptr<MDB_txn, decltype(&mdb_txn_abort)>;
 
 constexpr unsigned most_readers = 2048;
+/// LMDB holds each page that a transaction changes in memory, and keeps that memory afterwards.
+constexpr std::size_t transaction_bytes = 4U << 20U;
 
 /// Keeps readers out while the map is replaced, since their pointers lead into it.
 class ReaderGate {
@@ -125,22 +127,45 @@ class LmdbStorage final : public Storage {
     return std::make_unique<LmdbReader>(environment_);
   }
 
-  bool write(const std::vector<TableWrite>& tables, std::string_view metadata) override {
+  bool write(const std::vector<TableWrite>& tables, std::string_view metadata,
+             Atomicity atomicity) override {
     try {
-      return transact([&](MDB_txn* transaction) {
-        for (std::size_t index = 0; index < tables.size(); ++index) {
-          lmdb::apply(transaction, environment_.tables.at(index), tables[index]);
-        }
-        MDB_val key = lmdb::to_val(metadata_key);
-        MDB_val value = lmdb::to_val(metadata);
-        check(mdb_put(transaction, metadata_, &key, &value, 0));
-      });
+      for (Progress written; !written.is_done;) {
+        Progress reached;
+        const bool is_written = transact([&](MDB_txn* transaction) {
+          reached = write_part(transaction, tables, written, atomicity);
+          if (!reached.is_done) return;
+          MDB_val key = lmdb::to_val(metadata_key);
+          MDB_val value = lmdb::to_val(metadata);
+          check(mdb_put(transaction, metadata_, &key, &value, 0));
+        });
+        if (!is_written) return false;
+        written = reached;
+      }
+      return true;
     } catch (const lmdb::Fault& fault) {
       explain("write", fault);
     }
   }
 
  private:
+  struct Progress {
+    std::size_t table = 0;
+    std::size_t change = 0;
+    bool is_done = false;
+  };
+
+  Progress write_part(MDB_txn* transaction, const std::vector<TableWrite>& tables, Progress at,
+                      Atomicity atomicity) const {
+    lmdb::PageBudget budget{atomicity == Atomicity::all_or_nothing ? SIZE_MAX : transaction_bytes};
+    while (at.table < tables.size() && lmdb::apply(transaction, environment_.tables.at(at.table),
+                                                   tables[at.table], at.change, budget)) {
+      at = {at.table + 1};
+    }
+    at.is_done = at.table == tables.size();
+    return at;
+  }
+
   void open(std::size_t tables, std::size_t map_bytes) {
     std::error_code error;
     std::filesystem::create_directories(directory_, error);

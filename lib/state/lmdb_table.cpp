@@ -68,6 +68,7 @@ class Cursor {
   }
 
   [[nodiscard]] std::string_view raw_key() const { return to_view(key_); }
+  [[nodiscard]] std::string_view raw_value() const { return to_view(value_); }
 
   [[nodiscard]] Row row() const {
     std::string_view value = to_view(value_);
@@ -102,9 +103,9 @@ class Cursor {
   void put(std::string_view raw_key, std::string_view tail, Stored stored, unsigned flags) {
     const std::size_t extra = tail.empty() ? 0 : tail_length_size + tail.size();
     MDB_val key = to_val(raw_key);
-    MDB_val value{time_size + extra + stored.value.size(), nullptr};
-    check(mdb_cursor_put(cursor_, &key, &value, flags | MDB_RESERVE));
-    char* out = static_cast<char*>(value.mv_data);
+    value_ = {time_size + extra + stored.value.size(), nullptr};
+    check(mdb_cursor_put(cursor_, &key, &value_, flags | MDB_RESERVE));
+    char* out = static_cast<char*>(value_.mv_data);
     store_big_endian(millis(stored.time), out);
     if (!tail.empty()) {
       store_big_endian(static_cast<std::uint32_t>(tail.size()), out + time_size);
@@ -210,24 +211,40 @@ std::unique_ptr<StorageCursor> open_cursor(MDB_txn* transaction, MDB_dbi table,
   return std::make_unique<RangeCursor>(transaction, table, range);
 }
 
-void apply(MDB_txn* transaction, MDB_dbi table, const TableWrite& write) {
-  if (write.clear) check(mdb_drop(transaction, table, 0));
+void PageBudget::touch(std::string_view value) {
+  // Changes come in order, so a value that lies far from the last page is on one more.
+  constexpr std::size_t page_bytes = 4096;
+  const auto address = reinterpret_cast<std::uintptr_t>(value.data());
+  if (std::max(address, page_) - std::min(address, page_) < page_bytes) return;
+  page_ = address;
+  left_ -= std::min(left_, std::max(page_bytes, value.size()));
+}
+
+bool apply(MDB_txn* transaction, MDB_dbi table, const TableWrite& write, std::size_t& next,
+           PageBudget& budget) {
+  if (write.clear && next == 0) check(mdb_drop(transaction, table, 0));
   Cursor cursor{transaction, table};
   // Appending skips the search and fills pages to the brim, which is most of a restore.
   std::string last{cursor.move(MDB_LAST) ? cursor.raw_key() : ""};
-  for (const auto& [key, value, time] : write.changes) {
+  for (; next < write.changes.size(); ++next) {
+    if (budget.is_spent()) return false;
+    const auto [bytes, value, time] = write.changes.walk(next);
+    const std::string_view key = bytes.value_or("");
     EncodedKey encoded{key};
     const std::string_view tail = tail_of(key);
     const bool has_long_row = !tail.empty() && cursor.find_long(key, encoded);
     const bool is_past_last = encoded.view() > last;
     if (value) {
       cursor.put(encoded.view(), tail, {*value, time}, is_past_last ? MDB_APPEND : 0);
+      budget.touch(cursor.raw_value());
       if (is_past_last) last = encoded.view();
     } else if (has_long_row || (tail.empty() && cursor.move(MDB_SET, encoded.view()))) {
+      budget.touch(cursor.raw_value());
       cursor.erase();
     }
   }
   while (cursor.move(MDB_FIRST) && cursor.row().head < write.erase_below) cursor.erase();
+  return true;
 }
 
 }  // namespace weir::detail::lmdb

@@ -2,6 +2,7 @@
 
 #include <lmdb.h>
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -38,6 +39,23 @@ inline std::string_view to_view(const MDB_val& val) {
 std::optional<Stored> get(MDB_txn* transaction, MDB_dbi table, std::string_view key);
 std::unique_ptr<StorageCursor> open_cursor(MDB_txn* transaction, MDB_dbi table,
                                            const KeyRange& range);
-void apply(MDB_txn* transaction, MDB_dbi table, const TableWrite& write);
+
+/// Estimates the memory that a transaction holds, which LMDB does not tell.
+class PageBudget {
+ public:
+  explicit PageBudget(std::size_t bytes) : left_{bytes} {}
+
+  /// Takes note of a value that is written or erased at that address.
+  void touch(std::string_view value);
+  [[nodiscard]] bool is_spent() const { return left_ == 0; }
+
+ private:
+  std::size_t left_;
+  std::uintptr_t page_ = 0;
+};
+
+/// Goes on from the change `next`, and moves it. False if the budget ran out before the end.
+bool apply(MDB_txn* transaction, MDB_dbi table, const TableWrite& write, std::size_t& next,
+           PageBudget& budget);
 
 }  // namespace weir::detail::lmdb

@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
 
 #include "base/text.hpp"
-#include "state/last_changes.hpp"
 #include "state/memory_storage.hpp"
 
 namespace weir::detail {
@@ -22,6 +20,7 @@ LocalState::LocalState(const Blueprint& blueprint, const std::vector<std::size_t
     copies_.emplace(store,
                     Copy{KeyLayout{spec}, on_disk, on_disk ? disk_tables.size() : memory_tables++});
     if (on_disk) disk_tables.push_back(spec.name);
+    if (on_disk && !spec.options.logged && !spec.global_topic) flush_only_whole();
   }
   memory_ = make_memory_storage(memory_tables);
   if (directory && !disk_tables.empty()) {
@@ -65,7 +64,7 @@ void LocalState::add(std::size_t store, Changes changes) {
 void LocalState::advance(std::size_t store, std::int32_t partition, std::int64_t offset) {
   if (position(store, partition) >= offset) return;
   const Copy& copy = copies_.at(store);
-  copy.metadata->positions[partition] = offset;
+  if (copy.metadata->positions.insert_or_assign(partition, offset).second) is_unanchored_ = true;
   is_dirty_ = true;
   if (!copy.layout.is_segmented()) return;
 
@@ -91,11 +90,11 @@ void LocalState::reset(std::size_t store) {
   *copy.metadata = {copy.layout.signature()};
   copy.gathered.clear();
   copy.expired_offset = 0;
-  copy.is_reset = is_dirty_ = true;
+  copy.is_reset = is_dirty_ = is_unanchored_ = true;
 }
 
 void LocalState::set_lineage(std::int64_t lineage) {
-  if (std::exchange(metadata_.lineage, lineage) != lineage) is_dirty_ = true;
+  if (std::exchange(metadata_.lineage, lineage) != lineage) is_dirty_ = is_unanchored_ = true;
 }
 
 void LocalState::set_input_offset(const std::string& topic, std::int64_t offset) {
@@ -117,13 +116,12 @@ bool LocalState::flush() {
     marks.erase(marks.begin(), std::prev(live));
   }
   gathered_bytes_ = 0;
-  is_dirty_ = false;
+  is_dirty_ = is_unanchored_ = false;
   return true;
 }
 
 bool LocalState::write(bool on_disk) {
   std::vector<TableWrite> tables;
-  std::deque<RecordBuffer> local_keys;
   LocalMetadata durable = metadata_;
   for (const auto& [store, copy] : copies_) {
     if (copy.is_on_disk != on_disk) {
@@ -132,11 +130,13 @@ bool LocalState::write(bool on_disk) {
     }
     const std::int64_t clock = copy.metadata->clock;
     tables.resize(std::max(tables.size(), copy.table + 1));
-    tables[copy.table] = {copy.is_reset,
-                          last_changes(copy.gathered, copy.layout, clock, local_keys),
-                          copy.layout.expired_below(clock)};
+    tables[copy.table] = {
+        copy.is_reset, {copy.gathered, copy.layout, clock}, copy.layout.expired_below(clock)};
   }
-  return on_disk ? disk_->write(tables, encode(durable)) : memory_->write(tables, {});
+  const Atomicity atomicity =
+      is_only_whole_ || is_unanchored_ ? Atomicity::all_or_nothing : Atomicity::metadata_last;
+  return on_disk ? disk_->write(tables, encode(durable), atomicity)
+                 : memory_->write(tables, {}, atomicity);
 }
 
 std::optional<std::int64_t> LocalState::position(std::size_t store, std::int32_t partition) const {

@@ -15,9 +15,6 @@
 
 namespace weir::detail {
 
-/// Records in a changelog's form.
-using Changes = std::shared_ptr<const RecordBuffer>;
-
 /// The committed data that a task's store starts from.
 struct StoreBase {
   std::shared_ptr<Storage> storage;
@@ -53,6 +50,12 @@ class LocalState {
 
   /// Writes all that has gathered. False if a reader is in the way; try again later.
   [[nodiscard]] bool flush();
+  /// A large flush is written in parts, which the logs make good after a crash. That cannot be
+  /// until the files say which logs they follow and from where, so this asks for an early, small
+  /// flush.
+  [[nodiscard]] bool is_unanchored() const { return is_unanchored_; }
+  /// For readers that must not see a part of a flush.
+  void flush_only_whole() { is_only_whole_ = true; }
   [[nodiscard]] bool is_dirty() const { return is_dirty_; }
   [[nodiscard]] std::size_t gathered_bytes() const { return gathered_bytes_; }
 
@@ -89,6 +92,8 @@ class LocalState {
   std::shared_ptr<Storage> memory_;
   std::size_t gathered_bytes_ = 0;
   bool is_dirty_ = false;
+  bool is_unanchored_ = false;
+  bool is_only_whole_ = false;
 };
 
 }  // namespace weir::detail

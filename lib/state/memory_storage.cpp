@@ -90,7 +90,8 @@ class MemoryStorage final : public Storage {
 
   std::unique_ptr<StorageReader> reader() override { return std::make_unique<MemoryReader>(data_); }
 
-  bool write(const std::vector<TableWrite>& writes, std::string_view /*metadata*/) override {
+  bool write(const std::vector<TableWrite>& writes, std::string_view /*metadata*/,
+             Atomicity /*atomicity*/) override {
     for (std::size_t index = 0; index < writes.size(); ++index) {
       apply(writes[index], data_.tables.at(index));
     }
@@ -104,7 +105,9 @@ class MemoryStorage final : public Storage {
       table.clear();
     }
     // A change at a time, so that a large write holds up no reader.
-    for (const auto& [key, value, time] : write.changes) {
+    for (std::size_t index = 0; index < write.changes.size(); ++index) {
+      const auto [bytes, value, time] = write.changes.walk(index);
+      const std::string_view key = bytes.value_or("");
       const std::scoped_lock lock{data_.mutex};
       if (value) {
         table.insert_or_assign(std::string{key}, Cell{std::string{*value}, time});

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "weir/detail/codec.hpp"
+#include "state/last_changes.hpp"
 #include "weir/errors.hpp"
 #include "weir/time.hpp"
 
@@ -50,17 +50,17 @@ class StorageReader {
   virtual void release() = 0;
 };
 
-/// One table's part of a transaction, applied in the order of these members.
+/// One table's part of a write, applied in the order of these members.
 struct TableWrite {
-  struct Change {
-    std::string_view key;
-    NullableBytes value;
-    Timestamp time;
-  };
-
   bool clear = false;
-  std::vector<Change> changes;  ///< Sorted by key, each key once.
+  LastChanges changes;
   std::string erase_below;
+};
+
+enum class Atomicity {
+  all_or_nothing,
+  /// Some of the changes may land alone, but the metadata only with the last of them.
+  metadata_last,
 };
 
 /// Ordered tables of committed bytes, with one writer and any number of readers.
@@ -69,9 +69,9 @@ class Storage {
   virtual ~Storage() = default;
   /// The reader must not outlive the storage.
   virtual std::unique_ptr<StorageReader> reader() = 0;
-  /// All or nothing. False if a reader is in the way; try again later.
-  [[nodiscard]] virtual bool write(const std::vector<TableWrite>& tables,
-                                   std::string_view metadata) = 0;
+  /// False if a reader is in the way; try again later.
+  [[nodiscard]] virtual bool write(const std::vector<TableWrite>& tables, std::string_view metadata,
+                                   Atomicity atomicity) = 0;
 };
 
 }  // namespace weir::detail

@@ -14,23 +14,18 @@ StoreSet::StoreSet(const Blueprint& blueprint, const StoreBases& bases, bool ver
                                                  *source.reader, environment_);
     if (spec.global_topic) continue;
     own_stores_.push_back(stores_[index].get());
-    if (spec.kind == StoreKind::key_value)
-      keyed_tables_.push_back(&stores_[index]->cache().entries());
+    if (spec.kind == StoreKind::key_value) keyed_caches_.push_back(&stores_[index]->cache());
   }
 }
 
 void StoreSet::expect(std::span<const InputRecord> records) const {
-  if (keyed_tables_.empty()) return;
+  if (keyed_caches_.empty()) return;
   std::array<EntryTable::Hash, most_expected> room{};
   const std::span hashes{room.data(), std::min(records.size(), room.size())};
-  for (std::size_t i = 0; i < hashes.size(); ++i)
-    __builtin_prefetch(records[i].key.value_or("").data());
+  for (std::size_t i = 0; i < hashes.size(); ++i) prefetch(records[i].key.value_or("").data());
   for (std::size_t i = 0; i < hashes.size(); ++i)
     hashes[i] = EntryTable::hash(records[i].key.value_or(""));
-  for (const EntryTable* table : keyed_tables_) {
-    for (const EntryTable::Hash hash : hashes) table->prefetch_slot(hash);
-    for (const EntryTable::Hash hash : hashes) table->prefetch_entry(hash);
-  }
+  for (const Cache* cache : keyed_caches_) cache->expect(hashes);
 }
 
 void StoreSet::keep() {

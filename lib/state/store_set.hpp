@@ -67,7 +67,7 @@ class StoreSet {
   std::map<const Storage*, Source> sources_;
   std::map<std::size_t, std::unique_ptr<TaskStore>> stores_;
   std::vector<TaskStore*> own_stores_;
-  std::vector<const EntryTable*> keyed_tables_;
+  std::vector<const Cache*> keyed_caches_;
   std::size_t limit_ = SIZE_MAX;
   std::deque<std::pair<std::uint64_t, std::size_t>> frozen_;
   std::size_t frozen_bytes_ = 0;

@@ -213,11 +213,6 @@ Changes TaskStore::seal(std::size_t max_record_bytes) {
   std::string key_buffer;
   const std::size_t count = cache_.dirty().size();
   for (std::size_t index = 0; index < count; ++index) {
-    // The first few tell how much room all will need.
-    constexpr std::size_t sample = 64;
-    if (index == sample)
-      changes->reserve(count, std::min<std::size_t>(changes->payload_bytes() * (count / sample + 2),
-                                                    256U << 20U));
     CacheEntry* entry = &cache_.walk_dirty(index);
     const KeyLayout::Parts parts = layout_.parse_local(entry->key(), local_key_);
     std::string_view key = parts.key;

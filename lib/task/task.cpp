@@ -298,11 +298,7 @@ void Task::end_input() {
   run_hooks(std::exchange(core_.at_end, {}), std::max(stream_time(), Timestamp{}));
 }
 
-OutputBatch Task::take_output() {
-  OutputBatch taken = std::exchange(core_.output, {});
-  core_.output.reserve_like(taken);
-  return taken;
-}
+OutputBatch Task::take_output() { return std::exchange(core_.output, {}); }
 
 Totals Task::take_totals() {
   if (const auto expired = std::exchange(core_.stores.environment().expired_writes, 0)) {

@@ -98,6 +98,42 @@ TEST_CASE("a full disk is named as the cause, and leaves the data and its offset
   CHECK(stored(state, "large") == std::nullopt);
 }
 
+TEST_CASE("a large flush that is cut short leaves a part only where its log can make that good") {
+  const TemporaryFolder folder;
+  const std::string value(1000, 'x');
+  auto many = std::make_shared<RecordBuffer>();
+  for (int key = 100'000; key < 140'000; ++key) many->add(std::to_string(key), value, {});
+  bool is_logged = true;
+  bool is_anchored = true;
+  SUBCASE("a store that follows its log") {}
+  SUBCASE("one whose files do not yet say so") { is_anchored = false; }
+  SUBCASE("one without a log") { is_logged = false; }
+  const Blueprint blueprint = with_store(
+      [&](Topology& topology) { return topology.byte_store("texts", {.logged = is_logged}); });
+  {
+    LocalState state{blueprint, {0}, folder.path()};
+    if (is_anchored) state.advance(0, 0, 0);
+    REQUIRE(state.flush());
+    state.add(0, many);
+    state.advance(0, 0, 40'000);
+    const FileSizeLimit limit{30U << 20U};
+    CHECK_THROWS_AS(static_cast<void>(state.flush()), EnvironmentError);
+  }
+  LocalState state{blueprint, {0}, folder.path()};
+  CHECK(state.position(0, 0).value_or(0) == 0);
+  CHECK(stored(state, "100000").has_value() == (is_logged && is_anchored));
+  CHECK(stored(state, "139999") == std::nullopt);
+
+  state.add(0, many);
+  state.advance(0, 0, 40'000);
+  REQUIRE(state.flush());
+  const auto reader = state.bases().at(0).storage->reader();
+  const KeyRange all;
+  std::size_t count = 0;
+  for (const auto cursor = reader->cursor(0, all); cursor->next();) ++count;
+  CHECK(count == many->size());
+}
+
 TEST_CASE("a half-restored store that is closed has the offset of its data") {
   const TemporaryFolder folder;
   {
@@ -117,7 +153,8 @@ TEST_CASE("files of a newer format are refused by name and left alone") {
   const TemporaryFolder folder;
   format::LocalState newer;
   newer.set_format(7);
-  REQUIRE(open_lmdb_storage(folder.path(), {}, {})->write({}, newer.SerializeAsString()));
+  REQUIRE(open_lmdb_storage(folder.path(), {}, {})
+              ->write({}, newer.SerializeAsString(), Atomicity::all_or_nothing));
   const auto contents = [&] {
     std::ostringstream bytes;
     bytes << std::ifstream{folder.path() / "data.mdb"}.rdbuf();
