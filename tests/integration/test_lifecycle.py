@@ -169,3 +169,13 @@ def test_lost_input_stops_the_program_unless_it_is_told_to_skip(kafka: Kafka, ap
     run = app.run({"lost.input.action": "skip"})
     assert run.said("warning", 17, 43) or run.said("warning", 43 - 17)
     assert kafka.pairs("out") == [(r.key, r.value) for r in records[:17] + records[43:]]
+
+
+def test_an_app_runs_with_another_allocator_preloaded(
+    apps: Apps, kafka: Kafka, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    app = apps.word_count()
+    kafka.write_with_kcat("lines", ["weir"])
+    monkeypatch.setenv("LD_PRELOAD", "libc.so.6")
+    app.run()
+    assert kafka.pairs("word-counts") == [(b"weir", int64(1))]
