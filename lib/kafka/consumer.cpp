@@ -13,6 +13,12 @@ namespace {
 /// What librdkafka allocates for a fetched record, which its limit in bytes leaves out.
 constexpr std::size_t fetched_record_bytes = 320;
 
+/// 0 if it is not set.
+std::size_t number_in(const Properties& properties, const std::string& name) {
+  const auto given = properties.find(name);
+  return given == properties.end() ? 0 : parse_number<std::size_t>(given->second).value_or(0);
+}
+
 Properties for_reading(Properties properties, std::size_t queue_bytes) {
   properties["enable.partition.eof"] = "true";
   properties["enable.auto.commit"] = "false";
@@ -20,9 +26,7 @@ Properties for_reading(Properties properties, std::size_t queue_bytes) {
   properties["auto.offset.reset"] = "error";
   constexpr std::size_t most_messages = 10'000'000;
   constexpr std::size_t most_kilobytes = 2'000'000;
-  const auto given = properties.find("message.max.bytes");
-  const std::size_t largest_message =
-      given == properties.end() ? 0 : parse_number<std::size_t>(given->second).value_or(0);
+  const std::size_t largest_message = number_in(properties, "message.max.bytes");
   properties.merge(Properties{
       {"allow.auto.create.topics", "false"},
       {"queued.min.messages", std::to_string(std::clamp<std::size_t>(
@@ -58,9 +62,12 @@ struct Messages {
 }  // namespace
 
 Consumer::Consumer(Properties properties, std::size_t queue_bytes, Diagnostics& diagnostics)
-    : queue_bytes_{queue_bytes},
-      handle_{Handle::Kind::consumer, for_reading(std::move(properties), queue_bytes),
-              diagnostics} {}
+    : Consumer{for_reading(std::move(properties), queue_bytes), diagnostics} {}
+
+Consumer::Consumer(const Properties& properties, Diagnostics& diagnostics)
+    : queue_limit_{number_in(properties, "queued.min.messages"),
+                   number_in(properties, "queued.max.messages.kbytes") * 1024},
+      handle_{Handle::Kind::consumer, properties, diagnostics} {}
 
 // The per-partition API, because a reader then starts and stops by itself, on any thread. With
 // assign() that would race with the other readers' batches.
@@ -139,13 +146,13 @@ std::optional<std::int64_t> PartitionReader::lag() const {
 }
 
 void PartitionReader::nudge_if_room(std::size_t waiting, std::size_t taken, std::size_t bytes) {
-  const std::size_t most_waiting = consumer_.queue_bytes() / fetched_record_bytes;
+  const auto [most_waiting, most_bytes] = consumer_.queue_limit();
   // The queue may have filled while the last batch was being taken.
   was_full_ = was_full_ || waiting + std::exchange(last_taken_, taken) >= most_waiting;
   // Its bytes cannot be seen. But if they filled it, they are all taken before it is empty.
   bytes_since_nudge_ = waiting == 0 ? 0 : bytes_since_nudge_ + bytes;
   const bool has_room = was_full_ && waiting - taken <= most_waiting * 3 / 4;
-  if (!has_room && bytes_since_nudge_ < consumer_.queue_bytes() / 4) return;
+  if (!has_room && bytes_since_nudge_ < most_bytes / 4) return;
   was_full_ = false;
   bytes_since_nudge_ = 0;
   // Any request wakes the broker's thread. This one is cheap, and its answer is not waited for.

@@ -16,14 +16,22 @@ namespace weir::detail::kafka {
 /// A client that reads partitions by hand and belongs to no group. It must outlive its readers.
 class Consumer {
  public:
+  struct QueueLimit {
+    std::size_t records;
+    std::size_t bytes;
+  };
+
   /// Fetches about `queue_bytes` ahead of each reader.
   Consumer(Properties properties, std::size_t queue_bytes, Diagnostics& diagnostics);
 
   [[nodiscard]] Handle& handle() { return handle_; }
-  [[nodiscard]] std::size_t queue_bytes() const { return queue_bytes_; }
+  /// At either, fetching for a reader pauses. The user's properties may have set them.
+  [[nodiscard]] QueueLimit queue_limit() const { return queue_limit_; }
 
  private:
-  std::size_t queue_bytes_;
+  Consumer(const Properties& properties, Diagnostics& diagnostics);
+
+  QueueLimit queue_limit_;
   Handle handle_;
 };
 
