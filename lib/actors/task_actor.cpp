@@ -138,12 +138,14 @@ bool TaskActor::run_chunk() {
   for (InputFeed& feed : feeds_) may_fetch_more = feed.refill() || may_fetch_more;
   const Timestamp wall = system_now();
   task_->punctuate(wall);
-  const bool had_input = !std::ranges::all_of(task_->inputs(), &InputQueue::empty);
+  const auto empty_inputs = [&] {
+    return std::ranges::count_if(task_->inputs(), &InputQueue::empty);
+  };
+  const auto empty_before = empty_inputs();
   const std::size_t count = task_->process(chunk_, wall);
   if (count == 0) {
     // Records that were dropped unprocessed may have emptied a queue.
-    return may_fetch_more ||
-           (had_input && std::ranges::all_of(task_->inputs(), &InputQueue::empty));
+    return may_fetch_more || empty_inputs() > empty_before;
   }
   if (count == chunk_) chunk_ = std::min(2 * chunk_, largest_chunk);
   last_record_ = steady_now();
