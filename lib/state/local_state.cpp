@@ -78,6 +78,13 @@ void LocalState::advance(std::size_t store, std::int32_t partition, std::int64_t
   marks.push_back({copy.metadata->clock, offset});
 }
 
+void LocalState::set_last_record(std::size_t store, std::int32_t partition, Fingerprint last) {
+  const bool is_first =
+      copies_.at(store).metadata->last_records.insert_or_assign(partition, last).second;
+  // A global store has no lineage, so nothing else tells which topic of that name it follows.
+  if (is_first && blueprint_.stores()[store].global_topic) is_unanchored_ = true;
+}
+
 void LocalState::mark_caught_up(std::size_t store, Timestamp now) {
   // Only hours matter here, which spares an idle store its writes.
   Timestamp& caught_up_at = copies_.at(store).metadata->caught_up_at;

@@ -39,9 +39,7 @@ class LocalState {
   void add(std::size_t store, Changes changes);
   /// Says that all of a changelog partition before `offset` has been added.
   void advance(std::size_t store, std::int32_t partition, std::int64_t offset);
-  void set_last_record(std::size_t store, std::int32_t partition, Fingerprint last) {
-    copies_.at(store).metadata->last_records[partition] = last;
-  }
+  void set_last_record(std::size_t store, std::int32_t partition, Fingerprint last);
   void mark_caught_up(std::size_t store, Timestamp now);
   /// Empties a store, so that it can be restored from the start.
   void reset(std::size_t store);

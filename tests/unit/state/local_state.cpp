@@ -134,6 +134,20 @@ TEST_CASE("a large flush that is cut short leaves a part only where its log can 
   CHECK(count == many->size());
 }
 
+TEST_CASE("a global store is not flushed in parts before its files can recognize its topic") {
+  const Blueprint blueprint = with_store([](Topology& topology) {
+    return topology.global_store("rows", "rows", serde::string, serde::string);
+  });
+  LocalState state{blueprint, {0}, std::nullopt};
+  state.advance(0, 0, 0);
+  for (const std::int64_t offset : {0, 1}) {
+    REQUIRE(state.flush());
+    state.set_last_record(0, 0, {offset, 7});
+    state.advance(0, 0, offset + 1);
+    CHECK(state.is_unanchored() == (offset == 0));
+  }
+}
+
 TEST_CASE("a half-restored store that is closed has the offset of its data") {
   const TemporaryFolder folder;
   {
