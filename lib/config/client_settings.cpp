@@ -25,7 +25,8 @@ constexpr std::string_view java_only =
     "poll.ms probing.rebalance.interval.ms processing.exception.handler.global.enabled "
     "processor.wrapper.class rack.aware.assignment.non_overlap_cost rack.aware.assignment.strategy "
     "rack.aware.assignment.tags rack.aware.assignment.traffic_cost receive.buffer.bytes retries "
-    "rocksdb.config.setter send.buffer.bytes ssl.enabled.protocols ssl.protocol "
+    "rocksdb.config.setter schema.registry.url send.buffer.bytes ssl.enabled.protocols "
+    "ssl.protocol "
     "state.cleanup.dir.max.age.ms task.assignor.class topology.optimization upgrade.from "
     "value.deserializer value.serializer window.size.ms windowed.inner.class.serde "
     "windowstore.changelog.additional.retention.ms";
@@ -110,9 +111,12 @@ void pass_through(const std::string& key, const std::string& value, std::string_
                   const std::vector<Properties*>& clients, const Log& log) {
   const std::string name = key.substr(prefix.size());
   if (has_word(java_only, name) || name.starts_with("client.tag.") || name == "auto.offset.reset" ||
-      name == "isolation.level") {
+      name == "isolation.level" || (name == "client.dns.lookup" && !kafka::is_property(name))) {
     return log.warning("the setting {} is ignored: it means something only to Java", key);
   }
+  if ((name == "enable.idempotence" && trim(value) == "true") ||
+      (name == "enable.auto.commit" && trim(value) == "false"))
+    return;
   if (has_word(reserved, name) || (name == "acks" && value != "all" && value != "-1")) {
     throw UsageError{key + " cannot be changed: Weir's guarantees rest on it"};
   }

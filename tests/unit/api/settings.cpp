@@ -131,12 +131,15 @@ TEST_CASE("an unknown key is refused with the nearest right one") {
 TEST_CASE("a key that means something only to Java is ignored with a warning") {
   CHECK(warnings({{"default.key.serde", "org.example.Serde"}, {"poll.ms", "100"}}) ==
         Mentions{"default.key.serde", "poll.ms"});
+  CHECK(warnings({{"schema.registry.url", "http://a"}}) == Mentions{"schema.registry.url"});
   CHECK(warnings({{"poll.ms", "100"}, {"log.level", "error"}}).empty());
 }
 
 TEST_CASE("documented settings are taken without a warning") {
   const std::vector<std::pair<std::string, std::string>> settings{
       {"client.id", "mine"},
+      {"producer.enable.idempotence", "true"},
+      {"consumer.enable.auto.commit", "false"},
       {"processing.guarantee", "exactly_once_v2"},
       {"processing.guarantee", "at_most_once"},
       {"commit.interval.ms", "250"},
