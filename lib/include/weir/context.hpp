@@ -53,7 +53,7 @@ class Context final {
   /// Runs before each commit, at wall-clock time; what it writes is part of that commit.
   void before_commit(std::function<void()> callback);
 
-  /// Runs once, at stream time, when the input is known to be over: in the embedded mode and on
+  /// Runs once, at stream time, when the input is known to be over: with `--input` and on
   /// `TestDriver::finish`. Never on Kafka, where more may come.
   void at_end(std::function<void()> callback);
 

@@ -15,7 +15,7 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A wrong topology, setting or option. It is thrown before any connection is made.
+/// A wrong topology, setting, option or call.
 class UsageError : public Error {
  public:
   using Error::Error;

@@ -34,8 +34,8 @@ struct ProtobufSerde {
 
 namespace serde {
 
-/// One bare message a record. An all-default message is zero bytes, which is not null. The embedded
-/// mode reads and prints Protobuf's JSON form.
+/// One bare message a record. An all-default message is zero bytes, which is not null. `--input`
+/// reads and prints Protobuf's JSON form.
 template <std::derived_from<google::protobuf::Message> Message>
 constexpr auto protobuf() {
   return detail::ProtobufSerde<Message>{};

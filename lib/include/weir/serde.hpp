@@ -24,7 +24,7 @@ namespace weir {
 ///
 /// Either function may take a `const SerdeContext&` last. Both throw to refuse, and are called from
 /// several threads at once. With `std::string print(const Point&)` and `Point parse(string_view)`
-/// the embedded mode shows and reads that form instead of the bytes.
+/// `--input` shows and reads that form instead of the bytes.
 template <class S>
 concept SerdeLike = std::copy_constructible<S> && std::default_initializable<typename S::Value> &&
                     std::copyable<typename S::Value>;
@@ -53,7 +53,7 @@ class Serde {
     return value;
   }
 
-  /// The readable form that the embedded mode prints.
+  /// The readable form that `--input` prints.
   [[nodiscard]] std::string to_text(const T& value, const SerdeContext& context = {}) const {
     const auto bytes = to_bytes(value, context);
     return bytes ? codec_->to_text(*bytes, context) : "null";

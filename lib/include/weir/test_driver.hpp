@@ -80,7 +80,7 @@ class TestDriver {
   /// Commits, closes every processor, and starts afresh from the changelogs and committed offsets.
   void restart();
 
-  /// Ends the input as the embedded mode does: fires each wall-clock schedule and `at_end`
+  /// Ends the input as `--input` does: fires each wall-clock schedule and `at_end`
   /// callback.
   void finish();
 

@@ -62,7 +62,7 @@ class Codec {
                                const SerdeContext& context) const = 0;
   virtual void decode(NullableBytes bytes, void* value, const SerdeContext& context) const = 0;
 
-  /// Convert between Kafka's bytes and the readable form of the embedded mode.
+  /// Convert between Kafka's bytes and the readable form of `--input`.
   [[nodiscard]] virtual std::string to_text(std::string_view bytes,
                                             const SerdeContext& context) const = 0;
   [[nodiscard]] virtual std::string from_text(std::string_view text,
