@@ -16,11 +16,14 @@ unit_sources = files(
   'unit/task/record_choice.cpp',
 )
 
+# Debian's doctest can be found only through CMake, which a build must not need.
+doctest = dependency('doctest', include_type: 'system', required: not cxx.has_header('doctest/doctest.h'))
+
 # Test programs are built on demand, by scripts/test, and lightly optimized to build sooner.
 unit = executable(
   'unit-tests',
   unit_sources,
-  dependencies: [weir_internal_dep, dependency('doctest', include_type: 'system')],
+  dependencies: [weir_internal_dep, doctest],
   override_options: ['optimization=0'],
   build_by_default: false,
 )
