@@ -45,6 +45,12 @@ void WriterActor::handle(WriterMessage& message) {
   } else if (const auto* produce = std::get_if<Produce>(&message)) {
     if (!run_) begin_work();
     check_may_go_on();
+    // Later output must not overtake what came with the task's seal.
+    for (auto* requests : {&committing_, &waiting_}) {
+      for (Commit& request : *requests) {
+        if (request.link == produce->link) write_output(request);
+      }
+    }
     channel_->write(produce->batch);
     produce->link->task.send(OutputTaken{produce->batch.bytes()});
   } else if (auto* request = std::get_if<Commit>(&message)) {
@@ -163,10 +169,7 @@ void WriterActor::perform(CommitStep step) {
   switch (step) {
     case CommitStep::begin_transaction: return producer_->begin_transaction();
     case CommitStep::write_output:
-      for (Commit& request : committing_) {
-        channel_->write(request.seal.output);
-        request.seal.output = {};
-      }
+      for (Commit& request : committing_) write_output(request);
       return;
     case CommitStep::write_changelogs: return write_changelogs();
     case CommitStep::await_acknowledgements: return channel_->await_acknowledgements();
@@ -181,6 +184,12 @@ void WriterActor::perform(CommitStep step) {
         throw;
       }
   }
+}
+
+void WriterActor::write_output(Commit& request) {
+  if (request.seal.output.empty()) return;
+  channel_->write(request.seal.output);
+  request.seal.output = {};
 }
 
 void WriterActor::write_changelogs() {

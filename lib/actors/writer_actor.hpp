@@ -33,6 +33,7 @@ class WriterActor final : public Actor<WriterMessage> {
   void confirm();
   StepResult attempt(CommitStep step);
   void perform(CommitStep step);
+  void write_output(Commit& request);
   void write_changelogs();
   [[nodiscard]] kafka::CommittedOffsets offsets();
   void begin_work();

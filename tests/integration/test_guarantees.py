@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from harness.fleet import AT_LEAST_ONCE, AT_MOST_ONCE, EXACTLY_ONCE, Fleet, events, restores, under
-from harness.formats import int64
+from harness.formats import from_int64, int64
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps
 from harness.relay import Api, Relay
@@ -13,6 +13,17 @@ from harness.waiting import wait_until
 
 # Only fencing can end such a transaction within a test.
 LONG_TRANSACTIONS = {**EXACTLY_ONCE, "transaction.timeout.ms": "600000"}
+
+
+@pytest.mark.parametrize("guarantee", ["at_least_once", "at_most_once", "exactly_once_v2"])
+def test_output_keeps_its_order_across_commits(kafka: Kafka, apps: Apps, guarantee: str) -> None:
+    # Each commit waits a moment for the idle partition's task, while the busy one goes on.
+    app = apps.probe("count", partitions=2)
+    kafka.write("in", [Record(b"a", b"")] * 50_000)
+    app.run({"processing.guarantee": guarantee, "commit.interval.ms": "0"})
+    counts = [from_int64(value) for _, value in kafka.pairs("out")]
+    assert len(counts) == 50_000
+    assert [count for place, count in enumerate(counts, 1) if count != place][:3] == []
 
 
 @pytest.mark.parametrize("spelling", ["exactly_once_v2", "exactly_once"])
