@@ -25,8 +25,8 @@ class RecordBuffer {
   };
 
   RecordBuffer() = default;
-  RecordBuffer(RecordBuffer&&) = default;
-  RecordBuffer& operator=(RecordBuffer&&) = default;
+  RecordBuffer(RecordBuffer&&) noexcept = default;
+  RecordBuffer& operator=(RecordBuffer&&) noexcept = default;
   ~RecordBuffer() = default;
 
   void add(NullableBytes key, NullableBytes value, Timestamp time) {
