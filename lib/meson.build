@@ -49,6 +49,7 @@ sources = files(
   'kafka/group.cpp',
   'kafka/handle.cpp',
   'kafka/native.cpp',
+  'kafka/partition_reader.cpp',
   'kafka/producer.cpp',
   'kafka/properties.cpp',
   'kafka/queries.cpp',

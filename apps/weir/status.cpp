@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "cluster/log_view.hpp"
 #include "commands.hpp"
+#include "kafka/partition_reader.hpp"
 #include "session.hpp"
 #include "task/commit_metadata.hpp"
 

@@ -49,7 +49,9 @@ void Clients::open_consumers(std::size_t input_partitions, std::size_t changelog
   inputs_ = std::make_unique<kafka::Consumer>(
       properties(
           config_.clients.main_consumer, "input",
-          {{"isolation.level", config_.read_committed ? "read_committed" : "read_uncommitted"}}),
+          {{"isolation.level", config_.read_committed ? "read_committed" : "read_uncommitted"},
+           // These fetches never stop, so they are much of what an idle process costs.
+           {"fetch.wait.max.ms", "100"}}),
       queue_bytes(config_.input_bytes, input_partitions), diagnostics_);
   if (changelog_partitions == 0) return;
   logs_ = std::make_unique<kafka::Consumer>(properties(config_.clients.restore_consumer, "restore",

@@ -7,6 +7,7 @@
 #include "actors/errands.hpp"
 #include "actors/supervisor.hpp"
 #include "cluster/member.hpp"
+#include "kafka/partition_reader.hpp"
 
 namespace weir::detail {
 

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "actors/runtime.hpp"
+#include "kafka/partition_reader.hpp"
 #include "task/input_queue.hpp"
 
 namespace weir::detail {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "actors/runtime.hpp"
+#include "kafka/partition_reader.hpp"
 #include "state/flush_pace.hpp"
 #include "state/local_state.hpp"
 

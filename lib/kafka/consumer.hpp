@@ -2,20 +2,22 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <mutex>
 #include <optional>
 
-#include "base/records.hpp"
-#include "base/task_id.hpp"
 #include "kafka/handle.hpp"
-
-struct rd_kafka_queue_s;
 
 namespace weir::detail::kafka {
 
-/// A client that reads partitions by hand and belongs to no group. It must outlive its readers.
+/// Reads partitions by hand and belongs to no group. It must outlive its readers.
+///
+/// A client has one fetch in flight to each broker, and a partition whose queue is full is left out
+/// of it. If the rest are idle, the broker holds that fetch, and the busy partition runs dry. So
+/// partitions that are far behind use a client of their own, whose fetches hardly wait.
 class Consumer {
  public:
+  enum class Lane : std::uint8_t { usual, backlog };
+
   struct QueueLimit {
     std::size_t records;
     std::size_t bytes;
@@ -24,58 +26,18 @@ class Consumer {
   /// Fetches about `queue_bytes` ahead of each reader.
   Consumer(Properties properties, std::size_t queue_bytes, Diagnostics& diagnostics);
 
-  [[nodiscard]] Handle& handle() { return handle_; }
+  /// The backlog's client is opened on first use.
+  [[nodiscard]] Handle& handle(Lane lane = Lane::usual);
   /// At either, fetching for a reader pauses. The user's properties may have set them.
   [[nodiscard]] QueueLimit queue_limit() const { return queue_limit_; }
 
  private:
-  Consumer(const Properties& properties, Diagnostics& diagnostics);
-
+  Properties properties_;
+  Diagnostics& diagnostics_;
   QueueLimit queue_limit_;
-  Handle handle_;
-};
-
-/// One partition's records, through a queue of its own: not polling is the back-pressure. A
-/// consumer can have only one reader of a partition at a time.
-class PartitionReader {
- public:
-  /// `wake` is called from one of librdkafka's threads when the queue stops being empty.
-  PartitionReader(Consumer& consumer, TopicPartition place, std::int64_t offset,
-                  std::function<void()> wake);
-  PartitionReader(const PartitionReader&) = delete;
-  PartitionReader& operator=(const PartitionReader&) = delete;
-  ~PartitionReader();
-
-  /// Never waits. Throws KafkaError for a fault that will not pass.
-  InputBatch poll(std::size_t limit);
-
-  /// The offset after all that was polled, and after any markers and gaps that end the partition.
-  [[nodiscard]] std::int64_t position() const { return position_; }
-  /// How far the broker last said that it is ahead. Empty until it has said.
-  [[nodiscard]] std::optional<std::int64_t> lag() const;
-  /// Whether the last poll emptied the queue, so that `wake` will tell of more.
-  [[nodiscard]] bool is_drained() const { return is_drained_; }
-  /// The position is outside the log, and the reader has stopped.
-  [[nodiscard]] bool is_out_of_range() const { return is_out_of_range_; }
-  [[nodiscard]] const TopicPartition& place() const { return place_; }
-
- private:
-  void nudge_if_room(std::size_t waiting, std::size_t taken, std::size_t bytes);
-
-  Consumer& consumer_;
-  TopicPartition place_;
-  std::function<void()> wake_;
-  rd_kafka_topic_s* topic_;
-  rd_kafka_queue_s* queue_;
-  std::int64_t position_;
-  bool has_read_ = false;
-  bool is_at_end_ = false;
-  bool is_drained_ = false;
-  bool is_out_of_range_ = false;
-  std::size_t last_taken_ = 0;
-  std::size_t bytes_since_nudge_ = 0;
-  bool was_full_ = false;
-  Throttle warning_;
+  Handle usual_;
+  std::mutex backlog_mutex_;
+  std::optional<Handle> backlog_;
 };
 
 }  // namespace weir::detail::kafka

@@ -20,6 +20,8 @@ class Workload:
     job: str
     input: str
     settings: dict[str, str] = field(default_factory=dict)
+    #: Running to the end would stop the fetches of partitions that have no more.
+    keeps_running: bool = False
     heap_megabytes: int = 3072
     java_store: str = "in_memory"
     java_collector: str = "Parallel"
@@ -86,16 +88,17 @@ class Arena:
         """
         topics = [self.inputs.prepare("rows")] if workload.job == "join" else []
         topics.append(self.inputs.prepare(workload.input))
-        extra = (
-            "--until-end" if who != JAVA else f"warm.up={self.inputs.warm_up_topic(workload.job)}"
-        )
+        exits = who != JAVA and not workload.keeps_running
+        extra = ["--until-end"] if exits else []
+        if who == JAVA:
+            extra = [f"warm.up={self.inputs.warm_up_topic(workload.job)}"]
         self.clear()
         records = sum(sum(self.kafka.ends(topic)) for topic in topics)
-        with self.launch(who, workload, topics[-1], extra) as process:
+        with self.launch(who, workload, topics[-1], *extra) as process:
             began = process.wait_to_say("first record") if who == JAVA else process.launch
             if least_rate:
                 process.deadline = began.time + records / least_rate
-            ended = self._await_commits(process, topics) if who == JAVA else process.wait_for_exit()
+            ended = process.wait_for_exit() if exits else self._await_commits(process, topics)
         self.inputs.check(workload.job, workload.input)
         return Run(
             (ended.cpu - began.cpu) * 1e6 / records,

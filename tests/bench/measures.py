@@ -30,7 +30,9 @@ GROWTH = {
         "count", "most-keys", {"statestore.cache.max.bytes": "80000000"}
     ),
     "count, 256 partitions": Workload("count", "wide"),
-    "count, one hot key": Workload("count", "hot"),
+    "count, one hot key": Workload(
+        "count", "hot", {"commit.interval.ms": "100"}, keeps_running=True
+    ),
     "copy, 10 KB values": Workload("copy", "large"),
     "page-stats, 4 million views": Workload("page-stats", "views-long"),
 }

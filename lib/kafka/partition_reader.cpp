@@ -1,0 +1,166 @@
+#include "kafka/partition_reader.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "kafka/native.hpp"
+
+namespace weir::detail::kafka {
+namespace {
+
+using Lane = Consumer::Lane;
+
+/// Changing lanes wastes what was fetched, so input that comes in bursts should not do it each
+/// time.
+constexpr std::chrono::seconds calm_before_usual_lane{1};
+
+/// Before 2.2, librdkafka looks at a full queue again only when the broker's thread next wakes, up
+/// to a second later.
+bool needs_nudges() { return library_version() < 0x020200; }
+
+struct Messages {
+  Messages() = default;
+  Messages(const Messages&) = delete;
+  Messages& operator=(const Messages&) = delete;
+  ~Messages() {
+    for (rd_kafka_message_t* message : list) rd_kafka_message_destroy(message);
+  }
+
+  std::vector<rd_kafka_message_t*> list;
+};
+
+}  // namespace
+
+/// The per-partition API, because a reader then starts and stops by itself, on any thread. With
+/// assign() that would race with the other readers' batches.
+struct PartitionReader::Fetcher {
+  Fetcher(PartitionReader& reader, Lane chosen)
+      : lane{chosen},
+        client{reader.consumer_.handle(lane).get()},
+        topic{reader.consumer_.handle(lane).topic(reader.place_.topic)},
+        partition{reader.place_.partition},
+        queue{rd_kafka_queue_new(client)} {
+    rd_kafka_queue_cb_event_enable(
+        queue.get(), [](rd_kafka_t*, void* self) { static_cast<PartitionReader*>(self)->wake_(); },
+        &reader);
+    if (rd_kafka_consume_start_queue(topic, partition, reader.position_, queue.get()) != 0) {
+      check(rd_kafka_last_error(), "read " + reader.place_.name());
+    }
+  }
+  Fetcher(const Fetcher&) = delete;
+  Fetcher& operator=(const Fetcher&) = delete;
+  ~Fetcher() {
+    rd_kafka_queue_cb_event_enable(queue.get(), nullptr, nullptr);
+    rd_kafka_consume_stop(topic, partition);
+  }
+
+  [[nodiscard]] std::size_t waiting() const { return rd_kafka_queue_length(queue.get()); }
+
+  Lane lane;
+  rd_kafka_t* client;
+  rd_kafka_topic_t* topic;
+  std::int32_t partition;
+  Queue queue;
+};
+
+PartitionReader::PartitionReader(Consumer& consumer, TopicPartition place, std::int64_t offset,
+                                 std::function<void()> wake)
+    : consumer_{consumer}, place_{std::move(place)}, wake_{std::move(wake)}, position_{offset} {
+  fetch_in(Lane::usual);
+}
+
+PartitionReader::~PartitionReader() = default;
+
+void PartitionReader::fetch_in(Lane lane) {
+  fetcher_ = std::make_unique<Fetcher>(*this, lane);
+  has_read_ = is_at_end_ = false;
+}
+
+void PartitionReader::note_progress(std::size_t records, std::size_t bytes) {
+  const auto [most_records, most_bytes] = consumer_.queue_limit();
+  const std::size_t queueful = std::min(most_records, most_bytes / ((bytes / records) + 1) + 1);
+  if (std::cmp_less_equal(lag().value_or(0), 2 * queueful)) return;
+  far_behind_at_ = steady_now();
+  if (fetcher_->lane == Lane::backlog) return;
+  consumer_.handle().log().debug("{} is far behind", place_.name());
+  fetch_in(Lane::backlog);
+}
+
+void PartitionReader::note_calm() {
+  if (fetcher_->lane == Lane::usual || steady_now() - far_behind_at_ < calm_before_usual_lane)
+    return;
+  consumer_.handle().log().debug("{} has caught up", place_.name());
+  fetch_in(Lane::usual);
+}
+
+InputBatch PartitionReader::poll(std::size_t limit) {
+  const std::size_t waiting = fetcher_->waiting();
+  limit = std::min(limit, waiting);
+  is_drained_ = limit == 0;
+  if (is_drained_) {
+    if (needs_nudges()) nudge_if_room(0, 0, 0);
+    if (is_at_end_) note_calm();
+    return {};
+  }
+  const auto messages = std::make_shared<Messages>();
+  messages->list.resize(limit);
+  const ssize_t count =
+      rd_kafka_consume_batch_queue(fetcher_->queue.get(), 0, messages->list.data(), limit);
+  messages->list.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+
+  InputBatch batch{{}, messages};
+  batch.records.reserve(messages->list.size());
+  std::size_t bytes = 0;
+  for (const rd_kafka_message_t* message : messages->list) {
+    if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      if (message->offset < position_) continue;
+      read_record(*message, batch.records.emplace_back());
+      position_ = message->offset + 1;
+      has_read_ = true;
+      is_at_end_ = false;
+      bytes += message->len;
+    } else if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+      position_ = std::max(position_, message->offset);
+      is_at_end_ = true;
+    } else if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET ||
+               message->err == RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE) {
+      is_out_of_range_ = true;
+    } else if (!is_retriable(message->err)) {
+      check(message->err, "read " + place_.name(), rd_kafka_message_errstr(message));
+    } else if (warning_.allows(system_now())) {
+      consumer_.handle().log().warning("reading {}: {}", place_.name(),
+                                       rd_kafka_message_errstr(message));
+    }
+  }
+  if (needs_nudges()) nudge_if_room(waiting, limit, bytes);
+  if (!batch.records.empty() && !is_out_of_range_) note_progress(batch.records.size(), bytes);
+  return batch;
+}
+
+std::optional<std::int64_t> PartitionReader::lag() const {
+  if (is_at_end_ && fetcher_->waiting() == 0) return 0;
+  std::int64_t low = 0;
+  std::int64_t high = -1;
+  rd_kafka_get_watermark_offsets(fetcher_->client, place_.topic.c_str(), place_.partition, &low,
+                                 &high);
+  // A mark below the position is left over from an earlier reader.
+  if (high < position_ || (high == position_ && !has_read_)) return std::nullopt;
+  return high - position_;
+}
+
+void PartitionReader::nudge_if_room(std::size_t waiting, std::size_t taken, std::size_t bytes) {
+  const auto [most_waiting, most_bytes] = consumer_.queue_limit();
+  // The queue may have filled while the last batch was being taken.
+  was_full_ = was_full_ || waiting + std::exchange(last_taken_, taken) >= most_waiting;
+  // Its bytes cannot be seen. But if they filled it, they are all taken before it is empty.
+  bytes_since_nudge_ = waiting == 0 ? 0 : bytes_since_nudge_ + bytes;
+  const bool has_room = was_full_ && waiting - taken <= most_waiting * 3 / 4;
+  if (!has_room && bytes_since_nudge_ < most_bytes / 4) return;
+  was_full_ = false;
+  bytes_since_nudge_ = 0;
+  // Any request wakes the broker's thread. This one is cheap, and its answer is not waited for.
+  const PartitionList list = make_list({{place_, RD_KAFKA_OFFSET_END}});
+  rd_kafka_offsets_for_times(fetcher_->client, list.get(), 0);
+}
+
+}  // namespace weir::detail::kafka
