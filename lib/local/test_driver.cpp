@@ -67,7 +67,9 @@ const TestDriver::RawRecord* TestDriver::read(const std::string& topic, std::siz
   return index < records.size() ? &records[index] : nullptr;
 }
 
-detail::StoreCore& TestDriver::find_store(std::size_t store, std::int32_t partition) {
+detail::StoreCore& TestDriver::find_store(const detail::Graph* graph, std::size_t store,
+                                          std::int32_t partition) {
+  implementation_->blueprint.check_made_from(graph);
   return implementation_->cluster.store(store, partition);
 }
 

@@ -203,6 +203,10 @@ class Router {
 
 }  // namespace
 
+void check_runs(const Application& application, const Graph* graph) {
+  ApplicationCore::of(application).runtime.blueprint.check_made_from(graph);
+}
+
 RawPage ask(const Application& application, const Query& query) {
   return Router{ApplicationCore::of(application).runtime, query}.run();
 }

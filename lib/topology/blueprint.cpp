@@ -50,13 +50,17 @@ std::string internal_topic(const std::string& application_id, const std::string&
 }  // namespace
 
 Blueprint::Blueprint(const Topology& topology, const std::string& application_id)
-    : graph_{*Access::inner(topology)} {
+    : original_{Access::inner(topology).get()}, graph_{*original_} {
   if (nodes().empty()) throw UsageError{"the topology has no source"};
   name_topics(application_id);
   trace_flows();
   cut_subtopologies();
   link_subtopologies();
   group_copartitioned();
+}
+
+void Blueprint::check_made_from(const Graph* graph) const {
+  if (graph != original_) throw UsageError{"a store of another topology was used"};
 }
 
 void Blueprint::name_topics(const std::string& application_id) {

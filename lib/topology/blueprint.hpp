@@ -31,6 +31,9 @@ class Blueprint {
   /// Throws UsageError.
   Blueprint(const Topology& topology, const std::string& application_id);
 
+  /// Throws UsageError. Another topology's store would be read as the wrong type.
+  void check_made_from(const Graph* graph) const;
+
   [[nodiscard]] const std::vector<NodeSpec>& nodes() const { return graph_.nodes(); }
   [[nodiscard]] const std::vector<EdgeSpec>& edges() const { return graph_.edges(); }
   [[nodiscard]] const std::vector<StoreSpec>& stores() const { return graph_.stores(); }
@@ -65,6 +68,8 @@ class Blueprint {
   void link_subtopologies();
   void group_copartitioned();
 
+  /// Only for comparing: it may be gone.
+  const Graph* original_;
   Graph graph_;
   std::vector<std::string> topics_;
   std::vector<std::string> changelogs_;

@@ -63,6 +63,7 @@ struct Query {
 
 using RawPage = Page<Windowed<std::string>, std::string>;
 
+void check_runs(const Application& application, const Graph* graph);
 RawPage ask(const Application& application, const Query& query);
 std::string encode_store_key(const Application& application, std::size_t store, const void* key);
 void decode_store_row(const Application& application, std::size_t store, const RawPage::Row& row,
@@ -114,7 +115,11 @@ class Queries {
   }
 
  private:
-  static std::size_t index(const auto& store) { return detail::Access::inner(store).index; }
+  [[nodiscard]] std::size_t index(const auto& store) const {
+    const auto& link = detail::Access::inner(store);
+    detail::check_runs(*application_, link.graph);
+    return link.index;
+  }
 
   [[nodiscard]] std::string encode(const auto& store, const auto& key) const {
     return detail::encode_store_key(*application_, index(store), &key);

@@ -68,7 +68,7 @@ class TestDriver {
   template <class Handle>
   Handle store(const Store<Handle>& store, std::int32_t partition = 0) {
     const auto& link = detail::Access::inner(store);
-    return link.bind(find_store(link.index, partition));
+    return link.bind(find_store(link.graph, link.index, partition));
   }
 
   /// Moves the wall clock, and fires what becomes due.
@@ -95,7 +95,8 @@ class TestDriver {
   void write(const std::string& topic, RawRecord record);
   /// The record lasts as long as the driver. Null past the end.
   const RawRecord* read(const std::string& topic, std::size_t index);
-  detail::StoreCore& find_store(std::size_t store, std::int32_t partition);
+  detail::StoreCore& find_store(const detail::Graph* graph, std::size_t store,
+                                std::int32_t partition);
 
   class Implementation;
   std::unique_ptr<Implementation> implementation_;
@@ -127,13 +128,6 @@ class TestTopic {
                          raw->headers, raw->partition});
     }
     return records;
-  }
-
-  /// As `read`, with only the keys and values.
-  std::vector<std::pair<Key, Value>> read_pairs() {
-    std::vector<std::pair<Key, Value>> pairs;
-    for (auto& record : read()) pairs.emplace_back(std::move(record.key), std::move(record.value));
-    return pairs;
   }
 
  private:

@@ -1,4 +1,5 @@
 #include "support.hpp"
+#include "weir/queries.hpp"
 
 namespace weir::api_test {
 namespace {
@@ -114,6 +115,20 @@ TEST_CASE("flows and stores of another topology are refused") {
   CHECK_THROWS_AS(topology.repartition("b", flow, serde::string, serde::string), UsageError);
   CHECK_THROWS_AS(node.input(flow, &Plain::process), UsageError);
   CHECK_THROWS_AS(topology.processor<Stateful>("c", in, Stateful::Script{}, store), UsageError);
+}
+
+TEST_CASE("a store of another topology cannot be read") {
+  Topology other;
+  const auto foreign = other.key_value_store("store", serde::int64, serde::int64);
+  Topology topology;
+  connect(topology, topology.byte_store("store", {.queryable = true}));
+
+  TestDriver driver{topology};
+  CHECK(error_of<UsageError>([&] { driver.store(foreign); }) == Mentions{"another topology"});
+  const Application application{topology,
+                                {{"application.id", "a"}, {"bootstrap.servers", "localhost"}}};
+  CHECK(error_of<UsageError>([&] { std::ignore = Queries{application}.get(foreign, 1); }) ==
+        Mentions{"another topology"});
 }
 
 TEST_CASE("a topology needs a source") {
