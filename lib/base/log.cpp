@@ -22,4 +22,8 @@ void Log::write(LogLevel level, fmt::string_view format, fmt::format_args args) 
   static_cast<void>(std::fwrite(line.data(), 1, line.size(), stderr));
 }
 
+void warn(const std::function<void(std::string_view)>& listener, std::string_view text) {
+  listener ? listener(printable(text)) : Log{}.warning("{}", text);
+}
+
 }  // namespace weir::detail

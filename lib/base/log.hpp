@@ -47,6 +47,9 @@ class Log {
   Sink sink_;
 };
 
+/// Gives one escaped line to `listener`, or with none to standard error.
+void warn(const std::function<void(std::string_view)>& listener, std::string_view text);
+
 /// Lets a repeating warning through at once, and then only once a period.
 class Throttle {
  public:

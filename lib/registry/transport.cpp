@@ -110,8 +110,7 @@ std::string call(const RegistryOptions& options, const std::string& path,
     if (reply.outcome == CURLE_OK && reply.status == 200) return std::move(reply.body);
     if (!may_pass(reply) || steady_now() >= deadline) throw explain(url, reply);
     if (warning.allows(system_now())) {
-      const std::string text = fmt::format("{}; trying again", explain(url, reply).what());
-      options.on_warning ? options.on_warning(text) : Log{}.warning("{}", text);
+      warn(options.on_warning, fmt::format("{}; trying again", explain(url, reply).what()));
     }
     std::this_thread::sleep_for(pause);
   }

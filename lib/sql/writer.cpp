@@ -175,18 +175,14 @@ class Writer {
       } catch (const Outage& outage) {
         connection_.reset();
         if (steady_now() >= deadline) throw;
-        warn(fmt::format("{}; trying again", outage.what()));
+        if (warning_.allows(system_now()))
+          warn(table_.on_warning, fmt::format("{}; trying again", outage.what()));
       } catch (...) {
         connection_.reset();
         throw;
       }
       std::this_thread::sleep_for(pause);
     }
-  }
-
-  void warn(const std::string& text) {
-    if (!warning_.allows(system_now())) return;
-    table_.on_warning ? table_.on_warning(text) : Log{}.warning("{}", text);
   }
 
   SqlTable table_;

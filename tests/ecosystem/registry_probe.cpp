@@ -1,5 +1,7 @@
 // Decodes the topic "in" and encodes each value again for "out", and as text for "plain".
 
+#include <iostream>
+
 #include "shop.pb.h"
 #include "weir/fluent.hpp"
 #include "weir/registry.hpp"
@@ -48,7 +50,12 @@ Topology build(const Settings& options) {
                            .user = text("user"),
                            .password = text("password"),
                            .ca_file = text("ca"),
-                           .patience = parse_duration(options.get("patience").value_or("1m"))}};
+                           .certificate_file = text("certificate"),
+                           .key_file = text("key"),
+                           .patience = parse_duration(options.get("patience").value_or("1m")),
+                           .on_warning = [](std::string_view warning) {
+                             std::cerr << "told: " + std::string{warning} + "\n";
+                           }}};
   const Framing framing{.subject = text("subject") == "record"         ? Subject::record
                                    : text("subject") == "topic_record" ? Subject::topic_record
                                                                        : Subject::topic,
@@ -70,8 +77,8 @@ Topology build(const Settings& options) {
 int main(int argc, char** argv) {
   Settings options;
   Program program;
-  for (const std::string name :
-       {"url", "user", "password", "ca", "patience", "subject", "register", "header", "format"}) {
+  for (const std::string name : {"url", "user", "password", "ca", "certificate", "key", "patience",
+                                 "subject", "register", "header", "format"}) {
     program.options.push_back({"--" + name, "TEXT", "", [&options, name](const std::string& value) {
                                  options.set(name, value);
                                }});

@@ -48,6 +48,7 @@ Topology build(const Text& database, const Text& mode) {
                 Text{mode == "upsert" ? "PRIMARY KEY" : ""} +
                 R"(, "the ""value""" TEXT, size BIGINT, half FLOAT8, odd BOOLEAN, raw )" + blob +
                 ", at TIMESTAMPTZ)";
+  table.on_warning = [](std::string_view warning) { std::cerr << "told: " + Text{warning} + "\n"; };
   if (mode == "upsert") table.key = {"name"};
   const auto row_of = [](const Text& key, const Text& value) {
     const std::int64_t size = std::ssize(value);

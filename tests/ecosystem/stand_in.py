@@ -15,7 +15,9 @@ from kafka_broker import HOST, Security
 class StandIn(ThreadingHTTPServer):
     """A schema's GUID is its id, as a number."""
 
-    def __init__(self, real: str, security: Security | None = None) -> None:
+    def __init__(
+        self, real: str, security: Security | None = None, *, is_mutual: bool = False
+    ) -> None:
         super().__init__((HOST, 0), _Handler)
         self.real = real
         self.login = f"{security.username}:{security.password}" if security else None
@@ -25,6 +27,9 @@ class StandIn(ThreadingHTTPServer):
         if security:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(security.certificate, security.directory / "key.pem")
+            if is_mutual:
+                context.verify_mode = ssl.CERT_REQUIRED
+                context.load_verify_locations(security.certificate)
             self.socket = context.wrap_socket(self.socket, server_side=True)
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 

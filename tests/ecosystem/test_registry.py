@@ -210,7 +210,7 @@ def test_an_outage_is_waited_out_and_schemas_are_fetched_once(
         .said("error", 503)
     )
     process = probe(apps, stand_in.url, "--format avro").launch("--until-end", settings=SKIP)
-    process.wait_to_say(503, "trying again")
+    process.wait_to_say("told:", 503, "trying again")
     stand_in.requests = 0
     stand_in.is_down = False
     process.wait_for_exit()
@@ -231,4 +231,21 @@ def test_tls_and_a_login(
         assert refused.said(401)
         assert not refused.said("wrong-secret")
         probe(apps, server.url, f"{trust} --password {security.password}").run()
+    assert len(kafka.read("out")) == 1
+
+
+def test_a_client_certificate(
+    kafka: Kafka, apps: Apps, registry: str, python: Python, tmp_path: Path
+) -> None:
+    security = Security(tmp_path / "tls")
+    security.make_certificate()
+    kafka.write("in", [python.record("avro")])
+    login = f"--user {security.username} --password {security.password}"
+    options = f"--format avro --ca {security.certificate} {login}"
+    identity = f"--certificate {security.certificate} --key {security.directory / 'key.pem'}"
+    with closing(StandIn(registry, security, is_mutual=True)) as server:
+        refused = probe(apps, server.url, f"{options} --patience 200ms").run(SKIP, status=1)
+        assert refused.said("error", "schema registry")
+        assert server.requests == 0
+        probe(apps, server.url, f"{options} {identity}").run()
     assert len(kafka.read("out")) == 1

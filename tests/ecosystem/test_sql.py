@@ -134,7 +134,7 @@ def test_an_outage_is_waited_out(
     server.crash()
     try:
         feed(kafka, numbered(100, 200))
-        process.wait_to_say("PostgreSQL", "trying again")
+        process.wait_to_say("told:", "PostgreSQL", "trying again")
         assert app.committed("in") == [100]
     finally:
         server.start()

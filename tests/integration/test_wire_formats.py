@@ -20,6 +20,13 @@ def test_internal_topics_have_kafka_streams_names_and_settings(kafka: Kafka, app
     assert kafka.settings_of(repartition).items() >= (both | passing).items()
 
 
+def test_a_stores_own_changelog_settings_win(kafka: Kafka, apps: Apps) -> None:
+    app = apps.probe("sum")
+    app.run({"topic.segment.ms": "456000", "topic.delete.retention.ms": "789000"})
+    expected = {"segment.ms": "123000", "delete.retention.ms": "789000"}
+    assert kafka.settings_of(app.changelog("sums")).items() >= expected.items()
+
+
 def test_a_key_value_changelog_holds_bare_values_and_tombstones(kafka: Kafka, apps: Apps) -> None:
     app = apps.probe("table", partitions=2)
     time = now() - MINUTE

@@ -76,7 +76,8 @@ void stream_clock(Topology& topology) {
 
 void sum(Topology& topology) {
   auto in = topology.source("in", serde::string, serde::int64);
-  auto store = topology.key_value_store("sums", serde::string, serde::int64);
+  auto store = topology.key_value_store("sums", serde::string, serde::int64,
+                                        {.changelog_settings = {{"segment.ms", "123000"}}});
   auto sums = topology.processor<Sum>("adder", in, store).output();
   topology.sink("out", sums, serde::string, serde::int64);
 }

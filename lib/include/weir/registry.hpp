@@ -30,7 +30,7 @@ struct RegistryOptions {
   std::string key_file = {};
   /// How long a task waits out an outage before it fails. No record is skipped for one.
   Duration patience = std::chrono::minutes{4};
-  /// Told of an outage now and then, in place of standard error.
+  /// Told of an outage now and then, in one line, in place of standard error.
   std::function<void(std::string_view)> on_warning = {};
 };
 
