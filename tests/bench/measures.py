@@ -139,7 +139,7 @@ class Measures:
                         )
 
     def growth(self) -> None:
-        for name in filter(self.is_wanted, GROWTH):
+        for name in [*filter(self.is_wanted, GROWTH)] * self.repeats:
             self._note_run(name, WEIR, self.arena.run(WEIR, GROWTH[name]))
         for threads in (1, 2) * self.repeats * self.is_wanted("workers"):
             command = [str(BUILD / "tests/bench/workers"), str(threads), str(self.seconds * 1000)]
