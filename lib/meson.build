@@ -97,7 +97,7 @@ private_dependencies = [
   threads,
 ]
 foreach name : [
-  'absl_btree', 'absl_hash', 'absl_strings', 'CLI11', 'fmt', 'libxxhash', 'lmdb', 'rdkafka',
+  'absl_btree', 'absl_strings', 'CLI11', 'fmt', 'libxxhash', 'lmdb', 'rdkafka',
   'simdjson',
 ]
   private_dependencies += dependency(name, include_type: 'system')

@@ -12,13 +12,14 @@ NullableBytes bytes_of(const void* data, std::size_t size) {
 
 }  // namespace
 
-void read_record(const rd_kafka_message_t& message, InputRecord& record) {
+void append_record(const rd_kafka_message_t& message, std::vector<InputRecord>& records) {
+  rd_kafka_timestamp_type_t kind{};
+  const Timestamp time = timestamp(rd_kafka_message_timestamp(&message, &kind));
+  // Filled in place, which is faster than zeroing a record or copying its parts.
+  InputRecord& record = records.emplace_back(std::nullopt, std::nullopt, time, message.offset,
+                                             kind == RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME);
   record.key = bytes_of(message.key, message.key_len);
   record.value = bytes_of(message.payload, message.len);
-  record.offset = message.offset;
-  rd_kafka_timestamp_type_t kind{};
-  record.time = timestamp(rd_kafka_message_timestamp(&message, &kind));
-  record.has_append_time = kind == RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME;
 
   rd_kafka_headers_t* headers = nullptr;
   if (rd_kafka_message_headers(&message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return;

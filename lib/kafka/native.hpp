@@ -32,7 +32,7 @@ using Event = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
 using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
 
 /// The record's views lead into the message.
-void read_record(const rd_kafka_message_t& message, InputRecord& record);
+void append_record(const rd_kafka_message_t& message, std::vector<InputRecord>& records);
 
 bool is_retriable(rd_kafka_resp_err_t code);
 

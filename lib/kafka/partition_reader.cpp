@@ -114,7 +114,7 @@ InputBatch PartitionReader::poll(std::size_t limit) {
   for (const rd_kafka_message_t* message : messages->list) {
     if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
       if (message->offset < position_) continue;
-      read_record(*message, batch.records.emplace_back());
+      append_record(*message, batch.records);
       position_ = message->offset + 1;
       has_read_ = true;
       is_at_end_ = false;

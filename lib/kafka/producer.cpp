@@ -113,9 +113,10 @@ void Producer::on_delivery(const rd_kafka_message_t& message) {
     // librdkafka hides the time of a message that has an error.
     auto& code = const_cast<rd_kafka_message_t&>(message).err;
     const rd_kafka_resp_err_t error = std::exchange(code, RD_KAFKA_RESP_ERR_NO_ERROR);
-    InputRecord record;
-    read_record(message, record);
+    std::vector<InputRecord> read;
+    append_record(message, read);
     code = error;
+    InputRecord& record = read.front();
     refusals_.push_back(refusal(message.err, message.rkt, message.partition,
                                 {record.key, record.value, record.time},
                                 std::move(record.headers)));

@@ -53,7 +53,8 @@ Cache::Entry& Cache::touch(std::string_view key) {
   const EntryTable::Hash hash = EntryTable::hash(key);
   Entry* entry = entries_.find(key, hash);
   if (entry == nullptr) return create(key, hash);
-  entry->is_referenced = true;
+  // A needless write of this byte would stall the next read of the seal, which shares its word.
+  if (!entry->is_referenced) entry->is_referenced = true;
   return *entry;
 }
 
@@ -75,7 +76,7 @@ Cache::Entry& Cache::create(std::string_view key, EntryTable::Hash hash) {
   void* place = ::operator new(value_offset(key.size()) + codec_.traits().size, alignment);
   auto* entry = ::new (place) Entry{};
   entry->key_size = static_cast<std::uint32_t>(key.size());
-  std::ranges::copy(key, reinterpret_cast<char*>(entry + 1));
+  key.copy(reinterpret_cast<char*>(entry + 1), key.size());
   try {
     codec_.construct(value(*entry));
   } catch (...) {
@@ -194,19 +195,24 @@ void Cache::undo() {
 }
 
 /// Values are not encoded until the seal, so their sizes are sampled to keep the limit meanwhile.
-/// The larger the values, the rarer the samples, which bounds the cost of a write.
+/// Samples are rarer for large values, which bounds the cost of a write, and while they find little
+/// growth.
 void Cache::sample() {
   constexpr std::int64_t usual_gap = 64;
+  constexpr int most_doublings = 3;
   writes_until_sample_ = usual_gap;
   if (!codec_.traits().owns_memory || !last_written_->is_present()) return;
   try {
     const std::size_t size = encode(value(*last_written_)).size();
+    const std::size_t expected = last_written_->charge;
     weigh(*last_written_, size);
+    const bool has_grown = last_written_->charge > expected + (expected / 4);
+    calm_samples_ = has_grown ? 0 : std::min(calm_samples_ + 1, most_doublings);
     typical_size_ = typical_size_ == 0 ? size : (3 * typical_size_ + size) / 4;
     if (codec_.traits().is_verbatim) {
       writes_until_sample_ = 0;
     } else {
-      writes_until_sample_ += static_cast<std::int64_t>(size / 64);
+      writes_until_sample_ = (usual_gap + static_cast<std::int64_t>(size / 64)) << calm_samples_;
     }
   } catch (const std::exception&) {
     // The value may change before the seal, which reports it if it is still bad.

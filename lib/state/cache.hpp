@@ -159,6 +159,7 @@ class Cache {
 
   Entry* last_written_ = nullptr;
   std::int64_t writes_until_sample_ = 0;
+  int calm_samples_ = 0;
   std::size_t typical_size_ = 0;
   std::string scratch_;
 };

@@ -1,14 +1,17 @@
 #include "state/entry_table.hpp"
 
-#include <absl/hash/hash.h>
-#include <absl/strings/string_view.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include <utility>
 
 namespace weir::detail {
 
 EntryTable::Hash EntryTable::hash(std::string_view key) {
-  return static_cast<Hash>(absl::Hash<absl::string_view>{}({key.data(), key.size()}));
+  // An address differs from run to run, so input cannot be made to collide.
+  static const char seed = 0;
+  return static_cast<Hash>(
+      XXH3_64bits_withSeed(key.data(), key.size(), reinterpret_cast<std::uintptr_t>(&seed)));
 }
 
 void EntryTable::insert(CacheEntry* entry, Hash hash) {

@@ -60,18 +60,17 @@ void LastChanges::list_keys() {
   for_each_record(batches_, [&](const char* record) {
     const std::string_view rest = key_at(record).substr(shared.size());
     SortKey& added = order_.emplace_back(SortKey{{}, record});
-    std::ranges::copy(rest.substr(0, held_bytes), added.bytes.begin());
+    rest.copy(reinterpret_cast<char*>(added.bytes.data()), held_bytes);
     added.bytes.back() = static_cast<unsigned char>(std::min(rest.size(), held_bytes + 1));
   });
 }
 
-std::strong_ordering LastChanges::compare(const SortKey& a, const SortKey& b) {
-  for (const std::size_t half : {0U, 8U}) {
-    const auto number = [&](const SortKey& key) {
-      return load_big_endian<std::uint64_t>(reinterpret_cast<const char*>(&key.bytes[half]));
-    };
-    if (number(a) != number(b)) return number(a) <=> number(b);
-  }
+inline std::strong_ordering LastChanges::compare(const SortKey& a, const SortKey& b) {
+  const auto half = [](const SortKey& key, std::size_t start) {
+    return load_big_endian<std::uint64_t>(reinterpret_cast<const char*>(&key.bytes[start]));
+  };
+  if (half(a, 0) != half(b, 0)) return half(a, 0) <=> half(b, 0);
+  if (half(a, 8) != half(b, 8)) return half(a, 8) <=> half(b, 8);
   if (a.bytes.back() <= held_bytes) return std::strong_ordering::equal;
   return key_at(a.record) <=> key_at(b.record);
 }
@@ -98,7 +97,7 @@ void LastChanges::sort(std::span<SortKey> keys, std::span<SortKey> spare, std::s
     std::array<std::uint32_t, 256> next{};
     std::exclusive_scan(counts.begin(), counts.end(), next.begin(), 0U);
     for (const SortKey& key : keys) spare[next[key.bytes[byte]]++] = key;
-    std::ranges::copy(spare.first(keys.size()), keys.begin());
+    std::copy_n(spare.data(), keys.size(), keys.data());
   }
   for (const std::uint32_t count : counts) {
     if (count > 1) sort(keys.first(count), spare, byte + 1);

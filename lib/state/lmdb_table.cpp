@@ -109,9 +109,9 @@ class Cursor {
     store_big_endian(millis(stored.time), out);
     if (!tail.empty()) {
       store_big_endian(static_cast<std::uint32_t>(tail.size()), out + time_size);
-      std::ranges::copy(tail, out + time_size + tail_length_size);
+      tail.copy(out + time_size + tail_length_size, tail.size());
     }
-    std::ranges::copy(stored.value, out + time_size + extra);
+    stored.value.copy(out + time_size + extra, stored.value.size());
   }
 
   void erase() { check(mdb_cursor_del(cursor_, 0)); }

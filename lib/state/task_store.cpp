@@ -98,10 +98,10 @@ std::optional<Timestamp> TaskStore::read(const StoreKey& key, void* value) {
   return entry.time;
 }
 
-StoreCore::Slot TaskStore::write(CacheEntry& entry) {
+void* TaskStore::write(CacheEntry& entry) {
   entry.state = CacheEntry::State::present;
   entry.time = environment_.call_time;
-  return {cache_.value(entry), &entry.time, {}};
+  return cache_.value(entry);
 }
 
 StoreCore::Slot TaskStore::overwrite(const StoreKey& key) {
@@ -109,7 +109,7 @@ StoreCore::Slot TaskStore::overwrite(const StoreKey& key) {
   if (!local) return {};
   CacheEntry& entry = cache_.touch(*local);
   cache_.will_write(entry);
-  return write(entry);
+  return {write(entry), &entry.time};
 }
 
 StoreCore::Slot TaskStore::modify(const StoreKey& key) {
@@ -118,15 +118,15 @@ StoreCore::Slot TaskStore::modify(const StoreKey& key) {
   if (!local) return {};
   CacheEntry& entry = cache_.load(*local);
   cache_.will_write(entry);
-  const auto previous_time = is_live(entry) ? std::optional{entry.time} : std::nullopt;
-  Slot slot = write(entry);
-  slot.previous_time = previous_time;
-  if (!previous_time) {
-    cache_.codec().reset(slot.value);
+  const bool is_new = !is_live(entry);
+  const Timestamp previous_time = entry.time;
+  void* value = write(entry);
+  if (is_new) {
+    cache_.codec().reset(value);
   } else if (environment_.verify_serdes) {
-    cache_.round_trip(slot.value, slot.value);
+    cache_.round_trip(value, value);
   }
-  return slot;
+  return {value, &entry.time, previous_time, is_new};
 }
 
 bool TaskStore::erase(const StoreKey& key) {

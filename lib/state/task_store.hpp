@@ -75,7 +75,7 @@ class TaskStore final : public StoreCore {
   std::optional<std::string_view> key_to_write(const StoreKey& key);
   void check_writable() const;
   void check_has_no_duplicates() const;
-  Slot write(CacheEntry& entry);
+  void* write(CacheEntry& entry);
   void remove(CacheEntry& entry, Timestamp time);
   void remove_some_expired();
 

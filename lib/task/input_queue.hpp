@@ -33,9 +33,9 @@ class InputQueue {
   Timestamp wait_until(Duration max_idle, Timestamp now);
 
   [[nodiscard]] InputRecord& front() { return batches_.front().records[next_]; }
-  /// The records that follow the first in its batch, once for every `step` of them. Otherwise none.
-  [[nodiscard]] std::span<const InputRecord> upcoming(std::size_t step) const {
-    if (next_ % step != 0) return {};
+  [[nodiscard]] std::size_t place_in_batch() const { return next_; }
+  /// The records that follow the first in its batch.
+  [[nodiscard]] std::span<const InputRecord> upcoming() const {
     return std::span{batches_.front().records}.subspan(next_ + 1);
   }
   /// Throws whatever the serdes throw.

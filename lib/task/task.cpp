@@ -81,7 +81,7 @@ void Task::close() {
 }
 
 template <class Call>
-void Task::run_undoably(const InputRecord* record, Timestamp time, Call call) {
+void Task::run_undoably(const InputRecord* record, Timestamp time, const Call& call) {
   StoreEnvironment& stores = core_.stores.environment();
   const std::size_t output_before = core_.output.size();
   const std::int64_t written_before = core_.totals.written;
@@ -216,8 +216,7 @@ void Task::process_head(InputQueue& input) {
   stream_time = std::max(stream_time, head.time);
   if (!input.source().is_repartition) ++core_.totals.read;
   ++core_.node_records[input.node()];
-  if (const auto next = input.upcoming(StoreSet::most_expected); !next.empty())
-    stores().expect(next);
+  if (input.place_in_batch() % StoreSet::most_expected == 0) stores().expect(input.upcoming());
   run_undoably(&input.front(), head.time, [&] { dataflow_.source(input.node()).send(head); });
   input.pop();
 }

@@ -79,7 +79,7 @@ class Task {
   void run_hooks(std::vector<Hook> hooks, Timestamp time);
   void run_callback(ProcessorSite& site, Timestamp time, const std::function<void()>& callback);
   template <class Call>
-  void run_undoably(const InputRecord* record, Timestamp time, Call call);
+  void run_undoably(const InputRecord* record, Timestamp time, const Call& call);
   void leave_out(Failure failure, const InputRecord* record, Timestamp time);
 
   TaskCore core_;

@@ -6,6 +6,7 @@
 #include "local_state.pb.h"
 #include "state/state_directory.hpp"
 #include "store_rig.hpp"
+#include "weir/json.hpp"
 
 namespace weir::detail::test {
 namespace {
@@ -242,6 +243,29 @@ TEST_CASE("a cache stays within its limit, and says when only a write to storage
   CHECK(flushes >= 20);
   CHECK(highest < limit + (limit / 10));
   CHECK(store.get("0") == std::string(1000, 'x'));
+}
+
+TEST_CASE("a cache notices, before any seal, a value that starts to grow after a long calm") {
+  using Lines = std::vector<std::string>;
+  const Blueprint blueprint = with_store([](Topology& topology) {
+    return topology.key_value_store("lines", serde::string, serde::json<Lines>());
+  });
+  const LocalState state{blueprint, {0}, std::nullopt};
+  StoreSet stores{blueprint, state.bases(), false};
+  stores.environment().is_writable = true;
+  auto store =
+      Access::make<KeyValueStore<std::string, Lines>>(static_cast<StoreCore&>(stores.at(0)));
+  for (int i = 0; i < 100'000; ++i) {
+    store.update("key", [](Lines& lines) { lines.resize(1); });
+    stores.keep();
+  }
+  CHECK(stores.environment().ledger.bytes < 1000);
+  constexpr std::size_t line_bytes = 100;
+  for (std::size_t count = 1; count <= 20'000; ++count) {
+    store.update("key", [&](Lines& lines) { lines.emplace_back(line_bytes, 'x'); });
+    stores.keep();
+    if (count >= 1000) REQUIRE(stores.environment().ledger.bytes > count * line_bytes / 2);
+  }
 }
 
 TEST_CASE("a state directory keeps its id, and a copy of it has another") {

@@ -37,9 +37,11 @@ class Scan {
 class StoreCore {
  public:
   struct Slot {
-    void* value = nullptr;                   ///< Null if the window has expired.
-    Timestamp* time = nullptr;               ///< Preset to the time of the present call.
-    std::optional<Timestamp> previous_time;  ///< Empty if the entry is new.
+    void* value = nullptr;      ///< Null if the window has expired.
+    Timestamp* time = nullptr;  ///< Preset to the time of the present call.
+    /// Not an optional: copying one that was just written stalls the processor.
+    Timestamp previous_time;
+    bool is_new = true;
   };
 
   struct WindowQuery {

@@ -42,7 +42,8 @@ bool update_value(StoreCore& core, const StoreKey& key, Change& change) {
   if (slot.value == nullptr) return false;
   Value& value = *static_cast<Value*>(slot.value);
   if constexpr (std::is_invocable_v<Change&, Value&, Update&>) {
-    Update update{slot.previous_time, *slot.time};
+    Update update{std::nullopt, *slot.time};
+    if (!slot.is_new) update.previous_time = slot.previous_time;
     change(value, update);
     check_store_time(update.time);
     *slot.time = update.time;
