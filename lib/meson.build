@@ -5,6 +5,7 @@ sources = files(
   'actors/clients.cpp',
   'actors/cluster_link.cpp',
   'actors/coordinator_actor.cpp',
+  'actors/election.cpp',
   'actors/global_actor.cpp',
   'actors/input_feed.cpp',
   'actors/lag_watcher.cpp',

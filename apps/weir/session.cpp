@@ -15,7 +15,7 @@ Session::Session(const Config& config) : config_{config}, clients_{config} {
 }
 
 std::set<std::string> Session::members() {
-  return insist([&] { return kafka::describe_group(admin(), id(), timeout); });
+  return insist([&] { return kafka::describe_group(admin(), id(), timeout).members; });
 }
 
 kafka::CommittedOffsets Session::committed() {

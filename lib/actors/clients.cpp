@@ -72,10 +72,16 @@ std::shared_ptr<kafka::Handle> Clients::admin() {
   return admin_;
 }
 
-void Clients::replace_admin() {
-  std::shared_ptr<kafka::Handle> old;
-  const std::scoped_lock lock{admin_mutex_};
-  old.swap(admin_);
+kafka::GroupDescription Clients::describe_group(Duration timeout) {
+  const auto handle = admin();
+  try {
+    return kafka::describe_group(*handle, config_.application_id, timeout);
+  } catch (const kafka::KafkaError&) {
+    // librdkafka can cling to a coordinator that has moved; a new handle does not.
+    const std::scoped_lock lock{admin_mutex_};
+    if (admin_ == handle) admin_.reset();
+    throw;
+  }
 }
 
 std::unique_ptr<kafka::Producer> Clients::make_producer(

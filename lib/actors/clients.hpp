@@ -6,6 +6,7 @@
 #include <string>
 
 #include "config/config.hpp"
+#include "kafka/admin.hpp"
 #include "kafka/consumer.hpp"
 #include "kafka/group.hpp"
 #include "kafka/producer.hpp"
@@ -28,8 +29,8 @@ class Clients {
 
   /// Reads uncommitted, so its end offsets are the true ones.
   [[nodiscard]] std::shared_ptr<kafka::Handle> admin();
-  /// librdkafka can cling to a coordinator that has moved; a new handle does not.
-  void replace_admin();
+  /// Throws KafkaError.
+  [[nodiscard]] kafka::GroupDescription describe_group(Duration timeout);
 
   [[nodiscard]] std::unique_ptr<kafka::Producer> make_producer(
       std::string_view role, kafka::Properties defaults = {},

@@ -58,8 +58,8 @@ ClusterLink::ClusterLink(Runtime& runtime, Supervisor& supervisor, const Errands
       on_halt_{std::move(on_halt)},
       log_{runtime.config.coordination_topic(), 0},
       shape_{shape_of(runtime.blueprint, partitioning)},
-      member_{settings_of(runtime), shape_, *this} {
-  runtime.clients->group().join(log_.topic, wake_);
+      member_{settings_of(runtime), shape_, *this},
+      election_{runtime, errands, wake_} {
   member_.renew("");
   open_producer();
 }
@@ -79,7 +79,7 @@ void ClusterLink::set_partitioning(const Partitioning& partitioning) {
 }
 
 void ClusterLink::step() {
-  if (const auto change = runtime_.clients->group().poll()) member_.on_rebalance(change->is_leader);
+  if (const auto change = election_.step()) member_.on_rebalance(change->is_leader);
   reader_ ? read_log() : open_reader();
   producer_->poll(0ms);
   if (producer_->has_refusals()) {
@@ -184,15 +184,7 @@ void ClusterLink::find_log_end(std::int64_t round) {
 
 void ClusterLink::describe_group(std::int64_t round) {
   ask_for_leader(
-      [](Runtime& runtime) {
-        try {
-          return kafka::describe_group(*runtime.clients->admin(), runtime.config.application_id,
-                                       call_timeout);
-        } catch (const kafka::KafkaError&) {
-          runtime.clients->replace_admin();
-          throw;
-        }
-      },
+      [](Runtime& runtime) { return runtime.clients->describe_group(call_timeout).members; },
       [round](cluster::Leader& leader, const std::set<std::string>& members) {
         leader.on_group(round, members);
       });

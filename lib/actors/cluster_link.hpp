@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "actors/election.hpp"
 #include "actors/errands.hpp"
 #include "actors/supervisor.hpp"
 #include "cluster/member.hpp"
@@ -62,6 +63,7 @@ class ClusterLink final : private cluster::MemberEffects {
   TopicPartition log_;
   cluster::Shape shape_;
   cluster::Member member_;
+  Election election_;
 
   std::unique_ptr<kafka::Producer> producer_;
   std::unique_ptr<kafka::PartitionReader> reader_;

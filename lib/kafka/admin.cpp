@@ -129,7 +129,7 @@ void delete_records(Handle& handle, const Offsets& before, Duration timeout) {
   });
 }
 
-std::set<std::string> describe_group(Handle& handle, const std::string& group, Duration timeout) {
+GroupDescription describe_group(Handle& handle, const std::string& group, Duration timeout) {
   const std::string action = "describe group " + group;
   const Event reply = call(handle, action, timeout, [&](auto* options, auto* replies) {
     const char* name = group.c_str();
@@ -140,13 +140,18 @@ std::set<std::string> describe_group(Handle& handle, const std::string& group, D
   if (const auto* error = rd_kafka_ConsumerGroupDescription_error(groups.front())) {
     check(rd_kafka_error_code(error), action);
   }
-  std::set<std::string> members;
+  GroupDescription description;
+  description.is_stable = rd_kafka_ConsumerGroupDescription_state(groups.front()) ==
+                          RD_KAFKA_CONSUMER_GROUP_STATE_STABLE;
   const std::size_t count = rd_kafka_ConsumerGroupDescription_member_count(groups.front());
   for (std::size_t i = 0; i < count; ++i) {
-    members.emplace(rd_kafka_MemberDescription_client_id(
-        rd_kafka_ConsumerGroupDescription_member(groups.front(), i)));
+    const auto* member = rd_kafka_ConsumerGroupDescription_member(groups.front(), i);
+    description.members.emplace(rd_kafka_MemberDescription_client_id(member));
+    const auto* partitions =
+        rd_kafka_MemberAssignment_partitions(rd_kafka_MemberDescription_assignment(member));
+    if (partitions != nullptr && partitions->cnt > 0) description.has_assignment = true;
   }
-  return members;
+  return description;
 }
 
 }  // namespace weir::detail::kafka

@@ -20,6 +20,15 @@ struct NewTopic {
   Properties settings = {};
 };
 
+struct GroupDescription {
+  /// Their client ids.
+  std::set<std::string> members;
+  /// False during a rebalance, and with no members.
+  bool is_stable = false;
+  /// Whether any member has a partition.
+  bool has_assignment = false;
+};
+
 /// A topic that exists already is no error.
 void create_topics(Handle& handle, const std::vector<NewTopic>& topics, Duration timeout);
 
@@ -33,7 +42,6 @@ std::map<std::string, Properties> describe_topics(Handle& handle,
 void delete_records(Handle& handle, const Offsets& before, Duration timeout);
 
 std::set<std::string> list_groups(Handle& handle, Duration timeout);
-/// The members' client ids.
-std::set<std::string> describe_group(Handle& handle, const std::string& group, Duration timeout);
+GroupDescription describe_group(Handle& handle, const std::string& group, Duration timeout);
 
 }  // namespace weir::detail::kafka

@@ -25,7 +25,8 @@ Group::Group(Properties properties, const std::string& id, Diagnostics& diagnost
                     conf, [](rd_kafka_t* client, rd_kafka_resp_err_t event,
                              rd_kafka_topic_partition_list_t* partitions, void* opaque) {
                       auto& group = Handle::owner_of<Group>(opaque);
-                      if (event != RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS) {
+                      group.has_joined_ = event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+                      if (!group.has_joined_) {
                         rd_kafka_assign(client, nullptr);
                         return;
                       }
@@ -45,10 +46,15 @@ Group::~Group() {
 }
 
 void Group::join(const std::string& topic, std::function<void()> wake) {
+  topic_ = topic;
   wake_ = std::move(wake);
   rd_kafka_queue_cb_event_enable(
       queue_, [](rd_kafka_t*, void* self) { static_cast<Group*>(self)->wake_(); }, this);
-  check(rd_kafka_subscribe(handle_.get(), make_list({{{topic, RD_KAFKA_PARTITION_UA}, 0}}).get()),
+  join_again();
+}
+
+void Group::join_again() {
+  check(rd_kafka_subscribe(handle_.get(), make_list({{{topic_, RD_KAFKA_PARTITION_UA}, 0}}).get()),
         "join the group");
 }
 

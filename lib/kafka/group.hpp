@@ -21,7 +21,7 @@ struct CommittedOffset {
 using CommittedOffsets = std::map<TopicPartition, CommittedOffset>;
 
 /// This process in the application's consumer group, which holds the offsets, notices the dead and
-/// elects a leader. `join`, `poll` and `leave` are for one thread; the rest are for any.
+/// elects a leader. Joining, `poll` and `leave` are for one thread; the rest are for any.
 class Group {
  public:
   struct Change {
@@ -36,8 +36,11 @@ class Group {
 
   /// `wake` is called from one of librdkafka's threads when there is something to poll.
   void join(const std::string& topic, std::function<void()> wake);
+  void join_again();
   /// Empty unless a rebalance has ended. Throws KafkaError if the group can never be joined.
   std::optional<Change> poll();
+  /// False again from the start of each rebalance to its end.
+  [[nodiscard]] bool has_joined() const { return has_joined_; }
   /// Whether joining was last refused because the members speak another protocol, as Java's do.
   [[nodiscard]] bool is_shut_out() const { return is_shut_out_; }
   void leave(Duration timeout);
@@ -51,8 +54,10 @@ class Group {
   [[nodiscard]] Handle& handle() { return handle_; }
 
  private:
+  std::string topic_;
   std::function<void()> wake_;
   std::optional<Change> change_;
+  bool has_joined_ = false;
   bool is_shut_out_ = false;
   /// A member's requests queue up behind its JoinGroup, which can take a whole session timeout.
   Handle outsider_;

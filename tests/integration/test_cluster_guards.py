@@ -32,6 +32,21 @@ def test_a_deleted_coordination_log_is_made_again_and_all_start_afresh(
     fleet.check(guarantee)
 
 
+def test_a_rebalance_that_misses_the_coordination_log_is_repeated(kafka: Kafka, apps: Apps) -> None:
+    fleet = Fleet(apps, EXACTLY_ONCE)
+    with fleet.traffic():
+        processes = [fleet.launch("a"), fleet.launch("b")]
+        fleet.wait_for_balance(*processes)
+        # Its leaving makes the group rebalance.
+        with kafka.member(fleet.app.id, "out", "range"):
+            kafka.delete(fleet.coordination, wait=False)
+        for process in processes:
+            process.wait_to_say("going back to the last commit")
+        fleet.wait_for_progress()
+        fleet.wait_for_balance(*processes)
+    fleet.check_exact()
+
+
 @under(AT_LEAST_ONCE, EXACTLY_ONCE)
 def test_a_leader_that_finds_no_plan_gives_out_no_task_that_is_still_running(
     kafka: Kafka, apps: Apps, guarantee: Settings
