@@ -109,11 +109,18 @@ class CountViews final : public weir::Processor<std::string, std::string> {
   }
 
   void emit(Windows::Range windows) {
-    for (const auto& [key, stats] : windows) emit(key.window.start, stats);
+    for (const auto& window : windows) {
+      const Timestamp start = window.key().window.start;
+      // A window that cannot be written must not take along the view that has closed it.
+      context_->isolate(key_of(start, window.value()), window.value(), start,
+                        [&] { emit(start, window.value()); });
+    }
   }
 
-  void emit(Timestamp start, const Stats& stats) {
-    out.forward({stats.page, start.time_since_epoch().count()}, stats);
+  void emit(Timestamp start, const Stats& stats) { out.forward(key_of(start, stats), stats); }
+
+  static PageWindow key_of(Timestamp start, const Stats& stats) {
+    return {stats.page, start.time_since_epoch().count()};
   }
 
   Windows windows_;

@@ -2,16 +2,17 @@
 
 #include <algorithm>
 
-#include "actors/start_positions.hpp"
 #include "base/random_id.hpp"
 
 namespace weir::detail {
 
 using namespace std::chrono_literals;
 
-ChangelogActor::ChangelogActor(Runtime& runtime, TaskId task, std::shared_ptr<CopyGauge> gauge,
+ChangelogActor::ChangelogActor(Runtime& runtime, ActorSystem& actors, TaskId task,
+                               std::shared_ptr<CopyGauge> gauge,
                                detail::Address<CoordinatorMessage> coordinator)
     : runtime_{runtime},
+      actors_{actors},
       task_{task},
       gauge_{std::move(gauge)},
       coordinator_{std::move(coordinator)} {}
@@ -33,6 +34,8 @@ void ChangelogActor::handle(ChangelogMessage& message) {
     add(*committed);
   } else if (auto* inspect = std::get_if<Inspect>(&message)) {
     inspections_.push_back(std::move(*inspect));
+  } else if (const auto* done = std::get_if<ErrandDone>(&message)) {
+    done->continuation();
   }
   work();
 }
@@ -45,7 +48,9 @@ void ChangelogActor::on_exception(const std::exception_ptr& error) {
 }
 
 void ChangelogActor::take_role(Role role) {
-  role_ = role;
+  // A restore's repairs end with it; a standby's readers go on.
+  if (std::exchange(role_, role) == Role::restoring) replica_->stop_reading();
+  ++question_;
   runtime_.meter.forget(this);
   prepare_at_ = role_since_ = steady_now();
   task_actor_ = {};
@@ -55,7 +60,8 @@ void ChangelogActor::take_role(Role role) {
 void ChangelogActor::add(Committed& committed) {
   // A commit that ended after its task did is read from the changelog instead.
   if (role_ != Role::active || committed.generation != restored_.generation) return;
-  replica_->add_committed(committed);
+  replica_->add_committed(committed, restored_.history.lineage);
+  if (committed.seal.number == 0) return;
   const Blueprint& blueprint = runtime_.blueprint;
   const Subtopology& part = blueprint.subtopology(task_.subtopology);
   for (const std::size_t source : part.sources) {
@@ -79,58 +85,111 @@ void ChangelogActor::work() {
   const bool has_more = replica_->pump();
   if (replica_->has_lost_place() && !prepare_at_) prepare_at_ = steady_now();
   if (role_ == Role::restoring && !prepare_at_ && replica_->has_reached_ends()) hand_over();
+  const bool is_held_back = role_ == Role::standby && !prepare_at_ && replica_->is_held_back();
+  if (is_held_back) ask_for_limits();
   const bool is_clean = !replica_->state().is_dirty();
   const Instant due = replica_->flush_due();
   if (is_urgent_ || (is_clean && unflushed_seal_) || due <= steady_now()) flush();
 
   if (!inspections_.empty()) answer_inspections();
   gauge_->position = replica_->position();
-  const bool is_warm = role_ == Role::standby && !prepare_at_ &&
-                       replica_->lag().value_or(INT64_MAX) <= runtime_.config.acceptable_lag;
+  const bool is_warm =
+      role_ == Role::standby && !prepare_at_ &&
+      (is_held_back || replica_->lag().value_or(INT64_MAX) <= runtime_.config.acceptable_lag);
   if (!gauge_->is_warm.exchange(is_warm) && is_warm) coordinator_.send(Wake{});
 
   if (has_more && !std::exchange(is_continuing_, true)) self().send(Wake{});
   alarm_at(std::min(replica_->flush_due(), prepare_at_.value_or(Instant::max())));
+  if (replica_->is_repairing()) alarm_at(steady_now() + 5ms);
   // A restore reports a stall, and a standby with no news is still caught up.
   if (role_ != Role::active) alarm_at(steady_now() + (role_ == Role::restoring ? 200ms : 5000ms));
 }
 
 void ChangelogActor::prepare() {
-  try {
-    prepare_at_.reset();
-    role_ == Role::standby ? prepare_standby() : prepare_restore();
-  } catch (const kafka::KafkaError& error) {
-    if (!error.is_retriable()) throw;
-    prepare_at_ = steady_now() + 50ms;
-    if (steady_now() - role_since_ > 5s && trouble_warning_.allows(system_now())) {
-      runtime_.config.log.warning("task {} is waiting: {}", task_.name(), error.what());
-    }
+  prepare_at_ = Instant::max();
+  Errands{runtime_, actors_, self()}.run(
+      [task = task_, places = replica_->places(),
+       is_restoring = role_ == Role::restoring](Runtime& runtime) {
+        Survey survey;
+        try {
+          // The offsets first: a commit that they include has then written all of its changelog
+          // records.
+          survey.committed = fetch_committed(runtime, task);
+          survey.changelogs = measure_logs(runtime, places);
+          if (is_restoring) survey.inputs = survey_inputs(runtime, task, survey.committed);
+        } catch (const kafka::KafkaError& error) {
+          if (!error.is_retriable()) throw;
+          survey.trouble = error.what();
+        }
+        return survey;
+      },
+      [this, question = ++question_](const std::optional<Survey>& survey) {
+        if (question == question_) on_survey(survey.value());
+      });
+}
+
+void ChangelogActor::on_survey(Survey survey) {
+  prepare_at_.reset();
+  if (!survey.trouble)
+    return role_ == Role::standby ? prepare_standby(survey) : prepare_restore(std::move(survey));
+  prepare_at_ = steady_now() + 50ms;
+  if (steady_now() - role_since_ > 5s && trouble_warning_.allows(system_now())) {
+    runtime_.config.log.warning("task {} is waiting: {}", task_.name(), *survey.trouble);
   }
 }
 
-void ChangelogActor::prepare_standby() {
-  const std::int64_t lineage =
-      ChangelogHistory::lineage_in(merged_numbers(fetch_committed(runtime_, task_)));
-  if (lineage == 0) {
-    // The active task commits one as soon as it runs.
+void ChangelogActor::prepare_standby(const Survey& survey) {
+  const CommittedHistory committed{survey.committed};
+  replica_->measure(survey.changelogs, committed);
+  // The active task commits a lineage as soon as it runs. It also decides about a lost changelog,
+  // of which these files may be the last copy.
+  if (committed.lineage() == 0 || replica_->has_lost_changelog()) {
+    replica_->stop_reading();
     prepare_at_ = steady_now() + 200ms;
     return;
   }
-  replica_->measure_logs();
-  replica_->adopt_lineage(lineage);
+  replica_->adopt_lineage(committed.lineage());
   replica_->read(false);
 }
 
-void ChangelogActor::prepare_restore() {
-  // The offsets first: a commit that they include has then written all of its changelog records.
-  InputPositions committed = fetch_committed(runtime_, task_);
-  restored_.history =
-      ChangelogHistory::resume(merged_numbers(committed), replica_->measure_logs(), random_id());
-  restored_.positions = choose_start(runtime_, task_, std::move(committed));
-  for (const auto& [topic, position] : restored_.positions) {
-    stream_time_ = std::max(stream_time_, position.metadata.partition_time);
+void ChangelogActor::ask_for_limits() {
+  if (!limits_pace_.try_begin()) return alarm_at(limits_pace_.next());
+  Errands{runtime_, actors_, self()}.run(
+      [task = task_](Runtime& runtime) { return CommittedHistory{fetch_committed(runtime, task)}; },
+      [this, question = question_](const std::optional<CommittedHistory>& committed) {
+        limits_pace_.rest(200ms);
+        if (!committed || question != question_) return;
+        if (committed->lineage() == replica_->state().metadata().lineage)
+          return replica_->raise_limits(*committed);
+        prepare_at_ = steady_now();
+      });
+}
+
+void ChangelogActor::prepare_restore(Survey survey) {
+  const CommittedHistory committed{survey.committed};
+  const LocalMetadata& files = replica_->state().metadata();
+  replica_->measure(survey.changelogs, committed);
+  const bool is_own_history = committed.lineage() == 0 || committed.lineage() == files.lineage;
+  bool needs_new_lineage = committed.lineage() == 0;
+  restored_.positions.clear();
+  for (InputFacts& input : survey.inputs) {
+    const auto processed = files.input_offsets.find(input.place.topic);
+    if (is_own_history && processed != files.input_offsets.end())
+      input.processed = processed->second;
+    input.has_state =
+        std::ranges::any_of(survey.changelogs, [](const auto& log) { return log.second.end > 0; });
+    const InputStart start = choose_start(runtime_.config, input);
+    restored_.positions[input.place.topic] = start.position;
+    stream_time_ = std::max(stream_time_, start.position.metadata.partition_time);
+    // A SQL sink would take the records at those offsets for ones that it has written.
+    needs_new_lineage = needs_new_lineage || start.repeats_offsets;
   }
-  replica_->adopt_lineage(restored_.history.lineage);
+  replica_->fill_from_sources(survey.inputs);
+  needs_new_lineage = replica_->settle_lost_changelogs() || needs_new_lineage;
+  restored_.history.lineage = needs_new_lineage ? random_id() : committed.lineage();
+  // Files that are good keep their lineage until the new one is committed.
+  replica_->adopt_lineage(committed.lineage() != 0 ? committed.lineage()
+                                                   : restored_.history.lineage);
   warn_of_unlogged_gap();
   replica_->read(true);
 }
@@ -154,6 +213,7 @@ void ChangelogActor::hand_over() {
   if (!flush()) return;
   replica_->stop_reading();
   role_ = Role::active;
+  restored_.history.ends = replica_->ends();
   Restored restored = restored_;
   restored.stores = replica_->state().bases();
   coordinator_.send(std::move(restored));

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "actors/messages.hpp"
+#include "actors/errands.hpp"
 #include "actors/replica.hpp"
 
 namespace weir::detail {
@@ -19,11 +19,20 @@ struct CopyGauge {
 /// The only writer of one task's local copy, whether that is active, restoring or a standby.
 class ChangelogActor final : public Actor<ChangelogMessage> {
  public:
-  ChangelogActor(Runtime& runtime, TaskId task, std::shared_ptr<CopyGauge> gauge,
-                 detail::Address<CoordinatorMessage> coordinator);
+  ChangelogActor(Runtime& runtime, ActorSystem& actors, TaskId task,
+                 std::shared_ptr<CopyGauge> gauge, detail::Address<CoordinatorMessage> coordinator);
 
  private:
   enum class Role { none, standby, restoring, active };
+
+  struct Survey {
+    InputPositions committed;
+    LogExtents changelogs;
+    /// Only for a restore.
+    std::vector<InputFacts> inputs;
+    /// Why Kafka could not answer, if it could not.
+    std::optional<std::string> trouble;
+  };
 
   void handle(ChangelogMessage& message) override;
   void on_exception(const std::exception_ptr& error) override;
@@ -32,8 +41,10 @@ class ChangelogActor final : public Actor<ChangelogMessage> {
   void add(Committed& committed);
   void work();
   void prepare();
-  void prepare_standby();
-  void prepare_restore();
+  void on_survey(Survey survey);
+  void prepare_standby(const Survey& survey);
+  void prepare_restore(Survey survey);
+  void ask_for_limits();
   void hand_over();
   void warn_of_unlogged_gap();
   void answer_inspections();
@@ -42,6 +53,7 @@ class ChangelogActor final : public Actor<ChangelogMessage> {
   void close();
 
   Runtime& runtime_;
+  ActorSystem& actors_;
   TaskId task_;
   std::shared_ptr<CopyGauge> gauge_;
   detail::Address<CoordinatorMessage> coordinator_;
@@ -50,6 +62,9 @@ class ChangelogActor final : public Actor<ChangelogMessage> {
   Role role_ = Role::none;
   /// When to next ask Kafka what the role needs to know. Empty once it has answered.
   std::optional<Instant> prepare_at_;
+  /// Counts the questions, so that an answer for an earlier role is dropped.
+  std::uint64_t question_ = 0;
+  Pace limits_pace_;
   Instant role_since_;
   Throttle trouble_warning_{std::chrono::seconds{10}};
   Restored restored_{};

@@ -72,11 +72,16 @@ std::shared_ptr<kafka::Handle> Clients::admin() {
   return admin_;
 }
 
-kafka::GroupDescription Clients::describe_group(Duration timeout) {
+kafka::GroupDescription Clients::describe_group() {
   const auto handle = admin();
   try {
-    return kafka::describe_group(*handle, config_.application_id, timeout);
+    // Each failure leaves a new handle, which must be given the time for its handshakes.
+    const std::chrono::seconds timeout{1 << std::min(describe_failures_.load(), 3)};
+    auto description = kafka::describe_group(*handle, config_.application_id, timeout);
+    describe_failures_ = 0;
+    return description;
   } catch (const kafka::KafkaError&) {
+    ++describe_failures_;
     // librdkafka can cling to a coordinator that has moved; a new handle does not.
     const std::scoped_lock lock{admin_mutex_};
     if (admin_ == handle) admin_.reset();
@@ -86,10 +91,11 @@ kafka::GroupDescription Clients::describe_group(Duration timeout) {
 
 std::unique_ptr<kafka::Producer> Clients::make_producer(
     std::string_view role, kafka::Properties defaults,
-    const std::optional<std::string>& transactional_id) {
-  return std::make_unique<kafka::Producer>(
-      properties(config_.clients.producer, role, std::move(defaults)), diagnostics_,
-      transactional_id);
+    const std::optional<std::string>& transactional_id, const kafka::Properties& fixed) {
+  defaults.try_emplace("allow.auto.create.topics", "false");
+  kafka::Properties given = properties(config_.clients.producer, role, std::move(defaults));
+  for (const auto& [name, value] : fixed) given[name] = value;
+  return std::make_unique<kafka::Producer>(std::move(given), diagnostics_, transactional_id);
 }
 
 }  // namespace weir::detail

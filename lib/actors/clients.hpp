@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -30,11 +31,12 @@ class Clients {
   /// Reads uncommitted, so its end offsets are the true ones.
   [[nodiscard]] std::shared_ptr<kafka::Handle> admin();
   /// Throws KafkaError.
-  [[nodiscard]] kafka::GroupDescription describe_group(Duration timeout);
+  [[nodiscard]] kafka::GroupDescription describe_group();
 
+  /// It creates no topic, unless `defaults` allow that. `fixed` win over the user's settings.
   [[nodiscard]] std::unique_ptr<kafka::Producer> make_producer(
       std::string_view role, kafka::Properties defaults = {},
-      const std::optional<std::string>& transactional_id = {});
+      const std::optional<std::string>& transactional_id = {}, const kafka::Properties& fixed = {});
 
   /// This process's name in the group.
   [[nodiscard]] const std::string& member_name() const { return member_name_; }
@@ -53,6 +55,7 @@ class Clients {
   std::unique_ptr<kafka::Consumer> logs_;
   std::mutex admin_mutex_;
   std::shared_ptr<kafka::Handle> admin_;
+  std::atomic<int> describe_failures_ = 0;
 };
 
 }  // namespace weir::detail

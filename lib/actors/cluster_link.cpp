@@ -41,6 +41,34 @@ std::string names_of(const cluster::TaskSet& tasks) {
   return fmt::format("[{}]", fmt::join(names, " "));
 }
 
+/// As Clients names them.
+bool is_weirs_name(std::string_view client_id) {
+  constexpr std::size_t digits = 16;
+  return client_id.size() > digits &&
+         client_id.find_last_not_of("0123456789abcdef") == client_id.size() - digits - 1 &&
+         client_id[client_id.size() - digits - 1] == '-';
+}
+
+cluster::Incarnation fence_producer(Runtime& runtime, cluster::Incarnation incarnation) {
+  const std::string id = runtime.transactional_id(incarnation);
+  const auto producer = runtime.clients->make_producer("fence", {}, id);
+  for (const Instant deadline = steady_now() + connect_timeout;;) {
+    try {
+      // Connects at once; otherwise librdkafka asks for its producer id only after a pause.
+      kafka::partition_count(producer->handle(), runtime.config.coordination_topic(), call_timeout);
+      producer->init_transactions(call_timeout);
+      runtime.config.log.info("fenced {}", id);
+      return incarnation;
+    } catch (const kafka::PermanentError&) {
+      throw;
+    } catch (const kafka::KafkaError& error) {
+      if (error.is_retriable() && !runtime.has_stopped && steady_now() < deadline) continue;
+      // Such as being fenced in turn by another leader. The next try has a new producer.
+      throw kafka::KafkaError{error.what(), true};
+    }
+  }
+}
+
 std::int64_t log_edge(Runtime& runtime, kafka::Edge edge) {
   const TopicPartition log{runtime.config.coordination_topic(), 0};
   return kafka::list_offsets(*runtime.clients->admin(), {log}, edge, call_timeout).at(log);
@@ -67,8 +95,7 @@ ClusterLink::ClusterLink(Runtime& runtime, Supervisor& supervisor, const Errands
 void ClusterLink::open_producer() {
   producer_ = runtime_.clients->make_producer(
       "coordination",
-      {{"allow.auto.create.topics", "false"},
-       {"linger.ms", "0"},
+      {{"linger.ms", "0"},
        {"message.timeout.ms", std::to_string(runtime_.config.session_timeout.count())}});
 }
 
@@ -85,8 +112,7 @@ void ClusterLink::step() {
   if (producer_->has_refusals()) {
     last_refusal_ = steady_now();
     if (log_warning_.allows(system_now())) {
-      runtime_.config.log.warning("cannot write to {}: {}", log_.topic,
-                                  producer_->take_refusals().front().reason);
+      runtime_.config.log.warning("{}", producer_->take_refusals().front().reason);
     }
     open_producer();
   }
@@ -136,15 +162,16 @@ void ClusterLink::say_what_is_awaited() {
   const cluster::SharedPlan& plan = member_.log().plan();
   const bool is_other_topology = member_.is_placed() && plan->shape.hash != shape_.hash;
   // The broker lets in strangers that share an assignor, and the first plan waits to hear from all.
-  const bool is_shut_out = runtime_.clients->group().is_shut_out() ||
-                           (!plan && member_.leader() != nullptr && steady_now() - started_ > 5s);
+  const bool has_strangers = !plan && member_.leader() != nullptr && !strangers_.empty();
+  const bool is_shut_out = runtime_.clients->group().is_shut_out() || has_strangers;
   if ((!is_shut_out && !is_other_topology) || !waiting_notice_.allows(system_now())) return;
   runtime_.config.log.warning(
-      "waiting for {} to leave the group {}",
+      "waiting for {} to leave the group {}{}",
       is_shut_out ? "members that are not Weir's, such as a Java application's (they linger for "
                     "their session timeout after they stop),"
                   : "the processes that run another topology",
-      runtime_.config.application_id);
+      runtime_.config.application_id,
+      has_strangers ? fmt::format(": {}", fmt::join(strangers_, ", ")) : "");
 }
 
 void ClusterLink::halt_application(const std::string& reason) {
@@ -183,32 +210,25 @@ void ClusterLink::find_log_end(std::int64_t round) {
 }
 
 void ClusterLink::describe_group(std::int64_t round) {
-  ask_for_leader(
-      [](Runtime& runtime) { return runtime.clients->describe_group(call_timeout).members; },
-      [round](cluster::Leader& leader, const std::set<std::string>& members) {
-        leader.on_group(round, members);
-      });
+  ask_for_leader([](Runtime& runtime) { return runtime.clients->describe_group().members; },
+                 [this, round](cluster::Leader& leader, const std::set<std::string>& members) {
+                   strangers_.clear();
+                   std::ranges::remove_copy_if(members, std::back_inserter(strangers_),
+                                               is_weirs_name);
+                   leader.on_group(round, members);
+                 });
 }
 
 void ClusterLink::fence(cluster::Incarnation incarnation) {
-  ask_for_leader(
-      [incarnation](Runtime& runtime) {
-        const auto producer =
-            runtime.clients->make_producer("fence", {}, runtime.transactional_id(incarnation));
-        kafka::partition_count(producer->handle(), runtime.config.coordination_topic(),
-                               call_timeout);
-        try {
-          producer->init_transactions(4 * call_timeout);
-        } catch (const kafka::PermanentError&) {
-          throw;
-        } catch (const kafka::KafkaError& error) {
-          // Such as being fenced in turn by another leader. The next try has a new producer.
-          throw kafka::KafkaError{error.what(), true};
-        }
-        runtime.config.log.info("fenced {}", runtime.transactional_id(incarnation));
-        return incarnation;
-      },
-      [](cluster::Leader& leader, cluster::Incarnation fenced) { leader.on_fenced(fenced); });
+  // On a slow link a try outlasts the leader's round, and a second would only fence the first.
+  if (!being_fenced_.insert(incarnation).second) return;
+  errands_.run([incarnation](Runtime& runtime) { return fence_producer(runtime, incarnation); },
+               [this, incarnation](std::optional<cluster::Incarnation> fenced) {
+                 being_fenced_.erase(incarnation);
+                 cluster::Leader* leader = member_.leader();
+                 if (leader == nullptr) return;
+                 fenced ? leader->on_fenced(incarnation) : leader->on_trouble(steady_now());
+               });
 }
 
 void ClusterLink::trim_log(std::int64_t offset) { runtime_.purge_list.add(log_, offset); }

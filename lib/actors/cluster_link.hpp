@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "actors/election.hpp"
 #include "actors/errands.hpp"
@@ -74,7 +76,9 @@ class ClusterLink final : private cluster::MemberEffects {
   cluster::TaskSet standby_;
   bool is_behind_on_partitions_ = false;
   Instant last_refusal_;
-  Instant started_ = steady_now();
+  /// Members of the group whose names are not those that Weir gives.
+  std::vector<std::string> strangers_;
+  std::set<cluster::Incarnation> being_fenced_;
   Throttle waiting_notice_{std::chrono::seconds{10}};
   Throttle log_warning_;
 };

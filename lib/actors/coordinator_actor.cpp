@@ -86,7 +86,9 @@ void CoordinatorActor::start() {
                          [this](std::int64_t incarnation) {
                            if (cluster_) cluster_->member().on_ready(incarnation);
                          },
-                         [this](const std::string& why) { cluster_->member().renew(why); }});
+                         [this](const std::string& why) {
+                           if (cluster_) cluster_->member().renew(why);
+                         }});
   lag_watcher_ = std::make_unique<LagWatcher>(runtime_, *supervisor_, *errands_);
   cluster_ = std::make_unique<ClusterLink>(
       runtime_, *supervisor_, *errands_, partitioning_,
@@ -140,19 +142,7 @@ void CoordinatorActor::keep_house() {
         },
         [this](const auto& /*done*/) { metrics_pace_.rest(runtime_.config.metrics_interval); });
   }
-  if (!runtime_.purge_list.empty() && purge_pace_.try_begin()) {
-    errands_->run(
-        [](Runtime& runtime) {
-          try {
-            kafka::delete_records(*runtime.clients->admin(), runtime.purge_list.take(), 5s);
-          } catch (const kafka::KafkaError& error) {
-            // Only space is at stake, and the next purge covers this one.
-            runtime.config.log.debug("{}", error.what());
-          }
-          return Unit{};
-        },
-        [this](const auto& /*done*/) { purge_pace_.rest(runtime_.config.purge_interval); });
-  }
+  if (!runtime_.purge_list.empty() && purge_pace_.try_begin()) purge();
   if (cluster_->is_behind_on_topics()) review_pace_.hurry();
   if (review_pace_.try_begin()) {
     errands_->run(review_topics, [this](const std::optional<PartitionCounts>& inputs) {
@@ -160,6 +150,32 @@ void CoordinatorActor::keep_house() {
       if (inputs) adopt_growth(*inputs);
     });
   }
+}
+
+void CoordinatorActor::purge() {
+  using Failures = std::map<TopicPartition, kafka::KafkaError>;
+  errands_->run(
+      [](Runtime& runtime) {
+        const kafka::Offsets offsets = runtime.purge_list.take();
+        try {
+          return kafka::delete_records(*runtime.clients->admin(), offsets, 5s);
+        } catch (const kafka::KafkaError& error) {
+          Failures failures;
+          for (const auto& [place, offset] : offsets) failures.emplace(place, error);
+          return failures;
+        }
+      },
+      [this](const std::optional<Failures>& failures) {
+        purge_pace_.rest(runtime_.config.purge_interval);
+        // Only space is at stake, so this stops nothing.
+        for (const auto& [place, error] : failures.value_or(Failures{})) {
+          runtime_.purge_list.put_back(place);
+          runtime_.meter.add(metric::purge_failures, {{"topic", place.topic}}, 1);
+          if (!purge_warning_.allows(system_now())) continue;
+          runtime_.config.log.warning("{} grows until it can be trimmed: {}", place.topic,
+                                      error.what());
+        }
+      });
 }
 
 void CoordinatorActor::adopt_growth(const PartitionCounts& inputs) {
@@ -205,7 +221,8 @@ bool CoordinatorActor::should_restart(const std::exception_ptr& error) {
     action = TaskFailureAction::stop_process;
   }
   if (action == TaskFailureAction::restart_task) return true;
-  if (action == TaskFailureAction::stop_application) cluster_->halt_application(message_of(error));
+  if (action == TaskFailureAction::stop_application && cluster_)
+    cluster_->halt_application(message_of(error));
   fail(error);
   return false;
 }
@@ -250,6 +267,7 @@ void CoordinatorActor::advance_stop() {
 
 void CoordinatorActor::finish() {
   const bool is_stuck = supervisor_ && !supervisor_->is_closed();
+  runtime_.has_stopped = true;
   if (cluster_) cluster_->leave(!is_stuck && supervisor_->is_clean());
   cluster_.reset();
   lag_watcher_.reset();

@@ -23,6 +23,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   void start();
   void step();
   void keep_house();
+  void purge();
   void adopt_growth(const PartitionCounts& inputs);
   bool should_restart(const std::exception_ptr& error);
   void fail(const std::exception_ptr& error);
@@ -42,6 +43,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   Instant next_tick_;
   Instant last_unsettled_ = steady_now();
   Pace purge_pace_;
+  Throttle purge_warning_{std::chrono::minutes{10}};
   Pace review_pace_;
   Pace metrics_pace_;
   Phase phase_ = Phase::working;

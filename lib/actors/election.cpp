@@ -33,7 +33,7 @@ void Election::check() {
   may_lack_leader_ = false;
   errands_.run(
       [](Runtime& runtime) {
-        return sees_coordination_log(runtime) ? runtime.clients->describe_group(call_timeout)
+        return sees_coordination_log(runtime) ? runtime.clients->describe_group()
                                               : kafka::GroupDescription{};
       },
       [this](const std::optional<kafka::GroupDescription>& group) {

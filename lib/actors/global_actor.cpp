@@ -4,8 +4,9 @@ namespace weir::detail {
 
 using namespace std::chrono_literals;
 
-GlobalActor::GlobalActor(Runtime& runtime, detail::Address<CoordinatorMessage> coordinator)
-    : runtime_{runtime}, coordinator_{std::move(coordinator)} {}
+GlobalActor::GlobalActor(Runtime& runtime, ActorSystem& actors,
+                         detail::Address<CoordinatorMessage> coordinator)
+    : runtime_{runtime}, actors_{actors}, coordinator_{std::move(coordinator)} {}
 
 void GlobalActor::handle(ChangelogMessage& message) {
   if (std::holds_alternative<Start>(message)) {
@@ -15,6 +16,8 @@ void GlobalActor::handle(ChangelogMessage& message) {
                      [address = self()] { address.send(Wake{}); });
   } else if (std::holds_alternative<Wake>(message)) {
     is_continuing_ = false;
+  } else if (const auto* done = std::get_if<ErrandDone>(&message)) {
+    done->continuation();
   } else if (std::holds_alternative<Close>(message)) {
     replica_->flush();
     return on_exception({});
@@ -32,7 +35,7 @@ void GlobalActor::on_exception(const std::exception_ptr& error) {
 }
 
 void GlobalActor::work() {
-  if (!is_prepared_) prepare();
+  if (!is_prepared_ && prepare_pace_.try_begin()) prepare();
   const bool has_more = replica_->pump();
   if (replica_->has_lost_place()) {
     // Rebuilding empties the stores, which running tasks must not see.
@@ -55,14 +58,15 @@ void GlobalActor::work() {
 }
 
 void GlobalActor::prepare() {
-  try {
-    replica_->measure_logs();
-    replica_->read(true);
-    is_prepared_ = true;
-  } catch (const kafka::KafkaError& error) {
-    if (!error.is_retriable()) throw;
-    runtime_.config.log.debug("global stores are waiting: {}", error.what());
-  }
+  Errands{runtime_, actors_, self()}.run(
+      [places = replica_->places()](Runtime& runtime) { return measure_logs(runtime, places); },
+      [this](const std::optional<LogExtents>& extents) {
+        prepare_pace_.rest(50ms);
+        if (!extents) return;
+        replica_->measure(*extents, {});
+        replica_->read(true);
+        is_prepared_ = true;
+      });
 }
 
 }  // namespace weir::detail

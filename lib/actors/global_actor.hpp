@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "actors/messages.hpp"
+#include "actors/errands.hpp"
 #include "actors/replica.hpp"
 
 namespace weir::detail {
@@ -10,7 +10,8 @@ namespace weir::detail {
 /// The changelog actor of the global stores, which follow their topics for as long as it lives.
 class GlobalActor final : public Actor<ChangelogMessage> {
  public:
-  GlobalActor(Runtime& runtime, detail::Address<CoordinatorMessage> coordinator);
+  GlobalActor(Runtime& runtime, ActorSystem& actors,
+              detail::Address<CoordinatorMessage> coordinator);
 
  private:
   void handle(ChangelogMessage& message) override;
@@ -19,8 +20,10 @@ class GlobalActor final : public Actor<ChangelogMessage> {
   void prepare();
 
   Runtime& runtime_;
+  ActorSystem& actors_;
   detail::Address<CoordinatorMessage> coordinator_;
   std::optional<Replica> replica_;
+  Pace prepare_pace_;
   bool is_prepared_ = false;
   bool is_ready_ = false;
   bool is_continuing_ = false;

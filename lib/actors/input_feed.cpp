@@ -22,8 +22,9 @@ InputFeed::InputFeed(Runtime& runtime, InputQueue& queue, std::int32_t partition
   if (end_ && queue.position() >= *end_) {
     queue.set_finished();
   } else {
-    reader_ = std::make_unique<kafka::PartitionReader>(runtime.clients->inputs(), place,
-                                                       queue.position(), std::move(wake));
+    reader_ = std::make_unique<kafka::PartitionReader>(
+        runtime.clients->inputs(), place, queue.position(), std::move(wake),
+        kafka::PartitionReader::OnDamage{runtime.config.skip_lost_input, "lost.input.action"});
   }
 }
 

@@ -24,7 +24,11 @@ class InputFeed {
   void stop() { reader_.reset(); }
   /// Offsets that the task has yet to process. Empty until the broker has said.
   [[nodiscard]] std::optional<std::int64_t> lag() const;
-  [[nodiscard]] bool has_lost_place() const { return reader_ && reader_->is_out_of_range(); }
+  /// If the log no longer holds the reader's place: the offset from which its records may be new.
+  [[nodiscard]] std::optional<std::int64_t> lost_place() const {
+    if (!reader_ || !reader_->is_out_of_range()) return std::nullopt;
+    return reader_->truncated_at().value_or(0);
+  }
 
   [[nodiscard]] bool wants_claim() const { return !unclaimed_.empty(); }
   /// The offset to commit before the waiting records may be processed.

@@ -10,17 +10,18 @@ LagWatcher::LagWatcher(Runtime& runtime, const Supervisor& supervisor, const Err
     : runtime_{runtime},
       supervisor_{supervisor},
       errands_{errands},
-      stages_{runtime.blueprint.flow_order()} {
-  std::ranges::reverse(stages_);
-}
+      stages_{runtime.blueprint.flow_order()} {}
 
 Instant LagWatcher::step(bool is_running) {
   const bool runs_to_end = runtime_.until == Until::end_of_input;
   const auto& idle_advance = runtime_.config.idle_advance;
+  is_running_ = is_running;
   if (!is_running || (!runs_to_end && !idle_advance)) return Instant::max();
   if (!finishing_.empty()) {
     const auto running = supervisor_.running();
-    std::erase_if(finishing_, [&](TaskId task) { return !running.contains(task); });
+    std::erase_if(finishing_, [&](const auto& asked) {
+      return !running.contains(asked.first) || running.at(asked.first).generation != asked.second;
+    });
     if (!finishing_.empty()) return Instant::max();
   }
   if (!pace_.try_begin()) return pace_.next();
@@ -30,7 +31,7 @@ Instant LagWatcher::step(bool is_running) {
     pace_.rest(pause);
     if (!survey) return;
     if (runtime_.config.idle_advance) confirm_idle(*survey);
-    if (runs_to_end && survey->lagging.empty()) finish_next_stage();
+    if (runs_to_end && is_running_ && survey->lagging.empty()) finish_stages();
   });
   return Instant::max();
 }
@@ -73,20 +74,22 @@ void LagWatcher::confirm_idle(const Survey& survey) const {
     for (const TopicPartition& place : runtime_.inputs_of(id)) {
       if (survey.ends.contains(place)) news.ends[place.topic] = survey.ends.at(place);
     }
-    task.send(std::move(news));
+    task.address.send(std::move(news));
   }
 }
 
-void LagWatcher::finish_next_stage() {
-  has_reached_end_ = stages_.empty();
-  if (has_reached_end_) return;
-  for (const auto& [id, task] : supervisor_.running()) {
-    if (id.subtopology != stages_.back()) continue;
-    finishing_.insert(id);
-    task.send(Finish{});
+/// Asks the first stage that has unfinished tasks. What they then emit is lag for the next survey.
+void LagWatcher::finish_stages() {
+  const auto running = supervisor_.running();
+  for (const std::int32_t stage : stages_) {
+    for (const auto& [id, task] : running) {
+      if (id.subtopology != stage || finished_.contains(id)) continue;
+      finishing_[id] = task.generation;
+      task.address.send(Finish{});
+    }
+    if (!finishing_.empty()) return pace_.rest(0ms);
   }
-  stages_.pop_back();
-  pace_.rest(0ms);
+  has_reached_end_ = true;
 }
 
 }  // namespace weir::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <vector>
 
@@ -16,7 +17,10 @@ class LagWatcher {
 
   /// Returns when it should next be called.
   Instant step(bool is_running);
-  void on_finished(TaskId task) { finishing_.erase(task); }
+  void on_finished(TaskId task) {
+    finishing_.erase(task);
+    finished_.insert(task);
+  }
   /// Under `Until::end_of_input`: all is processed, punctuated and committed.
   [[nodiscard]] bool has_reached_end() const { return has_reached_end_; }
 
@@ -30,15 +34,18 @@ class LagWatcher {
 
   static Survey take_survey(Runtime& runtime);
   void confirm_idle(const Survey& survey) const;
-  void finish_next_stage();
+  void finish_stages();
 
   Runtime& runtime_;
   const Supervisor& supervisor_;
   const Errands& errands_;
   Pace pace_;
-  /// The sub-topologies whose wall-clock schedules have yet to fire a last time, the next one last.
+  /// The sub-topologies, in the order in which their wall-clock schedules fire a last time.
   std::vector<std::int32_t> stages_;
-  std::set<TaskId> finishing_;
+  /// A task that starts again has lost what it was asked, with the rest of its uncommitted work.
+  std::map<TaskId, Generation> finishing_;
+  std::set<TaskId> finished_;
+  bool is_running_ = false;
   bool has_reached_end_ = false;
 };
 

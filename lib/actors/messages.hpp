@@ -10,7 +10,7 @@
 
 #include "actors/actor.hpp"
 #include "base/task_id.hpp"
-#include "cluster/restore_rules.hpp"
+#include "cluster/committed_history.hpp"
 #include "state/local_state.hpp"
 #include "task/seal.hpp"
 
@@ -20,6 +20,11 @@ namespace weir::detail {
 
 /// Counts a process's activations of tasks, so that messages about an earlier one are dropped.
 using Generation = std::uint64_t;
+
+/// What an errand found, to be acted on in the thread of the actor that sent it.
+struct ErrandDone {
+  std::function<void()> continuation;
+};
 
 // To a task.
 
@@ -31,6 +36,10 @@ struct OutputTaken {
   std::size_t bytes;
 };
 struct CommitDone {};
+/// The commit that is about to be confirmed has left out the task's work, which read this topic.
+struct InputReplaced {
+  std::string topic;
+};
 /// Storage holds every seal up to this one.
 struct Durable {
   std::uint64_t seal;
@@ -47,8 +56,8 @@ struct InputEnds {
   Timestamp time;
 };
 
-using TaskMessage = std::variant<Start, Wake, Alarm, Limits, OutputTaken, CommitDone, Durable,
-                                 Release, Abandon, Finish, InputEnds>;
+using TaskMessage = std::variant<Start, Wake, Alarm, Limits, OutputTaken, CommitDone, InputReplaced,
+                                 Durable, Release, Abandon, Finish, InputEnds>;
 
 // To a changelog actor.
 
@@ -58,6 +67,7 @@ struct Follow {};
 struct Promote {
   Generation generation;
 };
+/// With a seal of number 0, only the offsets and the history were committed.
 struct Committed {
   Generation generation;
   Address<TaskMessage> task;
@@ -79,7 +89,7 @@ struct Inspect {
 struct Close {};
 
 using ChangelogMessage =
-    std::variant<Start, Wake, Alarm, Follow, Promote, Committed, Inspect, Close>;
+    std::variant<Start, Wake, Alarm, Follow, Promote, Committed, Inspect, ErrandDone, Close>;
 
 // To the writer.
 
@@ -89,8 +99,9 @@ struct TaskLink {
   Generation generation = 0;
   Address<TaskMessage> task;
   Address<ChangelogMessage> changelog;
-  /// Only the writer touches it.
+  /// Only the writer touches these.
   ChangelogHistory history;
+  InputPositions committed = {};
 };
 
 /// Output that need not wait for a commit.
@@ -103,6 +114,8 @@ struct Commit {
   /// With number 0 it only claims input, under at-most-once.
   Seal seal;
   bool is_urgent = false;
+  /// Inputs whose reader has lost its place, with the offset from which their records are new.
+  std::map<std::string, std::int64_t> lost_inputs = {};
 };
 
 using WriterMessage = std::variant<Start, Alarm, Produce, Commit, Close>;
@@ -144,10 +157,6 @@ struct WriterClosed {
   std::exception_ptr error;
   /// The error would come back with any producer, so it is for the user to decide about.
   bool is_permanent;
-};
-/// What an errand found, to be acted on in the coordinator's thread.
-struct ErrandDone {
-  std::function<void()> continuation;
 };
 
 using CoordinatorMessage =

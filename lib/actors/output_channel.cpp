@@ -1,7 +1,10 @@
 #include "actors/output_channel.hpp"
 
 #include <algorithm>
+#include <set>
+#include <thread>
 
+#include "actors/topic_setup.hpp"
 #include "base/text.hpp"
 
 namespace weir::detail {
@@ -9,6 +12,28 @@ namespace {
 
 using namespace std::chrono_literals;
 using Cause = kafka::Refusal::Cause;
+
+constexpr auto longest_round = 10ms;
+
+/// Unlike Java's, this producer does not split a batch that is too large for its topic.
+std::size_t largest_batch(const Runtime& runtime) {
+  return static_cast<std::size_t>(std::clamp<std::int64_t>(
+      runtime.topics.lowest("max.message.bytes").value_or(INT32_MAX) - 100, 1, 512 << 10));
+}
+
+/// With these, a batch leaves only when the round ends.
+kafka::Properties for_rounds(const Config& config, std::size_t batch_bytes) {
+  std::int64_t linger = 60'000;
+  for (const auto& [name, value] : config.clients.producer) {
+    if (name != "message.timeout.ms" && name != "delivery.timeout.ms") continue;
+    const auto timeout = parse_number<std::int64_t>(value).value_or(0);
+    if (timeout > 0) linger = std::min(linger, timeout / 2);
+  }
+  return {{"linger.ms", std::to_string(linger)},
+          {"queue.buffering.max.ms", std::to_string(linger)},
+          {"batch.size", std::to_string(batch_bytes)},
+          {"batch.num.messages", "1000000"}};
+}
 
 std::size_t bytes_in(const kafka::Refusal& refusal) {
   return size_of(refusal.key) + size_of(refusal.value);
@@ -18,7 +43,7 @@ std::size_t bytes_in(const kafka::Refusal& refusal) {
 const kafka::Refusal& culprit(const std::vector<kafka::Refusal>& refusals) {
   return *std::ranges::max_element(refusals, {}, [](const kafka::Refusal& each) {
     const auto size = static_cast<std::int64_t>(bytes_in(each));
-    return std::pair{each.cause != Cause::other,
+    return std::pair{each.may_be_records_fault(),
                      each.cause == Cause::time ? millis(each.time) : size};
   });
 }
@@ -33,17 +58,37 @@ const StoreSpec* store_logged_to(const Blueprint& blueprint, const std::string& 
 
 }  // namespace
 
-OutputChannel::OutputChannel(Runtime& runtime, kafka::Producer& producer,
+kafka::Properties writing_defaults(const Runtime& runtime) {
+  const Config& config = runtime.config;
+  // librdkafka allocates this for each record, besides what its limit in bytes counts. So each
+  // limit gets a half.
+  constexpr std::size_t queued_record_bytes = 200;
+  const std::size_t queue_bytes = std::max(config.output_bytes / 2, 2 * config.max_record_bytes);
+  return {{"linger.ms", "10"},
+          {"transaction.timeout.ms", std::to_string(config.transaction_timeout.count())},
+          {"batch.size", std::to_string(largest_batch(runtime))},
+          {"queue.buffering.max.kbytes", std::to_string(queue_bytes / 1024)},
+          {"queue.buffering.max.messages", std::to_string(queue_bytes / queued_record_bytes)},
+          {"topic.metadata.propagation.max.ms", std::to_string(config.startup_timeout.count())}};
+}
+
+OutputChannel::OutputChannel(Runtime& runtime, const std::optional<std::string>& transactional_id,
                              std::function<void()> keep_waiting)
     : runtime_{runtime},
-      producer_{producer},
+      goes_in_rounds_{!transactional_id && runtime.config.may_leave_out(Stage::producing)},
+      batch_bytes_{std::min(largest_batch(runtime), runtime.config.max_record_bytes)},
+      producer_{runtime.clients->make_producer(
+          "writer", writing_defaults(runtime), transactional_id,
+          goes_in_rounds_ ? for_rounds(runtime.config, batch_bytes_) : kafka::Properties{})},
       keep_waiting_{std::move(keep_waiting)},
-      errors_{runtime.config} {}
+      errors_{runtime.config,
+              [&runtime](const std::string& topic) { return runtime.topics.limits(topic); }} {}
 
 OutputChannel::Destination& OutputChannel::destination(const std::string& topic) {
   const auto [entry, is_new] = destinations_.try_emplace(topic);
   if (!is_new) return entry->second;
-  entry->second.topic = producer_.topic(topic);
+  if (!runtime_.topics.partitions(topic)) find_picked_output(runtime_, topic);
+  entry->second.topic = producer_->topic(topic);
   const TopicCatalog& topics = runtime_.topics;
   const std::int64_t retention = topics.number(topic, "retention.ms").value_or(-1);
   if (retention >= 0 && topics.setting(topic, "message.timestamp.type") == "CreateTime" &&
@@ -63,10 +108,48 @@ void OutputChannel::send(Destination& to, const std::string& topic, std::int32_t
         topic, format_time(record.time), format_duration(*to.retention), to.retention->count());
     to.retention.reset();
   }
-  while (!producer_.send(to.topic, partition, record, headers, end)) {
+  using enum kafka::Producer::Sent;
+  for (auto sent = queue_is_full; sent != taken;) {
+    sent = producer_->send(to.topic, partition, record, headers, end);
+    if (sent == partition_is_unknown) await_partition(topic, partition);
+    if (sent != queue_is_full) continue;
     keep_waiting_();
-    producer_.poll(10ms);
+    goes_in_rounds_ ? await_acknowledgements() : producer_->poll(10ms);
   }
+}
+
+/// Asks through the producer's own client, which so learns the answer too.
+std::int32_t OutputChannel::look_up(const std::string& topic) {
+  for (;; keep_waiting_()) {
+    try {
+      return require_topic(runtime_, producer_->handle(), topic);
+    } catch (const kafka::KafkaError& error) {
+      if (!error.is_retriable()) throw kafka::PermanentError{error.what()};
+    }
+  }
+}
+
+/// A partitioner may learn of a new partition before the producer does.
+void OutputChannel::await_partition(const std::string& topic, std::int32_t partition) {
+  for (const Instant deadline = steady_now() + runtime_.config.startup_timeout;;
+       std::this_thread::sleep_for(10ms)) {
+    keep_waiting_();
+    const std::int32_t count = look_up(topic);
+    if (partition < count) return;
+    if (steady_now() < deadline) continue;
+    throw kafka::PermanentError{fmt::format(
+        "the topic '{}' has been re-created with {} partitions, and lacks partition {}. Give it as "
+        "many as it had, or start again",
+        topic, count, partition)};
+  }
+}
+
+void OutputChannel::join_round(Destination& to, const std::string& topic, std::size_t bytes) {
+  // Records for a topic that the producer does not know yet would reach their batches one by one.
+  if (!std::exchange(to.is_described, true)) look_up(topic);
+  if (to.bytes > 0 && to.bytes + bytes + (2 * batch_overhead) > batch_bytes_)
+    await_acknowledgements();
+  to.bytes += bytes;
 }
 
 void OutputChannel::write(const OutputBatch& batch) {
@@ -76,11 +159,20 @@ void OutputChannel::write(const OutputBatch& batch) {
   for (const std::string& topic : batch.topics()) destinations.push_back(&destination(topic));
   for (std::size_t i = 0; i < batch.size(); ++i) {
     const OutputBatch::Route& route = batch.route(i);
-    send(*destinations[route.topic], batch.topics()[route.topic], route.partition, batch.record(i),
-         batch.headers(route), nullptr);
+    const RecordBuffer::View record = batch.record(i);
+    Destination& to = *destinations[route.topic];
+    const std::string& topic = batch.topics()[route.topic];
+    if (goes_in_rounds_) {
+      join_round(to, topic,
+                 record_overhead + size_of(record.key) + size_of(record.value) +
+                     size_of(batch.headers(route)));
+    }
+    send(to, topic, route.partition, record, batch.headers(route), nullptr);
+    if (producer_->has_refusals()) await_acknowledgements();
   }
-  producer_.poll(0ms);
-  if (producer_.has_refusals()) await_acknowledgements();
+  if (goes_in_rounds_) round_ends_at_ = std::min(round_ends_at_, steady_now() + longest_round);
+  producer_->poll(0ms);
+  if (producer_->has_refusals()) await_acknowledgements();
 }
 
 void OutputChannel::write_changelog(const TopicPartition& place, const RecordBuffer& changes,
@@ -90,39 +182,54 @@ void OutputChannel::write_changelog(const TopicPartition& place, const RecordBuf
   const Headers none;
   for (std::size_t i = 0; i < changes.size(); ++i) {
     send(to, place.topic, place.partition, changes[i], none, &end);
+    if (producer_->has_refusals()) await_acknowledgements();
   }
 }
 
 void OutputChannel::flush() {
-  while (!producer_.flush(100ms)) keep_waiting_();
+  while (!producer_->flush(100ms)) keep_waiting_();
 }
 
 void OutputChannel::await_acknowledgements() {
-  for (flush(); producer_.has_refusals(); flush()) settle(producer_.take_refusals());
+  for (flush(); producer_->has_refusals(); flush()) settle(producer_->take_refusals());
+  round_ends_at_ = Instant::max();
+  if (!goes_in_rounds_) return;
+  for (auto& [topic, each] : destinations_) each.bytes = 0;
 }
 
 bool OutputChannel::may_leave_out(const kafka::Refusal& refusal) const {
-  const Config& config = runtime_.config;
-  const bool may_go_on =
-      config.handlers.on_record_error ||
-      config.error_actions.at(static_cast<std::size_t>(Stage::producing)) != ErrorAction::fail;
-  return may_go_on && !config.exactly_once() && refusal.cause != Cause::other &&
-         refusal.topic != config.dead_letter_topic &&
+  return goes_in_rounds_ && refusal.may_be_records_fault() &&
+         refusal.topic != runtime_.config.dead_letter_topic &&
          store_logged_to(runtime_.blueprint, refusal.topic) == nullptr;
+}
+
+void OutputChannel::give_up(const std::vector<kafka::Refusal>& refusals) {
+  const auto denied = std::ranges::find(refusals, Cause::right, &kafka::Refusal::cause);
+  if (denied != refusals.end()) throw kafka::PermanentError{denied->reason};
+  const kafka::Refusal& worst = culprit(refusals);
+  if (worst.may_be_records_fault()) throw RecordError{explain(worst)};
+  // A deleted topic shows as any of several errors, time-outs among them.
+  std::set<std::string> topics;
+  for (const kafka::Refusal& each : refusals) topics.insert(each.topic);
+  for (const std::string& topic : topics) {
+    try {
+      require_topic(runtime_, *runtime_.clients->admin(), topic);
+    } catch (const kafka::KafkaError& error) {
+      if (error.is_retriable()) break;
+      throw kafka::PermanentError{error.what()};
+    }
+  }
+  throw kafka::KafkaError{worst.reason, false};
 }
 
 void OutputChannel::settle(std::vector<kafka::Refusal> refusals) {
   if (!std::ranges::all_of(refusals, [&](const auto& each) { return may_leave_out(each); })) {
     std::erase_if(refusals, [&](const auto& each) { return may_leave_out(each); });
-    const kafka::Refusal& worst = culprit(refusals);
-    if (worst.cause != Cause::other) throw RecordError{explain(worst)};
-    throw kafka::KafkaError{fmt::format("cannot write to {}: {}", worst.topic, worst.reason),
-                            false};
+    give_up(refusals);
   }
   if (refusals.size() == 1) {
     OutputBatch letters;
-    errors_.handle(explain(refusals[0]), refusals[0].time, refusals[0].headers, system_now(),
-                   letters);
+    errors_.handle(explain(refusals[0]), refusals[0].headers, system_now(), letters);
     runtime_.tally.add({0, -1, {{std::string{drop_reason(Stage::producing)}, 1}}});
     return write(letters);
   }
@@ -159,7 +266,8 @@ Failure OutputChannel::explain(const kafka::Refusal& refusal) const {
           refusal.key,
           refusal.value,
           message,
-          std::make_exception_ptr(Error{message})};
+          std::make_exception_ptr(Error{message}),
+          refusal.time};
 }
 
 }  // namespace weir::detail

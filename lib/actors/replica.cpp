@@ -1,7 +1,5 @@
 #include "actors/replica.hpp"
 
-#include <xxhash.h>
-
 #include <algorithm>
 
 namespace weir::detail {
@@ -9,15 +7,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Small enough to stay in the processor's cache while they are copied.
-constexpr std::size_t records_a_poll = 512;
-constexpr int polls_a_turn = 16;
 constexpr Duration stall_warning_after = 10s;
-
-std::uint64_t hash_of(NullableBytes key, NullableBytes value) {
-  return XXH64(value.value_or("").data(), size_of(value),
-               XXH64(key.value_or("").data(), size_of(key), value ? 1 : 0));
-}
 
 }  // namespace
 
@@ -26,7 +16,7 @@ Replica::Replica(Runtime& runtime, const std::vector<std::size_t>& stores,
                  Duration gather, std::function<void()> wake)
     : runtime_{runtime},
       stores_{stores},
-      state_{runtime.blueprint, stores, directory},
+      state_{open_local_state(runtime.blueprint, stores, directory, runtime.config.log)},
       pace_{gather},
       wake_{std::move(wake)} {
   for (const std::size_t store : stores) {
@@ -34,8 +24,9 @@ Replica::Replica(Runtime& runtime, const std::vector<std::size_t>& stores,
     if (!spec.options.logged && !spec.global_topic) continue;
     const std::string& topic = runtime.blueprint.changelog(store);
     const std::int32_t count = partition ? 1 : runtime.topics.partitions(topic).value_or(0);
-    for (std::int32_t i = 0; i < count; ++i)
-      logs_.push_back({store, {topic, partition.value_or(i)}});
+    for (std::int32_t i = 0; i < count; ++i) {
+      logs_.emplace_back(runtime, *state_, store, TopicPartition{topic, partition.value_or(i)});
+    }
   }
   if (!stores.empty()) ++runtime_.local_copies;
 }
@@ -49,61 +40,157 @@ const std::string& Replica::name(const Log& log) const {
   return runtime_.blueprint.stores()[log.store].name;
 }
 
-std::int64_t Replica::position(const Log& log) const {
-  return state_.position(log.store, log.place.partition).value_or(log.extent.start);
-}
-
 std::int64_t Replica::position() const {
   std::int64_t sum = 0;
-  for (const Log& log : logs_) sum += position(log);
+  for (const Log& log : logs_) sum += log.position();
   return sum;
 }
 
-std::map<std::string, std::int64_t> Replica::measure_logs() {
+std::vector<TopicPartition> Replica::places() const {
   std::vector<TopicPartition> places;
   places.reserve(logs_.size());
   for (const Log& log : logs_) places.push_back(log.place);
-  const auto admin = runtime_.clients->admin();
-  const auto starts = kafka::list_offsets(*admin, places, kafka::Edge::start, call_timeout);
-  const auto ends = kafka::list_offsets(*admin, places, kafka::Edge::end, call_timeout);
-  std::map<std::string, std::int64_t> by_topic;
+  return places;
+}
+
+std::map<std::string, std::int64_t> Replica::ends() const {
+  std::map<std::string, std::int64_t> ends;
+  for (const Log& log : logs_) ends[log.place.topic] = log.extent.end;
+  return ends;
+}
+
+void Replica::measure(const LogExtents& extents, CommittedHistory committed) {
+  committed_ = std::move(committed);
   for (Log& log : logs_) {
-    log.extent = {starts.at(log.place), ends.at(log.place)};
-    if (const auto life = runtime_.topics.number(log.place.topic, "delete.retention.ms")) {
-      log.extent.tombstone_life = Duration{*life};
-    }
-    by_topic[log.place.topic] = log.extent.end;
+    log.extent = extents.at(log.place);
+    log.limit = committed_.limit(log.place.topic);
+    log.planned_repair.reset();
+    log.repair.reset();
+    log.is_repaired = log.is_replaced = false;
   }
-  return by_topic;
+}
+
+void Replica::raise_limits(CommittedHistory committed) {
+  committed_ = std::move(committed);
+  for (Log& log : logs_) {
+    if (log.limit && log.position() >= *log.limit) state_->mark_caught_up(log.store, system_now());
+    log.limit = committed_.limit(log.place.topic);
+  }
+}
+
+bool Replica::holds_commit(const Log& log) const {
+  const LocalMetadata& files = state_->metadata();
+  const auto position = state_->position(log.store, log.place.partition);
+  return position && files.lineage == committed_.lineage() &&
+         committed_.is_held_by(log.place.topic, *position, files.input_offsets);
+}
+
+std::optional<std::string> Replica::why_lost(const Log& log) const {
+  const auto end = committed_.end(log.place.topic);
+  if (!end || log.is_replaced) return std::nullopt;
+  if (*end > log.extent.end) {
+    return fmt::format("it was committed up to offset {}, but ends at {}", *end, log.extent.end);
+  }
+  if (log.is_foreign && state_->metadata().lineage == committed_.lineage() &&
+      state_->metadata(log.store).last_records.at(log.place.partition).offset < *end) {
+    return "it holds other records than were committed";
+  }
+  return std::nullopt;
+}
+
+bool Replica::has_lost_changelog() const {
+  return std::ranges::any_of(logs_, [&](const Log& log) { return why_lost(log).has_value(); });
+}
+
+bool Replica::settle_lost_changelogs() {
+  const Config& config = runtime_.config;
+  bool has_lost_any = false;
+  for (Log& log : logs_) {
+    const auto why = why_lost(log);
+    if (!why) continue;
+    const std::string loss =
+        fmt::format("the changelog {} of store '{}' was deleted, re-created or truncated: {}",
+                    log.place.name(), name(log), *why);
+    const bool can_rewrite = holds_commit(log);
+    if (config.lost_state == LostStateAction::skip) {
+      rebuild(log.store, loss);
+    } else if (config.lost_state == LostStateAction::rewrite && can_rewrite) {
+      config.log.warning("{}. Writing it again from the local copy", loss);
+      log.planned_repair = {{log.place, log.extent.start, log.extent.end}, true};
+    } else {
+      throw Error{fmt::format(
+          "{}. No local files were changed. {} lost.state.action=rewrite to write it again from "
+          "there, or "
+          "set lost.state.action=skip to accept the loss",
+          loss,
+          can_rewrite
+              ? "This process has the committed state: set"
+              : "This process does not have the committed state: start one that has, alone, with")};
+    }
+    log.close();
+    log.limit.reset();
+    log.is_foreign = false;
+    has_lost_any = log.is_replaced = true;
+  }
+  return has_lost_any;
+}
+
+void Replica::fill_from_sources(const std::vector<InputFacts>& inputs) {
+  if (!runtime_.config.reuses_source_topics) return;
+  for (Log& log : logs_) {
+    const auto& topic = runtime_.blueprint.stores()[log.store].options.source_topic;
+    const auto source = std::ranges::find_if(
+        inputs, [&](const InputFacts& input) { return input.place.topic == topic; });
+    if (source == inputs.end() || !source->committed || source->committed->offset == 0) continue;
+    if (committed_.end(log.place.topic) && !committed_.is_outdated()) continue;
+    const std::int64_t end = std::min(source->committed->offset, source->log.end);
+    runtime_.config.log.info("filling {} from {}, up to offset {}", log.place.name(),
+                             source->place.name(), end);
+    log.close();
+    state_->reset(log.store);
+    log.planned_repair = {{log.place, log.extent.start, log.extent.end},
+                          false,
+                          ChangelogRepair::Span{source->place, source->log.start, end}};
+    log.limit.reset();
+    log.is_foreign = false;
+    log.is_replaced = true;
+  }
 }
 
 void Replica::adopt_lineage(std::int64_t lineage) {
-  if (state_.metadata().lineage == lineage) return;
-  if (state_.metadata().lineage != 0) {
+  if (state_->metadata().lineage == lineage) return;
+  if (state_->metadata().lineage != 0) {
     for (const std::size_t store : stores_) {
       rebuild(store, "its changelog or the group's offsets were re-created or reset");
     }
+    state_->forget_input_offsets();
   }
-  state_.set_lineage(lineage);
+  state_->set_lineage(lineage);
 }
 
 void Replica::rebuild(std::size_t store, std::string_view why) {
   for (Log& log : logs_) {
     if (log.store != store) continue;
-    log.reader.reset();
+    log.close();
     log.is_foreign = false;
+    // A store that is new here has nothing to lose.
+    if (state_->position(store, log.place.partition).value_or(0) == 0) continue;
     runtime_.config.log.warning("rebuilding store {} from the start of {}, offset {}: {}",
                                 name(log), log.place.name(), log.extent.start, why);
   }
-  state_.reset(store);
+  state_->reset(store);
 }
 
 void Replica::check(Log& log) {
-  const auto position = state_.position(log.store, log.place.partition);
-  if (!position) return;
-  auto why =
-      why_rebuild(*position, state_.metadata(log.store).caught_up_at, log.extent, system_now());
-  if (!why && log.reader && log.reader->is_out_of_range()) why = "its offset had left the log";
+  const auto position = state_->position(log.store, log.place.partition);
+  if (!position || log.planned_repair) return;
+  // A copy that has all that was committed can have missed no deletion, however old it is.
+  const Timestamp caught_up_at =
+      holds_commit(log) ? system_now() : state_->metadata(log.store).caught_up_at;
+  auto why = why_rebuild(*position, caught_up_at, log.extent, system_now());
+  if (!why && log.is_out_of_range()) why = "its offset had left the log";
+  if (!why && log.limit && *position > *log.limit)
+    why = "it holds changes that belong to no commit";
   if (log.is_foreign) why = "the topic was re-created, and holds other records at the same offsets";
   if (why) rebuild(log.store, *why);
 }
@@ -112,97 +199,79 @@ void Replica::read(bool is_restoring) {
   runtime_.meter.forget(this);
   for (Log& log : logs_) check(log);
   for (Log& log : logs_) {
-    // An empty store can miss no deletion that was made before it started.
-    if (state_.metadata(log.store).positions.empty())
-      state_.mark_caught_up(log.store, system_now());
-    state_.advance(log.store, log.place.partition, position(log));
-    if (!log.reader || log.reader->is_out_of_range()) open_reader(log, is_restoring);
     log.restore_start.reset();
-    if (!is_restoring) continue;
-    log.restore_start = std::min(position(log), log.extent.end);
-    report(log, true);
+    if (log.planned_repair) continue;
+    start_reading(log, is_restoring);
+    if (!is_restoring || log.target() == log.extent.end) continue;
+    runtime_.config.log.info(
+        "{} has records from offset {} to {} that belong to no commit; overwriting them",
+        log.place.name(), log.target(), log.extent.end);
+    log.planned_repair = {{log.place, std::max(log.target(), log.extent.start), log.extent.end}};
   }
 }
 
-void Replica::open_reader(Log& log, bool is_restoring) {
-  log.reader.reset();
-  log.unverified.reset();
-  log.is_foreign = false;
-  const auto& last_records = state_.metadata(log.store).last_records;
-  const auto last = last_records.find(log.place.partition);
-  if (last != last_records.end() && last->second.offset >= log.extent.start)
-    log.unverified = last->second;
-  const bool is_global = runtime_.blueprint.stores()[log.store].global_topic.has_value();
-  if (is_restoring && !is_global && !log.unverified && position(log) >= log.extent.end) return;
-  log.reader = std::make_unique<kafka::PartitionReader>(
-      runtime_.clients->logs(), log.place, log.unverified ? log.unverified->offset : position(log),
-      wake_);
-}
-
-void Replica::verify(Log& log, InputBatch& batch) const {
-  if (!log.unverified || log.reader->position() <= log.unverified->offset) return;
-  // If the record is missing, compaction has taken it, and nothing can be told.
-  if (!batch.records.empty() && batch.records[0].offset == log.unverified->offset) {
-    log.is_foreign = hash_of(batch.records[0].key, batch.records[0].value) != log.unverified->hash;
+void Replica::start_reading(Log& log, bool is_restoring) {
+  if (state_->metadata(log.store).positions.empty()) {
+    // An empty store can miss no deletion that was made before it started.
+    state_->mark_caught_up(log.store, system_now());
+    const StoreSpec& spec = runtime_.blueprint.stores()[log.store];
+    if (is_restoring && log.extent.start > 0 && !spec.global_topic &&
+        !KeyLayout{spec}.is_segmented()) {
+      runtime_.config.log.warning("store {} lacks what was deleted from {} before offset {}",
+                                  spec.name, log.place.name(), log.extent.start);
+    }
   }
-  log.unverified.reset();
-  std::erase_if(batch.records, [&](const auto& record) { return record.offset < position(log); });
+  state_->advance(log.store, log.place.partition, log.position());
+  if (!log.is_open() || log.is_out_of_range()) log.open(is_restoring, wake_);
+  if (!is_restoring) return;
+  log.restore_start = std::min(log.position(), log.target());
+  report(log, true);
 }
 
 void Replica::stop_reading() {
   for (Log& log : logs_) {
-    log.reader.reset();
+    log.close();
     log.restore_start.reset();
+    log.planned_repair.reset();
+    log.repair.reset();
   }
 }
 
 bool Replica::pump() {
   bool has_more = false;
   for (Log& log : logs_) {
-    if (log.reader && !pace_.is_blocked(steady_now())) has_more = pump(log) || has_more;
+    if (!pace_.is_blocked(steady_now())) has_more = log.pump() || has_more;
     if (log.restore_start) report(log, false);
+    if (log.planned_repair) has_more = pump_repair(log) || has_more;
   }
   return has_more;
 }
 
-bool Replica::pump(Log& log) {
-  auto changes = std::make_shared<RecordBuffer>();
-  for (int poll = 0; poll < polls_a_turn; ++poll) {
-    take(log, *changes);
-    if (log.is_foreign) return false;
-    if (log.reader->is_drained()) break;
+bool Replica::pump_repair(Log& log) {
+  if (!log.repair) {
+    if ((!log.is_replaced && !log.has_reached_target()) || !flush()) return false;
+    log.close();
+    log.repair = std::make_unique<ChangelogRepair>(
+        runtime_, log.store, state_->bases().at(log.store), *log.planned_repair, wake_);
   }
-  state_.add(log.store, std::move(changes));
-  state_.advance(log.store, log.place.partition, log.reader->position());
-  if (log.reader->lag() == 0) state_.mark_caught_up(log.store, system_now());
-  return !log.reader->is_drained();
-}
-
-void Replica::take(Log& log, RecordBuffer& changes) {
-  InputBatch batch = log.reader->poll(records_a_poll);
-  verify(log, batch);
-  if (log.is_foreign || batch.records.empty()) return;
-  const InputRecord& last = batch.records.back();
-  state_.set_last_record(log.store, log.place.partition,
-                         {last.offset, hash_of(last.key, last.value)});
-  std::int64_t keyless = 0;
-  for (const InputRecord& record : batch.records) {
-    if (record.key) {
-      changes.add(record.key, record.value, std::max(record.time, Timestamp{}));
-    } else {
-      ++keyless;
-    }
-  }
-  if (keyless > 0) runtime_.tally.add({0, 0, {{"null key", keyless}}});
+  const bool has_more = log.repair->step();
+  if (!log.repair->is_done()) return has_more;
+  log.extent.end = log.repair->end();
+  log.last_repaired = log.repair->last_record();
+  log.is_repaired = !log.planned_repair->source;
+  log.repair.reset();
+  log.planned_repair.reset();
+  if (!log.is_repaired) start_reading(log, true);
+  return true;
 }
 
 void Replica::report(Log& log, bool is_first) {
   const Config& config = runtime_.config;
   const Instant now = steady_now();
   const std::int64_t start = log.restore_start.value_or(0);
-  const std::int64_t end = log.extent.end;
-  const std::int64_t reached = std::min(position(log), end);
-  if (reached == end && (log.unverified || log.is_foreign)) return;
+  const std::int64_t end = log.target();
+  const std::int64_t reached = std::min(log.position(), end);
+  if (reached == end && !log.has_reached_target()) return;
   const Meter::Labels labels{{"store", name(log)},
                              {"partition", std::to_string(log.place.partition)}};
   runtime_.meter.set(metric::restored, labels, static_cast<double>(reached - start), this);
@@ -230,44 +299,55 @@ void Replica::report(Log& log, bool is_first) {
 }
 
 bool Replica::has_lost_place() const {
-  return std::ranges::any_of(logs_, [](const Log& log) {
-    return log.reader && (log.is_foreign || log.reader->is_out_of_range());
-  });
+  return std::ranges::any_of(
+      logs_, [](const Log& log) { return log.is_foreign || log.is_out_of_range(); });
+}
+
+bool Replica::is_held_back() const { return std::ranges::any_of(logs_, &Log::is_held_back); }
+
+bool Replica::is_repairing() const {
+  return std::ranges::any_of(logs_, [](const Log& log) { return log.repair != nullptr; });
 }
 
 bool Replica::has_reached_ends() const {
   return std::ranges::all_of(logs_, [&](const Log& log) {
-    return !log.unverified && !log.is_foreign && position(log) >= log.extent.end;
+    return !log.planned_repair && (log.is_repaired || log.has_reached_target());
   });
 }
 
 std::optional<std::int64_t> Replica::lag() const {
   std::int64_t sum = 0;
   for (const Log& log : logs_) {
-    const auto lag = log.reader ? log.reader->lag() : std::nullopt;
+    const auto lag = log.lag();
     if (!lag) return std::nullopt;
     sum += *lag;
   }
   return sum;
 }
 
-void Replica::add_committed(const Committed& committed) {
-  for (const auto& [store, changes] : committed.seal.changes) state_.add(store, changes);
+void Replica::add_committed(const Committed& committed, std::int64_t lineage) {
+  state_->set_lineage(lineage);
+  for (Log& log : logs_) {
+    if (!std::exchange(log.is_repaired, false)) continue;
+    state_->rebase(log.store, log.place.partition, log.extent.end, log.last_repaired);
+  }
+  if (committed.seal.number == 0) return;
+  for (const auto& [store, changes] : committed.seal.changes) state_->add(store, changes);
   for (const Log& log : logs_) {
     const std::int64_t end = committed.changelog_ends.at(log.place.topic);
     const RecordBuffer& changes = *committed.seal.changes.at(log.store);
-    if (!changes.empty() && end > position(log)) {
+    if (!changes.empty() && end > log.position()) {
       const RecordBuffer::View last = changes[changes.size() - 1];
-      state_.set_last_record(log.store, log.place.partition,
-                             {end - 1, hash_of(last.key, last.value)});
+      state_->set_last_record(log.store, log.place.partition,
+                              {end - 1, Fingerprint::hash_of(last.key, last.value)});
     }
-    state_.advance(log.store, log.place.partition, end);
-    state_.mark_caught_up(log.store, system_now());
+    state_->advance(log.store, log.place.partition, end);
+    state_->mark_caught_up(log.store, system_now());
   }
 }
 
 Instant Replica::flush_due() {
-  if (!state_.is_dirty()) return Instant::max();
+  if (!state_->is_dirty()) return Instant::max();
   pace_.on_change(steady_now());
   // A copy that is restoring has no task, so it may use the memory of that task's cache.
   const bool is_restoring =
@@ -276,14 +356,14 @@ Instant Replica::flush_due() {
       runtime_.config.cache_bytes / std::max<std::size_t>(runtime_.local_copies, 1);
   const std::size_t limit =
       std::max<std::size_t>(is_restoring ? share * 2 / 3 : share / 4, 1U << 20U);
-  const bool is_pressing = state_.gathered_bytes() > (state_.is_unanchored() ? 0 : limit);
+  const bool is_pressing = state_->gathered_bytes() > (state_->is_unanchored() ? 0 : limit);
   // Nobody waits for a part of a restore.
   return pace_.due(is_pressing) + (is_restoring && !is_pressing ? 4s : 0s);
 }
 
 bool Replica::flush() {
   const Instant began = steady_now();
-  const bool is_flushed = state_.flush();
+  const bool is_flushed = state_->flush();
   is_flushed ? pace_.on_flushed(began, steady_now()) : pace_.on_blocked(steady_now());
   return is_flushed;
 }

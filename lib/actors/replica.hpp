@@ -1,16 +1,16 @@
 #pragma once
 
-#include <atomic>
+#include <deque>
 #include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "actors/runtime.hpp"
-#include "kafka/partition_reader.hpp"
+#include "actors/changelog_repair.hpp"
+#include "actors/log_follower.hpp"
+#include "actors/task_survey.hpp"
 #include "state/flush_pace.hpp"
-#include "state/local_state.hpp"
 
 namespace weir::detail {
 
@@ -26,14 +26,25 @@ class Replica {
   Replica& operator=(const Replica&) = delete;
   ~Replica();
 
-  [[nodiscard]] LocalState& state() { return state_; }
+  [[nodiscard]] LocalState& state() { return *state_; }
+  [[nodiscard]] std::vector<TopicPartition> places() const;
 
-  /// Asks where the logs start and end now, and gives the ends by topic. Throws KafkaError.
-  std::map<std::string, std::int64_t> measure_logs();
+  /// Takes in where the logs start and end now, and what is committed. It changes no data.
+  void measure(const LogExtents& extents, CommittedHistory committed);
+  /// For a standby, when there is a later commit.
+  void raise_limits(CommittedHistory committed);
+  /// Whether a changelog lacks what was committed to it.
+  [[nodiscard]] bool has_lost_changelog() const;
+  /// For a task that is to start: does what `lost.state.action` says about such changelogs, or
+  /// throws. True if there were any, so that the task's history cannot go on under its lineage.
+  bool settle_lost_changelogs();
+  /// For a task that is to start: has changelogs that Kafka Streams did not keep filled from their
+  /// source topics.
+  void fill_from_sources(const std::vector<InputFacts>& inputs);
   /// Empties all stores if they belong to another history of the logs.
   void adopt_lineage(std::int64_t lineage);
   /// Reads on from where the copy is, or from the start if it cannot be trusted. When restoring,
-  /// progress towards the measured ends is reported.
+  /// progress is reported, and records that belong to no commit are overwritten in the logs.
   void read(bool is_restoring);
   void stop_reading();
 
@@ -41,12 +52,17 @@ class Replica {
   bool pump();
   /// A reader has fallen off its log: measure and read again.
   [[nodiscard]] bool has_lost_place() const;
+  [[nodiscard]] bool is_held_back() const;
+  [[nodiscard]] bool is_repairing() const;
   [[nodiscard]] bool has_reached_ends() const;
+  /// By topic, with what repairs have added.
+  [[nodiscard]] std::map<std::string, std::int64_t> ends() const;
   /// The sum over all logs. Empty while the broker has not said.
   [[nodiscard]] std::optional<std::int64_t> lag() const;
   [[nodiscard]] std::int64_t position() const;
-  /// For an active copy, whose task writes the logs.
-  void add_committed(const Committed& committed);
+  /// For an active copy, whose task writes the logs. The files take on what a repair has done to
+  /// the logs only here, once a commit says so too.
+  void add_committed(const Committed& committed, std::int64_t lineage);
 
   /// When `flush` should next be called.
   [[nodiscard]] Instant flush_due();
@@ -55,34 +71,37 @@ class Replica {
   bool flush();
 
  private:
-  struct Log {
-    std::size_t store;
-    TopicPartition place;
-    LogExtent extent = {};
-    std::unique_ptr<kafka::PartitionReader> reader = {};
-    /// The copy's last record, while the reader has gone back to see that the log still has it.
-    std::optional<Fingerprint> unverified = {};
-    bool is_foreign = false;
+  struct Log : LogFollower {
+    using LogFollower::LogFollower;
+
+    /// It starts once the copy holds what it is to write.
+    std::optional<ChangelogRepair::Plan> planned_repair;
+    std::unique_ptr<ChangelogRepair> repair;
+    /// The copy is up to date, and the log has been made to say the same.
+    bool is_repaired = false;
+    std::optional<Fingerprint> last_repaired;
+    /// What was committed of it no longer counts.
+    bool is_replaced = false;
     /// Set while a restore is under way.
-    std::optional<std::int64_t> restore_start = {};
+    std::optional<std::int64_t> restore_start;
     std::int64_t reported = 0;
-    Instant reported_at = {};
+    Instant reported_at;
   };
 
+  [[nodiscard]] std::optional<std::string> why_lost(const Log& log) const;
+  [[nodiscard]] bool holds_commit(const Log& log) const;
   void check(Log& log);
   void rebuild(std::size_t store, std::string_view why);
-  void open_reader(Log& log, bool is_restoring);
-  bool pump(Log& log);
-  void take(Log& log, RecordBuffer& changes);
-  void verify(Log& log, InputBatch& batch) const;
+  void start_reading(Log& log, bool is_restoring);
+  bool pump_repair(Log& log);
   void report(Log& log, bool is_first);
-  [[nodiscard]] std::int64_t position(const Log& log) const;
   [[nodiscard]] const std::string& name(const Log& log) const;
 
   Runtime& runtime_;
   std::vector<std::size_t> stores_;
-  LocalState state_;
-  std::vector<Log> logs_;
+  std::unique_ptr<LocalState> state_;
+  std::deque<Log> logs_;
+  CommittedHistory committed_;
   FlushPace pace_;
   std::function<void()> wake_;
 };

@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <string>
 
 #include "actors/messages.hpp"
 #include "cluster/records.hpp"
@@ -37,6 +38,16 @@ class Roster {
     return keepers_.contains(task) ? keepers_.at(task) : Address<ChangelogMessage>{};
   }
 
+  /// Names the tasks that hold all threads, or is empty.
+  void set_blockage(std::string text) {
+    const std::scoped_lock lock{mutex_};
+    blockage_ = std::move(text);
+  }
+  [[nodiscard]] std::string blockage() const {
+    const std::scoped_lock lock{mutex_};
+    return blockage_;
+  }
+
   /// Addresses must not outlive the actor system.
   void clear() {
     const std::scoped_lock lock{mutex_};
@@ -47,6 +58,7 @@ class Roster {
  private:
   mutable std::mutex mutex_;
   Placement placement_;
+  std::string blockage_;
   std::map<std::optional<TaskId>, Address<ChangelogMessage>> keepers_;
 };
 

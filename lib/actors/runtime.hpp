@@ -10,6 +10,7 @@
 #include "actors/topic_catalog.hpp"
 #include "base/meter.hpp"
 #include "base/tally.hpp"
+#include "cluster/commit_failures.hpp"
 #include "kafka/queries.hpp"
 #include "state/state_directory.hpp"
 #include "topology/blueprint.hpp"
@@ -29,6 +30,12 @@ class PurgeList {
     return waiting_.empty();
   }
 
+  /// For a purge that has failed.
+  void put_back(const TopicPartition& place) {
+    const std::scoped_lock lock{mutex_};
+    waiting_[place] = known_.at(place);
+  }
+
   kafka::Offsets take() {
     const std::scoped_lock lock{mutex_};
     return std::exchange(waiting_, {});
@@ -42,6 +49,8 @@ class PurgeList {
 
 /// How long one blocking call to Kafka may hold an actor, before it reads its messages again.
 inline constexpr Duration call_timeout{1000};
+/// How long a new client may take for its handshakes, of up to ten round trips with each broker.
+inline constexpr Duration connect_timeout{30'000};
 
 /// What a process's actors share. The plain members are set before any actor that reads them
 /// starts.
@@ -85,7 +94,11 @@ struct Runtime {
   PurgeList purge_list;
   /// Replicas that have stores, and so share the memory for gathering changes.
   std::atomic<std::size_t> local_copies = 0;
+  /// For the writer, of which there is one at a time.
+  CommitFailures commit_failures;
   std::atomic<bool> is_stop_requested = false;
+  /// The coordinator has ended, so nobody waits for an errand.
+  std::atomic<bool> has_stopped = false;
   /// Without transactions nothing fences a writer, so it writes only until then.
   std::atomic<Instant> lease_end = Instant::max();
 };

@@ -1,5 +1,7 @@
 #include "actors/supervisor.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "actors/global_actor.hpp"
@@ -27,7 +29,7 @@ Supervisor::Supervisor(Runtime& runtime, ActorSystem& actors,
   if (runtime.blueprint.global_stores().empty()) {
     global_bases_.emplace();
   } else {
-    globals_ = actors_.spawn<GlobalActor>(Pool::storage, runtime_, coordinator_);
+    globals_ = actors_.spawn<GlobalActor>(Pool::storage, runtime_, actors_, coordinator_);
     runtime_.roster.set_keeper(std::nullopt, *globals_);
   }
 }
@@ -37,10 +39,10 @@ void Supervisor::find_copies_on_disk() {
   for (const TaskId id : runtime_.directory->tasks()) {
     unused_since_[id] = steady_now();
     if (id.subtopology >= std::ssize(blueprint.subtopologies())) continue;
-    const LocalState state{blueprint, blueprint.subtopology(id.subtopology).stores,
-                           runtime_.directory->of(id)};
+    const auto state = open_local_state(blueprint, blueprint.subtopology(id.subtopology).stores,
+                                        runtime_.directory->of(id), runtime_.config.log);
     copies_[id] = std::make_shared<CopyGauge>();
-    for (const auto& [name, store] : state.metadata().stores) {
+    for (const auto& [name, store] : state->metadata().stores) {
       for (const auto& [partition, offset] : store.positions) copies_[id]->position += offset;
     }
   }
@@ -134,7 +136,7 @@ void Supervisor::reconcile(TaskId id, Slot& slot) {
     unused_since_.erase(id);
     auto& gauge = copies_.try_emplace(id, std::make_shared<CopyGauge>()).first->second;
     slot.changelog =
-        actors_.spawn<ChangelogActor>(Pool::storage, runtime_, id, gauge, coordinator_);
+        actors_.spawn<ChangelogActor>(Pool::storage, runtime_, actors_, id, gauge, coordinator_);
     runtime_.roster.set_keeper(id, *slot.changelog);
   }
   if (is_active && writer_ && writer_->is_ready && global_bases_) {
@@ -177,7 +179,7 @@ Limits Supervisor::limits() const {
 
 void Supervisor::share_limits() {
   const Limits each = limits();
-  for (const auto& [id, task] : running()) task.send(each);
+  for (const auto& [id, task] : running()) task.address.send(each);
 }
 
 void Supervisor::receive(Restored& restored) {
@@ -266,8 +268,26 @@ void Supervisor::receive(const WriterClosed& closed) {
   reconcile();
 }
 
+void Supervisor::report_blockage() {
+  constexpr Duration long_call = 3s;
+  std::vector<std::string> names;
+  for (const auto& [id, slot] : slots_) {
+    if (slot.is_wedged(long_call)) names.push_back(id.name());
+  }
+  std::string text;
+  if (std::ssize(names) >= runtime_.config.threads) {
+    text = fmt::format(
+        "no task can run: for over {}, processors of tasks [{}] have held every thread "
+        "(num.stream.threads={})",
+        format_duration(long_call), fmt::join(names, " "), runtime_.config.threads);
+    if (blockage_warning_.allows(system_now())) runtime_.config.log.warning("{}", text);
+  }
+  runtime_.roster.set_blockage(std::move(text));
+}
+
 void Supervisor::tick() {
   reconcile();
+  report_blockage();
   std::erase_if(unused_since_, [&](const auto& entry) {
     const auto& [id, since] = entry;
     if (is_closing_ || slots_.contains(id) || active_.contains(id) || standby_.contains(id) ||
@@ -292,10 +312,10 @@ std::set<TaskId> Supervisor::held() const {
   return held;
 }
 
-std::map<TaskId, Address<TaskMessage>> Supervisor::running() const {
-  std::map<TaskId, Address<TaskMessage>> running;
+std::map<TaskId, Supervisor::RunningTask> Supervisor::running() const {
+  std::map<TaskId, RunningTask> running;
   for (const auto& [id, slot] : slots_) {
-    if (slot.phase == Phase::running) running[id] = slot.task;
+    if (slot.phase == Phase::running) running[id] = {slot.task, slot.generation};
   }
   return running;
 }

@@ -26,6 +26,11 @@ class Supervisor {
     std::function<void(const std::string& why)> on_writer_lost;
   };
 
+  struct RunningTask {
+    Address<TaskMessage> address;
+    Generation generation;
+  };
+
   Supervisor(Runtime& runtime, ActorSystem& actors, Address<CoordinatorMessage> coordinator,
              Events events);
 
@@ -51,7 +56,7 @@ class Supervisor {
 
   /// The tasks that may still commit.
   [[nodiscard]] std::set<TaskId> held() const;
-  [[nodiscard]] std::map<TaskId, Address<TaskMessage>> running() const;
+  [[nodiscard]] std::map<TaskId, RunningTask> running() const;
   [[nodiscard]] bool is_all_running() const;
   [[nodiscard]] bool is_closed() const;
   /// Whether every commit that was begun is known to have ended.
@@ -103,6 +108,7 @@ class Supervisor {
   void reconcile_writer();
   void drop_uncommitted_work();
   void share_limits();
+  void report_blockage();
   [[nodiscard]] Limits limits() const;
   void handle_failure(TaskId id, const std::exception_ptr& error);
 
@@ -120,6 +126,7 @@ class Supervisor {
   Generation generation_ = 0;
   bool is_closing_ = false;
   bool is_clean_ = true;
+  Throttle blockage_warning_;
 
   std::int64_t incarnation_ = 0;
   /// At most one at a time: the next starts only when this has ended.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "actors/topic_setup.hpp"
+#include "base/superseded.hpp"
 #include "base/text.hpp"
 
 namespace weir::detail {
@@ -17,6 +19,12 @@ constexpr std::size_t shipment_bytes = 256U << 10U;
 constexpr auto longest_between_commits = 1h;
 /// When running to the end, a task that has been quiet this long commits early.
 constexpr auto quiet_before_early_commit = 50ms;
+
+/// On a grid that all tasks share, so that one commit takes all their seals.
+Instant next_on_grid(Instant now, Duration period) {
+  const auto interval = std::max<Instant::duration>(period, 1ns);
+  return now + interval - (now.time_since_epoch() % interval);
+}
 
 }  // namespace
 
@@ -46,25 +54,32 @@ void TaskActor::on_exception(const std::exception_ptr& error) {
 void TaskActor::receive(Start /*message*/) {
   link_ = std::make_shared<TaskLink>(
       TaskLink{start_.task, start_.generation, self(), peers_.changelog, start_.history});
-  task_.emplace(TaskEnvironment{runtime_.blueprint, runtime_.config, system_now,
-                                [this](const std::string& topic) { return partition_count(topic); },
-                                start_.history.lineage},
-                start_.task, std::exchange(start_.stores, {}), start_.positions);
+  task_.emplace(
+      TaskEnvironment{runtime_.blueprint, runtime_.config, system_now,
+                      [this](const std::string& topic) { return partition_count(topic); },
+                      start_.history.lineage, false,
+                      [this](const std::string& topic) { return runtime_.topics.limits(topic); }},
+      start_.task, std::exchange(start_.stores, {}), start_.positions);
   for (InputQueue& queue : task_->inputs()) {
     feeds_.emplace_back(runtime_, queue, start_.task.partition,
                         [address = self()] { address.send(Wake{}); });
   }
-  quiet_since_ = system_now();
-  stream_time_when_quiet_ = task_->stream_time();
   // The start positions are committed at once: they may have come from `auto.offset.reset`.
   sealed_positions_ = std::move(start_.positions);
   last_commit_ = steady_now();
-  claim();
+  InputPositions sample{{"", {0, {no_time, task_->saved_numbers()}}}};
+  start_.history.write_to(sample, false);
+  is_metadata_in_doubt_ = encoded_size(sample.at("").metadata) > usual_metadata_limit;
+  is_metadata_in_doubt_ ? seal(false) : claim();
 }
 
 void TaskActor::receive(CommitDone /*message*/) {
-  is_committing_ = false;
+  is_committing_ = is_metadata_in_doubt_ = false;
   for (InputFeed& feed : feeds_) feed.on_claimed();
+}
+
+void TaskActor::receive(const InputReplaced& input) {
+  throw Superseded{fmt::format("its input {} has been deleted and re-created", input.topic)};
 }
 
 void TaskActor::receive(const Durable& durable) {
@@ -88,15 +103,11 @@ void TaskActor::receive(Finish /*message*/) {
 }
 
 void TaskActor::receive(const InputEnds& news) {
-  const Duration quiet = news.time - quiet_since_;
   const bool has_no_lag = std::ranges::all_of(task_->inputs(), [&](const InputQueue& queue) {
     const auto end = news.ends.find(queue.topic());
     return queue.empty() && end != news.ends.end() && queue.position() >= end->second;
   });
-  if (has_no_lag && !is_releasing_ && stream_time_when_quiet_ != no_time &&
-      quiet >= runtime_.config.idle_advance) {
-    task_->advance_idle(saturating_add(stream_time_when_quiet_, quiet));
-  }
+  if (has_no_lag && !is_releasing_) task_->advance_idle(news.time);
 }
 
 void TaskActor::work() {
@@ -114,15 +125,12 @@ void TaskActor::work() {
     commit_if_due(now);
   }
   ship_output();
-  if (!is_releasing_ && std::ranges::any_of(feeds_, &InputFeed::has_lost_place)) {
-    // Starting afresh finds out what is missing, and does what the settings say about it.
-    receive(Release{});
-  }
+  note_lost_inputs();
   commit_if_due(now);
   task_->stores().release();
   runtime_.tally.add(task_->take_totals());
 
-  const bool is_settled = !is_committing_ && !task_->needs_commit();
+  const bool is_settled = !is_committing_ && !must_seal_ && !task_->needs_commit();
   if (is_settled && std::exchange(is_finishing_, false)) {
     peers_.coordinator.send(TaskFinished{start_.task});
   }
@@ -132,8 +140,18 @@ void TaskActor::work() {
   set_alarm(now);
 }
 
+/// The commit records the loss. Starting afresh then does what the settings say about it.
+void TaskActor::note_lost_inputs() {
+  for (const InputFeed& feed : feeds_) {
+    if (const auto new_from = feed.lost_place()) lost_inputs_[feed.queue().topic()] = *new_from;
+  }
+  if (lost_inputs_.empty() || is_releasing_) return;
+  must_seal_ = true;
+  receive(Release{});
+}
+
 bool TaskActor::run_chunk() {
-  if (task_->is_saturated()) return false;
+  if (task_->is_saturated() || is_metadata_in_doubt_) return false;
   bool may_fetch_more = false;
   for (InputFeed& feed : feeds_) may_fetch_more = feed.refill() || may_fetch_more;
   const Timestamp wall = system_now();
@@ -149,8 +167,6 @@ bool TaskActor::run_chunk() {
   }
   if (count == chunk_) chunk_ = std::min(2 * chunk_, largest_chunk);
   last_record_ = steady_now();
-  quiet_since_ = wall;
-  stream_time_when_quiet_ = task_->stream_time();
   return true;
 }
 
@@ -162,6 +178,7 @@ void TaskActor::ship_output() {
 }
 
 Instant TaskActor::commit_due(Instant now) {
+  if (must_seal_) return now;
   if (!task_->needs_commit() && !task_->is_commit_requested()) {
     return last_commit_ + longest_between_commits;
   }
@@ -169,11 +186,7 @@ Instant TaskActor::commit_due(Instant now) {
       runtime_.config.exactly_once() && task_->output_bytes() > limits_.output_bytes;
   const bool is_last = is_finishing_ || (is_releasing_ && !has_claimed_input());
   if (task_->is_commit_requested() || is_output_full || is_last) return now;
-  if (!commit_at_) {
-    // On a grid that all tasks share, so that one commit takes all their seals.
-    const auto interval = std::max<Instant::duration>(runtime_.config.commit_interval, 1ns);
-    commit_at_ = now + interval - (now.time_since_epoch() % interval);
-  }
+  if (!commit_at_) commit_at_ = next_on_grid(now, runtime_.config.commit_interval);
   if (runtime_.until == Until::stopped) return *commit_at_;
   return std::min(*commit_at_, std::max(last_record_, last_commit_) + quiet_before_early_commit);
 }
@@ -183,7 +196,8 @@ void TaskActor::commit_if_due(Instant now) {
   const bool needs_room = !relief_ && task_->stores().is_half_full();
   if (needs_room || commit_due(now) <= now) {
     seal(needs_room);
-  } else if (!is_releasing_ && std::ranges::any_of(feeds_, &InputFeed::wants_claim)) {
+  } else if (!is_releasing_ &&
+             (now >= next_input_check_ || std::ranges::any_of(feeds_, &InputFeed::wants_claim))) {
     claim();
   }
 }
@@ -196,10 +210,10 @@ void TaskActor::seal(bool is_urgent) {
   }
   sealed_positions_ = seal.positions;
   if (is_urgent) relief_ = seal.number;
-  is_committing_ = true;
+  must_seal_ = false;
   commit_at_.reset();
   last_commit_ = steady_now();
-  peers_.writer.send(Commit{link_, std::move(seal), is_urgent});
+  send_commit(std::move(seal), is_urgent);
 }
 
 void TaskActor::claim() {
@@ -207,8 +221,15 @@ void TaskActor::claim() {
     std::int64_t& offset = sealed_positions_.at(feed.queue().topic()).offset;
     offset = std::max(offset, feed.claim());
   }
+  send_commit({0, {}, {}, sealed_positions_}, false);
+}
+
+void TaskActor::send_commit(Seal seal, bool is_urgent) {
   is_committing_ = true;
-  peers_.writer.send(Commit{link_, {0, {}, {}, sealed_positions_}});
+  // Each commit checks the inputs, so an idle task repeats its last one now and then.
+  next_input_check_ =
+      next_on_grid(steady_now(), std::max<Duration>(runtime_.config.metadata_age, 1s));
+  peers_.writer.send(Commit{link_, std::move(seal), is_urgent, lost_inputs_});
 }
 
 bool TaskActor::has_claimed_input() const {
@@ -235,9 +256,11 @@ void TaskActor::report(Instant now) {
 }
 
 void TaskActor::set_alarm(Instant now) {
-  if (!is_committing_) alarm_at(commit_due(now));
+  if (!is_committing_)
+    alarm_at(std::min(commit_due(now), is_releasing_ ? Instant::max() : next_input_check_));
   const Timestamp wake = task_->next_wake();
-  if (wake == Timestamp::max() || task_->is_saturated() || is_releasing_) return;
+  if (wake == Timestamp::max() || task_->is_saturated() || is_releasing_ || is_metadata_in_doubt_)
+    return;
   // Not too far ahead, since the wall clock can be set.
   alarm_at(steady_now() + std::clamp<Duration>(wake - system_now(), 0ms, 10s));
 }
@@ -260,21 +283,8 @@ void TaskActor::stop() {
 }
 
 std::int32_t TaskActor::partition_count(const std::string& topic) {
-  if (const auto known = runtime_.topics.partitions(topic)) return *known;
-  const Instant deadline = steady_now() + runtime_.config.task_timeout / 2;
-  for (;;) {
-    try {
-      const auto count = kafka::partition_count(*runtime_.clients->admin(), topic, call_timeout);
-      if (!count) throw Error{fmt::format("the topic '{}' does not exist", topic)};
-      runtime_.topics.set_partitions({{topic, *count}});
-      return *count;
-    } catch (const kafka::KafkaError& error) {
-      // An outage is no fault of the record, so no error policy may skip the record for it.
-      if (!error.is_retriable() || runtime_.is_stop_requested || steady_now() > deadline) {
-        throw EnvironmentError{error.what()};
-      }
-    }
-  }
+  if (!runtime_.topics.partitions(topic)) find_picked_output(runtime_, topic);
+  return runtime_.topics.partitions(topic).value();
 }
 
 }  // namespace weir::detail

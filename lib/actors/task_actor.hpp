@@ -36,6 +36,7 @@ class TaskActor final : public Actor<TaskMessage> {
   void receive(const Limits& limits) { limits_ = limits; }
   void receive(const OutputTaken& taken) { shipped_bytes_ -= taken.bytes; }
   void receive(CommitDone);
+  [[noreturn]] static void receive(const InputReplaced& input);
   void receive(const Durable& durable);
   void receive(Release);
   void receive(Abandon);
@@ -49,6 +50,8 @@ class TaskActor final : public Actor<TaskMessage> {
   [[nodiscard]] Instant commit_due(Instant now);
   void seal(bool is_urgent);
   void claim();
+  void send_commit(Seal seal, bool is_urgent);
+  void note_lost_inputs();
   [[nodiscard]] bool has_claimed_input() const;
   void report(Instant now);
   void set_alarm(Instant now);
@@ -74,11 +77,14 @@ class TaskActor final : public Actor<TaskMessage> {
   /// The seal whose arrival in storage will make room in the cache.
   std::optional<std::uint64_t> relief_;
   InputPositions sealed_positions_;
+  Instant next_input_check_;
+  std::map<std::string, std::int64_t> lost_inputs_;
+  bool must_seal_ = false;
+  /// Nothing is processed until the broker has shown that it takes such a commit.
+  bool is_metadata_in_doubt_ = false;
 
   Instant next_report_;
   Instant last_record_;
-  Timestamp quiet_since_;
-  Timestamp stream_time_when_quiet_ = no_time;
 
   bool is_finishing_ = false;
   bool is_releasing_ = false;

@@ -20,6 +20,7 @@ std::optional<std::int32_t> TopicCatalog::partitions(const std::string& topic) c
 
 void TopicCatalog::set_settings(std::map<std::string, Properties> settings) {
   const std::scoped_lock lock{mutex_};
+  settings.merge(settings_);
   settings_ = std::move(settings);
 }
 
@@ -34,6 +35,18 @@ std::optional<std::string> TopicCatalog::setting(const std::string& topic,
 std::optional<std::int64_t> TopicCatalog::number(const std::string& topic,
                                                  const std::string& key) const {
   return parse_number<std::int64_t>(setting(topic, key).value_or(""));
+}
+
+TopicLimits TopicCatalog::limits(const std::string& topic) const {
+  TopicLimits limits;
+  if (const auto bytes = number(topic, "max.message.bytes"))
+    limits.bytes = static_cast<std::size_t>(*bytes);
+  limits.needs_key =
+      setting(topic, "cleanup.policy").value_or("").find("compact") != std::string::npos;
+  if (setting(topic, "message.timestamp.type") != "CreateTime") return limits;
+  limits.ahead = Duration{number(topic, "message.timestamp.after.max.ms").value_or(INT64_MAX)};
+  limits.behind = Duration{number(topic, "message.timestamp.before.max.ms").value_or(INT64_MAX)};
+  return limits;
 }
 
 std::optional<std::int64_t> TopicCatalog::lowest(const std::string& key) const {

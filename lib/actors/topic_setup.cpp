@@ -15,6 +15,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// Small, since only whole segments are deleted; but managed services refuse less than this.
+constexpr const char* segment_bytes = "52428800";
+
 /// Repeats `attempt` until it gives no complaint, or throws the last one when time is up.
 void persist(Runtime& runtime, Duration patience,
              const std::function<std::optional<std::string>()>& attempt) {
@@ -36,7 +39,7 @@ void persist(Runtime& runtime, Duration patience,
 
 /// For work on a cluster that is known to be there.
 void insist(Runtime& runtime, const std::function<void()>& action) {
-  persist(runtime, runtime.config.startup_timeout + 25s, [&] {
+  persist(runtime, runtime.config.startup_timeout + connect_timeout, [&] {
     action();
     return std::nullopt;
   });
@@ -90,10 +93,12 @@ void connect(Runtime& runtime) {
 }
 
 PartitionCounts await_topics(Runtime& runtime, kafka::Handle& handle,
-                             const std::set<std::string>& topics, std::string_view role) {
+                             const std::set<std::string>& topics, std::string_view role,
+                             Duration patience) {
   PartitionCounts counts;
-  persist(runtime, runtime.config.startup_timeout, [&]() -> std::optional<std::string> {
-    counts = look_up(handle, topics);
+  persist(runtime, patience, [&]() -> std::optional<std::string> {
+    // The time that a new client takes to connect says nothing about the topics.
+    insist(runtime, [&] { counts = look_up(handle, topics); });
     for (const std::string& topic : topics) {
       if (!counts.contains(topic))
         return fmt::format("the {} topic '{}' does not exist", role, topic);
@@ -103,12 +108,20 @@ PartitionCounts await_topics(Runtime& runtime, kafka::Handle& handle,
   return counts;
 }
 
-PartitionCounts find_outputs(Runtime& runtime) {
-  const std::set<std::string> topics = output_topics(runtime);
+PartitionCounts find_outputs(Runtime& runtime, const std::set<std::string>& topics) {
   PartitionCounts counts;
   insist(runtime, [&] { counts = look_up(*runtime.clients->admin(), topics); });
   if (counts.size() == topics.size()) return counts;
-  return await_topics(runtime, runtime.clients->make_producer("setup")->handle(), topics, "output");
+  const auto producer =
+      runtime.clients->make_producer("setup", {{"allow.auto.create.topics", "true"}});
+  PartitionCounts made =
+      await_topics(runtime, producer->handle(), topics, "output", runtime.config.startup_timeout);
+  for (const auto& [topic, count] : made) {
+    if (counts.contains(topic)) continue;
+    runtime.config.log.info("the broker has created the output topic '{}', with {} partitions",
+                            topic, count);
+  }
+  return made;
 }
 
 std::set<std::string> repartitions(const Blueprint& blueprint) {
@@ -141,7 +154,7 @@ kafka::NewTopic coordination_topic(const Runtime& runtime) {
   const Config& config = runtime.config;
   Properties settings{{"cleanup.policy", "delete"},
                       {"retention.ms", "-1"},
-                      {"segment.bytes", "10485760"},
+                      {"segment.bytes", segment_bytes},
                       {"message.timestamp.type", "LogAppendTime"}};
   if (const auto quorum = config.topic_settings.find("min.insync.replicas");
       quorum != config.topic_settings.end()) {
@@ -165,7 +178,7 @@ std::vector<kafka::NewTopic> internal_topics(const Runtime& runtime,
     const NodeSpec& spec = blueprint.nodes()[node];
     if (spec.kind != NodeKind::source || !spec.is_repartition) continue;
     add(blueprint.topic(node), {},
-        {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}, {"segment.bytes", "52428800"}});
+        {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}, {"segment.bytes", segment_bytes}});
   }
   for (std::size_t store = 0; store < blueprint.stores().size(); ++store) {
     const StoreSpec& spec = blueprint.stores()[store];
@@ -203,15 +216,97 @@ void check_internal(const Runtime& runtime, const kafka::NewTopic& wanted,
                           wanted.name, found, needed)};
 }
 
+/// Whether Kafka Streams, and not Weir, has processed input of this sub-topology.
+bool is_taken_over(Runtime& runtime, const Subtopology& part, const PartitionCounts& internal) {
+  std::vector<TopicPartition> inputs;
+  for (const std::size_t source : part.sources) {
+    const std::string& topic = runtime.blueprint.topic(source);
+    if (runtime.blueprint.nodes()[source].is_repartition && !internal.contains(topic)) continue;
+    for (std::int32_t i = 0; i < runtime.topics.partitions(topic); ++i)
+      inputs.push_back({topic, i});
+  }
+  if (inputs.empty()) return false;
+  kafka::CommittedOffsets committed;
+  insist(runtime, [&] { committed = runtime.clients->group().committed(inputs, call_timeout); });
+  return std::ranges::any_of(committed, [](const auto& entry) {
+    const CommitMetadata metadata = decode_commit_metadata(entry.second.metadata);
+    return metadata.partition_time != no_time &&
+           CommittedHistory{{{"", {0, metadata}}}}.lineage() == 0;
+  });
+}
+
+/// Weir's commits name the stores that they cover, so a store that they lack is new. Kafka Streams'
+/// do not, and once the changelog was created nothing would show that it had been missing.
+void check_new_changelogs(Runtime& runtime, const PartitionCounts& internal) {
+  const Config& config = runtime.config;
+  const Blueprint& blueprint = runtime.blueprint;
+  for (const Subtopology& part : blueprint.subtopologies()) {
+    std::optional<bool> has_history;
+    for (const std::size_t store : part.stores) {
+      const StoreSpec& spec = blueprint.stores()[store];
+      if (!spec.options.logged || internal.contains(blueprint.changelog(store)) ||
+          (spec.options.source_topic && config.reuses_source_topics)) {
+        continue;
+      }
+      if (!has_history) has_history = is_taken_over(runtime, part, internal);
+      if (!*has_history) break;
+      const std::string loss = fmt::format(
+          "store '{}' has no changelog {}, although Kafka Streams has committed input for it",
+          spec.name, blueprint.changelog(store));
+      if (config.lost_state != LostStateAction::skip) {
+        throw Error{fmt::format(
+            "{}. {}. If the store is new or may start empty, set lost.state.action=skip", loss,
+            spec.options.source_topic
+                ? "To fill it from its source topic, set topology.optimization=all"
+                : "Give it the name that it has there")};
+      }
+      config.log.warning("{}. It starts empty", loss);
+    }
+  }
+}
+
 }  // namespace
+
+std::int32_t require_topic(Runtime& runtime, kafka::Handle& handle, const std::string& topic) {
+  for (const Instant deadline = steady_now() + runtime.config.startup_timeout;;
+       std::this_thread::sleep_for(100ms)) {
+    if (const auto count = kafka::partition_count(handle, topic, call_timeout)) return *count;
+    if (steady_now() < deadline && !runtime.has_stopped) continue;
+    throw kafka::PermanentError{fmt::format(
+        "the topic '{}' has been deleted while in use. Create it again, and then start again",
+        topic)};
+  }
+}
+
+void find_picked_output(Runtime& runtime, const std::string& topic) {
+  try {
+    runtime.topics.set_partitions(find_outputs(runtime, {topic}));
+    insist(runtime, [&] {
+      runtime.topics.set_settings(kafka::describe_topics(*runtime.clients->admin(), {topic}, 5s));
+    });
+  } catch (const SetupInterrupted&) {
+    throw EnvironmentError{fmt::format("stopped while waiting for the output topic '{}'", topic)};
+  } catch (const Error& error) {
+    // An outage is no fault of the record, so no error policy may skip the record for it.
+    throw EnvironmentError{error.what()};
+  }
+}
 
 PartitionCounts review_topics(Runtime& runtime) {
   const auto admin = runtime.clients->admin();
   if (!kafka::partition_count(*admin, runtime.config.coordination_topic(), call_timeout)) {
     kafka::create_topics(*admin, {coordination_topic(runtime)}, call_timeout);
   }
-  runtime.topics.set_partitions(look_up(*admin, output_topics(runtime)));
-  return look_up(*admin, input_topics(runtime.blueprint));
+  const PartitionCounts outputs = look_up(*admin, output_topics(runtime));
+  runtime.topics.set_partitions(outputs);
+  PartitionCounts inputs;
+  for (const std::string& topic : input_topics(runtime.blueprint)) {
+    inputs[topic] = require_topic(runtime, *admin, topic);
+  }
+  std::vector<std::string> names;
+  for (const auto& [topic, count] : outputs) names.push_back(topic);
+  runtime.topics.set_settings(kafka::describe_topics(*admin, names, 5s));
+  return inputs;
 }
 
 Partitioning set_up_topics(Runtime& runtime) {
@@ -220,8 +315,9 @@ Partitioning set_up_topics(Runtime& runtime) {
   // An input that the topology writes itself is found, or made, as an output.
   std::set<std::string> foreign = input_topics(runtime.blueprint);
   for (const std::string& topic : output_topics(runtime)) foreign.erase(topic);
-  PartitionCounts counts = await_topics(runtime, *admin, foreign, "input");
-  counts.merge(find_outputs(runtime));
+  PartitionCounts counts =
+      await_topics(runtime, *admin, foreign, "input", runtime.config.startup_timeout);
+  counts.merge(find_outputs(runtime, output_topics(runtime)));
   Partitioning partitioning = plan_partitions(runtime.blueprint, counts);
   // Asked only where it matters: a dead process's open transaction can hold up the answer.
   if (!fits_existing(runtime, partitioning)) {
@@ -232,13 +328,18 @@ Partitioning set_up_topics(Runtime& runtime) {
   const auto internal = internal_topics(runtime, partitioning.topics);
   std::set<std::string> names;
   for (const kafka::NewTopic& topic : internal) names.insert(topic.name);
-  insist(runtime, [&] {
-    const PartitionCounts existing = look_up(*admin, names);
+  PartitionCounts found;
+  insist(runtime, [&] { found = look_up(*admin, names); });
+  if (found.size() < names.size()) {
+    runtime.topics.set_partitions(partitioning.topics);
+    check_new_changelogs(runtime, found);
     std::vector<kafka::NewTopic> missing = internal;
-    std::erase_if(missing, [&](const auto& topic) { return existing.contains(topic.name); });
-    kafka::create_topics(*admin, missing, 10s);
-  });
-  const PartitionCounts found = await_topics(runtime, *admin, names, "internal");
+    std::erase_if(missing, [&](const auto& topic) { return found.contains(topic.name); });
+    insist(runtime, [&] { kafka::create_topics(*admin, missing, 10s); });
+    runtime.config.log.debug("waiting for the internal topics that were created");
+    // They do exist, but a busy broker may be long in learning of them.
+    found = await_topics(runtime, *admin, names, "internal", runtime.config.task_timeout);
+  }
 
   for (const auto& [topic, count] : partitioning.topics) names.insert(topic);
   insist(runtime, [&] {

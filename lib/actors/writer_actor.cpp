@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actors/topic_setup.hpp"
 #include "base/text.hpp"
 
 namespace weir::detail {
@@ -12,20 +13,10 @@ using namespace std::chrono_literals;
 /// Tasks seal at the same instants, so their seals come within about this long of each other.
 constexpr auto gather_time = 10ms;
 
-kafka::Properties producer_defaults(const Runtime& runtime) {
-  const Config& config = runtime.config;
-  // Unlike Java's, this producer does not split a batch that is too large for its topic.
-  const std::int64_t batch_bytes = std::min<std::int64_t>(
-      runtime.topics.lowest("max.message.bytes").value_or(INT32_MAX) - 100, 512 << 10);
-  // librdkafka allocates this for each record, besides what its limit in bytes counts. So each
-  // limit gets a half.
-  constexpr std::size_t queued_record_bytes = 200;
-  const std::size_t queue_bytes = std::max(config.output_bytes / 2, 2 * config.max_record_bytes);
-  return {{"linger.ms", "10"},
-          {"batch.size", std::to_string(std::max<std::int64_t>(batch_bytes, 1))},
-          {"queue.buffering.max.kbytes", std::to_string(queue_bytes / 1024)},
-          {"queue.buffering.max.messages", std::to_string(queue_bytes / queued_record_bytes)},
-          {"topic.metadata.propagation.max.ms", std::to_string(config.startup_timeout.count())}};
+std::size_t bytes_in(const Seal& seal) {
+  std::size_t bytes = seal.output.bytes();
+  for (const auto& [store, changes] : seal.changes) bytes += changes->bytes();
+  return bytes;
 }
 
 }  // namespace
@@ -57,6 +48,11 @@ void WriterActor::handle(WriterMessage& message) {
     if (waiting_.empty()) commit_at_ = steady_now() + gather_time;
     waiting_.push_back(std::move(*request));
   }
+  if (channel_->round_ends_at() <= steady_now()) {
+    if (!run_) begin_work();
+    channel_->await_acknowledgements();
+  }
+  alarm_at(channel_->round_ends_at());
   if (run_) commit();
   if (run_ || waiting_.empty()) return;
   if (waiting_.size() < control_->running_tasks && steady_now() < commit_at_) {
@@ -65,6 +61,8 @@ void WriterActor::handle(WriterMessage& message) {
   begin_work();
   committing_.swap(waiting_);
   commit_began_ = steady_now();
+  for (const Commit& request : committing_)
+    commit_bytes_[request.link->id] = bytes_in(request.seal);
   run_.emplace(runtime_.config.guarantee);
   commit();
 }
@@ -81,24 +79,23 @@ void WriterActor::on_exception(const std::exception_ptr& error) {
     is_permanent = true;
   }
   channel_.reset();
-  producer_.reset();
   coordinator_.send(WriterClosed{incarnation_, error, is_permanent});
   end();
 }
 
 void WriterActor::open() {
   const bool is_transactional = runtime_.config.exactly_once();
-  producer_ = runtime_.clients->make_producer(
-      "writer", producer_defaults(runtime_),
-      is_transactional ? std::optional{runtime_.transactional_id(incarnation_)} : std::nullopt);
-  channel_.emplace(runtime_, *producer_, [this] { check_may_go_on(); });
+  channel_.emplace(
+      runtime_,
+      is_transactional ? std::optional{runtime_.transactional_id(incarnation_)} : std::nullopt,
+      [this] { check_may_go_on(); });
   deadline_ = steady_now() + runtime_.config.task_timeout;
   for (bool is_ready = false; !is_ready;) {
     try {
       // Connects at once; otherwise librdkafka asks for its producer id only after a pause.
-      kafka::partition_count(producer_->handle(), runtime_.config.coordination_topic(),
+      kafka::partition_count(channel_->producer().handle(), runtime_.config.coordination_topic(),
                              call_timeout);
-      if (is_transactional) producer_->init_transactions(call_timeout);
+      if (is_transactional) channel_->producer().init_transactions(call_timeout);
       is_ready = true;
     } catch (const kafka::KafkaError& error) {
       if (!error.is_retriable() || control_->is_abandoned || steady_now() > deadline_) throw;
@@ -133,19 +130,41 @@ void WriterActor::commit() {
     run_->record(result, steady_now() < deadline_);
     if (result == StepResult::retry) retry_at_ = steady_now() + 20ms;
   }
-  if (run_ && run_->outcome() == CommitRun::Outcome::unknown) std::rethrow_exception(last_error_);
+  if (run_ && run_->outcome() == CommitRun::Outcome::unknown) give_up_commit();
   confirm();
 }
 
+void WriterActor::give_up_commit() {
+  const Config& config = runtime_.config;
+  const bool has_timed_out =
+      config.exactly_once() && steady_now() - commit_began_ >= config.transaction_timeout;
+  for (const auto& [task, bytes] : commit_bytes_) {
+    if (control_->is_abandoned || !runtime_.commit_failures.on_failed(task, bytes, has_timed_out))
+      continue;
+    const auto largest =
+        std::ranges::max_element(commit_bytes_, {}, [](const auto& each) { return each.second; });
+    throw kafka::PermanentError{fmt::format(
+        "a commit of task {} with {} bytes fails again and again: {}{}", largest->first.name(),
+        largest->second, message_of(last_error_),
+        has_timed_out
+            ? fmt::format(". It takes longer than transaction.timeout.ms ({}): raise that, or "
+                          "forward less in one call",
+                          config.transaction_timeout.count())
+            : "")};
+  }
+  std::rethrow_exception(last_error_);
+}
+
 void WriterActor::confirm() {
-  for (auto& [link, seal, is_urgent] : committing_) {
+  for (auto& [link, seal, is_urgent, lost_inputs] : committing_) {
+    link->committed = seal.positions;
     // The changelog actor first, so that it has this before anything that the task's end sets off.
-    if (seal.number != 0) {
-      link->changelog.send(
-          Committed{link->generation, link->task, std::move(seal), link->history.ends, is_urgent});
-    }
+    link->changelog.send(
+        Committed{link->generation, link->task, std::move(seal), link->history.ends, is_urgent});
     link->task.send(CommitDone{});
   }
+  for (const auto& [task, bytes] : std::exchange(commit_bytes_, {}))
+    runtime_.commit_failures.on_committed(task, bytes);
   committing_.clear();
   runtime_.meter.add(metric::commits, {}, 1);
   runtime_.meter.add(metric::commit_time, {},
@@ -167,22 +186,64 @@ StepResult WriterActor::attempt(CommitStep step) {
 
 void WriterActor::perform(CommitStep step) {
   switch (step) {
-    case CommitStep::begin_transaction: return producer_->begin_transaction();
+    case CommitStep::check_inputs: return check_inputs();
+    case CommitStep::begin_transaction: return channel_->producer().begin_transaction();
     case CommitStep::write_output:
       for (Commit& request : committing_) write_output(request);
       return;
     case CommitStep::write_changelogs: return write_changelogs();
     case CommitStep::await_acknowledgements: return channel_->await_acknowledgements();
     case CommitStep::send_offsets:
-      return producer_->send_offsets(offsets(), runtime_.config.application_id, 5 * call_timeout);
-    case CommitStep::commit_transaction: return producer_->commit_transaction(call_timeout);
+      check_changelog_ends();
+      return channel_->producer().send_offsets(offsets(), runtime_.config.application_id,
+                                               5 * call_timeout);
+    case CommitStep::commit_transaction:
+      return channel_->producer().commit_transaction(call_timeout);
     case CommitStep::commit_offsets:
+      check_changelog_ends();
       try {
         return runtime_.clients->group().commit(offsets(), call_timeout);
       } catch (const kafka::KafkaError& error) {
         if (!error.is_retriable()) throw kafka::PermanentError{error.what()};
         throw;
       }
+  }
+}
+
+/// The broker forgets a topic's offsets when it is deleted. Nothing else shows, with every version
+/// of librdkafka, that a topic of the same name has taken its place and grown past the reader.
+void WriterActor::check_inputs() {
+  std::vector<TopicPartition> inputs;
+  for (const Commit& request : committing_) {
+    for (const auto& [topic, position] : request.link->committed)
+      inputs.push_back({topic, request.link->id.partition});
+  }
+  if (inputs.empty()) return;
+  const kafka::CommittedOffsets kept = runtime_.clients->group().committed(inputs, call_timeout);
+  for (Commit& request : committing_) {
+    for (const auto& [topic, position] : request.link->committed) {
+      if (kept.contains({topic, request.link->id.partition})) continue;
+      require_topic(runtime_, *runtime_.clients->admin(), topic);
+      request.seal = {0, {}, {}, request.link->committed};
+      request.lost_inputs[topic] = 0;
+      request.link->task.send(InputReplaced{topic});
+    }
+  }
+}
+
+void WriterActor::check_changelog_ends() {
+  for (; !written_.empty(); written_.pop_back()) {
+    const auto& [place, end, least_end] = written_.back();
+    if (*end >= least_end) continue;
+    // Or the acknowledgement of a repeated send has lacked its offset.
+    const std::int64_t found =
+        kafka::list_offsets(*runtime_.clients->admin(), {place}, kafka::Edge::end, call_timeout)
+            .at(place);
+    if (found < least_end) {
+      throw kafka::KafkaError{fmt::format("{} has been re-created or truncated", place.name()),
+                              false};
+    }
+    *end = found;
   }
 }
 
@@ -197,8 +258,10 @@ void WriterActor::write_changelogs() {
     for (const auto& [store, changes] : request.seal.changes) {
       if (!runtime_.blueprint.stores()[store].options.logged) continue;
       const std::string& topic = runtime_.blueprint.changelog(store);
-      channel_->write_changelog({topic, request.link->id.partition}, *changes,
-                                request.link->history.ends.at(topic));
+      const TopicPartition place{topic, request.link->id.partition};
+      std::int64_t& end = request.link->history.ends.at(topic);
+      written_.push_back({place, &end, end + static_cast<std::int64_t>(changes->size())});
+      channel_->write_changelog(place, *changes, end);
     }
   }
 }
@@ -206,8 +269,9 @@ void WriterActor::write_changelogs() {
 kafka::CommittedOffsets WriterActor::offsets() {
   kafka::CommittedOffsets offsets;
   for (Commit& request : committing_) {
+    request.link->history.write_to(request.seal.positions, runtime_.config.exactly_once());
     for (auto& [topic, position] : request.seal.positions) {
-      request.link->history.write_to(position.metadata.numbers);
+      if (request.lost_inputs.contains(topic)) mark_lost(position, request.lost_inputs.at(topic));
       offsets[{topic, request.link->id.partition}] = {position.offset, encode(position.metadata)};
     }
   }

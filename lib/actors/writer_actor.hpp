@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -25,6 +26,13 @@ class WriterActor final : public Actor<WriterMessage> {
               detail::Address<CoordinatorMessage> coordinator);
 
  private:
+  struct WrittenChangelog {
+    TopicPartition place;
+    std::int64_t* end;
+    /// If it ends before this, it is not the log that it was.
+    std::int64_t least_end;
+  };
+
   void handle(WriterMessage& message) override;
   void on_exception(const std::exception_ptr& error) override;
 
@@ -33,6 +41,9 @@ class WriterActor final : public Actor<WriterMessage> {
   void confirm();
   StepResult attempt(CommitStep step);
   void perform(CommitStep step);
+  void check_inputs();
+  void check_changelog_ends();
+  [[noreturn]] void give_up_commit();
   void write_output(Commit& request);
   void write_changelogs();
   [[nodiscard]] kafka::CommittedOffsets offsets();
@@ -46,7 +57,9 @@ class WriterActor final : public Actor<WriterMessage> {
   std::vector<Commit> waiting_;
   std::vector<Commit> committing_;
   std::optional<CommitRun> run_;
-  std::unique_ptr<kafka::Producer> producer_;
+  /// Of each task in `committing_`.
+  std::map<TaskId, std::size_t> commit_bytes_;
+  std::vector<WrittenChangelog> written_;
   std::optional<OutputChannel> channel_;
   Instant commit_at_;
   Instant commit_began_;

@@ -5,15 +5,21 @@
 #include <array>
 #include <utility>
 
+#include "base/text.hpp"
+
 namespace weir {
 namespace {
 
 std::string describe(const Failure& failure) {
   constexpr std::array stages{"decoding", "processing", "producing"};
-  const std::string place = failure.topic.empty()
-                                ? ""
-                                : fmt::format(" (topic {}, partition {}, offset {})", failure.topic,
-                                              failure.partition, failure.offset);
+  std::string place;
+  if (!failure.topic.empty()) {
+    place = fmt::format(" (topic {}, partition {}, offset {})", failure.topic, failure.partition,
+                        failure.offset);
+  } else if (failure.key) {
+    place = fmt::format(" (key {}, time {})", detail::in_quotes(*failure.key),
+                        detail::format_time(failure.time));
+  }
   return fmt::format("{} failed in node '{}'{}: {}",
                      stages.at(static_cast<std::size_t>(failure.stage)), failure.node, place,
                      failure.message);

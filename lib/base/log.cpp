@@ -2,11 +2,21 @@
 
 #include <array>
 #include <cstdio>
+#include <mutex>
+#include <set>
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
 
 namespace weir::detail {
+namespace {
+
+void write_to_standard_error(LogLevel level, std::string_view text) {
+  const std::string line = log_line(level, text);
+  static_cast<void>(std::fwrite(line.data(), 1, line.size(), stderr));
+}
+
+}  // namespace
 
 std::string log_line(LogLevel level, std::string_view text) {
   constexpr std::array names{"debug", "info", "warning", "error"};
@@ -14,16 +24,44 @@ std::string log_line(LogLevel level, std::string_view text) {
                      names.at(static_cast<std::size_t>(level)), text);
 }
 
+struct Log::Said {
+  std::mutex mutex;
+  std::set<std::string> texts;
+};
+
+Log::Log(LogLevel threshold, Sink sink)
+    : threshold_{threshold}, sink_{std::move(sink)}, said_{std::make_shared<Said>()} {}
+
+bool Log::is_new(const std::string& text) const {
+  const std::scoped_lock lock{said_->mutex};
+  return said_->texts.insert(text).second;
+}
+
+void Log::warn_once(const std::string& text) const {
+  if (is_new(text)) warning("{}", text);
+}
+
 void Log::write(LogLevel level, fmt::string_view format, fmt::format_args args) const {
   if (level < threshold_) return;
   const std::string text = printable(fmt::vformat(format, args));
-  if (sink_) return sink_(level, text);
-  const std::string line = log_line(level, text);
-  static_cast<void>(std::fwrite(line.data(), 1, line.size(), stderr));
+  if (!sink_) return write_to_standard_error(level, text);
+  try {
+    sink_(level, text);
+  } catch (...) {
+    constexpr const char* notice = "the log handler threw; the lines that it refuses come here";
+    if (is_new(notice)) {
+      write_to_standard_error(
+          LogLevel::error,
+          fmt::format("{}: {}", notice, printable(message_of(std::current_exception()))));
+    }
+    write_to_standard_error(level, text);
+  }
 }
 
 void warn(const std::function<void(std::string_view)>& listener, std::string_view text) {
-  listener ? listener(printable(text)) : Log{}.warning("{}", text);
+  Log::Sink sink;
+  if (listener) sink = [&](LogLevel /*level*/, std::string_view line) { listener(line); };
+  Log{LogLevel::warning, sink}.warning("{}", text);
 }
 
 }  // namespace weir::detail

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <functional>
+#include <memory>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -20,8 +22,7 @@ class Log {
   using Sink = std::function<void(LogLevel, std::string_view)>;
 
   /// With no sink, lines go to standard error.
-  explicit Log(LogLevel threshold = LogLevel::info, Sink sink = {})
-      : threshold_{threshold}, sink_{std::move(sink)} {}
+  explicit Log(LogLevel threshold = LogLevel::info, Sink sink = {});
 
   template <class... Args>
   void debug(fmt::format_string<Args...> format, Args&&... args) const {
@@ -39,15 +40,21 @@ class Log {
   void error(fmt::format_string<Args...> format, Args&&... args) const {
     write(LogLevel::error, format, fmt::make_format_args(args...));
   }
+  /// For what each task would say again.
+  void warn_once(const std::string& text) const;
 
  private:
+  struct Said;
+
+  [[nodiscard]] bool is_new(const std::string& text) const;
   void write(LogLevel level, fmt::string_view format, fmt::format_args args) const;
 
   LogLevel threshold_;
   Sink sink_;
+  std::shared_ptr<Said> said_;
 };
 
-/// Gives one escaped line to `listener`, or with none to standard error.
+/// Gives one escaped line to `listener`, or with none to standard error. It does not throw.
 void warn(const std::function<void(std::string_view)>& listener, std::string_view text);
 
 /// Lets a repeating warning through at once, and then only once a period.

@@ -29,6 +29,8 @@ inline constexpr MetricName to_restore{"weir_restore_remaining_records", "Left f
 inline constexpr MetricName standby_lag{"weir_standby_lag_records", "How far a standby is behind"};
 inline constexpr MetricName tasks{"weir_tasks", "Tasks that this process was given, by role"};
 inline constexpr MetricName failures{"weir_task_failures_total", "Tasks that have failed"};
+inline constexpr MetricName purge_failures{"weir_purge_failures_total",
+                                           "Times that an internal topic could not be trimmed"};
 inline constexpr MetricName state{"weir_state", "1 for the state that this process is in"};
 }  // namespace metric
 

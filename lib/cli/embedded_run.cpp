@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/clock.hpp"
+#include "base/stored_data_error.hpp"
 #include "base/text.hpp"
 #include "base/topic_name.hpp"
 
@@ -128,6 +129,7 @@ void EmbeddedRun::process(const std::function<bool()>& should_stop) {
     cluster_.punctuate();
     cluster_.commit_if_due();
     if (has_stepped || is_fed) continue;
+    cluster_.advance_idle();
     flush_output();
     const Timestamp now = system_now();
     feed(std::clamp(cluster_.next_wake(), now, now + 100ms) - now);
@@ -169,13 +171,12 @@ void EmbeddedRun::write_line(Input& input, std::string_view line) {
     }
     record.value =
         input.codecs->value->from_text(line.substr(tab + 1), {input.topic, false, &record.headers});
-  } catch (const EnvironmentError&) {
-    throw;
   } catch (const std::exception& error) {
+    if (is_no_records_fault(std::current_exception())) throw;
     OutputBatch letters;
     errors_.handle({Stage::decoding, input.topic, input.topic, 0, offset, std::nullopt,
-                    std::string{line}, error.what(), std::current_exception()},
-                   system_now(), {}, system_now(), letters);
+                    std::string{line}, error.what(), std::current_exception(), system_now()},
+                   {}, system_now(), letters);
     ++unparsed_.read;
     ++unparsed_.dropped[std::string{drop_reason(Stage::decoding)}];
     return;

@@ -8,12 +8,13 @@ namespace {
 using enum CommitStep;
 
 // The offsets' metadata tells where the changelogs end, so they wait for the acknowledgements.
-constexpr std::array transactional{begin_transaction,      write_output, write_changelogs,
-                                   await_acknowledgements, send_offsets, commit_transaction};
+constexpr std::array transactional{check_inputs,      begin_transaction,      write_output,
+                                   write_changelogs,  await_acknowledgements, send_offsets,
+                                   commit_transaction};
 
 // State must never record an output that was lost, nor an offset state that was.
-constexpr std::array in_order{write_output, await_acknowledgements, write_changelogs,
-                              await_acknowledgements, commit_offsets};
+constexpr std::array in_order{check_inputs,     write_output,           await_acknowledgements,
+                              write_changelogs, await_acknowledgements, commit_offsets};
 
 }  // namespace
 

@@ -8,6 +8,8 @@
 namespace weir::detail {
 
 enum class CommitStep {
+  /// That no input has been re-created since the last commit.
+  check_inputs,
   begin_transaction,
   write_output,
   write_changelogs,

@@ -27,7 +27,7 @@ constexpr std::string_view java_only =
     "rack.aware.assignment.tags rack.aware.assignment.traffic_cost receive.buffer.bytes retries "
     "rocksdb.config.setter schema.registry.url send.buffer.bytes ssl.enabled.protocols "
     "ssl.protocol "
-    "state.cleanup.dir.max.age.ms task.assignor.class topology.optimization upgrade.from "
+    "state.cleanup.dir.max.age.ms task.assignor.class upgrade.from "
     "value.deserializer value.serializer window.size.ms windowed.inner.class.serde "
     "windowstore.changelog.additional.retention.ms";
 
@@ -161,6 +161,13 @@ void apply_client_settings(const Properties& given, Config& config) {
       }
     }
   }
+  if (const auto timeout = producer.find("transaction.timeout.ms"); timeout != producer.end()) {
+    config.transaction_timeout = Duration{parse_number<std::int64_t>(timeout->second).value_or(0)};
+  }
+  config.compresses = std::ranges::any_of(producer, [](const auto& property) {
+    return (property.first == "compression.type" || property.first == "compression.codec") &&
+           property.second != "none";
+  });
   if (const auto limit = producer.find("message.max.bytes"); limit != producer.end()) {
     config.max_record_bytes =
         parse_number<std::size_t>(limit->second).value_or(config.max_record_bytes);

@@ -1,5 +1,6 @@
 #include "config/config.hpp"
 
+#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 #include <sched.h>
 
@@ -102,6 +103,14 @@ Setter error_action(Stage stage) {
   };
 }
 
+/// Kafka Streams' other optimizations have no counterpart.
+void set_optimizations(Config& config, std::string_view list) {
+  for (const std::string& name :
+       std::vector<std::string>(absl::StrSplit(std::string{list}, absl::ByAnyChar(", ")))) {
+    if (name == "all" || name == "reuse.ktable.source.topics") config.reuses_source_topics = true;
+  }
+}
+
 /// Applied in this order, so a deprecated key comes before the one that wins over it.
 std::vector<std::pair<std::string_view, Setter>> setters() {
   using enum Guarantee;
@@ -155,6 +164,10 @@ std::vector<std::pair<std::string_view, Setter>> setters() {
       {"max.timestamp.ahead.ms", duration(&Config::max_timestamp_ahead, 0)},
       {"idle.advance.ms", duration(&Config::idle_advance, 1)},
       {"lost.input.action", choice(&Config::skip_lost_input, {{"fail", false}, {"skip", true}})},
+      {"lost.state.action", choice(&Config::lost_state, {{"fail", LostStateAction::fail},
+                                                         {"skip", LostStateAction::skip},
+                                                         {"rewrite", LostStateAction::rewrite}})},
+      {"topology.optimization", set_optimizations},
       {"task.failure.action", choice(&Config::task_failure, {{"stop_process", stop_process},
                                                              {"stop_application", stop_application},
                                                              {"restart_task", restart_task}})},

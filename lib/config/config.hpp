@@ -19,6 +19,7 @@ namespace weir::detail {
 using Properties = std::map<std::string, std::string>;
 
 enum class OffsetReset { earliest, latest, none };
+enum class LostStateAction { fail, skip, rewrite };
 
 /// What the user passes through to each kind of librdkafka handle.
 struct ClientProperties {
@@ -44,6 +45,7 @@ struct Config {
   std::size_t input_bytes = 16U << 20U;
   std::size_t output_bytes = 16U << 20U;
   std::size_t max_record_bytes = 1'000'000;
+  bool compresses = false;
   Duration max_task_idle{0};
   OffsetReset offset_reset = OffsetReset::earliest;
   bool read_committed = false;
@@ -56,6 +58,7 @@ struct Config {
   Duration session_timeout{10'000};
   Duration heartbeat_interval{500};
   Duration task_timeout{300'000};
+  Duration transaction_timeout{10'000};
   Duration startup_timeout{5000};
   Duration handover_timeout{10'000};
   Duration metadata_age{30'000};
@@ -65,6 +68,8 @@ struct Config {
   std::optional<Duration> max_timestamp_ahead;
   std::optional<Duration> idle_advance;
   bool skip_lost_input = false;
+  LostStateAction lost_state = LostStateAction::fail;
+  bool reuses_source_topics = false;
   TaskFailureAction task_failure = TaskFailureAction::stop_process;
   LogLevel log_level = LogLevel::info;
 
@@ -74,6 +79,11 @@ struct Config {
   Log log;
 
   [[nodiscard]] bool exactly_once() const { return guarantee == Guarantee::exactly_once; }
+  /// Whether the error policy may go on after a record has failed at that stage.
+  [[nodiscard]] bool may_leave_out(Stage stage) const {
+    return handlers.on_record_error ||
+           error_actions.at(static_cast<std::size_t>(stage)) != ErrorAction::fail;
+  }
   [[nodiscard]] std::string coordination_topic() const { return application_id + "-coordination"; }
 };
 

@@ -119,14 +119,24 @@ std::map<std::string, Properties> describe_topics(Handle& handle,
   return described;
 }
 
-void delete_records(Handle& handle, const Offsets& before, Duration timeout) {
-  if (before.empty()) return;
+std::map<TopicPartition, KafkaError> delete_records(Handle& handle, const Offsets& before,
+                                                    Duration timeout) {
+  if (before.empty()) return {};
   const Owned<rd_kafka_DeleteRecords_t, rd_kafka_DeleteRecords_destroy> owned{
       rd_kafka_DeleteRecords_new(make_list(before).get())};
-  call(handle, "delete records", timeout, [&](auto* options, auto* replies) {
+  const Event reply = call(handle, "delete records", timeout, [&](auto* options, auto* replies) {
     auto* request = owned.get();
     rd_kafka_DeleteRecords(handle.get(), &request, 1, options, replies);
   });
+  std::map<TopicPartition, KafkaError> failures;
+  const auto* results = rd_kafka_DeleteRecords_result_offsets(reply.get());
+  for (const auto& result : std::span{results->elems, static_cast<std::size_t>(results->cnt)}) {
+    if (result.err == RD_KAFKA_RESP_ERR_NO_ERROR) continue;
+    const TopicPartition place{result.topic, result.partition};
+    failures.try_emplace(place, explain(result.err, "delete records of " + place.name()),
+                         is_retriable(result.err));
+  }
+  return failures;
 }
 
 GroupDescription describe_group(Handle& handle, const std::string& group, Duration timeout) {

@@ -39,7 +39,9 @@ std::map<std::string, Properties> describe_topics(Handle& handle,
                                                   const std::vector<std::string>& topics,
                                                   Duration timeout);
 
-void delete_records(Handle& handle, const Offsets& before, Duration timeout);
+/// Gives the error of each partition for which it failed.
+std::map<TopicPartition, KafkaError> delete_records(Handle& handle, const Offsets& before,
+                                                    Duration timeout);
 
 std::set<std::string> list_groups(Handle& handle, Duration timeout);
 GroupDescription describe_group(Handle& handle, const std::string& group, Duration timeout);

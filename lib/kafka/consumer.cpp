@@ -26,6 +26,8 @@ Properties for_reading(Properties properties, std::size_t queue_bytes) {
   const std::size_t largest_message = number_in(properties, "message.max.bytes");
   properties.merge(Properties{
       {"allow.auto.create.topics", "false"},
+      // The broker sends what its disk holds, unchecked.
+      {"check.crcs", "true"},
       {"queued.min.messages", std::to_string(std::clamp<std::size_t>(
                                   queue_bytes / fetched_record_bytes, 1, most_messages))},
       {"queued.max.messages.kbytes",

@@ -12,6 +12,8 @@ Properties for_group(Properties properties, const std::string& id) {
   properties["isolation.level"] = "read_committed";
   properties["partition.assignment.strategy"] = "range";
   properties["allow.auto.create.topics"] = "false";
+  // Offsets cannot be fetched until the last transaction's markers are written.
+  properties.try_emplace("retry.backoff.ms", "10");
   return properties;
 }
 

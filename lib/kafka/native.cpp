@@ -10,6 +10,35 @@ NullableBytes bytes_of(const void* data, std::size_t size) {
   return std::string_view{static_cast<const char*>(data), size};
 }
 
+std::string_view topic_right_for(std::string_view action) {
+  if (action.starts_with("write")) return "Write";
+  if (action.starts_with("create")) return "Create";
+  if (action.starts_with("delete")) return "Delete";
+  const bool only_asks =
+      action.starts_with("look up") || action.starts_with("list") || action.starts_with("fetch");
+  return only_asks ? "Describe" : "Read";
+}
+
+std::string cure(rd_kafka_resp_err_t code, std::string_view action) {
+  switch (code) {
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+      return fmt::format(". Grant this client's user the {} right (ACL) on the topic",
+                         topic_right_for(action));
+    case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
+      return ". Grant this client's user the Read right (ACL) on the group that application.id "
+             "names";
+    case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
+      return ". Grant this client's user the Write right (ACL) on transactional ids that start "
+             "with "
+             "the application.id";
+    case RD_KAFKA_RESP_ERR_OFFSET_METADATA_TOO_LARGE:
+      return ". A task's logged stores and saved numbers take about 40 bytes each of the broker's "
+             "offset.metadata.max.bytes (4096 by default): raise that, or spread them over more "
+             "sub-topologies";
+    default: return "";
+  }
+}
+
 }  // namespace
 
 void append_record(const rd_kafka_message_t& message, std::vector<InputRecord>& records) {
@@ -60,11 +89,14 @@ bool is_retriable(rd_kafka_resp_err_t code) {
   }
 }
 
+std::string explain(rd_kafka_resp_err_t code, std::string_view action, const char* detail) {
+  return fmt::format("cannot {}: {}{}", action, detail != nullptr ? detail : rd_kafka_err2str(code),
+                     cure(code, action));
+}
+
 void check(rd_kafka_resp_err_t code, std::string_view action, const char* detail) {
   if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return;
-  throw KafkaError{
-      fmt::format("cannot {}: {}", action, detail != nullptr ? detail : rd_kafka_err2str(code)),
-      is_retriable(code)};
+  throw KafkaError{explain(code, action, detail), is_retriable(code)};
 }
 
 PartitionList make_list(const std::map<TopicPartition, std::int64_t>& offsets) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "base/records.hpp"
@@ -35,6 +36,10 @@ using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_part
 void append_record(const rd_kafka_message_t& message, std::vector<InputRecord>& records);
 
 bool is_retriable(rd_kafka_resp_err_t code);
+
+/// "cannot <action>: <detail>", and the cure if the code tells one.
+std::string explain(rd_kafka_resp_err_t code, std::string_view action,
+                    const char* detail = nullptr);
 
 /// Throws KafkaError, saying "cannot <action>".
 void check(rd_kafka_resp_err_t code, std::string_view action, const char* detail = nullptr);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/text.hpp"
 #include "kafka/native.hpp"
 
 namespace weir::detail::kafka {
@@ -17,6 +18,15 @@ constexpr std::chrono::seconds calm_before_usual_lane{1};
 /// Before 2.2, librdkafka looks at a full queue again only when the broker's thread next wakes, up
 /// to a second later.
 bool needs_nudges() { return library_version() < 0x020200; }
+
+/// librdkafka tells of a truncation only in its text.
+std::optional<std::int64_t> truncation_in(std::string_view text) {
+  constexpr std::string_view lead = "broker end offset is ";
+  const std::size_t start = text.find(lead);
+  if (start == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(start + lead.size());
+  return parse_number<std::int64_t>(text.substr(0, text.find_first_not_of("0123456789")));
+}
 
 struct Messages {
   Messages() = default;
@@ -64,8 +74,12 @@ struct PartitionReader::Fetcher {
 };
 
 PartitionReader::PartitionReader(Consumer& consumer, TopicPartition place, std::int64_t offset,
-                                 std::function<void()> wake)
-    : consumer_{consumer}, place_{std::move(place)}, wake_{std::move(wake)}, position_{offset} {
+                                 std::function<void()> wake, OnDamage on_damage)
+    : consumer_{consumer},
+      place_{std::move(place)},
+      wake_{std::move(wake)},
+      on_damage_{on_damage},
+      position_{offset} {
   fetch_in(Lane::usual);
 }
 
@@ -93,6 +107,37 @@ void PartitionReader::note_calm() {
   fetch_in(Lane::usual);
 }
 
+void PartitionReader::on_error(const rd_kafka_message_t& message) {
+  const char* text = rd_kafka_message_errstr(&message);
+  const Log& log = consumer_.handle().log();
+  // Newer than the oldest headers that Weir builds with.
+  constexpr int log_truncation = -139;
+  if (message.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET ||
+      message.err == RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE || message.err == log_truncation) {
+    is_out_of_range_ = true;
+    truncated_at_ = truncation_in(text);
+  } else if (message.err == RD_KAFKA_RESP_ERR__BAD_MSG ||
+             message.err == RD_KAFKA_RESP_ERR_INVALID_MSG) {
+    const std::string damage =
+        fmt::format("{} is corrupt on the broker at offset {}: {}", place_.name(),
+                    std::max(message.offset, position_), text);
+    // What the broker itself cannot read, no client can get past.
+    const bool can_skip = message.err == RD_KAFKA_RESP_ERR__BAD_MSG && !on_damage_.setting.empty();
+    if (can_skip && on_damage_.is_skipped)
+      return log.warning("{}. Going on without that batch", damage);
+    throw KafkaError{
+        fmt::format("{}. Have a sound replica lead that partition{}", damage,
+                    can_skip ? fmt::format(", or set {}=skip to go on without that batch",
+                                           on_damage_.setting)
+                             : ""),
+        false};
+  } else if (!is_retriable(message.err)) {
+    check(message.err, "read " + place_.name(), text);
+  } else if (warning_.allows(system_now())) {
+    log.warning("reading {}: {}", place_.name(), text);
+  }
+}
+
 InputBatch PartitionReader::poll(std::size_t limit) {
   const std::size_t waiting = fetcher_->waiting();
   limit = std::min(limit, waiting);
@@ -113,7 +158,7 @@ InputBatch PartitionReader::poll(std::size_t limit) {
   std::size_t bytes = 0;
   for (const rd_kafka_message_t* message : messages->list) {
     if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
-      if (message->offset < position_) continue;
+      if (message->offset < position_ || is_out_of_range_) continue;
       append_record(*message, batch.records);
       position_ = message->offset + 1;
       has_read_ = true;
@@ -122,14 +167,8 @@ InputBatch PartitionReader::poll(std::size_t limit) {
     } else if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
       position_ = std::max(position_, message->offset);
       is_at_end_ = true;
-    } else if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET ||
-               message->err == RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE) {
-      is_out_of_range_ = true;
-    } else if (!is_retriable(message->err)) {
-      check(message->err, "read " + place_.name(), rd_kafka_message_errstr(message));
-    } else if (warning_.allows(system_now())) {
-      consumer_.handle().log().warning("reading {}: {}", place_.name(),
-                                       rd_kafka_message_errstr(message));
+    } else {
+      on_error(*message);
     }
   }
   if (needs_nudges()) nudge_if_room(waiting, limit, bytes);

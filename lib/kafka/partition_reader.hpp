@@ -11,15 +11,24 @@
 #include "base/task_id.hpp"
 #include "kafka/consumer.hpp"
 
+struct rd_kafka_message_s;
+
 namespace weir::detail::kafka {
 
 /// One partition's records, through a queue of its own: not polling is the back-pressure. A
 /// consumer can have only one reader of a partition at a time.
 class PartitionReader {
  public:
+  /// What to do at a batch that fails its checksum.
+  struct OnDamage {
+    bool is_skipped;
+    /// The setting that would have it skipped, if there is one.
+    std::string_view setting;
+  };
+
   /// `wake` is called from one of librdkafka's threads when the queue stops being empty.
   PartitionReader(Consumer& consumer, TopicPartition place, std::int64_t offset,
-                  std::function<void()> wake);
+                  std::function<void()> wake, OnDamage on_damage = {});
   PartitionReader(const PartitionReader&) = delete;
   PartitionReader& operator=(const PartitionReader&) = delete;
   ~PartitionReader();
@@ -35,12 +44,15 @@ class PartitionReader {
   [[nodiscard]] bool is_drained() const { return is_drained_; }
   /// The position is outside the log, and the reader has stopped.
   [[nodiscard]] bool is_out_of_range() const { return is_out_of_range_; }
+  /// Then, if librdkafka has seen the log cut back: the offset from which it holds other records.
+  [[nodiscard]] std::optional<std::int64_t> truncated_at() const { return truncated_at_; }
   [[nodiscard]] const TopicPartition& place() const { return place_; }
 
  private:
   struct Fetcher;
 
   void fetch_in(Consumer::Lane lane);
+  void on_error(const rd_kafka_message_s& message);
   /// These two change lanes, when the reader has fallen far behind and when it has caught up.
   void note_progress(std::size_t records, std::size_t bytes);
   void note_calm();
@@ -49,6 +61,7 @@ class PartitionReader {
   Consumer& consumer_;
   TopicPartition place_;
   std::function<void()> wake_;
+  OnDamage on_damage_;
   std::unique_ptr<Fetcher> fetcher_;
   std::int64_t position_;
   Instant far_behind_at_;
@@ -56,6 +69,7 @@ class PartitionReader {
   bool is_at_end_ = false;
   bool is_drained_ = false;
   bool is_out_of_range_ = false;
+  std::optional<std::int64_t> truncated_at_;
   std::size_t last_taken_ = 0;
   std::size_t bytes_since_nudge_ = 0;
   bool was_full_ = false;

@@ -1,6 +1,7 @@
 #include "kafka/producer.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/clock.hpp"
 #include "kafka/native.hpp"
@@ -25,26 +26,10 @@ Refusal::Cause cause_of(rd_kafka_resp_err_t code) {
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE: return Refusal::Cause::size;
     case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP: return Refusal::Cause::time;
-    case RD_KAFKA_RESP_ERR_INVALID_RECORD:
-    case RD_KAFKA_RESP_ERR_INVALID_MSG:
-    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
-    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
-    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
-    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION: return Refusal::Cause::record;
+    case RD_KAFKA_RESP_ERR_INVALID_RECORD: return Refusal::Cause::record;
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED: return Refusal::Cause::right;
     default: return Refusal::Cause::other;
   }
-}
-
-Refusal refusal(rd_kafka_resp_err_t code, const rd_kafka_topic_t* topic, std::int32_t partition,
-                const RecordBuffer::View& record, Headers headers) {
-  return {cause_of(code),
-          rd_kafka_err2str(code),
-          rd_kafka_topic_name(topic),
-          partition,
-          std::optional<std::string>{record.key},
-          std::optional<std::string>{record.value},
-          record.time,
-          std::move(headers)};
 }
 
 /// Null means null to librdkafka, so empty bytes need an address.
@@ -66,7 +51,8 @@ rd_kafka_headers_t* to_native(const Headers& headers) {
 void check_transaction(rd_kafka_error_t* result, std::string_view action) {
   const Owned<rd_kafka_error_t, rd_kafka_error_destroy> error{result};
   if (!error) return;
-  const std::string message = fmt::format("cannot {}: {}", action, rd_kafka_error_string(result));
+  const std::string message =
+      explain(rd_kafka_error_code(result), action, rd_kafka_error_string(result));
   if (!is_retriable(rd_kafka_error_code(result))) throw PermanentError{message};
   throw KafkaError{message, rd_kafka_error_is_retriable(result) != 0};
 }
@@ -89,8 +75,8 @@ Producer::~Producer() {
   rd_kafka_poll(handle_.get(), 0);
 }
 
-bool Producer::send(Topic topic, std::int32_t partition, const RecordBuffer::View& record,
-                    const Headers& headers, std::int64_t* end) {
+Producer::Sent Producer::send(Topic topic, std::int32_t partition, const RecordBuffer::View& record,
+                              const Headers& headers, std::int64_t* end) {
   rd_kafka_headers_t* native_headers = to_native(headers);
   // librdkafka takes time 0 for "now", so the nearest that it can write stands in.
   const std::int64_t time = std::max<std::int64_t>(millis(record.time), 1);
@@ -100,11 +86,34 @@ bool Producer::send(Topic topic, std::int32_t partition, const RecordBuffer::Vie
       size_of(record.key), RD_KAFKA_VTYPE_VALUE, address_of(record.value), size_of(record.value),
       RD_KAFKA_VTYPE_TIMESTAMP, time, RD_KAFKA_VTYPE_OPAQUE, static_cast<void*>(end),
       RD_KAFKA_VTYPE_HEADERS, native_headers, RD_KAFKA_VTYPE_END);
-  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return true;
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return Sent::taken;
   if (native_headers != nullptr) rd_kafka_headers_destroy(native_headers);
-  if (code == RD_KAFKA_RESP_ERR__QUEUE_FULL) return false;
-  refusals_.push_back(refusal(code, topic, partition, record, headers));
-  return true;
+  if (code == RD_KAFKA_RESP_ERR__QUEUE_FULL) return Sent::queue_is_full;
+  if (code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION) return Sent::partition_is_unknown;
+  refuse(code, topic, partition, record, headers);
+  return Sent::taken;
+}
+
+void Producer::refuse(int code, Topic topic, std::int32_t partition,
+                      const RecordBuffer::View& record, Headers headers) {
+  const auto error = static_cast<rd_kafka_resp_err_t>(code);
+  Refusal refusal{cause_of(error), rd_kafka_err2str(error), rd_kafka_topic_name(topic), partition};
+  if (refusal.may_be_records_fault()) {
+    refusal.key = record.key;
+    refusal.value = record.value;
+    refusal.time = record.time;
+    refusal.headers = std::move(headers);
+  } else {
+    // Millions may fail for one reason, and none of them is sent again.
+    if (!refusals_.empty() && refusals_.back().cause == refusal.cause &&
+        refusals_.back().topic == refusal.topic)
+      return;
+    std::array<char, 512> fatal{};
+    const bool is_fatal = rd_kafka_fatal_error(handle_.get(), fatal.data(), fatal.size()) !=
+                          RD_KAFKA_RESP_ERR_NO_ERROR;
+    refusal.reason = explain(error, "write to " + refusal.topic, is_fatal ? fatal.data() : nullptr);
+  }
+  refusals_.push_back(std::move(refusal));
 }
 
 void Producer::on_delivery(const rd_kafka_message_t& message) {
@@ -117,9 +126,8 @@ void Producer::on_delivery(const rd_kafka_message_t& message) {
     append_record(message, read);
     code = error;
     InputRecord& record = read.front();
-    refusals_.push_back(refusal(message.err, message.rkt, message.partition,
-                                {record.key, record.value, record.time},
-                                std::move(record.headers)));
+    refuse(message.err, message.rkt, message.partition, {record.key, record.value, record.time},
+           std::move(record.headers));
   } else if (auto* end = static_cast<std::int64_t*>(message._private)) {
     // The report of a repeated send can lack its offset.
     *end = std::max(*end, message.offset + 1);

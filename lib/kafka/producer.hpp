@@ -15,9 +15,13 @@ namespace weir::detail::kafka {
 
 /// A record that was not written. The broker refuses whole batches, so it may be blameless itself.
 struct Refusal {
-  enum class Cause { size, time, record, other };
+  /// A record can be at fault for the first three alone.
+  enum class Cause { size, time, record, right, other };
+
+  [[nodiscard]] bool may_be_records_fault() const { return cause <= Cause::record; }
 
   Cause cause = Cause::other;
+  /// Starts with "cannot write to", unless a record may be at fault.
   std::string reason;
   std::string topic;
   std::int32_t partition = any_partition;
@@ -43,9 +47,11 @@ class Producer {
   [[nodiscard]] Topic topic(const std::string& name) { return handle_.topic(name); }
   [[nodiscard]] Handle& handle() { return handle_; }
 
-  /// Copies the record. False if the queue is full: poll and try again. Once the record is
-  /// acknowledged, `end` (if not null) is raised past its offset.
-  bool send(Topic topic, std::int32_t partition, const RecordBuffer::View& record,
+  enum class Sent { taken, queue_is_full, partition_is_unknown };
+
+  /// Copies the record, unless it must be sent again later. Once the record is acknowledged, `end`
+  /// (if not null) is raised past its offset.
+  Sent send(Topic topic, std::int32_t partition, const RecordBuffer::View& record,
             const Headers& headers, std::int64_t* end = nullptr);
   /// Takes in acknowledgements and refusals.
   void poll(Duration timeout);
@@ -62,6 +68,8 @@ class Producer {
 
  private:
   void on_delivery(const rd_kafka_message_s& message);
+  void refuse(int code, Topic topic, std::int32_t partition, const RecordBuffer::View& record,
+              Headers headers);
 
   std::vector<Refusal> refusals_;
   bool is_closing_ = false;

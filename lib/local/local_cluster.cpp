@@ -84,6 +84,19 @@ bool LocalCluster::is_read(const std::string& topic) const {
          });
 }
 
+bool LocalCluster::is_used(const std::string& topic) const {
+  for (std::size_t node = 0; node < blueprint_.nodes().size(); ++node) {
+    const NodeSpec& spec = blueprint_.nodes()[node];
+    if (spec.kind == NodeKind::sink && (spec.pick_topic || blueprint_.topic(node) == topic)) {
+      return true;
+    }
+  }
+  for (std::size_t store = 0; store < blueprint_.stores().size(); ++store) {
+    if (blueprint_.changelog(store) == topic) return true;
+  }
+  return is_read(topic) || topic == config_.dead_letter_topic;
+}
+
 bool LocalCluster::is_drained(const std::string& topic) {
   const auto reader = readers_.find({topic, 0});
   return reader == readers_.end() || queue(reader->second, topic).empty();
@@ -176,6 +189,20 @@ void LocalCluster::punctuate() {
   }
 }
 
+void LocalCluster::advance_idle() {
+  if (!config_.idle_advance) return;
+  // Upstream first: a task is not idle while what it is to read has yet to be written.
+  for (const std::int32_t part : blueprint_.flow_order()) {
+    for (auto& [id, slot] : slots_) {
+      if (id.subtopology != part) continue;
+      slot.task->advance_idle(options_.wall_clock());
+      after_work(id, slot);
+    }
+    while (step()) {
+    }
+  }
+}
+
 Timestamp LocalCluster::next_wake() {
   Timestamp wake = Timestamp::max();
   for (auto& [id, slot] : slots_) {
@@ -186,7 +213,8 @@ Timestamp LocalCluster::next_wake() {
 }
 
 void LocalCluster::commit(TaskId id, Slot& slot) {
-  Seal seal = slot.task->seal();
+  // Only a test writes changelogs, whose records have a limit.
+  Seal seal = slot.task->seal(options_.is_test);
   for (const auto& [store, changes] : seal.changes) {
     slot.state->add(store, changes);
     if (!options_.is_test || !blueprint_.stores()[store].options.logged) continue;

@@ -34,12 +34,16 @@ class LocalCluster {
   /// Appends to a topic. An `offset` takes the place of the next one in errors and origins.
   void write(const std::string& topic, RawRecord record, std::optional<std::int64_t> offset = {});
   [[nodiscard]] bool is_read(const std::string& topic) const;
+  /// Whether the topology reads the topic, or may write it.
+  [[nodiscard]] bool is_used(const std::string& topic) const;
   /// Whether the topic's first partition has no record waiting.
   [[nodiscard]] bool is_drained(const std::string& topic);
 
   /// Processes the waiting record with the earliest time. False if none may be.
   bool step();
   void punctuate();
+  /// Lets stream time follow the wall clock in quiet tasks, under `idle.advance.ms`.
+  void advance_idle();
   /// When `punctuate` or `commit_if_due` next has work.
   [[nodiscard]] Timestamp next_wake();
   /// Commits the tasks that have work, or only one sub-topology's. False if there were none.

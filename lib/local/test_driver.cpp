@@ -63,6 +63,9 @@ void TestDriver::write(const std::string& topic, RawRecord record) {
 }
 
 const TestDriver::RawRecord* TestDriver::read(const std::string& topic, std::size_t index) {
+  if (!implementation_->cluster.is_used(topic)) {
+    throw UsageError{fmt::format("the topology neither reads nor writes the topic '{}'", topic)};
+  }
   const auto& records = implementation_->topics[topic];
   return index < records.size() ? &records[index] : nullptr;
 }
@@ -79,6 +82,8 @@ void TestDriver::advance(Duration duration) {
   implementation_->cluster.punctuate();
   implementation_->run();
   implementation_->cluster.commit_if_due();
+  implementation_->run();
+  implementation_->cluster.advance_idle();
   implementation_->run();
 }
 

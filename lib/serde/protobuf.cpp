@@ -1,5 +1,7 @@
 #include "weir/protobuf.hpp"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/util/json_util.h>
 
 #include <climits>
@@ -10,7 +12,15 @@ void encode_message(const google::protobuf::Message& message, std::string& out) 
   if (!message.IsInitialized()) {
     throw SerdeError{message.GetTypeName() + " lacks " + message.InitializationErrorString()};
   }
-  if (!message.AppendToString(&out)) throw SerdeError{message.GetTypeName() + " is too large"};
+  const std::size_t size = message.ByteSizeLong();
+  if (size > INT_MAX) throw SerdeError{message.GetTypeName() + " is too large"};
+  out.resize(out.size() + size);
+  google::protobuf::io::ArrayOutputStream room{out.data() + out.size() - size,
+                                               static_cast<int>(size)};
+  google::protobuf::io::CodedOutputStream stream{&room};
+  // Keys are compared by their bytes, and a map's order in memory is random.
+  stream.SetSerializationDeterministic(true);
+  message.SerializeWithCachedSizes(&stream);
 }
 
 void decode_message(std::string_view bytes, google::protobuf::Message& message) {

@@ -1,8 +1,9 @@
 #include "state/cache.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+
+#include "base/stored_data_error.hpp"
+#include "state/key_layout.hpp"
 
 namespace weir::detail {
 namespace {
@@ -13,14 +14,15 @@ constexpr std::size_t stretch = 64;
 
 }  // namespace
 
-Cache::Cache(const Codec& codec, std::string_view changelog, StorageReader& reader,
+Cache::Cache(const StoreSpec& store, std::string_view changelog, StorageReader& reader,
              std::size_t table, CacheLedger& ledger)
-    : codec_{codec},
+    : store_{store},
+      codec_{*store.codecs.value},
       context_{changelog, false, nullptr},
       reader_{reader},
       table_{table},
       ledger_{ledger},
-      alignment_{std::max(codec.traits().alignment, alignof(Entry))} {}
+      alignment_{std::max(codec_.traits().alignment, alignof(Entry))} {}
 
 Cache::~Cache() {
   for (std::size_t place = 0; place < entries_.places(); ++place) {
@@ -63,7 +65,7 @@ Cache::Entry& Cache::load(std::string_view key) {
   if (entry.state != Entry::State::unknown) return entry;
   const auto stored = reader_.get(table_, key);
   if (stored) {
-    decode(stored->value, value(entry));
+    decode(key, stored->value, value(entry));
     weigh(entry, stored->value.size());
     entry.time = stored->time;
   }
@@ -118,23 +120,27 @@ std::string_view Cache::encode(const void* value) {
   return *bytes;
 }
 
-void Cache::decode(std::string_view bytes, void* value) const {
+void Cache::throw_undecodable_value(std::string_view key) const {
+  std::string scratch;
+  throw_undecodable(store_.name, "value", KeyLayout{store_}.parse_local(key, scratch).key);
+}
+
+void Cache::decode(std::string_view key, std::string_view bytes, void* value) const {
   try {
     codec_.decode(bytes, value, context_);
-  } catch (const SerdeError& error) {
-    throw SerdeError{
-        fmt::format("cannot decode a stored value of {}: {}", context_.topic, error.what())};
+  } catch (...) {
+    throw_undecodable_value(key);
   }
 }
 
-void Cache::round_trip(const void* from, void* to) {
+void Cache::round_trip(std::string_view key, const void* from, void* to) {
   const std::string bytes{encode(from)};
   codec_.reset(to);
-  decode(bytes, to);
+  decode(key, bytes, to);
 }
 
 void Cache::will_write(Entry& entry) {
-  if (ledger_.is_undoable && !entry.is_journaled) journal(entry);
+  if (ledger_.is_undoable && entry.undo_depth < ledger_.depth) journal(entry);
   last_written_ = &entry;
   --writes_until_sample_;
   if (entry.seal == ledger_.open_seal) return;
@@ -165,33 +171,52 @@ const Cache::Index& Cache::pending_index() {
 }
 
 void Cache::journal(Entry& entry) {
-  if (journal_.empty()) dirty_before_call_ = dirty_.size();
   if (saved_values_.size() == journal_.size()) saved_values_.emplace_back(codec_);
   if (entry.is_present()) codec_.copy(value(entry), saved_values_[journal_.size()].get());
-  journal_.push_back({&entry, entry});
-  entry.is_journaled = true;
+  journal_.push_back({&entry, entry, dirty_.size(), ledger_.depth});
+  entry.undo_depth = ledger_.depth;
+}
+
+std::size_t Cache::start_of_unit() const {
+  std::size_t start = journal_.size();
+  while (start > 0 && journal_[start - 1].depth == ledger_.depth) --start;
+  return start;
+}
+
+void Cache::undo() {
+  for (const std::size_t start = start_of_unit(); journal_.size() > start; journal_.pop_back()) {
+    const auto& [entry, header, dirty_count, depth] = journal_.back();
+    if (header.is_present()) codec_.copy(saved_values_[journal_.size() - 1].get(), value(*entry));
+    entry->time = header.time;
+    entry->seal = header.seal;
+    entry->state = header.state;
+    entry->undo_depth = header.undo_depth;
+    if (!is_pending(*entry)) end_pending(*entry);
+    dirty_.resize(dirty_count);
+  }
+}
+
+void Cache::merge_unit() {
+  const auto outer = static_cast<std::uint16_t>(ledger_.depth - 1);
+  std::size_t kept = start_of_unit();
+  for (std::size_t i = kept; i < journal_.size(); ++i) {
+    Before& before = journal_[i];
+    before.entry->undo_depth = before.depth = outer;
+    // One copy of an entry is enough, however many rows change it.
+    if (before.header.undo_depth == outer) continue;
+    std::swap(saved_values_[kept], saved_values_[i]);
+    journal_[kept++] = before;
+  }
+  journal_.resize(kept);
 }
 
 void Cache::keep() {
-  for (const Before& before : journal_) before.entry->is_journaled = false;
+  for (const Before& before : journal_) before.entry->undo_depth = 0;
   journal_.clear();
   constexpr std::size_t spare_values = 64;
   while (saved_values_.size() > spare_values) saved_values_.pop_back();
   if (writes_until_sample_ < 0 && last_written_ != nullptr) sample();
   last_written_ = nullptr;
-}
-
-void Cache::undo() {
-  if (!journal_.empty()) dirty_.resize(dirty_before_call_);
-  for (std::size_t i = 0; i < journal_.size(); ++i) {
-    const auto& [entry, header] = journal_[i];
-    if (header.is_present()) codec_.copy(saved_values_[i].get(), value(*entry));
-    entry->time = header.time;
-    entry->seal = header.seal;
-    entry->state = header.state;
-    if (!is_pending(*entry)) end_pending(*entry);
-  }
-  keep();
 }
 
 /// Values are not encoded until the seal, so their sizes are sampled to keep the limit meanwhile.

@@ -13,6 +13,7 @@
 #include "state/entry_table.hpp"
 #include "state/storage.hpp"
 #include "state/value_box.hpp"
+#include "weir/detail/graph.hpp"
 
 namespace weir::detail {
 
@@ -29,6 +30,8 @@ struct CacheLedger {
   std::uint64_t call = 1;
   /// Whether the present call may have to be undone.
   bool is_undoable = false;
+  /// 1 for the call itself, and one more for each unit within it that can be undone alone.
+  std::uint16_t depth = 1;
 };
 
 /// One store's decoded entries, by local key, over its committed bytes. It keeps every write until
@@ -45,8 +48,8 @@ class Cache {
   };
   using Index = absl::btree_set<Entry*, ByKey>;
 
-  Cache(const Codec& codec, std::string_view changelog, StorageReader& reader, std::size_t table,
-        CacheLedger& ledger);
+  Cache(const StoreSpec& store, std::string_view changelog, StorageReader& reader,
+        std::size_t table, CacheLedger& ledger);
   Cache(const Cache&) = delete;
   Cache& operator=(const Cache&) = delete;
   ~Cache();
@@ -67,12 +70,16 @@ class Cache {
   }
   [[nodiscard]] const Codec& codec() const { return codec_; }
   std::string_view encode(const void* value);
-  void decode(std::string_view bytes, void* value) const;
-  void round_trip(const void* from, void* to);
+  /// These two take the entry's local key, and throw StoredDataError.
+  void decode(std::string_view key, std::string_view bytes, void* value) const;
+  void round_trip(std::string_view key, const void* from, void* to);
 
-  /// Ends a call, keeping its writes or taking them back.
-  void keep();
+  /// Takes back the writes of the innermost unit.
   void undo();
+  /// Makes the innermost unit's writes those of the unit around it.
+  void merge_unit();
+  /// Ends a call, keeping its writes.
+  void keep();
 
   /// Written since the last seal, in order of first write.
   [[nodiscard]] const std::vector<Entry*>& dirty() const { return dirty_; }
@@ -110,6 +117,8 @@ class Cache {
   struct Before {
     Entry* entry;
     Entry header;
+    std::size_t dirty_count;
+    std::uint16_t depth;
   };
   struct Sealed {
     std::uint64_t seal;
@@ -131,10 +140,13 @@ class Cache {
   template <class Predicate>
   void remove_if(Predicate is_dead);
   void journal(Entry& entry);
+  [[nodiscard]] std::size_t start_of_unit() const;
+  [[noreturn]] void throw_undecodable_value(std::string_view key) const;
   void begin_pending(Entry& entry);
   void end_pending(Entry& entry);
   void sample();
 
+  const StoreSpec& store_;
   const Codec& codec_;
   SerdeContext context_;
   StorageReader& reader_;
@@ -155,7 +167,6 @@ class Cache {
 
   std::vector<Before> journal_;
   std::vector<ValueBox> saved_values_;
-  std::size_t dirty_before_call_ = 0;
 
   Entry* last_written_ = nullptr;
   std::int64_t writes_until_sample_ = 0;

@@ -29,7 +29,7 @@ const void* CacheScan::value() {
   if (entry_ == nullptr) entry_ = cache_.peek(key_);
   if (entry_ != nullptr && entry_->is_present()) return cache_.value(*entry_);
   if (!decoded_) decoded_.emplace(cache_.codec());
-  cache_.decode(stored_->stored().value, decoded_->get());
+  cache_.decode(key_, stored_->stored().value, decoded_->get());
   return decoded_->get();
 }
 

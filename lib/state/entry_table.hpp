@@ -28,10 +28,11 @@ struct CacheEntry {
   Timestamp time;
   std::uint32_t key_size = 0;
   std::uint32_t charge = 0;     ///< An estimate of all its memory.
-  std::uint64_t seal : 56 = 0;  ///< The one that carries its last write.
+  std::uint64_t seal : 48 = 0;  ///< The one that carries its last write.
   State state : 2 = State::unknown;
   bool is_referenced : 1 = true;
-  bool is_journaled : 1 = false;
+  /// The innermost unit of work that has saved it for an undo, or 0.
+  std::uint16_t undo_depth : 13 = 0;
 };
 
 /// Finds entries by key. Lookups wait for memory far longer than they compute, so this differs from

@@ -1,11 +1,14 @@
 #include "state/lmdb_storage.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <condition_variable>
 #include <mutex>
 
+#include "state/lmdb_integrity.hpp"
 #include "state/lmdb_table.hpp"
 
 namespace weir::detail {
@@ -19,6 +22,16 @@ using Transaction = std::unique_ptr<MDB_txn, decltype(&mdb_txn_abort)>;
 constexpr unsigned most_readers = 2048;
 /// LMDB holds each page that a transaction changes in memory, and keeps that memory afterwards.
 constexpr std::size_t transaction_bytes = 4U << 20U;
+
+/// LMDB maps its lock file with holes in it, and touching one on a full disk is a SIGBUS.
+void reserve_lock_file(const std::filesystem::path& directory) {
+  constexpr off_t bytes = off_t{most_readers + 2} * 64;
+  const int file = open((directory / "lock.mdb").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  if (file < 0) throw lmdb::Fault{errno};
+  const int result = posix_fallocate(file, 0, bytes);
+  close(file);
+  check(result);
+}
 
 /// Keeps readers out while the map is replaced, since their pointers lead into it.
 class ReaderGate {
@@ -170,6 +183,8 @@ class LmdbStorage final : public Storage {
     std::error_code error;
     std::filesystem::create_directories(directory_, error);
     check(error.value());
+    lmdb::check_integrity(directory_);
+    reserve_lock_file(directory_);
     MDB_env* handle = nullptr;
     check(mdb_env_create(&handle));
     environment_.handle.reset(handle);

@@ -1,8 +1,11 @@
 #include "state/local_metadata.hpp"
 
+#include <xxhash.h>
+
 #include "base/clock.hpp"
 #include "base/format_version.hpp"
 #include "local_state.pb.h"
+#include "state/storage.hpp"
 
 namespace weir::detail {
 namespace {
@@ -10,6 +13,11 @@ namespace {
 constexpr std::uint32_t state_format = 1;
 
 }  // namespace
+
+std::uint64_t Fingerprint::hash_of(NullableBytes key, NullableBytes value) {
+  return XXH64(value.value_or("").data(), size_of(value),
+               XXH64(key.value_or("").data(), size_of(key), value ? 1 : 0));
+}
 
 std::string encode(const LocalMetadata& metadata) {
   format::LocalState state;
@@ -41,7 +49,8 @@ std::string encode(const LocalMetadata& metadata) {
 LocalMetadata decode_local_metadata(std::string_view bytes, std::string_view place) {
   format::LocalState state;
   if (!state.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    throw Error{fmt::format("the local state in {} is damaged; delete that folder", place)};
+    throw DamagedFiles{
+        fmt::format("the local state in {} is damaged: its metadata is unsound", place)};
   }
   check_format(fmt::format("the local state in {}", place), state.format(), state_format);
   LocalMetadata metadata;

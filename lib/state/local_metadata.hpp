@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "weir/time.hpp"
+#include "base/record_buffer.hpp"
 
 // The in-memory form of proto/local_state.proto, which explains the fields.
 
@@ -18,6 +18,8 @@ struct TrimMark {
 };
 
 struct Fingerprint {
+  static std::uint64_t hash_of(NullableBytes key, NullableBytes value);
+
   std::int64_t offset = 0;
   std::uint64_t hash = 0;
 };

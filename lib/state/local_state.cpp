@@ -100,9 +100,22 @@ void LocalState::reset(std::size_t store) {
   copy.is_reset = is_dirty_ = is_unanchored_ = true;
 }
 
+void LocalState::rebase(std::size_t store, std::int32_t partition, std::int64_t offset,
+                        std::optional<Fingerprint> last) {
+  Copy& copy = copies_.at(store);
+  copy.metadata->positions.erase(partition);
+  copy.metadata->last_records.erase(partition);
+  copy.metadata->trim_marks.clear();
+  copy.expired_offset = 0;
+  advance(store, partition, offset);
+  if (last) set_last_record(store, partition, *last);
+}
+
 void LocalState::set_lineage(std::int64_t lineage) {
   if (std::exchange(metadata_.lineage, lineage) != lineage) is_dirty_ = is_unanchored_ = true;
 }
+
+void LocalState::forget_input_offsets() { metadata_.input_offsets.clear(); }
 
 void LocalState::set_input_offset(const std::string& topic, std::int64_t offset) {
   if (std::exchange(metadata_.input_offsets[topic], offset) != offset) is_dirty_ = true;
@@ -160,6 +173,22 @@ StoreBases LocalState::bases() const {
                     copy.metadata->sequence};
   }
   return bases;
+}
+
+std::unique_ptr<LocalState> open_local_state(const Blueprint& blueprint,
+                                             const std::vector<std::size_t>& stores,
+                                             const std::filesystem::path& directory,
+                                             const Log& log) {
+  try {
+    return std::make_unique<LocalState>(blueprint, stores, directory);
+  } catch (const DamagedFiles& damage) {
+    const std::filesystem::path aside = directory.string() + ".damaged";
+    std::filesystem::remove_all(aside);
+    std::filesystem::rename(directory, aside);
+    log.warning("{}. It is set aside in {}, and the stores that have a changelog are rebuilt",
+                damage.what(), aside.string());
+    return std::make_unique<LocalState>(blueprint, stores, directory);
+  }
 }
 
 }  // namespace weir::detail

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/log.hpp"
 #include "base/record_buffer.hpp"
 #include "state/key_layout.hpp"
 #include "state/lmdb_storage.hpp"
@@ -43,7 +44,11 @@ class LocalState {
   void mark_caught_up(std::size_t store, Timestamp now);
   /// Empties a store, so that it can be restored from the start.
   void reset(std::size_t store);
+  /// Ties a store's data to a changelog that was written from it, and ends at `offset`.
+  void rebase(std::size_t store, std::int32_t partition, std::int64_t offset,
+              std::optional<Fingerprint> last);
   void set_lineage(std::int64_t lineage);
+  void forget_input_offsets();
   void set_input_offset(const std::string& topic, std::int64_t offset);
 
   /// Writes all that has gathered. False if a reader is in the way; try again later.
@@ -93,5 +98,11 @@ class LocalState {
   bool is_unanchored_ = false;
   bool is_only_whole_ = false;
 };
+
+/// Opens a copy on disk. Damaged files are set aside, with a warning, and it starts empty.
+std::unique_ptr<LocalState> open_local_state(const Blueprint& blueprint,
+                                             const std::vector<std::size_t>& stores,
+                                             const std::filesystem::path& directory,
+                                             const Log& log);
 
 }  // namespace weir::detail

@@ -13,6 +13,11 @@
 
 namespace weir::detail {
 
+/// Local files cannot be opened, and never will be.
+struct DamagedFiles : EnvironmentError {
+  using EnvironmentError::EnvironmentError;
+};
+
 struct Stored {
   std::string_view value;
   Timestamp time;

@@ -32,7 +32,7 @@ class StoreScan : public Scan {
   const void* value() final {
     if (!source_.verify_serdes) return held_value();
     if (!verified_) verified_.emplace(source_.cache.codec());
-    source_.cache.round_trip(held_value(), verified_->get());
+    source_.cache.round_trip(local_key(), held_value(), verified_->get());
     return verified_->get();
   }
 

@@ -39,6 +39,16 @@ void StoreSet::undo() {
   ++environment_.ledger.call;
 }
 
+void StoreSet::begin_unit() {
+  ++environment_.ledger.depth;
+  for (TaskStore* store : own_stores_) store->begin_unit();
+}
+
+void StoreSet::end_unit(bool is_kept) {
+  for (TaskStore* store : own_stores_) store->end_unit(is_kept);
+  --environment_.ledger.depth;
+}
+
 void StoreSet::evict() {
   const CacheLedger& ledger = environment_.ledger;
   // Evicting a sixteenth at a time keeps the search for victims off most records.

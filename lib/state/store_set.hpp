@@ -36,6 +36,10 @@ class StoreSet {
   /// Ends a call, keeping its writes or taking them back. Only now may entries be evicted.
   void keep();
   void undo();
+  /// Bound a unit of work within a call, whose writes can be taken back alone. Units may nest, and
+  /// scans stay open across them.
+  void begin_unit();
+  void end_unit(bool is_kept);
   /// Ends a run of calls. Later reads see what has reached storage meanwhile.
   void release();
 

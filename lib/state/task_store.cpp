@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/clock.hpp"
+#include "base/stored_data_error.hpp"
 #include "base/text.hpp"
 #include "state/cache_scan.hpp"
 #include "weir/detail/typed_store.hpp"
@@ -21,7 +22,7 @@ TaskStore::TaskStore(const StoreSpec& spec, const std::string& changelog, const 
       spec_{spec},
       layout_{spec},
       environment_{environment},
-      cache_{*spec.codecs.value, changelog, reader, base.table, environment.ledger},
+      cache_{spec, changelog, reader, base.table, environment.ledger},
       clock_{base.clock},
       clock_before_call_{base.clock},
       sequence_{base.sequence} {}
@@ -91,7 +92,7 @@ std::optional<Timestamp> TaskStore::read(const StoreKey& key, void* value) {
   CacheEntry& entry = cache_.load(*local);
   if (!is_live(entry)) return std::nullopt;
   if (value != nullptr && environment_.verify_serdes) {
-    cache_.round_trip(cache_.value(entry), value);
+    cache_.round_trip(*local, cache_.value(entry), value);
   } else if (value != nullptr) {
     cache_.codec().copy(cache_.value(entry), value);
   }
@@ -124,7 +125,7 @@ StoreCore::Slot TaskStore::modify(const StoreKey& key) {
   if (is_new) {
     cache_.codec().reset(value);
   } else if (environment_.verify_serdes) {
-    cache_.round_trip(value, value);
+    cache_.round_trip(*local, value, value);
   }
   return {value, &entry.time, previous_time, is_new};
 }
@@ -168,6 +169,14 @@ void TaskStore::on_timer(std::function<void(const StoreKey&)> callback) {
   timer_callback_ = std::move(callback);
 }
 
+void TaskStore::decode_key(std::string_view bytes, void* key) const {
+  try {
+    spec_.codecs.key->decode(bytes, key, key_context());
+  } catch (...) {
+    throw_undecodable(spec_.name, "key", bytes);
+  }
+}
+
 std::optional<TaskStore::Timer> TaskStore::take_timer(Timestamp now) {
   CacheScan scan{cache_, {first_timer_}};
   if (!scan.next()) {
@@ -184,6 +193,12 @@ std::optional<TaskStore::Timer> TaskStore::take_timer(Timestamp now) {
   return Timer{std::string{parts.key}, earliest_timer_};
 }
 
+void TaskStore::end_unit(bool is_kept) {
+  is_kept ? cache_.merge_unit() : cache_.undo();
+  if (!is_kept) clock_ = clocks_before_.back();
+  clocks_before_.pop_back();
+}
+
 void TaskStore::keep() {
   cache_.keep();
   clock_before_call_ = clock_;
@@ -191,6 +206,7 @@ void TaskStore::keep() {
 
 void TaskStore::undo() {
   cache_.undo();
+  cache_.keep();
   clock_ = clock_before_call_;
 }
 

@@ -44,6 +44,7 @@ class TaskStore final : public StoreCore {
   std::unique_ptr<Scan> scan_windows(const WindowQuery& query) override;
   std::unique_ptr<Scan> scan_changed() override;
   void on_timer(std::function<void(const StoreKey&)> callback) override;
+  void decode_key(std::string_view bytes, void* key) const override;
 
   /// No timer is due before this.
   [[nodiscard]] Timestamp earliest_timer() const { return earliest_timer_; }
@@ -53,7 +54,9 @@ class TaskStore final : public StoreCore {
     return timer_callback_;
   }
 
-  /// Ends a call, keeping its writes or taking them back.
+  /// As StoreSet's, which sets the depth.
+  void begin_unit() { clocks_before_.push_back(clock_); }
+  void end_unit(bool is_kept);
   void keep();
   void undo();
 
@@ -86,6 +89,8 @@ class TaskStore final : public StoreCore {
   std::string local_key_;
   std::int64_t clock_;
   std::int64_t clock_before_call_;
+  /// At the start of each unit within the call.
+  std::vector<std::int64_t> clocks_before_;
   std::int32_t sequence_;
   std::string expiry_cursor_;
 

@@ -39,6 +39,12 @@ std::string encode(const CommitMetadata& metadata) {
   return absl::Base64Escape(bytes);
 }
 
+std::size_t encoded_size(const CommitMetadata& metadata) {
+  std::size_t bytes = metadata.numbers.empty() ? 9 : 13;
+  for (const auto& [name, number] : metadata.numbers) bytes += 12 + name.size();
+  return (bytes + 2) / 3 * 4;
+}
+
 CommitMetadata decode_commit_metadata(std::string_view text) {
   // Offsets that were copied with Confluent's Python client have gained a terminator.
   if (text.ends_with('\0')) text.remove_suffix(1);

@@ -24,6 +24,7 @@ struct CommitMetadata {
 };
 
 std::string encode(const CommitMetadata& metadata);
+std::size_t encoded_size(const CommitMetadata& metadata);
 
 /// Text that another kind of consumer left counts as none. Throws Error for a newer format.
 CommitMetadata decode_commit_metadata(std::string_view text);

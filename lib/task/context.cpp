@@ -5,7 +5,7 @@
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
-#include "task/processor_site.hpp"
+#include "task/dataflow.hpp"
 
 namespace weir {
 namespace {
@@ -68,6 +68,11 @@ void Context::on_idle(std::function<void()> callback) {
   add_hook(site_->core.on_idle, site_, std::move(callback));
 }
 
+bool Context::run_isolated(const detail::RowPart& key, const detail::RowPart& value, Timestamp time,
+                           const std::function<void()>& work) {
+  return detail::run_isolated(site_->core, site_->node, key, value, time, work);
+}
+
 void Context::request_commit() { site_->core.is_commit_requested = true; }
 
 void Context::drop(std::string_view reason) { site_->core.drop(reason); }
@@ -104,6 +109,15 @@ Timestamp Context::stream_time() const { return site_->core.stream_time(); }
 Timestamp Context::wall_time() const { return site_->core.environment.wall_clock(); }
 std::string_view Context::name() const { return site_->name(); }
 std::int32_t Context::partition() const { return site_->core.id.partition; }
+
+std::int32_t Context::partition_count() const {
+  const detail::TaskEnvironment& environment = site_->core.environment;
+  std::int32_t count = 0;
+  for (const std::size_t source : environment.blueprint.sources_of(site_->node)) {
+    count = std::max(count, environment.partition_count(environment.blueprint.topic(source)));
+  }
+  return count;
+}
 
 std::string_view Context::application_id() const {
   return site_->core.environment.config.application_id;

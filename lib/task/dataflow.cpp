@@ -1,7 +1,12 @@
 #include "task/dataflow.hpp"
 
+#include <absl/cleanup/cleanup.h>
+
 #include "base/clock.hpp"
+#include "base/stored_data_error.hpp"
 #include "base/text.hpp"
+#include "task/row_bytes.hpp"
+#include "task/wiring_warnings.hpp"
 
 namespace weir::detail {
 namespace {
@@ -33,10 +38,11 @@ void blame(Stage stage, const std::string& node, const Origin& origin) {
     throw;
   } catch (const RecordError&) {
     throw;
-  } catch (const EnvironmentError&) {
-    throw;
+  } catch (const std::bad_alloc&) {
+    throw EnvironmentError{fmt::format("node '{}' ran out of memory (std::bad_alloc)", node)};
   } catch (...) {
     const std::exception_ptr cause = std::current_exception();
+    if (is_no_records_fault(cause)) throw;
     throw RecordError{{stage, node, std::string{origin.topic}, origin.partition, origin.offset,
                        std::nullopt, std::nullopt, message_of(cause), cause}};
   }
@@ -67,8 +73,39 @@ void forward(const Port* port, const void* key, const void* value, const Timesta
   if (port == nullptr) return;
   const ErasedRecord* cause = port->core->current;
   if (cause == nullptr) throw Error{"forward is not allowed in init or close"};
-  port->send({key, value, time != nullptr ? *time : cause->time,
-              headers != nullptr ? headers : cause->headers, cause->origin});
+  const ErasedRecord record{key, value, time != nullptr ? *time : cause->time,
+                            headers != nullptr ? headers : cause->headers, cause->origin};
+  if (cause != port->core->callback) return port->send(record);
+  const Outlet& outlet = *port->outlet;
+  const auto send = [&] { port->send(record); };
+  run_isolated(*port->core, outlet.node, outlet.key_part(key), outlet.value_part(value),
+               record.time, std::cref(send));
+}
+
+bool run_isolated(TaskCore& core, std::size_t node, const RowPart& key, const RowPart& value,
+                  Timestamp time, const std::function<void()>& work) {
+  if (core.current == nullptr) throw Error{"isolate is not allowed in init or close"};
+  const absl::Cleanup restore = [&core, outer = std::exchange(core.callback, nullptr)] {
+    core.callback = outer;
+  };
+  const Blueprint& blueprint = core.environment.blueprint;
+  return core.run_unit(
+      [&] {
+        try {
+          work();
+        } catch (...) {
+          blame(Stage::processing, blueprint.nodes()[node].name, {});
+        }
+      },
+      [&](Failure& failure) {
+        // The record in hand is not at fault, so its place would mislead.
+        failure.topic.clear();
+        failure.offset = failure.partition = -1;
+        failure.key = row_bytes(blueprint, node, key, true);
+        failure.value = row_bytes(blueprint, node, value, false);
+        failure.time = time;
+        return Headers{};
+      });
 }
 
 Dataflow::Dataflow(TaskCore& core) : core_{core} {
@@ -78,16 +115,24 @@ Dataflow::Dataflow(TaskCore& core) : core_{core} {
   };
   for (const std::size_t node : blueprint.subtopology(core.id.subtopology).nodes) {
     const NodeSpec& spec = blueprint.nodes()[node];
+    std::vector<DeclaredOutput> outputs;
+    ProcessorBase* processor = nullptr;
     if (spec.kind == NodeKind::source) {
       sources_[node] = &ports_.emplace_back(Port{&core});
     } else if (spec.kind == NodeKind::sink) {
       sinks_.try_emplace(node, core, node);
+      continue;
     } else {
       try {
-        sites_.try_emplace(node, core, node).first->second.processor = spec.build(find_store);
+        ProcessorSite& site = sites_.try_emplace(node, core, node).first->second;
+        site.processor = build_processor(spec, find_store, outputs);
+        processor = site.processor.get();
       } catch (...) {
         blame(Stage::processing, spec.name, {});
       }
+    }
+    for (const std::string& warning : wiring_warnings(blueprint, node, processor, outputs)) {
+      core.environment.config.log.warn_once(warning);
     }
   }
   for (const EdgeSpec& edge : blueprint.edges()) {
@@ -98,7 +143,7 @@ Dataflow::Dataflow(TaskCore& core) : core_{core} {
 void Dataflow::wire(const EdgeSpec& edge) {
   Port*& port = edge.from.port ? edge.from.port(*sites_.at(edge.from.node).processor)
                                : sources_.at(edge.from.node);
-  if (port == nullptr) port = &ports_.emplace_back(Port{&core_});
+  if (port == nullptr) port = &ports_.emplace_back(Port{&core_, &edge.from});
   std::int64_t* records = &core_.node_records[edge.to];
   if (edge.receive) {
     port->edges.push_back({&sites_.at(edge.to), &edge.receive, nullptr, records});
@@ -144,6 +189,8 @@ void Dataflow::call(ProcessorSite& site, Timestamp time, const std::function<voi
   const Origin no_origin;
   const ErasedRecord record{nullptr, nullptr, time, &no_headers, &no_origin};
   const CurrentRecord current{core_, record};
+  core_.callback = &record;
+  const absl::Cleanup forget = [this] { core_.callback = nullptr; };
   try {
     callback();
   } catch (...) {

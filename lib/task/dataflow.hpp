@@ -24,6 +24,7 @@ struct Port {
   void send(const ErasedRecord& record) const;
 
   TaskCore* core;
+  const Outlet* outlet = nullptr;
   std::vector<Edge> edges = {};
 };
 
@@ -51,6 +52,10 @@ class Dataflow {
   std::map<std::size_t, Sink> sinks_;
   std::map<std::size_t, ProcessorSite> sites_;
 };
+
+/// Runs `work` as a unit of its own, for a row that `node` has made. False if it was left out.
+bool run_isolated(TaskCore& core, std::size_t node, const RowPart& key, const RowPart& value,
+                  Timestamp time, const std::function<void()>& work);
 
 /// Call it in a catch block: throws the present exception as a RecordError that blames `node`,
 /// unless another node has the blame or no record is at fault.

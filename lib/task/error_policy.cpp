@@ -2,9 +2,13 @@
 
 #include <cxxabi.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <typeinfo>
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
 
 namespace weir::detail {
 namespace {
@@ -22,6 +26,31 @@ std::string type_name(const std::exception_ptr& error) {
   }
 }
 
+/// Kafka Streams' headers. A message may quote the whole record, so it is cut to `longest_text`.
+Headers error_headers(const Failure& failure, std::size_t longest_text) {
+  Headers headers;
+  const auto add = [&](std::string_view name, std::optional<std::string> value) {
+    headers.push_back({fmt::format("__streams.errors.{}", name), std::move(value)});
+  };
+  add("exception", type_name(failure.cause));
+  add("message", failure.message.substr(0, longest_text));
+  add("stacktrace", std::string{RecordError{failure}.what()}.substr(0, longest_text));
+  add("topic", failure.topic.empty() ? std::nullopt : std::optional{failure.topic});
+  add("partition", std::to_string(failure.partition));
+  add("offset", std::to_string(failure.offset));
+  return headers;
+}
+
+void cut_to_fit(NullableBytes& bytes, std::size_t& room) {
+  if (bytes) bytes = bytes->substr(0, room);
+  room -= size_of(bytes);
+}
+
+[[noreturn]] void fail(Failure failure, std::string_view besides) {
+  failure.message += fmt::format(" (and {})", besides);
+  throw FinalRecordError{std::move(failure)};
+}
+
 }  // namespace
 
 std::string_view drop_reason(Stage stage) {
@@ -30,46 +59,69 @@ std::string_view drop_reason(Stage stage) {
 }
 
 bool ErrorPolicy::needs_undo() const {
-  const auto& [decoding, processing, producing] = config_.error_actions;
-  return config_.handlers.on_record_error || processing != ErrorAction::fail ||
-         producing != ErrorAction::fail;
+  return config_.may_leave_out(Stage::processing) || config_.may_leave_out(Stage::producing);
 }
 
-void ErrorPolicy::handle(const Failure& failure, Timestamp time, const Headers& headers,
-                         Timestamp now, OutputBatch& output) {
-  const ErrorAction action =
-      config_.handlers.on_record_error
-          ? config_.handlers.on_record_error(failure)
-          : config_.error_actions.at(static_cast<std::size_t>(failure.stage));
-  if (action == ErrorAction::fail) throw RecordError{failure};
-  if (action == ErrorAction::dead_letter && config_.dead_letter_topic.empty()) {
-    Failure stranded = failure;
-    stranded.message += " (and errors.dead.letter.queue.topic.name is not set)";
-    throw RecordError{stranded};
+ErrorAction ErrorPolicy::choose(const Failure& failure) const {
+  if (!config_.handlers.on_record_error) {
+    return config_.error_actions.at(static_cast<std::size_t>(failure.stage));
   }
-  if (action == ErrorAction::dead_letter) dead_letter(failure, time, headers, now, output);
+  try {
+    return config_.handlers.on_record_error(failure);
+  } catch (...) {
+    fail(failure, "on_record_error threw: " + message_of(std::current_exception()));
+  }
+}
+
+void ErrorPolicy::handle(const Failure& failure, const Headers& headers, Timestamp now,
+                         OutputBatch& output) {
+  const ErrorAction action = choose(failure);
+  if (action == ErrorAction::fail) throw FinalRecordError{failure};
+  if (action == ErrorAction::dead_letter && config_.dead_letter_topic.empty()) {
+    fail(failure, "errors.dead.letter.queue.topic.name is not set");
+  }
+  if (action == ErrorAction::dead_letter) dead_letter(failure, headers, now, output);
   if (warning_.allows(now)) {
     config_.log.warning("{}: {}", action == ErrorAction::skip ? "skipped" : "dead-lettered",
                         RecordError{failure}.what());
   }
 }
 
-void ErrorPolicy::dead_letter(const Failure& failure, Timestamp time, Headers headers,
-                              Timestamp now, OutputBatch& output) const {
+void ErrorPolicy::dead_letter(const Failure& failure, const Headers& headers, Timestamp now,
+                              OutputBatch& output) const {
   if (config_.dead_letter_topic.empty()) return;
-  const auto add = [&](std::string_view name, std::optional<std::string> value) {
-    headers.push_back({fmt::format("__streams.errors.{}", name), std::move(value)});
-  };
-  add("exception", type_name(failure.cause));
-  add("message", failure.message);
-  add("stacktrace", RecordError{failure}.what());
-  add("topic", failure.topic.empty() ? std::nullopt : std::optional{failure.topic});
-  add("partition", std::to_string(failure.partition));
-  add("offset", std::to_string(failure.offset));
+  const TopicLimits limits = limits_of_ ? limits_of_(config_.dead_letter_topic) : TopicLimits{};
+  const std::size_t largest = std::min(config_.max_record_bytes, limits.bytes);
+  Headers added = error_headers(failure, largest / 8);
+  RecordBuffer::View letter{failure.key, failure.value, failure.time};
+
   // The record's time may be its very fault, and a broker would refuse the letter for it.
-  const bool is_acceptable = time >= Timestamp{} && time - now < std::chrono::minutes{59};
-  output.add(config_.dead_letter_topic, any_partition,
-             {failure.key, failure.value, is_acceptable ? time : now}, headers);
+  constexpr std::chrono::minutes leeway{1};
+  const Duration ahead = std::min<Duration>(limits.ahead, std::chrono::hours{1});
+  if (letter.time < Timestamp{} || letter.time - now > ahead - leeway ||
+      now - letter.time > limits.behind - leeway) {
+    added.push_back({"__weir.errors.time", std::to_string(millis(letter.time))});
+    letter.time = now;
+  }
+
+  Headers all = headers;
+  const auto room = [&] {
+    return largest - std::min(largest, batch_overhead + record_overhead + size_of(added));
+  };
+  if (size_of(letter.key) + size_of(all) + size_of(letter.value) > room()) {
+    added.push_back({"__weir.errors.cut", std::to_string(size_of(letter.value))});
+    std::size_t left = room();
+    cut_to_fit(letter.key, left);
+    std::erase_if(all, [&](const Header& header) {
+      const std::size_t size = size_of(Headers{header});
+      if (size > left) return true;
+      left -= size;
+      return false;
+    });
+    cut_to_fit(letter.value, left);
+  }
+  all.insert(all.end(), added.begin(), added.end());
+  output.add(config_.dead_letter_topic, any_partition, letter, all);
 }
 
 }  // namespace weir::detail

@@ -10,7 +10,10 @@ namespace weir::detail {
 Sink::Sink(TaskCore& core, std::size_t node)
     : core_{core},
       spec_{core.environment.blueprint.nodes()[node]},
-      topic_{core.environment.blueprint.topic(node)} {}
+      topic_{core.environment.blueprint.topic(node)},
+      checks_limits_{core.environment.config.exactly_once() &&
+                     core.environment.config.may_leave_out(Stage::producing)},
+      limits_{core.environment.limits_of(topic_)} {}
 
 void Sink::write(const ErasedRecord& record) {
   if (spec_.pick_topic) {
@@ -33,11 +36,38 @@ void Sink::write(const ErasedRecord& record) {
     throw Error{fmt::format("a record of {} bytes for {} is over producer.message.max.bytes ({})",
                             size, topic, limit)};
   }
+  if (checks_limits_) check_limits(topic, encoded, size);
   if (spec_.partitioner) {
     add_to_chosen(topic, record, encoded);
   } else {
     add(topic, any_partition, encoded);
   }
+}
+
+void Sink::check_limits(const std::string& topic, const RecordBuffer::View& record,
+                        std::size_t size) {
+  if (!spec_.pick_topic && !objection(record, size)) return;
+  // They may have been raised meanwhile.
+  limits_ = core_.environment.limits_of(topic);
+  if (const auto why = objection(record, size)) {
+    throw Error{fmt::format("the topic {} would refuse a record {}", topic, *why)};
+  }
+}
+
+std::optional<std::string> Sink::objection(const RecordBuffer::View& record,
+                                           std::size_t size) const {
+  if (limits_.needs_key && !record.key) return "with no key, since it is compacted";
+  constexpr std::size_t least_record_overhead = 7;
+  if (size + least_record_overhead + batch_overhead > limits_.bytes &&
+      !core_.environment.config.compresses) {
+    return fmt::format("of {} bytes: its limit is max.message.bytes={}", size, limits_.bytes);
+  }
+  const Duration ahead = record.time - core_.environment.wall_clock();
+  if (ahead <= limits_.ahead && -ahead <= limits_.behind) return std::nullopt;
+  const bool is_ahead = ahead > limits_.ahead;
+  return fmt::format("dated {}: its limit is message.timestamp.{}.max.ms={}",
+                     format_time(record.time), is_ahead ? "after" : "before",
+                     (is_ahead ? limits_.ahead : limits_.behind).count());
 }
 
 void Sink::add_to_chosen(const std::string& topic, const ErasedRecord& record,

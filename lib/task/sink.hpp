@@ -15,6 +15,9 @@ class Sink {
   [[nodiscard]] const std::string& name() const { return spec_.name; }
 
  private:
+  void check_limits(const std::string& topic, const RecordBuffer::View& record, std::size_t size);
+  [[nodiscard]] std::optional<std::string> objection(const RecordBuffer::View& record,
+                                                     std::size_t size) const;
   void add(const std::string& topic, std::int32_t partition, const RecordBuffer::View& record);
   void add_to_chosen(const std::string& topic, const ErasedRecord& record,
                      const RecordBuffer::View& encoded);
@@ -26,6 +29,9 @@ class Sink {
   std::string key_;
   std::string value_;
   Headers headers_;
+  /// A record that the broker refuses ends its transaction, so it can be left out only before then.
+  bool checks_limits_;
+  TopicLimits limits_;
 };
 
 }  // namespace weir::detail

@@ -1,5 +1,7 @@
 #include "task/task.hpp"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 
 #include "base/clock.hpp"
@@ -9,10 +11,10 @@
 namespace weir::detail {
 namespace {
 
-Failure with_bytes(Failure failure, const InputRecord* record) {
-  if (record == nullptr) return failure;
-  failure.key = record->key;
-  failure.value = record->value;
+Failure about(const InputRecord& record, Timestamp time, Failure failure) {
+  failure.key = record.key;
+  failure.value = record.value;
+  failure.time = time;
   return failure;
 }
 
@@ -20,10 +22,7 @@ Failure with_bytes(Failure failure, const InputRecord* record) {
 
 Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases,
            const InputPositions& start)
-    : core_{std::move(environment), id, bases},
-      errors_{core_.environment.config},
-      is_undoable_{errors_.needs_undo()},
-      dataflow_{core_} {
+    : core_{std::move(environment), id, bases}, dataflow_{core_} {
   const Blueprint& blueprint = core_.environment.blueprint;
   Timestamp& stream_time = core_.stores.environment().stream_time;
   for (const std::size_t node : blueprint.subtopology(id.subtopology).sources) {
@@ -36,6 +35,8 @@ Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases,
     stream_time = std::max(stream_time, position->second.metadata.partition_time);
   }
   core_.saved = merged_numbers(start);
+  quiet_since_ = core_.environment.wall_clock();
+  stream_time_when_quiet_ = stream_time;
   try {
     init();
   } catch (...) {
@@ -81,38 +82,15 @@ void Task::close() {
 }
 
 template <class Call>
-void Task::run_undoably(const InputRecord* record, Timestamp time, const Call& call) {
+void Task::run_call(const InputRecord& record, Timestamp time, const Call& call) {
   StoreEnvironment& stores = core_.stores.environment();
-  const std::size_t output_before = core_.output.size();
-  const std::int64_t written_before = core_.totals.written;
-  if (is_undoable_) {
-    saved_before_call_.clear();
-    for (auto& [name, number] : core_.saved) saved_before_call_.emplace_back(&number, number);
-  }
-  has_unsealed_work_ = true;
-  stores.ledger.is_undoable = is_undoable_;
-  stores.is_writable = true;
-  try {
-    call();
-    core_.stores.keep();
-  } catch (const RecordError& error) {
-    stores.is_writable = false;
-    if (!is_undoable_) throw RecordError{with_bytes(error.failure(), record)};
-    core_.stores.undo();
-    core_.output.truncate(output_before);
-    core_.totals.written = written_before;
-    for (const auto& [number, before] : saved_before_call_) *number = before;
-    leave_out(error.failure(), record, time);
-  }
-  stores.ledger.is_undoable = stores.is_writable = false;
-}
-
-void Task::leave_out(Failure failure, const InputRecord* record, Timestamp time) {
-  const Stage stage = failure.stage;
-  errors_.handle(with_bytes(std::move(failure), record), time,
-                 record != nullptr ? record->headers : Headers{}, core_.environment.wall_clock(),
-                 core_.output);
-  core_.drop(drop_reason(stage));
+  has_unsealed_work_ = stores.is_writable = true;
+  const absl::Cleanup end_writes = [&] { stores.is_writable = false; };
+  core_.run_unit(call, [&](Failure& failure) {
+    failure = about(record, time, std::move(failure));
+    return record.headers;
+  });
+  core_.stores.keep();
 }
 
 void Task::prepare_head(InputQueue& input) {
@@ -136,11 +114,10 @@ bool Task::admit(InputQueue& input) {
       blame(Stage::decoding, input.source().name, input.origin());
     }
   } catch (const RecordError& error) {
+    const Failure failure = about(record, record.time, error.failure());
     // As in Kafka Streams, no policy covers the user's own extractor.
-    if (is_decoded && input.source().extract_time) {
-      throw RecordError{with_bytes(error.failure(), &record)};
-    }
-    leave_out(error.failure(), &record, record.time);
+    if (is_decoded && input.source().extract_time) throw RecordError{failure};
+    core_.leave_out(failure, record.headers);
     return false;
   }
 
@@ -166,8 +143,8 @@ bool Task::admit(InputQueue& input) {
   core_.drop(is_ahead ? "future time" : "negative time");
   if (time_warning_.allows(now)) config.log.warning("dropped: {}", RecordError{failure}.what());
   if (is_ahead) {
-    errors_.dead_letter(with_bytes(failure, &record), record.time, record.headers, now,
-                        core_.output);
+    core_.errors.dead_letter(about(record, record.time, failure), record.headers, now,
+                             core_.output);
   }
   return false;
 }
@@ -206,6 +183,10 @@ std::size_t Task::process(std::size_t limit, Timestamp now) {
     if (earliest_due(Clock::stream) <= stream_time()) fire_due(Clock::stream, stream_time());
     if (core_.is_commit_requested) break;
   }
+  if (count > 0) {
+    quiet_since_ = now;
+    stream_time_when_quiet_ = stream_time();
+  }
   return count;
 }
 
@@ -217,7 +198,7 @@ void Task::process_head(InputQueue& input) {
   if (!input.source().is_repartition) ++core_.totals.read;
   ++core_.node_records[input.node()];
   if (input.place_in_batch() % StoreSet::most_expected == 0) stores().expect(input.upcoming());
-  run_undoably(&input.front(), head.time, [&] { dataflow_.source(input.node()).send(head); });
+  run_call(input.front(), head.time, [&] { dataflow_.source(input.node()).send(head); });
   input.pop();
 }
 
@@ -239,8 +220,9 @@ void Task::fire_due(Clock clock, Timestamp now) {
         const auto timer = store.take_timer(now);
         if (!timer) break;
         has_fired = true;
-        run_callback(*timers.site, timer->time,
-                     [&] { store.timer_callback()({timer->key, {timer->time, timer->time}}); });
+        run_callback(
+            *timers.site, timer->time,
+            [&] { store.timer_callback()({timer->key, {timer->time, timer->time}}); }, timer->key);
       }
     }
     if (core_.schedules(clock).earliest() > now || is_saturated()) continue;
@@ -255,9 +237,9 @@ void Task::fire(const Punctuation& punctuation, Tick tick) {
   run_callback(*punctuation.site, tick.time, [&] { punctuation.callback(tick); });
 }
 
-void Task::run_callback(ProcessorSite& site, Timestamp time,
-                        const std::function<void()>& callback) {
-  run_undoably(nullptr, time, [&] { dataflow_.call(site, time, callback); });
+void Task::run_callback(ProcessorSite& site, Timestamp time, const std::function<void()>& callback,
+                        NullableBytes key) {
+  run_call({key, std::nullopt, time}, time, [&] { dataflow_.call(site, time, callback); });
 }
 
 // Takes a copy of the list, because a hook may add another.
@@ -277,7 +259,10 @@ void Task::punctuate(Timestamp now) {
 
 Timestamp Task::next_wake() { return std::min(earliest_due(Clock::wall), input_wait_); }
 
-void Task::advance_idle(Timestamp time) {
+void Task::advance_idle(Timestamp now) {
+  const std::optional<Duration>& least = core_.environment.config.idle_advance;
+  if (!least || now - quiet_since_ < *least || stream_time_when_quiet_ == no_time) return;
+  const Timestamp time = saturating_add(stream_time_when_quiet_, now - quiet_since_);
   if (time <= stream_time()) return;
   core_.stores.environment().stream_time = time;
   for (InputQueue& input : inputs_) input.raise_partition_time(time);
@@ -332,12 +317,13 @@ bool Task::needs_commit() const {
          !std::ranges::equal(inputs_, sealed_positions_, {}, &InputQueue::position);
 }
 
-Seal Task::seal() {
+Seal Task::seal(bool is_for_changelogs) {
   run_hooks(core_.before_commit, core_.environment.wall_clock());
-  Seal seal{core_.stores.open_seal(),
-            take_output(),
-            core_.stores.seal(core_.environment.config.max_record_bytes),
-            {}};
+  Seal seal{
+      core_.stores.open_seal(),
+      take_output(),
+      core_.stores.seal(is_for_changelogs ? core_.environment.config.max_record_bytes : SIZE_MAX),
+      {}};
   sealed_positions_.clear();
   for (const InputQueue& input : inputs_) {
     seal.positions[input.topic()] = {input.position(), {input.partition_time(), core_.saved}};

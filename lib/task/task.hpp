@@ -5,7 +5,6 @@
 
 #include "base/meter.hpp"
 #include "task/dataflow.hpp"
-#include "task/error_policy.hpp"
 #include "task/input_queue.hpp"
 #include "task/seal.hpp"
 #include "task/task_core.hpp"
@@ -37,8 +36,9 @@ class Task {
   /// Until then there is nothing to do without new input.
   [[nodiscard]] Timestamp next_wake();
 
-  /// Moves stream time on with no record.
-  void advance_idle(Timestamp time);
+  /// Says that there was no input left at `now`. Under `idle.advance.ms`, stream time then moves on
+  /// by as much as the wall clock has since the last record.
+  void advance_idle(Timestamp now);
   /// For the end of the input: fires each wall-clock schedule once, due or not.
   void fire_wall_schedules();
   void end_input();
@@ -55,10 +55,11 @@ class Task {
   /// The gauges are set in the name of `owner`.
   void report(Meter& meter, const void* owner);
 
+  [[nodiscard]] const SavedNumbers& saved_numbers() const { return core_.saved; }
   [[nodiscard]] bool needs_commit() const;
   [[nodiscard]] bool is_commit_requested() const { return core_.is_commit_requested; }
   /// Runs the `before_commit` callbacks and freezes all work since the last seal.
-  Seal seal();
+  Seal seal(bool is_for_changelogs = true);
 
   void close();
 
@@ -77,21 +78,20 @@ class Task {
   void fire_due(Clock clock, Timestamp now);
   void fire(const Punctuation& punctuation, Tick tick);
   void run_hooks(std::vector<Hook> hooks, Timestamp time);
-  void run_callback(ProcessorSite& site, Timestamp time, const std::function<void()>& callback);
+  void run_callback(ProcessorSite& site, Timestamp time, const std::function<void()>& callback,
+                    NullableBytes key = {});
   template <class Call>
-  void run_undoably(const InputRecord* record, Timestamp time, const Call& call);
-  void leave_out(Failure failure, const InputRecord* record, Timestamp time);
+  void run_call(const InputRecord& record, Timestamp time, const Call& call);
 
   TaskCore core_;
-  ErrorPolicy errors_;
-  bool is_undoable_;
   std::deque<InputQueue> inputs_;
   std::vector<TimerSource> timers_;
   Dataflow dataflow_;
   std::size_t output_limit_ = SIZE_MAX;
   Timestamp input_wait_ = Timestamp::max();
   std::vector<std::int64_t> sealed_positions_;
-  std::vector<std::pair<std::int64_t*, std::int64_t>> saved_before_call_;
+  Timestamp quiet_since_;
+  Timestamp stream_time_when_quiet_;
   bool has_unsealed_work_ = false;
   Throttle time_warning_;
 };

@@ -7,10 +7,13 @@
 
 #include "base/records.hpp"
 #include "base/task_id.hpp"
+#include "base/topic_limits.hpp"
 #include "config/config.hpp"
 #include "state/store_set.hpp"
 #include "task/commit_metadata.hpp"
+#include "task/error_policy.hpp"
 #include "task/schedules.hpp"
+#include "task/undo_log.hpp"
 #include "topology/blueprint.hpp"
 #include "weir/application.hpp"
 
@@ -24,6 +27,9 @@ struct TaskEnvironment {
   std::function<std::int32_t(const std::string& topic)> partition_count;
   std::int64_t lineage = 0;
   bool verify_serdes = false;
+  std::function<TopicLimits(const std::string& topic)> limits_of = [](const std::string&) {
+    return TopicLimits{};
+  };
 };
 
 struct Hook {
@@ -43,7 +49,25 @@ struct TaskCore {
     return schedules_by_clock.at(static_cast<std::size_t>(clock));
   }
   [[nodiscard]] Timestamp stream_time() const { return stores.environment().stream_time; }
-  void drop(std::string_view reason) { ++totals.dropped[std::string{reason}]; }
+  void drop(std::string_view reason) { undo_log.drop(reason); }
+
+  /// Runs a unit of work. If that throws RecordError, `name_culprit(Failure&)` says which record or
+  /// row it was for, and gives its headers. False if the error policy then leaves the unit out.
+  template <class Work, class NameCulprit>
+  bool run_unit(const Work& work, const NameCulprit& name_culprit) {
+    if (is_undoable) undo_log.begin();
+    try {
+      work();
+    } catch (...) {
+      const Culprit culprit = identify(std::cref(name_culprit));
+      leave_out(culprit.failure, culprit.headers);
+      return false;
+    }
+    if (is_undoable) undo_log.keep();
+    return true;
+  }
+  /// Returns only if the error policy goes on without the culprit.
+  void leave_out(const Failure& failure, const Headers& headers);
 
   TaskEnvironment environment;
   TaskId id;
@@ -64,6 +88,20 @@ struct TaskCore {
   /// What is being processed, whose time and headers a forward inherits. Null where none is
   /// allowed.
   const ErasedRecord* current = nullptr;
+  /// What `current` is while a callback runs, and none of its rows.
+  const ErasedRecord* callback = nullptr;
+  ErrorPolicy errors{environment.config, environment.limits_of};
+  bool is_undoable = errors.needs_undo();
+  UndoLog undo_log{stores, output, totals, saved};
+
+ private:
+  struct Culprit {
+    Failure failure;
+    Headers headers;
+  };
+
+  /// Call it in a catch block. Undoes the unit, and throws again what no policy covers.
+  Culprit identify(const std::function<Headers(Failure&)>& name_culprit);
 };
 
 }  // namespace weir::detail

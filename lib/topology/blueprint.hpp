@@ -37,6 +37,7 @@ class Blueprint {
   [[nodiscard]] const std::vector<NodeSpec>& nodes() const { return graph_.nodes(); }
   [[nodiscard]] const std::vector<EdgeSpec>& edges() const { return graph_.edges(); }
   [[nodiscard]] const std::vector<StoreSpec>& stores() const { return graph_.stores(); }
+  [[nodiscard]] const std::vector<Outlet>& discarded() const { return graph_.discarded(); }
   [[nodiscard]] const std::vector<Subtopology>& subtopologies() const { return subtopologies_; }
   [[nodiscard]] const Subtopology& subtopology(std::int32_t index) const {
     return subtopologies_.at(static_cast<std::size_t>(index));
@@ -50,6 +51,10 @@ class Blueprint {
   /// Whether a sink of this topology writes the topic that this source reads.
   [[nodiscard]] bool is_fed_from_within(std::size_t source) const;
 
+  /// The sources whose records reach a node.
+  [[nodiscard]] const std::set<std::size_t>& sources_of(std::size_t node) const {
+    return sources_of_[node];
+  }
   /// A node's place in an order in which each comes after all that feed it.
   [[nodiscard]] std::size_t depth(std::size_t node) const { return depths_[node]; }
   /// Sub-topologies, those upstream first.

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 
 #include "base/text.hpp"
 #include "base/topic_name.hpp"
@@ -28,6 +30,9 @@ void check_store_shape(const StoreSpec& store) {
       refuse("only a key-value store can have a time to live");
     }
     if (ttl->count() <= 0) refuse("the time to live must be positive");
+  }
+  if (store.options.source_topic && store.kind != StoreKind::key_value) {
+    refuse("only a key-value store can have a source topic");
   }
   const auto& [size, retention, duplicates] = store.windows;
   if (store.options.queryable && (duplicates || store.kind == StoreKind::timer)) {
@@ -82,6 +87,26 @@ void Graph::connect(const Outlets& from, std::size_t to, const Receiver& receive
   for (const Outlet& outlet : from.outlets) edges_.push_back({outlet, to, receive});
 }
 
+void Graph::discard(const Outlets& from) {
+  check_owns(from.graph);
+  discarded_.insert(discarded_.end(), from.outlets.begin(), from.outlets.end());
+}
+
+std::vector<const NodeSpec*> Graph::sources_of(const Outlets& from) const {
+  std::set<std::size_t> reached;
+  for (const Outlet& outlet : from.outlets) reached.insert(outlet.node);
+  for (std::size_t known = 0; std::exchange(known, reached.size()) < reached.size();) {
+    for (const EdgeSpec& edge : edges_ | std::views::reverse) {
+      if (reached.contains(edge.to)) reached.insert(edge.from.node);
+    }
+  }
+  std::vector<const NodeSpec*> sources;
+  for (const std::size_t node : reached) {
+    if (nodes_[node].kind == NodeKind::source) sources.push_back(&nodes_[node]);
+  }
+  return sources;
+}
+
 void Graph::check_owns(const Graph* other) const {
   if (other != this) throw UsageError{"a flow or a store of another topology was used"};
 }
@@ -120,6 +145,7 @@ std::size_t Topology::add_consumer(detail::NodeSpec node, const detail::Outlets&
 detail::Outlets Topology::add_repartition(detail::NodeSpec sink, const detail::Outlets& input) {
   sink.is_repartition = true;
   detail::NodeSpec source{detail::NodeKind::source, sink.name, sink.codecs, true, sink.partitions};
+  source.is_hashed = !sink.partitioner;
   add_consumer(std::move(sink), input, {});
   return add_source(std::move(source));
 }

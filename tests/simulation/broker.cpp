@@ -66,7 +66,8 @@ void Broker::end(Incarnation producer, Fate fate) {
                                   task.name(), work.state, work.to)};
     }
     partition.committed.offset = work.to;
-    work.history.write_to(partition.committed.numbers);
+    partition.committed.positions["input"].offset = work.to;
+    work.history.write_to(partition.committed.positions, true);
   }
 }
 

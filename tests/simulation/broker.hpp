@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "cluster/committed_history.hpp"
 #include "cluster/records.hpp"
 #include "cluster/restore_rules.hpp"
 #include "world.hpp"
@@ -34,7 +35,7 @@ class Broker {
  public:
   struct Committed {
     std::int64_t offset = 0;
-    detail::ChangelogHistory::Numbers numbers = {};
+    detail::InputPositions positions = {};
   };
 
   Broker(World& world, bool can_fence) : world_{world}, can_fence_{can_fence} {}

@@ -64,10 +64,11 @@ void Worker::prepare(TaskId task, std::int64_t generation) {
     const auto on_extent = [=, this, start = **reply](const std::optional<detail::LogExtent>& log) {
       if (!is_wanted()) return;
       if (!log) return prepare(task, generation);
-      const auto history = detail::ChangelogHistory::resume(
-          start.numbers, {{"changelog", log->end}}, site_.world.between(1, INT32_MAX));
-      if (start.offset > 0 &&
-          history.lineage != detail::ChangelogHistory::lineage_in(start.numbers)) {
+      const detail::CommittedHistory committed{start.positions};
+      const detail::ChangelogHistory history{
+          committed.lineage() != 0 ? committed.lineage() : site_.world.between(1, INT32_MAX),
+          {{"changelog", log->end}}};
+      if (start.offset > 0 && (committed.lineage() == 0 || committed.end("changelog") > log->end)) {
         throw Violation{fmt::format("task {} took its own changelog for another", task.name())};
       }
       tasks_.at(task).target = log->end;

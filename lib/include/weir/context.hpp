@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "weir/detail/access.hpp"
+#include "weir/detail/row_part.hpp"
 #include "weir/time.hpp"
 
 namespace weir {
@@ -60,6 +61,14 @@ class Context final {
   /// Runs when stream time has moved with no record, under `idle.advance.ms`.
   void on_idle(std::function<void()> callback);
 
+  /// Runs `work` for a row that the present record did not bring, such as a window that it has
+  /// closed. If that fails, the error policy gets this row: skipping it undoes `work` alone, and
+  /// this returns false. What a callback forwards is isolated in this way already.
+  template <class Key, class Value, class Work>
+  bool isolate(const Key& key, const Value& value, Timestamp time, const Work& work) {
+    return run_isolated(detail::row_part(key), detail::row_part(value), time, std::cref(work));
+  }
+
   /// Asks for a commit soon after the present call.
   void request_commit();
 
@@ -88,6 +97,8 @@ class Context final {
   [[nodiscard]] std::string_view application_id() const;
   /// The partition of its inputs that this task reads.
   [[nodiscard]] std::int32_t partition() const;
+  /// How many partitions this processor's inputs have.
+  [[nodiscard]] std::int32_t partition_count() const;
   /// Names the history that this task's offsets belong to. It lasts through restarts and moves, and
   /// changes when the application is reset.
   [[nodiscard]] std::int64_t lineage() const;
@@ -95,6 +106,9 @@ class Context final {
  private:
   friend struct detail::ProcessorSite;
   explicit Context(detail::ProcessorSite& site) : site_{&site} {}
+
+  bool run_isolated(const detail::RowPart& key, const detail::RowPart& value, Timestamp time,
+                    const std::function<void()>& work);
 
   detail::ProcessorSite* site_;
 };

@@ -7,6 +7,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "weir/time.hpp"
+
 namespace weir {
 
 /// The base of everything that Weir throws.
@@ -36,17 +38,18 @@ class EnvironmentError : public Error {
 
 enum class Stage { decoding, processing, producing };
 
-/// What went wrong with one record, or in one punctuation.
+/// What went wrong with one record, one row that a task has made, or one callback.
 struct Failure {
   Stage stage = Stage::processing;
   std::string node;   ///< The source, processor or sink that failed.
-  std::string topic;  ///< Empty if no record caused the call.
+  std::string topic;  ///< Empty unless an input record is at fault.
   std::int32_t partition = -1;
   std::int64_t offset = -1;
   std::optional<std::string> key;  ///< The record's bytes, as they are in Kafka.
   std::optional<std::string> value;
   std::string message;
   std::exception_ptr cause;
+  Timestamp time = no_time;  ///< Of the record, the row, the timer or the tick.
 };
 
 /// Ends a task when the error policy is to fail. Its text names the node and the record's place.

@@ -14,6 +14,11 @@ struct Port;
 void forward(const Port* port, const void* key, const void* value, const Timestamp* time,
              const Headers* headers);
 
+/// Tells the task that is building a processor of one of its outputs.
+void declare_output(Port* const* port, bool may_be_unwired);
+
+struct MayBeUnwired {};
+
 class ProcessorBase {
  public:
   ProcessorBase() = default;
@@ -43,11 +48,16 @@ class Processor : public detail::ProcessorBase {
   virtual void process(const Record& record) = 0;
 };
 
-/// A public member of a processor, through which it emits. The one named `out` is the default.
+/// For an Output that few topologies need: `Output<Key, Value> rest{may_be_unwired};`.
+inline constexpr detail::MayBeUnwired may_be_unwired{};
+
+/// A public member of a processor, through which it emits. The one named `out` is the default. If
+/// nothing is wired to it, the task warns of that; see also `Topology::discard`.
 template <class Key, class Value>
 class Output {
  public:
-  Output() = default;
+  Output() { detail::declare_output(&inner_, false); }
+  explicit Output(detail::MayBeUnwired /*tag*/) { detail::declare_output(&inner_, true); }
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
   ~Output() = default;

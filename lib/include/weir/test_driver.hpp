@@ -71,7 +71,7 @@ class TestDriver {
     return link.bind(find_store(link.graph, link.index, partition));
   }
 
-  /// Moves the wall clock, and fires what becomes due.
+  /// Moves the wall clock, and fires what becomes due. Under `idle.advance.ms` stream time follows.
   void advance(Duration duration);
   [[nodiscard]] Timestamp wall_time() const;
 
@@ -117,7 +117,8 @@ class TestTopic {
                            record.partition});
   }
 
-  /// What has been written to the topic since this handle last read, in order of writing.
+  /// What has been written to the topic since this handle last read, in order of writing. Throws
+  /// UsageError if the topology has no such topic.
   std::vector<TestRecord<Key, Value>> read() {
     std::vector<TestRecord<Key, Value>> records;
     while (const auto* raw = driver_->read(name_, next_)) {

@@ -99,6 +99,12 @@ class Topology {
     add_consumer(std::move(node), detail::Access::inner(input), {});
   }
 
+  /// Says that these records are meant to go nowhere, so that no warning tells of it.
+  template <class Key, class Value>
+  void discard(const Flow<Key, Value>& flow) {
+    inner_->discard(detail::Access::inner(flow));
+  }
+
   template <SerdeLike KS, SerdeLike VS>
   auto key_value_store(std::string name, const KS& key, const VS& value,
                        StoreOptions options = {}) {

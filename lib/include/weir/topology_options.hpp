@@ -63,6 +63,9 @@ struct StoreOptions {
   std::map<std::string, std::string> changelog_settings = {};
   /// Let `Queries` and the HTTP endpoint read it.
   bool queryable = false;
+  /// The input topic whose latest values are all that the store holds, as `table` sets it. Under
+  /// `topology.optimization` a changelog that Kafka Streams did not keep is filled from it.
+  std::optional<std::string> source_topic = {};
 };
 
 struct WindowLayout {

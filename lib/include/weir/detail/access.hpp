@@ -17,6 +17,11 @@ struct Access {
   }
 
   template <class T>
+  static auto& core(const T& store) {
+    return *store.core_;
+  }
+
+  template <class T>
   static auto& inner(T& object) {
     return object.inner_;
   }

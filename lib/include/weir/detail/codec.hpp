@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "weir/detail/access.hpp"
+#include "weir/detail/row_part.hpp"
 #include "weir/errors.hpp"
 #include "weir/record.hpp"
 
@@ -43,6 +44,7 @@ class Codec {
     std::size_t alignment;
     bool owns_memory;  ///< Whether a value may be larger than `size`.
     bool is_verbatim;  ///< Whether a value is a string that is its own encoding.
+    const void* type;  ///< The `type_tag` of the values.
   };
 
   explicit Codec(Traits traits) : traits_{traits} {}
@@ -73,6 +75,10 @@ class Codec {
 };
 
 [[noreturn]] void throw_unexpected_null(const SerdeContext& context);
+
+/// Call it in a catch block around a store's serde. `part` is "key" or "value".
+[[noreturn]] void throw_undecodable(std::string_view store, std::string_view part,
+                                    std::string_view key);
 
 template <class S>
 concept Erased = std::same_as<S, Serde<typename S::Value>>;
@@ -151,7 +157,7 @@ class CodecOf final : public Codec {
 
  public:
   explicit CodecOf(S serde)
-      : Codec{{sizeof(T), alignof(T), !std::is_trivially_copyable_v<T>, Verbatim<S>}},
+      : Codec{{sizeof(T), alignof(T), !std::is_trivially_copyable_v<T>, Verbatim<S>, &type_tag<T>}},
         serde_{std::move(serde)} {}
 
   void construct(void* place) const override { ::new (place) T{}; }

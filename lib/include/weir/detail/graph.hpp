@@ -47,6 +47,8 @@ struct NodeSpec {
   Codecs codecs = {};
   bool is_repartition = false;
   std::optional<std::int32_t> partitions = {};
+  /// Of a repartition's source: the hash of each key has chosen its partition.
+  bool is_hashed = false;
   TimeOf time = TimeOf::record;
   std::function<Timestamp(const ErasedRecord&, Timestamp)> extract_time = {};
   Partitioner partitioner = {};
@@ -56,12 +58,16 @@ struct NodeSpec {
   std::function<std::unique_ptr<ProcessorBase>(const StoreFinder&)> build = {};
   std::vector<std::size_t> stores = {};
   bool joins = false;
+  /// Its input's key may have changed since that was partitioned.
+  bool follows_new_key = false;
 };
 
 /// Where records come out: a source, or an Output member of a processor.
 struct Outlet {
   std::size_t node = 0;
   std::function<Port*&(ProcessorBase&)> port = {};
+  RowPartOf key_part = nullptr;
+  RowPartOf value_part = nullptr;
 };
 
 struct EdgeSpec {
@@ -84,16 +90,23 @@ class Graph {
   std::size_t add_store(StoreSpec store);
   void connect(const Outlets& from, std::size_t to, const Receiver& receive);
   void mark_join(std::size_t node) { nodes_[node].joins = true; }
+  void mark_new_key(std::size_t node) { nodes_[node].follows_new_key = true; }
+  void discard(const Outlets& from);
   void check_owns(const Graph* other) const;
+
+  /// The sources whose records reach these outlets.
+  [[nodiscard]] std::vector<const NodeSpec*> sources_of(const Outlets& from) const;
 
   [[nodiscard]] const std::vector<NodeSpec>& nodes() const { return nodes_; }
   [[nodiscard]] const std::vector<EdgeSpec>& edges() const { return edges_; }
   [[nodiscard]] const std::vector<StoreSpec>& stores() const { return stores_; }
+  [[nodiscard]] const std::vector<Outlet>& discarded() const { return discarded_; }
 
  private:
   std::vector<NodeSpec> nodes_;
   std::vector<EdgeSpec> edges_;
   std::vector<StoreSpec> stores_;
+  std::vector<Outlet> discarded_;
 };
 
 }  // namespace weir::detail

@@ -82,13 +82,16 @@ class StoreCore {
     }
   }
 
-  void decode_key(std::string_view bytes, void* key) const {
-    key_codec_->decode(bytes, key, key_context_);
-  }
+  virtual void decode_key(std::string_view bytes, void* key) const = 0;
+
+  /// The UnsentChanges of the stock table that writes this store, if one does.
+  const void* unsent_changes = nullptr;
 
  protected:
   StoreCore(const Codec& key_codec, std::string_view changelog)
       : key_codec_{&key_codec}, key_context_{changelog, true, nullptr} {}
+
+  [[nodiscard]] const SerdeContext& key_context() const { return key_context_; }
 
  private:
   const Codec* key_codec_;

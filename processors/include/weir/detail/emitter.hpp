@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 
@@ -18,7 +17,11 @@ class Emitter : public stock::TableOutputs<Key, Total> {
   Emitter(Emit emit, Serde<Key> key, bool may_erase)
       : emit_{emit}, key_{std::move(key)}, may_erase_{may_erase} {}
 
-  void init_emitter(const Context& context) { topic_ = changelog_of(context); }
+  void init_emitter(Context& context) {
+    context_ = &context;
+    topic_ = changelog_of(context);
+  }
+  [[nodiscard]] Context& context() const { return *context_; }
   [[nodiscard]] Emit emit() const { return emit_; }
   /// False if `publish` would do nothing.
   [[nodiscard]] bool is_listening() const { return emit_ == Emit::each_update || holds_previous(); }
@@ -30,11 +33,14 @@ class Emitter : public stock::TableOutputs<Key, Total> {
   void note_value(const Total* total) {
     if (emit_ == Emit::each_update) assign(value_, total);
   }
-  void publish(const Key& key, Timestamp time) {
+  void publish(const Key& key, Timestamp time, Timestamp previous_time = no_time) {
     if (emit_ == Emit::each_update) {
       this->forward_row(key, value_, unless_null(previous_), time);
     } else if (holds_previous()) {
-      held_.try_emplace(bytes_of(key), Held{key, previous_}).first->second.time = time;
+      Held& row =
+          held().try_emplace(bytes_of(key), Held{key, previous_, previous_time}).first->second;
+      row.time = time;
+      row.is_due = true;
     }
   }
 
@@ -47,27 +53,40 @@ class Emitter : public stock::TableOutputs<Key, Total> {
   /// Forwards a scan of the store. `exists` tells whether a key is still in it.
   template <class Range, class Exists>
   void forward_all(Range rows, Exists exists) {
-    const auto held = std::exchange(held_, {});
-    for (const auto& [bytes, row] : held) {
-      if (!row.previous || exists(row.key)) continue;
-      this->forward_row(row.key, std::nullopt, &*row.previous, row.time);
+    for (auto& [bytes, row] : held()) {
+      if (!row.is_due || !row.previous || exists(row.key)) continue;
+      value_.reset();
+      forward_alone(row.key, row.time, &row);
     }
     for (const auto& row : rows) {
-      const auto before = held.empty() ? held.end() : held.find(bytes_of(row.key()));
+      const auto before = held().empty() ? held().end() : held().find(bytes_of(row.key()));
       value_ = row.value();
-      this->forward_row(row.key(), value_,
-                        before == held.end() ? nullptr : unless_null(before->second.previous),
-                        row.time());
+      if (before == held().end()) {
+        forward_alone(row.key(), row.time(), nullptr);
+      } else if (forward_alone(row.key(), row.time(), &before->second)) {
+        held().erase(before);
+      }
     }
+    // Those downstream will have to take out the last row that they were really given.
+    std::erase_if(held(), [](const auto& entry) { return !entry.second.was_left_out; });
   }
 
  private:
-  /// A row as it was at the last commit.
-  struct Held {
-    Key key;
-    std::optional<Total> previous;
-    Timestamp time = {};
-  };
+  using Held = typename UnsentChanges<Key, Total>::Held;
+
+  auto& held() { return Access::inner(*this).held; }
+
+  bool forward_alone(const Key& key, Timestamp time, Held* before) {
+    const bool is_sent = context_->isolate(key, value_, time, [&] {
+      this->forward_row(key, value_, before != nullptr ? unless_null(before->previous) : nullptr,
+                        time);
+    });
+    if (before == nullptr) return is_sent;
+    before->is_due = false;
+    before->was_left_out = !is_sent && this->changes.is_wired();
+    if (is_sent) before->previous = std::nullopt;
+    return is_sent;
+  }
 
   [[nodiscard]] bool holds_previous() const {
     return emit_ == Emit::at_commit && (may_erase_ || this->changes.is_wired());
@@ -81,7 +100,7 @@ class Emitter : public stock::TableOutputs<Key, Total> {
   bool may_erase_;
   std::optional<Total> value_;
   std::optional<Total> previous_;
-  std::map<std::string, Held> held_;
+  Context* context_ = nullptr;
   std::string topic_;
 };
 

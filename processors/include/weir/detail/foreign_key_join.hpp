@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "weir/detail/packing.hpp"
+#include "weir/detail/placement_check.hpp"
 #include "weir/serde.hpp"
 #include "weir/stock/join.hpp"
 #include "weir/stock/table.hpp"
@@ -124,6 +125,11 @@ class Publish final : public Processor<std::optional<std::string>, Subscription>
           ReadOnlyStore<ForeignKey, Right> rows)
       : plan_{std::move(plan)}, subscribers_{subscribers}, rows_{rows} {}
 
+  void init(Context& context) override {
+    context_ = &context;
+    partitions_ = context.partition_count();
+  }
+
   void process(const Record& record) override {
     using enum Subscription::Kind;
     const Subscription& request = record.value();
@@ -144,6 +150,9 @@ class Publish final : public Processor<std::optional<std::string>, Subscription>
 
   void on_right(const weir::Record<ForeignKey, stock::Change<Right>>& record) {
     Subscription answer{.other_key = plan_.foreign_key.to_bytes(record.key(), {plan_.name, true})};
+    if (answer.other_key) {
+      check_placement(*context_, partitions_, plan_.name, *answer.other_key, record.origin());
+    }
     if (const Right* row = record.value().value)
       answer.row = plan_.right.to_bytes(*row, {plan_.name});
     const std::string start = prefix(answer.other_key.value_or(""));
@@ -163,6 +172,8 @@ class Publish final : public Processor<std::optional<std::string>, Subscription>
   ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan_;
   Subscribers subscribers_;
   ReadOnlyStore<ForeignKey, Right> rows_;
+  Context* context_ = nullptr;
+  std::int32_t partitions_ = 1;
 };
 
 template <class LeftKey, class Left, class ForeignKey, class Right, class Result>
@@ -173,6 +184,8 @@ class JoinAnswers final : public Processor<std::string, Subscription>,
               stock::Joiner<Left, Right, Result> joiner, ReadOnlyStore<LeftKey, Left> rows,
               KeyValueStore<LeftKey, Result> results)
       : plan_{std::move(plan)}, joiner_{std::move(joiner)}, rows_{rows}, results_{results} {}
+
+  void init(Context& /*context*/) override { Access::inner(*this).attach_to(results_); }
 
   void process(const Record& record) override {
     const Subscription& answer = record.value();

@@ -18,10 +18,9 @@ class WindowTotals : public Processor<InputKey, Value>,
   using Totals = Handle;
 
   /// Each record that came too late for one or more of its windows, once.
-  Output<InputKey, Value> late;
+  Output<InputKey, Value> late{may_be_unwired};
 
   void init(Context& context) final {
-    context_ = &context;
     this->init_emitter(context);
     time_.init(context, [this] { emit_closed(); });
     if (this->emit() == Emit::at_commit) {
@@ -36,9 +35,9 @@ class WindowTotals : public Processor<InputKey, Value>,
 
   void process(const Record<InputKey, Value>& record) final {
     const Group* key = unless_null(record.key());
-    if (key == nullptr) return context_->drop("null key");
+    if (key == nullptr) return this->context().drop("null key");
     if (unless_null(record.value()) == nullptr && (!shape_.takes_null || !aggregator_.initial)) {
-      return context_->drop("null value");
+      return this->context().drop("null value");
     }
     time_.raise(record.time());
     // First, because a write far ahead would expire them.
@@ -72,7 +71,7 @@ class WindowTotals : public Processor<InputKey, Value>,
     const Timestamp first = first_open(time_.get() - shape_.delay);
     if (place >= first) return true;
     is_late_ = true;
-    context_->drop_late(first - place);
+    this->context().drop_late(first - place);
     return false;
   }
 
@@ -109,7 +108,6 @@ class WindowTotals : public Processor<InputKey, Value>,
   Totals totals_;
   Aggregator<Group, Value, Total> aggregator_;
   Shape shape_;
-  Context* context_ = nullptr;
   OwnTime time_;
   /// The closing time up to which windows have been emitted.
   SavedTime emitted_;

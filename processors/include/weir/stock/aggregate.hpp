@@ -22,6 +22,7 @@ class KeyedTotals : public Emitter<Key, Total> {
 
   void init_totals(Context& context) {
     this->init_emitter(context);
+    Access::inner(*this).attach_to(totals_);
     if (this->emit() == Emit::on_close) throw UsageError{"only windows can be emitted on close"};
     if (this->emit() != Emit::at_commit) return;
     context.before_commit([this] {
@@ -32,6 +33,7 @@ class KeyedTotals : public Emitter<Key, Total> {
   void change(const Key& key, const Value* added, const Value* removed) {
     bool is_erased = false;
     Timestamp time;
+    Timestamp previous_time;
     totals_.update(key, [&](Total& total, Update& update) {
       const bool is_new = !update.previous_time;
       this->note_previous(is_new ? nullptr : &total);
@@ -39,11 +41,12 @@ class KeyedTotals : public Emitter<Key, Total> {
       if (added != nullptr) fold(aggregator_, total, is_new, key, *added);
       is_erased =
           (is_new && added == nullptr) || (aggregator_.erase_if && aggregator_.erase_if(total));
-      time = update.time = std::max(update.time, update.previous_time.value_or(no_time));
+      previous_time = update.previous_time.value_or(no_time);
+      time = update.time = std::max(update.time, previous_time);
       this->note_value(is_erased ? nullptr : &total);
     });
     if (is_erased) totals_.erase(key);
-    this->publish(key, time);
+    this->publish(key, time, previous_time);
   }
 
  private:
@@ -67,20 +70,14 @@ class Aggregate final : public Processor<InputKey, Value>,
       : detail::KeyedTotals<Group, Value, Total>{totals, std::move(key), std::move(aggregator),
                                                  emit} {}
 
-  void init(Context& context) override {
-    context_ = &context;
-    this->init_totals(context);
-  }
+  void init(Context& context) override { this->init_totals(context); }
 
   void process(const Record<InputKey, Value>& record) override {
     const Group* key = detail::unless_null(record.key());
-    if (key == nullptr) return context_->drop("null key");
-    if (detail::unless_null(record.value()) == nullptr) return context_->drop("null value");
+    if (key == nullptr) return this->context().drop("null key");
+    if (detail::unless_null(record.value()) == nullptr) return this->context().drop("null value");
     this->change(*key, &record.value(), nullptr);
   }
-
- private:
-  Context* context_ = nullptr;
 };
 
 }  // namespace stock

@@ -13,8 +13,8 @@ class Filter final : public Processor<Key, Value> {
  public:
   using Test = std::function<bool(const Key&, const Value&)>;
 
-  Output<Key, Value> out;
-  Output<Key, Value> rest;
+  Output<Key, Value> out{may_be_unwired};
+  Output<Key, Value> rest{may_be_unwired};
 
   explicit Filter(Test test) : test_{std::move(test)} {}
 

@@ -8,6 +8,7 @@
 #include "weir/detail/nulls.hpp"
 #include "weir/detail/own_time.hpp"
 #include "weir/detail/store_topic.hpp"
+#include "weir/detail/stored_bytes.hpp"
 #include "weir/detail/time_queue.hpp"
 #include "weir/processor.hpp"
 #include "weir/serde.hpp"
@@ -79,12 +80,15 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
     time_.raise(time);
     const Group* key = detail::unless_null(record.key());
     const Own* value = detail::unless_null(record.value());
+    // Either record may be what spoils a pair, so a bad pair costs only itself.
     const auto join = [&](const Other* other, Timestamp at) {
-      if constexpr (IsLeft) {
-        out.forward(record.key(), plan_.joiner(value, other), at);
-      } else {
-        out.forward(record.key(), plan_.joiner(other, value), at);
-      }
+      context_->isolate(record.key(), *value, at, [&] {
+        if constexpr (IsLeft) {
+          out.forward(record.key(), plan_.joiner(value, other), at);
+        } else {
+          out.forward(record.key(), plan_.joiner(other, value), at);
+        }
+      });
     };
     const bool stands_alone =
         IsLeft ? plan_.kind != JoinKind::inner : plan_.kind == JoinKind::outer;
@@ -147,14 +151,22 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
 
   void forward_alone(bool is_left, std::string_view key_bytes, std::string_view values,
                      Timestamp time) {
-    const InputKey key = plan_.key.from_bytes(key_bytes, {topics_[0], true});
+    const std::string store = std::string{context_->name()} + "-unmatched";
+    const auto decode = [&](const auto& serde, auto bytes, const SerdeContext& context) {
+      return detail::from_stored_bytes(serde, bytes, context, store, key_bytes);
+    };
+    const InputKey key = decode(plan_.key, key_bytes, {topics_[0], true});
+    const auto forward = [&](const auto& value, const Left* left, const Right* right) {
+      context_->isolate(key, value, time,
+                        [&] { out.forward(key, plan_.joiner(left, right), time); });
+    };
     for (detail::Unpacker in{values}; !in.rest().empty();) {
       if (is_left) {
-        const Left value = plan_.left.from_bytes(in.bytes(), {topics_[1]});
-        out.forward(key, plan_.joiner(&value, nullptr), time);
+        const Left value = decode(plan_.left, in.bytes(), {topics_[1]});
+        forward(value, &value, nullptr);
       } else {
-        const Right value = plan_.right.from_bytes(in.bytes(), {topics_[0]});
-        out.forward(key, plan_.joiner(nullptr, &value), time);
+        const Right value = decode(plan_.right, in.bytes(), {topics_[0]});
+        forward(value, nullptr, &value);
       }
     }
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "weir/detail/nulls.hpp"
+#include "weir/detail/unsent_changes.hpp"
 #include "weir/processor.hpp"
 #include "weir/stores.hpp"
 
@@ -23,16 +24,35 @@ template <class Key, class Value>
 class TableOutputs {
  public:
   /// Each row's new value, which is empty if the row was erased.
-  Output<Key, std::optional<Value>> out;
+  Output<Key, std::optional<Value>> out{may_be_unwired};
   /// For processors that take a table.
-  Output<Key, Change<Value>> changes;
+  Output<Key, Change<Value>> changes{may_be_unwired};
 
  protected:
   void forward_row(const Key& key, const std::optional<Value>& value, const Value* previous,
                    Timestamp time) const {
+    const Sending sending{inner_, key};
     out.forward(key, value, time);
     changes.forward(key, {detail::unless_null(value), previous}, time);
   }
+
+ private:
+  friend struct detail::Access;
+  using Unsent = detail::UnsentChanges<Key, Value>;
+
+  struct Sending {
+    Sending(Unsent& changes, const Key& key) : unsent{changes} {
+      unsent.sending = &key;
+      ++unsent.number;
+    }
+    Sending(const Sending&) = delete;
+    Sending& operator=(const Sending&) = delete;
+    ~Sending() { unsent.sending = nullptr; }
+
+    Unsent& unsent;
+  };
+
+  mutable Unsent inner_;
 };
 
 /// Keeps each key's latest value. A null value erases; a record with a null key is dropped.
@@ -44,7 +64,10 @@ class ToTable final : public Processor<InputKey, InputValue>,
 
   explicit ToTable(Rows rows) : rows_{rows} {}
 
-  void init(Context& context) override { context_ = &context; }
+  void init(Context& context) override {
+    context_ = &context;
+    detail::Access::inner(*this).attach_to(rows_);
+  }
 
   void process(const Record<InputKey, InputValue>& record) override {
     const auto* key = detail::unless_null(record.key());

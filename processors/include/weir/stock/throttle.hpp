@@ -5,6 +5,7 @@
 
 #include "weir/detail/own_time.hpp"
 #include "weir/detail/store_topic.hpp"
+#include "weir/detail/stored_bytes.hpp"
 #include "weir/detail/time_queue.hpp"
 #include "weir/serde.hpp"
 #include "weir/stock/table.hpp"
@@ -20,6 +21,7 @@ class Throttle final : public Processor<Key, Change<Value>>, public TableOutputs
       : queue_{buffer}, key_{std::move(key)}, value_{std::move(value)}, interval_{interval} {}
 
   void init(Context& context) override {
+    context_ = &context;
     topic_ = detail::changelog_of(context);
     time_.init(context, [this] { release(time_.get() - interval_); });
     context.at_end([this] { release(Timestamp::max()); });
@@ -32,8 +34,14 @@ class Throttle final : public Processor<Key, Change<Value>>, public TableOutputs
     queue_.store().update("k" + key, [&](std::string& held) {
       is_first = held.empty();
       std::string row;
-      is_first ? pack(record.value().previous, row)
-               : detail::pack(detail::Unpacker{held}.bytes(), row);
+      // After a change that was left out, the row goes on from what was last forwarded.
+      const auto known =
+          is_first && this->changes.is_wired() ? queue_.store().get("f" + key) : std::nullopt;
+      if (is_first && !known) {
+        pack(record.value().previous, row);
+      } else {
+        detail::pack(detail::Unpacker{known ? *known : held}.bytes(), row);
+      }
       pack(record.value().value, row);
       held = std::move(row);
     });
@@ -46,9 +54,10 @@ class Throttle final : public Processor<Key, Change<Value>>, public TableOutputs
     detail::pack(value != nullptr ? value_.to_bytes(*value, {topic_}) : std::nullopt, row);
   }
 
-  std::optional<Value> unpack(detail::Unpacker& row) const {
+  std::optional<Value> unpack(detail::Unpacker& row, std::string_view key) const {
     const auto bytes = row.bytes();
-    return bytes ? std::optional{value_.from_bytes(bytes, {topic_})} : std::nullopt;
+    if (!bytes) return std::nullopt;
+    return detail::from_stored_bytes(value_, bytes, {topic_}, context_->name(), key);
   }
 
   void release(Timestamp until) {
@@ -56,25 +65,37 @@ class Throttle final : public Processor<Key, Change<Value>>, public TableOutputs
     for (const auto& entry : queue_.scan()) {
       detail::Unpacker place = detail::TimeQueue::unpack(entry.key());
       if (const Timestamp since = place.time(); since > until) return queue_.set_earliest(since);
-      const std::string name = "k" + std::string{place.rest()};
-      const Stamped<std::string> held = queue_.store().get_stamped(name).value();
-      queue_.store().erase(name);
+      forward_held(std::string{place.rest()});
       queue_.store().erase(entry.key());
-      detail::Unpacker row{held.value};
-      const std::optional<Value> previous = unpack(row);
-      const std::optional<Value> value = unpack(row);
-      const Key key = key_.from_bytes(place.rest(), {topic_, true});
+    }
+    queue_.set_earliest(Timestamp::max());
+  }
+
+  void forward_held(const std::string& key_bytes) {
+    ByteStore& store = queue_.store();
+    const Stamped<std::string> held = store.get_stamped("k" + key_bytes).value();
+    store.erase("k" + key_bytes);
+    detail::Unpacker row{held.value};
+    const std::optional<Value> previous = unpack(row, key_bytes);
+    const std::size_t previous_size = held.value.size() - row.rest().size();
+    const std::optional<Value> value = unpack(row, key_bytes);
+    const Key key =
+        detail::from_stored_bytes(key_, key_bytes, {topic_, true}, context_->name(), key_bytes);
+    const bool is_sent = context_->isolate(key, value, held.time, [&] {
       this->out.forward(key, value, held.time, {});
       this->changes.forward(key, {detail::unless_null(value), detail::unless_null(previous)},
                             held.time, {});
-    }
-    queue_.set_earliest(Timestamp::max());
+    });
+    if (!this->changes.is_wired()) return;
+    is_sent ? void(store.erase("f" + key_bytes))
+            : store.put("f" + key_bytes, held.value.substr(0, previous_size));
   }
 
   detail::TimeQueue queue_;
   Serde<Key> key_;
   Serde<Value> value_;
   Duration interval_;
+  Context* context_ = nullptr;
   std::string topic_;
   detail::OwnTime time_;
 };

@@ -1,0 +1,98 @@
+#include "actors/log_follower.hpp"
+
+#include <algorithm>
+
+namespace weir::detail {
+namespace {
+
+/// Small enough to stay in the processor's cache while they are copied.
+constexpr std::size_t records_a_poll = 512;
+constexpr int polls_a_turn = 16;
+
+}  // namespace
+
+LogFollower::LogFollower(Runtime& runtime, LocalState& state, std::size_t store,
+                         TopicPartition place)
+    : store{store}, place{std::move(place)}, runtime_{runtime}, state_{state} {}
+
+std::int64_t LogFollower::position() const {
+  return state_.position(store, place.partition).value_or(extent.start);
+}
+
+void LogFollower::open(bool is_restoring, const std::function<void()>& wake) {
+  close();
+  is_foreign = false;
+  const auto& last_records = state_.metadata(store).last_records;
+  const auto last = last_records.find(place.partition);
+  if (last != last_records.end() && last->second.offset >= extent.start) unverified_ = last->second;
+  const bool is_global = runtime_.blueprint.stores()[store].global_topic.has_value();
+  if (is_restoring && !is_global && has_reached_target()) return;
+  reader_ = std::make_unique<kafka::PartitionReader>(
+      runtime_.clients->logs(), place, unverified_ ? unverified_->offset : position(), wake,
+      kafka::PartitionReader::OnDamage{runtime_.config.lost_state == LostStateAction::skip,
+                                       "lost.state.action"});
+}
+
+void LogFollower::close() {
+  held_back_ = {};
+  reader_.reset();
+  unverified_.reset();
+}
+
+void LogFollower::verify(InputBatch& batch) {
+  if (!unverified_ || reader_->position() <= unverified_->offset) return;
+  // If the record is missing, compaction has taken it, and nothing can be told.
+  if (!batch.records.empty() && batch.records[0].offset == unverified_->offset) {
+    is_foreign =
+        Fingerprint::hash_of(batch.records[0].key, batch.records[0].value) != unverified_->hash;
+  }
+  unverified_.reset();
+  std::erase_if(batch.records, [&](const auto& record) { return record.offset < position(); });
+}
+
+bool LogFollower::pump() {
+  if (!reader_ || is_foreign) return false;
+  auto changes = std::make_shared<RecordBuffer>();
+  for (int poll = 0; poll < polls_a_turn; ++poll) {
+    take(*changes);
+    if (is_foreign) return false;
+    if (is_held_back() || reader_->is_drained()) break;
+  }
+  state_.add(store, std::move(changes));
+  state_.advance(store, place.partition, std::min(reader_->position(), limit.value_or(INT64_MAX)));
+  if (lag() == 0) state_.mark_caught_up(store, system_now());
+  return !is_held_back() && !reader_->is_drained();
+}
+
+void LogFollower::take(RecordBuffer& changes) {
+  InputBatch batch = is_held_back() ? std::exchange(held_back_, {}) : reader_->poll(records_a_poll);
+  verify(batch);
+  if (is_foreign) return;
+  const auto beyond =
+      std::ranges::lower_bound(batch.records, limit.value_or(INT64_MAX), {}, &InputRecord::offset);
+  if (beyond != batch.records.end()) {
+    held_back_ = {{beyond, batch.records.end()}, batch.owner};
+    batch.records.erase(beyond, batch.records.end());
+  }
+  if (batch.records.empty()) return;
+  const InputRecord& last = batch.records.back();
+  state_.set_last_record(store, place.partition,
+                         {last.offset, Fingerprint::hash_of(last.key, last.value)});
+  std::int64_t keyless = 0;
+  for (const InputRecord& record : batch.records) {
+    if (record.key) {
+      changes.add(record.key, record.value, std::max(record.time, Timestamp{}));
+    } else {
+      ++keyless;
+    }
+  }
+  if (keyless > 0) runtime_.tally.add({0, 0, {{"null key", keyless}}});
+}
+
+std::optional<std::int64_t> LogFollower::lag() const {
+  const auto unfetched = reader_ ? reader_->lag() : std::nullopt;
+  if (!unfetched || !is_held_back()) return unfetched;
+  return *unfetched + reader_->position() - held_back_.records.front().offset;
+}
+
+}  // namespace weir::detail

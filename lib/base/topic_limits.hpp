@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "weir/time.hpp"
+
+namespace weir::detail {
+
+/// What a topic's settings demand of a record.
+struct TopicLimits {
+  /// Of a batch, after compression.
+  std::size_t bytes = SIZE_MAX;
+  /// How far a record's time may lie from the broker's clock.
+  Duration ahead = Duration::max();
+  Duration behind = Duration::max();
+  bool needs_key = false;
+};
+
+/// What a batch adds to its records on the wire.
+inline constexpr std::size_t batch_overhead = 61;
+
+}  // namespace weir::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/records.hpp"
+#include "state/store_set.hpp"
+#include "task/commit_metadata.hpp"
+#include "weir/application.hpp"
+
+namespace weir::detail {
+
+/// Can take back all that a unit of work did to a task: a call into a processor, or a row that is
+/// isolated within one.
+class UndoLog {
+ public:
+  UndoLog(StoreSet& stores, OutputBatch& output, Totals& totals, SavedNumbers& saved)
+      : stores_{stores}, output_{output}, totals_{totals}, saved_{saved} {}
+
+  void begin();
+  /// These end the innermost unit. The caller ends the stores' call, if that was the outermost.
+  void keep();
+  void undo();
+
+  /// Counts a drop as a part of the present unit.
+  void drop(std::string_view reason);
+
+ private:
+  struct Mark {
+    std::size_t output;
+    std::int64_t written;
+    std::int64_t expired_writes;
+    std::size_t numbers;
+    std::size_t drops;
+  };
+
+  void end(bool is_kept);
+
+  StoreSet& stores_;
+  OutputBatch& output_;
+  Totals& totals_;
+  SavedNumbers& saved_;
+  std::vector<Mark> marks_;
+  std::vector<std::pair<std::int64_t*, std::int64_t>> numbers_;
+  std::vector<decltype(Totals::dropped)::iterator> drops_;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "weir/stores.hpp"
+
+namespace weir::detail {
+
+/// How far a table's store is ahead of the changes that its readers have been sent. A join that
+/// hears of one side's change must take the other side as it has heard of it, or it would undo
+/// results that it never gave.
+template <class Key, class Value>
+struct UnsentChanges {
+  /// A row whose change waits for a commit, or was left out by the error policy.
+  struct Held {
+    Key key;
+    /// As the readers know it.
+    std::optional<Value> previous;
+    Timestamp previous_time = no_time;
+    Timestamp time = {};
+    bool is_due = true;
+    bool was_left_out = false;
+  };
+
+  /// Null unless a stock table writes that store.
+  static const UnsentChanges* of(const ReadOnlyStore<Key, Value>& store) {
+    return static_cast<const UnsentChanges*>(Access::core(store).unsent_changes);
+  }
+  void attach_to(const ReadOnlyStore<Key, Value>& store) const {
+    Access::core(store).unsent_changes = this;
+  }
+
+  /// The key whose change is on its way to the readers, one after another; and that change's
+  /// number.
+  const Key* sending = nullptr;
+  std::uint64_t number = 0;
+  /// By the key's bytes.
+  std::map<std::string, Held, std::less<>> held;
+};
+
+}  // namespace weir::detail
