@@ -12,6 +12,7 @@ unit_sources = files(
   'unit/state/building_blocks.cpp',
   'unit/state/local_state.cpp',
   'unit/state/store_properties.cpp',
+  'unit/stock/aggregators.cpp',
   'unit/stock/emitting.cpp',
   'unit/task/record_choice.cpp',
 )

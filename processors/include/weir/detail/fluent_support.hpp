@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "weir/detail/nulls.hpp"
+#include "weir/detail/signatures.hpp"
 #include "weir/stock/join.hpp"
 #include "weir/stock/windows.hpp"
 #include "weir/topology.hpp"
@@ -61,9 +62,6 @@ auto serde_for(const Serde<Bare<T>>& bare) {
     return bare;
   }
 }
-
-template <class Function, class... Arguments>
-using ResultOf = std::decay_t<std::invoke_result_t<const Function&, const Arguments&...>>;
 
 /// Passes a side that is always there by reference, and one that may be missing by pointer.
 template <stock::JoinKind Kind, class Left, class Right, class Function>

@@ -58,8 +58,27 @@ Aggregator<Group, Value, std::int64_t> counter() {
 template <class Group, class Value, class Total>
 void check_aggregator(const std::string& name, const Aggregator<Group, Value, Total>& aggregator) {
   require(static_cast<bool>(aggregator.add), name, "the aggregator needs `add`");
-  require(aggregator.initial || std::same_as<Bare<Value>, Total>, name,
-          "the aggregator needs `initial`");
+}
+
+/// A function of `reduce`, as an Aggregator's `add` or `subtract`.
+template <class Total, class Group, class Value, class Function>
+auto ignoring_key(Function function) {
+  return [function = std::move(function)](Total& total, const Group&, const Value& value) mutable {
+    if constexpr (std::same_as<Total, Value>) {
+      detail::apply_change(function, total, value);
+    } else {
+      detail::apply_change(function, total, *value);
+    }
+  };
+}
+
+template <class Function, class Value>
+constexpr bool check_reducer() {
+  constexpr bool fits = Changes<Function, Value, const Value>;
+  static_assert(fits,
+                "weir: reduce takes void(Value& total, const Value&), or Value(Value total, const "
+                "Value&) that returns the new total");
+  return fits;
 }
 
 }  // namespace detail
@@ -81,7 +100,15 @@ class Grouped {
     if constexpr (std::same_as<Kind, Tumbling>) {
       return windowed_by(Hopping{windows.size, windows.size, windows.grace});
     } else {
-      return detail::Access::make<Grouped<Key, Value, Kind>>(input_, windows);
+      constexpr bool fits = std::is_convertible_v<Kind, Hopping> ||
+                            std::is_convertible_v<Kind, Sliding> ||
+                            std::is_convertible_v<Kind, Sessions> || std::same_as<Kind, Unit>;
+      static_assert(fits, "weir: windowed_by takes Tumbling, Hopping, Sliding or Sessions");
+      if constexpr (fits) {
+        return detail::Access::make<Grouped<Key, Value, Kind>>(input_, windows);
+      } else {
+        return detail::Refused{};
+      }
     }
   }
 
@@ -89,14 +116,18 @@ class Grouped {
     return aggregate(name, serde::int64, detail::counter<Group, Value>(), options);
   }
 
-  /// `add(total, value)` changes the total, which starts as the first value.
+  /// `add(total, value)` changes the total or returns the new one. The total starts as the first
+  /// value.
   template <class Function>
   auto reduce(const std::string& name, Function add, const AggregateOptions& options = {}) const {
-    const auto add_value = [add](auto& total, const Group&, const Value& value) {
-      add(total, *detail::unless_null(value));
-    };
-    return aggregate(name, detail::need(input_.value_, "value", name),
-                     {.add = add_value, .merge = std::move(add)}, options);
+    if constexpr (detail::check_reducer<Function, detail::Bare<Value>>()) {
+      return aggregate(name, detail::need(input_.value_, "value", name),
+                       {.add = detail::ignoring_key<detail::Bare<Value>, Group, Value>(add),
+                        .merge = std::move(add)},
+                       options);
+    } else {
+      return detail::Refused{};
+    }
   }
 
   /// Gives a Table, or with windows a WindowedTable.
@@ -106,7 +137,7 @@ class Grouped {
                  const AggregateOptions& options = {}) const {
     detail::check_aggregator(name, aggregator);
     return add(Step<typename S::Value>{name, detail::need(input_.key_, "key", name), total,
-                                       aggregator, options},
+                                       detail::with_initial(aggregator), options},
                windows_);
   }
 
@@ -215,17 +246,18 @@ class GroupedTable {
     return aggregate(name, serde::int64, detail::counter<Group, Value>(), options);
   }
 
-  /// Both functions take the total, to change, and a value.
+  /// Both functions take the total and a value, and change the total or return the new one.
   template <class Add, class Subtract>
   auto reduce(const std::string& name, Add add, Subtract subtract,
               const AggregateOptions& options = {}) const {
-    return aggregate(name, detail::need(value_, "value", name),
-                     {.add = [add = std::move(add)](Value& total, const Group&,
-                                                    const Value& value) { add(total, value); },
-                      .subtract = [subtract = std::move(subtract)](
-                                      Value& total, const Group&,
-                                      const Value& value) { subtract(total, value); }},
-                     options);
+    if constexpr (detail::check_reducer<Add, Value>() && detail::check_reducer<Subtract, Value>()) {
+      return aggregate(name, detail::need(value_, "value", name),
+                       {.add = detail::ignoring_key<Value, Group, Value>(std::move(add)),
+                        .subtract = detail::ignoring_key<Value, Group, Value>(std::move(subtract))},
+                       options);
+    } else {
+      return detail::Refused{};
+    }
   }
 
   template <SerdeLike S>

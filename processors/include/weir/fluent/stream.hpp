@@ -30,6 +30,7 @@ class Stream {
   using BareValue = detail::Bare<Value>;
   using JoinKind = stock::JoinKind;
   using Test = typename stock::Filter<Key, Value>::Test;
+  using Identify = typename stock::Deduplicate<Key, Value>::Identify;
   template <class Function>
   using ResultOf = detail::ResultOf<Function, Key, Value>;
 
@@ -55,76 +56,123 @@ class Stream {
 
   // Each of these functions takes the key and the value.
 
-  [[nodiscard]] Stream filter(Test test) const { return like(split(std::move(test)).output()); }
-  [[nodiscard]] Stream filter_not(Test test) const { return branch(std::move(test))[1]; }
+  template <class Function = Test>
+  [[nodiscard]] Stream filter(Function test) const {
+    return like(split(as_test(std::move(test))).output());
+  }
+  template <class Function = Test>
+  [[nodiscard]] Stream filter_not(Function test) const {
+    return branch(std::move(test))[1];
+  }
 
   /// A stream for each test, of the records that pass it first, and a last one for the rest.
-  template <class... More>
-  [[nodiscard]] std::array<Stream, sizeof...(More) + 2> branch(Test first, More... more) const {
+  template <class... More, class First = Test>
+  [[nodiscard]] std::array<Stream, sizeof...(More) + 2> branch(First first, More... more) const {
     Stream rest = *this;
     const auto take = [&rest](Test test) {
       const auto node = rest.split(std::move(test));
       rest.flow_ = node.output(&stock::Filter<Key, Value>::rest);
       return rest.like(node.output());
     };
-    return {take(std::move(first)), take(std::move(more))..., rest};
+    return {take(as_test(std::move(first))), take(as_test(std::move(more)))..., rest};
   }
 
   /// The function returns a pair.
   template <class Function>
   [[nodiscard]] auto map(Function function) const {
-    return flat_map([function = std::move(function)](const Key& key, const Value& value) {
-      return std::array{function(key, value)};
-    });
+    constexpr bool fits = detail::MapsToPair<Function, Key, Value>;
+    static_assert(fits,
+                  "weir: map takes std::pair<NewKey, NewValue>(const Key&, const Value&) const");
+    if constexpr (fits) {
+      return flat_map([function = std::move(function)](const Key& key, const Value& value) {
+        return std::array{function(key, value)};
+      });
+    } else {
+      return detail::Refused{};
+    }
   }
 
   /// The function returns a range of pairs.
   template <class Function>
   [[nodiscard]] auto flat_map(Function function) const {
-    using Pair = std::ranges::range_value_t<ResultOf<Function>>;
-    return transform<std::decay_t<typename Pair::first_type>, typename Pair::second_type>(
-        "map",
-        [function = std::move(function)](const Key& key, const Value& value, const auto& out) {
-          for (const auto& pair : function(key, value)) out.forward(pair.first, pair.second);
-        });
+    constexpr bool fits = detail::MapsToPairs<Function, Key, Value>;
+    static_assert(fits,
+                  "weir: flat_map takes Range(const Key&, const Value&) const, for a range of "
+                  "std::pair<NewKey, NewValue>");
+    if constexpr (fits) {
+      using Pair = std::ranges::range_value_t<ResultOf<Function>>;
+      return transform<std::decay_t<typename Pair::first_type>, typename Pair::second_type>(
+          "map",
+          [function = std::move(function)](const Key& key, const Value& value, const auto& out) {
+            for (const auto& pair : function(key, value)) out.forward(pair.first, pair.second);
+          });
+    } else {
+      return detail::Refused{};
+    }
   }
 
   template <class Function>
   [[nodiscard]] auto map_values(Function function) const {
-    return flat_map_values([function = std::move(function)](const Key& key, const Value& value) {
-      return std::array<ResultOf<Function>, 1>{function(key, value)};
-    });
+    constexpr bool fits = detail::Maps<Function, Key, Value>;
+    static_assert(fits, "weir: map_values takes NewValue(const Key&, const Value&) const");
+    if constexpr (fits) {
+      return flat_map_values([function = std::move(function)](const Key& key, const Value& value) {
+        return std::array<ResultOf<Function>, 1>{function(key, value)};
+      });
+    } else {
+      return detail::Refused{};
+    }
   }
 
   /// The function returns a range.
   template <class Function>
   [[nodiscard]] auto flat_map_values(Function function) const {
-    return keeping_key(transform<Key, std::ranges::range_value_t<ResultOf<Function>>>(
-        "map-values",
-        [function = std::move(function)](const Key& key, const Value& value, const auto& out) {
-          for (const auto& each : function(key, value)) out.forward(key, each);
-        }));
+    constexpr bool fits = detail::MapsToRange<Function, Key, Value>;
+    static_assert(fits,
+                  "weir: flat_map_values takes Range(const Key&, const Value&) const, for a range "
+                  "of new values");
+    if constexpr (fits) {
+      return keeping_key(transform<Key, std::ranges::range_value_t<ResultOf<Function>>>(
+          "map-values",
+          [function = std::move(function)](const Key& key, const Value& value, const auto& out) {
+            for (const auto& each : function(key, value)) out.forward(key, each);
+          }));
+    } else {
+      return detail::Refused{};
+    }
   }
 
   template <class Function>
   [[nodiscard]] auto select_key(Function function) const {
-    auto result = transform<ResultOf<Function>, Value>(
-        "select-key",
-        [function = std::move(function)](const Key& key, const Value& value, const auto& out) {
-          out.forward(function(key, value), value);
-        });
-    result.value_ = value_;
-    return result;
+    constexpr bool fits = detail::Maps<Function, Key, Value>;
+    static_assert(fits, "weir: select_key takes NewKey(const Key&, const Value&) const");
+    if constexpr (fits) {
+      auto result = transform<ResultOf<Function>, Value>(
+          "select-key",
+          [function = std::move(function)](const Key& key, const Value& value, const auto& out) {
+            out.forward(function(key, value), value);
+          });
+      result.value_ = value_;
+      return result;
+    } else {
+      return detail::Refused{};
+    }
   }
 
   template <class Function>
   [[nodiscard]] Stream peek(Function function) const {
-    const auto look = [function = std::move(function)](const Key& key, const Value& value,
-                                                       const auto& out) {
-      function(key, value);
-      out.forward(key, value);
-    };
-    return like(transform<Key, Value>("peek", look).flow_);
+    constexpr bool fits = detail::Takes<Function, Key, Value>;
+    static_assert(fits, "weir: peek and for_each take void(const Key&, const Value&) const");
+    if constexpr (fits) {
+      const auto look = [function = std::move(function)](const Key& key, const Value& value,
+                                                         const auto& out) {
+        function(key, value);
+        out.forward(key, value);
+      };
+      return like(transform<Key, Value>("peek", look).flow_);
+    } else {
+      return *this;
+    }
   }
 
   template <class Function>
@@ -174,21 +222,16 @@ class Stream {
 
   /// Drops a record if one with its key and id came within that much stream time. `id` takes the
   /// key and the value; without it, the key alone counts.
-  [[nodiscard]] Stream deduplicate(
-      const std::string& name, Duration within,
-      const typename stock::Deduplicate<Key, Value>::Identify& id = {}) const {
-    const auto identify = [id, name, keys = Serde{key_serde(name)}](const Key& key,
-                                                                    const Value& value) {
-      std::string bytes;
-      detail::pack(keys.to_bytes(key, {name, true}), bytes);
-      return id ? bytes + id(key, value) : bytes;
-    };
-    const auto seen =
-        topology_->key_value_store(name, serde::string, serde::boolean, {.time_to_live = within});
-    const Stream input = placed(name);
-    return input.like(
-        topology_->processor<stock::Deduplicate<Key, Value>>(name, input.flow_, seen, identify)
-            .output());
+  template <class Function = Identify>
+  [[nodiscard]] Stream deduplicate(const std::string& name, Duration within,
+                                   Function id = {}) const {
+    constexpr bool fits = std::is_convertible_v<Function, Identify>;
+    static_assert(fits, "weir: deduplicate takes an id std::string(const Key&, const Value&)");
+    if constexpr (fits) {
+      return first_of_each(name, within, std::move(id));
+    } else {
+      return *this;
+    }
   }
 
   [[nodiscard]] Grouped<Key, Value, Unit> group_by_key() const {
@@ -196,7 +239,13 @@ class Stream {
   }
   template <class Function>
   [[nodiscard]] auto group_by(Function function) const {
-    return select_key(std::move(function)).group_by_key();
+    constexpr bool fits = detail::Maps<Function, Key, Value>;
+    static_assert(fits, "weir: group_by takes Group(const Key&, const Value&) const");
+    if constexpr (fits) {
+      return select_key(std::move(function)).group_by_key();
+    } else {
+      return detail::Refused{};
+    }
   }
 
   /// Each key's latest value. A null value erases.
@@ -296,6 +345,30 @@ class Stream {
     return is_rekeyed_ ? repartition(name) : *this;
   }
 
+  template <class Function>
+  [[nodiscard]] static Test as_test(Function function) {
+    constexpr bool fits = std::is_convertible_v<Function, Test>;
+    static_assert(fits, "weir: filter, filter_not and branch take bool(const Key&, const Value&)");
+    if constexpr (fits) return function;
+    return {};
+  }
+
+  [[nodiscard]] Stream first_of_each(const std::string& name, Duration within,
+                                     const Identify& id) const {
+    const auto identify = [id, name, keys = Serde{key_serde(name)}](const Key& key,
+                                                                    const Value& value) {
+      std::string bytes;
+      detail::pack(keys.to_bytes(key, {name, true}), bytes);
+      return id ? bytes + id(key, value) : bytes;
+    };
+    const auto seen =
+        topology_->key_value_store(name, serde::string, serde::boolean, {.time_to_live = within});
+    const Stream input = placed(name);
+    return input.like(
+        topology_->processor<stock::Deduplicate<Key, Value>>(name, input.flow_, seen, identify)
+            .output());
+  }
+
   [[nodiscard]] auto split(Test test) const {
     return topology_->processor<stock::Filter<Key, Value>>(topology_->unused_name("filter"), flow_,
                                                            std::move(test));
@@ -312,15 +385,30 @@ class Stream {
   template <JoinKind Kind, class RowKey, class Row, class Handle, class Function, class... KeyOf>
   [[nodiscard]] auto look_up(const std::string& name, const Store<Handle>& rows, Function function,
                              KeyOf... key_of) const {
-    const auto joiner = detail::adapt_joiner<Kind, BareValue, Row>(std::move(function));
-    using Result = detail::ResultOf<decltype(joiner), const BareValue*, const Row*>;
-    return process_values<stock::LookupJoin<Key, Value, RowKey, Row, Result>>(name, rows, Kind,
-                                                                              joiner, key_of...);
+    if constexpr ((detail::check_key_of<KeyOf, RowKey, Key, BareValue>() && ...) &&
+                  detail::check_joiner<Kind, Function, BareValue, Row>()) {
+      const auto joiner = detail::adapt_joiner<Kind, BareValue, Row>(std::move(function));
+      using Result = detail::ResultOf<decltype(joiner), const BareValue*, const Row*>;
+      return process_values<stock::LookupJoin<Key, Value, RowKey, Row, Result>>(name, rows, Kind,
+                                                                                joiner, key_of...);
+    } else {
+      return detail::Refused{};
+    }
   }
 
   template <JoinKind Kind, class RightValue, class Function>
   [[nodiscard]] auto join_stream(const std::string& name, const Stream<Key, RightValue>& other,
                                  JoinWindow window, Function function) const {
+    if constexpr (detail::check_joiner<Kind, Function, BareValue, detail::Bare<RightValue>>()) {
+      return add_join<Kind>(name, other, window, std::move(function));
+    } else {
+      return detail::Refused{};
+    }
+  }
+
+  template <JoinKind Kind, class RightValue, class Function>
+  [[nodiscard]] auto add_join(const std::string& name, const Stream<Key, RightValue>& other,
+                              JoinWindow window, Function function) const {
     using Right = detail::Bare<RightValue>;
     const auto joiner = detail::adapt_joiner<Kind, BareValue, Right>(std::move(function));
     using Result = detail::ResultOf<decltype(joiner), const BareValue*, const Right*>;

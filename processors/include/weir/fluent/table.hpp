@@ -55,26 +55,45 @@ class Table {
   /// A row that fails the test is erased.
   template <class Test>
   [[nodiscard]] Table filter(Test test) const {
-    const auto keep = [test = std::move(test)](const Key& key, const Value& value) {
-      return test(key, value) ? std::optional{value} : std::nullopt;
-    };
-    return derived(topology_->processor<stock::MapRows<Key, Value, Value>>(
-                       topology_->unused_name("filter"), changes_, keep, true),
-                   value_);
+    constexpr bool fits = detail::Tests<Test, Key, Value>;
+    static_assert(fits, "weir: filter takes bool(const Key&, const Value&) const");
+    if constexpr (fits) {
+      const auto keep = [test = std::move(test)](const Key& key, const Value& value) {
+        return test(key, value) ? std::optional{value} : std::nullopt;
+      };
+      return derived(topology_->processor<stock::MapRows<Key, Value, Value>>(
+                         topology_->unused_name("filter"), changes_, keep, true),
+                     value_);
+    } else {
+      return *this;
+    }
   }
   template <class Test>
   [[nodiscard]] Table filter_not(Test test) const {
-    return filter(
-        [test = std::move(test)](const Key& key, const Value& value) { return !test(key, value); });
+    constexpr bool fits = detail::Tests<Test, Key, Value>;
+    static_assert(fits, "weir: filter_not takes bool(const Key&, const Value&) const");
+    if constexpr (fits) {
+      return filter([test = std::move(test)](const Key& key, const Value& value) {
+        return !test(key, value);
+      });
+    } else {
+      return *this;
+    }
   }
 
   /// The function takes the key and the value.
   template <class Function>
   [[nodiscard]] auto map_values(Function function) const {
-    using Result = detail::Bare<detail::ResultOf<Function, Key, Value>>;
-    return derived(topology_->processor<stock::MapRows<Key, Value, Result>>(
-                       topology_->unused_name("map-values"), changes_, function, false),
-                   detail::usual_serde<Result>());
+    constexpr bool fits = detail::Gives<Function, Key, Value>;
+    static_assert(fits, "weir: map_values takes NewValue(const Key&, const Value&) const");
+    if constexpr (fits) {
+      using Result = detail::Bare<detail::ResultOf<Function, Key, Value>>;
+      return derived(topology_->processor<stock::MapRows<Key, Value, Result>>(
+                         topology_->unused_name("map-values"), changes_, function, false),
+                     detail::usual_serde<Result>());
+    } else {
+      return detail::Refused{};
+    }
   }
 
   /// Each row at most once in `interval` of event time, with its latest value.
@@ -89,10 +108,16 @@ class Table {
   /// The function takes the key and the value, and gives the row's group or none.
   template <class Function>
   [[nodiscard]] auto group_by(Function function) const {
-    using Group = detail::Bare<detail::ResultOf<Function, Key, Value>>;
-    const auto node = topology_->processor<detail::Regroup<Key, Value, Group>>(
-        topology_->unused_name("regroup"), changes_, function);
-    return detail::Access::make<GroupedTable<Group, Value>>(*topology_, node.output(), value_);
+    constexpr bool fits = detail::Gives<Function, Key, Value>;
+    static_assert(fits, "weir: group_by takes Group(const Key&, const Value&) const");
+    if constexpr (fits) {
+      using Group = detail::Bare<detail::ResultOf<Function, Key, Value>>;
+      const auto node = topology_->processor<detail::Regroup<Key, Value, Group>>(
+          topology_->unused_name("regroup"), changes_, function);
+      return detail::Access::make<GroupedTable<Group, Value>>(*topology_, node.output(), value_);
+    } else {
+      return detail::Refused{};
+    }
   }
 
   // A joiner takes the two values. A side that may have no match comes as a pointer.
@@ -148,21 +173,45 @@ class Table {
 
   template <JoinKind Kind, class Right, class Function>
   [[nodiscard]] auto join_by_key(const Table<Key, Right>& right, Function function) const {
-    const auto joiner = detail::adapt_joiner<Kind, Value, Right>(std::move(function));
-    using Result = detail::ResultOf<decltype(joiner), const Value*, const Right*>;
-    using Join = stock::TableJoin<Key, Value, Right, Result>;
-    return derived(topology_
-                       ->processor<Join>(topology_->unused_name("join"), changes_, store(),
-                                         right.store(), Kind, joiner)
-                       .input(right.changes_, &Join::on_right),
-                   detail::usual_serde<Result>());
+    if constexpr (detail::check_joiner<Kind, Function, Value, Right>()) {
+      const auto joiner = detail::adapt_joiner<Kind, Value, Right>(std::move(function));
+      using Result = detail::ResultOf<decltype(joiner), const Value*, const Right*>;
+      using Join = stock::TableJoin<Key, Value, Right, Result>;
+      return derived(topology_
+                         ->processor<Join>(topology_->unused_name("join"), changes_, store(),
+                                           right.store(), Kind, joiner)
+                         .input(right.changes_, &Join::on_right),
+                     detail::usual_serde<Result>());
+    } else {
+      return detail::Refused{};
+    }
   }
 
   template <JoinKind Kind, class ForeignKey, class Right, class KeyOf, class Function, class Result>
-  [[nodiscard]] Table<Key, Result> join_by_foreign_key(const std::string& name,
-                                                       const Table<ForeignKey, Right>& right,
-                                                       KeyOf key_of, Function function,
-                                                       const Serde<Result>& result) const {
+  [[nodiscard]] auto join_by_foreign_key(const std::string& name,
+                                         const Table<ForeignKey, Right>& right, KeyOf key_of,
+                                         Function function, const Serde<Result>& result) const {
+    if constexpr (detail::check_key_of<KeyOf, ForeignKey, Key, Value>() &&
+                  detail::check_joiner<Kind, Function, Value, Right>()) {
+      using Joiner = decltype(detail::adapt_joiner<Kind, Value, Right>(std::move(function)));
+      constexpr bool fits = std::is_convertible_v<Joiner, stock::Joiner<Value, Right, Result>>;
+      static_assert(fits, "weir: a foreign-key joiner returns the type of the result's serde");
+      if constexpr (fits) {
+        return add_foreign_key_join<Kind>(name, right, std::move(key_of), std::move(function),
+                                          result);
+      } else {
+        return detail::Refused{};
+      }
+    } else {
+      return detail::Refused{};
+    }
+  }
+
+  template <JoinKind Kind, class ForeignKey, class Right, class KeyOf, class Function, class Result>
+  [[nodiscard]] Table<Key, Result> add_foreign_key_join(const std::string& name,
+                                                        const Table<ForeignKey, Right>& right,
+                                                        KeyOf key_of, Function function,
+                                                        const Serde<Result>& result) const {
     using Subscribe = detail::Subscribe<Key, Value, ForeignKey, Right>;
     using Publish = detail::Publish<Key, Value, ForeignKey, Right>;
     using JoinAnswers = detail::JoinAnswers<Key, Value, ForeignKey, Right, Result>;

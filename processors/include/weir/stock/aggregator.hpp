@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "weir/detail/checked_function.hpp"
 #include "weir/detail/nulls.hpp"
 #include "weir/errors.hpp"
 
@@ -18,22 +19,32 @@ enum class Emit {
   on_close,
 };
 
-/// How values fold into a total, which the functions change in place. Write this with designated
-/// initializers: it may grow at the end.
+/// How values fold into a total. A function that takes `Total&` changes it in place; any other
+/// returns the new total. Each is held as a std::function of the signature shown. Write this with
+/// designated initializers: it may grow at the end.
 template <class Key, class Value, class Total>
 struct Aggregator {
-  /// Without one, the first value is the total, and null values are dropped: a reduce.
+  /// Without one, a total starts as `Total{}`. But one of the values' own type starts as the first
+  /// value, and null values are dropped: a reduce.
   std::optional<Total> initial = {};
-  std::function<void(Total&, const Key&, const Value&)> add = {};
-  /// For a regrouped table: takes out a row that has changed or left.
-  std::function<void(Total&, const Key&, const Value&)> subtract = {};
-  /// For sessions: takes in a session that a record has joined to this one.
-  std::function<void(Total&, const Total&)> merge = {};
-  /// Without windows: erases a total, where a Java aggregator would return null.
-  std::function<bool(const Total&)> erase_if = {};
+  /// `void(Total&, const Key&, const Value&)`.
+  detail::Checked<detail::AddRule<Total, Key, Value>> add = {};
+  /// As `add`. For a regrouped table: takes out a row that has changed or left.
+  detail::Checked<detail::AddRule<Total, Key, Value>> subtract = {};
+  /// `void(Total&, const Total&)`. For sessions: takes in one that a record has joined to this one.
+  detail::Checked<detail::MergeRule<Total>> merge = {};
+  /// `bool(const Total&)`. Without windows: erases a total, where Java's would return null.
+  detail::Checked<detail::EraseRule<Total>> erase_if = {};
 };
 
 namespace detail {
+
+/// Leaves `initial` empty only for a reduce.
+template <class Key, class Value, class Total>
+Aggregator<Key, Value, Total> with_initial(Aggregator<Key, Value, Total> aggregator) {
+  if (!aggregator.initial && !std::same_as<Bare<Value>, Total>) aggregator.initial = Total{};
+  return aggregator;
+}
 
 template <class Key, class Value, class Total>
 void fold(const Aggregator<Key, Value, Total>& aggregator, Total& total, bool is_new,
@@ -45,7 +56,7 @@ void fold(const Aggregator<Key, Value, Total>& aggregator, Total& total, bool is
       total = *unless_null(value);
       return;
     }
-    throw Error{"an aggregator whose total is not of the values' type needs an initial value"};
+    total = Total{};
   }
   aggregator.add(total, key, value);
 }
