@@ -32,11 +32,10 @@ google::protobuf::FileDescriptorProto parse_protobuf(const std::string& text) {
   return file;
 }
 
-std::string path_of(std::string_view id) {
-  if (id.size() == 4) return fmt::format("/schemas/ids/{}", load_big_endian<std::uint32_t>(id));
-  Uuid guid;
-  std::ranges::copy(id, guid.bytes.begin());
-  return "/schemas/guids/" + Serde{serde::uuid}.to_text(guid);
+std::string path_of(std::uint32_t id) {
+  // A registry refuses to parse it, in words that could as well mean a wrong URL.
+  if (id > INT32_MAX) throw SerdeError{fmt::format("no schema can have the id {}", id)};
+  return fmt::format("/schemas/ids/{}", id);
 }
 
 }  // namespace
@@ -73,12 +72,39 @@ Entry Client::publish(const std::string& subject, const OwnSchema& schema,
 const WriterSchema& Client::fetch(std::string_view id) {
   return writers_.get(id, [&] {
     try {
-      return understand(ask(path_of(id)));
+      return understand(id.size() == 4 ? ask(path_of(load_big_endian<std::uint32_t>(id)))
+                                       : ask_by_guid(id));
     } catch (const Refusal& refusal) {
       if (refusal.is_missing) throw SerdeError{refusal.what()};
       throw;
     }
   });
+}
+
+Entry Client::ask_by_guid(std::string_view bytes) const {
+  Uuid guid;
+  std::ranges::copy(bytes, guid.bytes.begin());
+  const std::string name = Serde{serde::uuid}.to_text(guid);
+  const auto find = [&]() -> std::optional<Entry> {
+    try {
+      return ask("/schemas/guids/" + name);
+    } catch (const Refusal& refusal) {
+      if (refusal.is_missing || refusal.status != 404) throw;
+      return std::nullopt;
+    }
+  };
+  if (auto entry = find()) return *entry;
+  // A registry without GUIDs gives the same bare 404 as a wrong URL, or as a proxy with nothing
+  // behind it. Only a registry can answer about an id.
+  try {
+    static_cast<void>(ask(path_of(INT32_MAX)));
+  } catch (const Refusal& refusal) {
+    if (!refusal.is_missing) throw;
+  }
+  // It may have come back only just now.
+  if (auto entry = find()) return *entry;
+  throw SerdeError{
+      fmt::format("the frame names the GUID {}, and this schema registry has no GUIDs", name)};
 }
 
 WriterSchema Client::understand(const Entry& entry) const {

@@ -87,6 +87,7 @@ class Client {
 
  private:
   [[nodiscard]] Entry ask(const std::string& path, const std::optional<Entry>& body = {}) const;
+  [[nodiscard]] Entry ask_by_guid(std::string_view bytes) const;
   [[nodiscard]] WriterSchema understand(const Entry& entry) const;
   void add_avro(const Entry& entry, avro::Types& types, std::set<std::string>& seen) const;
 

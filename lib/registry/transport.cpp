@@ -84,7 +84,7 @@ Refusal explain(const std::string& url, const Reply& reply) {
     return {fmt::format("cannot reach the schema registry at {}: {}", url,
                         reply.problem[0] != '\0' ? reply.problem.data()
                                                  : curl_easy_strerror(reply.outcome)),
-            false};
+            0, false};
   }
   Complaint complaint;
   try {
@@ -95,7 +95,7 @@ Refusal explain(const std::string& url, const Reply& reply) {
   }
   return {fmt::format("the schema registry answers {} at {}: {}", reply.status, url,
                       printable(complaint.message.value_or(reply.body).substr(0, 2000))),
-          reply.status == 404 && complaint.code.value_or(0) / 100 == 404};
+          reply.status, reply.status == 404 && complaint.code.value_or(0) / 100 == 404};
 }
 
 }  // namespace

@@ -9,8 +9,10 @@ namespace weir::detail::registry {
 
 /// The registry has answered, and said no.
 struct Refusal : EnvironmentError {
-  Refusal(const std::string& message, bool is_missing)
-      : EnvironmentError{message}, is_missing{is_missing} {}
+  Refusal(const std::string& message, long status, bool is_missing)
+      : EnvironmentError{message}, status{status}, is_missing{is_missing} {}
+  /// Of HTTP, or 0 if there was no answer.
+  long status;
   /// It has no such subject or schema.
   bool is_missing;
 };

@@ -148,6 +148,33 @@ def test_several_types_share_a_topic(
     assert {prefix + name for name in names} <= set(python.client.get_subjects())
 
 
+@pytest.mark.parametrize("options", ["--format avro", "--subject record"])
+def test_a_frame_that_names_no_schema_is_a_decoding_error(
+    kafka: Kafka, apps: Apps, registry: str, python: Python, options: str
+) -> None:
+    ids = [0, 2**31 - 1, 2**31, 2**32 - 1]
+    guid = b"\1" + b"sixteen bytes..."
+    frames = [Record(None, b"\0" + number.to_bytes(4) + b"x") for number in ids]
+    frames += [Record(None, guid + b"x"), Record(None, b"x", headers=[("__value_schema_id", guid)])]
+    kafka.write("in", [*frames, python.record("avro")])
+    assert probe(apps, registry, options).run(SKIP).said("dropped 6")
+    assert len(kafka.read("out")) == 1
+
+
+def test_a_guid_is_not_blamed_for_a_wrong_url_an_outage_or_a_refused_login(
+    kafka: Kafka, apps: Apps, stand_in: StandIn
+) -> None:
+    kafka.create("in", "out", "plain")
+    kafka.write("in", [Record(None, b"\1" + b"\0" * 16 + b"x")])
+    wrong = stand_in.real.replace("ccompat", "wrong")
+    assert probe(apps, wrong, "--format avro").run(SKIP, status=1).said("error", 404)
+    stand_in.login = "some:one"
+    assert probe(apps, stand_in.url, "--format avro").run(SKIP, status=1).said("error", 401)
+    stand_in.is_down = True
+    app = probe(apps, stand_in.url, "--format avro --patience 100ms")
+    assert app.run(SKIP, status=1).said("error", 503)
+
+
 def test_an_incompatible_schema_fails_with_the_registrys_message(
     kafka: Kafka, apps: Apps, registry: str, python: Python
 ) -> None:
