@@ -9,7 +9,6 @@
 #include "queries/partition_read.hpp"
 #include "status_page.hpp"
 #include "weir/http.hpp"
-#include "weir/json.hpp"
 #include "weir/queries.hpp"
 
 namespace weir {
@@ -30,6 +29,9 @@ std::pair<std::string, int> split(const std::string& endpoint) {
 }
 
 std::string forward_query(const std::string& endpoint, const std::string& query) {
+  // The other process would refuse it however often it was tried.
+  if (query.size() > BoundedServer::largest_body)
+    throw UsageError{"the query's keys are too long to be sent to another process"};
   const auto [host, port] = split(endpoint);
   httplib::ClientImpl client{host, port};
   client.set_connection_timeout(std::chrono::seconds{1});
@@ -39,14 +41,6 @@ std::string forward_query(const std::string& endpoint, const std::string& query)
   if (!reply) throw TryAgain{fmt::format("the process at {} does not answer", endpoint)};
   if (reply->status == 200) return reply->body;
   throw TryAgain{fmt::format("the process at {} says {}", endpoint, in_quotes(reply->body))};
-}
-
-void refuse(Response& response, int status, std::string_view why) {
-  response.status = status;
-  if (status == 503) response.set_header("Retry-After", "1");
-  std::string body;
-  json::write(std::map<std::string, std::string>{{"error", printable(why)}}, body);
-  response.set_content(body, json_type);
 }
 
 void explain(const Request& /*request*/, Response& response, const std::exception_ptr& error) {
@@ -67,7 +61,7 @@ class Endpoint {
       : application_{application}, runtime_{ApplicationCore::of(application).runtime} {
     add_routes();
     const auto [host, port] = split(runtime_.config.listener);
-    if (!server_.bind_to_port(host, port)) {
+    if (!server_.open(host, port)) {
       throw Error{
           fmt::format("cannot listen on {} (application.server): the port is taken, or the "
                       "address is not of this machine",

@@ -1,5 +1,6 @@
 """Interactive queries on two processes."""
 
+import json
 import signal
 import socket
 from collections import Counter
@@ -149,6 +150,42 @@ def test_wrong_questions_are_refused_by_name(fleet: Fleet) -> None:
     }.items():
         status, body = endpoint.get(f"/stores/{path}")
         assert (status, fact in body) == (400, True), body
+
+
+def test_a_key_is_read_whole_and_a_refusal_gives_its_reason(fleet: Fleet) -> None:
+    _, endpoints = start_pair(fleet)
+    keys = ["a=b", "YQ==", "=a", "a?b", "x" * 9000, "y" * 60_000]
+    feed(fleet, [*keys, "a", "b", "b", "YQ"])
+    for endpoint in endpoints:
+        wait_until(lambda e=endpoint: len(e.query("counts")["rows"]) == 9, "every key")  # type: ignore[misc]
+        for key in keys:
+            status, body = endpoint.get(f"/stores/counts?key={key}&limit=5")
+            assert status == 200, body
+            assert [row["key"] for row in json.loads(body)["rows"]] == [key]
+    for path, expected, fact in [
+        ("/stores/counts?key=" + "x" * 62_000, 414, "60 KB"),
+        ("/stores/counts?key=" + "x" * 2_000_000, 414, "60 KB"),
+        ("/stores/" + "x" * 9000, 414, "too long"),
+        ("/store/counts", 404, "route"),
+    ]:
+        status, body = endpoints[0].get(path)
+        assert (status, fact in json.loads(body)["error"]) == (expected, True)
+
+
+def test_a_burst_of_connections_waits_its_turn(fleet: Fleet) -> None:
+    endpoint = Endpoint()
+    process = fleet.start("a", endpoint.settings)
+    with ExitStack() as stack:
+        # Nothing is accepted meanwhile, so a connection that the backlog cannot hold times out.
+        process.send(signal.SIGSTOP)
+        clients = [
+            stack.enter_context(socket.create_connection((HOST, endpoint.port), 5))
+            for _ in range(100)
+        ]
+        for client in clients:
+            client.sendall(b"GET /healthz HTTP/1.1\r\n\r\n")
+        process.send(signal.SIGCONT)
+        assert {client.recv(12) for client in clients} == {b"HTTP/1.1 200"}
 
 
 def resident_megabytes(process: Process) -> int:
