@@ -42,6 +42,12 @@ class Sqlite final : public Connection {
 
   void begin() override { run_script("BEGIN IMMEDIATE"); }
   void lock_schema() override {}
+  bool has_table(const std::string& name) override {
+    const std::string select = "SELECT 1 FROM " + name;
+    sqlite3_stmt* statement = nullptr;
+    sqlite3_prepare_v2(database_.get(), select.c_str(), -1, &statement, nullptr);
+    return Statement{statement, sqlite3_finalize} != nullptr;
+  }
 
   void run_script(const std::string& script) override {
     check(sqlite3_exec(database_.get(), script.c_str(), nullptr, nullptr, nullptr));
@@ -81,7 +87,17 @@ class Sqlite final : public Connection {
     const std::string message =
         fmt::format("SQLite, in {}: {}", path_, sqlite3_errmsg(database_.get()));
     if (result == SQLITE_BUSY || result == SQLITE_LOCKED) throw Outage{message};
-    throw EnvironmentError{message};
+    const int detail = sqlite3_extended_errcode(database_.get());
+    // A trigger may fail for any reason.
+    const bool is_about_values =
+        result == SQLITE_MISMATCH || result == SQLITE_TOOBIG ||
+        (result == SQLITE_CONSTRAINT && detail != SQLITE_CONSTRAINT_TRIGGER);
+    // With ON CONFLICT ROLLBACK there is no transaction left to go on with.
+    if (!is_about_values || sqlite3_get_autocommit(database_.get()) != 0)
+      throw EnvironmentError{message};
+    // That message ends in table.column.
+    throw Refused{
+        message, detail == SQLITE_CONSTRAINT_NOTNULL ? message.substr(message.rfind('.') + 1) : ""};
   }
 
   std::string path_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "weir/sql.hpp"
@@ -8,6 +9,11 @@
 
 namespace weir::detail::sql {
 
+/// In PostgreSQL's text form. Empty for NULL.
+std::optional<std::string> text_of(const SqlValue& value);
+
+/// Quoted.
+std::string table_name(const SqlTable& table);
 /// With a key, this replaces a row that has it. It takes every column.
 std::string insert_statement(const SqlTable& table);
 /// It takes the key's columns.
@@ -24,11 +30,33 @@ inline constexpr const char* read_position =
     "ON CONFLICT (application, sink, lineage, topic, task_partition) "
     "DO UPDATE SET next_offset = weir_offsets.next_offset RETURNING next_offset";
 
-/// Takes the new position, the key, and the position that was read. Gives no row if that has
+/// Takes the key, the new position, and the position that was read. Gives no row if that has
 /// changed.
 inline constexpr const char* swap_position =
-    "UPDATE weir_offsets SET next_offset = $1 WHERE application = $2 AND sink = $3 "
-    "AND lineage = $4 AND topic = $5 AND task_partition = $6 AND next_offset = $7 RETURNING "
-    "next_offset";
+    "INSERT INTO weir_offsets VALUES ($1, $2, $3, $4, $5, $6) "
+    "ON CONFLICT (application, sink, lineage, topic, task_partition) "
+    "DO UPDATE SET next_offset = $6 WHERE weir_offsets.next_offset = $7 RETURNING next_offset";
+
+// A mark stands for an appended row that was refused. Its name takes the place of the topic in the
+// key, and its offset that of the position.
+
+/// Takes the key and the offset.
+inline constexpr const char* put_mark =
+    "INSERT INTO weir_offsets VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING";
+
+/// Takes the key, and gives a row if there was such a mark.
+inline constexpr const char* take_mark =
+    "DELETE FROM weir_offsets WHERE application = $1 AND sink = $2 AND lineage = $3 "
+    "AND topic = $4 AND task_partition = $5 RETURNING next_offset";
+
+/// Takes the key with the start of a name, and the least offset. Finds positions too.
+inline constexpr const char* find_offset =
+    "SELECT next_offset FROM weir_offsets WHERE application = $1 AND sink = $2 AND lineage = $3 "
+    "AND substr(topic, 1, length($4)) = $4 AND task_partition = $5 AND next_offset >= $6 LIMIT 1";
+
+/// Takes the key with the start of a name, and the least offset to keep.
+inline constexpr const char* drop_marks =
+    "DELETE FROM weir_offsets WHERE application = $1 AND sink = $2 AND lineage = $3 "
+    "AND substr(topic, 1, length($4)) = $4 AND task_partition = $5 AND next_offset < $6";
 
 }  // namespace weir::detail::sql

@@ -1,6 +1,8 @@
+#include <absl/strings/match.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <thread>
 
@@ -8,7 +10,8 @@
 #include "base/log.hpp"
 #include "base/superseded.hpp"
 #include "base/text.hpp"
-#include "sql/connection.hpp"
+#include "sql/database.hpp"
+#include "sql/refusals.hpp"
 #include "sql/statements.hpp"
 
 namespace weir::detail::sql {
@@ -21,8 +24,8 @@ class Writer {
   Writer(SqlTable table, Context& context)
       : table_{std::move(table)},
         context_{context},
-        is_postgres_{table_.database.starts_with("postgresql://") ||
-                     table_.database.starts_with("postgres://")},
+        database_{Database::of(table_)},
+        refusals_{context},
         rows_taken_{context.saved(fmt::format("{}:rows", context.name()), 0)},
         rows_flushed_{rows_taken_} {
     for (const std::string& column : table_.key) {
@@ -33,30 +36,43 @@ class Writer {
     }
     if (table_.database.empty() || table_.columns.empty())
       throw UsageError{"a table needs a database and columns"};
-    transact([&] {
-      connection_->lock_schema();
-      connection_->run_script(create_offsets);
-      if (!table_.setup.empty()) connection_->run_script(table_.setup);
+    transact([&](Connection& connection) {
+      create_tables(connection);
+      may_flush_early_ = !appends() || ask_offsets(connection, find_offset, "", {std::int64_t{0}});
       if (appends()) return;
-      const std::int64_t last = position(owner_mark);
-      advance(owner_mark, last, owner_ = last + 1);
+      const std::int64_t last = position(connection, owner_mark);
+      advance(connection, owner_mark, last, owner_ = last + 1);
     });
-    context.before_commit([this] { flush(); });
+    context.before_commit([this] {
+      // A commit starts only once the one before it has succeeded.
+      committed_ends_ = sealed_ends_;
+      may_flush_early_ = true;
+      flush();
+      sealed_ends_ = written_ends_;
+    });
   }
 
   void add(SqlRow row, const Origin& origin) {
-    check(row, origin);
-    forget_undone();
+    check_shape(row, origin);
+    check_key(row.values);
     if (row.erase) {
       Values key;
       for (const std::size_t place : key_places_) key.push_back(row.values[place]);
       row.values = std::move(key);
     }
-    for (const SqlValue& value : row.values) bytes_ += size_of(value);
+    check_text(row.values);
+    forget_undone();
     rows_.push_back({std::move(row), std::string{origin.topic}, origin.offset});
+    bytes_ += size_of(rows_.back());
     ++rows_taken_;
     constexpr std::size_t most_bytes = 4U << 20U;
-    if (bytes_ > most_bytes) context_.request_commit();
+    if (bytes_ <= most_bytes) return;
+    context_.request_commit();
+    if (early_flush_ || !may_flush_early_) return;
+    // The present call may yet be undone, and the next commit may have to wait for the last. The
+    // request ends the task's run of records, and the punctuator comes before the next.
+    early_flush_ =
+        context_.schedule(Timestamp{}, 1ms, Clock::wall, [this](const Tick&) { flush(); });
   }
 
  private:
@@ -67,20 +83,61 @@ class Writer {
   struct Pending : SqlRow {
     std::string topic;
     std::int64_t offset;
+    /// Its place among the rows of its record.
+    int rank = 0;
+    bool is_reported = false;
   };
+  using Rows = std::span<Pending* const>;
+  using Offsets = std::map<std::string, std::int64_t>;
 
   [[nodiscard]] bool appends() const { return table_.key.empty(); }
 
-  static std::size_t size_of(const SqlValue& value) {
-    return sizeof value + std::visit(
-                              [](const auto& held) -> std::size_t {
-                                if constexpr (requires { held.size(); }) return held.size();
-                                return 0;
-                              },
-                              value);
+  static std::size_t size_of(const Pending& row) {
+    std::size_t size = sizeof row + row.topic.size();
+    for (const SqlValue& value : row.values) {
+      size += sizeof value + std::visit(
+                                 [](const auto& held) -> std::size_t {
+                                   if constexpr (requires { held.size(); }) return held.size();
+                                   return 0;
+                                 },
+                                 value);
+    }
+    return size;
   }
 
-  void check(const SqlRow& row, const Origin& origin) const {
+  /// PostgreSQL wants the right CREATE even for `IF NOT EXISTS` on a table that does.
+  void create_tables(Connection& connection) const {
+    connection.lock_schema();
+    if (!connection.has_table("weir_offsets")) {
+      needing("CREATE on the schema, to create", "weir_offsets",
+              [&] { connection.run_script(create_offsets); });
+    }
+    if (table_.setup.empty()) return;
+    const bool has_table = connection.has_table(table_name(table_));
+    connection.run_script("SAVEPOINT weir_setup");
+    try {
+      needing("CREATE on the schema, or ownership, for the setup of", table_.name,
+              [&] { connection.run_script(table_.setup); });
+    } catch (const Denied& denial) {
+      if (!has_table) throw;
+      connection.run_script("ROLLBACK TO weir_setup");
+      warn(table_.on_warning,
+           fmt::format("{}. The table exists, and is used as it is", denial.what()));
+    }
+  }
+
+  /// The database does not say which right is missing.
+  void needing(std::string_view rights, std::string_view table,
+               const std::function<void()>& step) const {
+    try {
+      step();
+    } catch (const Denied& denial) {
+      throw Denied{fmt::format("'{}' needs {} table {}: {}", context_.name(), rights,
+                               in_quotes(table), denial.what())};
+    }
+  }
+
+  void check_shape(const SqlRow& row, const Origin& origin) const {
     if (appends() && (!origin.is_stable || row.erase)) {
       throw EnvironmentError{
           fmt::format("'{}' needs a key for table {}: {}", context_.name(), in_quotes(table_.name),
@@ -94,9 +151,25 @@ class Writer {
       throw Error{fmt::format("the row has {} values for {} columns", row.values.size(),
                               table_.columns.size())};
     }
-    for (const SqlValue& value : row.values) {
+  }
+
+  void check_key(const Values& values) const {
+    for (const std::size_t place : key_places_) {
+      const auto* number = std::get_if<double>(&values[place]);
+      const bool becomes_null =
+          number != nullptr && std::isnan(*number) && !database_->is_postgres();
+      if (becomes_null || std::holds_alternative<std::nullptr_t>(values[place])) {
+        throw Error{fmt::format("the key column {} of table {} is {}, which matches no row",
+                                in_quotes(table_.columns[place]), in_quotes(table_.name),
+                                becomes_null ? "NaN, and so NULL to SQLite" : "NULL")};
+      }
+    }
+  }
+
+  void check_text(const Values& values) const {
+    for (const SqlValue& value : values) {
       const auto* text = std::get_if<std::string>(&value);
-      if (is_postgres_ && text != nullptr &&
+      if (database_->is_postgres() && text != nullptr &&
           (!is_utf8(*text) || text->find('\0') != std::string::npos)) {
         throw Error{in_quotes(*text) + " is not text that PostgreSQL can hold; pass it as bytes"};
       }
@@ -105,12 +178,27 @@ class Writer {
 
   /// The saved count goes back when a record is skipped, and a member would not.
   void forget_undone() {
-    while (std::ssize(rows_) > rows_taken_ - rows_flushed_) rows_.pop_back();
+    for (; std::ssize(rows_) > rows_taken_ - rows_flushed_; rows_.pop_back())
+      bytes_ -= size_of(rows_.back());
   }
 
+  /// Only in a callback of the writer's own: no call that made a row can be undone by then.
   void flush() {
+    if (early_flush_) early_flush_->cancel();
+    early_flush_.reset();
     forget_undone();
-    if (!rows_.empty()) transact([&] { appends() ? append_new() : write_by_key(); });
+    try {
+      if (!rows_.empty()) {
+        transact([&](Connection& connection) {
+          appends() ? append_new(connection) : write_by_key(connection);
+        });
+      }
+    } catch (const EnvironmentError&) {
+      throw;
+    } catch (...) {
+      // If a policy skipped this callback, Kafka's offsets would pass rows that are not written.
+      throw EnvironmentError{message_of(std::current_exception())};
+    }
     rows_.clear();
     rows_flushed_ = rows_taken_;
     bytes_ = 0;
@@ -118,68 +206,128 @@ class Writer {
 
   /// Whoever gets to an offset first writes its rows: this task, an earlier owner, or a commit of
   /// this one whose answer was lost.
-  void append_new() {
-    std::map<std::string, std::int64_t> ends;
-    for (const Pending& row : rows_) ends[row.topic] = row.offset + 1;
-    std::map<std::string, std::int64_t> starts;
-    for (const auto& [topic, end] : ends) {
-      const std::int64_t start = starts[topic] = position(topic);
-      if (start < end) advance(topic, start, end);
+  void append_new(Connection& connection) {
+    Offsets firsts;
+    for (const Pending* last = nullptr; Pending & row : rows_) {
+      firsts.try_emplace(row.topic, row.offset);
+      written_ends_[row.topic] = row.offset + 1;
+      if (last != nullptr && last->offset == row.offset && last->topic == row.topic)
+        row.rank = last->rank + 1;
+      last = &row;
     }
-    std::vector<const Values*> fresh;
-    for (const Pending& row : rows_) {
-      if (row.offset >= starts.at(row.topic)) fresh.push_back(&row.values);
+    Offsets starts;
+    bool has_marks = false;
+    for (const auto& [topic, first] : firsts) {
+      const std::int64_t start = starts[topic] = position(connection, topic);
+      if (start < written_ends_[topic]) advance(connection, topic, start, written_ends_[topic]);
+      if (first < start && ask_offsets(connection, find_offset, topic + ' ', {first}))
+        has_marks = true;
     }
-    connection_->run_for_each(insert_statement(table_), fresh);
+    std::vector<Pending*> fresh;
+    for (Pending& row : rows_) {
+      if (row.offset >= starts.at(row.topic) ||
+          (has_marks && ask_offsets(connection, take_mark, mark_of(row)))) {
+        fresh.push_back(&row);
+      }
+    }
+    write(connection, fresh);
   }
 
-  void write_by_key() {
-    if (position(owner_mark) != owner_) {
+  void write_by_key(Connection& connection) {
+    if (position(connection, owner_mark) != owner_) {
       throw Superseded{
           fmt::format("another owner of this task has written to {}", in_quotes(table_.name))};
     }
-    for (auto row = rows_.begin(); row != rows_.end();) {
-      const bool erases = row->erase;
+    std::vector<Pending*> all;
+    all.reserve(rows_.size());
+    for (Pending& row : rows_) all.push_back(&row);
+    write(connection, all);
+  }
+
+  /// Writing halves again finds the few that are refused, and keeps the order of the rest.
+  void write(Connection& connection, Rows rows) {
+    if (rows.empty()) return;
+    connection.run_script("SAVEPOINT weir_rows");
+    try {
+      send(connection, rows);
+      connection.run_script("RELEASE weir_rows");
+      return;
+    } catch (const Refused& refusal) {
+      const auto is_null = [&](const std::string& column) {
+        return absl::EqualsIgnoreCase(column, refusal.null_column);
+      };
+      // No row could have a value for a column that the sink does not know.
+      if (!refusal.null_column.empty() && std::ranges::none_of(table_.columns, is_null)) throw;
+      connection.run_script("ROLLBACK TO weir_rows; RELEASE weir_rows");
+      if (rows.size() == 1) return leave_out(connection, *rows.front(), refusal);
+    }
+    write(connection, rows.first(rows.size() / 2));
+    write(connection, rows.subspan(rows.size() / 2));
+  }
+
+  void send(Connection& connection, Rows rows) const {
+    for (auto row = rows.begin(); row != rows.end();) {
+      const bool erases = (*row)->erase;
       std::vector<const Values*> run;
-      for (; row != rows_.end() && row->erase == erases; ++row) run.push_back(&row->values);
-      connection_->run_for_each(erases ? delete_statement(table_) : insert_statement(table_), run);
+      for (; row != rows.end() && (*row)->erase == erases; ++row) run.push_back(&(*row)->values);
+      const std::string statement = erases ? delete_statement(table_) : insert_statement(table_);
+      const char* upsert_rights = erases ? "SELECT and DELETE on" : "SELECT, INSERT and UPDATE on";
+      needing(appends() ? "INSERT on" : upsert_rights, table_.name,
+              [&] { connection.run_for_each(statement, run); });
     }
   }
 
-  [[nodiscard]] Values position_key(const std::string& topic) const {
-    return {std::string{context_.application_id()}, std::string{context_.name()},
-            context_.lineage(), topic, std::int64_t{context_.partition()}};
+  void leave_out(Connection& connection, Pending& row, const Refused& refusal) {
+    // An outage makes the transaction run again.
+    if (!std::exchange(row.is_reported, true)) {
+      refusals_.report(
+          {row.topic, row.topic.empty() ? -1 : context_.partition(), row.offset},
+          row.erase ? table_.key : table_.columns, row.values,
+          fmt::format("table {} refused a row: {}", in_quotes(table_.name), refusal.what()));
+    }
+    if (!appends()) return;
+    // The dead letter is lost if Kafka's commit fails, so a replay must not pass over this row.
+    ask_offsets(connection, drop_marks, row.topic + ' ', {committed_ends_[row.topic]});
+    ask_offsets(connection, put_mark, mark_of(row), {row.offset});
+  }
+
+  /// No topic's name has a space in it.
+  static std::string mark_of(const Pending& row) {
+    return fmt::format("{} {} {}", row.topic, row.offset, row.rank);
+  }
+
+  /// For a statement that takes the five parts of a position's key, and then `more`.
+  std::optional<std::int64_t> ask_offsets(Connection& connection, const char* statement,
+                                          const std::string& topic, const Values& more = {}) const {
+    Values values{std::string{context_.application_id()}, std::string{context_.name()},
+                  context_.lineage(), topic, std::int64_t{context_.partition()}};
+    values.insert(values.end(), more.begin(), more.end());
+    std::optional<std::int64_t> answer;
+    needing("SELECT, INSERT, UPDATE and DELETE on", "weir_offsets",
+            [&] { answer = connection.query(statement, values); });
+    return answer;
   }
 
   /// Also locks it until the transaction ends.
-  std::int64_t position(const std::string& topic) {
-    return connection_->query(read_position, position_key(topic)).value();
+  std::int64_t position(Connection& connection, const std::string& topic) const {
+    return ask_offsets(connection, read_position, topic).value();
   }
 
-  void advance(const std::string& topic, std::int64_t from, std::int64_t to) {
-    Values values = position_key(topic);
-    values.emplace(values.begin(), to);
-    values.emplace_back(from);
-    if (!connection_->query(swap_position, values)) throw Outage{"the saved offset has moved"};
+  void advance(Connection& connection, const std::string& topic, std::int64_t from,
+               std::int64_t to) const {
+    if (!ask_offsets(connection, swap_position, topic, {to, from}))
+      throw Outage{"the saved offset has moved"};
   }
 
-  void transact(const std::function<void()>& body) {
+  void transact(const std::function<void(Connection&)>& body) {
     const Instant deadline = steady_now() + table_.patience;
     for (Duration pause = 50ms;; pause = std::min<Duration>(2 * pause, 2s)) {
       try {
-        if (!connection_)
-          connection_ = (is_postgres_ ? connect_to_postgres : connect_to_sqlite)(table_.database);
-        connection_->begin();
-        body();
-        return connection_->run_script("COMMIT");
+        return database_->transact(body);
       } catch (const Outage& outage) {
-        connection_.reset();
         if (steady_now() >= deadline) throw;
         if (warning_.allows(system_now()))
           warn(table_.on_warning, fmt::format("{}; trying again", outage.what()));
-      } catch (...) {
-        connection_.reset();
-        throw;
       }
       std::this_thread::sleep_for(pause);
     }
@@ -187,14 +335,22 @@ class Writer {
 
   SqlTable table_;
   Context& context_;
-  bool is_postgres_;
+  std::shared_ptr<Database> database_;
+  Refusals refusals_;
   std::vector<std::size_t> key_places_;
-  std::unique_ptr<Connection> connection_;
   std::int64_t owner_ = 0;
   std::vector<Pending> rows_;
   std::size_t bytes_ = 0;
+  std::optional<Schedule> early_flush_;
+  /// Appends must wait until Kafka has the lineage. A crash before that leads to a new one, whose
+  /// replay would not find their offsets. Offsets under this lineage show that Kafka has it.
+  bool may_flush_early_ = false;
   std::int64_t& rows_taken_;
   std::int64_t rows_flushed_;
+  /// How far appends have come: in the database, in Kafka's latest commit, and in the one before.
+  Offsets written_ends_;
+  Offsets sealed_ends_;
+  Offsets committed_ends_;
   Throttle warning_{10s};
 };
 

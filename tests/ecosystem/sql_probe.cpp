@@ -31,6 +31,7 @@ class Hold final : public Processor<Text, Text> {
   void process(const Record& record) override {
     has_work_ = true;
     out.forward(record.key(), record.value());
+    if (record.value() == "announce") std::cout << "announce\n" << std::flush;
     if (record.value() == "spoiled") throw Error{"spoiled"};
   }
 
@@ -39,21 +40,21 @@ class Hold final : public Processor<Text, Text> {
   bool has_work_ = false;
 };
 
-Topology build(const Text& database, const Text& mode) {
-  const Text blob = database.starts_with("postgres") ? "BYTEA" : "BLOB";
+Topology build(const Text& database, const Text& mode, const Text& more_setup) {
   SqlTable table{.database = database,
                  .name = "order",
                  .columns = {"name", "the \"value\"", "size", "half", "odd", "raw", "at"}};
   table.setup = R"(CREATE TABLE IF NOT EXISTS "order" (name TEXT )" +
                 Text{mode == "upsert" ? "PRIMARY KEY" : ""} +
-                R"(, "the ""value""" TEXT, size BIGINT, half FLOAT8, odd BOOLEAN, raw )" + blob +
-                ", at TIMESTAMPTZ)";
+                R"(, "the ""value""" TEXT, size BIGINT, half FLOAT8, odd BOOLEAN, raw BYTEA, )" +
+                "at TIMESTAMPTZ); " + more_setup;
   table.on_warning = [](std::string_view warning) { std::cerr << "told: " + Text{warning} + "\n"; };
   if (mode == "upsert") table.key = {"name"};
   const auto row_of = [](const Text& key, const Text& value) {
     const std::int64_t size = std::ssize(value);
-    return SqlRow{{key, value.empty() ? SqlValue{} : value, size, static_cast<double>(size) / 2,
-                   size % 2 == 1, Serde{serde::bytes}.from_bytes(value), Timestamp{Duration{1500}}},
+    return SqlRow{{key.empty() ? SqlValue{} : key, value.empty() ? SqlValue{} : value, size,
+                   static_cast<double>(size) / 2, size % 2 == 1,
+                   Serde{serde::bytes}.from_bytes(value), Timestamp{Duration{1500}}},
                   value == "erase"};
   };
 
@@ -81,8 +82,10 @@ Topology build(const Text& database, const Text& mode) {
 int main(int argc, char** argv) {
   Text database;
   Text mode;
+  Text setup;
   const Program program{
       .options = {{"--database", "URI", "", [&](const Text& text) { database = text; }},
-                  {"--mode", "NAME", "", [&](const Text& text) { mode = text; }}}};
-  return run_main([&] { return build(database, mode); }, argc, argv, program);
+                  {"--mode", "NAME", "", [&](const Text& text) { mode = text; }},
+                  {"--setup", "SQL", "", [&](const Text& text) { setup = text; }}}};
+  return run_main([&] { return build(database, mode, setup); }, argc, argv, program);
 }

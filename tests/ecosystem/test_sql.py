@@ -1,5 +1,6 @@
 """The SQL sink on SQLite and on a real PostgreSQL."""
 
+import json
 import signal
 import sqlite3
 from collections.abc import Iterator
@@ -11,12 +12,20 @@ from typing import Any
 
 import psycopg
 import pytest
+from psycopg.conninfo import make_conninfo
 
 from ecosystem.servers import Postgres
 from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, under
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import App, Apps, Process
+from harness.relay import Api, Relay
 from harness.waiting import wait_until
+
+SKIP = {"processing.exception.handler": "skip", "production.exception.handler": "skip"}
+LETTERS = {
+    "production.exception.handler": "dead_letter",
+    "errors.dead.letter.queue.topic.name": "dead",
+}
 
 
 @dataclass
@@ -35,6 +44,13 @@ class Database:
         with suppress(sqlite3.OperationalError, psycopg.errors.UndefinedTable):
             return sorted(self.run('SELECT name, "the ""value""" FROM "order"'))
         return []
+
+    def create(self, name: str = "TEXT", value: str = "TEXT", more: str = "") -> None:
+        """The probe's table, with these types."""
+        self.run(
+            f'CREATE TABLE "order" (name {name}, "the ""value""" {value}, size BIGINT, '
+            f"half FLOAT8, odd BOOLEAN, raw BYTEA, at TIMESTAMPTZ {more})"
+        )
 
 
 @pytest.fixture(scope="module")
@@ -56,8 +72,8 @@ def database(request: pytest.FixtureRequest, postgres: Database, tmp_path: Path)
     return postgres if request.param == "postgres" else Database(str(tmp_path / "rows.db"))
 
 
-def probe(apps: Apps, database: Database, mode: str = "append") -> App:
-    return apps.app("sql-probe", "--database", database.uri, "--mode", mode)
+def probe(apps: Apps, database: Database, mode: str = "append", *options: str) -> App:
+    return apps.app("sql-probe", "--database", database.uri, "--mode", mode, *options)
 
 
 def feed(kafka: Kafka, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -192,3 +208,186 @@ def test_lasting_faults_fail_at_once_and_show_no_password(
         process = probe(apps, Database(postgres.uri.replace(Postgres.PASSWORD, uri))).run(status=1)
         assert process.said("error", fact)
         assert not process.said("wrong-secret")
+
+
+def feed_large(kafka: Kafka) -> None:
+    """For 60 rows of 200 KB, of which 21 make 4 MiB, between records that fail."""
+    values = ["x" * 100_000, "spoiled"] * 60
+    feed(kafka, [(f"{number:03}", value) for number, value in enumerate(values)])
+
+
+@pytest.mark.parametrize("mode", ["append", "upsert"])
+def test_rows_do_not_pile_up_behind_a_commit(
+    kafka: Kafka, apps: Apps, relay: Relay, postgres: Database, mode: str
+) -> None:
+    app = probe(apps, postgres, mode)
+    process = app.start({**SKIP, **relay.settings})
+    feed(kafka, [("first", "v")])
+    app.wait_for_commit(process, "in")
+    with relay.losing(Api.OFFSET_COMMIT) as loss:
+        feed(kafka, [("second", "v")])
+        process.wait_until(lambda: loss.count, "a commit")
+        feed_large(kafka)
+        count = 'SELECT count(*) FROM "order"'
+        process.wait_until(lambda: postgres.run(count)[0][0] >= 40, "rows")
+        assert app.committed("in") == [1]
+        assert not process.said("going back")
+        process.stop(signal.SIGKILL)
+    app.run(SKIP)
+    sizes = postgres.run('SELECT size, count(*) FROM "order" GROUP BY size')
+    assert dict(sizes) == {1: 2, 100_000: 60}
+
+
+def test_nothing_is_appended_before_the_first_commit(
+    kafka: Kafka, apps: Apps, relay: Relay, postgres: Database
+) -> None:
+    app = probe(apps, postgres)
+    feed_large(kafka)
+    with relay.losing(Api.OFFSET_COMMIT):
+        process = app.start({**SKIP, **relay.settings})
+        feed(kafka, [("last", "announce")])
+        process.wait_until(lambda: "announce" in process.stdout, "the last record")
+        assert postgres.pairs() == []
+
+
+@pytest.mark.parametrize(("given", "used"), [("off", "on"), ("remote_apply", "remote_apply")])
+def test_a_commit_waits_for_the_disk(
+    kafka: Kafka, apps: Apps, postgres: Database, given: str, used: str
+) -> None:
+    postgres.create(more=", level TEXT DEFAULT current_setting('synchronous_commit')")
+    feed(kafka, [("a", "1")])
+    probe(apps, Database(f"{postgres.uri}?options=-csynchronous_commit%3D{given}")).run()
+    assert postgres.run('SELECT level FROM "order"') == [(used,)]
+
+
+@pytest.fixture
+def guest(postgres: Database) -> Iterator[Database]:
+    """A user with no rights, and at most four connections."""
+    postgres.run(f"CREATE USER guest PASSWORD '{Postgres.PASSWORD}' CONNECTION LIMIT 4")
+    yield Database(postgres.uri.replace("//weir:", "//guest:"))
+    postgres.run("DROP OWNED BY guest; DROP USER guest")
+
+
+def test_a_user_needs_no_right_to_create_and_is_told_which_rights_are_missing(
+    kafka: Kafka, apps: Apps, postgres: Database, guest: Database
+) -> None:
+    app = probe(apps, guest, "upsert")
+    assert app.run(SKIP, status=1).said("error", "CREATE", "weir_offsets")
+    probe(apps, postgres, "upsert").run()
+    feed(kafka, [("a", "1"), ("b", "2"), ("a", "erase")])
+    for rights, table in [
+        ("SELECT, INSERT, UPDATE", "weir_offsets"),
+        ("SELECT, INSERT", "order"),
+        ("UPDATE", "order"),
+        ("DELETE", "order"),
+    ]:
+        assert app.run(SKIP, status=1).said("error", rights, table, "permission denied")
+        postgres.run(f'GRANT {rights} ON "{table}" TO guest')
+    assert app.run().said("told:", "setup", "used as it is")
+    assert postgres.pairs() == [("b", "2")]
+
+
+def test_many_tasks_share_a_few_connections(
+    kafka: Kafka, apps: Apps, postgres: Database, guest: Database
+) -> None:
+    postgres.run("GRANT CREATE ON SCHEMA public TO guest")
+    kafka.grow("in", 24)
+    pairs = feed(kafka, numbered(0, 500))
+    process = probe(apps, guest).launch("--until-end", settings={"num.stream.threads": "12"})
+    process.wait_until(lambda: process.said("told:") or postgres.pairs() == pairs, "every row")
+    assert not process.said("told:")
+    process.wait_for_exit()
+
+
+def test_a_setup_that_changes_its_session_keeps_its_connection(
+    kafka: Kafka, apps: Apps, postgres: Database
+) -> None:
+    postgres.create(more=", zone TEXT DEFAULT current_setting('TimeZone')")
+    app = probe(apps, postgres, "append", "--setup", "SET TIME ZONE 'Asia/Tokyo'")
+    kafka.grow("in", 6)
+    feed(kafka, numbered(0, 100))
+    app.run()
+    assert postgres.run('SELECT zone, count(*) FROM "order" GROUP BY zone') == [("Asia/Tokyo", 100)]
+
+
+def test_a_null_in_the_key_is_its_records_fault(
+    kafka: Kafka, apps: Apps, database: Database
+) -> None:
+    database.create(name="TEXT UNIQUE")
+    feed(kafka, [("", "1"), ("a", "2"), ("", "3"), ("", "erase")])
+    app = probe(apps, database, "upsert")
+    assert app.run(status=1).said("error", "'name'", "NULL", "offset 0")
+    assert app.run({"processing.exception.handler": "skip"}).said("dropped 3")
+    assert database.pairs() == [("a", "2")]
+
+
+def test_a_keyword_string_names_postgresql_and_no_other_address_becomes_a_file(
+    kafka: Kafka, apps: Apps, postgres: Database
+) -> None:
+    pairs = feed(kafka, [("a", "1")])
+    keywords = make_conninfo(postgres.uri, application_name="probe")
+    for address in [keywords, postgres.uri.replace("postgresql", "PostgreSQL")]:
+        probe(apps, Database(address)).run()
+    assert postgres.pairs() == pairs * 2
+    for address, fact in [
+        (keywords.replace(Postgres.PASSWORD, f"{Postgres.PASSWORD}x"), "authentication"),
+        (keywords.replace(" ", ";"), "cannot be parsed"),
+        (postgres.uri.replace("weir:", "weir:x@"), "cannot be parsed"),
+        (postgres.uri.replace("postgresql", "mysql"), "'mysql://"),
+        (f"jdbc:{postgres.uri}", "'jdbc:"),
+        (postgres.uri.removeprefix("postgresql://"), "no scheme"),
+        (f"Server=db;Password={Postgres.PASSWORD}", "other keywords"),
+    ]:
+        process = probe(apps, Database(address)).run(SKIP, status=1)
+        assert process.said("error", fact)
+        assert not process.said(Postgres.PASSWORD)
+    assert (probe(apps, Database("day=1.db")).run().directory / "day=1.db").exists()
+
+
+@pytest.mark.parametrize("mode", ["append", "upsert"])
+def test_a_row_that_the_database_refuses_costs_that_row_alone(
+    kafka: Kafka, apps: Apps, database: Database, mode: str
+) -> None:
+    short = "VARCHAR(3)" if database.uri.startswith("postgresql") else "TEXT"
+    database.create("TEXT PRIMARY KEY", f"{short} NOT NULL", ", CHECK (size < 3)")
+    kafka.create("dead")
+    pairs = numbered(0, 1200)
+    bad = {3: "", 4: "bad", 700: "too long", 1199: "bad"}
+    feed(kafka, [(key, bad.get(offset, value)) for offset, (key, value) in enumerate(pairs)])
+    app = probe(apps, database, mode)
+    assert app.run(status=1).said("error", "'order' refused", "offset 3")
+    assert app.run(LETTERS).said("dropped 4")
+    assert database.pairs() == [pair for offset, pair in enumerate(pairs) if offset not in bad]
+    assert [
+        (dict(letter.headers)["__streams.errors.offset"], json.loads(letter.value or b"")["name"])
+        for letter in kafka.read("dead")
+    ] == [(b"%d" % offset, pairs[offset][0]) for offset in bad]
+
+
+def test_a_kill_after_the_databases_commit_loses_no_dead_letter(
+    kafka: Kafka, apps: Apps, database: Database
+) -> None:
+    database.create(name="TEXT UNIQUE")
+    kafka.create("dead")
+    app = probe(apps, database, "twice")
+    process = app.start({**EXACTLY_ONCE, **LETTERS})
+    hold(process, kafka, "after", [("a", "1")])
+    process.stop(signal.SIGKILL)
+    process = app.start({**EXACTLY_ONCE, **LETTERS})
+    app.wait_for_commit(process, "in")
+    for key in "bcd":
+        feed(kafka, [(key, "1")])
+        app.wait_for_commit(process, "in")
+    assert database.pairs() == [(key, "1") for key in "abcd"]
+    assert [json.loads(letter.value or b"")["name"] for letter in kafka.read("dead")] == [*"abcd"]
+    assert sorted(database.run("SELECT topic FROM weir_offsets")) == [("in",), ("in 3 1",)]
+
+
+def test_a_table_that_takes_no_row_is_no_records_fault(
+    kafka: Kafka, apps: Apps, database: Database
+) -> None:
+    database.create(more=", added TEXT NOT NULL")
+    feed(kafka, [("a", "1")])
+    app = probe(apps, database)
+    assert app.run(SKIP, status=1).said("error", "added")
+    assert app.committed("in") == [0]

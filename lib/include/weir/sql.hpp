@@ -30,19 +30,19 @@ struct SqlRow {
 
 /// Write this with designated initializers: it may grow at the end.
 struct SqlTable {
-  /// The path of an SQLite file, or a PostgreSQL URI: `postgresql://...`.
+  /// The path of an SQLite file, or for PostgreSQL `postgresql://...` or `host=... dbname=...`.
   std::string database;
   /// It may be `schema.table`. Names are quoted, so their case counts.
   std::string name;
   std::vector<std::string> columns;
   /// Empty to append each row exactly once. Otherwise the columns of a unique index, by which rows
-  /// are inserted or replaced.
+  /// are inserted or replaced. A row with a NULL in one of them is refused.
   std::vector<std::string> key = {};
   /// Run when a task starts, such as `CREATE TABLE IF NOT EXISTS ...`.
   std::string setup = {};
   /// How long a task waits out an outage before it fails. No record is skipped for one.
   Duration patience = std::chrono::minutes{4};
-  /// Told of an outage now and then, in one line, in place of standard error.
+  /// Told of an outage now and then, and of a setup that was denied, in place of standard error.
   std::function<void(std::string_view)> on_warning = {};
 };
 
@@ -52,7 +52,7 @@ std::shared_ptr<Writer> open_writer(const SqlTable& table, Context& context);
 void add_row(Writer& writer, SqlRow row, const Origin& origin);
 }  // namespace detail::sql
 
-/// Writes a row for each record, in one database transaction before each of Kafka's commits. The
+/// Writes a row for each record, in a database transaction that commits before Kafka's does. The
 /// input offsets go into the table `weir_offsets` in the same transaction, so a replay adds
 /// nothing.
 ///
