@@ -17,6 +17,10 @@ BROKER_SETTINGS = {
     "log.retention.check.interval.ms": "500",
     "log.cleaner.backoff.ms": "200",
     "log.cleaner.dedupe.buffer.size": str(8 << 20),
+    # Only a client that logs in can be denied a right.
+    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "allow.everyone.if.no.acl.found": "true",
+    "super.users": "User:ANONYMOUS",
 }
 
 
@@ -51,6 +55,12 @@ def programs(tmp_path: Path) -> Iterator[Programs]:
 @pytest.fixture
 def apps(programs: Programs, kafka: Kafka) -> Apps:
     return Apps(programs, kafka)
+
+
+@pytest.fixture
+def login(cluster: Cluster) -> dict[str, str]:
+    """The settings of a client that logs in, over TLS."""
+    return {"bootstrap.servers": cluster.secure_address, **cluster.security.client_settings()}
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 unit_sources = files(
   'unit/api/error_policies.cpp',
+  'unit/api/failed_rows.cpp',
+  'unit/api/isolate.cpp',
   'unit/api/json.cpp',
   'unit/api/key_value_stores.cpp',
   'unit/api/processors.cpp',
@@ -8,12 +10,16 @@ unit_sources = files(
   'unit/api/time.cpp',
   'unit/api/topology.cpp',
   'unit/api/window_stores.cpp',
+  'unit/api/wiring_mistakes.cpp',
   'unit/main.cpp',
   'unit/state/building_blocks.cpp',
+  'unit/state/damaged_files.cpp',
   'unit/state/local_state.cpp',
   'unit/state/store_properties.cpp',
   'unit/stock/aggregators.cpp',
   'unit/stock/emitting.cpp',
+  'unit/stock/joins.cpp',
+  'unit/stock/poisoned_rows.cpp',
   'unit/task/record_choice.cpp',
 )
 

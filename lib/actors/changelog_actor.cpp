@@ -186,6 +186,7 @@ void ChangelogActor::prepare_restore(Survey survey) {
   }
   replica_->fill_from_sources(survey.inputs);
   needs_new_lineage = replica_->settle_lost_changelogs() || needs_new_lineage;
+  restored_.is_lineage_new = needs_new_lineage;
   restored_.history.lineage = needs_new_lineage ? random_id() : committed.lineage();
   // Files that are good keep their lineage until the new one is committed.
   replica_->adopt_lineage(committed.lineage() != 0 ? committed.lineage()

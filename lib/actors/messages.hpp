@@ -129,6 +129,7 @@ struct Restored {
   StoreBases stores;
   InputPositions positions;
   ChangelogHistory history;
+  bool is_lineage_new = false;
 };
 /// A changelog actor has ended, by request if there is no error.
 struct CopyClosed {

@@ -69,12 +69,15 @@ void TaskActor::receive(Start /*message*/) {
   last_commit_ = steady_now();
   InputPositions sample{{"", {0, {no_time, task_->saved_numbers()}}}};
   start_.history.write_to(sample, false);
-  is_metadata_in_doubt_ = encoded_size(sample.at("").metadata) > usual_metadata_limit;
-  is_metadata_in_doubt_ ? seal(false) : claim();
+  // Metadata that the broker may refuse is tried before any record. And a processor may file things
+  // elsewhere under the lineage, which a crash before the commit would replace.
+  const bool may_be_too_large = encoded_size(sample.at("").metadata) > usual_metadata_limit;
+  awaits_first_commit_ = may_be_too_large || start_.is_lineage_new;
+  may_be_too_large ? seal(false) : claim();
 }
 
 void TaskActor::receive(CommitDone /*message*/) {
-  is_committing_ = is_metadata_in_doubt_ = false;
+  is_committing_ = awaits_first_commit_ = false;
   for (InputFeed& feed : feeds_) feed.on_claimed();
 }
 
@@ -151,7 +154,7 @@ void TaskActor::note_lost_inputs() {
 }
 
 bool TaskActor::run_chunk() {
-  if (task_->is_saturated() || is_metadata_in_doubt_) return false;
+  if (task_->is_saturated() || awaits_first_commit_) return false;
   bool may_fetch_more = false;
   for (InputFeed& feed : feeds_) may_fetch_more = feed.refill() || may_fetch_more;
   const Timestamp wall = system_now();
@@ -259,7 +262,7 @@ void TaskActor::set_alarm(Instant now) {
   if (!is_committing_)
     alarm_at(std::min(commit_due(now), is_releasing_ ? Instant::max() : next_input_check_));
   const Timestamp wake = task_->next_wake();
-  if (wake == Timestamp::max() || task_->is_saturated() || is_releasing_ || is_metadata_in_doubt_)
+  if (wake == Timestamp::max() || task_->is_saturated() || is_releasing_ || awaits_first_commit_)
     return;
   // Not too far ahead, since the wall clock can be set.
   alarm_at(steady_now() + std::clamp<Duration>(wake - system_now(), 0ms, 10s));

@@ -80,8 +80,8 @@ class TaskActor final : public Actor<TaskMessage> {
   Instant next_input_check_;
   std::map<std::string, std::int64_t> lost_inputs_;
   bool must_seal_ = false;
-  /// Nothing is processed until the broker has shown that it takes such a commit.
-  bool is_metadata_in_doubt_ = false;
+  /// Nothing is processed meanwhile.
+  bool awaits_first_commit_ = false;
 
   Instant next_report_;
   Instant last_record_;

@@ -96,12 +96,17 @@ PartitionCounts await_topics(Runtime& runtime, kafka::Handle& handle,
                              const std::set<std::string>& topics, std::string_view role,
                              Duration patience) {
   PartitionCounts counts;
+  Instant next_notice = steady_now() + (2 * runtime.config.startup_timeout);
   persist(runtime, patience, [&]() -> std::optional<std::string> {
     // The time that a new client takes to connect says nothing about the topics.
     insist(runtime, [&] { counts = look_up(handle, topics); });
     for (const std::string& topic : topics) {
-      if (!counts.contains(topic))
-        return fmt::format("the {} topic '{}' does not exist", role, topic);
+      if (counts.contains(topic)) continue;
+      if (steady_now() >= next_notice) {
+        next_notice = steady_now() + 10s;
+        runtime.config.log.warning("still waiting for the {} topic '{}'", role, topic);
+      }
+      return fmt::format("the {} topic '{}' does not exist", role, topic);
     }
     return std::nullopt;
   });
@@ -336,7 +341,6 @@ Partitioning set_up_topics(Runtime& runtime) {
     std::vector<kafka::NewTopic> missing = internal;
     std::erase_if(missing, [&](const auto& topic) { return found.contains(topic.name); });
     insist(runtime, [&] { kafka::create_topics(*admin, missing, 10s); });
-    runtime.config.log.debug("waiting for the internal topics that were created");
     // They do exist, but a busy broker may be long in learning of them.
     found = await_topics(runtime, *admin, names, "internal", runtime.config.task_timeout);
   }

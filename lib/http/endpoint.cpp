@@ -104,10 +104,13 @@ class Endpoint {
     });
     server_.Get("/(healthz|readyz)", [this](const Request& request, Response& response) {
       const State state = application_.state();
+      const bool asks_ready = request.path == "/readyz";
+      const std::string blockage = asks_ready ? runtime_.roster.blockage() : "";
       const bool is_well =
-          request.path == "/readyz" ? state == State::running : state < State::stopped;
+          asks_ready ? state == State::running && blockage.empty() : state < State::stopped;
       response.status = is_well ? 200 : 503;
-      response.set_content(fmt::format("{}\n", name_of(state)), "text/plain");
+      response.set_content(fmt::format("{}\n", blockage.empty() ? name_of(state) : blockage),
+                           "text/plain");
     });
     server_.Get("/stores/([^/]{1,249})",
                 [this](const Request& request, Response& response) { query(request, response); });

@@ -8,13 +8,6 @@
 namespace weir::detail::sql {
 namespace {
 
-/// A context keeps its task to itself, but a schedule knows where it runs.
-TaskCore& task_of(Context& context) {
-  Schedule never = context.schedule(Timestamp::max(), Duration{1}, Clock::wall);
-  never.cancel();
-  return Access::inner(never).lock()->site->core;
-}
-
 std::string json_of(const std::vector<std::string>& columns, const Values& values) {
   std::map<std::string, std::optional<std::string>> row;
   for (std::size_t place = 0; place < columns.size(); ++place) {
@@ -28,17 +21,13 @@ std::string json_of(const std::vector<std::string>& columns, const Values& value
 
 }  // namespace
 
-Refusals::Refusals(Context& context)
-    : context_{context}, task_{task_of(context)}, policy_{task_.environment.config} {}
-
-void Refusals::report(const Origin& origin, const std::vector<std::string>& columns,
-                      const Values& values, const std::string& message) {
-  const Timestamp now = context_.wall_time();
-  policy_.handle({Stage::producing, std::string{context_.name()}, std::string{origin.topic},
-                  origin.partition, origin.offset, std::nullopt, json_of(columns, values), message,
-                  std::make_exception_ptr(Error{message})},
-                 now, {}, now, task_.output);
-  context_.drop(drop_reason(Stage::producing));
+void report_refusal(Context& context, const Origin& origin, const std::vector<std::string>& columns,
+                    const Values& values, const std::string& message) {
+  Access::site(context).core.leave_out(
+      {Stage::producing, std::string{context.name()}, std::string{origin.topic}, origin.partition,
+       origin.offset, std::nullopt, json_of(columns, values), message,
+       std::make_exception_ptr(Error{message}), context.wall_time()},
+      {});
 }
 
 }  // namespace weir::detail::sql

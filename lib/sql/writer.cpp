@@ -25,7 +25,6 @@ class Writer {
       : table_{std::move(table)},
         context_{context},
         database_{Database::of(table_)},
-        refusals_{context},
         rows_taken_{context.saved(fmt::format("{}:rows", context.name()), 0)},
         rows_flushed_{rows_taken_} {
     for (const std::string& column : table_.key) {
@@ -38,7 +37,6 @@ class Writer {
       throw UsageError{"a table needs a database and columns"};
     transact([&](Connection& connection) {
       create_tables(connection);
-      may_flush_early_ = !appends() || ask_offsets(connection, find_offset, "", {std::int64_t{0}});
       if (appends()) return;
       const std::int64_t last = position(connection, owner_mark);
       advance(connection, owner_mark, last, owner_ = last + 1);
@@ -46,7 +44,6 @@ class Writer {
     context.before_commit([this] {
       // A commit starts only once the one before it has succeeded.
       committed_ends_ = sealed_ends_;
-      may_flush_early_ = true;
       flush();
       sealed_ends_ = written_ends_;
     });
@@ -68,7 +65,7 @@ class Writer {
     constexpr std::size_t most_bytes = 4U << 20U;
     if (bytes_ <= most_bytes) return;
     context_.request_commit();
-    if (early_flush_ || !may_flush_early_) return;
+    if (early_flush_) return;
     // The present call may yet be undone, and the next commit may have to wait for the last. The
     // request ends the task's run of records, and the punctuator comes before the next.
     early_flush_ =
@@ -280,8 +277,8 @@ class Writer {
   void leave_out(Connection& connection, Pending& row, const Refused& refusal) {
     // An outage makes the transaction run again.
     if (!std::exchange(row.is_reported, true)) {
-      refusals_.report(
-          {row.topic, row.topic.empty() ? -1 : context_.partition(), row.offset},
+      report_refusal(
+          context_, {row.topic, row.topic.empty() ? -1 : context_.partition(), row.offset},
           row.erase ? table_.key : table_.columns, row.values,
           fmt::format("table {} refused a row: {}", in_quotes(table_.name), refusal.what()));
     }
@@ -336,15 +333,11 @@ class Writer {
   SqlTable table_;
   Context& context_;
   std::shared_ptr<Database> database_;
-  Refusals refusals_;
   std::vector<std::size_t> key_places_;
   std::int64_t owner_ = 0;
   std::vector<Pending> rows_;
   std::size_t bytes_ = 0;
   std::optional<Schedule> early_flush_;
-  /// Appends must wait until Kafka has the lineage. A crash before that leads to a new one, whose
-  /// replay would not find their offsets. Offsets under this lineage show that Kafka has it.
-  bool may_flush_early_ = false;
   std::int64_t& rows_taken_;
   std::int64_t rows_flushed_;
   /// How far appends have come: in the database, in Kafka's latest commit, and in the one before.

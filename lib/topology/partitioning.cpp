@@ -97,10 +97,11 @@ Partitioning grow(const Blueprint& blueprint, Partitioning before, const Partiti
   for (const std::size_t store : blueprint.global_stores())
     keyed.insert(blueprint.changelog(store));
   const auto refuse = [&](const std::string& topic) {
-    throw Error{
-        fmt::format("the topic '{}' has grown from {} to {} partitions, so its keys no "
-                    "longer meet their state or the other side of a join",
-                    topic, before.topics.at(topic), now.at(topic))};
+    throw Error{fmt::format(
+        "the topic '{}' has grown from {} to {} partitions, so its keys no "
+        "longer meet their state or the other side of a join. Run `weir reset` to process it "
+        "again from the start",
+        topic, before.topics.at(topic), now.at(topic))};
   };
   for (const auto& [topic, count] : now) {
     if (count > before.topics.at(topic) && keyed.contains(topic)) refuse(topic);

@@ -69,6 +69,7 @@ class Reader {
          std::int64_t start = RD_KAFKA_OFFSET_BEGINNING)
       : client_{open_client(RD_KAFKA_CONSUMER, {{"bootstrap.servers", address},
                                                 {"enable.partition.eof", "true"},
+                                                {"check.crcs", "true"},
                                                 {"fetch.wait.max.ms", "10"},
                                                 {"fetch.queue.backoff.ms", "10"},
                                                 {"queued.min.messages", "50000"}})},

@@ -49,6 +49,11 @@ void add_table(Topology& topology, const Case& given) {
               .group_by(head_of_value)
               .aggregate("totals", serde::string, history<std::string>()));
   }
+  if (kind.starts_with("derived")) {
+    const auto pairs = in.filter(has_low_value).materialize("low").join(in, both);
+    const auto all = [](const auto&, const auto&) { return std::string{"all"}; };
+    kind == "derived" ? write(pairs) : write(pairs.group_by(all).count("totals"));
+  }
   if (kind == "foreign-inner") write(in.join("pairs", other(), foreign_key, both, serde::string));
   if (kind == "foreign-left") {
     write(in.left_join("pairs", other(), foreign_key, both, serde::string));

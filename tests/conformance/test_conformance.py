@@ -34,9 +34,13 @@ INPUTS = {
     for kind in kinds.split()
 }
 
+# Where Kafka Streams is wrong. A table is joined with a filter of itself, and Java takes each side's
+# change against the other's new row: erased rows stay, and a regrouping counts rows twice.
+DIFFERENCES = {"table/derived": ["left"], "table/derived-regrouped": ["left"]}
+
 
 def scripts_of(name: str) -> list[list[str]]:
-    return [script(name, seed, INPUTS[name]) for seed in range(SEEDS)]
+    return [script(name, seed, (INPUTS | DIFFERENCES)[name]) for seed in range(SEEDS)]
 
 
 def run(command: list[str], names: list[str]) -> dict[str, list[str]]:
@@ -54,7 +58,7 @@ def java(
 ) -> dict[str, list[str]]:
     """One run serves all the chosen tests, since the JVM is slow to warm up."""
     chosen = [item.name for item in request.session.items]
-    names = [name for name in INPUTS if any(item.endswith(f"[{name}]") for item in chosen)]
+    names = [name for name in INPUTS | DIFFERENCES if any(item.endswith(f"[{name}]") for item in chosen)]
     return run(reference_command("Conformance", str(tmp_path_factory.mktemp("streams"))), names)
 
 
@@ -67,3 +71,23 @@ def test_output_equals_that_of_kafka_streams(java: dict[str, list[str]], name: s
             assert ours == theirs, "\n".join([heading, *steps[: number + 1]])
             records += theirs.count("\n")
     assert records > 3 * SEEDS
+
+
+def final_rows(outputs: list[str]) -> dict[str, str]:
+    rows = dict(line.split()[:2] for output in outputs for line in output.splitlines() if line)
+    return {key: value for key, value in rows.items() if value not in ("null", "0")}
+
+
+@pytest.mark.parametrize("name", DIFFERENCES)
+def test_a_join_with_a_derived_table_is_right_where_kafka_streams_is_not(
+    java: dict[str, list[str]], name: str
+) -> None:
+    weir = run([str(BUILD / "tests/conformance/runner")], [name])
+    wrong_in_java = 0
+    for heading, *steps in scripts_of(name):
+        latest = dict(step.split()[2:4] for step in steps if step.startswith("write"))
+        rows = {key: f"{row}+{row}" for key, row in latest.items() if key != "null" and row < "c"}
+        expected = {"all": str(len(rows))} if rows and name.endswith("regrouped") else rows
+        assert final_rows(weir[heading]) == expected, "\n".join([heading, *steps])
+        wrong_in_java += final_rows(java[heading]) != expected
+    assert wrong_in_java > 0

@@ -1,4 +1,4 @@
-"""Half of an input goes through one implementation, and the rest through the other."""
+"""An input goes through the two implementations in turns."""
 
 import random
 import signal
@@ -33,6 +33,12 @@ def run_weir(app: App, settings: dict[str, str]) -> None:
 
 
 def run_java(app: App, settings: dict[str, str]) -> None:
+    topics = ["visits", app.repartition("minutes"), app.repartition("remainders")]
+    run_reference("Migration", topics, app, settings)
+
+
+def run_reference(program: str, topics: list[str], app: App, settings: dict[str, str]) -> None:
+    """Until it has committed all of these topics."""
     settings = {
         "bootstrap.servers": app.kafka.address,
         "application.id": app.id,
@@ -43,8 +49,7 @@ def run_java(app: App, settings: dict[str, str]) -> None:
         **settings,
     }
     arguments = [f"{key}={value}" for key, value in settings.items()]
-    process = app.programs.start_command(reference_command("Migration", *arguments))
-    topics = ["visits", app.repartition("minutes"), app.repartition("remainders")]
+    process = app.programs.start_command(reference_command(program, *arguments))
     process.wait_until(lambda: set(topics) <= app.kafka.topics().keys(), "the repartitions")
 
     def has_caught_up(topic: str) -> bool:
@@ -70,32 +75,60 @@ Runner = Callable[[App, dict[str, str]], None]
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "guarantee"),
-    [
-        (run_java, run_weir, "at_least_once"),
-        (run_java, run_weir, "exactly_once_v2"),
-        (run_weir, run_java, "at_least_once"),
-        (run_weir, run_java, "exactly_once_v2"),
-    ],
+    "runners",
+    [(run_java, run_weir), (run_weir, run_java, run_weir)],
+    ids=["java-weir", "weir-java-weir"],
+)
+@pytest.mark.parametrize(
+    "guarantee", ["at_least_once", "exactly_once_v2"]
 )
 def test_the_result_equals_an_uninterrupted_run(
-    kafka: Kafka, apps: Apps, first: Runner, second: Runner, guarantee: str
+    kafka: Kafka, apps: Apps, runners: tuple[Runner, ...], guarantee: str
 ) -> None:
     settings = {"processing.guarantee": guarantee}
     visits = make_visits()
     kafka.create("visits", *OUTPUTS, partitions=3)
     app = apps.app("migration")
-    kafka.write("visits", visits[:750])
-    first(app, settings)
-    kafka.write("visits", visits[750:])
-    second(app, settings)
+    share = len(visits) // len(runners)
+    for turn, run in enumerate(runners):
+        kafka.write("visits", visits[turn * share : (turn + 1) * share])
+        run(app, settings)
     migrated = results(kafka)
 
     kafka.delete(*OUTPUTS)
     kafka.create(*OUTPUTS, partitions=3)
-    first(apps.app("migration"), settings)
+    runners[0](apps.app("migration"), settings)
     assert migrated == results(kafka)
     totals = {key: total for key, (total, _) in migrated["totals"].items()}
     assert totals == Counter(visit.key for visit in visits)
     for windows in ("minutes", "sessions"):
         assert sum(count for count, _ in migrated[windows].values()) == len(visits)
+
+
+def test_a_table_that_java_kept_with_no_changelog_is_filled_from_its_source(
+    kafka: Kafka, apps: Apps
+) -> None:
+    optimized = {"topology.optimization": "all"}
+    app = apps.fault_probe("enrich")
+    kafka.create("other")
+
+    def run_optimized_java(*rows: tuple[bytes, bytes | None]) -> None:
+        kafka.write("other", [Record(key, row) for key, row in rows])
+        run_reference("Enrich", ["other"], app, optimized)
+
+    def rows_seen(settings: dict[str, str]) -> list[bytes | None]:
+        kafka.write("in", [Record(key, b"") for key in (b"a", b"b", b"c")])
+        app.run(settings)
+        return [value for _, value in kafka.pairs("out")[-3:]]
+
+    run_optimized_java((b"a", b"gold"), (b"b", b"tin"), (b"c", b"lead"), (b"c", None))
+    for _ in range(2):
+        refused = app.run(status=1)
+        assert refused.said("error", "'rows'", "topology.optimization", "lost.state.action=skip")
+    assert rows_seen(optimized) == [b"/gold", b"/tin", b"/none"]
+
+    # Java leaves the changelog as it is, and commits Weir's numbers again.
+    run_optimized_java((b"a", None), (b"c", b"iron"))
+    assert rows_seen(optimized) == [b"/none", b"/tin", b"/iron"]
+    app.lose_state()
+    assert rows_seen({}) == [b"/none", b"/tin", b"/iron"]

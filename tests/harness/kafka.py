@@ -20,6 +20,10 @@ from confluent_kafka import (
     TopicPartition,
 )
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AclBinding,
+    AclBindingFilter,
+    AclOperation,
+    AclPermissionType,
     AdminClient,
     AlterConfigOpType,
     ConfigEntry,
@@ -27,6 +31,8 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
     NewPartitions,
     NewTopic,
     OffsetSpec,
+    ResourcePatternType,
+    ResourceType,
 )
 
 from harness.waiting import PATIENCE_SECONDS, wait_until
@@ -109,6 +115,25 @@ class Kafka:
         _results(self._admin.incremental_alter_configs([change]))
         wait_until(lambda: self.settings_of(topic)[key] == value, f"{key} of {topic}")
 
+    @contextmanager
+    def denying(self, right: str, name: str, kind: str = "topic") -> Iterator[None]:
+        """Clients that log in lack one right on all whose names start so, for the `with` block."""
+        scope = (ResourceType[kind.upper()], name, ResourcePatternType.PREFIXED, "User:*", "*")
+        allowed = AclBinding(*scope, AclOperation.ALL, AclPermissionType.ALLOW)
+        denied = AclBinding(*scope, AclOperation[right.upper()], AclPermissionType.DENY)
+        both = AclBindingFilter(*scope, AclOperation.ANY, AclPermissionType.ANY)
+
+        def count() -> int:
+            return len(self._admin.describe_acls(both).result(PATIENCE_SECONDS))
+
+        _results(self._admin.create_acls([allowed, denied]))
+        try:
+            wait_until(lambda: count() == 2, f"the denial of {right}")
+            yield
+        finally:
+            _results(self._admin.delete_acls([both]))
+            wait_until(lambda: count() == 0, f"the return of {right}")
+
     def trim(self, topic: str, offset: int, partition: int = 0) -> None:
         """Deletes the records before `offset`, as retention would, even from a compacted topic."""
         policy = self.settings_of(topic)["cleanup.policy"]
@@ -148,6 +173,10 @@ class Kafka:
         self.committed(group, topic)
         place = TopicPartition(topic, 0, offset, metadata)
         self._observers[group].commit(offsets=[place], asynchronous=False)
+
+    def forget_group(self, group: str) -> None:
+        """As when its offsets expire."""
+        _results(self._admin.delete_consumer_groups([group]))
 
     def commit_metadata(self, group: str, topic: str, partition: int = 0) -> str:
         """Read from the broker's own topic, since confluent-kafka reads past this text's end."""
@@ -216,12 +245,7 @@ class Kafka:
     @contextmanager
     def transaction(self, topic: str, records: Iterable[Record], *, commit: bool) -> Iterator[None]:
         """Writes the records in a transaction that stays open for the `with` block."""
-        producer = self._producer(
-            {"transactional.id": uuid.uuid4().hex, "transaction.timeout.ms": 600_000}
-        )
-        producer.list_topics(topic, timeout=PATIENCE_SECONDS)
-        producer.init_transactions(PATIENCE_SECONDS)
-        producer.begin_transaction()
+        producer = self._transactional_producer(topic)
         _send(producer, topic, records)
         try:
             yield
@@ -231,6 +255,19 @@ class Kafka:
                 PATIENCE_SECONDS
             )
             wait_until(lambda: sum(self.ends(topic)) > end, f"a transaction marker in {topic}")
+
+    @contextmanager
+    def pending_offsets(self, group: str, topic: str, partitions: Iterable[int]) -> Iterator[None]:
+        """An open transaction keeps anyone from learning these offsets, for the `with` block."""
+        self.committed(group, topic)
+        producer = self._transactional_producer(topic)
+        offsets = [TopicPartition(topic, partition, 0) for partition in partitions]
+        metadata = self._observers[group].consumer_group_metadata()
+        producer.send_offsets_to_transaction(offsets, metadata, PATIENCE_SECONDS)
+        try:
+            yield
+        finally:
+            producer.abort_transaction(PATIENCE_SECONDS)
 
     def write_transaction(self, topic: str, records: Iterable[Record], *, commit: bool) -> None:
         with self.transaction(topic, records, commit=commit):
@@ -288,6 +325,16 @@ class Kafka:
     def _producer(self, settings: Mapping[str, Any]) -> Producer:
         in_order_and_placed_as_by_java = {"max.in.flight": 1, "partitioner": "murmur2_random"}
         return Producer({**self._settings, **in_order_and_placed_as_by_java, **settings})
+
+    def _transactional_producer(self, topic: str) -> Producer:
+        """In a transaction."""
+        producer = self._producer(
+            {"transactional.id": uuid.uuid4().hex, "transaction.timeout.ms": 600_000}
+        )
+        producer.list_topics(topic, timeout=PATIENCE_SECONDS)
+        producer.init_transactions(PATIENCE_SECONDS)
+        producer.begin_transaction()
+        return producer
 
     def _partitions(self, topic: str, offset: int = OFFSET_INVALID) -> list[TopicPartition]:
         partitions = self._admin.list_topics(timeout=PATIENCE_SECONDS).topics[topic].partitions

@@ -25,7 +25,7 @@ QUICK_SETTINGS = {"session.timeout.ms": "3000", "commit.interval.ms": "100"}
 
 
 _TEST_PROGRAMS = {
-    "probe": "tests/probe",
+    **dict.fromkeys(("probe", "fault-probe"), "tests/probe"),
     "migration": "tests/conformance",
     "ledger": "tests/chaos",
     **dict.fromkeys(
@@ -233,6 +233,10 @@ class Apps:
         """Also creates the probe's topics, "in" and "out"."""
         self.kafka.create("in", "out", partitions=partitions)
         return self.app("probe", "--topology", topology)
+
+    def fault_probe(self, topology: str, *options: str, partitions: int = 1) -> App:
+        self.kafka.create("in", "out", partitions=partitions)
+        return self.app("fault-probe", "--topology", topology, *options)
 
     def word_count(self, partitions: int = 4) -> App:
         self.kafka.create("lines", "word-counts", partitions=partitions)

@@ -1,4 +1,4 @@
-"""Stands between Weir and a broker, and loses the requests or replies that a test chooses."""
+"""Stands between Weir and a broker, and loses or alters the requests that a test chooses."""
 
 import socket
 import struct
@@ -18,6 +18,8 @@ class Api(IntEnum):
     LIST_OFFSETS = 2
     OFFSET_COMMIT = 8
     DESCRIBE_GROUPS = 15
+    CREATE_TOPICS = 19
+    ADD_PARTITIONS_TO_TRANSACTION = 24
     END_TRANSACTION = 26
 
 
@@ -36,6 +38,8 @@ class Relay:
         self._broker_address = (HOST, broker.behind_proxy_port)
         self._listener = socket.create_server((HOST, broker.proxy_port))
         self._loss: Loss | None = None
+        # The broker then says that it has created a topic, and does not.
+        self.only_validates_topics = False
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
         self._acceptor.start()
 
@@ -82,7 +86,8 @@ class Relay:
                     loss.count += 1
                     return
                 doomed[correlation] = loss
-            broker.sendall(frame)
+            is_altered = self.only_validates_topics and api == Api.CREATE_TOPICS
+            broker.sendall(frame[:-1] + b"\1" if is_altered else frame)
 
 
 def _pass_replies(broker: socket.socket, client: socket.socket, doomed: dict[int, Loss]) -> None:

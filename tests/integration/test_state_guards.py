@@ -4,7 +4,7 @@ import pytest
 
 from harness.fleet import EXACTLY_ONCE, Fleet, restores
 from harness.formats import int64
-from harness.kafka import Kafka, Record
+from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps, Process
 from harness.waiting import wait_until
 
@@ -20,28 +20,38 @@ def fleet(apps: Apps) -> Fleet:
     return fleet
 
 
-def run(fleet: Fleet, name: str) -> Process:
-    process = fleet.launch(name, None, "--until-end")
+def run(fleet: Fleet, name: str, settings: Settings | None = None) -> Process:
+    process = fleet.launch(name, settings, "--until-end")
     process.wait_for_exit()
     return process
 
 
-def next_counts(fleet: Fleet) -> tuple[list[int], Process]:
+def commit_as_java(fleet: Fleet) -> None:
+    """All that the changelog holds then counts as committed, as after a run of Kafka Streams."""
+    metadata = fleet.kafka.commit_metadata(fleet.app.id, "in")
+    fleet.kafka.write("in", [Record(b"0-java", b"")])
+    fleet.kafka.commit(fleet.app.id, "in", 4, metadata)
+
+
+def next_counts(fleet: Fleet, settings: Settings | None = None) -> tuple[list[int], Process]:
     """Has "a" count the three keys again."""
     fleet.feed(3)
-    process = run(fleet, "a")
+    process = run(fleet, "a", settings)
     counts = fleet.counts()
     return [counts[record.key][-1] for record in fleet.round(3)], process
 
 
 @pytest.mark.parametrize("length", [1, 3, 10], ids=["shorter", "as_long", "longer"])
-def test_a_store_is_rebuilt_if_its_changelog_was_re_created(
+def test_a_store_is_rebuilt_from_a_re_created_changelog_only_by_a_setting(
     kafka: Kafka, fleet: Fleet, length: int
 ) -> None:
     kafka.delete(fleet.changelog)
     kafka.create(fleet.changelog, settings=COMPACTED)
     kafka.write(fleet.changelog, [Record(b"0-0", int64(100))] * length)
-    counts, process = next_counts(fleet)
+    refused = fleet.launch("a", None, "--until-end")
+    refused.wait_for_exit(1)
+    assert refused.said("error", "re-created", "lost.state.action=skip")
+    counts, process = next_counts(fleet, {"lost.state.action": "skip"})
     assert counts == [101, 1, 1]
     assert process.said("warning", "rebuilding store counts", "re-created")
 
@@ -66,6 +76,7 @@ def test_a_store_is_rebuilt_after_a_reset_even_if_the_new_log_has_the_same_last_
 def test_a_store_is_rebuilt_if_its_offset_has_left_the_log(kafka: Kafka, fleet: Fleet) -> None:
     kafka.write(fleet.changelog, [Record(b"0-1", None), Record(b"0-0", int64(100))])
     kafka.trim(fleet.changelog, 4)
+    commit_as_java(fleet)
     counts, process = next_counts(fleet)
     assert counts == [101, 1, 1]
     assert process.said("warning", "rebuilding store counts", 3, 4, 5)
@@ -82,6 +93,7 @@ def test_a_store_that_may_have_missed_a_deletion_is_rebuilt(kafka: Kafka, fleet:
         return b"0-1" not in kafka.latest(fleet.changelog)
 
     wait_until(is_forgotten, "compaction to remove the tombstone")
+    commit_as_java(fleet)
     counts, process = next_counts(fleet)
     assert counts == [2, 1, 2]
     assert process.said("warning", "rebuilding store counts", "delete.retention.ms")
@@ -89,6 +101,7 @@ def test_a_store_that_may_have_missed_a_deletion_is_rebuilt(kafka: Kafka, fleet:
 
 def test_a_store_that_is_only_a_little_behind_reads_the_rest(kafka: Kafka, fleet: Fleet) -> None:
     kafka.write(fleet.changelog, [Record(b"0-1", None)])
+    commit_as_java(fleet)
     counts, process = next_counts(fleet)
     assert counts == [2, 1, 2]
     assert restores(process) == {0: range(3, 4)}

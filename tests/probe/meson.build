@@ -5,3 +5,10 @@ test_programs += executable(
   override_options: ['optimization=1'],
   build_by_default: false,
 )
+test_programs += executable(
+  'fault-probe',
+  'faults.cpp',
+  dependencies: weir_dep,
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)

@@ -56,7 +56,7 @@ inline std::string answer(const weir::Queries& queries, const std::string& key) 
 
 /// Serves HTTP, and announces what the C++ queries say of the key in the file "ask".
 inline std::shared_ptr<void> serve_questions(weir::Application& application) {
-  if (!asked_stores) return nullptr;
+  if (!asked_stores) return weir::serve_http(application);
   return std::make_shared<std::jthread>(
       [&application, http = weir::serve_http(application)](const std::stop_token& stop) {
         for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds{20})) {

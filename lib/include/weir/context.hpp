@@ -104,6 +104,7 @@ class Context final {
   [[nodiscard]] std::int64_t lineage() const;
 
  private:
+  friend struct detail::Access;
   friend struct detail::ProcessorSite;
   explicit Context(detail::ProcessorSite& site) : site_{&site} {}
 

@@ -81,7 +81,8 @@ class KeyValueStore : public ReadOnlyStore<Key, Value> {
   }
 
   /// Calls `change(Value&)` or `change(Value&, Update&)` on the entry itself, which starts as
-  /// `Value{}` if it is new. Nothing is copied or encoded.
+  /// `Value{}` if it is new. Nothing is copied or encoded. A function that takes the value by copy
+  /// or `const&` must return the new one.
   template <class Change>
   void update(KeyArgument key, Change change) {
     detail::update_value<Value>(this->core(), this->locate(key), change);

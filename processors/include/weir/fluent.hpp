@@ -25,6 +25,7 @@ auto stream(Topology& topology, std::string topic, const KS& key, const VS& valu
 template <SerdeLike KS, SerdeLike VS>
 auto table(Topology& topology, const std::string& name, std::string topic, const KS& key,
            const VS& value, StoreOptions options = {}) {
+  options.source_topic = topic;
   return stream(topology, std::move(topic), serde::nullable(key), serde::nullable(value))
       .to_table(name, std::move(options));
 }

@@ -105,7 +105,8 @@ class Cluster:
 
     `settings` override the launcher's own. `secure` adds a SASL_SSL listener and `proxied` one
     that advertises another port than it listens on; the plain listener is always there. `port` is
-    the first broker's. Unless it is `detached`, a broker dies with the thread that started it.
+    the first broker's. A single node's SASL_SSL listener advertises `secure_proxy_port`, if given.
+    Unless it is `detached`, a broker dies with the thread that started it.
     """
 
     def __init__(
@@ -116,6 +117,7 @@ class Cluster:
         settings: Mapping[str, str] | None = None,
         secure: bool = False,
         proxied: bool = False,
+        secure_proxy_port: int | None = None,
         port: int | None = None,
         jvm_flags: Sequence[str] = QUICK_START,
         detached: bool = False,
@@ -130,6 +132,7 @@ class Cluster:
         self._settings = dict(settings or {})
         self._secure = secure
         self._proxied = proxied
+        self._secure_proxy_port = secure_proxy_port
 
     @property
     def address(self) -> str:
@@ -195,6 +198,8 @@ class Cluster:
         if self._secure:
             listening["SECURE"] = broker.secure_port
         advertised = dict(listening)
+        if self._secure_proxy_port:
+            advertised["SECURE"] = self._secure_proxy_port
         if self._proxied:
             listening["PROXIED"] = broker.behind_proxy_port
             advertised["PROXIED"] = broker.proxy_port

@@ -72,11 +72,6 @@ void check_leaves_no_trace(Rig& rig, const std::string& bad, const std::string& 
   CHECK(pairs(text_topic(rig.driver, "audit")) == Lines{"k=a", "k=ab", "k=abc"});
 }
 
-Bytes header(const Headers& headers, const std::string& name) {
-  const auto found = std::ranges::find(headers, name, &Header::name);
-  return found == headers.end() ? Bytes{} : found->value;
-}
-
 TestOptions skipping(bool commit_each_record = true) {
   return {.commit_each_record = commit_each_record,
           .settings = {{"processing.exception.handler", "skip"}}};

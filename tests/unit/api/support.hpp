@@ -87,6 +87,21 @@ inline Lines sorted(Lines lines) {
   return lines;
 }
 
+inline Bytes header(const Headers& headers, const std::string& name) {
+  const auto found = std::ranges::find(headers, name, &Header::name);
+  return found == headers.end() ? Bytes{} : found->value;
+}
+
+/// Every stage has that policy, and dead letters go to "dead".
+inline TestOptions under_policy(const std::string& policy, bool commit_each_record = true) {
+  TestOptions options{.commit_each_record = commit_each_record};
+  for (const std::string stage : {"deserialization", "processing", "production"}) {
+    options.settings.set(stage + ".exception.handler", policy);
+  }
+  if (policy == "dead_letter") options.settings.set("errors.dead.letter.queue.topic.name", "dead");
+  return options;
+}
+
 /// Equal to any text that holds all of these facts, whatever its wording.
 struct Mentions {
   Mentions(std::initializer_list<std::string> all) : facts{all} {}

@@ -22,6 +22,11 @@ struct Access {
   }
 
   template <class T>
+  static auto& site(const T& context) {
+    return *context.site_;
+  }
+
+  template <class T>
   static auto& inner(T& object) {
     return object.inner_;
   }

@@ -90,7 +90,8 @@ class Graph {
   std::size_t add_store(StoreSpec store);
   void connect(const Outlets& from, std::size_t to, const Receiver& receive);
   void mark_join(std::size_t node) { nodes_[node].joins = true; }
-  void mark_new_key(std::size_t node) { nodes_[node].follows_new_key = true; }
+  /// For the node that was added last.
+  void mark_new_key() { nodes_.back().follows_new_key = true; }
   void discard(const Outlets& from);
   void check_owns(const Graph* other) const;
 

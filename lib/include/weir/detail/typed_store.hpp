@@ -112,7 +112,7 @@ concept ReturnsChanged = !ChangesInPlace<Function, T, More...> &&
                          StandsFor<std::invoke_result_t<Function&, T&, More&...>, T>;
 
 template <class Function, class T, class... More>
-concept Changes = ChangesInPlace<Function, T, More...> || ReturnsChanged<Function, T, More...>;
+concept CanChange = ChangesInPlace<Function, T, More...> || ReturnsChanged<Function, T, More...>;
 
 template <class Function, class T, class... More>
 void apply_change(Function& function, T& target, More&... more) {
@@ -136,7 +136,7 @@ concept ChangesTime = decltype(detail::starts_with_reference(ParametersOf<Change
                        !LosesTo<Change, const volatile Value&, Value, Update>);
 
 template <class Change, class Value>
-concept ChangesEntry = Changes<Change, Value, Update> || ChangesTime<Change, Value>;
+concept ChangesEntry = CanChange<Change, Value, Update> || ChangesTime<Change, Value>;
 
 template <class Value, class Change>
 bool update_value(StoreCore& core, const StoreKey& key, Change& change) {
@@ -154,7 +154,7 @@ bool update_value(StoreCore& core, const StoreKey& key, Change& change) {
     check_store_time(update.time);
     *slot.time = update.time;
   } else {
-    constexpr bool fits = Changes<Change, Value>;
+    constexpr bool fits = CanChange<Change, Value>;
     static_assert(fits,
                   "weir: update takes void(Value&), or Value(Value) that returns the new value");
     if constexpr (fits) detail::apply_change(change, value);

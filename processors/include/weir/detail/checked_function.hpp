@@ -53,7 +53,7 @@ struct AddRule {
   template <class Given>
   static Function adapt(Given given) {
     constexpr bool fits =
-        Changes<Given, Total, const Key, const Value> && !HasJavasOrder<Given, Total, Key, Value>;
+        CanChange<Given, Total, const Key, const Value> && !HasJavasOrder<Given, Total, Key, Value>;
     static_assert(fits,
                   "weir: .add and .subtract take void(Total&, const Key&, const Value&), or "
                   "Total(Total, const Key&, const Value&) that returns the new total");
@@ -68,7 +68,7 @@ struct MergeRule {
 
   template <class Given>
   static Function adapt(Given given) {
-    constexpr bool fits = Changes<Given, Total, const Total>;
+    constexpr bool fits = CanChange<Given, Total, const Total>;
     static_assert(fits,
                   "weir: .merge takes void(Total&, const Total&), or Total(Total, const Total&) "
                   "that returns the new total");

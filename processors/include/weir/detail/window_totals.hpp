@@ -61,7 +61,7 @@ class WindowTotals : public Processor<InputKey, Value>,
                Aggregator<Group, Value, Total> aggregator, Emit emit, Shape shape)
       : Emitter<Windowed<Group>, Total>{emit, std::move(key), shape.may_erase},
         totals_{totals},
-        aggregator_{std::move(aggregator)},
+        aggregator_{with_initial(std::move(aggregator))},
         shape_{shape} {}
 
   virtual void add(const Group& key, const Value& value, Timestamp time) = 0;

@@ -74,7 +74,7 @@ auto ignoring_key(Function function) {
 
 template <class Function, class Value>
 constexpr bool check_reducer() {
-  constexpr bool fits = Changes<Function, Value, const Value>;
+  constexpr bool fits = CanChange<Function, Value, const Value>;
   static_assert(fits,
                 "weir: reduce takes void(Value& total, const Value&), or Value(Value total, const "
                 "Value&) that returns the new total");

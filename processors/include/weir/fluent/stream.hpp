@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "weir/detail/fluent_support.hpp"
+#include "weir/detail/placement_check.hpp"
 #include "weir/stock/deduplicate.hpp"
 #include "weir/stock/lookup_join.hpp"
 #include "weir/stock/stateless.hpp"
@@ -177,7 +178,7 @@ class Stream {
 
   template <class Function>
   void for_each(Function function) const {
-    static_cast<void>(peek(std::move(function)));
+    topology_->discard(peek(std::move(function)).flow_);
   }
 
   /// Writes "[label]: key, value" to standard output.
@@ -198,11 +199,12 @@ class Stream {
 
   /// Adds a processor of your own, as `Topology::processor` does, and goes on from its `out`. It is
   /// taken to change keys. If it has a store and the key has changed before it, `repartition`
-  /// first. One with no `out`, such as a sink, ends the chain.
+  /// first, or it warns. One with no `out`, such as a sink, ends the chain.
   template <class P, class... Arguments>
   auto process(std::string name, Arguments... arguments) const {
     [[maybe_unused]] const auto node =
         topology_->processor<P>(std::move(name), flow_, std::move(arguments)...);
+    if (is_rekeyed_) detail::Access::inner(*topology_)->mark_new_key();
     if constexpr (requires { &P::out; }) return rekeyed(node.output());
   }
 
@@ -212,12 +214,19 @@ class Stream {
     return keeping_key(process<P>(std::move(name), std::move(arguments)...));
   }
 
+  /// Says that equal keys already share a task, although a step may have changed them. No
+  /// repartition is then added, and no warning given.
+  [[nodiscard]] Stream mark_as_partitioned() const {
+    Stream copy = *this;
+    copy.is_rekeyed_ = false;
+    return copy;
+  }
+
   [[nodiscard]] Stream repartition(const std::string& name,
                                    RepartitionOptions<Key, Value> options = {}) const {
-    Stream moved = like(topology_->repartition(name, flow_, key_serde(name), value_serde(name),
-                                               std::move(options)));
-    moved.is_rekeyed_ = false;
-    return moved;
+    return like(topology_->repartition(name, flow_, key_serde(name), value_serde(name),
+                                       std::move(options)))
+        .mark_as_partitioned();
   }
 
   /// Drops a record if one with its key and id came within that much stream time. `id` takes the
@@ -281,13 +290,12 @@ class Stream {
   template <class Row, class Function>
   [[nodiscard]] auto join(const std::string& name, const Table<BareKey, Row>& table,
                           Function joiner) const {
-    return placed(name).template look_up<JoinKind::inner, BareKey, Row>(name, table.store(),
-                                                                        joiner);
+    return placed(name).template join_table<JoinKind::inner>(name, table, std::move(joiner));
   }
   template <class Row, class Function>
   [[nodiscard]] auto left_join(const std::string& name, const Table<BareKey, Row>& table,
                                Function joiner) const {
-    return placed(name).template look_up<JoinKind::left, BareKey, Row>(name, table.store(), joiner);
+    return placed(name).template join_table<JoinKind::left>(name, table, std::move(joiner));
   }
 
   /// With the row whose key `key_of` makes from the record's key and value. It may give none.
@@ -382,6 +390,13 @@ class Stream {
                                                                    std::move(function));
   }
 
+  template <JoinKind Kind, class Row, class Function>
+  [[nodiscard]] auto join_table(const std::string& name, const Table<BareKey, Row>& table,
+                                Function joiner) const {
+    detail::check_placements(*topology_, name, flow_, table.to_stream().flow());
+    return look_up<Kind, BareKey, Row>(name, table.store(), std::move(joiner));
+  }
+
   template <JoinKind Kind, class RowKey, class Row, class Handle, class Function, class... KeyOf>
   [[nodiscard]] auto look_up(const std::string& name, const Store<Handle>& rows, Function function,
                              KeyOf... key_of) const {
@@ -432,6 +447,7 @@ class Stream {
         plan.right, layout);
     const Stream left = placed(name + "-left");
     const auto right = other.with_key_serde(plan.key).placed(name + "-right");
+    detail::check_placements(*topology_, name, left.flow_, right.flow_);
     const auto add = [&](const auto&... unmatched) {
       return topology_->processor<Join>(name, left.flow_, plan, lefts, rights, unmatched...);
     };

@@ -177,11 +177,12 @@ class Table {
       const auto joiner = detail::adapt_joiner<Kind, Value, Right>(std::move(function));
       using Result = detail::ResultOf<decltype(joiner), const Value*, const Right*>;
       using Join = stock::TableJoin<Key, Value, Right, Result>;
-      return derived(topology_
-                         ->processor<Join>(topology_->unused_name("join"), changes_, store(),
-                                           right.store(), Kind, joiner)
-                         .input(right.changes_, &Join::on_right),
-                     detail::usual_serde<Result>());
+      const std::string name = topology_->unused_name("join");
+      detail::check_placements(*topology_, name, values_, right.values_);
+      return derived(
+          topology_->processor<Join>(name, changes_, store(), right.store(), Kind, joiner)
+              .input(right.changes_, &Join::on_right),
+          detail::usual_serde<Result>());
     } else {
       return detail::Refused{};
     }

@@ -38,12 +38,15 @@ public final class Migration {
         .count(Materialized.as("sessions"))
         .toStream()
         .to("sessions", Produced.with(WindowedSerdes.sessionWindowedSerdeFrom(String.class), Serdes.Long()));
+    run(builder, arguments);
+  }
 
+  static void run(StreamsBuilder builder, String[] arguments) {
     var settings = new Properties();
     settings.put("default.key.serde", Serdes.StringSerde.class);
     settings.put("default.value.serde", Serdes.StringSerde.class);
     for (String argument : arguments) settings.put(argument.split("=")[0], argument.split("=")[1]);
-    var streams = new KafkaStreams(builder.build(), settings);
+    var streams = new KafkaStreams(builder.build(settings), settings);
     Runtime.getRuntime().addShutdownHook(new Thread(streams::close));
     streams.start();
   }

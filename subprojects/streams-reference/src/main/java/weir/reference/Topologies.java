@@ -133,6 +133,14 @@ final class Topologies {
           rows("left").outerJoin(rows("right"), Topologies::both)
               .groupBy((key, value) -> KeyValue.pair(head(value), value))
               .aggregate(() -> "0", Topologies::add, (key, value, total) -> total + "-" + value);
+      case "derived", "derived-regrouped" -> {
+        KTable<String, String> rows = rows("left");
+        KTable<String, String> pairs =
+            rows.filter((key, value) -> isLow(value), Materialized.as("low")).join(rows, Topologies::both);
+        yield kind.equals("derived")
+            ? pairs
+            : pairs.groupBy((key, value) -> KeyValue.pair("all", value)).count();
+      }
       case "foreign-inner" -> rows("left").join(rows("right"), foreignKey, Topologies::both);
       case "foreign-left" -> rows("left").leftJoin(rows("right"), foreignKey, Topologies::both);
       default -> throw new IllegalArgumentException(name);
