@@ -35,8 +35,8 @@ ChangelogRepair::ChangelogRepair(Runtime& runtime, std::size_t store, StoreBase 
       end_{plan_.overwritten.to} {}
 
 std::optional<Fingerprint> ChangelogRepair::last_record() const {
-  if (!last_hash_) return std::nullopt;
-  return Fingerprint{end_ - 1, *last_hash_};
+  if (!last_sent_) return std::nullopt;
+  return Fingerprint{end_ - 1, last_sent_->hash, last_sent_->has_value};
 }
 
 bool ChangelogRepair::step() {
@@ -147,7 +147,7 @@ bool ChangelogRepair::send_gathered() {
     const RecordBuffer::View record = gathered_[sent_];
     if (producer_->send(topic, place.partition, record, {}, &end_) != kafka::Producer::Sent::taken)
       return false;
-    if (sent_ + 1 == gathered_.size()) last_hash_ = Fingerprint::hash_of(record.key, record.value);
+    if (sent_ + 1 == gathered_.size()) last_sent_ = Fingerprint::of(0, record.key, record.value);
   }
   gathered_ = {};
   sent_ = 0;

@@ -64,7 +64,7 @@ class ChangelogRepair {
 
   RecordBuffer gathered_;
   std::size_t sent_ = 0;
-  std::optional<std::uint64_t> last_hash_;
+  std::optional<Fingerprint> last_sent_;
   std::int64_t end_;
   bool is_done_ = false;
   /// Last, since it refers to `end_`.

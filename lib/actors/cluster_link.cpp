@@ -184,8 +184,6 @@ void ClusterLink::leave(bool is_clean) {
     member_.step(-1, steady_now());
   }
   producer_->flush(call_timeout);
-  reader_.reset();
-  runtime_.clients->group().leave(call_timeout);
 }
 
 void ClusterLink::append(cluster::LogRecord record) {

@@ -20,6 +20,8 @@ Election::Election(Runtime& runtime, const Errands& errands, std::function<void(
   check_pace_.rest(check_interval);
 }
 
+Election::~Election() { runtime_.clients->group().leave(call_timeout); }
+
 std::optional<kafka::Group::Change> Election::step() {
   kafka::Group& group = runtime_.clients->group();
   const auto change = group.poll();

@@ -14,6 +14,10 @@ class Election {
  public:
   /// Joins the group.
   Election(Runtime& runtime, const Errands& errands, std::function<void()> wake);
+  Election(const Election&) = delete;
+  Election& operator=(const Election&) = delete;
+  /// Leaves it, and so lets go of `wake`.
+  ~Election();
 
   /// Empty unless a rebalance has ended.
   std::optional<kafka::Group::Change> step();

@@ -41,10 +41,11 @@ void LogFollower::close() {
 
 void LogFollower::verify(InputBatch& batch) {
   if (!unverified_ || reader_->position() <= unverified_->offset) return;
-  // If the record is missing, compaction has taken it, and nothing can be told.
-  if (!batch.records.empty() && batch.records[0].offset == unverified_->offset) {
-    is_foreign =
-        Fingerprint::hash_of(batch.records[0].key, batch.records[0].value) != unverified_->hash;
+  if (batch.records.empty()) {
+    // Compaction takes a value only for a later record, and there is none.
+    is_foreign = unverified_->has_value;
+  } else if (const InputRecord& first = batch.records[0]; first.offset == unverified_->offset) {
+    is_foreign = Fingerprint::of(first.offset, first.key, first.value).hash != unverified_->hash;
   }
   unverified_.reset();
   std::erase_if(batch.records, [&](const auto& record) { return record.offset < position(); });
@@ -77,7 +78,7 @@ void LogFollower::take(RecordBuffer& changes) {
   if (batch.records.empty()) return;
   const InputRecord& last = batch.records.back();
   state_.set_last_record(store, place.partition,
-                         {last.offset, Fingerprint::hash_of(last.key, last.value)});
+                         Fingerprint::of(last.offset, last.key, last.value));
   std::int64_t keyless = 0;
   for (const InputRecord& record : batch.records) {
     if (record.key) {

@@ -1,5 +1,7 @@
 #include "actors/output_channel.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 #include <thread>
@@ -211,6 +213,9 @@ void OutputChannel::give_up(const std::vector<kafka::Refusal>& refusals) {
   // A deleted topic shows as any of several errors, time-outs among them.
   std::set<std::string> topics;
   for (const kafka::Refusal& each : refusals) topics.insert(each.topic);
+  if (runtime_.config.exactly_once()) {
+    producer_->check_transaction_failure(fmt::format("write to {}", fmt::join(topics, " or ")));
+  }
   for (const std::string& topic : topics) {
     try {
       require_topic(runtime_, *runtime_.clients->admin(), topic);

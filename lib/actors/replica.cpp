@@ -120,8 +120,7 @@ bool Replica::settle_lost_changelogs() {
     } else {
       throw Error{fmt::format(
           "{}. No local files were changed. {} lost.state.action=rewrite to write it again from "
-          "there, or "
-          "set lost.state.action=skip to accept the loss",
+          "there, or set lost.state.action=skip to accept the loss",
           loss,
           can_rewrite
               ? "This process has the committed state: set"
@@ -339,7 +338,7 @@ void Replica::add_committed(const Committed& committed, std::int64_t lineage) {
     if (!changes.empty() && end > log.position()) {
       const RecordBuffer::View last = changes[changes.size() - 1];
       state_->set_last_record(log.store, log.place.partition,
-                              {end - 1, Fingerprint::hash_of(last.key, last.value)});
+                              Fingerprint::of(end - 1, last.key, last.value));
     }
     state_->advance(log.store, log.place.partition, end);
     state_->mark_caught_up(log.store, system_now());

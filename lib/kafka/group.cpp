@@ -110,11 +110,13 @@ void Group::commit(const CommittedOffsets& offsets, Duration timeout) {
                               nullptr, nullptr),
         "commit offsets");
   const Event reply{rd_kafka_queue_poll(replies.get(), to_int(timeout))};
-  check(reply ? rd_kafka_event_error(reply.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT, "commit offsets");
+  if (!reply) return check(RD_KAFKA_RESP_ERR__TIMED_OUT, "commit offsets");
+  // A partition's own error first, since it names the topic.
   const auto* results = rd_kafka_event_topic_partition_list(reply.get());
   for (int i = 0; results != nullptr && i < results->cnt; ++i) {
     check(results->elems[i].err, fmt::format("commit an offset of {}", results->elems[i].topic));
   }
+  check(rd_kafka_event_error(reply.get()), "commit offsets");
 }
 
 }  // namespace weir::detail::kafka

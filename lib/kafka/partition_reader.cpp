@@ -53,7 +53,8 @@ struct PartitionReader::Fetcher {
     rd_kafka_queue_cb_event_enable(
         queue.get(), [](rd_kafka_t*, void* self) { static_cast<PartitionReader*>(self)->wake_(); },
         &reader);
-    if (rd_kafka_consume_start_queue(topic, partition, reader.position_, queue.get()) != 0) {
+    const std::int64_t offset = reader.corrupt_ ? reader.corrupt_->middle() : reader.position_;
+    if (rd_kafka_consume_start_queue(topic, partition, offset, queue.get()) != 0) {
       check(rd_kafka_last_error(), "read " + reader.place_.name());
     }
   }
@@ -90,6 +91,27 @@ void PartitionReader::fetch_in(Lane lane) {
   has_read_ = is_at_end_ = false;
 }
 
+void PartitionReader::narrow_corrupt_batch(const rd_kafka_message_t& message) {
+  CorruptBatch& batch = corrupt_.value();
+  if (message.err == RD_KAFKA_RESP_ERR__BAD_MSG) {
+    (message.offset == batch.start ? batch.inside : batch.beyond) = batch.middle();
+  } else if (message.err == RD_KAFKA_RESP_ERR_NO_ERROR ||
+             message.err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+    batch.beyond = batch.middle();
+  } else {
+    on_error(message);
+  }
+}
+
+void PartitionReader::fetch_past_corrupt_batch() {
+  if (corrupt_ && corrupt_->middle() == corrupt_->inside) {
+    position_ = corrupt_->beyond;
+    corrupt_.reset();
+  }
+  const Lane lane = std::exchange(fetcher_, nullptr)->lane;
+  fetch_in(lane);
+}
+
 void PartitionReader::note_progress(std::size_t records, std::size_t bytes) {
   const auto [most_records, most_bytes] = consumer_.queue_limit();
   const std::size_t queueful = std::min(most_records, most_bytes / ((bytes / records) + 1) + 1);
@@ -123,8 +145,11 @@ void PartitionReader::on_error(const rd_kafka_message_t& message) {
                     std::max(message.offset, position_), text);
     // What the broker itself cannot read, no client can get past.
     const bool can_skip = message.err == RD_KAFKA_RESP_ERR__BAD_MSG && !on_damage_.setting.empty();
-    if (can_skip && on_damage_.is_skipped)
+    if (can_skip && on_damage_.is_skipped) {
+      const std::int64_t inside = std::max(message.offset, position_);
+      corrupt_ = {message.offset, inside, std::max(high_watermark(), inside + 1)};
       return log.warning("{}. Going on without that batch", damage);
+    }
     throw KafkaError{
         fmt::format("{}. Have a sound replica lead that partition{}", damage,
                     can_skip ? fmt::format(", or set {}=skip to go on without that batch",
@@ -157,7 +182,9 @@ InputBatch PartitionReader::poll(std::size_t limit) {
   batch.records.reserve(messages->list.size());
   std::size_t bytes = 0;
   for (const rd_kafka_message_t* message : messages->list) {
-    if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+    if (corrupt_) {
+      narrow_corrupt_batch(*message);
+    } else if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
       if (message->offset < position_ || is_out_of_range_) continue;
       append_record(*message, batch.records);
       position_ = message->offset + 1;
@@ -170,18 +197,26 @@ InputBatch PartitionReader::poll(std::size_t limit) {
     } else {
       on_error(*message);
     }
+    if (!corrupt_) continue;
+    if (!is_out_of_range_) fetch_past_corrupt_batch();
+    return batch;
   }
   if (needs_nudges()) nudge_if_room(waiting, limit, bytes);
   if (!batch.records.empty() && !is_out_of_range_) note_progress(batch.records.size(), bytes);
   return batch;
 }
 
-std::optional<std::int64_t> PartitionReader::lag() const {
-  if (is_at_end_ && fetcher_->waiting() == 0) return 0;
+std::int64_t PartitionReader::high_watermark() const {
   std::int64_t low = 0;
   std::int64_t high = -1;
   rd_kafka_get_watermark_offsets(fetcher_->client, place_.topic.c_str(), place_.partition, &low,
                                  &high);
+  return high;
+}
+
+std::optional<std::int64_t> PartitionReader::lag() const {
+  if (is_at_end_ && fetcher_->waiting() == 0) return 0;
+  const std::int64_t high = high_watermark();
   // A mark below the position is left over from an earlier reader.
   if (high < position_ || (high == position_ && !has_read_)) return std::nullopt;
   return high - position_;

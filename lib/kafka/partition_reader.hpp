@@ -51,7 +51,21 @@ class PartitionReader {
  private:
   struct Fetcher;
 
+  /// librdkafka tells where a corrupt batch starts, and cannot get past it. So its end is found by
+  /// bisection: a fetch from any offset in it meets the same fault.
+  struct CorruptBatch {
+    [[nodiscard]] std::int64_t middle() const { return inside + ((beyond - inside) / 2); }
+
+    std::int64_t start;
+    std::int64_t inside;
+    std::int64_t beyond;
+  };
+
   void fetch_in(Consumer::Lane lane);
+  [[nodiscard]] std::int64_t high_watermark() const;
+  /// Takes the first answer to a fetch from the middle of what may be the corrupt batch.
+  void narrow_corrupt_batch(const rd_kafka_message_s& message);
+  void fetch_past_corrupt_batch();
   void on_error(const rd_kafka_message_s& message);
   /// These two change lanes, when the reader has fallen far behind and when it has caught up.
   void note_progress(std::size_t records, std::size_t bytes);
@@ -70,6 +84,7 @@ class PartitionReader {
   bool is_drained_ = false;
   bool is_out_of_range_ = false;
   std::optional<std::int64_t> truncated_at_;
+  std::optional<CorruptBatch> corrupt_;
   std::size_t last_taken_ = 0;
   std::size_t bytes_since_nudge_ = 0;
   bool was_full_ = false;

@@ -149,6 +149,14 @@ void Producer::begin_transaction() {
   check_transaction(rd_kafka_begin_transaction(handle_.get()), "begin a transaction");
 }
 
+void Producer::check_transaction_failure(std::string_view action) {
+  // Refused in any case, but by a failed transaction with its own error.
+  const Owned<rd_kafka_error_t, rd_kafka_error_destroy> error{
+      rd_kafka_begin_transaction(handle_.get())};
+  if (!error || is_retriable(rd_kafka_error_code(error.get()))) return;
+  throw PermanentError{explain(rd_kafka_error_code(error.get()), action, nullptr)};
+}
+
 void Producer::send_offsets(const CommittedOffsets& offsets, const std::string& group,
                             Duration timeout) {
   // With no member id or generation, so that a rebalance aborts nothing.

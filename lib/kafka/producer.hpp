@@ -65,6 +65,9 @@ class Producer {
   void begin_transaction();
   void send_offsets(const CommittedOffsets& offsets, const std::string& group, Duration timeout);
   void commit_transaction(Duration timeout);
+  /// Throws PermanentError if the open transaction has failed for good. Its records are only
+  /// reported as purged. `action` says what they were for.
+  void check_transaction_failure(std::string_view action);
 
  private:
   void on_delivery(const rd_kafka_message_s& message);

@@ -14,9 +14,9 @@ constexpr std::uint32_t state_format = 1;
 
 }  // namespace
 
-std::uint64_t Fingerprint::hash_of(NullableBytes key, NullableBytes value) {
-  return XXH64(value.value_or("").data(), size_of(value),
-               XXH64(key.value_or("").data(), size_of(key), value ? 1 : 0));
+Fingerprint Fingerprint::of(std::int64_t offset, NullableBytes key, NullableBytes value) {
+  const std::uint64_t seed = XXH64(key.value_or("").data(), size_of(key), value ? 1 : 0);
+  return {offset, XXH64(value.value_or("").data(), size_of(value), seed), value.has_value()};
 }
 
 std::string encode(const LocalMetadata& metadata) {
@@ -36,6 +36,7 @@ std::string encode(const LocalMetadata& metadata) {
       auto& added = (*out.mutable_last_records())[partition];
       added.set_offset(last.offset);
       added.set_hash(last.hash);
+      added.set_has_value(last.has_value);
     }
     for (const TrimMark& mark : store.trim_marks) {
       auto& added = *out.add_trim_marks();
@@ -64,7 +65,7 @@ LocalMetadata decode_local_metadata(std::string_view bytes, std::string_view pla
              in.sequence(),
              timestamp(in.caught_up_at())};
     for (const auto& [partition, last] : in.last_records()) {
-      store.last_records[partition] = {last.offset(), last.hash()};
+      store.last_records[partition] = {last.offset(), last.hash(), last.has_value()};
     }
     for (const auto& mark : in.trim_marks()) {
       store.trim_marks.push_back({mark.clock(), mark.offset()});

@@ -18,10 +18,11 @@ struct TrimMark {
 };
 
 struct Fingerprint {
-  static std::uint64_t hash_of(NullableBytes key, NullableBytes value);
+  static Fingerprint of(std::int64_t offset, NullableBytes key, NullableBytes value);
 
   std::int64_t offset = 0;
   std::uint64_t hash = 0;
+  bool has_value = false;
 };
 
 struct StoreMetadata {

@@ -58,7 +58,9 @@ def java(
 ) -> dict[str, list[str]]:
     """One run serves all the chosen tests, since the JVM is slow to warm up."""
     chosen = [item.name for item in request.session.items]
-    names = [name for name in INPUTS | DIFFERENCES if any(item.endswith(f"[{name}]") for item in chosen)]
+    names = [
+        name for name in INPUTS | DIFFERENCES if any(item.endswith(f"[{name}]") for item in chosen)
+    ]
     return run(reference_command("Conformance", str(tmp_path_factory.mktemp("streams"))), names)
 
 

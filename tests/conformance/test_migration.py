@@ -79,9 +79,7 @@ Runner = Callable[[App, dict[str, str]], None]
     [(run_java, run_weir), (run_weir, run_java, run_weir)],
     ids=["java-weir", "weir-java-weir"],
 )
-@pytest.mark.parametrize(
-    "guarantee", ["at_least_once", "exactly_once_v2"]
-)
+@pytest.mark.parametrize("guarantee", ["at_least_once", "exactly_once_v2"])
 def test_the_result_equals_an_uninterrupted_run(
     kafka: Kafka, apps: Apps, runners: tuple[Runner, ...], guarantee: str
 ) -> None:

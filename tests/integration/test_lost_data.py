@@ -92,11 +92,12 @@ def test_a_corrupt_batch_can_be_passed_over_by_a_setting(
     kafka: Kafka, apps: Apps, cluster: Cluster
 ) -> None:
     app = apps.probe("copy")
-    for value in (b"first", b"second", b"third"):
-        kafka.write("in", [Record(b"k", value)])
+    for batch in ([b"first"], [b"second", *[b"in its batch"] * 20], [b"third"], [b"fourth"] * 9):
+        kafka.write("in", [Record(b"k", value) for value in batch])
     replace_in_place(first_segment(cluster, "in"), b"second", b"sekond")
     assert app.run(SKIP_INPUT).said("warning", "corrupt", "offset 1")
-    assert values(kafka) == ["first", "third"]
+    # The producer may have put some of those into a batch of their own.
+    assert [v for v in values(kafka) if v != "in its batch"] == ["first", "third", *["fourth"] * 9]
 
 
 def test_a_corrupt_changelog_is_not_restored(kafka: Kafka, apps: Apps, cluster: Cluster) -> None:
@@ -201,7 +202,9 @@ def test_a_standby_takes_over_from_the_last_commit_without_a_rebuild(
         fleet.wait_for_reports(2)
         active.kill()
     fleet.wait_for_commit()
-    assert {key: counts[-1] for key, counts in fleet.counts().items()} == dict.fromkeys(fleet.expected(), 2)
+    assert {key: counts[-1] for key, counts in fleet.counts().items()} == dict.fromkeys(
+        fleet.expected(), 2
+    )
     assert restores(standby)[0] == range(3, 3)
     assert not standby.said("rebuilding")
 

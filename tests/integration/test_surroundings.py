@@ -48,7 +48,9 @@ class Scene:
         self.kafka.write("in", [Record(key, b"", partition=0) for key in KEYS * rounds])
 
     def launch(self, settings: Settings | None = None, *arguments: str) -> Process:
-        self._runs.append(self.app.launch(*arguments, settings={**self.settings, **(settings or {})}))
+        self._runs.append(
+            self.app.launch(*arguments, settings={**self.settings, **(settings or {})})
+        )
         return self._runs[-1]
 
     def stop_and_feed(self) -> None:
@@ -88,7 +90,9 @@ class Scene:
         assert counts == {(k, n + 1) for k, total in self._expected.items() for n in range(total)}
 
 
-def lacking(right: str, name: Callable[[Scene], str], kind: str = "topic") -> Callable[[Scene], None]:
+def lacking(
+    right: str, name: Callable[[Scene], str], kind: str = "topic"
+) -> Callable[[Scene], None]:
     def fault(scene: Scene) -> None:
         scene.stop_and_feed()
         login = {
@@ -96,7 +100,9 @@ def lacking(right: str, name: Callable[[Scene], str], kind: str = "topic") -> Ca
             **scene.cluster.security.client_settings(),
         }
         with scene.kafka.denying(right, name(scene), kind):
-            scene.check_refuses(login, f"the {right} right", name(scene) if kind == "topic" else kind)
+            scene.check_refuses(
+                login, f"the {right} right", name(scene) if kind == "topic" else kind
+            )
         scene.check_right(login)
         scene.check_no_output_is_missing()
 
@@ -247,7 +253,9 @@ CELLS = [
 SHORT_FORM = [CELLS[1], CELLS[2], CELLS[3]]
 
 
-@pytest.mark.parametrize(("policy", "guarantee"), CELLS if os.environ.get("WEIR_ALL_FAULTS") else SHORT_FORM)
+@pytest.mark.parametrize(
+    ("policy", "guarantee"), CELLS if os.environ.get("WEIR_ALL_FAULTS") else SHORT_FORM
+)
 @pytest.mark.parametrize("fault", FAULTS)
 def test_it_recovers_or_names_the_cause_and_is_right_after_the_cure(
     apps: Apps, cluster: Cluster, fault: str, policy: str, guarantee: str

@@ -31,6 +31,7 @@ class Emitter : public stock::TableOutputs<Key, Total> {
     if (this->changes.is_wired() || holds_previous()) assign(previous_, total);
   }
   void note_value(const Total* total) {
+    is_erased_ = total == nullptr;
     if (emit_ == Emit::each_update) assign(value_, total);
   }
   void publish(const Key& key, Timestamp time, Timestamp previous_time = no_time) {
@@ -39,7 +40,9 @@ class Emitter : public stock::TableOutputs<Key, Total> {
     } else if (holds_previous()) {
       Held& row =
           held().try_emplace(bytes_of(key), Held{key, previous_, previous_time}).first->second;
-      row.time = time;
+      // Only an erasure's time is needed. This is not undone if its record is skipped, but then
+      // the row is back in the store, and a later erasure sets it again.
+      if (is_erased_ && previous_) row.time = time;
       row.is_due = true;
     }
   }
@@ -98,6 +101,7 @@ class Emitter : public stock::TableOutputs<Key, Total> {
   Emit emit_;
   Serde<Key> key_;
   bool may_erase_;
+  bool is_erased_ = false;
   std::optional<Total> value_;
   std::optional<Total> previous_;
   Context* context_ = nullptr;
