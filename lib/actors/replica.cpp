@@ -63,7 +63,7 @@ void Replica::measure(const LogExtents& extents, CommittedHistory committed) {
   committed_ = std::move(committed);
   for (Log& log : logs_) {
     log.extent = extents.at(log.place);
-    log.limit = committed_.limit(log.place.topic);
+    set_limit(log);
     log.planned_repair.reset();
     log.repair.reset();
     log.is_repaired = log.is_replaced = false;
@@ -74,8 +74,14 @@ void Replica::raise_limits(CommittedHistory committed) {
   committed_ = std::move(committed);
   for (Log& log : logs_) {
     if (log.limit && log.position() >= *log.limit) state_->mark_caught_up(log.store, system_now());
-    log.limit = committed_.limit(log.place.topic);
+    set_limit(log);
   }
+}
+
+void Replica::set_limit(Log& log) const {
+  log.limit = committed_.limit(log.place.topic);
+  // If retention has passed the committed end, what lies beyond is all that is left of the store.
+  if (log.limit && *log.limit < log.extent.start) log.limit.reset();
 }
 
 bool Replica::holds_commit(const Log& log) const {

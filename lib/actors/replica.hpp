@@ -90,6 +90,7 @@ class Replica {
 
   [[nodiscard]] std::optional<std::string> why_lost(const Log& log) const;
   [[nodiscard]] bool holds_commit(const Log& log) const;
+  void set_limit(Log& log) const;
   void check(Log& log);
   void rebuild(std::size_t store, std::string_view why);
   void start_reading(Log& log, bool is_restoring);

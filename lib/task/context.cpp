@@ -6,6 +6,7 @@
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "task/dataflow.hpp"
+#include "weir/detail/undo.hpp"
 
 namespace weir {
 namespace {
@@ -71,6 +72,12 @@ void Context::on_idle(std::function<void()> callback) {
 bool Context::run_isolated(const detail::RowPart& key, const detail::RowPart& value, Timestamp time,
                            const std::function<void()>& work) {
   return detail::run_isolated(site_->core, site_->node, key, value, time, work);
+}
+
+bool detail::is_undoable(const Context& context) { return Access::site(context).core.is_undoable; }
+
+void detail::on_undo(const Context& context, std::function<void()> restore) {
+  Access::site(context).core.undo_log.on_undo(std::move(restore));
 }
 
 void Context::request_commit() { site_->core.is_commit_requested = true; }

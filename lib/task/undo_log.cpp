@@ -7,7 +7,7 @@ void UndoLog::begin() {
   if (!marks_.empty()) stores_.begin_unit();
   environment.ledger.is_undoable = true;
   marks_.push_back({output_.size(), totals_.written, environment.expired_writes, numbers_.size(),
-                    drops_.size()});
+                    drops_.size(), restores_.size()});
   for (auto& [name, number] : saved_) numbers_.emplace_back(&number, number);
 }
 
@@ -24,6 +24,7 @@ void UndoLog::undo() {
   for (; drops_.size() > mark.drops; drops_.pop_back()) {
     if (--drops_.back()->second == 0) totals_.dropped.erase(drops_.back());
   }
+  for (; restores_.size() > mark.restores; restores_.pop_back()) restores_.back()();
   end(false);
 }
 
@@ -34,6 +35,11 @@ void UndoLog::end(bool is_kept) {
   if (!is_kept) stores_.undo();
   stores_.environment().ledger.is_undoable = false;
   drops_.clear();
+  restores_.clear();
+}
+
+void UndoLog::on_undo(std::function<void()> restore) {
+  if (!marks_.empty()) restores_.push_back(std::move(restore));
 }
 
 void UndoLog::drop(std::string_view reason) {

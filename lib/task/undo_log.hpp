@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -26,6 +27,8 @@ class UndoLog {
 
   /// Counts a drop as a part of the present unit.
   void drop(std::string_view reason);
+  /// For what the present unit has changed outside the stores.
+  void on_undo(std::function<void()> restore);
 
  private:
   struct Mark {
@@ -34,6 +37,7 @@ class UndoLog {
     std::int64_t expired_writes;
     std::size_t numbers;
     std::size_t drops;
+    std::size_t restores;
   };
 
   void end(bool is_kept);
@@ -45,6 +49,7 @@ class UndoLog {
   std::vector<Mark> marks_;
   std::vector<std::pair<std::int64_t*, std::int64_t>> numbers_;
   std::vector<decltype(Totals::dropped)::iterator> drops_;
+  std::vector<std::function<void()>> restores_;
 };
 
 }  // namespace weir::detail

@@ -31,7 +31,6 @@ class Hold final : public Processor<Text, Text> {
   void process(const Record& record) override {
     has_work_ = true;
     out.forward(record.key(), record.value());
-    if (record.value() == "announce") std::cout << "announce\n" << std::flush;
     if (record.value() == "spoiled") throw Error{"spoiled"};
   }
 

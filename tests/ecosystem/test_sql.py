@@ -243,11 +243,13 @@ def test_nothing_is_appended_before_the_first_commit(
 ) -> None:
     app = probe(apps, postgres)
     feed_large(kafka)
-    with relay.losing(Api.OFFSET_COMMIT):
+    with relay.losing(Api.OFFSET_COMMIT) as loss:
         process = app.start({**SKIP, **relay.settings})
-        feed(kafka, [("last", "announce")])
-        process.wait_until(lambda: "announce" in process.stdout, "the last record")
-        assert postgres.pairs() == []
+        process.wait_until(lambda: loss.count > 20, "many tries at a commit")
+        process.stop(signal.SIGKILL)
+    assert postgres.pairs() == []
+    app.run(SKIP)
+    assert postgres.run('SELECT count(*) FROM "order"') == [(60,)]
 
 
 @pytest.mark.parametrize(("given", "used"), [("off", "on"), ("remote_apply", "remote_apply")])

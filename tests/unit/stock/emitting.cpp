@@ -93,6 +93,22 @@ TEST_CASE("at a commit, only sessions that were emitted before are erased") {
   CHECK(pairs(rig.out) == Lines{"a[1,2]=2", "a[1,2]=erased", "a[1,4]=4"});
 }
 
+TEST_CASE("at a commit, a session that has changed and then expired is not erased") {
+  Topology topology;
+  write_counts(texts(topology)
+                   .group_by_key()
+                   .windowed_by(Sessions{10ms, 1s})
+                   .count("n", {.emit = Emit::at_commit}));
+  Rig rig{topology, {.commit_each_record = false}};
+  rig.write("a", 1);
+  rig.write("a", 5);
+  rig.driver.commit();
+  rig.write("a", 3);
+  rig.write("b", 9000);
+  rig.driver.commit();
+  CHECK(pairs(rig.out) == Lines{"a[1,5]=2", "a[1,5]=3", "b[9000,9000]=1"});
+}
+
 TEST_CASE("a jump in time loses no window that is emitted on close, and the end closes the rest") {
   const auto check = [](auto windows, const Lines& after_jump, const Lines& at_end) {
     Topology topology;

@@ -1,6 +1,7 @@
 #include <google/protobuf/struct.pb.h>
 
 #include <map>
+#include <numeric>
 #include <random>
 
 #include "../api/support.hpp"
@@ -196,11 +197,18 @@ TEST_CASE("records with one Protobuf key that holds a map are one group") {
       .count("counts")
       .to("out", keys, serde::int64);
   TestDriver driver{topology};
-  google::protobuf::Struct labels;
+  // Messages that are strung together merge, so each is one entry of the map.
+  Lines entries;
+  std::mt19937 random{23};
   for (std::int64_t size = 1; size <= 20; ++size) {
-    (*labels.mutable_fields())["label-" + show(size)].set_number_value(1);
-    const std::string bytes = labels.SerializeAsString();
-    for (int record = 0; record < 10; ++record) text_topic(driver, "in").write(bytes, "v");
+    google::protobuf::Struct label;
+    (*label.mutable_fields())["label-" + show(size)].set_string_value("x");
+    entries.push_back(label.SerializeAsString());
+    for (int record = 0; record < 10; ++record) {
+      std::ranges::shuffle(entries, random);
+      text_topic(driver, "in")
+          .write(std::accumulate(entries.begin(), entries.end(), std::string{}), "v");
+    }
   }
   std::vector<std::int64_t> counts;
   for (const auto& [key, count] : final_rows(driver, "out", serde::int64)) counts.push_back(count);

@@ -1,6 +1,8 @@
 // Under `skip` and `dead_letter`, the output equals that of a clean run less the poisoned rows.
 
+#include <absl/strings/escaping.h>
 #include <map>
+
 #include <random>
 #include <stdexcept>
 
@@ -293,9 +295,15 @@ Outcome run(const StepUnderTest& step, const std::string& policy, unsigned seed,
 constexpr unsigned seeds = 12;
 constexpr auto no_row = [](const std::string&) { return false; };
 
+/// A windowed key has zero bytes, at which a failure's report would end.
+Lines readable(Lines rows) {
+  for (std::string& row : rows) row = absl::CEscape(row);
+  return rows;
+}
+
 void check_outcome(const std::string& policy, const Outcome& poisoned, const Lines& rows,
                    const Lines& keys) {
-  CHECK(poisoned.rows == rows);
+  CHECK(readable(poisoned.rows) == readable(rows));
   CHECK(poisoned.failures == std::ssize(keys));
   CHECK(poisoned.letters == (policy == "dead_letter" ? keys : Lines{}));
 }

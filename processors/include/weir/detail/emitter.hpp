@@ -2,8 +2,10 @@
 
 #include <optional>
 #include <string>
+#include <tuple>
 
 #include "weir/detail/store_topic.hpp"
+#include "weir/detail/undo.hpp"
 #include "weir/serde.hpp"
 #include "weir/stock/aggregator.hpp"
 #include "weir/stock/table.hpp"
@@ -38,12 +40,7 @@ class Emitter : public stock::TableOutputs<Key, Total> {
     if (emit_ == Emit::each_update) {
       this->forward_row(key, value_, unless_null(previous_), time);
     } else if (holds_previous()) {
-      Held& row =
-          held().try_emplace(bytes_of(key), Held{key, previous_, previous_time}).first->second;
-      // Only an erasure's time is needed. This is not undone if its record is skipped, but then
-      // the row is back in the store, and a later erasure sets it again.
-      if (is_erased_ && previous_) row.time = time;
-      row.is_due = true;
+      hold(key, time, previous_time);
     }
   }
 
@@ -53,11 +50,11 @@ class Emitter : public stock::TableOutputs<Key, Total> {
     publish(key, time);
   }
 
-  /// Forwards a scan of the store. `exists` tells whether a key is still in it.
-  template <class Range, class Exists>
-  void forward_all(Range rows, Exists exists) {
+  /// Forwards the erasures that are held, and a scan of the store.
+  template <class Range>
+  void forward_all(Range rows) {
     for (auto& [bytes, row] : held()) {
-      if (!row.is_due || !row.previous || exists(row.key)) continue;
+      if (!row.is_due || !row.previous || !row.is_erased) continue;
       value_.reset();
       forward_alone(row.key, row.time, &row);
     }
@@ -78,6 +75,23 @@ class Emitter : public stock::TableOutputs<Key, Total> {
   using Held = typename UnsentChanges<Key, Total>::Held;
 
   auto& held() { return Access::inner(*this).held; }
+
+  void hold(const Key& key, Timestamp time, Timestamp previous_time) {
+    const auto [entry, is_new] =
+        held().try_emplace(bytes_of(key), Held{key, previous_, previous_time});
+    Held& row = entry->second;
+    if (is_undoable(*context_)) {
+      on_undo(*context_, [this, bytes = entry->first, was_absent = is_new,
+                          before = std::tuple{row.time, row.is_erased, row.is_due}] {
+        if (was_absent) return void(held().erase(bytes));
+        Held& restored = held().at(bytes);
+        std::tie(restored.time, restored.is_erased, restored.is_due) = before;
+      });
+    }
+    row.time = time;
+    row.is_erased = is_erased_;
+    row.is_due = true;
+  }
 
   bool forward_alone(const Key& key, Timestamp time, Held* before) {
     const bool is_sent = context_->isolate(key, value_, time, [&] {

@@ -22,6 +22,7 @@ struct UnsentChanges {
     std::optional<Value> previous;
     Timestamp previous_time = no_time;
     Timestamp time = {};
+    bool is_erased = false;
     bool is_due = true;
     bool was_left_out = false;
   };

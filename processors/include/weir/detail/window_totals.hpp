@@ -24,12 +24,12 @@ class WindowTotals : public Processor<InputKey, Value>,
     this->init_emitter(context);
     time_.init(context, [this] { emit_closed(); });
     if (this->emit() == Emit::at_commit) {
-      context.before_commit([this] { forward(totals_.changed()); });
+      context.before_commit([this] { this->forward_all(totals_.changed()); });
     } else if (this->emit() == Emit::on_close) {
       // Kafka Streams keeps the same number under the same name.
       emitted_.init(context, std::string{context.name()});
       if (emitted_.get() != no_time) time_.raise(emitted_.get() + shape_.delay);
-      context.at_end([this] { forward(totals_.fetch_all(first_open(emitted_.get()))); });
+      context.at_end([this] { this->forward_all(totals_.fetch_all(first_open(emitted_.get()))); });
     }
   }
 
@@ -86,23 +86,13 @@ class WindowTotals : public Processor<InputKey, Value>,
     if (this->emit() != Emit::on_close || closing <= emitted_.get()) return;
     const Timestamp from = std::max(first_open(emitted_.get()), Timestamp{});
     const Timestamp to = first_open(closing) - Duration{1};
-    if (may_have_windows(from, to)) forward(totals_.fetch_all(from, to));
+    if (may_have_windows(from, to)) this->forward_all(totals_.fetch_all(from, to));
     emitted_.raise(closing);
   }
 
   /// Spares a scan where no window can lie.
   [[nodiscard]] virtual bool may_have_windows(Timestamp from, Timestamp to) const {
     return from <= to;
-  }
-
-  void forward(typename Totals::Range windows) {
-    this->forward_all(std::move(windows), [&](const Windowed<Group>& key) {
-      if constexpr (std::same_as<Totals, SessionStore<Group, Total>>) {
-        return totals_.get(key.key, key.window).has_value();
-      } else {
-        return true;
-      }
-    });
   }
 
   Totals totals_;

@@ -25,9 +25,7 @@ class KeyedTotals : public Emitter<Key, Total> {
     Access::inner(*this).attach_to(totals_);
     if (this->emit() == Emit::on_close) throw UsageError{"only windows can be emitted on close"};
     if (this->emit() != Emit::at_commit) return;
-    context.before_commit([this] {
-      this->forward_all(totals_.changed(), [&](const Key& key) { return totals_.contains(key); });
-    });
+    context.before_commit([this] { this->forward_all(totals_.changed()); });
   }
 
   void change(const Key& key, const Value* added, const Value* removed) {
