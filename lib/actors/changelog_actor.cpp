@@ -41,6 +41,7 @@ void ChangelogActor::handle(ChangelogMessage& message) {
 }
 
 void ChangelogActor::on_exception(const std::exception_ptr& error) {
+  if (replica_) cancel_purges();
   replica_.reset();
   runtime_.meter.forget(this);
   coordinator_.send(CopyClosed{task_, error});
@@ -51,10 +52,17 @@ void ChangelogActor::take_role(Role role) {
   // A restore's repairs end with it; a standby's readers go on.
   if (std::exchange(role_, role) == Role::restoring) replica_->stop_reading();
   ++question_;
+  cancel_purges();
   runtime_.meter.forget(this);
   prepare_at_ = role_since_ = steady_now();
   task_actor_ = {};
   unflushed_seal_.reset();
+}
+
+void ChangelogActor::cancel_purges() {
+  for (const auto& places : {replica_->places(), runtime_.inputs_of(task_)}) {
+    for (const TopicPartition& place : places) runtime_.purge_list.forget(place);
+  }
 }
 
 void ChangelogActor::add(Committed& committed) {
@@ -85,17 +93,22 @@ void ChangelogActor::work() {
   const bool has_more = replica_->pump();
   if (replica_->has_lost_place() && !prepare_at_) prepare_at_ = steady_now();
   if (role_ == Role::restoring && !prepare_at_ && replica_->has_reached_ends()) hand_over();
-  const bool is_held_back = role_ == Role::standby && !prepare_at_ && replica_->is_held_back();
-  if (is_held_back) ask_for_limits();
+  const bool is_following = role_ == Role::standby && !prepare_at_;
+  const bool is_held_back = is_following && replica_->is_held_back();
+  if (is_held_back) {
+    ask_for_limits(200ms);
+  } else if (is_following && !runtime_.config.exactly_once() && replica_->lacks_limit()) {
+    // The last commit was another guarantee's or an older release's, or did not know the store.
+    ask_for_limits(2s);
+  }
   const bool is_clean = !replica_->state().is_dirty();
   const Instant due = replica_->flush_due();
   if (is_urgent_ || (is_clean && unflushed_seal_) || due <= steady_now()) flush();
 
   if (!inspections_.empty()) answer_inspections();
   gauge_->position = replica_->position();
-  const bool is_warm =
-      role_ == Role::standby && !prepare_at_ &&
-      (is_held_back || replica_->lag().value_or(INT64_MAX) <= runtime_.config.acceptable_lag);
+  const bool is_warm = is_following && (is_held_back || replica_->lag().value_or(INT64_MAX) <=
+                                                            runtime_.config.acceptable_lag);
   if (!gauge_->is_warm.exchange(is_warm) && is_warm) coordinator_.send(Wake{});
 
   if (has_more && !std::exchange(is_continuing_, true)) self().send(Wake{});
@@ -152,12 +165,12 @@ void ChangelogActor::prepare_standby(const Survey& survey) {
   replica_->read(false);
 }
 
-void ChangelogActor::ask_for_limits() {
+void ChangelogActor::ask_for_limits(Duration pause) {
   if (!limits_pace_.try_begin()) return alarm_at(limits_pace_.next());
   Errands{runtime_, actors_, self()}.run(
       [task = task_](Runtime& runtime) { return CommittedHistory{fetch_committed(runtime, task)}; },
-      [this, question = question_](const std::optional<CommittedHistory>& committed) {
-        limits_pace_.rest(200ms);
+      [this, pause, question = question_](const std::optional<CommittedHistory>& committed) {
+        limits_pace_.rest(pause);
         if (!committed || question != question_) return;
         if (committed->lineage() == replica_->state().metadata().lineage)
           return replica_->raise_limits(*committed);
@@ -183,6 +196,12 @@ void ChangelogActor::prepare_restore(Survey survey) {
     stream_time_ = std::max(stream_time_, start.position.metadata.partition_time);
     // A SQL sink would take the records at those offsets for ones that it has written.
     needs_new_lineage = needs_new_lineage || start.repeats_offsets;
+  }
+  if (survey.committed.empty() && survey.inputs.front().has_state) {
+    runtime_.config.log.warning(
+        "task {} has state in its changelogs, but no committed offset. If its offsets have expired "
+        "or were deleted, the input that the state came from counts again",
+        task_.name());
   }
   replica_->fill_from_sources(survey.inputs);
   needs_new_lineage = replica_->settle_lost_changelogs() || needs_new_lineage;

@@ -44,7 +44,8 @@ class ChangelogActor final : public Actor<ChangelogMessage> {
   void on_survey(Survey survey);
   void prepare_standby(const Survey& survey);
   void prepare_restore(Survey survey);
-  void ask_for_limits();
+  void ask_for_limits(Duration pause);
+  void cancel_purges();
   void hand_over();
   void warn_of_unlogged_gap();
   void answer_inspections();

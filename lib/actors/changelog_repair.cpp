@@ -141,7 +141,7 @@ bool ChangelogRepair::send_gathered() {
     throw Error{fmt::format("cannot repair {}: {}", place.name(),
                             producer_->take_refusals().front().reason)};
   }
-  if (!runtime_.config.exactly_once() && steady_now() > runtime_.lease_end.load()) return false;
+  if (steady_now() > runtime_.lease_end.load()) return false;
   const auto topic = producer_->topic(place.topic);
   for (; sent_ < gathered_.size(); ++sent_) {
     const RecordBuffer::View record = gathered_[sent_];

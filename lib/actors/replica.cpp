@@ -75,6 +75,8 @@ void Replica::raise_limits(CommittedHistory committed) {
   for (Log& log : logs_) {
     if (log.limit && log.position() >= *log.limit) state_->mark_caught_up(log.store, system_now());
     set_limit(log);
+    // A copy that had no limit may be ahead, and must wait for a later one.
+    if (log.limit && *log.limit < log.position()) log.limit.reset();
   }
 }
 
@@ -82,6 +84,13 @@ void Replica::set_limit(Log& log) const {
   log.limit = committed_.limit(log.place.topic);
   // If retention has passed the committed end, what lies beyond is all that is left of the store.
   if (log.limit && *log.limit < log.extent.start) log.limit.reset();
+  // Files of another lineage that lie beyond it show that a topology with other inputs has
+  // committed there since.
+  const std::int64_t lineage = state_->metadata().lineage;
+  if (log.limit && lineage != 0 && lineage != committed_.lineage() && *log.limit < log.position() &&
+      log.position() <= log.extent.end) {
+    log.limit.reset();
+  }
 }
 
 bool Replica::holds_commit(const Log& log) const {
@@ -148,6 +157,15 @@ void Replica::fill_from_sources(const std::vector<InputFacts>& inputs) {
         inputs, [&](const InputFacts& input) { return input.place.topic == topic; });
     if (source == inputs.end() || !source->committed || source->committed->offset == 0) continue;
     if (committed_.end(log.place.topic) && !committed_.is_outdated()) continue;
+    if (committed_.end(log.place.topic) > 0 && source->log.start > 0 &&
+        runtime_.config.lost_state != LostStateAction::skip) {
+      throw Error{fmt::format(
+          "another program has moved the offsets of store '{}', but {} has lost its records before "
+          "offset {}, so the store cannot be filled from it. If Kafka Streams has not run since "
+          "Weir did, set topology.optimization=none to keep the changelog. Or set "
+          "lost.state.action=skip to accept the loss",
+          name(log), source->place.name(), source->log.start)};
+    }
     const std::int64_t end = std::min(source->committed->offset, source->log.end);
     runtime_.config.log.info("filling {} from {}, up to offset {}", log.place.name(),
                              source->place.name(), end);
@@ -309,6 +327,10 @@ bool Replica::has_lost_place() const {
 }
 
 bool Replica::is_held_back() const { return std::ranges::any_of(logs_, &Log::is_held_back); }
+
+bool Replica::lacks_limit() const {
+  return std::ranges::any_of(logs_, [](const Log& log) { return !log.limit; });
+}
 
 bool Replica::is_repairing() const {
   return std::ranges::any_of(logs_, [](const Log& log) { return log.repair != nullptr; });

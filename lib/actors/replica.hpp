@@ -53,6 +53,7 @@ class Replica {
   /// A reader has fallen off its log: measure and read again.
   [[nodiscard]] bool has_lost_place() const;
   [[nodiscard]] bool is_held_back() const;
+  [[nodiscard]] bool lacks_limit() const;
   [[nodiscard]] bool is_repairing() const;
   [[nodiscard]] bool has_reached_ends() const;
   /// By topic, with what repairs have added.

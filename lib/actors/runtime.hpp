@@ -33,7 +33,14 @@ class PurgeList {
   /// For a purge that has failed.
   void put_back(const TopicPartition& place) {
     const std::scoped_lock lock{mutex_};
-    waiting_[place] = known_.at(place);
+    if (known_.contains(place)) waiting_[place] = known_.at(place);
+  }
+
+  /// For a partition whose task has ended: by its next start, the topic may be another.
+  void forget(const TopicPartition& place) {
+    const std::scoped_lock lock{mutex_};
+    known_.erase(place);
+    waiting_.erase(place);
   }
 
   kafka::Offsets take() {

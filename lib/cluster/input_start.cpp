@@ -49,7 +49,8 @@ InputStart choose_start(const Config& config, const InputFacts& input) {
         fmt::format(
             "the stores hold the effects of {} up to offset {}, but the group has no offset "
             "for it: the topic was re-created, or the offset expired or was deleted. If "
-            "the topic is the same, commit that offset again, or its records count twice",
+            "the topic is the same, commit that offset again (or the later one of a process that "
+            "has run the task since), or its records count twice",
             input.place.name(), input.processed),
         {input.processed}, input.log.start);
   }

@@ -88,6 +88,42 @@ def test_offsets_that_have_expired_do_not_make_the_input_count_twice(
     assert kafka.latest("out") == {b"k": int64(4)}
 
 
+def test_a_process_with_no_files_warns_of_state_without_offsets(kafka: Kafka, apps: Apps) -> None:
+    app = apps.probe("count")
+    kafka.write("in", numbered("", 3))
+    app.run()
+    kafka.forget_group(app.id)
+    app.lose_state()
+    assert app.run().said("warning", "0_0", "no committed offset", "counts again")
+
+
+def test_going_back_to_an_earlier_input_keeps_what_the_later_one_committed(
+    kafka: Kafka, apps: Apps
+) -> None:
+    app = apps.fault_probe("count")
+    later = replace(app, command=("fault-probe", "--topology", "count-other"))
+    kafka.create("other")
+    for version, topic in ((app, "in"), (later, "other"), (app, "in")):
+        kafka.write(topic, numbered("", 2))
+        version.run()
+    assert kafka.latest("out") == {b"k": int64(6)}
+
+
+def test_a_table_is_not_filled_from_a_source_that_has_lost_rows(kafka: Kafka, apps: Apps) -> None:
+    optimized = {"topology.optimization": "all"}
+    app = apps.fault_probe("enrich")
+    kafka.create("other")
+    kafka.write("other", [Record(b"a", b"gold"), Record(b"b", b"tin")])
+    kafka.write("in", [Record(b"a", b"order")])
+    app.run(optimized)
+    kafka.trim("other", 1)
+    kafka.commit(app.id, "in", 0, "")
+    refused = app.run(optimized, status=1)
+    assert refused.said("error", "'rows'", "topology.optimization=none", "lost.state.action=skip")
+    app.run()
+    assert values(kafka)[-1] == "order/gold"
+
+
 def test_a_corrupt_batch_can_be_passed_over_by_a_setting(
     kafka: Kafka, apps: Apps, cluster: Cluster
 ) -> None:

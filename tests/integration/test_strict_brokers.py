@@ -102,7 +102,7 @@ def test_tasks_that_wait_for_the_broker_hold_up_no_other_tasks_files(
     app = apps.probe("queried", partitions=128)
     kafka.create("other")
     endpoint = Endpoint()
-    kafka.create(app.changelog("counts"), partitions=128, settings={"cleanup.policy": "compact"})
+    app.run()
     kafka.write("in", [Record(b"k", b"", partition=0)])
     with kafka.pending_offsets(app.id, "in", range(1, 128)):
         process = app.launch(settings=endpoint.settings)

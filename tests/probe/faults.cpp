@@ -1,4 +1,4 @@
-// Topologies for the tests of faults. Each reads the topic "in", and writes "out".
+// Topologies for the tests of faults. Each reads the topic "in" or "other", and writes "out".
 
 #include <stdexcept>
 #include <string>
@@ -18,8 +18,8 @@ struct Choices {
 };
 
 /// Counts, in the last partition that "out" has.
-void count(Topology& topology, const Serde<std::int64_t>& stored) {
-  const auto in = topology.source("in", serde::string, serde::unit);
+void count(Topology& topology, const Serde<std::int64_t>& stored, const char* topic = "in") {
+  const auto in = topology.source(topic, serde::string, serde::unit);
   const auto store = topology.key_value_store("counts", serde::string, stored);
   topology.sink("out", topology.processor<Count>("counter", in, store).output(), serde::string,
                 serde::int64,
@@ -78,6 +78,8 @@ Topology build(const Choices& choices) {
   const std::string& name = choices.topology;
   if (name == "count") {
     count(topology, serde::int64);
+  } else if (name == "count-other") {
+    count(topology, serde::int64, "other");
   } else if (name == "tagged-count") {
     count(topology, TaggedCount{});
   } else if (name == "count-and-more") {
