@@ -125,11 +125,17 @@ void ChangelogActor::prepare() {
        is_restoring = role_ == Role::restoring](Runtime& runtime) {
         Survey survey;
         try {
-          // The offsets first: a commit that they include has then written all of its changelog
+          // Before the offsets, so that a commit in between is not taken for a lost one.
+          const CommittedInputs::ByTopic known = runtime.committed_inputs.all();
+          // The offsets next: a commit that they include has then written all of its changelog
           // records.
           survey.committed = fetch_committed(runtime, task);
           survey.changelogs = measure_logs(runtime, places);
           if (is_restoring) survey.inputs = survey_inputs(runtime, task, survey.committed);
+          for (InputFacts& input : survey.inputs) {
+            const auto topic = known.find(input.place.topic);
+            input.was_committed = topic != known.end() && topic->second.contains(task.partition);
+          }
         } catch (const kafka::KafkaError& error) {
           if (!error.is_retriable()) throw;
           survey.trouble = error.what();

@@ -69,6 +69,21 @@ cluster::Incarnation fence_producer(Runtime& runtime, cluster::Incarnation incar
   }
 }
 
+/// Only those that this topology reads, so that an input that was removed is forgotten.
+void learn_committed_inputs(Runtime& runtime, const cluster::Status& status) {
+  const Blueprint& blueprint = runtime.blueprint;
+  for (const Subtopology& part : blueprint.subtopologies()) {
+    for (const std::size_t source : part.sources) {
+      const auto known = status.committed_inputs.find(blueprint.topic(source));
+      if (known == status.committed_inputs.end()) continue;
+      const std::int32_t count = runtime.topics.partitions(known->first).value_or(0);
+      for (const std::int32_t partition : known->second) {
+        if (partition < count) runtime.committed_inputs.add(known->first, partition);
+      }
+    }
+  }
+}
+
 std::int64_t log_edge(Runtime& runtime, kafka::Edge edge) {
   const TopicPartition log{runtime.config.coordination_topic(), 0};
   return kafka::list_offsets(*runtime.clients->admin(), {log}, edge, call_timeout).at(log);
@@ -139,6 +154,8 @@ void ClusterLink::read_log() {
   do {
     for (const InputBatch batch = reader_->poll(1024); const InputRecord& record : batch.records) {
       if (const auto decoded = cluster::decode_log_record(record.value.value_or(""))) {
+        if (const auto* status = std::get_if<cluster::SharedStatus>(&*decoded))
+          learn_committed_inputs(runtime_, **status);
         member_.on_record(*decoded, record.offset, steady_now());
       } else if (log_warning_.allows(system_now())) {
         runtime_.config.log.warning("ignoring offset {} of {}, which Weir did not write",
@@ -187,6 +204,11 @@ void ClusterLink::leave(bool is_clean) {
 }
 
 void ClusterLink::append(cluster::LogRecord record) {
+  if (auto* status = std::get_if<cluster::SharedStatus>(&record)) {
+    cluster::Status full = **status;
+    full.committed_inputs = runtime_.committed_inputs.all();
+    *status = std::make_shared<const cluster::Status>(std::move(full));
+  }
   // A record that finds no room is lost like any other, and the protocol repeats it.
   producer_->send(producer_->topic(log_.topic), 0, {std::nullopt, encode(record), system_now()},
                   {});

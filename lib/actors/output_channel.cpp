@@ -263,6 +263,8 @@ Failure OutputChannel::explain(const kafka::Refusal& refusal) const {
     message += fmt::format(". The topic's limit is {}={}", limit,
                            runtime_.topics.setting(refusal.topic, limit).value_or("(unknown)"));
   }
+  if (refusal.cause == Cause::time)
+    message += ". max.timestamp.ahead.ms drops such input before it is processed";
   return {Stage::producing,
           store != nullptr ? store->name : refusal.topic,
           refusal.topic,

@@ -128,7 +128,8 @@ bool Replica::settle_lost_changelogs() {
                     log.place.name(), name(log), *why);
     const bool can_rewrite = holds_commit(log);
     if (config.lost_state == LostStateAction::skip) {
-      rebuild(log.store, loss);
+      config.log.warning("{}. Going on without what it held", loss);
+      state_->reset(log.store);
     } else if (config.lost_state == LostStateAction::rewrite && can_rewrite) {
       config.log.warning("{}. Writing it again from the local copy", loss);
       log.planned_repair = {{log.place, log.extent.start, log.extent.end}, true};

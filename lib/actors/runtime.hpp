@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "actors/clients.hpp"
+#include "actors/committed_inputs.hpp"
 #include "actors/messages.hpp"
 #include "actors/roster.hpp"
 #include "actors/topic_catalog.hpp"
@@ -99,6 +100,7 @@ struct Runtime {
       std::function<std::string(const std::string& endpoint, const std::string& query)>;
   std::atomic<std::shared_ptr<const Forwarder>> forwarder;
   PurgeList purge_list;
+  CommittedInputs committed_inputs;
   /// Replicas that have stores, and so share the memory for gathering changes.
   std::atomic<std::size_t> local_copies = 0;
   /// For the writer, of which there is one at a time.

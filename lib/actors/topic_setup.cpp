@@ -277,9 +277,12 @@ std::int32_t require_topic(Runtime& runtime, kafka::Handle& handle, const std::s
        std::this_thread::sleep_for(100ms)) {
     if (const auto count = kafka::partition_count(handle, topic, call_timeout)) return *count;
     if (steady_now() < deadline && !runtime.has_stopped) continue;
+    const bool is_internal = topic.starts_with(runtime.config.application_id + "-") &&
+                             (topic.ends_with("-changelog") || topic.ends_with("-repartition"));
     throw kafka::PermanentError{fmt::format(
-        "the topic '{}' has been deleted while in use. Create it again, and then start again",
-        topic)};
+        "the topic '{}' has been deleted while in use. {}", topic,
+        is_internal ? "The next start creates it, and names the setting that deals with the loss"
+                    : "Create it again, and then start again")};
   }
 }
 
@@ -317,6 +320,11 @@ PartitionCounts review_topics(Runtime& runtime) {
 Partitioning set_up_topics(Runtime& runtime) {
   connect(runtime);
   const auto admin = runtime.clients->admin();
+  if (input_topics(runtime.blueprint).contains(runtime.config.dead_letter_topic)) {
+    runtime.config.log.warning(
+        "the dead-letter topic '{}' is also an input, so a bad record can come back for ever",
+        runtime.config.dead_letter_topic);
+  }
   // An input that the topology writes itself is found, or made, as an output.
   std::set<std::string> foreign = input_topics(runtime.blueprint);
   for (const std::string& topic : output_topics(runtime)) foreign.erase(topic);

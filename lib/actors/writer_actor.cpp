@@ -158,6 +158,8 @@ void WriterActor::give_up_commit() {
 void WriterActor::confirm() {
   for (auto& [link, seal, is_urgent, lost_inputs] : committing_) {
     link->committed = seal.positions;
+    for (const auto& [topic, position] : seal.positions)
+      runtime_.committed_inputs.add(topic, link->id.partition);
     // The changelog actor first, so that it has this before anything that the task's end sets off.
     link->changelog.send(
         Committed{link->generation, link->task, std::move(seal), link->history.ends, is_urgent});

@@ -54,6 +54,18 @@ InputStart choose_start(const Config& config, const InputFacts& input) {
             input.place.name(), input.processed),
         {input.processed}, input.log.start);
   }
+  if (input.was_committed) {
+    InputStart start = go_on_after_loss(
+        config,
+        fmt::format("{} has been read before, but the group has no offset for it. If the topic was "
+                    "re-created, what had not been read is lost. If the offset expired or was "
+                    "deleted, commit it again, or its records count twice. `weir reset` starts "
+                    "everything afresh",
+                    input.place.name()),
+        {}, input.log.start);
+    start.repeats_offsets = true;
+    return start;
+  }
   const OffsetReset reset = input.is_repartition ? OffsetReset::earliest : config.offset_reset;
   if (reset == OffsetReset::none) {
     throw Error{input.place.name() + " has no committed offset, and auto.offset.reset is none"};

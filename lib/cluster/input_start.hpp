@@ -22,6 +22,8 @@ struct InputFacts {
   std::int64_t processed = 0;
   /// Whether the task's changelogs hold anything.
   bool has_state = false;
+  /// Whether the coordination log says that the group has had an offset for it.
+  bool was_committed = false;
 };
 
 struct InputStart {

@@ -73,6 +73,10 @@ void write(const Status& status, format::Status& out) {
   }
   out.set_presence(static_cast<format::Status::Presence>(status.presence));
   out.set_predecessor(status.predecessor);
+  for (const auto& [topic, partitions] : status.committed_inputs) {
+    (*out.mutable_committed_inputs())[topic].mutable_numbers()->Add(partitions.begin(),
+                                                                    partitions.end());
+  }
 }
 
 SharedStatus read(const format::Status& in) {
@@ -83,6 +87,9 @@ SharedStatus read(const format::Status& in) {
   }
   status.presence = static_cast<Presence>(in.presence());
   status.predecessor = in.predecessor();
+  for (const auto& [topic, partitions] : in.committed_inputs()) {
+    status.committed_inputs[topic] = {partitions.numbers().begin(), partitions.numbers().end()};
+  }
   return std::make_shared<Status>(std::move(status));
 }
 

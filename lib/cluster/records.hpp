@@ -63,6 +63,7 @@ struct Status {
   std::map<TaskId, Copy> copies = {};
   Presence presence = Presence::staying;
   Incarnation predecessor = 0;
+  std::map<std::string, std::set<std::int32_t>> committed_inputs = {};
 
   friend bool operator==(const Status&, const Status&) = default;
 };

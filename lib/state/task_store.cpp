@@ -247,7 +247,8 @@ Changes TaskStore::seal(std::size_t max_record_bytes) {
     if (spec_.options.logged && key.size() + size_of(value) + record_overhead > max_record_bytes) {
       throw Error{fmt::format(
           "store '{}': key {} has a value of {} bytes, too large for a changelog record of at most "
-          "{}; raise producer.message.max.bytes and topic.max.message.bytes",
+          "{}; raise producer.message.max.bytes and topic.max.message.bytes, and max.message.bytes "
+          "on the changelog if it exists",
           spec_.name, in_quotes(parts.key), size_of(value), max_record_bytes)};
     }
     if (value) cache_.weigh(*entry, value->size());

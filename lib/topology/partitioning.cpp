@@ -100,7 +100,8 @@ Partitioning grow(const Blueprint& blueprint, Partitioning before, const Partiti
     throw Error{fmt::format(
         "the topic '{}' has grown from {} to {} partitions, so its keys no "
         "longer meet their state or the other side of a join. Run `weir reset` to process it "
-        "again from the start",
+        "again from the start, and repartition it in the topology, since a key's older records may "
+        "lie in another partition",
         topic, before.topics.at(topic), now.at(topic))};
   };
   for (const auto& [topic, count] : now) {

@@ -88,13 +88,39 @@ def test_offsets_that_have_expired_do_not_make_the_input_count_twice(
     assert kafka.latest("out") == {b"k": int64(4)}
 
 
-def test_a_process_with_no_files_warns_of_state_without_offsets(kafka: Kafka, apps: Apps) -> None:
+def test_a_process_with_no_files_notices_that_offsets_are_gone(kafka: Kafka, apps: Apps) -> None:
     app = apps.probe("count")
     kafka.write("in", numbered("", 3))
     app.run()
     kafka.forget_group(app.id)
     app.lose_state()
+    for _ in range(2):
+        assert app.run(status=1).said("error", "in[0]", "count twice", "lost.input.action=skip")
+    kafka.delete(f"{app.id}-coordination")
     assert app.run().said("warning", "0_0", "no committed offset", "counts again")
+
+
+def test_a_stateless_input_that_is_re_created_between_runs_is_lost(
+    kafka: Kafka, apps: Apps
+) -> None:
+    app = apps.probe("copy")
+    kafka.write("in", numbered("read", 1))
+    app.run()
+    kafka.delete("in")
+    kafka.create("in")
+    kafka.write("in", numbered("new", 2))
+    assert app.run(status=1).said("error", "in[0]", "re-created", "lost.input.action=skip")
+    app.run({**SKIP_INPUT, "auto.offset.reset": "latest"})
+    assert not app.run().said("warning")
+    assert values(kafka) == ["read0", "new0", "new1"]
+
+
+def test_a_repartition_that_is_deleted_between_runs_is_lost(kafka: Kafka, apps: Apps) -> None:
+    app = apps.page_stats(partitions=1)
+    app.run()
+    kafka.delete(app.repartition("views"))
+    app.lose_state()
+    assert app.run(status=1).said("error", app.repartition("views"), "lost.input.action=skip")
 
 
 def test_going_back_to_an_earlier_input_keeps_what_the_later_one_committed(

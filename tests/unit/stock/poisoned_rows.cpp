@@ -356,6 +356,47 @@ TEST_CASE("a poisoned record leaves every step as if it had never come") {
   }
 }
 
+TEST_CASE("a regrouped table's total is that of the rows that its function takes") {
+  const auto add = [](std::int64_t& total, const std::string&, const std::string& value) {
+    if (value.ends_with('!')) throw std::runtime_error{"poison"};
+    total += std::stoll(value);
+  };
+  const auto subtract = [](std::int64_t& total, const std::string&, const std::string& value) {
+    total -= std::stoll(value);
+  };
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    CAPTURE(seed);
+    Topology topology;
+    const auto totals =
+        table(topology, "rows", "in", serde::string, serde::string)
+            .group_by(
+                [](const std::string&, const std::string& value) { return value.substr(0, 1); })
+            .aggregate("totals", serde::int64, {.initial = 0, .add = add, .subtract = subtract});
+    totals.to_stream().for_each([](const std::string&, const std::optional<std::int64_t>& total) {
+      if (total.value_or(0) % 7 == 3) throw std::runtime_error{"poison downstream"};
+    });
+    TestOptions options = under_policy(seed % 2 == 0 ? "skip" : "dead_letter");
+    options.settings.set("log.level", "error");
+    TestDriver driver{topology, options};
+    std::mt19937 random{seed};
+    std::map<std::string, Bytes> rows;
+    for (int record = 0; record < 80; ++record) {
+      const std::string key = std::to_string(random() % 6);
+      const std::string value =
+          std::to_string(10 + (random() % 30)) + (random() % 4 == 0 ? "!" : "");
+      raw_topic(driver, "in").write(key, rows[key] = random() % 6 == 0 ? Bytes{} : value);
+      if (record % 30 == 29) driver.restart();
+    }
+    std::map<std::string, std::int64_t> expected;
+    for (const auto& [key, value] : rows) {
+      if (value && !value->ends_with('!')) expected[value->substr(0, 1)] += std::stoll(*value);
+    }
+    for (const std::string group : {"1", "2", "3"}) {
+      CHECK(driver.store(totals.store()).get(group).value_or(0) == expected[group]);
+    }
+  }
+}
+
 TEST_CASE("a regrouped table stays right when a held change of a row is left out") {
   for (const bool is_throttled : {false, true}) {
     CAPTURE(is_throttled);

@@ -28,6 +28,10 @@ class Emitter : public stock::TableOutputs<Key, Total> {
   /// False if `publish` would do nothing.
   [[nodiscard]] bool is_listening() const { return emit_ == Emit::each_update || holds_previous(); }
 
+  [[nodiscard]] std::string bytes_of(const Key& key) const {
+    return key_.to_bytes(key, {topic_, true}).value_or("");
+  }
+
   /// Call these three in this order for each write.
   void note_previous(const Total* total) {
     if (this->changes.is_wired() || holds_previous()) assign(previous_, total);
@@ -42,6 +46,11 @@ class Emitter : public stock::TableOutputs<Key, Total> {
     } else if (holds_previous()) {
       hold(key, time, previous_time);
     }
+  }
+
+  void publish_alone(const Key& key, Timestamp time, Timestamp previous_time) {
+    if (emit_ != Emit::each_update) return publish(key, time, previous_time);
+    context_->isolate(key, value_, time, [&] { publish(key, time, previous_time); });
   }
 
   void publish(const Key& key, const Total* total, const Total* previous, Timestamp time) {
@@ -107,9 +116,6 @@ class Emitter : public stock::TableOutputs<Key, Total> {
 
   [[nodiscard]] bool holds_previous() const {
     return emit_ == Emit::at_commit && (may_erase_ || this->changes.is_wired());
-  }
-  [[nodiscard]] std::string bytes_of(const Key& key) const {
-    return key_.to_bytes(key, {topic_, true}).value_or("");
   }
 
   Emit emit_;

@@ -79,20 +79,52 @@ class Regroup final : public Processor<Key, stock::Change<Value>> {
 };
 
 /// One total for each group. A group that has lost all its rows stays, unless `erase_if` says so.
+/// A value that `add` refuses, and that the error policy skips, is in no group.
 template <class Group, class Value, class Total>
 class AggregateMoves final : public Processor<Group, Move<Value>>,
                              public KeyedTotals<Group, Value, Total> {
  public:
-  AggregateMoves(KeyValueStore<Group, Total> totals, Serde<Group> key,
+  AggregateMoves(KeyValueStore<Group, Total> totals, Serde<Group> key, Serde<Value> row,
                  Aggregator<Group, Value, Total> aggregator, Emit emit)
-      : KeyedTotals<Group, Value, Total>{totals, std::move(key), std::move(aggregator), emit} {}
+      : KeyedTotals<Group, Value, Total>{totals, std::move(key), std::move(aggregator), emit},
+        row_{std::move(row)} {}
 
-  void init(Context& context) override { this->init_totals(context); }
+  void init(Context& context) override {
+    this->init_totals(context);
+    topic_ =
+        std::string{context.application_id()} + "-" + std::string{context.name()} + "-repartition";
+    refused_ = &context.saved(std::string{context.name()} + ":refused", 0);
+  }
 
   void process(const Record<Group, Move<Value>>& record) override {
-    this->change(record.key(), unless_null(record.value().added),
-                 unless_null(record.value().removed));
+    const Group& group = record.key();
+    const Value* added = unless_null(record.value().added);
+    const Value* removed = unless_null(record.value().removed);
+    if (removed != nullptr && was_refused(group, *removed)) removed = nullptr;
+    if (added == nullptr && removed == nullptr) return;
+    if (!is_undoable(this->context())) return this->change(group, added, removed);
+    if (added != nullptr) {
+      const auto move = [&] { this->change(group, added, removed, true); };
+      if (this->context().isolate(group, *added, record.time(), move)) return;
+      *refused_ |= bit_of(group, *added);
+    }
+    if (removed != nullptr) this->change(group, nullptr, removed, true);
   }
+
+ private:
+  [[nodiscard]] std::int64_t bit_of(const Group& group, const Value& value) const {
+    const std::string bytes = this->bytes_of(group) + row_.to_bytes(value, {topic_}).value_or("");
+    return std::int64_t{1} << partition_of(bytes, 63);
+  }
+
+  [[nodiscard]] bool was_refused(const Group& group, const Value& value) const {
+    return *refused_ != 0 && (*refused_ & bit_of(group, value)) != 0 && this->refuses(group, value);
+  }
+
+  Serde<Value> row_;
+  std::string topic_;
+  /// A Bloom filter, since a list would need a store that Kafka Streams does not have.
+  std::int64_t* refused_ = nullptr;
 };
 
 }  // namespace weir::detail

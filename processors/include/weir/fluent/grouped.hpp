@@ -274,7 +274,7 @@ class GroupedTable {
         name, moves_, key, detail::MoveSerde<Value>{detail::need(value_, "value", name)});
     const auto totals = topology_->key_value_store(name, key, total, options.store);
     const auto node = topology_->processor<detail::AggregateMoves<Group, Value, Total>>(
-        name, moves, totals, key, aggregator, options.emit);
+        name, moves, totals, key, detail::need(value_, "value", name), aggregator, options.emit);
     return detail::Access::make<Table<Group, Total>>(*topology_, node, key, Serde<Total>{total},
                                                      totals);
   }

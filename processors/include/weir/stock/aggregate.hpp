@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <new>
 #include <optional>
 
 #include "weir/detail/emitter.hpp"
@@ -28,7 +29,25 @@ class KeyedTotals : public Emitter<Key, Total> {
     context.before_commit([this] { this->forward_all(totals_.changed()); });
   }
 
-  void change(const Key& key, const Value* added, const Value* removed) {
+  /// Whether `add` throws for that value, on a copy of the key's total.
+  [[nodiscard]] bool refuses(const Key& key, const Value& value) const {
+    std::optional<Total> total = totals_.get(key);
+    const bool is_new = !total;
+    try {
+      fold(aggregator_, is_new ? total.emplace() : *total, is_new, key, value);
+      return false;
+    } catch (const EnvironmentError&) {
+      throw;
+    } catch (const std::bad_alloc&) {
+      throw;
+    } catch (...) {
+      return true;
+    }
+  }
+
+  /// With `is_row_isolated`, the change stays even if the new row fails downstream.
+  void change(const Key& key, const Value* added, const Value* removed,
+              bool is_row_isolated = false) {
     bool is_erased = false;
     Timestamp time;
     Timestamp previous_time;
@@ -44,7 +63,8 @@ class KeyedTotals : public Emitter<Key, Total> {
       this->note_value(is_erased ? nullptr : &total);
     });
     if (is_erased) totals_.erase(key);
-    this->publish(key, time, previous_time);
+    is_row_isolated ? this->publish_alone(key, time, previous_time)
+                    : this->publish(key, time, previous_time);
   }
 
  private:
