@@ -128,7 +128,7 @@ bool Replica::settle_lost_changelogs() {
                     log.place.name(), name(log), *why);
     const bool can_rewrite = holds_commit(log);
     if (config.lost_state == LostStateAction::skip) {
-      config.log.warning("{}. Going on without what it held", loss);
+      config.log.warning("rebuilding store {} without what was lost: {}", name(log), loss);
       state_->reset(log.store);
     } else if (config.lost_state == LostStateAction::rewrite && can_rewrite) {
       config.log.warning("{}. Writing it again from the local copy", loss);

@@ -182,6 +182,12 @@ InputBatch PartitionReader::poll(std::size_t limit) {
   batch.records.reserve(messages->list.size());
   std::size_t bytes = 0;
   for (const rd_kafka_message_t* message : messages->list) {
+    if (message->err == RD_KAFKA_RESP_ERR__BAD_MSG) ++doubtful_reports_;
+    if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET && doubtful_reports_ > 0) {
+      --doubtful_reports_;
+      fetch_past_corrupt_batch();
+      return batch;
+    }
     if (corrupt_) {
       narrow_corrupt_batch(*message);
     } else if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {

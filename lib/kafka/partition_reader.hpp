@@ -85,6 +85,9 @@ class PartitionReader {
   bool is_out_of_range_ = false;
   std::optional<std::int64_t> truncated_at_;
   std::optional<CorruptBatch> corrupt_;
+  /// After each corrupt batch, librdkafka may read garbage as an offset, fetch from there, and tell
+  /// a later fetcher that it is out of range. So that many such reports are put to the test.
+  int doubtful_reports_ = 0;
   std::size_t last_taken_ = 0;
   std::size_t bytes_since_nudge_ = 0;
   bool was_full_ = false;

@@ -34,8 +34,8 @@ INPUTS = {
     for kind in kinds.split()
 }
 
-# Where Kafka Streams is wrong. A table is joined with a filter of itself, and Java takes each side's
-# change against the other's new row: erased rows stay, and a regrouping counts rows twice.
+# Where Kafka Streams is wrong. A table is joined with a filter of itself, and Java takes each
+# side's change against the other's new row: erased rows stay, and a regrouping counts rows twice.
 DIFFERENCES = {"table/derived": ["left"], "table/derived-regrouped": ["left"]}
 
 
