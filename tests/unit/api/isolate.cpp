@@ -68,7 +68,8 @@ TEST_CASE("a unit that fails takes back its own work and that of those within it
     rig.driver().restart();
 
     Lines expected;
-    for (const auto& [key, value] : units.model.entries) expected.push_back(key + "=" + value);
+    for (const auto& [key, value] : units.model.entries)
+      expected.push_back((key + "=").append(value));
     REQUIRE(entries(rig.store().all()) == expected);
     REQUIRE(pairs(rig.out()) == units.model.output);
     REQUIRE(rig.driver().dropped("processing error") == units.model.failures);

@@ -237,7 +237,7 @@ class Stream {
     constexpr bool fits = std::is_convertible_v<Function, Identify>;
     static_assert(fits, "weir: deduplicate takes an id std::string(const Key&, const Value&)");
     if constexpr (fits) {
-      return first_of_each(name, within, std::move(id));
+      return first_of_each(name, within, Identify(std::move(id)));
     } else {
       return *this;
     }
