@@ -127,8 +127,7 @@ void ChangelogActor::prepare() {
         try {
           // Before the offsets, so that a commit in between is not taken for a lost one.
           const CommittedInputs::ByTopic known = runtime.committed_inputs.all();
-          // The offsets next: a commit that they include has then written all of its changelog
-          // records.
+          // The offsets next: a commit that they include has then written all of its changelogs.
           survey.committed = fetch_committed(runtime, task);
           survey.changelogs = measure_logs(runtime, places);
           if (is_restoring) survey.inputs = survey_inputs(runtime, task, survey.committed);

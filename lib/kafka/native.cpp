@@ -29,8 +29,7 @@ std::string cure(rd_kafka_resp_err_t code, std::string_view action) {
              "names";
     case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
       return ". Grant this client's user the Write right (ACL) on transactional ids that start "
-             "with "
-             "the application.id";
+             "with the application.id";
     case RD_KAFKA_RESP_ERR_OFFSET_METADATA_TOO_LARGE:
       return ". A task's logged stores and saved numbers take about 40 bytes each of the broker's "
              "offset.metadata.max.bytes (4096 by default): raise that, or spread them over more "
