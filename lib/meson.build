@@ -1,25 +1,10 @@
 sources = files(
-  'actors/actor_system.cpp',
-  'actors/application.cpp',
+  'actors/caf_system.cpp',
   'actors/changelog_actor.cpp',
-  'actors/changelog_repair.cpp',
-  'actors/clients.cpp',
-  'actors/cluster_link.cpp',
+  'actors/children.cpp',
   'actors/coordinator_actor.cpp',
-  'actors/election.cpp',
   'actors/global_actor.cpp',
-  'actors/input_feed.cpp',
-  'actors/lag_watcher.cpp',
-  'actors/lifecycle.cpp',
-  'actors/log_follower.cpp',
-  'actors/output_channel.cpp',
-  'actors/replica.cpp',
-  'actors/runtime.cpp',
-  'actors/supervisor.cpp',
   'actors/task_actor.cpp',
-  'actors/task_survey.cpp',
-  'actors/topic_catalog.cpp',
-  'actors/topic_setup.cpp',
   'actors/writer_actor.cpp',
   'base/errors.cpp',
   'base/log.cpp',
@@ -36,33 +21,41 @@ sources = files(
   'cli/run_main.cpp',
   'cli/setting_options.cpp',
   'cli/stop_signals.cpp',
-  'cluster/commit_run.cpp',
-  'cluster/committed_history.cpp',
-  'cluster/input_start.cpp',
   'cluster/leader.cpp',
   'cluster/log_view.cpp',
   'cluster/member.cpp',
   'cluster/placement.cpp',
   'cluster/planner.cpp',
   'cluster/records.cpp',
-  'cluster/restore_rules.cpp',
+  'cluster/supervisor.cpp',
+  'commit/commit_schedule.cpp',
+  'commit/committed_history.cpp',
+  'commit/committer.cpp',
+  'config/client_properties.cpp',
   'config/client_settings.cpp',
   'config/config.cpp',
   'config/properties.cpp',
   'config/settings.cpp',
   'kafka/admin.cpp',
+  'kafka/clients.cpp',
   'kafka/consumer.cpp',
   'kafka/group.cpp',
   'kafka/handle.cpp',
   'kafka/native.cpp',
   'kafka/partition_reader.cpp',
   'kafka/producer.cpp',
-  'kafka/properties.cpp',
-  'kafka/queries.cpp',
   'local/local_cluster.cpp',
   'local/test_driver.cpp',
   'queries/partition_read.cpp',
   'queries/router.cpp',
+  'replica/changelog_repair.cpp',
+  'replica/input_start.cpp',
+  'replica/log_follower.cpp',
+  'replica/replica.cpp',
+  'replica/restore_rules.cpp',
+  'replica/task_replica.cpp',
+  'runtime/application.cpp',
+  'runtime/lifecycle.cpp',
   'serde/builtin_serdes.cpp',
   'serde/dates.cpp',
   'serde/json_reader.cpp',
@@ -96,6 +89,14 @@ sources = files(
   'task/task_core.cpp',
   'task/undo_log.cpp',
   'task/wiring_warnings.cpp',
+  'topics/coordination.cpp',
+  'topics/election.cpp',
+  'topics/input_feed.cpp',
+  'topics/lag_watcher.cpp',
+  'topics/output_channel.cpp',
+  'topics/task_survey.cpp',
+  'topics/topic_catalog.cpp',
+  'topics/topic_setup.cpp',
   'topology/blueprint.cpp',
   'topology/describe.cpp',
   'topology/partitioning.cpp',
@@ -108,7 +109,7 @@ private_dependencies = [
   threads,
 ]
 foreach name : [
-  'absl_btree', 'absl_strings', 'CLI11', 'fmt', 'libxxhash', 'lmdb', 'rdkafka',
+  'absl_btree', 'absl_strings', 'CLI11', 'fmt', 'icu-uc', 'libxxhash', 'lmdb', 'rdkafka',
   'simdjson',
 ]
   private_dependencies += dependency(name, include_type: 'system')
@@ -119,6 +120,7 @@ private_includes = [include_directories('.'), format_includes]
 
 weir_library = library(
   'weir',
+  'base/host.cpp',
   sources,
   format_sources,
   include_directories: [public_includes, private_includes],
@@ -139,13 +141,17 @@ weir_dep = declare_dependency(
 )
 meson.override_dependency('weir', weir_dep)
 
-# For the tests that look inside.
-weir_internal_dep = declare_dependency(
+weir_headers_dep = declare_dependency(
   sources: format_headers,
-  include_directories: private_includes,
+  include_directories: [public_includes, stock_includes, private_includes],
   compile_args: '-DNDEBUG',
-  dependencies: [weir_dep, private_dependencies],
+  dependencies: private_dependencies,
 )
+# For the tests that look inside.
+weir_internal_dep = declare_dependency(dependencies: [weir_dep, weir_headers_dep])
+
+# For the simulation, which has its own time and chance.
+weir_objects = weir_library.extract_objects(sources, format_sources)
 
 # Each is a library of its own, so that a user of the core links none of what it needs.
 optional_parts = {}

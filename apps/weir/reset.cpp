@@ -12,8 +12,7 @@ namespace {
 /// By their names. Those of "shop-eu" also start with "shop-", so the longest id that is known
 /// wins.
 std::vector<std::string> internal_topics(Session& session) {
-  std::set<std::string> ids =
-      session.insist([&] { return kafka::list_groups(session.admin(), timeout); });
+  std::set<std::string> ids = retrying([&] { return session.admin().list_groups(timeout); });
   constexpr std::string_view coordination = "-coordination";
   for (const auto& [topic, count] : session.topics()) {
     if (topic.ends_with(coordination))
@@ -44,19 +43,19 @@ Timestamp parse_time(const std::string& text) {
   }
 }
 
-kafka::Offsets targets(Session& session, const std::set<std::string>& inputs,
-                       const std::string& to) {
+broker::Offsets targets(Session& session, const std::set<std::string>& inputs,
+                        const std::string& to) {
   std::vector<TopicPartition> places;
   for (const std::string& topic : inputs) {
     if (!session.topics().contains(topic)) throw Error{"there is no topic " + in_quotes(topic)};
     for (std::int32_t i = 0; i < session.topics().at(topic); ++i) places.push_back({topic, i});
   }
-  return session.insist([&] {
+  return retrying([&] {
     if (to != "start" && to != "end") {
-      return kafka::offsets_at(session.admin(), places, parse_time(to), timeout);
+      return session.admin().offsets_at(places, parse_time(to), timeout);
     }
-    return kafka::list_offsets(session.admin(), places,
-                               to == "start" ? kafka::Edge::start : kafka::Edge::end, timeout);
+    return session.admin().list_offsets(
+        places, to == "start" ? broker::Edge::start : broker::Edge::end, timeout);
   });
 }
 
@@ -71,7 +70,7 @@ void reset(const Config& config, const ResetRequest& request) {
         "session times out",
         session.id(), fmt::join(members, ", "))};
   }
-  const kafka::CommittedOffsets committed = session.committed();
+  const broker::CommittedOffsets committed = session.committed();
   const std::vector<std::string> internal = internal_topics(session);
   std::set<std::string> inputs{request.inputs.begin(), request.inputs.end()};
   for (const auto& [place, offset] : committed) {
@@ -82,7 +81,7 @@ void reset(const Config& config, const ResetRequest& request) {
   }
 
   // With no metadata the lineage is gone, which tells every local store to start afresh.
-  kafka::CommittedOffsets offsets;
+  broker::CommittedOffsets offsets;
   for (const auto& [place, offset] : targets(session, inputs, request.to)) {
     offsets[place] = {offset, ""};
     fmt::print("move {} from {} to offset {}\n", place.name(),
@@ -94,14 +93,14 @@ void reset(const Config& config, const ResetRequest& request) {
 
   // The broker refuses this if a process has joined meanwhile, so it goes first.
   if (!offsets.empty()) {
-    session.insist([&] { session.clients().group().commit(offsets, timeout); }, 5 * timeout);
+    retrying([&] { session.clients().group().commit(offsets, timeout); }, 5 * timeout);
   }
-  session.insist([&] {
-    kafka::delete_topics(session.admin(), internal, 5 * timeout);
-    const auto left = kafka::list_topics(session.admin(), timeout);
+  retrying([&] {
+    session.admin().delete_topics(internal, 5 * timeout);
+    const auto left = session.admin().list_topics(timeout);
     if (std::ranges::none_of(internal, [&](const auto& topic) { return left.contains(topic); }))
       return;
-    throw kafka::KafkaError{"the topics are not yet deleted; run this again", true};
+    throw broker::KafkaError{"the topics are not yet deleted; run this again", true};
   });
   fmt::print("Done. Output topics are as they were.\n");
 }

@@ -6,19 +6,19 @@ namespace weir::detail::tool {
 
 Session::Session(const Config& config) : config_{config}, clients_{config} {
   try {
-    topics_ = insist([&] { return kafka::list_topics(admin(), timeout); }, config.startup_timeout);
-  } catch (const kafka::KafkaError& error) {
-    const std::string problem = clients_.diagnostics().last_problem();
+    topics_ = retrying([&] { return admin().list_topics(timeout); }, config.startup_timeout);
+  } catch (const broker::KafkaError& error) {
+    const std::string problem = clients_.last_problem();
     throw Error{fmt::format("cannot reach a Kafka broker at {}: {}", config.bootstrap_servers,
                             problem.empty() ? error.what() : problem)};
   }
 }
 
 std::set<std::string> Session::members() {
-  return insist([&] { return kafka::describe_group(admin(), id(), timeout).members; });
+  return retrying([&] { return admin().describe_group(id()).members; });
 }
 
-kafka::CommittedOffsets Session::committed() {
+broker::CommittedOffsets Session::committed() {
   std::vector<TopicPartition> all;
   for (const auto& [topic, count] : topics_) {
     if (topic.starts_with("__")) continue;
@@ -26,7 +26,7 @@ kafka::CommittedOffsets Session::committed() {
       all.push_back({topic, partition});
   }
   if (all.empty()) return {};
-  return insist([&] { return clients_.group().committed(all, timeout); });
+  return retrying([&] { return clients_.group().committed(all, timeout); });
 }
 
 }  // namespace weir::detail::tool

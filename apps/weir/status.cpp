@@ -4,7 +4,6 @@
 #include "base/text.hpp"
 #include "cluster/log_view.hpp"
 #include "commands.hpp"
-#include "kafka/partition_reader.hpp"
 #include "session.hpp"
 #include "task/commit_metadata.hpp"
 
@@ -14,23 +13,23 @@ namespace {
 cluster::SharedPlan plan_in_force(Session& session) {
   const TopicPartition place{session.coordination_topic(), 0};
   if (!session.topics().contains(place.topic)) return nullptr;
-  const auto edge = [&](kafka::Edge which) {
-    return session.insist(
-        [&] { return kafka::list_offsets(session.admin(), {place}, which, timeout).at(place); });
+  const auto edge = [&](broker::Edge which) {
+    return retrying(
+        [&] { return session.admin().list_offsets({place}, which, timeout).at(place); });
   };
-  const std::int64_t end = edge(kafka::Edge::end);
-  kafka::PartitionReader reader{session.clients().coordination(), place, edge(kafka::Edge::start),
-                                [] {}};
+  const std::int64_t end = edge(broker::Edge::end);
+  const auto reader =
+      session.clients().coordination().read(place, edge(broker::Edge::start), [] {}, {});
   cluster::LogView log;
-  session.insist([&] {
+  retrying([&] {
     do {
-      for (const InputBatch batch = reader.poll(4096); const InputRecord& record : batch.records) {
+      for (const InputBatch batch = reader->poll(4096); const InputRecord& record : batch.records) {
         const auto decoded = cluster::decode_log_record(record.value.value_or(""));
         const auto* plan = decoded ? std::get_if<cluster::SharedPlan>(&*decoded) : nullptr;
         if (plan != nullptr) log.add(*plan, record.offset);
       }
-    } while (!reader.is_drained());
-    if (reader.position() < end) throw kafka::KafkaError{"cannot read " + place.topic, true};
+    } while (!reader->is_drained());
+    if (reader->position() < end) throw broker::KafkaError{"cannot read " + place.topic, true};
   });
   return log.plan();
 }
@@ -54,14 +53,14 @@ void show_processes(const cluster::SharedPlan& plan, std::set<std::string> membe
   for (const std::string& name : members) fmt::print("  {}\n    not placed\n", printable(name));
 }
 
-void show_lag(Session& session, const kafka::CommittedOffsets& committed) {
+void show_lag(Session& session, const broker::CommittedOffsets& committed) {
   std::vector<TopicPartition> places;
   std::size_t width = 5;
   for (const auto& [place, offset] : committed) {
     width = std::max(width, places.emplace_back(place).name().size());
   }
-  const auto ends = session.insist(
-      [&] { return kafka::list_offsets(session.admin(), places, kafka::Edge::end, timeout); });
+  const auto ends =
+      retrying([&] { return session.admin().list_offsets(places, broker::Edge::end, timeout); });
   fmt::print("\n{:{}} {:>12} {:>12} {:>10}  time\n", "input", width, "committed", "end", "lag");
   std::int64_t total = 0;
   for (const auto& [place, done] : committed) {
@@ -78,7 +77,7 @@ void show_lag(Session& session, const kafka::CommittedOffsets& committed) {
 
 void show_status(const Config& config) {
   Session session{config};
-  const kafka::CommittedOffsets committed = session.committed();
+  const broker::CommittedOffsets committed = session.committed();
   const cluster::SharedPlan plan = plan_in_force(session);
   if (!plan && committed.empty()) {
     throw Error{fmt::format("no application '{}' has run on this cluster", session.id())};

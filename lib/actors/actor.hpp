@@ -9,8 +9,9 @@
 #include <variant>
 
 #include "base/clock.hpp"
+#include "broker/async_calls.hpp"
 
-// Weir's use of CAF, behind types of its own: actor_system.cpp alone includes CAF, whose API
+// Weir's use of CAF, behind types of its own: caf_system.cpp alone includes CAF, whose API
 // differs much between versions. Messages are typed, since CAF kills the sender of one that is
 // unmatched.
 
@@ -20,7 +21,7 @@ namespace weir::detail {
 class Mailbox {
  public:
   virtual ~Mailbox() = default;
-  virtual void post(std::shared_ptr<void> message, std::chrono::nanoseconds delay) const = 0;
+  virtual void post(std::shared_ptr<void> message, std::chrono::nanoseconds delay) = 0;
 };
 
 /// Safe to use from any thread. A message to an actor that has ended, or to none, is dropped.
@@ -52,6 +53,10 @@ struct Start {};
 struct Wake {};
 /// An actor's own alarm.
 struct Alarm {};
+/// What is to be done with the answer to a blocking call.
+struct CallDone {
+  std::function<void()> continuation;
+};
 
 /// `Message` is a variant that includes Start and Alarm.
 template <class Message>
@@ -98,11 +103,8 @@ enum class Pool { tasks, storage, own_thread };
 
 class ActorSystem {
  public:
-  explicit ActorSystem(std::int32_t task_threads);
-  ActorSystem(const ActorSystem&) = delete;
-  ActorSystem& operator=(const ActorSystem&) = delete;
   /// Waits until every actor has ended.
-  ~ActorSystem();
+  virtual ~ActorSystem() = default;
 
   template <class Body, class... Args>
   typename Body::Address spawn(Pool pool, Args&&... args) {
@@ -112,14 +114,19 @@ class ActorSystem {
     return address;
   }
 
-  /// Runs a blocking job as an actor of its own. The job must not throw.
-  void run_errand(std::function<void()> job);
+  /// Runs a job on a thread of its own. It must not throw.
+  virtual void run_blocking(std::function<void()> job) = 0;
+
+  template <class Message>
+  broker::AsyncCalls calls_for(const Address<Message>& asker, const Log& log) {
+    return {log, [this](auto job) { run_blocking(std::move(job)); },
+            [asker](auto continuation) { asker.send(CallDone{std::move(continuation)}); }};
+  }
 
  private:
-  std::shared_ptr<Mailbox> launch(Pool pool, std::unique_ptr<ActorBody> body);
-
-  struct Systems;
-  std::unique_ptr<Systems> systems_;
+  virtual std::shared_ptr<Mailbox> launch(Pool pool, std::unique_ptr<ActorBody> body) = 0;
 };
+
+std::unique_ptr<ActorSystem> start_caf(std::int32_t task_threads);
 
 }  // namespace weir::detail

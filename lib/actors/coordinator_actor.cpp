@@ -1,9 +1,8 @@
 #include "actors/coordinator_actor.hpp"
 
-#include "actors/topic_setup.hpp"
-#include "base/superseded.hpp"
+#include "topics/topic_setup.hpp"
+
 #include "base/text.hpp"
-#include "kafka/admin.hpp"
 
 namespace weir::detail {
 namespace {
@@ -21,102 +20,94 @@ std::exception_ptr error_saying(const std::string& message) {
 
 }  // namespace
 
-CoordinatorActor::CoordinatorActor(Runtime& runtime, ActorSystem& actors, Lifecycle& lifecycle)
-    : runtime_{runtime}, actors_{actors}, lifecycle_{lifecycle} {}
-
 void CoordinatorActor::handle(CoordinatorMessage& message) {
-  std::visit(
-      [this]<class Message>(Message& each) {
-        if constexpr (requires { supervisor_->receive(each); }) {
-          supervisor_->receive(each);
-        } else if constexpr (std::same_as<Message, Start>) {
-          start();
-        } else if constexpr (std::same_as<Message, Close>) {
-          enter(Phase::handing_over);
-        } else if constexpr (std::same_as<Message, TaskFinished>) {
-          lag_watcher_->on_finished(each.task);
-        } else if constexpr (std::same_as<Message, ErrandDone>) {
-          each.continuation();
-        }
-      },
-      message);
+  std::visit([&](auto& each) { this->receive(each); }, message);
   step();
 }
 
 void CoordinatorActor::on_exception(const std::exception_ptr& error) {
-  if (supervisor_) {
+  if (children_) {
     fail(error);
     return alarm_at(steady_now() + tick_interval);
   }
   try {
     std::rethrow_exception(error);
   } catch (const SetupInterrupted&) {
-    lifecycle_.set(State::stopping);
+    process_.set_state(State::stopping);
   } catch (...) {
     error_ = error;
   }
   finish();
 }
 
-void CoordinatorActor::start() {
-  const Config& config = runtime_.config;
-  lifecycle_.set(State::rebalancing);
-  runtime_.directory = std::make_unique<StateDirectory>(config.state_dir / config.application_id);
-  runtime_.clients = std::make_unique<Clients>(config);
-  if (!config.endpoint.empty() && !runtime_.forwarder.load()) {
-    config.log.warning(
-        "application.server is set, but this program does not call weir::serve_http");
-  }
-  partitioning_ = set_up_topics(runtime_);
-  std::size_t inputs = 0;
-  std::size_t changelogs = runtime_.blueprint.global_stores().size();
-  for (std::size_t index = 0; const Subtopology& part : runtime_.blueprint.subtopologies()) {
-    const auto tasks = static_cast<std::size_t>(partitioning_.tasks[index++]);
-    inputs += tasks * part.sources.size();
-    changelogs += tasks * (part.stores.size() + part.global_stores.size());
-  }
-  runtime_.clients->open_consumers(inputs, changelogs);
-  if (runtime_.until == Until::end_of_input) runtime_.input_ends = capture_input_ends(runtime_);
+void CoordinatorActor::receive(Start /*message*/) {
+  process_.set_state(State::rebalancing);
+  partitioning_ = process_.start_up();
+  services_.meter.add(metric::failures, {}, 0);
+  calls_.emplace(actors_.calls_for(self(), config_.log));
+  cluster::Supervisor& supervisor = children_.emplace(services_, actors_, self()).supervisor();
+  lag_watcher_.emplace(services_.kafka, supervisor, *calls_, [this](TaskId task, const auto& news) {
+    std::visit([&](const auto& each) { children_->tell(task, each); }, news);
+  });
+  coordination_.emplace(
+      services_.kafka, supervisor, *calls_, partitioning_, services_.directory->id(),
+      [this] { return children_->copies(); }, services_.purge_list,
+      [address = self()] { address.send(Wake{}); });
+  review_pace_.rest_until(steady_now() + config_.metadata_age);
+}
 
-  errands_ = std::make_unique<Errands>(runtime_, actors_, self());
-  supervisor_ = std::make_unique<Supervisor>(
-      runtime_, actors_, self(),
-      Supervisor::Events{[this](const std::exception_ptr& error) { return should_restart(error); },
-                         [this](const std::exception_ptr& error) { fail(error); },
-                         [this](std::int64_t incarnation) {
-                           if (cluster_) cluster_->member().on_ready(incarnation);
-                         },
-                         [this](const std::string& why) {
-                           if (cluster_) cluster_->member().renew(why);
-                         }});
-  lag_watcher_ = std::make_unique<LagWatcher>(runtime_, *supervisor_, *errands_);
-  cluster_ = std::make_unique<ClusterLink>(
-      runtime_, *supervisor_, *errands_, partitioning_,
-      [address = self()] { address.send(Wake{}); },
-      [this](const std::string& reason) {
-        fail(error_saying("another process has stopped the application: " + reason));
-      });
-  review_pace_.rest(config.metadata_age);
+template <class Ended>
+void CoordinatorActor::on_ended(const Ended& ended) {
+  children_->receive(ended);
+  if (!ended.error) return;
+  services_.meter.add(metric::failures, {}, 1);
+  if (!should_restart(ended.error)) return;
+  config_.log.warning("task {} failed and will be restarted: {}", ended.task.name(),
+                      message_of(ended.error));
+}
+
+void CoordinatorActor::receive(const GlobalsClosed& closed) {
+  children_->supervisor().on_globals_closed();
+  if (closed.error) fail(closed.error);
+}
+
+void CoordinatorActor::receive(WriterReady /*message*/) {
+  cluster::Supervisor& supervisor = children_->supervisor();
+  if (supervisor.on_writer_ready() && coordination_)
+    coordination_->member().on_ready(supervisor.incarnation());
+}
+
+void CoordinatorActor::receive(const WriterClosed& closed) {
+  cluster::Supervisor& supervisor = children_->supervisor();
+  if (!supervisor.on_writer_closed(closed.is_permanent, steady_now())) return;
+  if ((closed.is_permanent || supervisor.is_closing()) && !should_restart(closed.error)) return;
+  if (coordination_) coordination_->member().renew(message_of(closed.error));
 }
 
 void CoordinatorActor::step() {
   if (steady_now() >= next_tick_) {
     const bool is_calm = phase_ == Phase::working && steady_now() - last_unsettled_ > calm_after;
     next_tick_ = steady_now() + (is_calm ? calm_tick_interval : tick_interval);
-    supervisor_->tick();
-    if (phase_ == Phase::working) keep_house();
+    watch_threads();
+    if (phase_ == Phase::working) run_periodic_calls();
   }
   try {
-    if (cluster_) cluster_->step();
+    if (coordination_) coordination_->step();
   } catch (...) {
     // Stopping must go on even if every step fails.
     fail(std::current_exception());
   }
+  if (coordination_) {
+    services_.locator.set({coordination_->plan(), coordination_->member().incarnation()});
+    if (const auto& reason = coordination_->halt_reason())
+      fail(error_saying("another process has stopped the application: " + *reason));
+  }
+  children_->step();
   if (phase_ == Phase::working) {
-    const bool is_running = cluster_->member().is_placed() && runtime_.roster.placement().plan &&
-                            supervisor_->is_all_running();
+    const bool is_running = coordination_->member().is_placed() && coordination_->plan() &&
+                            children_->supervisor().is_all_running();
     if (!is_running) last_unsettled_ = steady_now();
-    lifecycle_.set(is_running ? State::running : State::rebalancing);
+    process_.set_state(is_running ? State::running : State::rebalancing);
     alarm_at(lag_watcher_->step(is_running));
     if (lag_watcher_->has_reached_end()) enter(Phase::closing);
   }
@@ -124,105 +115,70 @@ void CoordinatorActor::step() {
   if (phase_ != Phase::working) advance_stop();
 }
 
-void CoordinatorActor::keep_house() {
-  const Config& config = runtime_.config;
-  if (const auto task = supervisor_->wedged(config.task_timeout)) {
-    const std::exception_ptr error =
-        error_saying(fmt::format("a processor of task {} has not returned for {} (task.timeout.ms)",
-                                 task->name(), format_duration(config.task_timeout)));
-    // Its thread cannot be had back, so it cannot be restarted either.
-    if (should_restart(error)) fail(error);
-    return;
+void CoordinatorActor::watch_threads() {
+  constexpr Duration long_call = 3s;
+  std::string text;
+  if (const auto blocked = children_->blocked(long_call); std::ssize(blocked) >= config_.threads) {
+    text = fmt::format(
+        "no task can run: for over {}, processors of tasks {} have held every thread "
+        "(num.stream.threads={})",
+        format_duration(long_call), cluster::names_of(blocked), config_.threads);
+    if (blockage_warning_.allows(system_now())) config_.log.warning("{}", text);
   }
-  if (config.handlers.on_metrics && metrics_pace_.try_begin()) {
-    errands_->run(
-        [metrics = runtime_.metrics(lifecycle_.state())](Runtime& runtime) {
-          runtime.config.handlers.on_metrics(metrics);
+  services_.locator.set_blockage(std::move(text));
+  const cluster::TaskSet stuck = children_->blocked(config_.task_timeout);
+  if (phase_ != Phase::working || stuck.empty()) return;
+  const std::exception_ptr error =
+      error_saying(fmt::format("a processor of task {} has not returned for {} (task.timeout.ms)",
+                               stuck.begin()->name(), format_duration(config_.task_timeout)));
+  // Its thread cannot be had back, so it cannot be restarted either.
+  if (should_restart(error)) fail(error);
+}
+
+void CoordinatorActor::run_periodic_calls() {
+  const Instant now = steady_now();
+  if (config_.handlers.on_metrics && metrics_pace_.try_begin(now)) {
+    calls_->run(
+        [&config = config_, metrics = process_.metrics()] {
+          config.handlers.on_metrics(metrics);
           return Unit{};
         },
-        [this](const auto& /*done*/) { metrics_pace_.rest(runtime_.config.metrics_interval); });
+        [this](const auto& /*done*/) {
+          metrics_pace_.rest_until(steady_now() + config_.metrics_interval);
+        });
   }
-  if (!runtime_.purge_list.empty() && purge_pace_.try_begin()) purge();
-  if (cluster_->is_behind_on_topics()) review_pace_.hurry();
-  if (review_pace_.try_begin()) {
-    errands_->run(review_topics, [this](const std::optional<PartitionCounts>& inputs) {
-      review_pace_.rest(runtime_.config.metadata_age);
-      if (inputs) adopt_growth(*inputs);
-    });
-  }
+  purger_.step(*calls_);
+  if (coordination_->is_behind_on_topics()) review_pace_.hurry(now + 100ms);
+  if (!review_pace_.try_begin(now)) return;
+  calls_->run([&kafka = services_.kafka] { return review_topics(kafka); },
+              [this](const std::optional<PartitionCounts>& inputs) {
+                review_pace_.rest_until(steady_now() + config_.metadata_age);
+                if (inputs) on_inputs_reviewed(*inputs);
+              });
 }
 
-void CoordinatorActor::purge() {
-  using Failures = std::map<TopicPartition, kafka::KafkaError>;
-  errands_->run(
-      [](Runtime& runtime) {
-        const kafka::Offsets offsets = runtime.purge_list.take();
-        try {
-          return kafka::delete_records(*runtime.clients->admin(), offsets, 5s);
-        } catch (const kafka::KafkaError& error) {
-          Failures failures;
-          for (const auto& [place, offset] : offsets) failures.emplace(place, error);
-          return failures;
-        }
-      },
-      [this](const std::optional<Failures>& failures) {
-        purge_pace_.rest(runtime_.config.purge_interval);
-        // Only space is at stake, so this stops nothing.
-        for (const auto& [place, error] : failures.value_or(Failures{})) {
-          runtime_.purge_list.put_back(place);
-          runtime_.meter.add(metric::purge_failures, {{"topic", place.topic}}, 1);
-          if (!purge_warning_.allows(system_now())) continue;
-          runtime_.config.log.warning("{} grows until it can be trimmed: {}", place.topic,
-                                      error.what());
-        }
-      });
-}
-
-void CoordinatorActor::adopt_growth(const PartitionCounts& inputs) {
-  const Blueprint& blueprint = runtime_.blueprint;
+void CoordinatorActor::on_inputs_reviewed(const PartitionCounts& inputs) {
   Partitioning grown;
   try {
-    grown = grow(blueprint, partitioning_, inputs);
+    grown = grow(services_.blueprint, partitioning_, inputs);
   } catch (const Error& error) {
-    cluster_->halt_application(error.what());
+    coordination_->halt_application(error.what());
     throw;
   }
   if (grown.topics == partitioning_.topics) return;
-  runtime_.topics.set_partitions(grown.topics);
-  for (std::int32_t index = 0; const Subtopology& part : blueprint.subtopologies()) {
-    for (const std::size_t source : part.sources) {
-      const std::string& topic = blueprint.topic(source);
-      const std::int32_t before = partitioning_.topics.at(topic);
-      if (grown.topics.at(topic) == before) continue;
-      runtime_.config.log.info("{} has grown from {} to {} partitions", topic, before,
-                               grown.topics.at(topic));
-      // Tasks that run already may have gained an input.
-      if (part.sources.size() > 1) supervisor_->restart(index);
-    }
-    ++index;
-  }
+  for (const std::int32_t subtopology : adopt_growth(services_.kafka, partitioning_, grown))
+    children_->supervisor().restart(subtopology);
   partitioning_ = std::move(grown);
-  cluster_->set_partitioning(partitioning_);
+  coordination_->set_partitioning(partitioning_);
 }
 
 bool CoordinatorActor::should_restart(const std::exception_ptr& error) {
-  const Config& config = runtime_.config;
-  TaskFailureAction action = config.task_failure;
-  try {
-    try {
-      std::rethrow_exception(error);
-    } catch (const Superseded&) {
-      action = TaskFailureAction::restart_task;
-    } catch (const std::exception& failure) {
-      if (config.handlers.on_task_failure) action = config.handlers.on_task_failure(failure);
-    }
-  } catch (...) {
-    config.log.error("on_task_failure failed: {}", message_of(std::current_exception()));
-    action = TaskFailureAction::stop_process;
-  }
+  const TaskFailureAction action = children_->supervisor().is_closing()
+                                       ? TaskFailureAction::stop_process
+                                       : cluster::choose_failure_action(config_, error);
   if (action == TaskFailureAction::restart_task) return true;
-  if (action == TaskFailureAction::stop_application && cluster_)
-    cluster_->halt_application(message_of(error));
+  if (action == TaskFailureAction::stop_application && coordination_)
+    coordination_->halt_application(message_of(error));
   fail(error);
   return false;
 }
@@ -235,46 +191,46 @@ void CoordinatorActor::fail(const std::exception_ptr& error) {
 void CoordinatorActor::enter(Phase phase) {
   if (phase <= phase_) return;
   phase_ = phase;
-  lifecycle_.set(State::stopping);
-  if (cluster_) cluster_->member().set_presence(cluster::Presence::leaving);
-  const Config& config = runtime_.config;
+  process_.set_state(State::stopping);
+  if (coordination_) coordination_->member().set_presence(cluster::Presence::leaving);
+  if (phase >= Phase::closing) children_->supervisor().close();
+  if (phase == Phase::abandoning) children_->supervisor().drop_uncommitted_work();
   // A rebalance can refuse the last commit for a session timeout.
-  const Duration patience = phase == Phase::handing_over ? config.handover_timeout
-                            : phase == Phase::closing    ? config.session_timeout + 5s
+  const Duration patience = phase == Phase::handing_over ? config_.handover_timeout
+                            : phase == Phase::closing    ? config_.session_timeout + 5s
                                                          : 5s;
   deadline_ = steady_now() + patience;
-  // The supervisor may be the caller, so it is told in a step of its own.
   self().send(Wake{});
 }
 
 void CoordinatorActor::advance_stop() {
+  const cluster::Supervisor& supervisor = children_->supervisor();
   const auto is_late = [&] { return steady_now() >= deadline_; };
-  if (phase_ == Phase::handing_over && (is_late() || cluster_->member().has_handed_over())) {
+  if (phase_ == Phase::handing_over && (is_late() || coordination_->member().has_handed_over())) {
     enter(Phase::closing);
   }
-  if (phase_ == Phase::closing) supervisor_->close();
-  const bool is_hopeless = supervisor_->holds_only_wedged(runtime_.config.task_timeout);
-  if (phase_ == Phase::closing && (is_late() || is_hopeless) && !supervisor_->is_closed()) {
+  const cluster::TaskSet stuck = children_->blocked(config_.task_timeout);
+  const bool is_hopeless = !stuck.empty() && stuck == supervisor.held();
+  if (phase_ == Phase::closing && (is_late() || is_hopeless) && !supervisor.is_closed()) {
     fail(
         error_saying("could not commit in time while stopping; the next start goes on from the "
                      "last commit"));
     enter(Phase::abandoning);
-    supervisor_->abandon();
     if (is_hopeless) deadline_ = steady_now() + 1s;
   }
-  if (supervisor_->is_closed() || (phase_ == Phase::abandoning && is_late())) finish();
+  if (supervisor.is_closed() || (phase_ == Phase::abandoning && is_late())) finish();
 }
 
 void CoordinatorActor::finish() {
-  const bool is_stuck = supervisor_ && !supervisor_->is_closed();
-  runtime_.has_stopped = true;
-  if (cluster_) cluster_->leave(!is_stuck && supervisor_->is_clean());
-  cluster_.reset();
+  const bool is_stuck = children_ && !children_->supervisor().is_closed();
+  services_.kafka.has_stopped = true;
+  if (coordination_) coordination_->leave(!is_stuck && children_->supervisor().is_clean());
+  coordination_.reset();
   lag_watcher_.reset();
-  supervisor_.reset();
-  runtime_.roster.clear();
-  if (!is_stuck) runtime_.directory.reset();
-  lifecycle_.finish(error_, is_stuck);
+  children_.reset();
+  services_.locator.clear();
+  if (!is_stuck) services_.directory.reset();
+  process_.finish(error_, is_stuck);
   end();
 }
 

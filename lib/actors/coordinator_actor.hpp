@@ -1,17 +1,26 @@
 #pragma once
 
-#include <optional>
-
-#include "actors/cluster_link.hpp"
-#include "actors/lag_watcher.hpp"
-#include "actors/lifecycle.hpp"
+#include "actors/children.hpp"
+#include "topics/coordination.hpp"
+#include "topics/purger.hpp"
 
 namespace weir::detail {
 
 /// Takes a process from its start to its stop. It runs no user code but the handlers.
 class CoordinatorActor final : public Actor<CoordinatorMessage> {
  public:
-  CoordinatorActor(Runtime& runtime, ActorSystem& actors, Lifecycle& lifecycle);
+  /// What the process's owner does, and hears.
+  struct Process {
+    /// Opens the state directory and the clients, and sets up the topics.
+    std::function<Partitioning()> start_up;
+    std::function<void(State)> set_state;
+    std::function<std::vector<Metric>()> metrics;
+    /// `is_stuck` means that some thread is in user code and may never return.
+    std::function<void(std::exception_ptr, bool is_stuck)> finish;
+  };
+
+  CoordinatorActor(Services& services, ActorSystem& actors, Process process)
+      : services_{services}, actors_{actors}, process_{std::move(process)} {}
 
  private:
   /// Each of the later ones ends at `deadline_` if it has not by itself.
@@ -20,32 +29,48 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   void handle(CoordinatorMessage& message) override;
   void on_exception(const std::exception_ptr& error) override;
 
-  void start();
+  void receive(Start);
+  void receive(Wake) {}
+  void receive(Alarm) {}
+  void receive(Close) { enter(Phase::handing_over); }
+  static void receive(const CallDone& done) { done.continuation(); }
+  void receive(Restored& restored) { children_->receive(restored); }
+  void receive(GlobalsReady& ready) { children_->receive(ready); }
+  void receive(const TaskFinished& finished) { lag_watcher_->on_finished(finished.task); }
+  void receive(const CopyClosed& closed) { on_ended(closed); }
+  void receive(const TaskStopped& stopped) { on_ended(stopped); }
+  void receive(const GlobalsClosed& closed);
+  void receive(WriterReady);
+  void receive(const WriterClosed& closed);
+  template <class Ended>
+  void on_ended(const Ended& ended);
+
   void step();
-  void keep_house();
-  void purge();
-  void adopt_growth(const PartitionCounts& inputs);
+  void watch_threads();
+  void run_periodic_calls();
+  void on_inputs_reviewed(const PartitionCounts& inputs);
   bool should_restart(const std::exception_ptr& error);
   void fail(const std::exception_ptr& error);
   void enter(Phase phase);
   void advance_stop();
   void finish();
 
-  Runtime& runtime_;
+  Services& services_;
+  const Config& config_ = services_.config;
   ActorSystem& actors_;
-  Lifecycle& lifecycle_;
+  Process process_;
   Partitioning partitioning_;
-  std::unique_ptr<Errands> errands_;
-  std::unique_ptr<Supervisor> supervisor_;
-  std::unique_ptr<ClusterLink> cluster_;
-  std::unique_ptr<LagWatcher> lag_watcher_;
+  std::optional<broker::AsyncCalls> calls_;
+  std::optional<Children> children_;
+  std::optional<Coordination> coordination_;
+  std::optional<LagWatcher> lag_watcher_;
+  Purger purger_{services_.kafka, services_.purge_list, services_.meter};
 
   Instant next_tick_;
   Instant last_unsettled_ = steady_now();
-  Pace purge_pace_;
-  Throttle purge_warning_{std::chrono::minutes{10}};
   Pace review_pace_;
   Pace metrics_pace_;
+  Throttle blockage_warning_;
   Phase phase_ = Phase::working;
   Instant deadline_;
   std::exception_ptr error_;

@@ -1,22 +1,19 @@
 #include "actors/global_actor.hpp"
 
+#include "topics/task_survey.hpp"
+
 namespace weir::detail {
 
 using namespace std::chrono_literals;
 
-GlobalActor::GlobalActor(Runtime& runtime, ActorSystem& actors,
-                         detail::Address<CoordinatorMessage> coordinator)
-    : runtime_{runtime}, actors_{actors}, coordinator_{std::move(coordinator)} {}
-
 void GlobalActor::handle(ChangelogMessage& message) {
   if (std::holds_alternative<Start>(message)) {
     // Tasks see a change only once it is written, so changes gather only briefly.
-    replica_.emplace(runtime_, runtime_.blueprint.global_stores(), std::nullopt,
-                     runtime_.directory->of_global_stores(), 20ms,
-                     [address = self()] { address.send(Wake{}); });
+    replica_.emplace(environment_.emplace(replica_environment(services_, self())), std::nullopt,
+                     20ms);
   } else if (std::holds_alternative<Wake>(message)) {
     is_continuing_ = false;
-  } else if (const auto* done = std::get_if<ErrandDone>(&message)) {
+  } else if (const auto* done = std::get_if<CallDone>(&message)) {
     done->continuation();
   } else if (std::holds_alternative<Close>(message)) {
     replica_->flush();
@@ -35,7 +32,7 @@ void GlobalActor::on_exception(const std::exception_ptr& error) {
 }
 
 void GlobalActor::work() {
-  if (!is_prepared_ && prepare_pace_.try_begin()) prepare();
+  if (!is_prepared_ && prepare_pace_.try_begin(steady_now())) prepare();
   const bool has_more = replica_->pump();
   if (replica_->has_lost_place()) {
     // Rebuilding empties the stores, which running tasks must not see.
@@ -58,15 +55,16 @@ void GlobalActor::work() {
 }
 
 void GlobalActor::prepare() {
-  Errands{runtime_, actors_, self()}.run(
-      [places = replica_->places()](Runtime& runtime) { return measure_logs(runtime, places); },
-      [this](const std::optional<LogExtents>& extents) {
-        prepare_pace_.rest(50ms);
-        if (!extents) return;
-        replica_->measure(*extents, {});
-        replica_->read(true);
-        is_prepared_ = true;
-      });
+  actors_.calls_for(self(), services_.config.log)
+      .run([&kafka = services_.kafka,
+            places = replica_->places()] { return measure_logs(kafka, places); },
+           [this](const std::optional<LogExtents>& extents) {
+             prepare_pace_.rest_until(steady_now() + 50ms);
+             if (!extents) return;
+             replica_->measure(*extents, {});
+             replica_->read(true);
+             is_prepared_ = true;
+           });
 }
 
 }  // namespace weir::detail

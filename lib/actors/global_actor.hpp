@@ -1,17 +1,15 @@
 #pragma once
 
-#include <optional>
-
-#include "actors/errands.hpp"
-#include "actors/replica.hpp"
+#include "actors/changelog_actor.hpp"
 
 namespace weir::detail {
 
 /// The changelog actor of the global stores, which follow their topics for as long as it lives.
 class GlobalActor final : public Actor<ChangelogMessage> {
  public:
-  GlobalActor(Runtime& runtime, ActorSystem& actors,
-              detail::Address<CoordinatorMessage> coordinator);
+  GlobalActor(Services& services, ActorSystem& actors,
+              detail::Address<CoordinatorMessage> coordinator)
+      : services_{services}, actors_{actors}, coordinator_{std::move(coordinator)} {}
 
  private:
   void handle(ChangelogMessage& message) override;
@@ -19,9 +17,10 @@ class GlobalActor final : public Actor<ChangelogMessage> {
   void work();
   void prepare();
 
-  Runtime& runtime_;
+  Services& services_;
   ActorSystem& actors_;
   detail::Address<CoordinatorMessage> coordinator_;
+  std::optional<ReplicaEnvironment> environment_;
   std::optional<Replica> replica_;
   Pace prepare_pace_;
   bool is_prepared_ = false;

@@ -1,30 +1,16 @@
 #pragma once
 
-#include <atomic>
-#include <cstdint>
-#include <exception>
-#include <functional>
-#include <map>
-#include <memory>
-#include <variant>
-
 #include "actors/actor.hpp"
-#include "base/task_id.hpp"
-#include "cluster/committed_history.hpp"
-#include "state/local_state.hpp"
-#include "task/seal.hpp"
+#include "commit/committer.hpp"
+#include "replica/task_replica.hpp"
+#include "topics/lag_watcher.hpp"
 
-// All that the four kinds of actor say to each other.
+// All that the actors say to each other.
 
 namespace weir::detail {
 
-/// Counts a process's activations of tasks, so that messages about an earlier one are dropped.
-using Generation = std::uint64_t;
-
-/// What an errand found, to be acted on in the thread of the actor that sent it.
-struct ErrandDone {
-  std::function<void()> continuation;
-};
+/// End in good order. A task commits first.
+struct Close {};
 
 // To a task.
 
@@ -44,20 +30,11 @@ struct InputReplaced {
 struct Durable {
   std::uint64_t seal;
 };
-/// Commit and end.
-struct Release {};
 /// End without committing.
 struct Abandon {};
-/// The input is at its end: fire the wall-clock schedules, commit, and say so.
-struct Finish {};
-/// At that time the inputs ended at these offsets, and nothing upstream had lag.
-struct InputEnds {
-  std::map<std::string, std::int64_t> ends;
-  Timestamp time;
-};
 
 using TaskMessage = std::variant<Start, Wake, Alarm, Limits, OutputTaken, CommitDone, InputReplaced,
-                                 Durable, Release, Abandon, Finish, InputEnds>;
+                                 Durable, Close, Abandon, Finish, InputEnds>;
 
 // To a changelog actor.
 
@@ -67,70 +44,44 @@ struct Follow {};
 struct Promote {
   Generation generation;
 };
-/// With a seal of number 0, only the offsets and the history were committed.
 struct Committed {
   Generation generation;
   Address<TaskMessage> task;
   Seal seal;
-  std::map<std::string, std::int64_t> changelog_ends;
-  /// The task needs room in its cache.
+  ChangelogHistory history;
   bool is_urgent;
-};
-/// A local copy that holds all that this process knows to be committed.
-struct CopyView {
-  StoreBases stores;
-  Timestamp stream_time = no_time;
-  std::optional<std::int64_t> standby_lag = {};
 };
 /// Dropped if the copy is not fit to be read.
 struct Inspect {
   std::function<void(const CopyView&)> read;
 };
-struct Close {};
 
 using ChangelogMessage =
-    std::variant<Start, Wake, Alarm, Follow, Promote, Committed, Inspect, ErrandDone, Close>;
+    std::variant<Start, Wake, Alarm, Follow, Promote, Committed, Inspect, CallDone, Close>;
 
 // To the writer.
 
-/// One activation of a task, as the writer knows it.
-struct TaskLink {
-  TaskId id;
+/// Output that need not wait for a commit.
+struct Produce {
+  TaskId task;
+  Address<TaskMessage> sender;
+  OutputBatch batch;
+};
+/// Who is to hear of a commit.
+struct CommitListeners {
   Generation generation = 0;
   Address<TaskMessage> task;
   Address<ChangelogMessage> changelog;
-  /// Only the writer touches these.
-  ChangelogHistory history;
-  InputPositions committed = {};
-};
-
-/// Output that need not wait for a commit.
-struct Produce {
-  std::shared_ptr<TaskLink> link;
-  OutputBatch batch;
 };
 struct Commit {
-  std::shared_ptr<TaskLink> link;
-  /// With number 0 it only claims input, under at-most-once.
-  Seal seal;
-  bool is_urgent = false;
-  /// Inputs whose reader has lost its place, with the offset from which their records are new.
-  std::map<std::string, std::int64_t> lost_inputs = {};
+  CommitRequest request;
+  CommitListeners listeners;
 };
 
 using WriterMessage = std::variant<Start, Alarm, Produce, Commit, Close>;
 
 // To the coordinator.
 
-/// What a task starts from.
-struct Restored {
-  TaskId task;
-  Generation generation;
-  StoreBases stores;
-  InputPositions positions;
-  ChangelogHistory history;
-  bool is_lineage_new = false;
-};
 /// A changelog actor has ended, by request if there is no error.
 struct CopyClosed {
   TaskId task;
@@ -149,12 +100,9 @@ struct GlobalsReady {
 struct GlobalsClosed {
   std::exception_ptr error;
 };
-struct WriterReady {
-  std::int64_t incarnation;
-};
-/// A writer has ended. Whatever it had not confirmed may or may not be committed.
+struct WriterReady {};
+/// Whatever it had not confirmed may or may not be committed.
 struct WriterClosed {
-  std::int64_t incarnation;
   std::exception_ptr error;
   /// The error would come back with any producer, so it is for the user to decide about.
   bool is_permanent;
@@ -162,6 +110,6 @@ struct WriterClosed {
 
 using CoordinatorMessage =
     std::variant<Start, Wake, Alarm, Close, Restored, CopyClosed, TaskStopped, TaskFinished,
-                 GlobalsReady, GlobalsClosed, WriterReady, WriterClosed, ErrandDone>;
+                 GlobalsReady, GlobalsClosed, WriterReady, WriterClosed, CallDone>;
 
 }  // namespace weir::detail

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "actors/topic_setup.hpp"
-#include "base/superseded.hpp"
+#include "base/task_errors.hpp"
 #include "base/text.hpp"
+#include "topics/topic_setup.hpp"
 
 namespace weir::detail {
 namespace {
@@ -15,21 +15,8 @@ using namespace std::chrono_literals;
 constexpr auto slice = 4ms;
 constexpr std::size_t largest_chunk = 512;
 constexpr std::size_t shipment_bytes = 256U << 10U;
-/// The broker expires offsets of topics that the group does not subscribe to.
-constexpr auto longest_between_commits = 1h;
-/// When running to the end, a task that has been quiet this long commits early.
-constexpr auto quiet_before_early_commit = 50ms;
-
-/// On a grid that all tasks share, so that one commit takes all their seals.
-Instant next_on_grid(Instant now, Duration period) {
-  const auto interval = std::max<Instant::duration>(period, 1ns);
-  return now + interval - (now.time_since_epoch() % interval);
-}
 
 }  // namespace
-
-TaskActor::TaskActor(Runtime& runtime, Restored start, Limits limits, Peers peers)
-    : runtime_{runtime}, start_{std::move(start)}, limits_{limits}, peers_{std::move(peers)} {}
 
 void TaskActor::handle(TaskMessage& message) {
   *peers_.busy_since = steady_now();
@@ -48,36 +35,37 @@ void TaskActor::on_exception(const std::exception_ptr& error) {
   if (task_) task_->stores().release();
   *peers_.busy_since = Instant::max();
   // The task is held until its last commit has resolved.
-  if (!is_committing_) stop();
+  if (!schedule_.is_committing()) stop();
 }
 
 void TaskActor::receive(Start /*message*/) {
-  link_ = std::make_shared<TaskLink>(
-      TaskLink{start_.task, start_.generation, self(), peers_.changelog, start_.history});
+  commits_ = std::make_shared<TaskCommits>(TaskCommits{start_.task, start_.history});
+  Connection& kafka = services_.kafka;
   task_.emplace(
-      TaskEnvironment{runtime_.blueprint, runtime_.config, system_now,
-                      [this](const std::string& topic) { return partition_count(topic); },
-                      start_.history.lineage, false,
-                      [this](const std::string& topic) { return runtime_.topics.limits(topic); }},
+      TaskEnvironment{services_.blueprint, services_.config, system_now,
+                      [&](const std::string& topic) { return output_partitions(kafka, topic); },
+                      static_cast<std::int64_t>(start_.history.lineage), false,
+                      [&](const std::string& topic) { return kafka.topics.limits(topic); }},
       start_.task, std::exchange(start_.stores, {}), start_.positions);
   for (InputQueue& queue : task_->inputs()) {
-    feeds_.emplace_back(runtime_, queue, start_.task.partition,
+    feeds_.emplace_back(kafka, queue, start_.task.partition,
                         [address = self()] { address.send(Wake{}); });
   }
   // The start positions are committed at once: they may have come from `auto.offset.reset`.
   sealed_positions_ = std::move(start_.positions);
-  last_commit_ = steady_now();
+
   InputPositions sample{{"", {0, {no_time, task_->saved_numbers()}}}};
   start_.history.write_to(sample, false);
   // Metadata that the broker may refuse is tried before any record. And a processor may file things
   // elsewhere under the lineage, which a crash before the commit would replace.
   const bool may_be_too_large = encoded_size(sample.at("").metadata) > usual_metadata_limit;
   awaits_first_commit_ = may_be_too_large || start_.is_lineage_new;
-  may_be_too_large ? seal(false) : claim();
+  commit(may_be_too_large ? CommitSchedule::Action::seal : CommitSchedule::Action::claim);
 }
 
 void TaskActor::receive(CommitDone /*message*/) {
-  is_committing_ = awaits_first_commit_ = false;
+  schedule_.on_committed();
+  awaits_first_commit_ = false;
   for (InputFeed& feed : feeds_) feed.on_claimed();
 }
 
@@ -87,18 +75,16 @@ void TaskActor::receive(const InputReplaced& input) {
 
 void TaskActor::receive(const Durable& durable) {
   task_->stores().on_durable(durable.seal);
-  if (relief_ <= durable.seal) relief_.reset();
+  schedule_.on_durable(durable.seal);
 }
 
-void TaskActor::receive(Release /*message*/) {
-  is_releasing_ = true;
+void TaskActor::receive(Close /*message*/) {
+  is_closing_ = true;
   for (InputFeed& feed : feeds_) {
     feed.stop();
     feed.queue().set_finished();
   }
 }
-
-void TaskActor::receive(Abandon /*message*/) { stop(); }
 
 void TaskActor::receive(Finish /*message*/) {
   task_->fire_wall_schedules();
@@ -110,14 +96,14 @@ void TaskActor::receive(const InputEnds& news) {
     const auto end = news.ends.find(queue.topic());
     return queue.empty() && end != news.ends.end() && queue.position() >= end->second;
   });
-  if (has_no_lag && !is_releasing_) task_->advance_idle(news.time);
+  if (has_no_lag && !is_closing_) task_->advance_idle(news.time);
 }
 
 void TaskActor::work() {
   task_->stores().set_limit(limits_.cache_bytes);
   const Instant slice_end = steady_now() + slice;
   Instant now = steady_now();
-  bool has_more = !is_releasing_ || has_claimed_input();
+  bool has_more = !is_closing_ || has_claimed_input();
   while (has_more && now < slice_end) {
     task_->set_output_limit(limits_.output_bytes - std::min(limits_.output_bytes, shipped_bytes_));
     has_more = run_chunk();
@@ -131,13 +117,13 @@ void TaskActor::work() {
   note_lost_inputs();
   commit_if_due(now);
   task_->stores().release();
-  runtime_.tally.add(task_->take_totals());
+  services_.tally.add(task_->take_totals());
 
-  const bool is_settled = !is_committing_ && !must_seal_ && !task_->needs_commit();
+  const bool is_settled = schedule_.is_idle() && !task_->needs_commit();
   if (is_settled && std::exchange(is_finishing_, false)) {
     peers_.coordinator.send(TaskFinished{start_.task});
   }
-  if (is_settled && is_releasing_ && !has_claimed_input()) return stop();
+  if (is_settled && is_closing_ && !has_claimed_input()) return stop();
   if (has_more && !std::exchange(is_continuing_, true)) self().send(Wake{});
   report(now);
   set_alarm(now);
@@ -148,9 +134,9 @@ void TaskActor::note_lost_inputs() {
   for (const InputFeed& feed : feeds_) {
     if (const auto new_from = feed.lost_place()) lost_inputs_[feed.queue().topic()] = *new_from;
   }
-  if (lost_inputs_.empty() || is_releasing_) return;
-  must_seal_ = true;
-  receive(Release{});
+  if (lost_inputs_.empty() || is_closing_) return;
+  schedule_.demand_seal();
+  receive(Close{});
 }
 
 bool TaskActor::run_chunk() {
@@ -169,70 +155,43 @@ bool TaskActor::run_chunk() {
     return may_fetch_more || empty_inputs() > empty_before;
   }
   if (count == chunk_) chunk_ = std::min(2 * chunk_, largest_chunk);
-  last_record_ = steady_now();
+  schedule_.on_record(steady_now());
   return true;
 }
 
 void TaskActor::ship_output() {
   // In a transaction, output goes with its seal: then no task can keep a transaction open.
-  if (runtime_.config.exactly_once() || task_->output_bytes() == 0) return;
+  if (services_.config.exactly_once() || task_->output_bytes() == 0) return;
   shipped_bytes_ += task_->output_bytes();
-  peers_.writer.send(Produce{link_, task_->take_output()});
+  peers_.writer.send(Produce{start_.task, self(), task_->take_output()});
 }
 
-Instant TaskActor::commit_due(Instant now) {
-  if (must_seal_) return now;
-  if (!task_->needs_commit() && !task_->is_commit_requested()) {
-    return last_commit_ + longest_between_commits;
-  }
+CommitSchedule::Task TaskActor::describe() {
   const bool is_output_full =
-      runtime_.config.exactly_once() && task_->output_bytes() > limits_.output_bytes;
-  const bool is_last = is_finishing_ || (is_releasing_ && !has_claimed_input());
-  if (task_->is_commit_requested() || is_output_full || is_last) return now;
-  if (!commit_at_) commit_at_ = next_on_grid(now, runtime_.config.commit_interval);
-  if (runtime_.until == Until::stopped) return *commit_at_;
-  return std::min(*commit_at_, std::max(last_record_, last_commit_) + quiet_before_early_commit);
+      services_.config.exactly_once() && task_->output_bytes() > limits_.output_bytes;
+  const bool is_last = is_finishing_ || (is_closing_ && !has_claimed_input());
+  return {task_->needs_commit() || task_->is_commit_requested(),
+          task_->is_commit_requested() || is_output_full || is_last, task_->stores().is_half_full(),
+          std::ranges::any_of(feeds_, &InputFeed::wants_claim), is_closing_};
 }
 
 void TaskActor::commit_if_due(Instant now) {
-  if (is_committing_) return;
-  const bool needs_room = !relief_ && task_->stores().is_half_full();
-  if (needs_room || commit_due(now) <= now) {
-    seal(needs_room);
-  } else if (!is_releasing_ &&
-             (now >= next_input_check_ || std::ranges::any_of(feeds_, &InputFeed::wants_claim))) {
-    claim();
-  }
+  const CommitSchedule::Action action = schedule_.next(describe(), now);
+  if (action != CommitSchedule::Action::none) commit(action);
 }
 
-void TaskActor::seal(bool is_urgent) {
-  Seal seal = task_->seal();
-  for (const InputFeed& feed : feeds_) {
+void TaskActor::commit(CommitSchedule::Action action) {
+  const bool is_claim = action == CommitSchedule::Action::claim;
+  Seal seal = is_claim ? Seal{0, {}, {}, sealed_positions_} : task_->seal();
+  for (InputFeed& feed : feeds_) {
     std::int64_t& offset = seal.positions.at(feed.queue().topic()).offset;
-    offset = std::max(offset, feed.claimed_offset());
+    offset = std::max(offset, is_claim ? feed.claim() : feed.claimed_offset());
   }
   sealed_positions_ = seal.positions;
-  if (is_urgent) relief_ = seal.number;
-  must_seal_ = false;
-  commit_at_.reset();
-  last_commit_ = steady_now();
-  send_commit(std::move(seal), is_urgent);
-}
-
-void TaskActor::claim() {
-  for (InputFeed& feed : feeds_) {
-    std::int64_t& offset = sealed_positions_.at(feed.queue().topic()).offset;
-    offset = std::max(offset, feed.claim());
-  }
-  send_commit({0, {}, {}, sealed_positions_}, false);
-}
-
-void TaskActor::send_commit(Seal seal, bool is_urgent) {
-  is_committing_ = true;
-  // Each commit checks the inputs, so an idle task repeats its last one now and then.
-  next_input_check_ =
-      next_on_grid(steady_now(), std::max<Duration>(runtime_.config.metadata_age, 1s));
-  peers_.writer.send(Commit{link_, std::move(seal), is_urgent, lost_inputs_});
+  schedule_.on_sent(action, seal.number, steady_now());
+  peers_.writer.send(Commit{
+      {commits_, std::move(seal), action == CommitSchedule::Action::seal_for_room, lost_inputs_},
+      {start_.generation, self(), peers_.changelog}});
 }
 
 bool TaskActor::has_claimed_input() const {
@@ -246,12 +205,12 @@ void TaskActor::report(Instant now) {
   next_report_ = now + 250ms;
   // Lag grows unannounced while the task is held up.
   alarm_at(now + 2s);
-  task_->report(runtime_.meter, this);
+  task_->report(services_.meter, this);
   for (const InputFeed& feed : feeds_) {
     if (const auto lag = feed.lag()) {
-      runtime_.meter.set(metric::lag,
-                         {{"task", start_.task.name()}, {"topic", feed.queue().topic()}},
-                         static_cast<double>(*lag), this);
+      services_.meter.set(metric::lag,
+                          {{"task", start_.task.name()}, {"topic", feed.queue().topic()}},
+                          static_cast<double>(*lag), this);
     } else {
       next_report_ = now;
     }
@@ -259,10 +218,9 @@ void TaskActor::report(Instant now) {
 }
 
 void TaskActor::set_alarm(Instant now) {
-  if (!is_committing_)
-    alarm_at(std::min(commit_due(now), is_releasing_ ? Instant::max() : next_input_check_));
+  alarm_at(schedule_.due(describe(), now));
   const Timestamp wake = task_->next_wake();
-  if (wake == Timestamp::max() || task_->is_saturated() || is_releasing_ || awaits_first_commit_)
+  if (wake == Timestamp::max() || task_->is_saturated() || is_closing_ || awaits_first_commit_)
     return;
   // Not too far ahead, since the wall clock can be set.
   alarm_at(steady_now() + std::clamp<Duration>(wake - system_now(), 0ms, 10s));
@@ -272,22 +230,17 @@ void TaskActor::stop() {
   feeds_.clear();
   try {
     if (task_) {
-      runtime_.tally.add(task_->take_totals());
-      task_->report(runtime_.meter, this);
+      services_.tally.add(task_->take_totals());
+      task_->report(services_.meter, this);
       task_->close();
     }
   } catch (...) {
     if (!error_) error_ = std::current_exception();
   }
   task_.reset();
-  runtime_.meter.forget(this);
+  services_.meter.forget(this);
   peers_.coordinator.send(TaskStopped{start_.task, error_});
   end();
-}
-
-std::int32_t TaskActor::partition_count(const std::string& topic) {
-  if (!runtime_.topics.partitions(topic)) find_picked_output(runtime_, topic);
-  return runtime_.topics.partitions(topic).value();
 }
 
 }  // namespace weir::detail

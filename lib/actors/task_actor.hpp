@@ -5,9 +5,10 @@
 #include <memory>
 #include <optional>
 
-#include "actors/input_feed.hpp"
-#include "actors/messages.hpp"
+#include "actors/services.hpp"
+#include "commit/commit_schedule.hpp"
 #include "task/task.hpp"
+#include "topics/input_feed.hpp"
 
 namespace weir::detail {
 
@@ -24,7 +25,8 @@ class TaskActor final : public Actor<TaskMessage> {
     std::shared_ptr<BusySince> busy_since;
   };
 
-  TaskActor(Runtime& runtime, Restored start, Limits limits, Peers peers);
+  TaskActor(Services& services, Restored start, Limits limits, Peers peers)
+      : services_{services}, start_{std::move(start)}, limits_{limits}, peers_{std::move(peers)} {}
 
  private:
   void handle(TaskMessage& message) override;
@@ -38,8 +40,8 @@ class TaskActor final : public Actor<TaskMessage> {
   void receive(CommitDone);
   [[noreturn]] static void receive(const InputReplaced& input);
   void receive(const Durable& durable);
-  void receive(Release);
-  void receive(Abandon);
+  void receive(Close);
+  void receive(Abandon) { stop(); }
   void receive(Finish);
   void receive(const InputEnds& news);
 
@@ -47,22 +49,19 @@ class TaskActor final : public Actor<TaskMessage> {
   bool run_chunk();
   void ship_output();
   void commit_if_due(Instant now);
-  [[nodiscard]] Instant commit_due(Instant now);
-  void seal(bool is_urgent);
-  void claim();
-  void send_commit(Seal seal, bool is_urgent);
+  [[nodiscard]] CommitSchedule::Task describe();
+  void commit(CommitSchedule::Action action);
   void note_lost_inputs();
   [[nodiscard]] bool has_claimed_input() const;
   void report(Instant now);
   void set_alarm(Instant now);
   void stop();
-  std::int32_t partition_count(const std::string& topic);
 
-  Runtime& runtime_;
+  Services& services_;
   Restored start_;
   Limits limits_;
   Peers peers_;
-  std::shared_ptr<TaskLink> link_;
+  std::shared_ptr<TaskCommits> commits_;
   std::optional<Task> task_;
   std::deque<InputFeed> feeds_;
 
@@ -71,23 +70,18 @@ class TaskActor final : public Actor<TaskMessage> {
   bool is_continuing_ = false;
   std::size_t shipped_bytes_ = 0;
 
-  bool is_committing_ = false;
-  std::optional<Instant> commit_at_;
-  Instant last_commit_;
-  /// The seal whose arrival in storage will make room in the cache.
-  std::optional<std::uint64_t> relief_;
+  CommitSchedule schedule_{services_.config, services_.kafka.until != Until::stopped, steady_now()};
   InputPositions sealed_positions_;
-  Instant next_input_check_;
+
   std::map<std::string, std::int64_t> lost_inputs_;
-  bool must_seal_ = false;
+
   /// Nothing is processed meanwhile.
   bool awaits_first_commit_ = false;
 
   Instant next_report_;
-  Instant last_record_;
 
   bool is_finishing_ = false;
-  bool is_releasing_ = false;
+  bool is_closing_ = false;
   std::exception_ptr error_;
 };
 

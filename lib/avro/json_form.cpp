@@ -1,6 +1,7 @@
 // Avro values as plain JSON: for defaults, messages and the embedded mode.
 
 #include <fmt/format.h>
+#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <cmath>
@@ -16,11 +17,10 @@ namespace {
 /// Each code point up to 255 stands for a byte.
 weir::avro::Bytes bytes_in(std::string_view text) {
   weir::avro::Bytes bytes;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    unsigned code = static_cast<unsigned char>(text[i]);
-    if (code > 0xc3) throw SerdeError{in_quotes(text) + " has a character that is no byte"};
-    if (code >= 0x80) code = (code << 6U) | (static_cast<unsigned char>(text[++i]) & 0x3fU);
-    bytes.push_back(static_cast<std::byte>(code));
+  const icu::UnicodeString units = icu::UnicodeString::fromUTF8(text);
+  for (std::int32_t i = 0; i < units.length(); ++i) {
+    if (units[i] > 0xff) throw SerdeError{in_quotes(text) + " has a character that is no byte"};
+    bytes.push_back(static_cast<std::byte>(units[i]));
   }
   return bytes;
 }
@@ -75,9 +75,9 @@ struct Printer {
     json::write(is_utf8(text) ? text : printable(text), out);
   }
   void operator()(const weir::avro::Bytes& bytes) const {
-    std::string text;
-    for (const std::byte byte : bytes) append_utf8(static_cast<char32_t>(byte), text);
-    json::write(text, out);
+    std::u16string units;
+    for (const std::byte byte : bytes) units += static_cast<char16_t>(byte);
+    json::write(to_utf8(units), out);
   }
   template <class Unit>
   void operator()(std::chrono::sys_time<Unit> time) const {

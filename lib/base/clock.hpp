@@ -2,7 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
-#include <limits>
+#include <functional>
 
 #include "weir/time.hpp"
 
@@ -10,11 +10,19 @@ namespace weir::detail {
 
 using Instant = std::chrono::steady_clock::time_point;
 
-inline Instant steady_now() { return std::chrono::steady_clock::now(); }
+// These four are the library's only sources of time and chance. host.cpp takes them from the
+// machine; the simulation is linked with its own.
+Instant steady_now();
+Timestamp system_now();
+void sleep_for(Duration pause);
+/// Positive. It differs between processes that are started at once.
+std::int64_t random_id();
 
-inline Timestamp system_now() {
-  return std::chrono::floor<Duration>(std::chrono::system_clock::now());
-}
+/// How a pure part reads the time, so that a test can set it.
+struct Clocks {
+  std::function<Instant()> steady = steady_now;
+  std::function<Timestamp()> wall = system_now;
+};
 
 constexpr std::int64_t millis(Timestamp time) { return time.time_since_epoch().count(); }
 constexpr Timestamp timestamp(std::int64_t millis) { return Timestamp{Duration{millis}}; }

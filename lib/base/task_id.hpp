@@ -18,6 +18,9 @@ struct TaskId {
   friend auto operator<=>(const TaskId&, const TaskId&) = default;
 };
 
+/// Counts a process's activations of tasks, so that messages about an earlier one are dropped.
+using Generation = std::uint64_t;
+
 struct TopicPartition {
   std::string topic;
   std::int32_t partition = 0;

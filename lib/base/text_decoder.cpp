@@ -1,77 +1,52 @@
 #include "base/text_decoder.hpp"
 
-#include <array>
-#include <utility>
+#include <unicode/ustring.h>
 
 #include "weir/errors.hpp"
 
 namespace weir::detail {
 
-void append_utf8(char32_t code_point, std::string& out) {
-  constexpr std::array<char32_t, 3> limits{0x80, 0x800, 0x10000};
-  constexpr std::array<char32_t, 4> leads{0x00, 0xc0, 0xe0, 0xf0};
-  unsigned trailing = 0;
-  while (trailing < limits.size() && code_point >= limits.at(trailing)) ++trailing;
-  out += static_cast<char>(leads.at(trailing) | (code_point >> (6 * trailing)));
-  while (trailing-- > 0) out += static_cast<char>(0x80U | ((code_point >> (6 * trailing)) & 0x3fU));
+std::string to_utf8(std::u16string_view text) {
+  std::string out(3 * text.size(), '\0');
+  std::int32_t length = 0;
+  UErrorCode status = U_ZERO_ERROR;
+  u_strToUTF8(out.data(), static_cast<std::int32_t>(out.size()), &length, text.data(),
+              static_cast<std::int32_t>(text.size()), &status);
+  if (status > U_ZERO_ERROR) throw Error{"the UTF-16 text holds half of a surrogate pair"};
+  out.resize(static_cast<std::size_t>(length));
+  return out;
 }
 
 void TextDecoder::decode(std::string_view bytes, bool is_last, std::string& out) {
-  held_.append(bytes);
-  if (encoding_ == Encoding::unknown && !detect(is_last)) return;
-  if (encoding_ == Encoding::bytes) {
-    out.append(held_);
-    held_.clear();
-    return;
-  }
-  convert_utf16(out);
-  if (is_last && !held_.empty()) throw Error{"the UTF-16 text ends in the middle of a character"};
-}
-
-bool TextDecoder::detect(bool is_last) {
-  constexpr std::array<std::pair<std::string_view, Encoding>, 3> marks{
-      {{"\xef\xbb\xbf", Encoding::bytes},
-       {"\xff\xfe", Encoding::utf16_little},
-       {"\xfe\xff", Encoding::utf16_big}}};
-  for (const auto& [mark, encoding] : marks) {
-    if (held_.starts_with(mark)) {
-      held_.erase(0, mark.size());
-      encoding_ = encoding;
-      return true;
+  UErrorCode status = U_ZERO_ERROR;
+  if (!has_started_) {
+    bytes = start_.append(bytes);
+    if (bytes.size() < 3 && !is_last && !bytes.ends_with('\n')) return;
+    has_started_ = true;
+    std::int32_t mark = 0;
+    const auto seen = static_cast<std::int32_t>(std::min<std::size_t>(bytes.size(), 3));
+    const char* found = ucnv_detectUnicodeSignature(bytes.data(), seen, &mark, &status);
+    // Release 1.0.0 reads UTF-16 with no mark too, by the zero beside its first character.
+    if (seen >= 2 && (bytes[0] == '\0') != (bytes[1] == '\0'))
+      found = bytes[0] == '\0' ? "UTF-16BE" : "UTF-16LE";
+    const std::string_view name = found == nullptr ? "" : found;
+    if (name.starts_with("UTF-")) bytes.remove_prefix(static_cast<std::size_t>(mark));
+    if (name.starts_with("UTF-16")) {
+      converter_.adoptInstead(ucnv_open(found, &status));
+      ucnv_setToUCallBack(converter_.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr,
+                          &status);
     }
-    if (!is_last && mark.starts_with(held_)) return false;
   }
-  // With no mark, UTF-16 shows by a zero beside its first character.
-  if (held_.size() < 2 && !is_last) return false;
-  const bool is_wide = held_.size() >= 2 && (held_[0] == '\0') != (held_[1] == '\0');
-  encoding_ = !is_wide           ? Encoding::bytes
-              : held_[0] == '\0' ? Encoding::utf16_big
-                                 : Encoding::utf16_little;
-  return true;
-}
-
-void TextDecoder::convert_utf16(std::string& out) {
-  const std::size_t high_byte = encoding_ == Encoding::utf16_big ? 0 : 1;
-  const auto unit_at = [&](std::size_t at) -> char32_t {
-    return (char32_t{static_cast<unsigned char>(held_[at + high_byte])} << 8U) |
-           static_cast<unsigned char>(held_[at + 1 - high_byte]);
-  };
-  std::size_t at = 0;
-  for (; at + 2 <= held_.size(); at += 2) {
-    char32_t code_point = unit_at(at);
-    if (is_high_surrogate(code_point)) {
-      if (at + 4 > held_.size()) break;
-      if (is_low_surrogate(unit_at(at + 2))) {
-        at += 2;
-        code_point = join_surrogates(code_point, unit_at(at));
-      }
-    }
-    if (is_high_surrogate(code_point) || is_low_surrogate(code_point)) {
-      throw Error{"the UTF-16 text holds half of a surrogate pair"};
-    }
-    append_utf8(code_point, out);
-  }
-  held_.erase(0, at);
+  if (converter_.getAlias() == nullptr) return static_cast<void>(out.append(bytes));
+  std::u16string units((bytes.size() / 2) + 2, u'\0');
+  char16_t* target = units.data();
+  const char* source = bytes.data();
+  ucnv_toUnicode(converter_.getAlias(), &target, target + units.size(), &source,
+                 source + bytes.size(), nullptr, static_cast<UBool>(is_last), &status);
+  if (status == U_TRUNCATED_CHAR_FOUND)
+    throw Error{"the UTF-16 text ends in the middle of a character"};
+  if (status > U_ZERO_ERROR) throw Error{"the UTF-16 text holds half of a surrogate pair"};
+  out += to_utf8({units.data(), target});
 }
 
 }  // namespace weir::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unicode/ucnv.h>
+
 #include <string>
 #include <string_view>
 
@@ -13,21 +15,13 @@ class TextDecoder {
   void decode(std::string_view bytes, bool is_last, std::string& out);
 
  private:
-  enum class Encoding { unknown, bytes, utf16_little, utf16_big };
-
-  bool detect(bool is_last);
-  void convert_utf16(std::string& out);
-
-  Encoding encoding_ = Encoding::unknown;
-  std::string held_;
+  std::string start_;
+  bool has_started_ = false;
+  /// Null unless the text is UTF-16.
+  icu::LocalUConverterPointer converter_;
 };
 
-void append_utf8(char32_t code_point, std::string& out);
-
-constexpr bool is_high_surrogate(char32_t unit) { return unit >= 0xd800 && unit < 0xdc00; }
-constexpr bool is_low_surrogate(char32_t unit) { return unit >= 0xdc00 && unit < 0xe000; }
-constexpr char32_t join_surrogates(char32_t high, char32_t low) {
-  return 0x10000 + ((high - 0xd800) << 10U) + (low - 0xdc00);
-}
+/// Throws Error for half of a surrogate pair.
+std::string to_utf8(std::u16string_view text);
 
 }  // namespace weir::detail

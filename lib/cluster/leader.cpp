@@ -76,25 +76,26 @@ void Leader::step(std::int64_t position, Instant now) {
 void Leader::decide(Instant now) {
   // A description without this process is stale or wrong. It never means that all have gone.
   if (!group_ || !group_->contains(own_name_)) return on_trouble(now);
-  const Census census = take_census(log_, *group_, overdue(now));
+  const Membership membership = judge_membership(log_, *group_, overdue(now));
   // The first status of whoever is missing starts the next round.
-  if (census.is_incomplete) return enter(Phase::resting, now);
+  if (membership.is_incomplete) return enter(Phase::resting, now);
 
-  std::erase_if(fenced_, [&](Incarnation each) { return !census.to_fence.contains(each); });
-  std::ranges::set_difference(census.to_fence, fenced_, std::inserter(fencing_, fencing_.end()));
+  std::erase_if(fenced_, [&](Incarnation each) { return !membership.to_fence.contains(each); });
+  std::ranges::set_difference(membership.to_fence, fenced_,
+                              std::inserter(fencing_, fencing_.end()));
   if (!fencing_.empty()) {
     enter(Phase::fencing, now);
     for (const Incarnation incarnation : std::set{fencing_}) effects_.fence(incarnation);
     return;
   }
 
-  Plan plan = next_plan(log_, census, settings_.policy);
+  Plan plan = next_plan(log_, membership, settings_.policy);
   const bool is_checkpoint_due = now - checkpoint_time_ >= settings_.checkpoint_interval;
   if (const SharedPlan& old = log_.plan()) {
     const bool needs_no_copy = !is_checkpoint_due || !checkpoint_;
     if (is_checkpoint_due) trim(now);
     if (needs_no_copy && plan.shape == old->shape && plan.assignments == old->assignments &&
-        plan.releases == old->releases && plan.moves == old->moves) {
+        plan.revocations == old->revocations && plan.moves == old->moves) {
       return enter(Phase::resting, now);
     }
   } else {
@@ -115,10 +116,10 @@ std::set<Incarnation> Leader::overdue(Instant now) {
   std::set<Incarnation> holders;
   std::map<std::pair<TaskId, Epoch>, Instant> since;
   if (!log_.plan()) return holders;
-  for (const auto& [task, release] : log_.plan()->releases) {
-    const std::pair key{task, release.epoch};
+  for (const auto& [task, revocation] : log_.plan()->revocations) {
+    const std::pair key{task, revocation.epoch};
     since[key] = releasing_since_.try_emplace(key, now).first->second;
-    if (now - since[key] >= settings_.release_timeout) holders.insert(release.holder);
+    if (now - since[key] >= settings_.release_timeout) holders.insert(revocation.holder);
   }
   releasing_since_ = std::move(since);
   return holders;

@@ -66,7 +66,7 @@ class Leader {
   std::optional<std::int64_t> log_end_;
   std::optional<std::set<std::string>> group_;
   /// The plan that was in force before the group was described.
-  Epoch base_epoch_ = 0;
+  Epoch base_epoch_ = {};
   std::set<Incarnation> fencing_;
   std::set<Incarnation> fenced_;
   std::map<std::pair<TaskId, Epoch>, Instant> releasing_since_;

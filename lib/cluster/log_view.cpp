@@ -18,8 +18,8 @@ bool LogView::add(const SharedStatus& status, Instant now) {
   const SharedStatus before = std::exchange(heard, {status, now}).status;
   if (!before || differs_materially(*before, *status)) return true;
   return before->epoch != status->epoch && plan_ &&
-         std::ranges::any_of(plan_->releases, [&](const auto& release) {
-           return release.second.holder == status->incarnation;
+         std::ranges::any_of(plan_->revocations, [&](const auto& revocation) {
+           return revocation.second.holder == status->incarnation;
          });
 }
 

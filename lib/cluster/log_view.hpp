@@ -25,7 +25,7 @@ class LogView {
 
   /// Null if there is none.
   [[nodiscard]] const SharedPlan& plan() const { return plan_; }
-  [[nodiscard]] Epoch epoch() const { return plan_ ? plan_->epoch : 0; }
+  [[nodiscard]] Epoch epoch() const { return plan_ ? plan_->epoch : Epoch::none; }
   [[nodiscard]] std::int64_t plan_offset() const { return plan_offset_; }
 
   /// The latest from a state directory, whichever incarnation wrote it. Null if none has been read.

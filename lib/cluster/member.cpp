@@ -2,19 +2,34 @@
 
 #include <algorithm>
 
+#include "base/task_errors.hpp"
+
 namespace weir::detail::cluster {
+namespace {
 
 using namespace std::chrono_literals;
+
+void check_one_owner(const Plan& plan, const TaskSet& own) {
+  for (const TaskId task : own) {
+    const auto owners = std::ranges::count_if(
+        plan.assignments, [&](const auto& each) { return each.second.active.contains(task); });
+    if (owners > 1 || plan.revocations.contains(task)) {
+      throw BrokenInvariant{"the plan gives task " + task.name() + " two owners"};
+    }
+  }
+}
+
+}  // namespace
 
 Member::Member(MemberSettings settings, Shape shape, MemberEffects& effects)
     : settings_{std::move(settings)},
       effects_{effects},
-      status_{0, settings_.process, std::move(shape)} {}
+      status_{Incarnation::none, settings_.process, std::move(shape)} {}
 
 void Member::renew(std::string_view why) {
   if (is_placed()) status_.predecessor = status_.incarnation;
-  status_.incarnation = effects_.random_id();
-  status_.epoch = 0;
+  status_.incarnation = Incarnation{effects_.random_id()};
+  status_.epoch = Epoch::none;
   is_ready_ = false;
   effects_.begin_incarnation(status_.incarnation, why);
 }
@@ -61,13 +76,14 @@ void Member::on_plan(const SharedPlan& plan, std::int64_t offset) {
     if (is_placed()) renew("the plan in force has left this process out");
     return;
   }
+  check_one_owner(*plan, own->second.active);
   // A leader waits to hear that a release was seen, even if the task had not yet started.
   must_report_ =
-      must_report_ || std::ranges::any_of(plan->releases, [&](const auto& release) {
-        return release.second.holder == own->first && release.second.epoch > status_.epoch;
+      must_report_ || std::ranges::any_of(plan->revocations, [&](const auto& revocation) {
+        return revocation.second.holder == own->first && revocation.second.epoch > status_.epoch;
       });
   status_.epoch = plan->epoch;
-  status_.predecessor = 0;
+  status_.predecessor = Incarnation::none;
   effects_.assign(own->second.active, own->second.standby);
 }
 
@@ -155,8 +171,8 @@ bool Member::has_handed_over() const {
            other->presence == Presence::staying && other->shape.hash == status_.shape.hash;
   });
   return !has_heir || (plan.assignments.at(status_.incarnation).active.empty() &&
-                       std::ranges::none_of(plan.releases, [&](const auto& release) {
-                         return release.second.holder == status_.incarnation;
+                       std::ranges::none_of(plan.revocations, [&](const auto& revocation) {
+                         return revocation.second.holder == status_.incarnation;
                        }));
 }
 

@@ -54,7 +54,7 @@ class Member {
   [[nodiscard]] const LogView& log() const { return log_; }
   [[nodiscard]] Incarnation incarnation() const { return status_.incarnation; }
   /// Whether the plan in force names this incarnation.
-  [[nodiscard]] bool is_placed() const { return status_.epoch != 0; }
+  [[nodiscard]] bool is_placed() const { return status_.epoch != Epoch::none; }
   /// For one that is leaving: whether others have its tasks, or there is nobody to take them.
   [[nodiscard]] bool has_handed_over() const;
   /// Until then no leader can have found this process gone for its silence.

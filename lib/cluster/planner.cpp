@@ -9,13 +9,16 @@ namespace {
 
 class Planner {
  public:
-  Planner(const LogView& log, const Census& census, const PlanningPolicy& policy)
-      : log_{log}, census_{census}, policy_{policy}, old_{log.plan() ? *log.plan() : empty_} {}
+  Planner(const LogView& log, const Membership& membership, const PlanningPolicy& policy)
+      : log_{log},
+        membership_{membership},
+        policy_{policy},
+        old_{log.plan() ? *log.plan() : empty_} {}
 
   Plan run() {
     plan_.log_id = old_.log_id;
-    plan_.epoch = old_.epoch + 1;
-    for (const auto& [incarnation, process] : census_.present)
+    plan_.epoch = Epoch{static_cast<std::int64_t>(old_.epoch) + 1};
+    for (const auto& [incarnation, process] : membership_.present)
       plan_.assignments[incarnation] = {process};
     keep_what_is_held();
     choose_shape();
@@ -30,7 +33,7 @@ class Planner {
 
  private:
   [[nodiscard]] const Status* status(Incarnation incarnation) const {
-    return log_.status_of(incarnation, census_.present.at(incarnation));
+    return log_.status_of(incarnation, membership_.present.at(incarnation));
   }
 
   [[nodiscard]] bool is_staying(Incarnation incarnation) const {
@@ -39,14 +42,14 @@ class Planner {
 
   void keep_what_is_held() {
     for (const auto& [incarnation, assignment] : old_.assignments) {
-      if (!census_.present.contains(incarnation)) continue;
+      if (!membership_.present.contains(incarnation)) continue;
       for (const TaskId task : assignment.active) owners_[task] = incarnation;
     }
-    for (const auto& [task, release] : old_.releases) {
-      if (!census_.present.contains(release.holder)) continue;
-      const Status* holder = status(release.holder);
-      if (holder == nullptr || holder->epoch < release.epoch || holder->held.contains(task)) {
-        plan_.releases[task] = release;
+    for (const auto& [task, revocation] : old_.revocations) {
+      if (!membership_.present.contains(revocation.holder)) continue;
+      const Status* holder = status(revocation.holder);
+      if (holder == nullptr || holder->epoch < revocation.epoch || holder->held.contains(task)) {
+        plan_.revocations[task] = revocation;
       }
     }
   }
@@ -55,8 +58,8 @@ class Planner {
   void choose_shape() {
     plan_.shape = old_.shape;
     const Shape* successor = nullptr;
-    bool is_wanted = !owners_.empty() || !plan_.releases.empty();
-    for (const auto& [incarnation, process] : census_.present) {
+    bool is_wanted = !owners_.empty() || !plan_.revocations.empty();
+    for (const auto& [incarnation, process] : membership_.present) {
       if (status(incarnation) == nullptr || !is_staying(incarnation)) continue;
       const Shape& shape = status(incarnation)->shape;
       is_wanted = is_wanted || (log_.plan() && shape.hash == old_.shape.hash);
@@ -70,7 +73,7 @@ class Planner {
 
   void choose_hosts() {
     std::vector<Shape::Part> parts(plan_.shape.parts.size());
-    for (const auto& [incarnation, process] : census_.present) {
+    for (const auto& [incarnation, process] : membership_.present) {
       const Status* known = status(incarnation);
       if (known == nullptr) {
         // Its statuses were trimmed. It keeps what it has until the next one comes.
@@ -105,12 +108,12 @@ class Planner {
         const auto target = has_new_shape_ ? std::nullopt : host_in(old_.moves, id);
         index[id] = tasks_.size();
         tasks_.push_back({id, part.has_changelogs, owner, target ? target : owner,
-                          !owners_.contains(id) && !plan_.releases.contains(id)});
+                          !owners_.contains(id) && !plan_.revocations.contains(id)});
       }
     }
     // A task of a partition that no longer exists.
     for (const auto& [task, owner] : owners_) {
-      if (!index.contains(task)) plan_.releases[task] = {owner, plan_.epoch};
+      if (!index.contains(task)) plan_.revocations[task] = {owner, plan_.epoch};
     }
     for (Host host = 0; host < hosts_.size(); ++host) {
       if (const Status* known = status(hosts_[host])) {
@@ -125,7 +128,7 @@ class Planner {
     }
     for (TaskSituation& task : tasks_) {
       // It was released so as to go there.
-      if (task.is_orphan && task.home && old_.releases.contains(task.id)) {
+      if (task.is_orphan && task.home && old_.revocations.contains(task.id)) {
         task.is_orphan = false;
         task.owner = task.home;
         owners_[task.id] = hosts_[*task.home];
@@ -156,7 +159,7 @@ class Planner {
     if (is_away) plan_.moves[task.id] = hosts_[*task.home];
     if (owner == owners_.end()) return;
     if (is_away && !granted_.contains(task.id) && may_move(task, owner->second, *task.home)) {
-      plan_.releases[task.id] = {owner->second, plan_.epoch};
+      plan_.revocations[task.id] = {owner->second, plan_.epoch};
       task.owner.reset();
     } else {
       plan_.assignments.at(owner->second).active.insert(task.id);
@@ -185,7 +188,7 @@ class Planner {
 
   const Plan empty_{};
   const LogView& log_;
-  const Census& census_;
+  const Membership& membership_;
   const PlanningPolicy& policy_;
   const Plan& old_;
   Plan plan_;
@@ -199,11 +202,12 @@ class Planner {
 
 }  // namespace
 
-Census take_census(const LogView& log, const std::set<std::string>& group,
-                   const std::set<Incarnation>& overdue) {
-  Census census;
+Membership judge_membership(const LogView& log, const std::set<std::string>& group,
+                            const std::set<Incarnation>& overdue) {
+  Membership membership;
   const auto fence = [&](Incarnation incarnation, const Process& process) {
-    if (incarnation != 0 && process.is_transactional) census.to_fence.insert(incarnation);
+    if (incarnation != Incarnation::none && process.is_transactional)
+      membership.to_fence.insert(incarnation);
   };
   const Plan none;
   const Plan& plan = log.plan() ? *log.plan() : none;
@@ -214,7 +218,7 @@ Census take_census(const LogView& log, const std::set<std::string>& group,
     if (is_replaced || !group.contains(assignment.process.name) || overdue.contains(incarnation)) {
       fence(incarnation, assignment.process);
     } else {
-      census.present[incarnation] = assignment.process;
+      membership.present[incarnation] = assignment.process;
     }
   }
 
@@ -223,25 +227,25 @@ Census take_census(const LogView& log, const std::set<std::string>& group,
     const Status& status = *heard.status;
     unheard.erase(status.process.name);
     if (plan.assignments.contains(status.incarnation)) continue;
-    const bool is_newcomer = status.epoch == 0 && status.presence == Presence::staying &&
+    const bool is_newcomer = status.epoch == Epoch::none && status.presence == Presence::staying &&
                              group.contains(status.process.name);
-    if (is_newcomer) census.present[status.incarnation] = status.process;
+    if (is_newcomer) membership.present[status.incarnation] = status.process;
     // What a plan in this log dropped was fenced then; what another log granted was not.
     if (is_newcomer || !log.plan()) fence(status.predecessor, status.process);
     // With no plan, one that was placed may be about to start a task that it does not yet hold.
     if (log.plan() ? !status.held.empty() && group.contains(status.process.name)
-                   : status.epoch != 0) {
+                   : status.epoch != Epoch::none) {
       fence(status.incarnation, status.process);
     }
   }
   // One that is paused says nothing in the new log, and may wake with its tasks.
-  if (!log.plan()) census.to_fence.merge(std::set{log.former_incarnations()});
-  census.is_incomplete = !log.plan() && !unheard.empty();
-  return census;
+  if (!log.plan()) membership.to_fence.merge(std::set{log.former_incarnations()});
+  membership.is_incomplete = !log.plan() && !unheard.empty();
+  return membership;
 }
 
-Plan next_plan(const LogView& log, const Census& census, const PlanningPolicy& policy) {
-  return Planner{log, census, policy}.run();
+Plan next_plan(const LogView& log, const Membership& membership, const PlanningPolicy& policy) {
+  return Planner{log, membership, policy}.run();
 }
 
 }  // namespace weir::detail::cluster

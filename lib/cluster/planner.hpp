@@ -17,7 +17,7 @@ struct PlanningPolicy {
 };
 
 /// Who is there, judging by the log and a later description of the group.
-struct Census {
+struct Membership {
   /// Those that the next plan names.
   std::map<Incarnation, Process> present;
   /// Those that may still commit and that it does not name. They must be fenced first.
@@ -27,11 +27,11 @@ struct Census {
 };
 
 /// `overdue` are those that missed a release deadline.
-Census take_census(const LogView& log, const std::set<std::string>& group,
-                   const std::set<Incarnation>& overdue);
+Membership judge_membership(const LogView& log, const std::set<std::string>& group,
+                            const std::set<Incarnation>& overdue);
 
-/// The plan that follows the one in force, once all in `census.to_fence` are fenced. Its log id is
-/// 0 if it is the first.
-Plan next_plan(const LogView& log, const Census& census, const PlanningPolicy& policy);
+/// The plan that follows the one in force, once all in `membership.to_fence` are fenced. Its log id
+/// is 0 if it is the first.
+Plan next_plan(const LogView& log, const Membership& membership, const PlanningPolicy& policy);
 
 }  // namespace weir::detail::cluster

@@ -1,5 +1,7 @@
 #include "cluster/records.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <tuple>
 
@@ -59,11 +61,11 @@ Process read(const format::Process& in) {
 }
 
 void write(const Status& status, format::Status& out) {
-  out.set_incarnation(status.incarnation);
+  out.set_incarnation(static_cast<std::int64_t>(status.incarnation));
   write(status.process, *out.mutable_process());
   write(status.shape, *out.mutable_shape());
   out.set_sequence(status.sequence);
-  out.set_epoch(status.epoch);
+  out.set_epoch(static_cast<std::int64_t>(status.epoch));
   write(status.held, *out.mutable_held());
   for (const auto& [task, copy] : status.copies) {
     auto& added = *out.add_copies();
@@ -72,7 +74,7 @@ void write(const Status& status, format::Status& out) {
     added.set_is_warm(copy.is_warm);
   }
   out.set_presence(static_cast<format::Status::Presence>(status.presence));
-  out.set_predecessor(status.predecessor);
+  out.set_predecessor(static_cast<std::int64_t>(status.predecessor));
   for (const auto& [topic, partitions] : status.committed_inputs) {
     (*out.mutable_committed_inputs())[topic].mutable_numbers()->Add(partitions.begin(),
                                                                     partitions.end());
@@ -80,13 +82,17 @@ void write(const Status& status, format::Status& out) {
 }
 
 SharedStatus read(const format::Status& in) {
-  Status status{in.incarnation(), read(in.process()), read(in.shape()),
-                in.sequence(),    in.epoch(),         read(in.held())};
+  Status status{Incarnation{in.incarnation()},
+                read(in.process()),
+                read(in.shape()),
+                in.sequence(),
+                Epoch{in.epoch()},
+                read(in.held())};
   for (const auto& copy : in.copies()) {
     status.copies[read(copy.task())] = {copy.position(), copy.is_warm()};
   }
   status.presence = static_cast<Presence>(in.presence());
-  status.predecessor = in.predecessor();
+  status.predecessor = Incarnation{in.predecessor()};
   for (const auto& [topic, partitions] : in.committed_inputs()) {
     status.committed_inputs[topic] = {partitions.numbers().begin(), partitions.numbers().end()};
   }
@@ -95,42 +101,49 @@ SharedStatus read(const format::Status& in) {
 
 void write(const Plan& plan, format::Plan& out) {
   out.set_log_id(plan.log_id);
-  out.set_epoch(plan.epoch);
+  out.set_epoch(static_cast<std::int64_t>(plan.epoch));
   write(plan.shape, *out.mutable_shape());
   for (const auto& [incarnation, assignment] : plan.assignments) {
     auto& added = *out.add_assignments();
-    added.set_incarnation(incarnation);
+    added.set_incarnation(static_cast<std::int64_t>(incarnation));
     write(assignment.process, *added.mutable_process());
     write(assignment.active, *added.mutable_active());
     write(assignment.standby, *added.mutable_standby());
   }
-  for (const auto& [task, release] : plan.releases) {
+  for (const auto& [task, revocation] : plan.revocations) {
     auto& added = *out.add_releases();
     write(task, *added.mutable_task());
-    added.set_holder(release.holder);
-    added.set_epoch(release.epoch);
+    added.set_holder(static_cast<std::int64_t>(revocation.holder));
+    added.set_epoch(static_cast<std::int64_t>(revocation.epoch));
   }
   for (const auto& [task, target] : plan.moves) {
     auto& added = *out.add_moves();
     write(task, *added.mutable_task());
-    added.set_target(target);
+    added.set_target(static_cast<std::int64_t>(target));
   }
 }
 
 SharedPlan read(const format::Plan& in) {
-  Plan plan{in.log_id(), in.epoch(), read(in.shape()), {}, {}, {}};
+  Plan plan{in.log_id(), Epoch{in.epoch()}, read(in.shape()), {}, {}, {}};
   for (const auto& each : in.assignments()) {
-    plan.assignments[each.incarnation()] = {read(each.process()), read(each.active()),
-                                            read(each.standby())};
+    plan.assignments[Incarnation{each.incarnation()}] = {read(each.process()), read(each.active()),
+                                                         read(each.standby())};
   }
   for (const auto& each : in.releases()) {
-    plan.releases[read(each.task())] = {each.holder(), each.epoch()};
+    plan.revocations[read(each.task())] = {Incarnation{each.holder()}, Epoch{each.epoch()}};
   }
-  for (const auto& each : in.moves()) plan.moves[read(each.task())] = each.target();
+  for (const auto& each : in.moves()) plan.moves[read(each.task())] = Incarnation{each.target()};
   return std::make_shared<Plan>(std::move(plan));
 }
 
 }  // namespace
+
+std::string names_of(const TaskSet& tasks) {
+  std::vector<std::string> names;
+  names.reserve(tasks.size());
+  for (const TaskId task : tasks) names.push_back(task.name());
+  return fmt::format("[{}]", fmt::join(names, " "));
+}
 
 bool differs_materially(const Status& a, const Status& b) {
   const auto facts = [](const Status& status) {

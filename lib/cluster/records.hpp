@@ -16,9 +16,9 @@
 
 namespace weir::detail::cluster {
 
-/// One never-reused id of one process. 0 is none.
-using Incarnation = std::int64_t;
-using Epoch = std::int64_t;
+/// One never-reused id of one process.
+enum class Incarnation : std::int64_t { none };
+enum class Epoch : std::int64_t { none };
 using TaskSet = std::set<TaskId>;
 
 struct Shape {
@@ -54,15 +54,15 @@ struct Copy {
 enum class Presence { staying, leaving, left };
 
 struct Status {
-  Incarnation incarnation = 0;
+  Incarnation incarnation = {};
   Process process;
   Shape shape;
   std::int64_t sequence = 0;
-  Epoch epoch = 0;
+  Epoch epoch = {};
   TaskSet held = {};
   std::map<TaskId, Copy> copies = {};
   Presence presence = Presence::staying;
-  Incarnation predecessor = 0;
+  Incarnation predecessor = {};
   std::map<std::string, std::set<std::int32_t>> committed_inputs = {};
 
   friend bool operator==(const Status&, const Status&) = default;
@@ -76,19 +76,19 @@ struct Assignment {
   friend bool operator==(const Assignment&, const Assignment&) = default;
 };
 
-struct Release {
-  Incarnation holder = 0;
-  Epoch epoch = 0;
+struct Revocation {
+  Incarnation holder = {};
+  Epoch epoch = {};
 
-  friend bool operator==(const Release&, const Release&) = default;
+  friend bool operator==(const Revocation&, const Revocation&) = default;
 };
 
 struct Plan {
   std::int64_t log_id = 0;
-  Epoch epoch = 0;
+  Epoch epoch = {};
   Shape shape;
   std::map<Incarnation, Assignment> assignments;
-  std::map<TaskId, Release> releases;
+  std::map<TaskId, Revocation> revocations;
   std::map<TaskId, Incarnation> moves;
 
   friend bool operator==(const Plan&, const Plan&) = default;
@@ -101,6 +101,9 @@ struct Halt {
 using SharedStatus = std::shared_ptr<const Status>;
 using SharedPlan = std::shared_ptr<const Plan>;
 using LogRecord = std::variant<SharedStatus, SharedPlan, Halt>;
+
+/// Such as "[0_1 1_0]".
+std::string names_of(const TaskSet& tasks);
 
 /// Whether a leader might plan otherwise for one than for the other.
 bool differs_materially(const Status& a, const Status& b);

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "base/text.hpp"
-#include "kafka/properties.hpp"
+#include "config/client_properties.hpp"
 
 namespace weir::detail {
 namespace {
@@ -68,7 +68,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 [[noreturn]] void refuse_unknown(std::string_view prefix, std::string_view name) {
   std::vector<std::string> known = own_keys();
-  for (std::string& key : kafka::property_names()) known.push_back(std::move(key));
+  for (std::string& key : librdkafka::property_names()) known.push_back(std::move(key));
   for (const std::string& key : words(topic_keys)) known.push_back("topic." + key);
   const std::string nearest = std::ranges::min(
       known, {}, [&](const std::string& key) { return edit_distance(name.substr(0, 200), key); });
@@ -104,14 +104,15 @@ Properties translate(const std::string& name, const std::string& value) {
     throw UsageError{name + " is for Java; export the certificates as PEM and set ssl.ca.location"};
   }
   // Blanks at the end of a line are easy to miss, and only a secret can mean them.
-  return {{name, kafka::is_secret(name) ? value : std::string{trim(value)}}};
+  return {{name, librdkafka::is_secret(name) ? value : std::string{trim(value)}}};
 }
 
 void pass_through(const std::string& key, const std::string& value, std::string_view prefix,
                   const std::vector<Properties*>& clients, const Log& log) {
   const std::string name = key.substr(prefix.size());
   if (has_word(java_only, name) || name.starts_with("client.tag.") || name == "auto.offset.reset" ||
-      name == "isolation.level" || (name == "client.dns.lookup" && !kafka::is_property(name))) {
+      name == "isolation.level" ||
+      (name == "client.dns.lookup" && !librdkafka::is_property(name))) {
     return log.warning("the setting {} is ignored: it means something only to Java", key);
   }
   if ((name == "enable.idempotence" && trim(value) == "true") ||
@@ -121,8 +122,8 @@ void pass_through(const std::string& key, const std::string& value, std::string_
     throw UsageError{key + " cannot be changed: Weir's guarantees rest on it"};
   }
   for (const auto& [property, text] : translate(name, value)) {
-    if (!kafka::is_property(property)) refuse_unknown(prefix, property);
-    if (const auto problem = kafka::check_property(property, text)) {
+    if (!librdkafka::is_property(property)) refuse_unknown(prefix, property);
+    if (const auto problem = librdkafka::check_property(property, text)) {
       throw UsageError{fmt::format("{} is wrong: {}", key, *problem)};
     }
     for (Properties* client : clients) (*client)[property] = text;
@@ -153,7 +154,7 @@ void apply_client_settings(const Properties& given, Config& config) {
   for (const auto& [prefix, clients] : scopes) {
     for (const auto& [key, value] : given) {
       if (prefix_of(key) != prefix) continue;
-      if (key.starts_with(topic_prefix) && !kafka::is_property(key)) {
+      if (key.starts_with(topic_prefix) && !librdkafka::is_property(key)) {
         // Brokers differ in the topic settings that they know, so the broker checks these.
         config.topic_settings[key.substr(topic_prefix.size())] = trim(value);
       } else {

@@ -30,7 +30,7 @@ bool is_continued(std::string_view line) {
   return (line.size() - (line.find_last_not_of('\\') + 1)) % 2 == 1;
 }
 
-char32_t take_code_unit(std::string_view& text) {
+char16_t take_code_unit(std::string_view& text) {
   std::uint16_t unit = 0;
   if (text.size() < 4 ||
       std::from_chars(&text.front(), &text.front() + 4, unit, 16).ptr != &text.front() + 4) {
@@ -40,17 +40,14 @@ char32_t take_code_unit(std::string_view& text) {
   return unit;
 }
 
-void take_unicode_escape(std::string_view& text, std::string& out) {
-  char32_t code_point = take_code_unit(text);
-  if (is_high_surrogate(code_point) && text.starts_with("\\u")) {
+/// Takes the escapes that follow too, since a character may need two.
+std::string take_unicode_escapes(std::string_view& text) {
+  std::u16string units{take_code_unit(text)};
+  while (text.starts_with("\\u")) {
     text.remove_prefix(2);
-    const char32_t low = take_code_unit(text);
-    if (is_low_surrogate(low)) code_point = join_surrogates(code_point, low);
+    units += take_code_unit(text);
   }
-  if (is_high_surrogate(code_point) || is_low_surrogate(code_point)) {
-    throw Error{"a \\u escape is half of a surrogate pair"};
-  }
-  append_utf8(code_point, out);
+  return to_utf8(units);
 }
 
 std::string take_until(std::string_view& text, std::string_view stops) {
@@ -61,7 +58,7 @@ std::string take_until(std::string_view& text, std::string_view stops) {
     text.remove_prefix(escaped ? 2 : 1);
     const std::size_t control = escaped ? std::string_view{"tnrf"}.find(c) : std::string::npos;
     if (escaped && c == 'u') {
-      take_unicode_escape(text, out);
+      out += take_unicode_escapes(text);
     } else {
       out += control == std::string::npos ? c : std::string_view{"\t\n\r\f"}[control];
     }

@@ -2,11 +2,11 @@
 
 #include <thread>
 
-#include "actors/application.hpp"
 #include "base/text.hpp"
 #include "http/bounded_server.hpp"
 #include "http/routes.hpp"
 #include "queries/partition_read.hpp"
+#include "runtime/application.hpp"
 #include "status_page.hpp"
 #include "weir/http.hpp"
 #include "weir/queries.hpp"
@@ -58,23 +58,23 @@ void explain(const Request& /*request*/, Response& response, const std::exceptio
 class Endpoint {
  public:
   explicit Endpoint(Application& application)
-      : application_{application}, runtime_{ApplicationCore::of(application).runtime} {
+      : application_{application}, services_{ApplicationCore::of(application).services} {
     add_routes();
-    const auto [host, port] = split(runtime_.config.listener);
+    const auto [host, port] = split(services_.config.listener);
     if (!server_.open(host, port)) {
       throw Error{
           fmt::format("cannot listen on {} (application.server): the port is taken, or the "
                       "address is not of this machine",
-                      runtime_.config.listener)};
+                      services_.config.listener)};
     }
-    runtime_.forwarder = std::make_shared<const Runtime::Forwarder>(forward_query);
+    services_.locator.forwarder = std::make_shared<const TaskLocator::Forwarder>(forward_query);
     thread_ = std::thread{[this] {
       server_.listen_after_bind();
       has_ended_ = true;
     }};
     // Until then, stopping it would do nothing.
     while (!server_.is_running() && !has_ended_) std::this_thread::yield();
-    runtime_.config.log.info("serving http://{}/", runtime_.config.listener);
+    services_.config.log.info("serving http://{}/", services_.config.listener);
   }
 
   Endpoint(const Endpoint&) = delete;
@@ -105,7 +105,7 @@ class Endpoint {
     server_.Get("/(healthz|readyz)", [this](const Request& request, Response& response) {
       const State state = application_.state();
       const bool asks_ready = request.path == "/readyz";
-      const std::string blockage = asks_ready ? runtime_.roster.blockage() : "";
+      const std::string blockage = asks_ready ? services_.locator.blockage() : "";
       const bool is_well =
           asks_ready ? state == State::running && blockage.empty() : state < State::stopped;
       response.status = is_well ? 200 : 503;
@@ -117,7 +117,7 @@ class Endpoint {
     server_.Post("/internal/read", [this](const Request& request, Response& response) {
       format::PartitionQuery query;
       if (!query.ParseFromString(request.body)) throw UsageError{"the body is not a query"};
-      response.set_content(read_partition(runtime_, query).SerializeAsString(), protobuf_type);
+      response.set_content(read_partition(services_, query).SerializeAsString(), protobuf_type);
     });
   }
 
@@ -129,7 +129,7 @@ class Endpoint {
   }
 
   Application& application_;
-  Runtime& runtime_;
+  Services& services_;
   std::atomic<std::ptrdiff_t> queries_ = 0;
   std::atomic<bool> has_ended_ = false;
   BoundedServer server_;
@@ -140,7 +140,7 @@ class Endpoint {
 }  // namespace detail::http
 
 std::shared_ptr<void> serve_http(Application& application) {
-  if (detail::ApplicationCore::of(application).runtime.config.endpoint.empty()) return nullptr;
+  if (detail::ApplicationCore::of(application).services.config.endpoint.empty()) return nullptr;
   return std::make_shared<detail::http::Endpoint>(application);
 }
 

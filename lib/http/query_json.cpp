@@ -1,10 +1,10 @@
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
-#include "actors/application.hpp"
 #include "base/text.hpp"
 #include "http/routes.hpp"
 #include "queries/partition_read.hpp"
+#include "runtime/application.hpp"
 #include "serde/dates.hpp"
 #include "weir/json.hpp"
 #include "weir/queries.hpp"
@@ -93,7 +93,7 @@ Query parse(const Blueprint& blueprint, const std::string& store, const httplib:
 
 std::string query_json(const Application& application, const std::string& store,
                        const httplib::Params& parameters) {
-  const Blueprint& blueprint = ApplicationCore::of(application).runtime.blueprint;
+  const Blueprint& blueprint = ApplicationCore::of(application).services.blueprint;
   const Query query = parse(blueprint, store, parameters);
   const Codecs& codecs = blueprint.stores()[query.store].codecs;
   const RawPage page = ask(application, query);

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "actors/application.hpp"
 #include "http/routes.hpp"
+#include "runtime/application.hpp"
 #include "topology/describe.hpp"
 #include "weir/json.hpp"
 
@@ -62,7 +62,7 @@ void add_topology(const Blueprint& blueprint, StatusView& status) {
   }
 }
 
-void add_processes(const Roster::Placement& placement, StatusView& status) {
+void add_processes(const TaskLocator::Placement& placement, StatusView& status) {
   if (!placement.plan) return;
   for (const auto& [incarnation, assignment] : placement.plan->assignments) {
     ProcessView process{assignment.process.name, assignment.process.endpoint,
@@ -77,10 +77,10 @@ void add_processes(const Roster::Placement& placement, StatusView& status) {
 }  // namespace
 
 std::string status_json(const Application& application) {
-  const Runtime& runtime = ApplicationCore::of(application).runtime;
-  StatusView status{runtime.config.application_id, std::string{name_of(application.state())}};
-  add_topology(runtime.blueprint, status);
-  add_processes(runtime.roster.placement(), status);
+  const Services& services = ApplicationCore::of(application).services;
+  StatusView status{services.config.application_id, std::string{name_of(application.state())}};
+  add_topology(services.blueprint, status);
+  add_processes(services.locator.placement(), status);
   for (Metric& metric : application.metrics()) {
     if (std::isfinite(metric.value)) status.metrics.push_back({std::move(metric)});
   }

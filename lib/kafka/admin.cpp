@@ -7,7 +7,7 @@
 namespace weir::detail::kafka {
 namespace {
 
-using Send = std::function<void(const rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>;
+using Send = std::function<void(rd_kafka_t*, const rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>;
 
 Event call(Handle& handle, std::string_view action, Duration timeout, const Send& send) {
   const Queue replies{rd_kafka_queue_new(handle.get())};
@@ -15,7 +15,7 @@ Event call(Handle& handle, std::string_view action, Duration timeout, const Send
       rd_kafka_AdminOptions_new(handle.get(), RD_KAFKA_ADMIN_OP_ANY)};
   rd_kafka_AdminOptions_set_request_timeout(options.get(), to_int(timeout), nullptr, 0);
   rd_kafka_AdminOptions_set_operation_timeout(options.get(), to_int(timeout), nullptr, 0);
-  send(options.get(), replies.get());
+  send(handle.get(), options.get(), replies.get());
   // librdkafka answers every request, if only with its time-out.
   Event reply{rd_kafka_queue_poll(replies.get(), to_int(timeout + std::chrono::seconds{5}))};
   if (!reply) check(RD_KAFKA_RESP_ERR__TIMED_OUT, action);
@@ -31,120 +31,13 @@ std::span<Item> items(Item* (*accessor)(const Owner*, std::size_t*), const Owner
   return {first, count};
 }
 
-}  // namespace
-
-void create_topics(Handle& handle, const std::vector<NewTopic>& topics, Duration timeout) {
-  if (topics.empty()) return;
-  std::vector<Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy>> owned;
-  std::vector<rd_kafka_NewTopic_t*> requests;
-  for (const NewTopic& topic : topics) {
-    std::array<char, 256> problem{};
-    auto* request = rd_kafka_NewTopic_new(topic.name.c_str(), topic.partitions,
-                                          topic.replication_factor, problem.data(), problem.size());
-    if (request == nullptr) {
-      check(RD_KAFKA_RESP_ERR__INVALID_ARG, "create topic " + topic.name, problem.data());
-    }
-    owned.emplace_back(requests.emplace_back(request));
-    for (const auto& [key, value] : topic.settings) {
-      rd_kafka_NewTopic_set_config(request, key.c_str(), value.c_str());
-    }
-  }
-  const Event reply = call(handle, "create topics", timeout, [&](auto* options, auto* replies) {
-    rd_kafka_CreateTopics(handle.get(), requests.data(), requests.size(), options, replies);
-  });
-  for (const auto* result : items(rd_kafka_CreateTopics_result_topics, reply.get())) {
-    const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
-    if (code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) continue;
-    check(code, fmt::format("create topic {}", rd_kafka_topic_result_name(result)),
-          rd_kafka_topic_result_error_string(result));
-  }
-}
-
-void delete_topics(Handle& handle, const std::vector<std::string>& topics, Duration timeout) {
-  if (topics.empty()) return;
-  std::vector<Owned<rd_kafka_DeleteTopic_t, rd_kafka_DeleteTopic_destroy>> owned;
-  std::vector<rd_kafka_DeleteTopic_t*> requests;
-  for (const std::string& topic : topics) {
-    requests.push_back(rd_kafka_DeleteTopic_new(topic.c_str()));
-    owned.emplace_back(requests.back());
-  }
-  const Event reply = call(handle, "delete topics", timeout, [&](auto* options, auto* replies) {
-    rd_kafka_DeleteTopics(handle.get(), requests.data(), requests.size(), options, replies);
-  });
-  for (const auto* result : items(rd_kafka_DeleteTopics_result_topics, reply.get())) {
-    const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
-    if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) continue;
-    check(code, fmt::format("delete topic {}", rd_kafka_topic_result_name(result)));
-  }
-}
-
-std::set<std::string> list_groups(Handle& handle, Duration timeout) {
-  const Event reply = call(handle, "list the groups", timeout, [&](auto* options, auto* replies) {
-    rd_kafka_ListConsumerGroups(handle.get(), options, replies);
-  });
-  for (const auto* error : items(rd_kafka_ListConsumerGroups_result_errors, reply.get())) {
-    check(rd_kafka_error_code(error), "list the groups");
-  }
-  std::set<std::string> groups;
-  for (const auto* group : items(rd_kafka_ListConsumerGroups_result_valid, reply.get())) {
-    groups.emplace(rd_kafka_ConsumerGroupListing_group_id(group));
-  }
-  return groups;
-}
-
-std::map<std::string, Properties> describe_topics(Handle& handle,
-                                                  const std::vector<std::string>& topics,
-                                                  Duration timeout) {
-  if (topics.empty()) return {};
-  std::vector<Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy>> owned;
-  std::vector<rd_kafka_ConfigResource_t*> requests;
-  for (const std::string& topic : topics) {
-    requests.push_back(rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
-    owned.emplace_back(requests.back());
-  }
-  const Event reply = call(handle, "describe topics", timeout, [&](auto* options, auto* replies) {
-    rd_kafka_DescribeConfigs(handle.get(), requests.data(), requests.size(), options, replies);
-  });
-  std::map<std::string, Properties> described;
-  for (const auto* topic : items(rd_kafka_DescribeConfigs_result_resources, reply.get())) {
-    const std::string name = rd_kafka_ConfigResource_name(topic);
-    const rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(topic);
-    if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) continue;
-    check(code, "describe topic " + name);
-    for (const auto* entry : items(rd_kafka_ConfigResource_configs, topic)) {
-      const char* value = rd_kafka_ConfigEntry_value(entry);
-      if (value != nullptr) described[name][rd_kafka_ConfigEntry_name(entry)] = value;
-    }
-  }
-  return described;
-}
-
-std::map<TopicPartition, KafkaError> delete_records(Handle& handle, const Offsets& before,
-                                                    Duration timeout) {
-  if (before.empty()) return {};
-  const Owned<rd_kafka_DeleteRecords_t, rd_kafka_DeleteRecords_destroy> owned{
-      rd_kafka_DeleteRecords_new(make_list(before).get())};
-  const Event reply = call(handle, "delete records", timeout, [&](auto* options, auto* replies) {
-    auto* request = owned.get();
-    rd_kafka_DeleteRecords(handle.get(), &request, 1, options, replies);
-  });
-  std::map<TopicPartition, KafkaError> failures;
-  const auto* results = rd_kafka_DeleteRecords_result_offsets(reply.get());
-  for (const auto& result : std::span{results->elems, static_cast<std::size_t>(results->cnt)}) {
-    if (result.err == RD_KAFKA_RESP_ERR_NO_ERROR) continue;
-    const TopicPartition place{result.topic, result.partition};
-    failures.try_emplace(place, explain(result.err, "delete records of " + place.name()),
-                         is_retriable(result.err));
-  }
-  return failures;
-}
-
-GroupDescription describe_group(Handle& handle, const std::string& group, Duration timeout) {
+GroupDescription describe(Handle& handle, const std::string& group, Duration timeout) {
   const std::string action = "describe group " + group;
-  const Event reply = call(handle, action, timeout, [&](auto* options, auto* replies) {
-    const char* name = group.c_str();
-    rd_kafka_DescribeConsumerGroups(handle.get(), &name, 1, options, replies);
-  });
+  const Event reply =
+      call(handle, action, timeout, [&](auto* client, auto* options, auto* replies) {
+        const char* name = group.c_str();
+        rd_kafka_DescribeConsumerGroups(client, &name, 1, options, replies);
+      });
   const auto groups = items(rd_kafka_DescribeConsumerGroups_result_groups, reply.get());
   if (groups.empty()) check(RD_KAFKA_RESP_ERR__PARTIAL, action);
   if (const auto* error = rd_kafka_ConsumerGroupDescription_error(groups.front())) {
@@ -162,6 +55,173 @@ GroupDescription describe_group(Handle& handle, const std::string& group, Durati
     if (partitions != nullptr && partitions->cnt > 0) description.has_assignment = true;
   }
   return description;
+}
+
+}  // namespace
+
+std::shared_ptr<Handle> AdminClient::open() {
+  const std::scoped_lock lock{mutex_};
+  if (!handle_)
+    handle_ = std::make_shared<Handle>(Handle::Kind::consumer, properties_, diagnostics_);
+  return handle_;
+}
+
+GroupDescription AdminClient::describe_group(const std::string& group) {
+  const auto handle = open();
+  try {
+    // Each failure leaves a new handle, which must be given the time for its handshakes.
+    const std::chrono::seconds timeout{1 << std::min(describe_failures_.load(), 3)};
+    GroupDescription description = describe(*handle, group, timeout);
+    describe_failures_ = 0;
+    return description;
+  } catch (const KafkaError&) {
+    ++describe_failures_;
+    // librdkafka can cling to a coordinator that has moved; a new handle does not.
+    const std::scoped_lock lock{mutex_};
+    if (handle_ == handle) handle_.reset();
+    throw;
+  }
+}
+
+void AdminClient::create_topics(const std::vector<NewTopic>& topics, Duration timeout) {
+  if (topics.empty()) return;
+  std::vector<Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy>> owned;
+  std::vector<rd_kafka_NewTopic_t*> requests;
+  for (const NewTopic& topic : topics) {
+    std::array<char, 256> problem{};
+    auto* request = rd_kafka_NewTopic_new(topic.name.c_str(), topic.partitions,
+                                          topic.replication_factor, problem.data(), problem.size());
+    if (request == nullptr) {
+      check(RD_KAFKA_RESP_ERR__INVALID_ARG, "create topic " + topic.name, problem.data());
+    }
+    owned.emplace_back(requests.emplace_back(request));
+    for (const auto& [key, value] : topic.settings) {
+      rd_kafka_NewTopic_set_config(request, key.c_str(), value.c_str());
+    }
+  }
+  const auto handle = open();
+  const Event reply =
+      call(*handle, "create topics", timeout, [&](auto* client, auto* options, auto* replies) {
+        rd_kafka_CreateTopics(client, requests.data(), requests.size(), options, replies);
+      });
+  for (const auto* result : items(rd_kafka_CreateTopics_result_topics, reply.get())) {
+    const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
+    if (code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) continue;
+    check(code, fmt::format("create topic {}", rd_kafka_topic_result_name(result)),
+          rd_kafka_topic_result_error_string(result));
+  }
+}
+
+void AdminClient::delete_topics(const std::vector<std::string>& topics, Duration timeout) {
+  if (topics.empty()) return;
+  std::vector<Owned<rd_kafka_DeleteTopic_t, rd_kafka_DeleteTopic_destroy>> owned;
+  std::vector<rd_kafka_DeleteTopic_t*> requests;
+  for (const std::string& topic : topics) {
+    requests.push_back(rd_kafka_DeleteTopic_new(topic.c_str()));
+    owned.emplace_back(requests.back());
+  }
+  const auto handle = open();
+  const Event reply =
+      call(*handle, "delete topics", timeout, [&](auto* client, auto* options, auto* replies) {
+        rd_kafka_DeleteTopics(client, requests.data(), requests.size(), options, replies);
+      });
+  for (const auto* result : items(rd_kafka_DeleteTopics_result_topics, reply.get())) {
+    const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
+    if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) continue;
+    check(code, fmt::format("delete topic {}", rd_kafka_topic_result_name(result)));
+  }
+}
+
+std::set<std::string> AdminClient::list_groups(Duration timeout) {
+  const auto handle = open();
+  const Event reply =
+      call(*handle, "list the groups", timeout, [&](auto* client, auto* options, auto* replies) {
+        rd_kafka_ListConsumerGroups(client, options, replies);
+      });
+  for (const auto* error : items(rd_kafka_ListConsumerGroups_result_errors, reply.get())) {
+    check(rd_kafka_error_code(error), "list the groups");
+  }
+  std::set<std::string> groups;
+  for (const auto* group : items(rd_kafka_ListConsumerGroups_result_valid, reply.get())) {
+    groups.emplace(rd_kafka_ConsumerGroupListing_group_id(group));
+  }
+  return groups;
+}
+
+std::map<std::string, Properties> AdminClient::describe_topics(
+    const std::vector<std::string>& topics, Duration timeout) {
+  if (topics.empty()) return {};
+  std::vector<Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy>> owned;
+  std::vector<rd_kafka_ConfigResource_t*> requests;
+  for (const std::string& topic : topics) {
+    requests.push_back(rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
+    owned.emplace_back(requests.back());
+  }
+  const auto handle = open();
+  const Event reply =
+      call(*handle, "describe topics", timeout, [&](auto* client, auto* options, auto* replies) {
+        rd_kafka_DescribeConfigs(client, requests.data(), requests.size(), options, replies);
+      });
+  std::map<std::string, Properties> described;
+  for (const auto* topic : items(rd_kafka_DescribeConfigs_result_resources, reply.get())) {
+    const std::string name = rd_kafka_ConfigResource_name(topic);
+    const rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(topic);
+    if (code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED) continue;
+    check(code, "describe topic " + name);
+    for (const auto* entry : items(rd_kafka_ConfigResource_configs, topic)) {
+      const char* value = rd_kafka_ConfigEntry_value(entry);
+      if (value != nullptr) described[name][rd_kafka_ConfigEntry_name(entry)] = value;
+    }
+  }
+  return described;
+}
+
+std::map<TopicPartition, KafkaError> AdminClient::delete_records(const Offsets& before,
+                                                                 Duration timeout) {
+  if (before.empty()) return {};
+  const Owned<rd_kafka_DeleteRecords_t, rd_kafka_DeleteRecords_destroy> owned{
+      rd_kafka_DeleteRecords_new(make_list(before).get())};
+  const auto handle = open();
+  const Event reply =
+      call(*handle, "delete records", timeout, [&](auto* client, auto* options, auto* replies) {
+        auto* request = owned.get();
+        rd_kafka_DeleteRecords(client, &request, 1, options, replies);
+      });
+  std::map<TopicPartition, KafkaError> failures;
+  const auto* results = rd_kafka_DeleteRecords_result_offsets(reply.get());
+  for (const auto& result : std::span{results->elems, static_cast<std::size_t>(results->cnt)}) {
+    if (result.err == RD_KAFKA_RESP_ERR_NO_ERROR) continue;
+    const TopicPartition place{result.topic, result.partition};
+    failures.try_emplace(place, explain(result.err, "delete records of " + place.name()),
+                         is_retriable(result.err));
+  }
+  return failures;
+}
+
+std::map<std::string, std::int32_t> AdminClient::list_topics(Duration timeout) {
+  const rd_kafka_metadata_t* answer = nullptr;
+  check(rd_kafka_metadata(open()->get(), 1, nullptr, &answer, to_int(timeout)), "list the topics");
+  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
+  std::map<std::string, std::int32_t> topics;
+  for (const auto& topic : std::span{answer->topics, static_cast<std::size_t>(answer->topic_cnt)}) {
+    topics[topic.topic] = topic.partition_cnt;
+  }
+  return topics;
+}
+
+Offsets AdminClient::offsets_at(const std::vector<TopicPartition>& places, Timestamp time,
+                                Duration timeout) {
+  Offsets offsets = list_offsets(places, Edge::end, timeout);
+  if (offsets.empty()) return offsets;
+  const PartitionList list = make_list(offsets);
+  for (auto& question : elements(list)) question.offset = millis(time);
+  check(rd_kafka_offsets_for_times(open()->get(), list.get(), to_int(timeout)),
+        "find offsets by time");
+  for (const auto& answer : elements(list)) {
+    check(answer.err, "find offsets by time");
+    if (answer.offset >= 0) offsets[{answer.topic, answer.partition}] = answer.offset;
+  }
+  return offsets;
 }
 
 }  // namespace weir::detail::kafka

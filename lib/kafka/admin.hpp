@@ -1,49 +1,46 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <set>
-#include <string>
-#include <vector>
+#include <atomic>
 
 #include "kafka/handle.hpp"
-#include "kafka/queries.hpp"
-
-// Blocking calls of Kafka's admin API. They throw KafkaError.
 
 namespace weir::detail::kafka {
 
-struct NewTopic {
-  std::string name;
-  std::int32_t partitions = 1;
-  std::int32_t replication_factor = -1;
-  Properties settings = {};
+class AdminClient final : public Admin {
+ public:
+  AdminClient(Properties properties, Diagnostics& diagnostics)
+      : properties_{std::move(properties)}, diagnostics_{diagnostics} {}
+
+  std::optional<std::int32_t> partition_count(const std::string& topic) override {
+    return open()->partition_count(topic);
+  }
+  Offsets list_offsets(const std::vector<TopicPartition>& places, Edge edge,
+                       Duration timeout) override {
+    return open()->list_offsets(places, edge, timeout);
+  }
+  void create_topics(const std::vector<NewTopic>& topics, Duration timeout) override;
+  std::map<std::string, Properties> describe_topics(const std::vector<std::string>& topics,
+                                                    Duration timeout) override;
+  std::map<TopicPartition, KafkaError> delete_records(const Offsets& before,
+                                                      Duration timeout) override;
+  GroupDescription describe_group(const std::string& group) override;
+
+  /// A topic that is gone already is no error.
+  void delete_topics(const std::vector<std::string>& topics, Duration timeout);
+  /// With their partition counts.
+  std::map<std::string, std::int32_t> list_topics(Duration timeout);
+  std::set<std::string> list_groups(Duration timeout);
+  /// Of the first record dated `time` or later, or else the end.
+  Offsets offsets_at(const std::vector<TopicPartition>& places, Timestamp time, Duration timeout);
+
+ private:
+  std::shared_ptr<Handle> open();
+
+  Properties properties_;
+  Diagnostics& diagnostics_;
+  std::mutex mutex_;
+  std::shared_ptr<Handle> handle_;
+  std::atomic<int> describe_failures_ = 0;
 };
-
-struct GroupDescription {
-  /// Their client ids.
-  std::set<std::string> members;
-  /// False during a rebalance, and with no members.
-  bool is_stable = false;
-  /// Whether any member has a partition.
-  bool has_assignment = false;
-};
-
-/// A topic that exists already is no error.
-void create_topics(Handle& handle, const std::vector<NewTopic>& topics, Duration timeout);
-
-/// A topic that is gone already is no error.
-void delete_topics(Handle& handle, const std::vector<std::string>& topics, Duration timeout);
-/// Leaves out the topics that this client may not describe.
-std::map<std::string, Properties> describe_topics(Handle& handle,
-                                                  const std::vector<std::string>& topics,
-                                                  Duration timeout);
-
-/// Gives the error of each partition for which it failed.
-std::map<TopicPartition, KafkaError> delete_records(Handle& handle, const Offsets& before,
-                                                    Duration timeout);
-
-std::set<std::string> list_groups(Handle& handle, Duration timeout);
-GroupDescription describe_group(Handle& handle, const std::string& group, Duration timeout);
 
 }  // namespace weir::detail::kafka

@@ -45,14 +45,15 @@ Properties for_reading(Properties properties, std::size_t queue_bytes) {
 
 }  // namespace
 
-Consumer::Consumer(Properties properties, std::size_t queue_bytes, Diagnostics& diagnostics)
+ConsumerClient::ConsumerClient(Properties properties, std::size_t queue_bytes,
+                               Diagnostics& diagnostics)
     : properties_{for_reading(std::move(properties), queue_bytes)},
       diagnostics_{diagnostics},
       queue_limit_{number_in(properties_, "queued.min.messages"),
                    number_in(properties_, "queued.max.messages.kbytes") * 1024},
       usual_{Handle::Kind::consumer, properties_, diagnostics} {}
 
-Handle& Consumer::handle(Lane lane) {
+Handle& ConsumerClient::handle(Lane lane) {
   if (lane == Lane::usual) return usual_;
   const std::scoped_lock lock{backlog_mutex_};
   if (backlog_) return *backlog_;

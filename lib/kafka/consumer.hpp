@@ -1,20 +1,13 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <mutex>
-#include <optional>
-
 #include "kafka/handle.hpp"
 
 namespace weir::detail::kafka {
 
-/// Reads partitions by hand and belongs to no group. It must outlive its readers.
-///
 /// A client has one fetch in flight to each broker, and a partition whose queue is full is left out
 /// of it. If the rest are idle, the broker holds that fetch, and the busy partition runs dry. So
 /// partitions that are far behind use a client of their own, whose fetches hardly wait.
-class Consumer {
+class ConsumerClient final : public Consumer {
  public:
   enum class Lane : std::uint8_t { usual, backlog };
 
@@ -24,7 +17,13 @@ class Consumer {
   };
 
   /// Fetches about `queue_bytes` ahead of each reader.
-  Consumer(Properties properties, std::size_t queue_bytes, Diagnostics& diagnostics);
+  ConsumerClient(Properties properties, std::size_t queue_bytes, Diagnostics& diagnostics);
+
+  std::unique_ptr<Reader> read(const TopicPartition& place, std::int64_t offset,
+                               std::function<void()> wake, OnDamage on_damage) override;
+  Offsets readable_ends(const std::vector<TopicPartition>& places, Duration timeout) override {
+    return usual_.list_offsets(places, Edge::end, timeout);
+  }
 
   /// The backlog's client is opened on first use.
   [[nodiscard]] Handle& handle(Lane lane = Lane::usual);

@@ -19,14 +19,14 @@ Properties for_group(Properties properties, const std::string& id) {
 
 }  // namespace
 
-Group::Group(Properties properties, const std::string& id, Diagnostics& diagnostics)
+GroupClient::GroupClient(Properties properties, const std::string& id, Diagnostics& diagnostics)
     : outsider_{Handle::Kind::consumer, for_group(properties, id), diagnostics},
       handle_{Handle::Kind::consumer, for_group(std::move(properties), id), diagnostics, this,
               [](rd_kafka_conf_t* conf) {
                 rd_kafka_conf_set_rebalance_cb(
                     conf, [](rd_kafka_t* client, rd_kafka_resp_err_t event,
                              rd_kafka_topic_partition_list_t* partitions, void* opaque) {
-                      auto& group = Handle::owner_of<Group>(opaque);
+                      auto& group = Handle::owner_of<GroupClient>(opaque);
                       group.has_joined_ = event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
                       if (!group.has_joined_) {
                         rd_kafka_assign(client, nullptr);
@@ -42,25 +42,25 @@ Group::Group(Properties properties, const std::string& id, Diagnostics& diagnost
   queue_ = rd_kafka_queue_get_consumer(handle_.get());
 }
 
-Group::~Group() {
+GroupClient::~GroupClient() {
   rd_kafka_queue_cb_event_enable(queue_, nullptr, nullptr);
   rd_kafka_queue_destroy(queue_);
 }
 
-void Group::join(const std::string& topic, std::function<void()> wake) {
+void GroupClient::join(const std::string& topic, std::function<void()> wake) {
   topic_ = topic;
   wake_ = std::move(wake);
   rd_kafka_queue_cb_event_enable(
-      queue_, [](rd_kafka_t*, void* self) { static_cast<Group*>(self)->wake_(); }, this);
+      queue_, [](rd_kafka_t*, void* self) { static_cast<GroupClient*>(self)->wake_(); }, this);
   join_again();
 }
 
-void Group::join_again() {
+void GroupClient::join_again() {
   check(rd_kafka_subscribe(handle_.get(), make_list({{{topic_, RD_KAFKA_PARTITION_UA}, 0}}).get()),
         "join the group");
 }
 
-std::optional<Group::Change> Group::poll() {
+std::optional<Group::Change> GroupClient::poll() {
   do {
     const Owned<rd_kafka_message_t, rd_kafka_message_destroy> message{
         rd_kafka_consumer_poll(handle_.get(), 0)};
@@ -73,7 +73,7 @@ std::optional<Group::Change> Group::poll() {
   return std::exchange(change_, std::nullopt);
 }
 
-void Group::leave(Duration timeout) {
+void GroupClient::leave(Duration timeout) {
   rd_kafka_queue_cb_event_enable(queue_, nullptr, nullptr);
   if (!std::exchange(wake_, {})) return;
   if (rd_kafka_error_t* error = rd_kafka_consumer_close_queue(handle_.get(), queue_)) {
@@ -86,9 +86,10 @@ void Group::leave(Duration timeout) {
   }
 }
 
-CommittedOffsets Group::committed(const std::vector<TopicPartition>& partitions, Duration timeout) {
+CommittedOffsets GroupClient::committed(const std::vector<TopicPartition>& places,
+                                        Duration timeout) {
   std::map<TopicPartition, std::int64_t> wanted;
-  for (const TopicPartition& place : partitions) wanted[place] = RD_KAFKA_OFFSET_INVALID;
+  for (const TopicPartition& place : places) wanted[place] = RD_KAFKA_OFFSET_INVALID;
   const PartitionList list = make_list(wanted);
   check(rd_kafka_committed(outsider_.get(), list.get(), to_int(timeout)),
         "fetch committed offsets");
@@ -104,7 +105,7 @@ CommittedOffsets Group::committed(const std::vector<TopicPartition>& partitions,
   return offsets;
 }
 
-void Group::commit(const CommittedOffsets& offsets, Duration timeout) {
+void GroupClient::commit(const CommittedOffsets& offsets, Duration timeout) {
   const Queue replies{rd_kafka_queue_new(handle_.get())};
   check(rd_kafka_commit_queue(handle_.get(), make_list_with_metadata(offsets).get(), replies.get(),
                               nullptr, nullptr),

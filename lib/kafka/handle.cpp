@@ -5,8 +5,8 @@
 #include <array>
 
 #include "base/clock.hpp"
+#include "config/client_properties.hpp"
 #include "kafka/native.hpp"
-#include "kafka/properties.hpp"
 
 namespace weir::detail::kafka {
 
@@ -45,11 +45,13 @@ Handle::Handle(Kind kind, const Properties& properties, Diagnostics& diagnostics
   Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf{rd_kafka_conf_new()};
   for (const auto& [name, value] : properties) {
     // Weir's defaults include properties that only some versions have.
-    if (!is_property(name) || is_for_other_kind(name, kind == Kind::producer)) continue;
+    if (!librdkafka::is_property(name) ||
+        librdkafka::is_for_other_kind(name, kind == Kind::producer))
+      continue;
     if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), problem.data(),
                           problem.size()) != RD_KAFKA_CONF_OK) {
-      throw UsageError{
-          fmt::format("{} is wrong: {}", name, check_property(name, value).value_or(""))};
+      throw UsageError{fmt::format("{} is wrong: {}", name,
+                                   librdkafka::check_property(name, value).value_or(""))};
     }
   }
   rd_kafka_conf_set_opaque(conf.get(), this);
@@ -78,6 +80,37 @@ rd_kafka_topic_s* Handle::topic(const std::string& name) {
   rd_kafka_topic_t* topic = rd_kafka_topic_new(client_, name.c_str(), nullptr);
   if (topic == nullptr) check(rd_kafka_last_error(), "use topic " + name);
   return topics_[name] = topic;
+}
+
+std::optional<std::int32_t> Handle::partition_count(const std::string& name) {
+  const std::string action = "look up topic " + name;
+  const rd_kafka_metadata_t* answer = nullptr;
+  check(rd_kafka_metadata(client_, 0, topic(name), &answer, to_int(call_timeout)), action);
+  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
+  if (metadata->topic_cnt == 0) return std::nullopt;
+  const rd_kafka_metadata_topic_t& found = *metadata->topics;
+  if (found.err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return std::nullopt;
+  check(found.err, action);
+  return found.partition_cnt;
+}
+
+Offsets Handle::list_offsets(const std::vector<TopicPartition>& places, Edge edge,
+                             Duration timeout) {
+  Offsets offsets;
+  for (const TopicPartition& place : places) {
+    offsets[place] = edge == Edge::start ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_END;
+  }
+  if (offsets.empty()) return offsets;
+  const PartitionList list = make_list(offsets);
+  check(rd_kafka_offsets_for_times(client_, list.get(), to_int(timeout)),
+        "list the offsets of " + places.front().name());
+  for (const auto& answer : elements(list)) {
+    const TopicPartition place{answer.topic, answer.partition};
+    check(answer.err, "list the offsets of " + place.name());
+    if (answer.offset < 0) throw KafkaError{"the broker gave no offset for " + place.name(), true};
+    offsets[place] = answer.offset;
+  }
+  return offsets;
 }
 
 }  // namespace weir::detail::kafka

@@ -1,15 +1,9 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <map>
-#include <memory>
 #include <mutex>
-#include <string>
-#include <string_view>
 
 #include "base/log.hpp"
-#include "weir/errors.hpp"
+#include "broker/clients.hpp"
 
 struct rd_kafka_s;
 struct rd_kafka_conf_s;
@@ -17,19 +11,7 @@ struct rd_kafka_topic_s;
 
 namespace weir::detail::kafka {
 
-using Properties = std::map<std::string, std::string>;
-
-class KafkaError : public Error {
- public:
-  KafkaError(const std::string& message, bool is_retriable)
-      : Error{message}, is_retriable_{is_retriable} {}
-
-  /// Whether the same call may work later.
-  [[nodiscard]] bool is_retriable() const { return is_retriable_; }
-
- private:
-  bool is_retriable_;
-};
+using namespace broker;
 
 /// Where a process's handles report, so that an outage is told once and not by each of them.
 class Diagnostics {
@@ -64,6 +46,11 @@ class Handle {
   /// Lasts as long as the handle.
   rd_kafka_topic_s* topic(const std::string& name);
   [[nodiscard]] const Log& log() const { return diagnostics_.log(); }
+
+  /// Asked of a producer, this creates the topic where that is allowed.
+  std::optional<std::int32_t> partition_count(const std::string& name);
+  /// If this reads committed records, the end is the last stable offset.
+  Offsets list_offsets(const std::vector<TopicPartition>& places, Edge edge, Duration timeout);
 
   template <class Owner>
   static Owner& owner_of(void* opaque) {

@@ -2,15 +2,8 @@
 
 #include <librdkafka/rdkafka.h>
 
-#include <map>
-#include <memory>
 #include <span>
-#include <string>
-#include <string_view>
 
-#include "base/records.hpp"
-#include "base/task_id.hpp"
-#include "kafka/group.hpp"
 #include "kafka/handle.hpp"
 
 // Helpers around librdkafka's own types, for this folder alone.

@@ -9,7 +9,7 @@
 namespace weir::detail::kafka {
 namespace {
 
-using Lane = Consumer::Lane;
+using Lane = ConsumerClient::Lane;
 
 /// Changing lanes wastes what was fetched, so input that comes in bursts should not do it each
 /// time.
@@ -74,17 +74,23 @@ struct PartitionReader::Fetcher {
   Queue queue;
 };
 
-PartitionReader::PartitionReader(Consumer& consumer, TopicPartition place, std::int64_t offset,
-                                 std::function<void()> wake, OnDamage on_damage)
-    : consumer_{consumer},
+PartitionReader::PartitionReader(ConsumerClient& consumer, TopicPartition place,
+                                 std::int64_t offset, std::function<void()> wake,
+                                 OnDamage on_damage)
+    : Reader{offset},
+      consumer_{consumer},
       place_{std::move(place)},
       wake_{std::move(wake)},
-      on_damage_{on_damage},
-      position_{offset} {
+      on_damage_{on_damage} {
   fetch_in(Lane::usual);
 }
 
 PartitionReader::~PartitionReader() = default;
+
+std::unique_ptr<Reader> ConsumerClient::read(const TopicPartition& place, std::int64_t offset,
+                                             std::function<void()> wake, OnDamage on_damage) {
+  return std::make_unique<PartitionReader>(*this, place, offset, std::move(wake), on_damage);
+}
 
 void PartitionReader::fetch_in(Lane lane) {
   fetcher_ = std::make_unique<Fetcher>(*this, lane);

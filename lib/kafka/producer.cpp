@@ -59,24 +59,25 @@ void check_transaction(rd_kafka_error_t* result, std::string_view action) {
 
 }  // namespace
 
-Producer::Producer(Properties properties, Diagnostics& diagnostics,
-                   const std::optional<std::string>& transactional_id)
+ProducerClient::ProducerClient(Properties properties, Diagnostics& diagnostics,
+                               const std::optional<std::string>& transactional_id)
     : handle_{Handle::Kind::producer, for_writing(std::move(properties), transactional_id),
               diagnostics, this, [](rd_kafka_conf_t* conf) {
                 rd_kafka_conf_set_dr_msg_cb(
                     conf, [](rd_kafka_t*, const rd_kafka_message_t* message, void* opaque) {
-                      Handle::owner_of<Producer>(opaque).on_delivery(*message);
+                      Handle::owner_of<ProducerClient>(opaque).on_delivery(*message);
                     });
               }} {}
 
-Producer::~Producer() {
+ProducerClient::~ProducerClient() {
   is_closing_ = true;
   rd_kafka_purge(handle_.get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
   rd_kafka_poll(handle_.get(), 0);
 }
 
-Producer::Sent Producer::send(Topic topic, std::int32_t partition, const RecordBuffer::View& record,
-                              const Headers& headers, std::int64_t* end) {
+Producer::Sent ProducerClient::send(Topic topic, std::int32_t partition,
+                                    const RecordBuffer::View& record, const Headers& headers,
+                                    std::int64_t* end) {
   rd_kafka_headers_t* native_headers = to_native(headers);
   // librdkafka takes time 0 for "now", so the nearest that it can write stands in.
   const std::int64_t time = std::max<std::int64_t>(millis(record.time), 1);
@@ -90,12 +91,12 @@ Producer::Sent Producer::send(Topic topic, std::int32_t partition, const RecordB
   if (native_headers != nullptr) rd_kafka_headers_destroy(native_headers);
   if (code == RD_KAFKA_RESP_ERR__QUEUE_FULL) return Sent::queue_is_full;
   if (code == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION) return Sent::partition_is_unknown;
-  refuse(code, topic, partition, record, headers);
+  refuse(code, static_cast<rd_kafka_topic_t*>(topic), partition, record, headers);
   return Sent::taken;
 }
 
-void Producer::refuse(int code, Topic topic, std::int32_t partition,
-                      const RecordBuffer::View& record, Headers headers) {
+void ProducerClient::refuse(int code, rd_kafka_topic_t* topic, std::int32_t partition,
+                            const RecordBuffer::View& record, Headers headers) {
   const auto error = static_cast<rd_kafka_resp_err_t>(code);
   Refusal refusal{cause_of(error), rd_kafka_err2str(error), rd_kafka_topic_name(topic), partition};
   if (refusal.may_be_records_fault()) {
@@ -116,7 +117,7 @@ void Producer::refuse(int code, Topic topic, std::int32_t partition,
   refusals_.push_back(std::move(refusal));
 }
 
-void Producer::on_delivery(const rd_kafka_message_t& message) {
+void ProducerClient::on_delivery(const rd_kafka_message_t& message) {
   if (is_closing_) return;
   if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR) {
     // librdkafka hides the time of a message that has an error.
@@ -129,27 +130,26 @@ void Producer::on_delivery(const rd_kafka_message_t& message) {
     refuse(message.err, message.rkt, message.partition, {record.key, record.value, record.time},
            std::move(record.headers));
   } else if (auto* end = static_cast<std::int64_t*>(message._private)) {
-    // The report of a repeated send can lack its offset.
     *end = std::max(*end, message.offset + 1);
   }
 }
 
-void Producer::poll(Duration timeout) { rd_kafka_poll(handle_.get(), to_int(timeout)); }
+void ProducerClient::poll(Duration timeout) { rd_kafka_poll(handle_.get(), to_int(timeout)); }
 
-bool Producer::flush(Duration timeout) {
+bool ProducerClient::flush(Duration timeout) {
   return rd_kafka_flush(handle_.get(), to_int(timeout)) == RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
-void Producer::init_transactions(Duration timeout) {
+void ProducerClient::init_transactions(Duration timeout) {
   check_transaction(rd_kafka_init_transactions(handle_.get(), to_int(timeout)),
                     "initialize transactions");
 }
 
-void Producer::begin_transaction() {
+void ProducerClient::begin_transaction() {
   check_transaction(rd_kafka_begin_transaction(handle_.get()), "begin a transaction");
 }
 
-void Producer::check_transaction_failure(std::string_view action) {
+void ProducerClient::check_transaction_failure(std::string_view action) {
   // Refused in any case, but by a failed transaction with its own error.
   const Owned<rd_kafka_error_t, rd_kafka_error_destroy> error{
       rd_kafka_begin_transaction(handle_.get())};
@@ -157,8 +157,8 @@ void Producer::check_transaction_failure(std::string_view action) {
   throw PermanentError{explain(rd_kafka_error_code(error.get()), action, nullptr)};
 }
 
-void Producer::send_offsets(const CommittedOffsets& offsets, const std::string& group,
-                            Duration timeout) {
+void ProducerClient::send_offsets(const CommittedOffsets& offsets, const std::string& group,
+                                  Duration timeout) {
   // With no member id or generation, so that a rebalance aborts nothing.
   const Owned<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy>
       metadata{rd_kafka_consumer_group_metadata_new(group.c_str())};
@@ -168,7 +168,7 @@ void Producer::send_offsets(const CommittedOffsets& offsets, const std::string& 
       "add offsets to the transaction");
 }
 
-void Producer::commit_transaction(Duration timeout) {
+void ProducerClient::commit_transaction(Duration timeout) {
   check_transaction(rd_kafka_commit_transaction(handle_.get(), to_int(timeout)),
                     "commit the transaction");
 }

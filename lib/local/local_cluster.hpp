@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/random_id.hpp"
+#include "base/clock.hpp"
 #include "base/tally.hpp"
 #include "task/task.hpp"
 #include "topology/partitioning.hpp"

@@ -57,10 +57,11 @@ format::PartitionAnswer read_page(const Blueprint& blueprint, std::size_t index,
 }
 
 /// A process that has been out of touch may have lost its tasks without knowing.
-bool is_surely_owner(Runtime& runtime, TaskId task) {
-  const auto [plan, own] = runtime.roster.placement();
+bool is_surely_owner(Services& services, TaskId task) {
+  const auto [plan, own] = services.locator.placement();
   return plan && plan->assignments.contains(own) &&
-         plan->assignments.at(own).active.contains(task) && steady_now() < runtime.lease_end.load();
+         plan->assignments.at(own).active.contains(task) &&
+         steady_now() < services.kafka.lease_end.load();
 }
 
 }  // namespace
@@ -82,21 +83,21 @@ std::optional<TaskId> task_holding(const Blueprint& blueprint, std::size_t store
   return std::nullopt;
 }
 
-format::PartitionAnswer read_partition(Runtime& runtime, const format::PartitionQuery& query) {
+format::PartitionAnswer read_partition(Services& services, const format::PartitionQuery& query) {
   check_format("the query", query.format(), query_format);
-  if (query.application_id() != runtime.config.application_id) {
+  if (query.application_id() != services.config.application_id) {
     throw TryAgain{"the endpoint now belongs to another application"};
   }
-  const std::size_t store = find_queryable(runtime.blueprint, query.store());
-  const auto task = task_holding(runtime.blueprint, store, query.partition());
+  const std::size_t store = find_queryable(services.blueprint, query.store());
+  const auto task = task_holding(services.blueprint, store, query.partition());
   const std::string place = fmt::format("partition {} of '{}'", query.partition(), query.store());
 
   auto promise = std::make_shared<std::promise<format::PartitionAnswer>>();
   auto future = promise->get_future();
-  runtime.roster.keeper(task).send(
-      Inspect{[promise = std::move(promise), &runtime, store, query](const CopyView& copy) {
+  services.locator.changelog_actor(task).send(
+      Inspect{[promise = std::move(promise), &services, store, query](const CopyView& copy) {
         try {
-          promise->set_value(read_page(runtime.blueprint, store, copy, query));
+          promise->set_value(read_page(services.blueprint, store, copy, query));
         } catch (...) {
           promise->set_exception(std::current_exception());
         }
@@ -107,7 +108,7 @@ format::PartitionAnswer read_partition(Runtime& runtime, const format::Partition
   try {
     format::PartitionAnswer answer = future.get();
     if (answer.has_standby_lag() ? query.allow_standby()
-                                 : !task || is_surely_owner(runtime, *task)) {
+                                 : !task || is_surely_owner(services, *task)) {
       return answer;
     }
   } catch (const std::future_error&) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/runtime.hpp"
+#include "actors/services.hpp"
 #include "queries.pb.h"
 
 namespace weir::detail {
@@ -17,6 +17,6 @@ std::optional<TaskId> task_holding(const Blueprint& blueprint, std::size_t store
 
 /// Answers from this process's own copy, once all that it knows to be committed has reached that.
 /// Throws TryAgain and UsageError.
-format::PartitionAnswer read_partition(Runtime& runtime, const format::PartitionQuery& query);
+format::PartitionAnswer read_partition(Services& services, const format::PartitionQuery& query);
 
 }  // namespace weir::detail

@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include "actors/application.hpp"
 #include "base/text.hpp"
 #include "queries/partition_read.hpp"
+#include "runtime/application.hpp"
 #include "weir/queries.hpp"
 #include "weir/serde.hpp"
 
@@ -39,15 +39,15 @@ struct Bookmark {
 
 class Router {
  public:
-  Router(Runtime& runtime, const Query& query)
-      : runtime_{runtime},
+  Router(Services& services, const Query& query)
+      : services_{services},
         query_{query},
-        spec_{runtime.blueprint.stores().at(query.store)},
-        placement_{runtime.roster.placement()} {
+        spec_{services.blueprint.stores().at(query.store)},
+        placement_{services.locator.placement()} {
     check();
     if (query.options.page) after_ = Bookmark::decode(*query.options.page);
     request_.set_format(query_format);
-    request_.set_application_id(runtime.config.application_id);
+    request_.set_application_id(services.config.application_id);
     request_.set_store(spec_.name);
     request_.set_key(query.key.value_or(""));
     request_.set_limit(static_cast<std::uint32_t>(query.options.limit));
@@ -61,7 +61,7 @@ class Router {
 
  private:
   void check() const {
-    find_queryable(runtime_.blueprint, spec_.name);
+    find_queryable(services_.blueprint, spec_.name);
     if (query_.options.limit < 1 || query_.options.limit > most_rows_a_page) {
       throw UsageError{fmt::format("the limit must be from 1 to {}", most_rows_a_page)};
     }
@@ -75,7 +75,7 @@ class Router {
 
   /// Those to look in, the likeliest first.
   [[nodiscard]] std::vector<std::int32_t> partitions() const {
-    const auto first = task_holding(runtime_.blueprint, query_.store, 0);
+    const auto first = task_holding(services_.blueprint, query_.store, 0);
     if (!first) return {0};
     if (!placement_.plan) throw TryAgain{"this process does not yet know where the tasks are"};
     const std::int32_t count =
@@ -157,13 +157,13 @@ class Router {
 
   Answer read(std::int32_t partition) {
     request_.set_partition(partition);
-    const auto task = task_holding(runtime_.blueprint, query_.store, partition);
-    if (!task) return read_partition(runtime_, request_);
+    const auto task = task_holding(services_.blueprint, query_.store, partition);
+    if (!task) return read_partition(services_, request_);
     std::string problem = fmt::format("task {} has no owner just now", task->name());
     for (const auto& [rank, process] : holders(*task)) {
       if (steady_now() > deadline_) throw TryAgain{"the query has taken too long"};
       try {
-        Answer answer = process == nullptr ? read_partition(runtime_, request_) : ask(*process);
+        Answer answer = process == nullptr ? read_partition(services_, request_) : ask(*process);
         if (answer.has_standby_lag()) {
           page_.standby_lag = std::max(page_.standby_lag.value_or(0), answer.standby_lag());
         }
@@ -176,7 +176,7 @@ class Router {
   }
 
   Answer ask(const cluster::Process& process) {
-    const auto forward = runtime_.forwarder.load();
+    const auto forward = services_.locator.forwarder.load();
     if (!forward || process.endpoint.empty()) {
       throw TryAgain{fmt::format(
           "partition {} is in the process {}; to reach it, both need application.server and "
@@ -191,10 +191,10 @@ class Router {
     return answer;
   }
 
-  Runtime& runtime_;
+  Services& services_;
   const Query& query_;
   const StoreSpec& spec_;
-  Roster::Placement placement_;
+  TaskLocator::Placement placement_;
   Instant deadline_ = steady_now() + std::chrono::seconds{10};
   std::optional<Bookmark> after_;
   format::PartitionQuery request_;
@@ -204,15 +204,15 @@ class Router {
 }  // namespace
 
 void check_runs(const Application& application, const Graph* graph) {
-  ApplicationCore::of(application).runtime.blueprint.check_made_from(graph);
+  ApplicationCore::of(application).services.blueprint.check_made_from(graph);
 }
 
 RawPage ask(const Application& application, const Query& query) {
-  return Router{ApplicationCore::of(application).runtime, query}.run();
+  return Router{ApplicationCore::of(application).services, query}.run();
 }
 
 std::string encode_store_key(const Application& application, std::size_t store, const void* key) {
-  const Blueprint& blueprint = ApplicationCore::of(application).runtime.blueprint;
+  const Blueprint& blueprint = ApplicationCore::of(application).services.blueprint;
   std::string scratch;
   const Codec& codec = *blueprint.stores().at(store).codecs.key;
   return std::string{codec.encode(key, scratch, {blueprint.changelog(store), true}).value_or("")};
@@ -220,7 +220,7 @@ std::string encode_store_key(const Application& application, std::size_t store, 
 
 void decode_store_row(const Application& application, std::size_t store, const RawPage::Row& row,
                       void* key, void* value) {
-  const Blueprint& blueprint = ApplicationCore::of(application).runtime.blueprint;
+  const Blueprint& blueprint = ApplicationCore::of(application).services.blueprint;
   const Codecs& codecs = blueprint.stores().at(store).codecs;
   codecs.key->decode(row.key.key, key, {blueprint.changelog(store), true});
   codecs.value->decode(row.value, value, {blueprint.changelog(store), false});

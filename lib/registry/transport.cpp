@@ -4,10 +4,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <thread>
 
-#include "base/clock.hpp"
 #include "base/log.hpp"
+#include "base/retry.hpp"
 #include "base/text.hpp"
 
 namespace weir::detail::registry {
@@ -103,16 +102,15 @@ Refusal explain(const std::string& url, const Reply& reply) {
 std::string call(const RegistryOptions& options, const std::string& path,
                  const std::optional<std::string>& body) {
   const std::string url = options.url + path;
-  const Instant deadline = steady_now() + options.patience;
+
   Throttle warning{10s};
-  for (Duration pause = 50ms;; pause = std::min<Duration>(2 * pause, 2s)) {
+  for (Retry retry{options.patience, 2s};;) {
     Reply reply = send(options, url, body);
     if (reply.outcome == CURLE_OK && reply.status == 200) return std::move(reply.body);
-    if (!may_pass(reply) || steady_now() >= deadline) throw explain(url, reply);
+    if (!may_pass(reply) || !retry.pause()) throw explain(url, reply);
     if (warning.allows(system_now())) {
       warn(options.on_warning, fmt::format("{}; trying again", explain(url, reply).what()));
     }
-    std::this_thread::sleep_for(pause);
   }
 }
 

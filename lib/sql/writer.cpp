@@ -4,11 +4,10 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <thread>
 
-#include "base/clock.hpp"
 #include "base/log.hpp"
-#include "base/superseded.hpp"
+#include "base/retry.hpp"
+#include "base/task_errors.hpp"
 #include "base/text.hpp"
 #include "sql/database.hpp"
 #include "sql/refusals.hpp"
@@ -317,16 +316,14 @@ class Writer {
   }
 
   void transact(const std::function<void(Connection&)>& body) {
-    const Instant deadline = steady_now() + table_.patience;
-    for (Duration pause = 50ms;; pause = std::min<Duration>(2 * pause, 2s)) {
+    for (Retry retry{table_.patience, 2s};;) {
       try {
         return database_->transact(body);
       } catch (const Outage& outage) {
-        if (steady_now() >= deadline) throw;
+        if (!retry.pause()) throw;
         if (warning_.allows(system_now()))
           warn(table_.on_warning, fmt::format("{}; trying again", outage.what()));
       }
-      std::this_thread::sleep_for(pause);
     }
   }
 

@@ -22,7 +22,7 @@ Fingerprint Fingerprint::of(std::int64_t offset, NullableBytes key, NullableByte
 std::string encode(const LocalMetadata& metadata) {
   format::LocalState state;
   state.set_format(state_format);
-  state.set_lineage(metadata.lineage);
+  state.set_lineage(static_cast<std::int64_t>(metadata.lineage));
   state.mutable_input_offsets()->insert(metadata.input_offsets.begin(),
                                         metadata.input_offsets.end());
   for (const auto& [name, store] : metadata.stores) {
@@ -55,7 +55,7 @@ LocalMetadata decode_local_metadata(std::string_view bytes, std::string_view pla
   }
   check_format(fmt::format("the local state in {}", place), state.format(), state_format);
   LocalMetadata metadata;
-  metadata.lineage = state.lineage();
+  metadata.lineage = Lineage{state.lineage()};
   metadata.input_offsets.insert(state.input_offsets().begin(), state.input_offsets().end());
   for (const auto& [name, in] : state.stores()) {
     StoreMetadata& store = metadata.stores[name];

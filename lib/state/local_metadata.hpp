@@ -12,6 +12,9 @@
 
 namespace weir::detail {
 
+/// One history of a task's changelogs and offsets.
+enum class Lineage : std::int64_t { none };
+
 struct TrimMark {
   std::int64_t clock = 0;
   std::int64_t offset = 0;
@@ -36,7 +39,7 @@ struct StoreMetadata {
 };
 
 struct LocalMetadata {
-  std::int64_t lineage = 0;
+  Lineage lineage = {};
   std::map<std::string, StoreMetadata> stores;
   std::map<std::string, std::int64_t> input_offsets;
 };

@@ -11,23 +11,32 @@ namespace weir::detail {
 
 LocalState::LocalState(const Blueprint& blueprint, const std::vector<std::size_t>& stores,
                        const std::optional<std::filesystem::path>& directory, std::size_t map_bytes)
+    : LocalState{
+          blueprint, stores,
+          !directory
+              ? OpenStorage{}
+              : [&](const auto& tables,
+                    const auto&
+                        read) { return open_lmdb_storage(*directory, tables, read, map_bytes); },
+          directory.value_or("").string()} {}
+
+LocalState::LocalState(const Blueprint& blueprint, const std::vector<std::size_t>& stores,
+                       const OpenStorage& open, std::string_view place)
     : blueprint_{blueprint} {
   std::vector<std::string> disk_tables;
   std::size_t memory_tables = 0;
   for (const std::size_t store : stores) {
     const StoreSpec& spec = blueprint.stores()[store];
-    const bool on_disk = directory && !spec.options.in_memory;
+    const bool on_disk = open && !spec.options.in_memory;
     copies_.emplace(store,
                     Copy{KeyLayout{spec}, on_disk, on_disk ? disk_tables.size() : memory_tables++});
     if (on_disk) disk_tables.push_back(spec.name);
     if (on_disk && !spec.options.logged && !spec.global_topic) flush_only_whole();
   }
   memory_ = make_memory_storage(memory_tables);
-  if (directory && !disk_tables.empty()) {
-    const auto read = [&](std::string_view bytes) {
-      metadata_ = decode_local_metadata(bytes, directory->string());
-    };
-    disk_ = open_lmdb_storage(*directory, disk_tables, read, map_bytes);
+  if (!disk_tables.empty()) {
+    disk_ = open(disk_tables,
+                 [&](std::string_view bytes) { metadata_ = decode_local_metadata(bytes, place); });
   }
   // A store that comes back to the disk after running without it must start afresh.
   std::erase_if(metadata_.stores, [&](const auto& store) {
@@ -111,7 +120,7 @@ void LocalState::rebase(std::size_t store, std::int32_t partition, std::int64_t 
   if (last) set_last_record(store, partition, *last);
 }
 
-void LocalState::set_lineage(std::int64_t lineage) {
+void LocalState::set_lineage(Lineage lineage) {
   if (std::exchange(metadata_.lineage, lineage) != lineage) is_dirty_ = is_unanchored_ = true;
 }
 

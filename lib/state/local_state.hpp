@@ -27,6 +27,10 @@ struct StoreBase {
 /// By the store's index in the topology.
 using StoreBases = std::map<std::size_t, StoreBase>;
 
+/// Opens tables by their names, and shows the metadata that was last written with them.
+using OpenStorage = std::function<std::shared_ptr<Storage>(
+    const std::vector<std::string>&, const std::function<void(std::string_view)>&)>;
+
 /// The writing side of one local copy of some stores. Committed changes come here whether a task
 /// made them or a changelog was read, gather, and are written together with their offsets.
 class LocalState {
@@ -35,6 +39,9 @@ class LocalState {
   LocalState(const Blueprint& blueprint, const std::vector<std::size_t>& stores,
              const std::optional<std::filesystem::path>& directory,
              std::size_t map_bytes = initial_map_bytes);
+  /// On storage of any kind, which messages call `place`.
+  LocalState(const Blueprint& blueprint, const std::vector<std::size_t>& stores,
+             const OpenStorage& open, std::string_view place);
 
   /// Throws Error if a record cannot belong to such a store.
   void add(std::size_t store, Changes changes);
@@ -47,7 +54,7 @@ class LocalState {
   /// Ties a store's data to a changelog that was written from it, and ends at `offset`.
   void rebase(std::size_t store, std::int32_t partition, std::int64_t offset,
               std::optional<Fingerprint> last);
-  void set_lineage(std::int64_t lineage);
+  void set_lineage(Lineage lineage);
   void forget_input_offsets();
   void set_input_offset(const std::string& topic, std::int64_t offset);
 

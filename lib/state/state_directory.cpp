@@ -10,7 +10,7 @@
 #include <array>
 #include <cerrno>
 
-#include "base/random_id.hpp"
+#include "base/clock.hpp"
 #include "base/text.hpp"
 #include "weir/errors.hpp"
 
@@ -36,43 +36,75 @@ std::int64_t identify(int file) {
   return static_cast<std::int64_t>(XXH64(identity.data(), identity.size(), 0) >> 1U);
 }
 
+class LockedDirectory final : public StateDirectory {
+ public:
+  explicit LockedDirectory(std::filesystem::path path) : path_{std::move(path)} {
+    std::error_code error;
+    std::filesystem::create_directories(path_, error);
+    if (!error) {
+      lock_ = ::open((path_ / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+      if (lock_ < 0 || flock(lock_, LOCK_EX | LOCK_NB) != 0)
+        error = {errno, std::generic_category()};
+    }
+    if (!error) {
+      id_ = identify(lock_);
+      return;
+    }
+    if (lock_ >= 0) close(lock_);
+    if (error == std::errc::operation_would_block) {
+      throw Error{fmt::format(
+          "the state directory {} is locked by another process; give each its own state.dir",
+          path_.string())};
+    }
+    throw Error{
+        fmt::format("cannot use the state directory {}: {}", path_.string(), error.message())};
+  }
+
+  ~LockedDirectory() override { close(lock_); }
+
+  [[nodiscard]] std::int64_t id() const override { return id_; }
+
+  [[nodiscard]] std::vector<TaskId> tasks() const override {
+    std::vector<TaskId> tasks;
+    std::error_code gone;
+    for (const auto& entry : std::filesystem::directory_iterator{path_, gone}) {
+      const std::string name = entry.path().filename();
+      const std::size_t split = name.find('_');
+      if (split == std::string::npos) continue;
+      const auto subtopology = parse_number<std::int32_t>(name.substr(0, split));
+      const auto partition = parse_number<std::int32_t>(name.substr(split + 1));
+      if (subtopology >= 0 && partition >= 0) tasks.push_back({*subtopology, *partition});
+    }
+    return tasks;
+  }
+
+  std::unique_ptr<LocalState> open(const Blueprint& blueprint, std::optional<TaskId> task,
+                                   const Log& log) override {
+    return open_local_state(blueprint, blueprint.stores_of(task),
+                            path_ / (task ? task->name() : "global"), log);
+  }
+
+  [[nodiscard]] std::optional<std::size_t> bytes(TaskId task) const override {
+    std::error_code none;
+    const auto size = std::filesystem::file_size(path_ / task.name() / "data.mdb", none);
+    return none ? std::nullopt : std::optional{size};
+  }
+
+  bool remove(TaskId task) override {
+    std::error_code error;
+    return std::filesystem::remove_all(path_ / task.name(), error) > 0 && !error;
+  }
+
+ private:
+  std::filesystem::path path_;
+  int lock_ = -1;
+  std::int64_t id_ = 0;
+};
+
 }  // namespace
 
-StateDirectory::StateDirectory(std::filesystem::path path) : path_{std::move(path)} {
-  std::error_code error;
-  std::filesystem::create_directories(path_, error);
-  if (!error) {
-    lock_ = open((path_ / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (lock_ < 0 || flock(lock_, LOCK_EX | LOCK_NB) != 0) error = {errno, std::generic_category()};
-  }
-  if (!error) {
-    id_ = identify(lock_);
-    return;
-  }
-  if (lock_ >= 0) close(lock_);
-  if (error == std::errc::operation_would_block) {
-    throw Error{fmt::format(
-        "the state directory {} is locked by another process; give each its own state.dir",
-        path_.string())};
-  }
-  throw Error{
-      fmt::format("cannot use the state directory {}: {}", path_.string(), error.message())};
-}
-
-StateDirectory::~StateDirectory() { close(lock_); }
-
-std::vector<TaskId> StateDirectory::tasks() const {
-  std::vector<TaskId> tasks;
-  std::error_code gone;
-  for (const auto& entry : std::filesystem::directory_iterator{path_, gone}) {
-    const std::string name = entry.path().filename();
-    const std::size_t split = name.find('_');
-    if (split == std::string::npos) continue;
-    const auto subtopology = parse_number<std::int32_t>(name.substr(0, split));
-    const auto partition = parse_number<std::int32_t>(name.substr(split + 1));
-    if (subtopology >= 0 && partition >= 0) tasks.push_back({*subtopology, *partition});
-  }
-  return tasks;
+std::unique_ptr<StateDirectory> lock_state_directory(const std::filesystem::path& path) {
+  return std::make_unique<LockedDirectory>(path);
 }
 
 }  // namespace weir::detail

@@ -1,33 +1,33 @@
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <vector>
-
 #include "base/task_id.hpp"
+#include "state/local_state.hpp"
 
 namespace weir::detail {
 
-/// An application's folder in `state.dir`, locked against other processes while this lives.
+/// Where a process keeps its local copies. Safe to use from any thread.
 class StateDirectory {
  public:
-  /// Throws Error if it is in use or cannot be made.
-  explicit StateDirectory(std::filesystem::path path);
+  StateDirectory() = default;
   StateDirectory(const StateDirectory&) = delete;
   StateDirectory& operator=(const StateDirectory&) = delete;
-  ~StateDirectory();
+  virtual ~StateDirectory() = default;
 
   /// Stays the same across restarts, and differs in a copy of the folder.
-  [[nodiscard]] std::int64_t id() const { return id_; }
-  [[nodiscard]] std::filesystem::path of(TaskId task) const { return path_ / task.name(); }
-  [[nodiscard]] std::filesystem::path of_global_stores() const { return path_ / "global"; }
-  /// The tasks that have files here.
-  [[nodiscard]] std::vector<TaskId> tasks() const;
-
- private:
-  std::filesystem::path path_;
-  int lock_ = -1;
-  std::int64_t id_ = 0;
+  [[nodiscard]] virtual std::int64_t id() const = 0;
+  /// Those that have files here.
+  [[nodiscard]] virtual std::vector<TaskId> tasks() const = 0;
+  /// No task stands for the global stores.
+  virtual std::unique_ptr<LocalState> open(const Blueprint& blueprint, std::optional<TaskId> task,
+                                           const Log& log) = 0;
+  /// Empty if it has no files.
+  [[nodiscard]] virtual std::optional<std::size_t> bytes(TaskId task) const = 0;
+  /// Whether there was anything to remove, and it is gone.
+  virtual bool remove(TaskId task) = 0;
 };
+
+/// An application's folder in `state.dir`, locked against other processes. Throws Error if it is in
+/// use or cannot be made.
+std::unique_ptr<StateDirectory> lock_state_directory(const std::filesystem::path& path);
 
 }  // namespace weir::detail

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/task_id.hpp"
 #include "weir/detail/graph.hpp"
 
 namespace weir {
@@ -43,6 +44,10 @@ class Blueprint {
     return subtopologies_.at(static_cast<std::size_t>(index));
   }
   [[nodiscard]] const std::vector<std::size_t>& global_stores() const { return global_stores_; }
+  /// Those of one local copy. No task stands for the global stores.
+  [[nodiscard]] const std::vector<std::size_t>& stores_of(std::optional<TaskId> task) const {
+    return task ? subtopology(task->subtopology).stores : global_stores_;
+  }
 
   /// The full name of a source's or a sink's topic.
   [[nodiscard]] const std::string& topic(std::size_t node) const { return topics_[node]; }

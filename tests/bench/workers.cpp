@@ -66,9 +66,9 @@ double measure(std::int32_t threads, std::int64_t batches) {
   const Blueprint blueprint{topology, config.application_id};
   const Instant start = steady_now();
   {
-    ActorSystem actors{threads};
+    const auto actors = start_caf(threads);
     for (std::int32_t partition = 0; partition < tasks; ++partition) {
-      actors.spawn<Driver>(Pool::tasks, blueprint, config, partition, batches);
+      actors->spawn<Driver>(Pool::tasks, blueprint, config, partition, batches);
     }
   }
   return static_cast<double>(batches * tasks) * batch_size /

@@ -1,72 +1,54 @@
 #pragma once
 
-#include <functional>
 #include <optional>
-#include <utility>
-#include <vector>
 
-#include "broker.hpp"
-#include "group.hpp"
+#include "broker/errors.hpp"
+#include "scheduler.hpp"
 
 namespace weir::simulation {
 
-/// What all processes share.
-struct Site {
-  Site(std::uint64_t seed, bool can_fence) : world{seed}, broker{world, can_fence}, group{world} {}
-
-  /// Every task's input grows at the same pace.
-  [[nodiscard]] std::int64_t input_end() const {
-    return (world.now() - start) / std::chrono::milliseconds{50};
-  }
-
-  World world;
-  Instant start = world.now();
-  Broker broker;
-  Group group;
-  /// Of requests, and again of replies.
-  std::int64_t percent_lost = 0;
-};
-
-/// One process's way to the broker, and all that can befall the process.
+/// One connection to the broker. Requests reach it in order, unless they are lost.
 class Link {
  public:
-  static constexpr Duration longest_trip{80};
+  Link(Host& client, Host& broker) : client_{client}, broker_{broker} {}
 
-  explicit Link(Site& site) : site_{site} {}
+  [[nodiscard]] Host& host() const { return client_; }
 
-  /// Runs `job` at the broker, and then `then` in the process with its result, if that arrives.
-  template <class Job, class Then>
-  void call(Job job, Then then) {
-    site_.world.after(trip(), [this, job = std::move(job), then = std::move(then)]() mutable {
-      std::optional<decltype(job())> reply;
-      if (!is_lost()) reply = job();
-      if (is_lost()) reply.reset();
-      site_.world.after(reply ? trip() : 4 * longest_trip,
-                        [this, then, reply] { deliver([then, reply] { then(reply); }); });
-    });
+  /// `serve` runs at the broker, and again for a while as long as it returns false. `then` runs at
+  /// the client, and is told whether a reply has come. If not, it may have been served or not.
+  void exchange(std::function<bool()> serve, std::function<void(bool)> then);
+
+  /// Blocks until `serve` has given something, which it may be asked for several times. It may
+  /// also run after this has thrown.
+  template <class Serve>
+  auto call(std::string_view action, Duration timeout, Serve serve) {
+    struct Call : Signal {
+      decltype(serve()) answer;
+      std::optional<bool> has_reply;
+    };
+    for (const Instant deadline = scheduler().now() + timeout;;) {
+      check_in_time(action, deadline);
+      const auto call = std::make_shared<Call>();
+      exchange([call, serve] { return (call->answer = serve()).has_value(); },
+               [call](bool has_reply) {
+                 call->has_reply = has_reply;
+                 call->notify();
+               });
+      scheduler().wait(call, deadline);
+      if (call->has_reply.value_or(false)) return std::move(*call->answer);
+    }
   }
 
-  void deliver(std::function<void()> event) {
-    if (is_dead) return;
-    is_paused_ ? inbox_.push_back(std::move(event)) : event();
-  }
-
-  void pause() { is_paused_ = true; }
-  void resume() {
-    is_paused_ = false;
-    for (auto& event : std::exchange(inbox_, {})) deliver(std::move(event));
-  }
-
-  bool is_dead = false;
-  bool is_cut = false;
+  /// Throws as a blocking call does. Those of a dead process fail at once, so that it soon ends.
+  void check_in_time(std::string_view action, Instant deadline) const;
 
  private:
-  Duration trip() { return site_.world.between(Duration{1}, longest_trip); }
-  bool is_lost() { return is_cut || site_.world.percent(site_.percent_lost); }
-
-  Site& site_;
-  bool is_paused_ = false;
-  std::vector<std::function<void()>> inbox_;
+  Host& client_;
+  Host& broker_;
+  Instant last_arrival_;
 };
+
+/// How long a message takes to or from a host. Empty if it is lost.
+std::optional<Span> travel_time(const Host& host);
 
 }  // namespace weir::simulation

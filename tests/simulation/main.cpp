@@ -1,37 +1,42 @@
-// Runs the cluster protocol on a simulated clock, network and broker. Prints a line for each seed.
-
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <chrono>
+#include <cstdio>
 
 #include "scenario.hpp"
-#include "world.hpp"
 
 int main(int argc, char** argv) try {
-  using namespace weir::simulation;
-  Scenario scenario;
-  std::uint64_t count = 1;
-  CLI::App parser{"Simulates a cluster under faults. A seed always gives the same run."};
-  parser.add_option("--seed", scenario.seed, "The first seed (0)");
-  parser.add_option("--seeds", count, "How many to run (1)");
-  parser.add_flag("--large", scenario.is_large, "200 processes and 2,000 tasks");
-  parser.add_flag("!--no-fencing", scenario.can_fence, "Let fencing do nothing, which must fail");
-  CLI11_PARSE(parser, argc, argv);
+  std::uint64_t first = 0;
+  std::uint64_t seeds = 1;
+  bool is_logging = false;
+  bool stops_early = false;
+  CLI::App command{"Runs Weir's actors through faults on a simulated clock, broker and disks."};
+  command.add_option("--seed", first, "the first seed (0)");
+  command.add_option("--seeds", seeds, "how many to run (1)");
+  command.add_flag("--log", is_logging, "prints all that happens");
+  command.add_flag("--stop-at-failure", stops_early);
+  CLI11_PARSE(command, argc, argv);
 
-  int status = 0;
-  for (; count > 0; --count, ++scenario.seed) {
-    try {
-      const Report report = run(scenario);
-      fmt::print("seed={} faults={} plans={} rival_plans={} trimmed={} fingerprint={}\n",
-                 scenario.seed, report.faults, report.plans, report.rival_plans,
-                 report.trimmed_records, report.fingerprint);
-    } catch (const Violation& violation) {
-      fmt::print("seed={} FAILED: {}\n", scenario.seed, violation.what());
-      status = 1;
-    }
+  const auto began = std::chrono::steady_clock::now();
+  std::uint64_t run = 0;
+  std::uint64_t failed = 0;
+  for (; run < seeds && (failed == 0 || !stops_early); ++run) {
+    // First, so that a crash shows its seed.
+    fmt::print("seed={}{}", first + run, is_logging ? "\n" : " ");
+    static_cast<void>(std::fflush(stdout));
+    const auto report = weir::simulation::run_scenario(first + run, is_logging);
+    fmt::print("{}", report.guarantee);
+    for (const auto& [name, count] : report.counts) fmt::print(" {}={}", name, count);
+    fmt::print(" fingerprint={:016x} {}\n", report.fingerprint,
+               report.violation.empty() ? "passed" : "FAILED: " + report.violation);
+    if (!report.violation.empty()) ++failed;
   }
-  return status;
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
+  fmt::print(stderr, "{} of {} seeds failed; {:.1f} seeds a second\n", failed, run,
+             static_cast<double>(run) / took.count());
+  return failed == 0 ? 0 : 1;
 } catch (const std::exception& error) {
-  std::fputs(error.what(), stderr);
+  static_cast<void>(std::puts(error.what()));
   return 2;
 }

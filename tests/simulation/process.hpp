@@ -1,60 +1,70 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-
-#include "cluster/member.hpp"
-#include "worker.hpp"
+#include "actors.hpp"
+#include "audit.hpp"
+#include "base/text.hpp"
+#include "memory_clients.hpp"
+#include "runtime/application.hpp"
 
 namespace weir::simulation {
 
-/// One life of one process: the real Member, with its effects carried out on the simulated site.
-/// It must outlive the world's events.
-class Process final : private detail::cluster::MemberEffects {
+/// One life of an Application, on the simulation's actors, broker and disk.
+class Process {
  public:
-  Process(Site& site, const std::shared_ptr<Disk>& disk, const detail::cluster::Shape& shape,
-          const detail::cluster::LeaderSettings& settings);
+  struct Surroundings {
+    const Topology& topology;
+    const Settings& settings;
+    MemoryBroker& server;
+    Audit& audit;
+    bool is_overloaded;
+  };
 
-  void crash();
-  /// As on SIGTERM.
-  void stop();
-
-  [[nodiscard]] Link& link() { return link_; }
-  [[nodiscard]] detail::cluster::Member& member() { return member_; }
-  [[nodiscard]] TaskSet held() const override { return worker_.held(); }
-
- private:
-  void tick();
-  void read_log();
-  void advance_stop();
-  template <class Job, class Then>
-  void ask_for_leader(Job job, Then then);
-
-  void append(detail::cluster::LogRecord record) override;
-  void find_log_end(std::int64_t round) override;
-  void describe_group(std::int64_t round) override;
-  void fence(Incarnation incarnation) override;
-  void trim_log(std::int64_t offset) override;
-  std::int64_t random_id() override { return site_.world.between(1, INT64_MAX - 1); }
-  void assign(const TaskSet& active, const TaskSet& standby) override;
-  void begin_incarnation(Incarnation next, std::string_view why) override;
-  void read_log_again(std::optional<std::int64_t> offset) override;
-  void halt(const std::string& reason) override { throw Violation{reason}; }
-  [[nodiscard]] std::map<TaskId, detail::cluster::Copy> copies() const override {
-    return worker_.copies();
+  Process(const std::string& name, Disk& disk, const Surroundings& around)
+      : host_{scheduler().add_host(name)},
+        application_{
+            around.topology, around.settings, {.on_log = [this](LogLevel, std::string_view line) {
+              if (!host_.is_dead) scheduler().log(host_, "{}", line);
+            }}} {
+    detail::ApplicationCore& core = detail::ApplicationCore::of(application_);
+    const DiskObserver observer = std::bind_front(&Audit::on_disk_write, &around.audit);
+    core.platform = {[this, around](std::int32_t) {
+                       return std::make_unique<Actors>(host_, actors_, around.is_overloaded);
+                     },
+                     [this, around](const detail::Config& config) {
+                       return connect(around.server, host_, config);
+                     },
+                     [this, &disk, observer](const auto&) { return mount(disk, host_, observer); }};
+    host_.incarnation = [&core] {
+      return static_cast<Sender>(core.services.locator.placement().own);
+    };
+    application_.start();
   }
 
-  Site& site_;
-  Link link_;
-  std::string name_;
-  Worker worker_;
-  detail::cluster::Member member_;
-  std::int64_t position_;
-  /// An idempotent producer keeps its records in order.
-  Instant last_append_;
-  std::optional<Instant> stop_by_;
-  bool is_closing_ = false;
+  [[nodiscard]] Host& host() const { return host_; }
+  [[nodiscard]] State state() const { return application_.state(); }
+  [[nodiscard]] bool is_wanted() const { return is_wanted_; }
+  [[nodiscard]] bool has_ended() const { return actors_ == 0; }
+  /// Only once it has failed.
+  [[nodiscard]] std::string error() const {
+    return detail::message_of(detail::ApplicationCore::of(application_).lifecycle.wait());
+  }
+
+  void stop() {
+    is_wanted_ = false;
+    application_.stop();
+  }
+
+  /// Its actors still run until they have ended, to free their memory, but nobody hears them.
+  void kill() {
+    host_.is_dead = true;
+    stop();
+  }
+
+ private:
+  Host& host_;
+  std::size_t actors_ = 0;
+  bool is_wanted_ = true;
+  Application application_;
 };
 
 }  // namespace weir::simulation

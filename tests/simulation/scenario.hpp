@@ -1,27 +1,21 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 
 namespace weir::simulation {
 
-struct Scenario {
-  std::uint64_t seed = 0;
-  /// 200 processes and 2,000 tasks, in place of a few of each.
-  bool is_large = false;
-  bool can_fence = true;
-};
-
-/// How much of each kind of trouble a run has really met.
 struct Report {
-  std::int64_t faults = 0;
-  std::int64_t plans = 0;
-  /// Plans that lost to another leader's.
-  std::int64_t rival_plans = 0;
-  std::int64_t trimmed_records = 0;
+  /// Empty if it has passed.
+  std::string violation;
+  std::string guarantee;
+  /// What the run had, and how often each kind of fault struck.
+  std::map<std::string, std::int64_t> counts;
   std::uint64_t fingerprint = 0;
 };
 
-/// Puts a cluster through faults, heals it, and waits for it to settle. Throws Violation.
-Report run(const Scenario& scenario);
+/// Makes up a cluster, its input and its faults from a seed, runs them, and judges the result.
+Report run_scenario(std::uint64_t seed, bool is_logging);
 
 }  // namespace weir::simulation

@@ -270,10 +270,10 @@ TEST_CASE("a cache notices, before any seal, a value that starts to grow after a
 
 TEST_CASE("a state directory keeps its id, and a copy of it has another") {
   const TemporaryFolder folder;
-  const std::int64_t id = StateDirectory{folder.path() / "one"}.id();
-  CHECK(StateDirectory{folder.path() / "one"}.id() == id);
+  const std::int64_t id = lock_state_directory(folder.path() / "one")->id();
+  CHECK(lock_state_directory(folder.path() / "one")->id() == id);
   std::filesystem::copy(folder.path() / "one", folder.path() / "two");
-  CHECK(StateDirectory{folder.path() / "two"}.id() != id);
+  CHECK(lock_state_directory(folder.path() / "two")->id() != id);
 }
 
 TEST_SUITE_END();

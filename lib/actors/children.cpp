@@ -1,0 +1,143 @@
+#include "actors/children.hpp"
+
+#include <algorithm>
+
+#include "actors/global_actor.hpp"
+
+namespace weir::detail {
+
+Children::Children(Services& services, ActorSystem& actors, Address<CoordinatorMessage> coordinator)
+    : services_{services},
+      actors_{actors},
+      coordinator_{std::move(coordinator)},
+      supervisor_{!services.blueprint.global_stores().empty(), services.config.cleanup_delay} {
+  const Blueprint& blueprint = services.blueprint;
+  for (const TaskId task : services.directory->tasks()) {
+    supervisor_.on_files_found(task, steady_now());
+    if (task.subtopology >= std::ssize(blueprint.subtopologies())) continue;
+    const auto state = services.directory->open(blueprint, task, services.config.log);
+    copies_[task] = std::make_shared<CopyGauge>();
+    for (const auto& [name, store] : state->metadata().stores) {
+      for (const auto& [partition, offset] : store.positions) copies_[task]->position += offset;
+    }
+  }
+  if (blueprint.global_stores().empty()) return;
+  services.locator.set_changelog_actor(
+      std::nullopt, actors_.spawn<GlobalActor>(Pool::storage, services, actors_, coordinator_));
+}
+
+void Children::step() {
+  for (const auto& command : supervisor_.step(steady_now())) carry_out(command);
+  writer_control_->running_tasks = tasks_.size();
+}
+
+void Children::tell(TaskId task, TaskMessage message) const {
+  if (tasks_.contains(task)) tasks_.at(task).address.send(std::move(message));
+}
+
+void Children::carry_out(const cluster::Supervisor::Command& command) {
+  using enum cluster::Supervisor::Action;
+  const TaskId task = command.task;
+  TaskLocator& locator = services_.locator;
+  switch (command.action) {
+    case open_copy:
+      if (!copies_[task]) copies_[task] = std::make_shared<CopyGauge>();
+      return locator.set_changelog_actor(
+          task, actors_.spawn<ChangelogActor>(Pool::storage, services_, actors_, task,
+                                              copies_[task], coordinator_));
+    case follow: return locator.changelog_actor(task).send(Follow{});
+    case promote: return locator.changelog_actor(task).send(Promote{command.generation});
+    case close_copy: return locator.changelog_actor(task).send(Close{});
+    case delete_files:
+      copies_.erase(task);
+      if (!services_.directory->remove(task)) return;
+      return services_.config.log.info("deleted the local state of task {}, which runs elsewhere",
+                                       task.name());
+    case close_task: return tell(task, Close{});
+    case abandon_task: return tell(task, Abandon{});
+    case share_memory: return send_limits();
+    case open_writer:
+      writer_control_->is_abandoned = false;
+      writer_ = actors_.spawn<WriterActor>(Pool::own_thread, services_, supervisor_.incarnation(),
+                                           writer_control_, coordinator_);
+      return;
+    case close_writer: writer_control_->is_abandoned = true; return writer_.send(Close{});
+    case close_globals: return locator.changelog_actor(std::nullopt).send(Close{});
+  }
+}
+
+Limits Children::limits() const {
+  const Config& config = services_.config;
+  const cluster::TaskSet& active = supervisor_.active();
+  const auto stateful = std::ranges::count_if(active, [&](TaskId task) {
+    return !services_.blueprint.subtopology(task.subtopology).stores.empty();
+  });
+  // With less than these, a task would commit for every few records.
+  constexpr std::size_t least_cache = 1U << 20U;
+  constexpr std::size_t least_output = 64U << 10U;
+  // Output that need not wait for a commit only has to keep the writer busy.
+  const std::size_t most_output = config.exactly_once() ? SIZE_MAX : 1U << 20U;
+  return {std::max(config.cache_bytes / std::max<std::size_t>(stateful, 1), least_cache),
+          std::clamp(config.output_bytes / std::max<std::size_t>(active.size(), 1), least_output,
+                     most_output)};
+}
+
+void Children::send_limits() {
+  Meter& meter = services_.meter;
+  meter.set(metric::tasks, {{"role", "active"}}, static_cast<double>(supervisor_.active().size()),
+            this);
+  meter.set(metric::tasks, {{"role", "standby"}}, static_cast<double>(supervisor_.standby().size()),
+            this);
+  const Limits each = limits();
+  for (const auto& [task, generation] : supervisor_.running()) tell(task, each);
+}
+
+void Children::receive(Restored& restored) {
+  const TaskId task = restored.task;
+  if (!supervisor_.on_restored(task, restored.generation)) return;
+  for (const std::size_t store : services_.blueprint.subtopology(task.subtopology).global_stores)
+    restored.stores[store] = global_stores_.at(store);
+  const auto busy_since = std::make_shared<BusySince>(Instant::max());
+  writer_control_->running_tasks = tasks_.size() + 1;
+  tasks_[task] = {actors_.spawn<TaskActor>(
+                      Pool::tasks, services_, std::move(restored), limits(),
+                      TaskActor::Peers{coordinator_, writer_,
+                                       services_.locator.changelog_actor(task), busy_since}),
+                  busy_since};
+}
+
+void Children::receive(const CopyClosed& closed) {
+  services_.locator.set_changelog_actor(closed.task, {});
+  copies_.at(closed.task)->is_warm = false;
+  supervisor_.on_copy_closed(closed.task, closed.error != nullptr, steady_now());
+}
+
+void Children::receive(const TaskStopped& stopped) {
+  tasks_.erase(stopped.task);
+  supervisor_.on_task_stopped(stopped.task, stopped.error != nullptr, steady_now());
+}
+
+void Children::receive(GlobalsReady& ready) {
+  global_stores_ = std::move(ready.stores);
+  supervisor_.on_globals_ready();
+}
+
+std::map<TaskId, cluster::Copy> Children::copies() const {
+  std::map<TaskId, cluster::Copy> copies;
+  for (const auto& [task, gauge] : copies_) {
+    const cluster::Copy copy{gauge->position, gauge->is_warm};
+    if (copy != cluster::Copy{}) copies[task] = copy;
+  }
+  return copies;
+}
+
+cluster::TaskSet Children::blocked(Duration limit) const {
+  const Instant since = steady_now() - limit;
+  cluster::TaskSet blocked;
+  for (const auto& [task, running] : tasks_) {
+    if (running.busy_since->load() < since) blocked.insert(task);
+  }
+  return blocked;
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "actors/changelog_actor.hpp"
+#include "actors/task_actor.hpp"
+#include "actors/writer_actor.hpp"
+#include "cluster/supervisor.hpp"
+
+namespace weir::detail {
+
+/// The coordinator's hold on the other actors. It starts and stops them as the Supervisor says.
+class Children {
+ public:
+  Children(Services& services, ActorSystem& actors, Address<CoordinatorMessage> coordinator);
+
+  [[nodiscard]] cluster::Supervisor& supervisor() { return supervisor_; }
+  /// Carries out the supervisor's commands.
+  void step();
+  void tell(TaskId task, TaskMessage message) const;
+
+  void receive(Restored& restored);
+  void receive(const CopyClosed& closed);
+  void receive(const TaskStopped& stopped);
+  void receive(GlobalsReady& ready);
+
+  /// Every local copy, in use or only on disk.
+  [[nodiscard]] std::map<TaskId, cluster::Copy> copies() const;
+  /// The tasks that have been inside one call for longer than this.
+  [[nodiscard]] cluster::TaskSet blocked(Duration limit) const;
+
+ private:
+  struct RunningTask {
+    Address<TaskMessage> address;
+    std::shared_ptr<BusySince> busy_since;
+  };
+
+  void carry_out(const cluster::Supervisor::Command& command);
+  void send_limits();
+  [[nodiscard]] Limits limits() const;
+
+  Services& services_;
+  ActorSystem& actors_;
+  Address<CoordinatorMessage> coordinator_;
+  cluster::Supervisor supervisor_;
+  std::map<TaskId, RunningTask> tasks_;
+  std::map<TaskId, std::shared_ptr<CopyGauge>> copies_;
+  Address<WriterMessage> writer_;
+  std::shared_ptr<WriterControl> writer_control_ = std::make_shared<WriterControl>();
+  StoreBases global_stores_;
+};
+
+}  // namespace weir::detail

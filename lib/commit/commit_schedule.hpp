@@ -1,0 +1,54 @@
+#pragma once
+
+#include "base/clock.hpp"
+#include "config/config.hpp"
+
+namespace weir::detail {
+
+/// When one task asks for a commit. It has one under way at most.
+class CommitSchedule {
+ public:
+  struct Task {
+    bool has_uncommitted_work = false;
+    /// That work is not to wait for the commit interval.
+    bool is_pressing = false;
+    bool is_cache_half_full = false;
+    /// Under at-most-once: records wait for their offsets to be committed.
+    bool wants_claim = false;
+    bool is_closing = false;
+  };
+  /// A claim commits offsets alone. The seal for room is written to storage at once.
+  enum class Action { none, claim, seal, seal_for_room };
+
+  CommitSchedule(const Config& config, bool runs_to_end, Instant now)
+      : config_{config}, runs_to_end_{runs_to_end}, last_seal_{now} {}
+
+  [[nodiscard]] Action next(const Task& task, Instant now);
+  /// Until then `next` gives nothing, unless the task changes.
+  [[nodiscard]] Instant due(const Task& task, Instant now);
+  [[nodiscard]] bool is_committing() const { return is_committing_; }
+  [[nodiscard]] bool is_idle() const { return !is_committing_ && !must_seal_; }
+
+  void demand_seal() { must_seal_ = true; }
+  void on_record(Instant now) { last_record_ = now; }
+  void on_sent(Action action, std::uint64_t seal, Instant now);
+  void on_committed() { is_committing_ = false; }
+  void on_durable(std::uint64_t seal) {
+    if (seal_for_room_ <= seal) seal_for_room_.reset();
+  }
+
+ private:
+  [[nodiscard]] Instant seal_due(const Task& task, Instant now);
+
+  const Config& config_;
+  bool runs_to_end_;
+  bool is_committing_ = false;
+  bool must_seal_ = false;
+  std::optional<Instant> seal_at_;
+  Instant last_seal_;
+  Instant last_record_;
+  Instant next_input_check_;
+  std::optional<std::uint64_t> seal_for_room_;
+};
+
+}  // namespace weir::detail

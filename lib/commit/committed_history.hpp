@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "state/local_metadata.hpp"
+#include "task/commit_metadata.hpp"
+
+// What a task's commits say of its changelogs, among the metadata's named numbers.
+
+namespace weir::detail {
+
+/// The broker's default for `offset.metadata.max.bytes`.
+inline constexpr std::size_t usual_metadata_limit = 4096;
+
+/// As the running task goes on to commit it.
+struct ChangelogHistory {
+  /// Writes it into all the inputs of one commit.
+  void write_to(InputPositions& positions, bool is_transactional) const;
+
+  Lineage lineage = {};
+  /// By topic.
+  std::map<std::string, std::int64_t> ends;
+};
+
+/// As a new owner or a standby finds it.
+class CommittedHistory {
+ public:
+  CommittedHistory() = default;
+  explicit CommittedHistory(const InputPositions& committed);
+
+  [[nodiscard]] Lineage lineage() const;
+  /// The changelog has reached this offset at some time. Empty for a store that is new to Weir.
+  [[nodiscard]] std::optional<std::int64_t> end(const std::string& changelog) const;
+  /// Without transactions: records from this offset on belong to no commit.
+  [[nodiscard]] std::optional<std::int64_t> limit(const std::string& changelog) const;
+  /// Whether the ends were written for other input offsets. Kafka Streams commits the numbers that
+  /// it finds again, unchanged.
+  [[nodiscard]] bool is_outdated() const { return stamp_ && !is_stamp_valid_; }
+  /// Whether a copy at `position` holds exactly the committed state. A commit with no stamp is
+  /// compared with the input offsets that the copy has recorded.
+  [[nodiscard]] bool is_held_by(const std::string& changelog, std::int64_t position,
+                                const std::map<std::string, std::int64_t>& input_offsets) const;
+
+ private:
+  SavedNumbers numbers_;
+  std::map<std::string, std::int64_t> offsets_;
+  std::optional<std::int64_t> stamp_;
+  bool is_stamp_valid_ = false;
+};
+
+/// A commit can say that an input no longer holds what its offset refers to, and from which offset
+/// its records are new. That outlasts the process that noticed.
+void mark_lost(InputPosition& input, std::int64_t new_from);
+std::optional<std::int64_t> lost_mark(const InputPosition& input);
+
+}  // namespace weir::detail

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// What the linked librdkafka says of its own configuration. Nothing here does I/O.
+
+namespace weir::detail::librdkafka {
+
+std::vector<std::string> property_names();
+bool is_property(const std::string& name);
+bool is_secret(std::string_view name);
+
+/// Why the value is refused, if it is. The text never holds a secret.
+std::optional<std::string> check_property(const std::string& name, const std::string& value);
+
+/// Whether the property is for consumers alone or for producers alone. The other kind of handle
+/// would warn of it.
+bool is_for_other_kind(const std::string& name, bool is_producer);
+
+}  // namespace weir::detail::librdkafka

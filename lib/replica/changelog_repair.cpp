@@ -1,0 +1,154 @@
+#include "replica/changelog_repair.hpp"
+
+#include "base/stored_data_error.hpp"
+#include "base/task_errors.hpp"
+#include "base/text.hpp"
+#include "state/value_box.hpp"
+#include "task/error_policy.hpp"
+
+namespace weir::detail {
+namespace {
+
+constexpr std::size_t records_a_step = 4096;
+constexpr std::size_t bytes_a_step = 1U << 20U;
+
+/// A serde may write for a topic what it would not for a store, such as a frame in a header.
+std::optional<std::string> recode(const Codec& codec, std::string_view bytes,
+                                  const SerdeContext& from, std::string_view changelog) {
+  const ValueBox value{codec};
+  codec.decode(bytes, value.get(), from);
+  std::string scratch;
+  return std::optional<std::string>{codec.encode(value.get(), scratch, {changelog, from.is_key})};
+}
+
+}  // namespace
+
+ChangelogRepair::ChangelogRepair(const ReplicaEnvironment& environment, std::size_t store,
+                                 StoreBase copy, Plan plan)
+    : environment_{environment},
+      spec_{environment.blueprint.stores()[store]},
+      layout_{spec_},
+      copy_{std::move(copy)},
+      copy_reader_{copy_.storage->reader()},
+      plan_{std::move(plan)},
+
+      end_{plan_.overwritten.to} {}
+
+std::optional<Fingerprint> ChangelogRepair::last_record() const {
+  if (!last_sent_) return std::nullopt;
+  return Fingerprint{end_ - 1, last_sent_->hash, last_sent_->has_value};
+}
+
+bool ChangelogRepair::step() {
+  if (is_done_ || !send_gathered()) return false;
+  const bool has_more = gather();
+  copy_reader_->release();
+  if (!gathered_.empty()) return true;
+  const bool has_read_all = plan_.overwritten.from >= plan_.overwritten.to && !plan_.writes_copy &&
+                            (!plan_.source || plan_.source->from >= plan_.source->to);
+  is_done_ =
+      has_read_all && (!producer_ || (producer_->flush(Duration{0}) && !producer_->has_refusals()));
+  return has_more;
+}
+
+bool ChangelogRepair::gather() {
+  if (plan_.overwritten.from < plan_.overwritten.to)
+    return read(plan_.overwritten, &ChangelogRepair::overwrite);
+  if (plan_.writes_copy) {
+    read_copy();
+    return true;
+  }
+  return plan_.source && plan_.source->from < plan_.source->to &&
+         read(*plan_.source, &ChangelogRepair::copy_from_source);
+}
+
+bool ChangelogRepair::read(Span& span, Convert convert) {
+  if (!reader_) reader_ = environment_.read(span.place, span.from, {});
+  for (InputBatch batch = reader_->poll(records_a_step); InputRecord & record : batch.records) {
+    if (record.key && record.offset < span.to) (this->*convert)(record);
+  }
+  if (reader_->is_out_of_range()) {
+    throw Superseded{fmt::format("{} has changed while it was being read", span.place.name())};
+  }
+  span.from = reader_->position();
+  const bool has_more = !reader_->is_drained() || span.from >= span.to;
+  if (span.from >= span.to) reader_.reset();
+  return has_more;
+}
+
+void ChangelogRepair::overwrite(InputRecord& record) {
+  std::optional<Stored> stored;
+  if (const auto parts = layout_.parse_changelog(*record.key)) {
+    std::string local;
+    layout_.append_local(*parts, local);
+    stored = copy_reader_->get(copy_.table, local);
+  }
+  gathered_.add(record.key, stored ? NullableBytes{stored->value} : std::nullopt,
+                stored ? stored->time : record.time);
+}
+
+void ChangelogRepair::copy_from_source(InputRecord& record) {
+  const std::string& source = plan_.source->place.topic;
+  const std::string& changelog = plan_.overwritten.place.topic;
+  try {
+    const auto key =
+        recode(*spec_.codecs.key, *record.key, {source, true, &record.headers}, changelog);
+    const auto value = record.value ? recode(*spec_.codecs.value, *record.value,
+                                             {source, false, &record.headers}, changelog)
+                                    : std::nullopt;
+    gathered_.add(key, value, std::max(record.time, Timestamp{}));
+  } catch (...) {
+    if (is_no_records_fault(std::current_exception())) throw;
+    // Its offset is committed, so whoever processed it had been told to go on without it.
+    if (!environment_.config.may_leave_out(Stage::decoding)) {
+      throw Error{
+          fmt::format("store '{}' cannot be filled from offset {} of {}: {}. Set "
+                      "deserialization.exception.handler=skip "
+                      "to leave out such records",
+                      spec_.name, record.offset, plan_.source->place.name(),
+                      message_of(std::current_exception()))};
+    }
+    environment_.tally.add({0, 0, {{std::string{drop_reason(Stage::decoding)}, 1}}});
+  }
+}
+
+void ChangelogRepair::read_copy() {
+  const KeyRange rest{next_local_key_};
+  std::string scratch;
+  std::string key;
+  for (const auto cursor = copy_reader_->cursor(copy_.table, rest); cursor->next();) {
+    if (gathered_.bytes() >= bytes_a_step) {
+      next_local_key_ = cursor->key();
+      return;
+    }
+    key.clear();
+    layout_.append_changelog(layout_.parse_local(cursor->key(), scratch), key);
+    gathered_.add(key, cursor->stored().value, cursor->stored().time);
+  }
+  plan_.writes_copy = false;
+}
+
+/// False if some are left.
+bool ChangelogRepair::send_gathered() {
+  if (!producer_ && gathered_.empty()) return true;
+  if (!producer_) producer_ = environment_.make_producer();
+  const TopicPartition& place = plan_.overwritten.place;
+  producer_->poll(Duration{0});
+  if (producer_->has_refusals()) {
+    throw Error{fmt::format("cannot repair {}: {}", place.name(),
+                            producer_->take_refusals().front().reason)};
+  }
+  if (environment_.clocks.steady() > environment_.lease_end.load()) return false;
+  const auto topic = producer_->topic(place.topic);
+  for (; sent_ < gathered_.size(); ++sent_) {
+    const RecordBuffer::View record = gathered_[sent_];
+    if (producer_->send(topic, place.partition, record, {}, &end_) != broker::Producer::Sent::taken)
+      return false;
+    if (sent_ + 1 == gathered_.size()) last_sent_ = Fingerprint::of(0, record.key, record.value);
+  }
+  gathered_ = {};
+  sent_ = 0;
+  return true;
+}
+
+}  // namespace weir::detail

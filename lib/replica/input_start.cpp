@@ -1,0 +1,77 @@
+#include "replica/input_start.hpp"
+
+#include <algorithm>
+
+#include "commit/committed_history.hpp"
+
+namespace weir::detail {
+namespace {
+
+InputStart go_on_after_loss(const Config& config, const std::string& loss, InputPosition position,
+                            std::int64_t offset) {
+  if (!config.skip_lost_input) {
+    throw Error{
+        fmt::format("{}. Set lost.input.action=skip to go on from offset {}", loss, offset)};
+  }
+  config.log.warning("{}. Going on from offset {}", loss, offset);
+  const bool goes_back = offset < std::exchange(position.offset, offset);
+  return {std::move(position), goes_back};
+}
+
+InputStart resume(const Config& config, const InputFacts& input, const InputPosition& committed) {
+  const LogExtent& log = input.log;
+  const auto new_from = lost_mark(committed);
+  const std::string lead =
+      fmt::format("the committed offset of {} is {}, but", input.place.name(), committed.offset);
+  if (committed.offset < log.start) {
+    return go_on_after_loss(
+        config,
+        fmt::format(
+            "{} the log now starts at {}: {} records were deleted before they were processed", lead,
+            log.start, log.start - committed.offset),
+        committed, log.start);
+  }
+  if (committed.offset <= log.end && !new_from) return {committed};
+  return go_on_after_loss(
+      config,
+      fmt::format("{} the topic was re-created or truncated, and now runs from {} to {}", lead,
+                  log.start, log.end),
+      committed, std::clamp(new_from.value_or(0), log.start, std::min(log.end, committed.offset)));
+}
+
+}  // namespace
+
+InputStart choose_start(const Config& config, const InputFacts& input) {
+  if (input.committed) return resume(config, input, *input.committed);
+  if (input.processed > 0 && input.has_state) {
+    return go_on_after_loss(
+        config,
+        fmt::format(
+            "the stores hold the effects of {} up to offset {}, but the group has no offset "
+            "for it: the topic was re-created, or the offset expired or was deleted. If "
+            "the topic is the same, commit that offset again (or the later one of a process that "
+            "has run the task since), or its records count twice",
+            input.place.name(), input.processed),
+        {input.processed}, input.log.start);
+  }
+  if (input.was_committed) {
+    InputStart start = go_on_after_loss(
+        config,
+        fmt::format("{} has been read before, but the group has no offset for it. If the topic was "
+                    "re-created, what had not been read is lost. If the offset expired or was "
+                    "deleted, commit it again, or its records count twice. `weir reset` starts "
+                    "everything afresh",
+                    input.place.name()),
+        {}, input.log.start);
+    start.repeats_offsets = true;
+    return start;
+  }
+  const OffsetReset reset = input.is_repartition ? OffsetReset::earliest : config.offset_reset;
+  if (reset == OffsetReset::none) {
+    throw Error{input.place.name() + " has no committed offset, and auto.offset.reset is none"};
+  }
+  const std::int64_t offset = reset == OffsetReset::earliest ? input.log.start : input.latest;
+  return {{offset}, offset < input.processed};
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/task_id.hpp"
+#include "config/config.hpp"
+#include "replica/restore_rules.hpp"
+#include "task/commit_metadata.hpp"
+
+namespace weir::detail {
+
+/// All that is known of one input of a task that is about to start.
+struct InputFacts {
+  TopicPartition place;
+  bool is_repartition = false;
+  LogExtent log = {};
+  /// Where `auto.offset.reset=latest` starts: before any open transaction, if those are not read.
+  std::int64_t latest = 0;
+  std::optional<InputPosition> committed = {};
+  /// How far the local copy says that the input has been processed.
+  std::int64_t processed = 0;
+  /// Whether the task's changelogs hold anything.
+  bool has_state = false;
+  /// Whether the coordination log says that the group has had an offset for it.
+  bool was_committed = false;
+};
+
+struct InputStart {
+  InputPosition position;
+  /// Offsets that were processed will come again, for other records.
+  bool repeats_offsets = false;
+};
+
+/// Throws Error if records were lost and the settings do not accept that, or if they give no place.
+InputStart choose_start(const Config& config, const InputFacts& input);
+
+}  // namespace weir::detail

@@ -1,0 +1,99 @@
+#include "replica/log_follower.hpp"
+
+#include <algorithm>
+
+namespace weir::detail {
+namespace {
+
+/// Small enough to stay in the processor's cache while they are copied.
+constexpr std::size_t records_a_poll = 512;
+constexpr int polls_a_turn = 16;
+
+}  // namespace
+
+LogFollower::LogFollower(const ReplicaEnvironment& environment, LocalState& state,
+                         std::size_t store, TopicPartition place)
+    : store{store}, place{std::move(place)}, environment_{environment}, state_{state} {}
+
+std::int64_t LogFollower::position() const {
+  return state_.position(store, place.partition).value_or(extent.start);
+}
+
+void LogFollower::open(bool is_restoring) {
+  close();
+  is_foreign = false;
+  const auto& last_records = state_.metadata(store).last_records;
+  const auto last = last_records.find(place.partition);
+  if (last != last_records.end() && last->second.offset >= extent.start) unverified_ = last->second;
+  const bool is_global = environment_.blueprint.stores()[store].global_topic.has_value();
+  if (is_restoring && !is_global && has_reached_target()) return;
+  reader_ =
+      environment_.read(place, unverified_ ? unverified_->offset : position(),
+                        broker::OnDamage{environment_.config.lost_state == LostStateAction::skip,
+                                         "lost.state.action"});
+}
+
+void LogFollower::close() {
+  held_back_ = {};
+  reader_.reset();
+  unverified_.reset();
+}
+
+void LogFollower::verify(InputBatch& batch) {
+  if (!unverified_ || reader_->position() <= unverified_->offset) return;
+  if (batch.records.empty()) {
+    // Compaction takes a value only for a later record, and there is none.
+    is_foreign = unverified_->has_value;
+  } else if (const InputRecord& first = batch.records[0]; first.offset == unverified_->offset) {
+    is_foreign = Fingerprint::of(first.offset, first.key, first.value).hash != unverified_->hash;
+  }
+  unverified_.reset();
+  std::erase_if(batch.records, [&](const auto& record) { return record.offset < position(); });
+}
+
+bool LogFollower::pump() {
+  if (!reader_ || is_foreign) return false;
+  auto changes = std::make_shared<RecordBuffer>();
+  for (int poll = 0; poll < polls_a_turn; ++poll) {
+    take(*changes);
+    if (is_foreign) return false;
+    if (is_held_back() || reader_->is_drained()) break;
+  }
+  state_.add(store, std::move(changes));
+  state_.advance(store, place.partition, std::min(reader_->position(), limit.value_or(INT64_MAX)));
+  if (lag() == 0) state_.mark_caught_up(store, environment_.clocks.wall());
+  return !is_held_back() && !reader_->is_drained();
+}
+
+void LogFollower::take(RecordBuffer& changes) {
+  InputBatch batch = is_held_back() ? std::exchange(held_back_, {}) : reader_->poll(records_a_poll);
+  verify(batch);
+  if (is_foreign) return;
+  const auto beyond =
+      std::ranges::lower_bound(batch.records, limit.value_or(INT64_MAX), {}, &InputRecord::offset);
+  if (beyond != batch.records.end()) {
+    held_back_ = {{beyond, batch.records.end()}, batch.owner};
+    batch.records.erase(beyond, batch.records.end());
+  }
+  if (batch.records.empty()) return;
+  const InputRecord& last = batch.records.back();
+  state_.set_last_record(store, place.partition,
+                         Fingerprint::of(last.offset, last.key, last.value));
+  std::int64_t keyless = 0;
+  for (const InputRecord& record : batch.records) {
+    if (record.key) {
+      changes.add(record.key, record.value, std::max(record.time, Timestamp{}));
+    } else {
+      ++keyless;
+    }
+  }
+  if (keyless > 0) environment_.tally.add({0, 0, {{"null key", keyless}}});
+}
+
+std::optional<std::int64_t> LogFollower::lag() const {
+  const auto unfetched = reader_ ? reader_->lag() : std::nullopt;
+  if (!unfetched || !is_held_back()) return unfetched;
+  return *unfetched + reader_->position() - held_back_.records.front().offset;
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "replica/environment.hpp"
+#include "replica/restore_rules.hpp"
+
+namespace weir::detail {
+
+/// Feeds one store of a local copy from one partition of its log.
+class LogFollower {
+ public:
+  LogFollower(const ReplicaEnvironment& environment, LocalState& state, std::size_t store,
+              TopicPartition place);
+
+  /// Reads on from where the copy is, after a look at the copy's last record.
+  void open(bool is_restoring);
+  void close();
+  /// Takes in what has been fetched, up to the limit. True if there may be more at once.
+  bool pump();
+
+  [[nodiscard]] std::int64_t position() const;
+  /// Where a restore ends.
+  [[nodiscard]] std::int64_t target() const {
+    return std::min(extent.end, limit.value_or(INT64_MAX));
+  }
+  [[nodiscard]] bool has_reached_target() const {
+    return !unverified_ && !is_foreign && position() >= target();
+  }
+  [[nodiscard]] bool is_open() const { return reader_ != nullptr; }
+  [[nodiscard]] bool is_out_of_range() const { return reader_ && reader_->is_out_of_range(); }
+  /// Whether records wait for the limit to rise.
+  [[nodiscard]] bool is_held_back() const { return !held_back_.records.empty(); }
+  /// Empty while the broker has not said.
+  [[nodiscard]] std::optional<std::int64_t> lag() const;
+
+  const std::size_t store;
+  const TopicPartition place;
+  LogExtent extent;
+  /// Records from here on are not known to be committed.
+  std::optional<std::int64_t> limit;
+  /// The log holds another record where the copy's last one was.
+  bool is_foreign = false;
+
+ private:
+  void take(RecordBuffer& changes);
+  void verify(InputBatch& batch);
+
+  const ReplicaEnvironment& environment_;
+  LocalState& state_;
+  std::unique_ptr<broker::Reader> reader_;
+  /// The copy's last record, while the reader has gone back to see that the log still has it.
+  std::optional<Fingerprint> unverified_;
+  InputBatch held_back_;
+};
+
+}  // namespace weir::detail

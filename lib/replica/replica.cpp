@@ -1,0 +1,410 @@
+#include "replica/replica.hpp"
+
+#include <algorithm>
+
+#include "base/task_errors.hpp"
+
+namespace weir::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration stall_warning_after = 10s;
+
+}  // namespace
+
+Replica::Replica(const ReplicaEnvironment& environment, std::optional<TaskId> task, Duration gather)
+    : environment_{environment},
+      stores_{environment.blueprint.stores_of(task)},
+      state_{environment.directory.open(environment.blueprint, task, environment.config.log)},
+      pace_{gather} {
+  for (const std::size_t store : stores_) {
+    const StoreSpec& spec = environment.blueprint.stores()[store];
+    if (!spec.options.logged && !spec.global_topic) continue;
+    const std::string& topic = environment.blueprint.changelog(store);
+    const std::int32_t count = task ? 1 : environment.partition_count(topic);
+    for (std::int32_t i = 0; i < count; ++i) {
+      logs_.emplace_back(environment, *state_, store,
+                         TopicPartition{topic, task ? task->partition : i});
+    }
+  }
+  if (!stores_.empty()) ++environment_.local_copies;
+}
+
+Replica::~Replica() {
+  if (!stores_.empty()) --environment_.local_copies;
+  environment_.meter.forget(this);
+}
+
+const std::string& Replica::name(const Log& log) const {
+  return environment_.blueprint.stores()[log.store].name;
+}
+
+std::int64_t Replica::position() const {
+  std::int64_t sum = 0;
+  for (const Log& log : logs_) sum += log.position();
+  return sum;
+}
+
+std::vector<TopicPartition> Replica::places() const {
+  std::vector<TopicPartition> places;
+  places.reserve(logs_.size());
+  for (const Log& log : logs_) places.push_back(log.place);
+  return places;
+}
+
+std::map<std::string, std::int64_t> Replica::ends() const {
+  std::map<std::string, std::int64_t> ends;
+  for (const Log& log : logs_) ends[log.place.topic] = log.extent.end;
+  return ends;
+}
+
+void Replica::measure(const LogExtents& extents, CommittedHistory committed) {
+  committed_ = std::move(committed);
+  for (Log& log : logs_) {
+    log.extent = extents.at(log.place);
+    set_limit(log);
+    log.planned_repair.reset();
+    log.repair.reset();
+    log.is_repaired = log.is_replaced = false;
+  }
+}
+
+void Replica::raise_limits(CommittedHistory committed) {
+  committed_ = std::move(committed);
+  for (Log& log : logs_) {
+    if (log.limit && log.position() >= *log.limit)
+      state_->mark_caught_up(log.store, environment_.clocks.wall());
+    set_limit(log);
+    // A copy that had no limit may be ahead, and must wait for a later one.
+    if (log.limit && *log.limit < log.position()) log.limit.reset();
+  }
+}
+
+void Replica::set_limit(Log& log) const {
+  log.limit = committed_.limit(log.place.topic);
+  // If retention has passed the committed end, what lies beyond is all that is left of the store.
+  if (log.limit && *log.limit < log.extent.start) log.limit.reset();
+  // Files of another lineage that lie beyond it show that a topology with other inputs has
+  // committed there since.
+  const Lineage lineage = state_->metadata().lineage;
+  if (log.limit && lineage != Lineage::none && lineage != committed_.lineage() &&
+      *log.limit < log.position() && log.position() <= log.extent.end) {
+    log.limit.reset();
+  }
+}
+
+bool Replica::holds_commit(const Log& log) const {
+  const LocalMetadata& files = state_->metadata();
+  const auto position = state_->position(log.store, log.place.partition);
+  return position && files.lineage == committed_.lineage() &&
+         committed_.is_held_by(log.place.topic, *position, files.input_offsets);
+}
+
+std::optional<std::string> Replica::why_lost(const Log& log) const {
+  const auto end = committed_.end(log.place.topic);
+  if (!end || log.is_replaced) return std::nullopt;
+  if (*end > log.extent.end) {
+    return fmt::format("it was committed up to offset {}, but ends at {}", *end, log.extent.end);
+  }
+  if (log.is_foreign && state_->metadata().lineage == committed_.lineage() &&
+      state_->metadata(log.store).last_records.at(log.place.partition).offset < *end) {
+    return "it holds other records than were committed";
+  }
+  return std::nullopt;
+}
+
+bool Replica::has_lost_changelog() const {
+  return std::ranges::any_of(logs_, [&](const Log& log) { return why_lost(log).has_value(); });
+}
+
+bool Replica::settle_lost_changelogs() {
+  const Config& config = environment_.config;
+  bool has_lost_any = false;
+  for (Log& log : logs_) {
+    const auto why = why_lost(log);
+    if (!why) continue;
+    const std::string loss =
+        fmt::format("the changelog {} of store '{}' was deleted, re-created or truncated: {}",
+                    log.place.name(), name(log), *why);
+    const bool can_rewrite = holds_commit(log);
+    if (config.lost_state == LostStateAction::skip) {
+      config.log.warning("rebuilding store {} without what was lost: {}", name(log), loss);
+      state_->reset(log.store);
+    } else if (config.lost_state == LostStateAction::rewrite && can_rewrite) {
+      config.log.warning("{}. Writing it again from the local copy", loss);
+      log.planned_repair = {{log.place, log.extent.start, log.extent.end}, true};
+    } else {
+      throw Error{fmt::format(
+          "{}. No local files were changed. {} lost.state.action=rewrite to write it again from "
+          "there, or set lost.state.action=skip to accept the loss",
+          loss,
+          can_rewrite
+              ? "This process has the committed state: set"
+              : "This process does not have the committed state: start one that has, alone, with")};
+    }
+    log.close();
+    log.limit.reset();
+    log.is_foreign = false;
+    has_lost_any = log.is_replaced = true;
+  }
+  return has_lost_any;
+}
+
+void Replica::fill_from_sources(const std::vector<InputFacts>& inputs) {
+  if (!environment_.config.reuses_source_topics) return;
+  for (Log& log : logs_) {
+    const auto& topic = environment_.blueprint.stores()[log.store].options.source_topic;
+    const auto source = std::ranges::find_if(
+        inputs, [&](const InputFacts& input) { return input.place.topic == topic; });
+    if (source == inputs.end() || !source->committed || source->committed->offset == 0) continue;
+    if (committed_.end(log.place.topic) && !committed_.is_outdated()) continue;
+    if (committed_.end(log.place.topic) > 0 && source->log.start > 0 &&
+        environment_.config.lost_state != LostStateAction::skip) {
+      throw Error{fmt::format(
+          "another program has moved the offsets of store '{}', but {} has lost its records before "
+          "offset {}, so the store cannot be filled from it. If Kafka Streams has not run since "
+          "Weir did, set topology.optimization=none to keep the changelog. Or set "
+          "lost.state.action=skip to accept the loss",
+          name(log), source->place.name(), source->log.start)};
+    }
+    const std::int64_t end = std::min(source->committed->offset, source->log.end);
+    environment_.config.log.info("filling {} from {}, up to offset {}", log.place.name(),
+                                 source->place.name(), end);
+    log.close();
+    state_->reset(log.store);
+    log.planned_repair = {{log.place, log.extent.start, log.extent.end},
+                          false,
+                          ChangelogRepair::Span{source->place, source->log.start, end}};
+    log.limit.reset();
+    log.is_foreign = false;
+    log.is_replaced = true;
+  }
+}
+
+void Replica::adopt_lineage(Lineage lineage) {
+  if (state_->metadata().lineage == lineage) return;
+  if (state_->metadata().lineage != Lineage::none) {
+    for (const std::size_t store : stores_) {
+      rebuild(store, "its changelog or the group's offsets were re-created or reset");
+    }
+    state_->forget_input_offsets();
+  }
+  state_->set_lineage(lineage);
+}
+
+void Replica::rebuild(std::size_t store, std::string_view why) {
+  for (Log& log : logs_) {
+    if (log.store != store) continue;
+    log.close();
+    log.is_foreign = false;
+    // A store that is new here has nothing to lose.
+    if (state_->position(store, log.place.partition).value_or(0) == 0) continue;
+    environment_.config.log.warning("rebuilding store {} from the start of {}, offset {}: {}",
+                                    name(log), log.place.name(), log.extent.start, why);
+  }
+  state_->reset(store);
+}
+
+void Replica::check(Log& log) {
+  const auto position = state_->position(log.store, log.place.partition);
+  if (!position || log.planned_repair) return;
+  // A copy that has all that was committed can have missed no deletion, however old it is.
+  const Timestamp caught_up_at =
+      holds_commit(log) ? environment_.clocks.wall() : state_->metadata(log.store).caught_up_at;
+  auto why = why_rebuild(*position, caught_up_at, log.extent, environment_.clocks.wall());
+  if (!why && log.is_out_of_range()) why = "its offset had left the log";
+  if (!why && log.limit && *position > *log.limit)
+    why = "it holds changes that belong to no commit";
+  if (log.is_foreign) why = "the topic was re-created, and holds other records at the same offsets";
+  if (why) rebuild(log.store, *why);
+}
+
+void Replica::read(bool is_restoring) {
+  environment_.meter.forget(this);
+  for (Log& log : logs_) check(log);
+  for (Log& log : logs_) {
+    log.restore_start.reset();
+    if (log.planned_repair) continue;
+    start_reading(log, is_restoring);
+    if (!is_restoring || log.target() == log.extent.end) continue;
+    environment_.config.log.info(
+        "{} has records from offset {} to {} that belong to no commit; overwriting them",
+        log.place.name(), log.target(), log.extent.end);
+    log.planned_repair = {{log.place, std::max(log.target(), log.extent.start), log.extent.end}};
+  }
+}
+
+void Replica::start_reading(Log& log, bool is_restoring) {
+  if (state_->metadata(log.store).positions.empty()) {
+    // An empty store can miss no deletion that was made before it started.
+    state_->mark_caught_up(log.store, environment_.clocks.wall());
+    const StoreSpec& spec = environment_.blueprint.stores()[log.store];
+    if (is_restoring && log.extent.start > 0 && !spec.global_topic &&
+        !KeyLayout{spec}.is_segmented()) {
+      environment_.config.log.warning("store {} lacks what was deleted from {} before offset {}",
+                                      spec.name, log.place.name(), log.extent.start);
+    }
+  }
+  state_->advance(log.store, log.place.partition, log.position());
+  if (!log.is_open() || log.is_out_of_range()) log.open(is_restoring);
+  if (!is_restoring) return;
+  log.restore_start = std::min(log.position(), log.target());
+  report(log, true);
+}
+
+void Replica::stop_reading() {
+  for (Log& log : logs_) {
+    log.close();
+    log.restore_start.reset();
+    log.planned_repair.reset();
+    log.repair.reset();
+  }
+}
+
+bool Replica::pump() {
+  bool has_more = false;
+  for (Log& log : logs_) {
+    if (!pace_.is_blocked(environment_.clocks.steady())) has_more = log.pump() || has_more;
+    if (log.restore_start) report(log, false);
+    if (log.planned_repair) has_more = pump_repair(log) || has_more;
+  }
+  return has_more;
+}
+
+bool Replica::pump_repair(Log& log) {
+  if (!log.repair) {
+    if ((!log.is_replaced && !log.has_reached_target()) || !flush()) return false;
+    log.close();
+    log.repair = std::make_unique<ChangelogRepair>(
+        environment_, log.store, state_->bases().at(log.store), *log.planned_repair);
+  }
+  const bool has_more = log.repair->step();
+  if (!log.repair->is_done()) return has_more;
+  log.extent.end = log.repair->end();
+  log.last_repaired = log.repair->last_record();
+  log.is_repaired = !log.planned_repair->source;
+  log.repair.reset();
+  log.planned_repair.reset();
+  if (!log.is_repaired) start_reading(log, true);
+  return true;
+}
+
+void Replica::report(Log& log, bool is_first) {
+  const Config& config = environment_.config;
+  const Instant now = environment_.clocks.steady();
+  const std::int64_t start = log.restore_start.value_or(0);
+  const std::int64_t end = log.target();
+  const std::int64_t reached = std::min(log.position(), end);
+  if (reached == end && !log.has_reached_target()) return;
+  const Meter::Labels labels{{"store", name(log)},
+                             {"partition", std::to_string(log.place.partition)}};
+  environment_.meter.set(metric::restored, labels, static_cast<double>(reached - start), this);
+  environment_.meter.set(metric::to_restore, labels, static_cast<double>(end - reached), this);
+  if (reached == end) {
+    log.restore_start.reset();
+    if (start < end) {
+      config.log.info("restored {} from {}, offsets {} to {}", name(log), log.place.name(), start,
+                      end);
+    }
+  } else if (!is_first && reached == log.reported) {
+    if (now - log.reported_at < stall_warning_after) return;
+    config.log.warning("the restore of {} is stalled: {} is at offset {} of {}", name(log),
+                       log.place.name(), reached, end);
+  } else if (!is_first) {
+    if (now - log.reported_at < 1s) return;
+    config.log.info("restoring {} from {}: offset {} of {}", name(log), log.place.name(), reached,
+                    end);
+  }
+  log.reported = reached;
+  log.reported_at = now;
+  if (!config.handlers.on_restore) return;
+  config.handlers.on_restore(
+      {name(log), log.place.topic, log.place.partition, start, reached, end});
+}
+
+bool Replica::has_lost_place() const {
+  return std::ranges::any_of(
+      logs_, [](const Log& log) { return log.is_foreign || log.is_out_of_range(); });
+}
+
+bool Replica::is_held_back() const { return std::ranges::any_of(logs_, &Log::is_held_back); }
+
+bool Replica::lacks_limit() const {
+  return std::ranges::any_of(logs_, [](const Log& log) { return !log.limit; });
+}
+
+bool Replica::is_repairing() const {
+  return std::ranges::any_of(logs_, [](const Log& log) { return log.repair != nullptr; });
+}
+
+bool Replica::has_reached_ends() const {
+  return std::ranges::all_of(logs_, [&](const Log& log) {
+    return !log.planned_repair && (log.is_repaired || log.has_reached_target());
+  });
+}
+
+void Replica::check_is_at_commit() const {
+  for (const Log& log : logs_) {
+    const bool is_behind = !log.is_repaired && log.position() < log.target();
+    if (!is_behind && log.position() <= log.limit.value_or(INT64_MAX)) continue;
+    throw BrokenInvariant{fmt::format("store '{}' is at offset {} of {}, but its commit is at {}",
+                                      name(log), log.position(), log.place.name(), log.target())};
+  }
+}
+
+std::optional<std::int64_t> Replica::lag() const {
+  std::int64_t sum = 0;
+  for (const Log& log : logs_) {
+    const auto lag = log.lag();
+    if (!lag) return std::nullopt;
+    sum += *lag;
+  }
+  return sum;
+}
+
+void Replica::add_committed(const Seal& seal, const ChangelogHistory& history) {
+  state_->set_lineage(history.lineage);
+  for (Log& log : logs_) {
+    if (!std::exchange(log.is_repaired, false)) continue;
+    state_->rebase(log.store, log.place.partition, log.extent.end, log.last_repaired);
+  }
+  if (seal.number == 0) return;
+  for (const auto& [store, changes] : seal.changes) state_->add(store, changes);
+  for (const Log& log : logs_) {
+    const std::int64_t end = history.ends.at(log.place.topic);
+    const RecordBuffer& changes = *seal.changes.at(log.store);
+    if (!changes.empty() && end > log.position()) {
+      const RecordBuffer::View last = changes[changes.size() - 1];
+      state_->set_last_record(log.store, log.place.partition,
+                              Fingerprint::of(end - 1, last.key, last.value));
+    }
+    state_->advance(log.store, log.place.partition, end);
+    state_->mark_caught_up(log.store, environment_.clocks.wall());
+  }
+}
+
+Instant Replica::flush_due() {
+  if (!state_->is_dirty()) return Instant::max();
+  pace_.on_change(environment_.clocks.steady());
+  // A copy that is restoring has no task, so it may use the memory of that task's cache.
+  const bool is_restoring =
+      std::ranges::any_of(logs_, [](const Log& log) { return log.restore_start.has_value(); });
+  const std::size_t share =
+      environment_.config.cache_bytes / std::max<std::size_t>(environment_.local_copies, 1);
+  const std::size_t limit =
+      std::max<std::size_t>(is_restoring ? share * 2 / 3 : share / 4, 1U << 20U);
+  const bool is_pressing = state_->gathered_bytes() > (state_->is_unanchored() ? 0 : limit);
+  // Nobody waits for a part of a restore.
+  return pace_.due(is_pressing) + (is_restoring && !is_pressing ? 4s : 0s);
+}
+
+bool Replica::flush() {
+  const Instant began = environment_.clocks.steady();
+  const bool is_flushed = state_->flush();
+  is_flushed ? pace_.on_flushed(began, environment_.clocks.steady())
+             : pace_.on_blocked(environment_.clocks.steady());
+  return is_flushed;
+}
+
+}  // namespace weir::detail

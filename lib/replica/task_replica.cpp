@@ -1,0 +1,224 @@
+#include "replica/task_replica.hpp"
+
+#include <algorithm>
+
+namespace weir::detail {
+
+using namespace std::chrono_literals;
+
+TaskReplica::TaskReplica(ReplicaEnvironment environment, TaskId task, PurgeList& purge_list)
+    : environment_{std::move(environment)},
+      task_{task},
+      part_{environment_.blueprint.subtopology(task.subtopology)},
+      purge_list_{purge_list},
+      replica_{environment_, task, 1s} {}
+
+void TaskReplica::promote(Generation generation) {
+  take_role(Role::restoring);
+  restored_ = {task_, generation};
+}
+
+void TaskReplica::take_role(Role role) {
+  // A restore's repairs end with it; a standby's readers go on.
+  if (std::exchange(role_, role) == Role::restoring) replica_.stop_reading();
+  ++question_;
+  withdraw();
+  survey_at_ = role_since_ = now();
+  unflushed_seal_.reset();
+}
+
+/// Takes back the purges and the metrics of a role that has ended.
+void TaskReplica::withdraw() {
+  for (const TopicPartition& place : replica_.places()) purge_list_.forget(place);
+  for (const std::size_t source : part_.sources)
+    purge_list_.forget({environment_.blueprint.topic(source), task_.partition});
+  environment_.meter.forget(this);
+}
+
+bool TaskReplica::on_committed(Generation generation, const Seal& seal,
+                               const ChangelogHistory& history, bool is_urgent) {
+  // A commit that ended after its task did is read from the changelog instead.
+  if (role_ != Role::active || generation != restored_.generation) return false;
+  replica_.add_committed(seal, history);
+  if (seal.number == 0) return true;
+  for (const std::size_t source : part_.sources) {
+    const auto position = seal.positions.find(environment_.blueprint.topic(source));
+    if (position == seal.positions.end()) continue;
+    stream_time_ = std::max(stream_time_, position->second.metadata.partition_time);
+    replica_.state().set_input_offset(position->first, position->second.offset);
+    // Under at-most-once an offset is committed before its record is processed, but after it is
+    // read.
+    if (environment_.blueprint.nodes()[source].is_repartition) {
+      purge_list_.add({position->first, task_.partition}, position->second.offset);
+    }
+  }
+  unflushed_seal_ = seal.number;
+  is_urgent_ = is_urgent_ || is_urgent;
+  return true;
+}
+
+TaskReplica::Step TaskReplica::step(bool has_queries) {
+  const Config& config = environment_.config;
+  if (survey_at_ && *survey_at_ <= now()) {
+    survey_at_ = Instant::max();
+    step_.question = role_ == Role::restoring ? Question::restore_survey : Question::standby_survey;
+    ++question_;
+  }
+  step_.has_more = replica_.pump();
+  if (replica_.has_lost_place() && !survey_at_) survey_at_ = now();
+  if (role_ == Role::restoring && !survey_at_ && replica_.has_reached_ends()) hand_over();
+  const bool is_following = role_ == Role::standby && !survey_at_;
+  const bool is_held_back = is_following && replica_.is_held_back();
+  if (is_held_back) {
+    ask_for_last_commit(200ms);
+  } else if (is_following && !config.exactly_once() && replica_.lacks_limit()) {
+    // The last commit was another guarantee's or an older release's, or did not know the store.
+    ask_for_last_commit(2s);
+  }
+  const bool is_clean = !replica_.state().is_dirty();
+  const Instant due = replica_.flush_due();
+  if (is_urgent_ || (is_clean && unflushed_seal_) || due <= now()) flush();
+  if (has_queries) offer_view();
+
+  step_.question_number = question_;
+  step_.is_warm =
+      is_following && (is_held_back || replica_.lag().value_or(INT64_MAX) <= config.acceptable_lag);
+  alarm_at(std::min(replica_.flush_due(), survey_at_.value_or(Instant::max())));
+  if (replica_.is_repairing()) alarm_at(now() + 5ms);
+  // A restore reports a stall, and a standby with no news is still caught up.
+  if (role_ != Role::active) alarm_at(now() + (role_ == Role::restoring ? 200ms : 5000ms));
+  return std::exchange(step_, {});
+}
+
+void TaskReplica::on_survey(std::uint64_t question, TaskSurvey survey) {
+  if (question != question_) return;
+  survey_at_.reset();
+  if (!survey.trouble)
+    return role_ == Role::standby ? prepare_standby(survey) : prepare_restore(std::move(survey));
+  survey_at_ = now() + 50ms;
+  if (now() - role_since_ > 5s && trouble_warning_.allows(environment_.clocks.wall())) {
+    environment_.config.log.warning("task {} is waiting: {}", task_.name(), *survey.trouble);
+  }
+}
+
+void TaskReplica::prepare_standby(const TaskSurvey& survey) {
+  const CommittedHistory committed{survey.committed};
+  replica_.measure(survey.changelogs, committed);
+  // The active task commits a lineage as soon as it runs. It also decides about a lost changelog,
+  // of which these files may be the last copy.
+  if (committed.lineage() == Lineage::none || replica_.has_lost_changelog()) {
+    replica_.stop_reading();
+    survey_at_ = now() + 200ms;
+    return;
+  }
+  replica_.adopt_lineage(committed.lineage());
+  replica_.read(false);
+}
+
+void TaskReplica::ask_for_last_commit(Duration pause) {
+  if (!last_commit_pace_.try_begin(now())) return alarm_at(last_commit_pace_.next());
+  step_.question = Question::last_commit;
+  last_commit_pause_ = pause;
+}
+
+void TaskReplica::on_last_commit(std::uint64_t question,
+                                 const std::optional<InputPositions>& committed) {
+  last_commit_pace_.rest_until(now() + last_commit_pause_);
+  if (!committed || question != question_) return;
+  const CommittedHistory history{*committed};
+  if (history.lineage() == replica_.state().metadata().lineage)
+    return replica_.raise_limits(history);
+  survey_at_ = now();
+}
+
+void TaskReplica::prepare_restore(TaskSurvey survey) {
+  const CommittedHistory committed{survey.committed};
+  const LocalMetadata& files = replica_.state().metadata();
+  replica_.measure(survey.changelogs, committed);
+  const bool is_own_history =
+      committed.lineage() == Lineage::none || committed.lineage() == files.lineage;
+  bool needs_new_lineage = committed.lineage() == Lineage::none;
+  restored_.positions.clear();
+  for (InputFacts& input : survey.inputs) {
+    const auto processed = files.input_offsets.find(input.place.topic);
+    if (is_own_history && processed != files.input_offsets.end())
+      input.processed = processed->second;
+    input.has_state =
+        std::ranges::any_of(survey.changelogs, [](const auto& log) { return log.second.end > 0; });
+    const InputStart start = choose_start(environment_.config, input);
+    restored_.positions[input.place.topic] = start.position;
+    stream_time_ = std::max(stream_time_, start.position.metadata.partition_time);
+    // A SQL sink would take the records at those offsets for ones that it has written.
+    needs_new_lineage = needs_new_lineage || start.repeats_offsets;
+  }
+  if (survey.committed.empty() && survey.inputs.front().has_state) {
+    environment_.config.log.warning(
+        "task {} has state in its changelogs, but no committed offset. If its offsets have expired "
+        "or were deleted, the input that the state came from counts again",
+        task_.name());
+  }
+  replica_.fill_from_sources(survey.inputs);
+  needs_new_lineage = replica_.settle_lost_changelogs() || needs_new_lineage;
+  restored_.is_lineage_new = needs_new_lineage;
+  restored_.history.lineage =
+      needs_new_lineage ? Lineage{environment_.random_id()} : committed.lineage();
+  // Files that are good keep their lineage until the new one is committed.
+  replica_.adopt_lineage(committed.lineage() != Lineage::none ? committed.lineage()
+                                                              : restored_.history.lineage);
+  warn_of_unlogged_gap();
+  replica_.read(true);
+}
+
+void TaskReplica::warn_of_unlogged_gap() {
+  const auto& known = replica_.state().metadata().input_offsets;
+  const Blueprint& blueprint = environment_.blueprint;
+  for (const auto& [topic, position] : restored_.positions) {
+    const std::int64_t seen = known.contains(topic) ? known.at(topic) : 0;
+    if (seen >= position.offset || position.metadata.partition_time == no_time) continue;
+    for (const std::size_t store : part_.stores) {
+      if (blueprint.stores()[store].options.logged) continue;
+      environment_.config.log.warning(
+          "store {} has no changelog, and lacks the effects of {}[{}] from offset {} to {}",
+          blueprint.stores()[store].name, topic, task_.partition, seen, position.offset);
+    }
+  }
+}
+
+void TaskReplica::hand_over() {
+  replica_.check_is_at_commit();
+  if (!flush()) return;
+  replica_.stop_reading();
+  role_ = Role::active;
+  restored_.history.ends = replica_.ends();
+  step_.restored = restored_;
+  step_.restored->stores = replica_.state().bases();
+}
+
+void TaskReplica::offer_view() {
+  const auto lag = role_ == Role::standby && !survey_at_ ? replica_.lag() : std::nullopt;
+  step_.refuses_queries = role_ != Role::active && !lag;
+  if (!step_.refuses_queries && replica_.state().is_dirty()) {
+    if (now() < replica_.soonest_flush()) return alarm_at(replica_.soonest_flush());
+    step_.refuses_queries = !flush();
+  }
+  if (!step_.refuses_queries) step_.view = {replica_.state().bases(), stream_time_, lag};
+}
+
+bool TaskReplica::flush() {
+  if (!replica_.flush()) return false;
+  const Meter::Labels labels{{"task", task_.name()}};
+  if (const auto size = environment_.directory.bytes(task_))
+    environment_.meter.set(metric::files, labels, static_cast<double>(*size), this);
+  if (const auto lag = role_ == Role::standby ? replica_.lag() : std::nullopt)
+    environment_.meter.set(metric::standby_lag, labels, static_cast<double>(*lag), this);
+  is_urgent_ = false;
+  if (unflushed_seal_) step_.durable_seal = std::exchange(unflushed_seal_, std::nullopt);
+  if (role_ != Role::active) return true;
+  for (const std::size_t store : part_.stores) {
+    if (const std::int64_t offset = replica_.state().expired_offset(store); offset > 0)
+      purge_list_.add({environment_.blueprint.changelog(store), task_.partition}, offset);
+  }
+  return true;
+}
+
+}  // namespace weir::detail

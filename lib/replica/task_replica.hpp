@@ -1,0 +1,117 @@
+#pragma once
+
+#include "base/pace.hpp"
+#include "replica/purge_list.hpp"
+#include "replica/replica.hpp"
+
+namespace weir::detail {
+
+/// What Kafka says of one task.
+struct TaskSurvey {
+  InputPositions committed;
+  LogExtents changelogs;
+  /// Only for a restore.
+  std::vector<InputFacts> inputs = {};
+  /// Why Kafka could not answer, if it could not.
+  std::optional<std::string> trouble = {};
+};
+
+/// What a task starts from.
+struct Restored {
+  TaskId task;
+  Generation generation = 0;
+  StoreBases stores = {};
+  InputPositions positions = {};
+  ChangelogHistory history = {};
+  bool is_lineage_new = false;
+};
+
+/// A local copy that holds all that this process knows to be committed.
+struct CopyView {
+  StoreBases stores;
+  Timestamp stream_time = no_time;
+  std::optional<std::int64_t> standby_lag = {};
+};
+
+/// The life of one task's local copy: it stands by, is restored, and takes the task's commits.
+class TaskReplica {
+ public:
+  enum class Question { none, standby_survey, restore_survey, last_commit };
+
+  /// What its actor is to do.
+  struct Step {
+    /// The answer is given with the number, so that one for an earlier role is dropped.
+    Question question = Question::none;
+    std::uint64_t question_number = 0;
+    std::optional<Restored> restored;
+    /// Storage now holds every seal up to this one.
+    std::optional<std::uint64_t> durable_seal;
+    /// For the queries that wait. With neither of these, they wait on.
+    std::optional<CopyView> view;
+    bool refuses_queries = false;
+    /// A standby within `acceptable.recovery.lag`.
+    bool is_warm = false;
+    bool has_more = false;
+    Instant alarm = Instant::max();
+  };
+
+  TaskReplica(ReplicaEnvironment environment, TaskId task, PurgeList& purge_list);
+  TaskReplica(const TaskReplica&) = delete;
+  TaskReplica& operator=(const TaskReplica&) = delete;
+  ~TaskReplica() { withdraw(); }
+
+  void follow() { take_role(Role::standby); }
+  /// Catches up with all that is committed, for a task to start on.
+  void promote(Generation generation);
+  /// With a seal of number 0, only the offsets and the history were committed. With `is_urgent`,
+  /// the task needs room in its cache. False if that task has ended.
+  bool on_committed(Generation generation, const Seal& seal, const ChangelogHistory& history,
+                    bool is_urgent);
+  void on_survey(std::uint64_t question, TaskSurvey survey);
+  void on_last_commit(std::uint64_t question, const std::optional<InputPositions>& committed);
+
+  /// Call it after each of the above, when a reader has more, and at the alarm.
+  Step step(bool has_queries);
+  /// False if it must be tried again.
+  bool flush();
+
+  [[nodiscard]] std::vector<TopicPartition> places() const { return replica_.places(); }
+  [[nodiscard]] std::int64_t position() const { return replica_.position(); }
+
+ private:
+  enum class Role { none, standby, restoring, active };
+
+  void take_role(Role role);
+  void withdraw();
+  void prepare_standby(const TaskSurvey& survey);
+  void prepare_restore(TaskSurvey survey);
+  void warn_of_unlogged_gap();
+  void ask_for_last_commit(Duration pause);
+  void hand_over();
+  void offer_view();
+  void alarm_at(Instant time) { step_.alarm = std::min(step_.alarm, time); }
+  [[nodiscard]] Instant now() const { return environment_.clocks.steady(); }
+
+  ReplicaEnvironment environment_;
+  TaskId task_;
+  const Subtopology& part_;
+  PurgeList& purge_list_;
+  Replica replica_;
+  Step step_;
+
+  Role role_ = Role::none;
+  Instant role_since_;
+  /// When to next ask Kafka what the role needs to know. Empty once it has answered.
+  std::optional<Instant> survey_at_;
+  std::uint64_t question_ = 0;
+  Pace last_commit_pace_;
+  Duration last_commit_pause_{};
+  Throttle trouble_warning_{std::chrono::seconds{10}};
+
+  Restored restored_;
+  std::optional<std::uint64_t> unflushed_seal_;
+  bool is_urgent_ = false;
+  Timestamp stream_time_ = no_time;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,107 @@
+#include "runtime/application.hpp"
+
+#include "actors/coordinator_actor.hpp"
+#include "base/text.hpp"
+#include "kafka/clients.hpp"
+#include "topics/topic_setup.hpp"
+
+namespace weir {
+namespace detail {
+
+Partitioning ApplicationCore::start_up() {
+  const Config& config = services.config;
+  Connection& kafka = services.kafka;
+  services.directory = platform.lock_directory(config.state_dir / config.application_id);
+  kafka.clients = platform.connect(config);
+  if (!config.endpoint.empty() && !services.locator.forwarder.load()) {
+    config.log.warning(
+        "application.server is set, but this program does not call weir::serve_http");
+  }
+  Partitioning partitioning = set_up_topics(kafka);
+  std::size_t inputs = 0;
+  std::size_t changelogs = services.blueprint.global_stores().size();
+  for (std::size_t index = 0; const Subtopology& part : services.blueprint.subtopologies()) {
+    const auto tasks = static_cast<std::size_t>(partitioning.tasks[index++]);
+    inputs += tasks * part.sources.size();
+    changelogs += tasks * (part.stores.size() + part.global_stores.size());
+  }
+  kafka.clients->open_consumers(inputs, changelogs);
+  if (kafka.until == Until::end_of_input) kafka.input_ends = capture_input_ends(kafka);
+  return partitioning;
+}
+
+std::vector<Metric> ApplicationCore::metrics() const {
+  Meter more;
+  for (const auto& [reason, count] : services.tally.totals().dropped) {
+    more.add(metric::dropped, {{"reason", printable(reason)}}, static_cast<double>(count));
+  }
+  const std::string_view state = name_of(lifecycle.state());
+  for (const std::string_view name : state_names) {
+    more.set(metric::state, {{"state", std::string{name}}}, name == state ? 1 : 0, this);
+  }
+  std::vector<Metric> all = services.meter.read();
+  std::ranges::move(more.read(), std::back_inserter(all));
+  std::ranges::stable_sort(all, {}, &Metric::name);
+  return all;
+}
+
+}  // namespace detail
+
+Application::Application(const Topology& topology, const Settings& settings, Handlers handlers)
+    : inner_{std::make_unique<detail::ApplicationCore>(
+          topology, detail::make_config(settings, std::move(handlers)))} {
+  if (inner_->services.config.bootstrap_servers.empty()) {
+    throw UsageError{"bootstrap.servers is required"};
+  }
+  inner_->platform = {detail::start_caf,
+                      [](const detail::Config& config) {
+                        return std::make_unique<detail::kafka::KafkaClients>(config);
+                      },
+                      detail::lock_state_directory};
+}
+
+Application::~Application() {
+  if (!inner_->actors) return;
+  stop();
+  inner_->lifecycle.wait();
+  if (!inner_->lifecycle.is_stuck()) return;
+  // A thread that is stuck in a processor cannot be ended, so what it uses must stay.
+  [[maybe_unused]] const detail::ApplicationCore* kept = inner_.release();
+}
+
+void Application::start(Until until) {
+  detail::ApplicationCore& self = *inner_;
+  const std::scoped_lock lock{self.mutex};
+  if (self.actors) throw UsageError{"an Application can be started only once"};
+  self.services.kafka.until = until;
+  self.actors = self.platform.start_actors(self.services.config.threads);
+  self.coordinator = self.actors->spawn<detail::CoordinatorActor>(
+      detail::Pool::own_thread, self.services, *self.actors,
+      detail::CoordinatorActor::Process{
+          std::bind_front(&detail::ApplicationCore::start_up, &self),
+          std::bind_front(&detail::Lifecycle::set, &self.lifecycle),
+          std::bind_front(&detail::ApplicationCore::metrics, &self),
+          std::bind_front(&detail::Lifecycle::finish, &self.lifecycle)});
+  if (self.services.kafka.is_stop_requested) self.coordinator.send(detail::Close{});
+}
+
+void Application::stop() {
+  const std::scoped_lock lock{inner_->mutex};
+  inner_->services.kafka.is_stop_requested = true;
+  inner_->coordinator.send(detail::Close{});
+}
+
+void Application::wait() {
+  if (const std::scoped_lock lock{inner_->mutex}; !inner_->actors) {
+    throw UsageError{"call start before wait"};
+  }
+  if (const auto error = inner_->lifecycle.wait()) std::rethrow_exception(error);
+}
+
+State Application::state() const { return inner_->lifecycle.state(); }
+
+Totals Application::totals() const { return inner_->services.tally.totals(); }
+
+std::vector<Metric> Application::metrics() const { return inner_->metrics(); }
+
+}  // namespace weir

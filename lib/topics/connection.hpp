@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+
+#include "broker/clients.hpp"
+#include "cluster/records.hpp"
+#include "topics/committed_inputs.hpp"
+#include "topics/topic_catalog.hpp"
+#include "topology/blueprint.hpp"
+#include "weir/application.hpp"
+
+namespace weir::detail {
+
+using broker::call_timeout;
+using broker::connect_timeout;
+
+/// A process's clients, and what it knows of its topics. Safe to use from any thread once the
+/// process has started up.
+struct Connection {
+  [[nodiscard]] std::vector<TopicPartition> inputs_of(TaskId task) const {
+    std::vector<TopicPartition> inputs;
+    for (const std::size_t source : blueprint.subtopology(task.subtopology).sources) {
+      const std::string& topic = blueprint.topic(source);
+      if (task.partition < topics.partitions(topic)) inputs.push_back({topic, task.partition});
+    }
+    return inputs;
+  }
+
+  [[nodiscard]] std::string transactional_id(cluster::Incarnation incarnation) const {
+    return fmt::format("{}-{:016x}", config.application_id, static_cast<std::int64_t>(incarnation));
+  }
+
+  /// Waits until a new producer can write. With transactions, that fences others of its id.
+  void connect(broker::Producer& producer, bool is_transactional, Duration patience,
+               const std::atomic<bool>& is_cancelled) const {
+    const auto attempt = [&] {
+      // Connects at once; otherwise librdkafka asks for its producer id only after a pause.
+      producer.partition_count(config.coordination_topic());
+      if (is_transactional) producer.init_transactions(call_timeout);
+    };
+    broker::retrying(patience, attempt, [&] { return is_cancelled.load(); });
+  }
+
+  const Config& config;
+  const Blueprint& blueprint;
+  std::unique_ptr<broker::Clients> clients = {};
+  TopicCatalog topics = {};
+  CommittedInputs committed_inputs = {};
+  Until until = Until::stopped;
+  /// Under `Until::end_of_input`: where the topics that others write ended at the start.
+  broker::Offsets input_ends = {};
+  /// These two cut blocking calls short.
+  std::atomic<bool> is_stop_requested = false;
+  std::atomic<bool> has_stopped = false;
+  /// Without transactions nothing fences a writer, so it writes only until then.
+  std::atomic<Instant> lease_end = Instant::max();
+};
+
+}  // namespace weir::detail

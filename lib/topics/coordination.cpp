@@ -1,0 +1,274 @@
+#include "topics/coordination.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+
+namespace weir::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+cluster::Shape shape_of(const Blueprint& blueprint, const Partitioning& partitioning) {
+  cluster::Shape shape{blueprint.hash(), {}};
+  for (const Subtopology& part : blueprint.subtopologies()) {
+    const bool has_changelogs = std::ranges::any_of(
+        part.stores, [&](std::size_t store) { return blueprint.stores()[store].options.logged; });
+    shape.parts.push_back({partitioning.tasks[shape.parts.size()], has_changelogs});
+  }
+  return shape;
+}
+
+cluster::MemberSettings settings_of(const Connection& kafka, std::int64_t state_directory) {
+  const Config& config = kafka.config;
+  return {{kafka.clients->member_name(), state_directory, config.exactly_once(), config.endpoint},
+          config.session_timeout,
+          {{static_cast<std::size_t>(config.standby_replicas),
+            static_cast<std::size_t>(config.warmup_replicas), config.acceptable_lag},
+           config.task_timeout,
+           std::max(10 * config.purge_interval, 2 * config.session_timeout)}};
+}
+
+/// As Clients names them.
+bool is_weirs_name(std::string_view client_id) {
+  constexpr std::size_t digits = 16;
+  return client_id.size() > digits &&
+         client_id.find_last_not_of("0123456789abcdef") == client_id.size() - digits - 1 &&
+         client_id[client_id.size() - digits - 1] == '-';
+}
+
+cluster::Incarnation fence_producer(Connection& kafka, cluster::Incarnation incarnation) {
+  const std::string id = kafka.transactional_id(incarnation);
+  const auto producer = kafka.clients->make_producer({"fence", {}, id});
+  try {
+    kafka.connect(*producer, true, connect_timeout, kafka.has_stopped);
+  } catch (const broker::PermanentError&) {
+    throw;
+  } catch (const broker::KafkaError& error) {
+    // Such as being fenced in turn by another leader. The next try has a new producer.
+    throw broker::KafkaError{error.what(), true};
+  }
+  kafka.config.log.info("fenced {}", id);
+  return incarnation;
+}
+
+/// Only those that this topology reads, so that an input that was removed is forgotten.
+void learn_committed_inputs(Connection& kafka, const cluster::Status& status) {
+  const Blueprint& blueprint = kafka.blueprint;
+  for (const Subtopology& part : blueprint.subtopologies()) {
+    for (const std::size_t source : part.sources) {
+      const auto known = status.committed_inputs.find(blueprint.topic(source));
+      if (known == status.committed_inputs.end()) continue;
+      const std::int32_t count = kafka.topics.partitions(known->first).value_or(0);
+      for (const std::int32_t partition : known->second) {
+        if (partition < count) kafka.committed_inputs.add(known->first, partition);
+      }
+    }
+  }
+}
+
+std::int64_t log_edge(Connection& kafka, broker::Edge edge) {
+  const TopicPartition log{kafka.config.coordination_topic(), 0};
+  return kafka.clients->admin().list_offsets({log}, edge, call_timeout).at(log);
+}
+
+}  // namespace
+
+Coordination::Coordination(Connection& kafka, cluster::Supervisor& supervisor,
+                           const broker::AsyncCalls& calls, const Partitioning& partitioning,
+                           std::int64_t state_directory, Copies copies, PurgeList& purge_list,
+                           std::function<void()> wake)
+    : kafka_{kafka},
+      supervisor_{supervisor},
+      calls_{calls},
+      wake_{std::move(wake)},
+      copies_{std::move(copies)},
+      purge_list_{purge_list},
+      log_{kafka.config.coordination_topic(), 0},
+      shape_{shape_of(kafka.blueprint, partitioning)},
+      member_{settings_of(kafka, state_directory), shape_, *this},
+      election_{kafka, calls, wake_} {
+  member_.renew("");
+  open_producer();
+}
+
+void Coordination::open_producer() {
+  producer_ = kafka_.clients->make_producer(
+      {"coordination",
+       {{"linger.ms", "0"},
+        {"message.timeout.ms", std::to_string(kafka_.config.session_timeout.count())}}});
+}
+
+cluster::SharedPlan Coordination::plan() const {
+  const cluster::SharedPlan& plan = member_.log().plan();
+  return plan && plan->shape.hash == shape_.hash ? plan : nullptr;
+}
+
+void Coordination::set_partitioning(const Partitioning& partitioning) {
+  shape_ = shape_of(kafka_.blueprint, partitioning);
+  member_.set_shape(shape_);
+  assign(cluster::TaskSet{active_}, cluster::TaskSet{standby_});
+}
+
+void Coordination::step() {
+  if (const auto change = election_.step()) member_.on_rebalance(change->is_leader);
+  reader_ ? read_log() : open_reader();
+  producer_->poll(0ms);
+  if (producer_->has_refusals()) {
+    last_refusal_ = steady_now();
+    if (log_warning_.allows(system_now())) {
+      kafka_.config.log.warning("{}", producer_->take_refusals().front().reason);
+    }
+    open_producer();
+  }
+  member_.step(reader_ ? reader_->position() : -1, steady_now());
+
+  kafka_.lease_end = member_.lease_end();
+  say_what_is_awaited();
+}
+
+void Coordination::open_reader() {
+  if (!reader_pace_.try_begin(steady_now())) return;
+  calls_.run([&kafka = kafka_] { return log_edge(kafka, broker::Edge::start); },
+             [this](std::optional<std::int64_t> start) {
+               reader_pace_.rest_until(steady_now() + 50ms);
+               if (!start) return;
+               reader_ = kafka_.clients->coordination().read(log_, *start, wake_, {});
+             });
+}
+
+void Coordination::read_log() {
+  do {
+    for (const InputBatch batch = reader_->poll(1024); const InputRecord& record : batch.records) {
+      if (const auto decoded = cluster::decode_log_record(record.value.value_or(""))) {
+        if (const auto* status = std::get_if<cluster::SharedStatus>(&*decoded))
+          learn_committed_inputs(kafka_, **status);
+        member_.on_record(*decoded, record.offset, steady_now());
+      } else if (log_warning_.allows(system_now())) {
+        kafka_.config.log.warning("ignoring offset {} of {}, which Weir did not write",
+                                  record.offset, log_.topic);
+      }
+      if (must_read_again_) break;
+    }
+  } while (!must_read_again_ && !reader_->is_drained());
+  if (!must_read_again_ && reader_->is_out_of_range()) member_.on_log_lost();
+  if (!std::exchange(must_read_again_, false)) return;
+  reader_.reset();
+  if (read_again_from_) {
+    reader_ = kafka_.clients->coordination().read(log_, *read_again_from_, wake_, {});
+  }
+  // A re-created topic does not know the old producer's sequence numbers.
+  open_producer();
+}
+
+void Coordination::say_what_is_awaited() {
+  const cluster::SharedPlan& plan = member_.log().plan();
+  const bool is_other_topology = member_.is_placed() && plan->shape.hash != shape_.hash;
+  // The broker lets in strangers that share an assignor, and the first plan waits to hear from all.
+  const bool has_strangers = !plan && member_.leader() != nullptr && !strangers_.empty();
+  const bool is_shut_out = kafka_.clients->group().is_shut_out() || has_strangers;
+  if ((!is_shut_out && !is_other_topology) || !waiting_notice_.allows(system_now())) return;
+  kafka_.config.log.warning(
+      "waiting for {} to leave the group {}{}",
+      is_shut_out ? "members that are not Weir's, such as a Java application's (they linger for "
+                    "their session timeout after they stop),"
+                  : "the processes that run another topology",
+      kafka_.config.application_id,
+      has_strangers ? fmt::format(": {}", fmt::join(strangers_, ", ")) : "");
+}
+
+void Coordination::halt_application(const std::string& reason) {
+  append(cluster::Halt{printable(reason)});
+}
+
+void Coordination::leave(bool is_clean) {
+  if (is_clean) {
+    member_.set_presence(cluster::Presence::left);
+    member_.step(-1, steady_now());
+  }
+  producer_->flush(call_timeout);
+}
+
+void Coordination::append(cluster::LogRecord record) {
+  if (auto* status = std::get_if<cluster::SharedStatus>(&record)) {
+    cluster::Status full = **status;
+    full.committed_inputs = kafka_.committed_inputs.all();
+    *status = std::make_shared<const cluster::Status>(std::move(full));
+  }
+  // A record that finds no room is lost like any other, and the protocol repeats it.
+  producer_->send(producer_->topic(log_.topic), 0, {std::nullopt, encode(record), system_now()}, {},
+                  nullptr);
+}
+
+template <class Job, class Then>
+void Coordination::ask_for_leader(Job job, Then then) {
+  calls_.run(job, [this, then](const auto& answer) {
+    cluster::Leader* leader = member_.leader();
+    if (leader == nullptr) return;
+    answer ? then(*leader, *answer) : leader->on_trouble(steady_now());
+  });
+}
+
+void Coordination::find_log_end(std::int64_t round) {
+  ask_for_leader(
+      [&kafka = kafka_] { return log_edge(kafka, broker::Edge::end); },
+      [round](cluster::Leader& leader, std::int64_t end) { leader.on_log_end(round, end); });
+}
+
+void Coordination::describe_group(std::int64_t round) {
+  ask_for_leader(
+      [&kafka = kafka_] {
+        return kafka.clients->admin().describe_group(kafka.config.application_id).members;
+      },
+      [this, round](cluster::Leader& leader, const std::set<std::string>& members) {
+        strangers_.clear();
+        std::ranges::remove_copy_if(members, std::back_inserter(strangers_), is_weirs_name);
+        leader.on_group(round, members);
+      });
+}
+
+void Coordination::fence(cluster::Incarnation incarnation) {
+  // On a slow link a try outlasts the leader's round, and a second would only fence the first.
+  if (!being_fenced_.insert(incarnation).second) return;
+  calls_.run([incarnation, &kafka = kafka_] { return fence_producer(kafka, incarnation); },
+             [this, incarnation](std::optional<cluster::Incarnation> fenced) {
+               being_fenced_.erase(incarnation);
+               cluster::Leader* leader = member_.leader();
+               if (leader == nullptr) return;
+               fenced ? leader->on_fenced(incarnation) : leader->on_trouble(steady_now());
+             });
+}
+
+void Coordination::assign(const cluster::TaskSet& active, const cluster::TaskSet& standby) {
+  if (active != active_ || standby != standby_) {
+    kafka_.config.log.info("tasks: active {}, standby {}", cluster::names_of(active),
+                           cluster::names_of(standby));
+  }
+  active_ = active;
+  standby_ = standby;
+  const auto is_unknown = [&](TaskId task) {
+    const auto part = static_cast<std::size_t>(task.subtopology);
+    return part >= shape_.parts.size() || task.partition >= shape_.parts[part].tasks;
+  };
+  cluster::TaskSet known_active = active;
+  cluster::TaskSet known_standby = standby;
+  is_behind_on_partitions_ =
+      std::erase_if(known_active, is_unknown) + std::erase_if(known_standby, is_unknown) > 0;
+  supervisor_.assign(std::move(known_active), std::move(known_standby));
+}
+
+void Coordination::begin_incarnation(cluster::Incarnation next, std::string_view why) {
+  if (!why.empty()) kafka_.config.log.warning("going back to the last commit: {}", why);
+  active_.clear();
+  supervisor_.begin_incarnation(next);
+}
+
+void Coordination::read_log_again(std::optional<std::int64_t> offset) {
+  must_read_again_ = true;
+  read_again_from_ = offset;
+}
+
+}  // namespace weir::detail

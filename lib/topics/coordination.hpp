@@ -1,0 +1,93 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "replica/purge_list.hpp"
+#include "topics/election.hpp"
+
+#include "cluster/member.hpp"
+#include "cluster/supervisor.hpp"
+
+namespace weir::detail {
+
+/// The part of the coordinator that carries out the cluster protocol's decisions on Kafka.
+class Coordination final : private cluster::MemberEffects {
+ public:
+  using Copies = std::function<std::map<TaskId, cluster::Copy>()>;
+
+  /// Joins the group and starts the first incarnation.
+  Coordination(Connection& kafka, cluster::Supervisor& supervisor, const broker::AsyncCalls& calls,
+               const Partitioning& partitioning, std::int64_t state_directory, Copies copies,
+               PurgeList& purge_list, std::function<void()> wake);
+
+  [[nodiscard]] cluster::Member& member() { return member_; }
+  /// Null until one has been read, and while another topology is in force.
+  [[nodiscard]] cluster::SharedPlan plan() const;
+  /// Some process's reason for stopping the application.
+  [[nodiscard]] const std::optional<std::string>& halt_reason() const { return halt_reason_; }
+  void set_partitioning(const Partitioning& partitioning);
+  /// Whether the plan names a partition that this process has not seen yet, or the log may be gone.
+  [[nodiscard]] bool is_behind_on_topics() const {
+    return is_behind_on_partitions_ || steady_now() - last_refusal_ < std::chrono::seconds{2};
+  }
+
+  /// Takes in what has come from the group and the log, and acts on it.
+  void step();
+  void halt_application(const std::string& reason);
+  /// Leaves the group. With `is_clean`, first tells the others that nothing needs fencing.
+  void leave(bool is_clean);
+
+ private:
+  void append(cluster::LogRecord record) override;
+  void find_log_end(std::int64_t round) override;
+  void describe_group(std::int64_t round) override;
+  void fence(cluster::Incarnation incarnation) override;
+  void trim_log(std::int64_t offset) override { purge_list_.add(log_, offset); }
+  std::int64_t random_id() override { return detail::random_id(); }
+  void assign(const cluster::TaskSet& active, const cluster::TaskSet& standby) override;
+  void begin_incarnation(cluster::Incarnation next, std::string_view why) override;
+  void read_log_again(std::optional<std::int64_t> offset) override;
+  void halt(const std::string& reason) override { halt_reason_ = halt_reason_.value_or(reason); }
+  [[nodiscard]] cluster::TaskSet held() const override { return supervisor_.held(); }
+  [[nodiscard]] std::map<TaskId, cluster::Copy> copies() const override { return copies_(); }
+
+  template <class Job, class Then>
+  void ask_for_leader(Job job, Then then);
+  void open_producer();
+  void open_reader();
+  void read_log();
+  void say_what_is_awaited();
+
+  Connection& kafka_;
+  cluster::Supervisor& supervisor_;
+  const broker::AsyncCalls& calls_;
+  std::function<void()> wake_;
+  Copies copies_;
+  PurgeList& purge_list_;
+  TopicPartition log_;
+  cluster::Shape shape_;
+  cluster::Member member_;
+  Election election_;
+
+  std::unique_ptr<broker::Producer> producer_;
+  std::unique_ptr<broker::Reader> reader_;
+  Pace reader_pace_;
+  bool must_read_again_ = false;
+  std::optional<std::int64_t> read_again_from_;
+  cluster::TaskSet active_;
+  cluster::TaskSet standby_;
+  bool is_behind_on_partitions_ = false;
+  Instant last_refusal_;
+  std::optional<std::string> halt_reason_;
+  /// Members of the group whose names are not those that Weir gives.
+  std::vector<std::string> strangers_;
+  std::set<cluster::Incarnation> being_fenced_;
+  Throttle waiting_notice_{std::chrono::seconds{10}};
+  Throttle log_warning_;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,112 @@
+#include "audit.hpp"
+
+#include "base/text.hpp"
+#include "commit/committed_history.hpp"
+
+namespace weir::simulation {
+namespace {
+
+namespace cluster = detail::cluster;
+
+/// Of the task that reads an input, or writes a changelog or the receipts.
+std::int32_t subtopology_of(const std::string& topic) {
+  return topic == debits_topic || topic == changelog_of("payees") ? 1 : 0;
+}
+
+std::vector<std::string> changelogs_of(TaskId task) {
+  if (task.subtopology == 1) return {changelog_of("payees")};
+  return {changelog_of("payers"), changelog_of("windows"), changelog_of("timers")};
+}
+
+}  // namespace
+
+void Audit::fail(const std::string& violation) {
+  if (!violation_.empty()) return;
+  violation_ = violation;
+  scheduler().log(host_, "VIOLATION: {}", violation);
+}
+
+void Audit::check_owner(TaskId task, Sender sender, bool affects_state) {
+  const cluster::Incarnation writer{sender};
+  if (plan_) {
+    const auto own = plan_->assignments.find(writer);
+    if (own != plan_->assignments.end() && own->second.active.contains(task)) return;
+    if (plan_->revocations.contains(task) && plan_->revocations.at(task).holder == writer) return;
+  }
+  if (guarantee_ == detail::Guarantee::exactly_once)
+    return fail(fmt::format("two owners: {:x} has committed task {}, which is not its", sender,
+                            task.name()));
+  scheduler().log(host_, "{:x} has written for task {} as a zombie", sender, task.name());
+  (affects_state ? history_.has_zombie_state : history_.has_zombie_output) = true;
+}
+
+void Audit::on_record(const TopicPartition& place, const LoggedRecord& record, Sender sender) {
+  if (place.topic == coordination_topic) return on_coordination_record(record);
+  if (scheduler().is_logging()) {
+    scheduler().log(host_, "{} {}: {} = {}", place.name(), record.offset,
+                    detail::printable(*record.key),
+                    detail::printable(record.value.value_or("null")));
+  }
+  history_.records[place][record.offset] = {*record.key, record.value, record.time};
+  const bool is_changelog = place.topic.ends_with("-changelog");
+  if (is_changelog || place.topic == "receipts")
+    check_owner({subtopology_of(place.topic), place.partition}, sender, is_changelog);
+}
+
+void Audit::on_coordination_record(const LoggedRecord& record) {
+  const cluster::LogRecord decoded = cluster::decode_log_record(record.value.value()).value();
+  const auto* plan = std::get_if<cluster::SharedPlan>(&decoded);
+  if (plan == nullptr || log_.add(*plan, record.offset) != cluster::LogView::Verdict::wins) return;
+  plan_ = *plan;
+  if (!scheduler().is_logging()) return;
+  std::string text;
+  for (const auto& [incarnation, given] : plan_->assignments) {
+    text += fmt::format(" {} ({:x}) active {} standby {};",
+                        given.process.name.substr(0, given.process.name.find('-')),
+                        static_cast<Sender>(incarnation), cluster::names_of(given.active),
+                        cluster::names_of(given.standby));
+  }
+  for (const auto& [task, revocation] : plan_->revocations) text += " revokes " + task.name();
+  scheduler().log(host_, "plan {}:{}", static_cast<std::int64_t>(plan_->epoch), text);
+}
+
+void Audit::on_offsets(const broker::CommittedOffsets& offsets, Sender sender) {
+  for (const auto& [place, committed] : offsets) {
+    const TaskId task{subtopology_of(place.topic), place.partition};
+    scheduler().log(host_, "task {} has committed offset {}", task.name(), committed.offset);
+    check_owner(task, sender, true);
+    const std::int64_t before = std::exchange(committed_[place], committed.offset);
+    if (committed.offset < before && !history_.has_zombie_state)
+      fail(fmt::format("the offset of {} has gone back from {} to {}", place.name(), before,
+                       committed.offset));
+    const detail::CommittedHistory history{
+        {{place.topic, {committed.offset, detail::decode_commit_metadata(committed.metadata)}}}};
+    for (const std::string& changelog : changelogs_of(task))
+      committed_ends_[{changelog, place.partition}] = history.end(changelog).value();
+  }
+}
+
+/// Without transactions, the end of a changelog that no commit covers must not be compacted before
+/// a new owner has read it: docs/guarantees.md has that limit.
+std::int64_t Audit::cleanable_end(const TopicPartition& place) const {
+  if (guarantee_ == detail::Guarantee::exactly_once || place.topic == "rates") return INT64_MAX;
+  return committed_ends_.contains(place) ? committed_ends_.at(place) : 0;
+}
+
+void Audit::on_disk_write(TaskId task, const Disk::Files& files) {
+  const std::string store = task.subtopology == 0 ? "payers" : "payees";
+  if (history_.has_zombie_state || !files.tables.contains(store)) return;
+  const TopicPartition changelog{changelog_of(store), task.partition};
+  const auto& records = history_.records[changelog];
+  const auto end = records.lower_bound(committed_ends_[changelog]);
+  for (const auto& [key, cell] : files.tables.at(store)) {
+    const bool is_committed =
+        std::any_of(std::make_reverse_iterator(end), records.rend(), [&](const auto& each) {
+          return each.second.key == key && each.second.value == cell.first;
+        });
+    if (!is_committed)
+      fail(fmt::format("the disk is ahead of the commit: it has {} = {}", key, cell.first));
+  }
+}
+
+}  // namespace weir::simulation
