@@ -1,5 +1,7 @@
-executable(
+weir_tool = executable(
   'weir',
+  'cluster_admin.cpp',
+  'lmdb_snapshot.cpp',
   'main.cpp',
   'reset.cpp',
   'session.cpp',

@@ -12,7 +12,8 @@ namespace {
 /// By their names. Those of "shop-eu" also start with "shop-", so the longest id that is known
 /// wins.
 std::vector<std::string> internal_topics(Session& session) {
-  std::set<std::string> ids = retrying([&] { return session.admin().list_groups(timeout); });
+  std::set<std::string> ids =
+      retrying([&] { return kafka::list_groups(session.admin(), timeout); });
   constexpr std::string_view coordination = "-coordination";
   for (const auto& [topic, count] : session.topics()) {
     if (topic.ends_with(coordination))
@@ -52,7 +53,7 @@ broker::Offsets targets(Session& session, const std::set<std::string>& inputs,
   }
   return retrying([&] {
     if (to != "start" && to != "end") {
-      return session.admin().offsets_at(places, parse_time(to), timeout);
+      return kafka::offsets_at(session.admin(), places, parse_time(to), timeout);
     }
     return session.admin().list_offsets(
         places, to == "start" ? broker::Edge::start : broker::Edge::end, timeout);
@@ -96,8 +97,8 @@ void reset(const Config& config, const ResetRequest& request) {
     retrying([&] { session.clients().group().commit(offsets, timeout); }, 5 * timeout);
   }
   retrying([&] {
-    session.admin().delete_topics(internal, 5 * timeout);
-    const auto left = session.admin().list_topics(timeout);
+    kafka::delete_topics(session.admin(), internal, 5 * timeout);
+    const auto left = kafka::list_topics(session.admin(), timeout);
     if (std::ranges::none_of(internal, [&](const auto& topic) { return left.contains(topic); }))
       return;
     throw broker::KafkaError{"the topics are not yet deleted; run this again", true};

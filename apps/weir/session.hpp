@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cluster_admin.hpp"
 #include "kafka/clients.hpp"
 
 namespace weir::detail::tool {

@@ -3,8 +3,8 @@
 #include <set>
 #include "base/text.hpp"
 #include "commands.hpp"
+#include "lmdb_snapshot.hpp"
 #include "state/key_layout.hpp"
-#include "state/lmdb_snapshot.hpp"
 #include "weir/serde.hpp"
 
 namespace weir::detail::tool {

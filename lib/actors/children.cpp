@@ -22,7 +22,7 @@ Children::Children(Services& services, ActorSystem& actors, Address<CoordinatorM
     }
   }
   if (blueprint.global_stores().empty()) return;
-  services.locator.set_changelog_actor(
+  services.locator.changelog_actors->emplace(
       std::nullopt, actors_.spawn<GlobalActor>(Pool::storage, services, actors_, coordinator_));
 }
 
@@ -42,9 +42,10 @@ void Children::carry_out(const cluster::Supervisor::Command& command) {
   switch (command.action) {
     case open_copy:
       if (!copies_[task]) copies_[task] = std::make_shared<CopyGauge>();
-      return locator.set_changelog_actor(
+      locator.changelog_actors->emplace(
           task, actors_.spawn<ChangelogActor>(Pool::storage, services_, actors_, task,
                                               copies_[task], coordinator_));
+      return;
     case follow: return locator.changelog_actor(task).send(Follow{});
     case promote: return locator.changelog_actor(task).send(Promote{command.generation});
     case close_copy: return locator.changelog_actor(task).send(Close{});
@@ -107,7 +108,7 @@ void Children::receive(Restored& restored) {
 }
 
 void Children::receive(const CopyClosed& closed) {
-  services_.locator.set_changelog_actor(closed.task, {});
+  services_.locator.changelog_actors->erase(closed.task);
   copies_.at(closed.task)->is_warm = false;
   supervisor_.on_copy_closed(closed.task, closed.error != nullptr, steady_now());
 }

@@ -98,7 +98,7 @@ void CoordinatorActor::step() {
     fail(std::current_exception());
   }
   if (coordination_) {
-    services_.locator.set({coordination_->plan(), coordination_->member().incarnation()});
+    services_.locator.placement.set({coordination_->plan(), coordination_->member().incarnation()});
     if (const auto& reason = coordination_->halt_reason())
       fail(error_saying("another process has stopped the application: " + *reason));
   }
@@ -125,7 +125,7 @@ void CoordinatorActor::watch_threads() {
         format_duration(long_call), cluster::names_of(blocked), config_.threads);
     if (blockage_warning_.allows(system_now())) config_.log.warning("{}", text);
   }
-  services_.locator.set_blockage(std::move(text));
+  services_.locator.blockage.set(std::move(text));
   const cluster::TaskSet stuck = children_->blocked(config_.task_timeout);
   if (phase_ != Phase::working || stuck.empty()) return;
   const std::exception_ptr error =
@@ -228,7 +228,8 @@ void CoordinatorActor::finish() {
   coordination_.reset();
   lag_watcher_.reset();
   children_.reset();
-  services_.locator.clear();
+  services_.locator.placement.set({});
+  services_.locator.changelog_actors.set({});
   if (!is_stuck) services_.directory.reset();
   process_.finish(error_, is_stuck);
   end();

@@ -124,7 +124,7 @@ void WriterActor::check_inputs() {
 void WriterActor::confirm() {
   for (auto& [task, seal, is_urgent, lost_inputs] : committer_.confirm()) {
     for (const auto& [topic, position] : seal.positions)
-      kafka_.committed_inputs.add(topic, task->id.partition);
+      kafka_.committed_inputs.lock().value[topic].insert(task->id.partition);
     const CommitListeners to = listeners_.extract(task->id).mapped();
     // The changelog actor first, so that it has this before anything that the task's end sets off.
     to.changelog.send(Committed{to.generation, to.task, std::move(seal), task->history, is_urgent});

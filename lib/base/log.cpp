@@ -2,8 +2,6 @@
 
 #include <array>
 #include <cstdio>
-#include <mutex>
-#include <set>
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
@@ -24,21 +22,8 @@ std::string log_line(LogLevel level, std::string_view text) {
                      names.at(static_cast<std::size_t>(level)), text);
 }
 
-struct Log::Said {
-  std::mutex mutex;
-  std::set<std::string> texts;
-};
-
-Log::Log(LogLevel threshold, Sink sink)
-    : threshold_{threshold}, sink_{std::move(sink)}, said_{std::make_shared<Said>()} {}
-
-bool Log::is_new(const std::string& text) const {
-  const std::scoped_lock lock{said_->mutex};
-  return said_->texts.insert(text).second;
-}
-
 void Log::warn_once(const std::string& text) const {
-  if (is_new(text)) warning("{}", text);
+  if (said_->lock()->insert(text).second) warning("{}", text);
 }
 
 void Log::write(LogLevel level, fmt::string_view format, fmt::format_args args) const {
@@ -49,7 +34,7 @@ void Log::write(LogLevel level, fmt::string_view format, fmt::format_args args) 
     sink_(level, text);
   } catch (...) {
     constexpr const char* notice = "the log handler threw; the lines that it refuses come here";
-    if (is_new(notice)) {
+    if (said_->lock()->insert(notice).second) {
       write_to_standard_error(
           LogLevel::error,
           fmt::format("{}: {}", notice, printable(message_of(std::current_exception()))));

@@ -4,10 +4,12 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "base/locked.hpp"
 #include "weir/handlers.hpp"
 #include "weir/time.hpp"
 
@@ -22,7 +24,8 @@ class Log {
   using Sink = std::function<void(LogLevel, std::string_view)>;
 
   /// With no sink, lines go to standard error.
-  explicit Log(LogLevel threshold = LogLevel::info, Sink sink = {});
+  explicit Log(LogLevel threshold = LogLevel::info, Sink sink = {})
+      : threshold_{threshold}, sink_{std::move(sink)} {}
 
   template <class... Args>
   void debug(fmt::format_string<Args...> format, Args&&... args) const {
@@ -44,14 +47,13 @@ class Log {
   void warn_once(const std::string& text) const;
 
  private:
-  struct Said;
+  using Said = Locked<std::set<std::string>>;
 
-  [[nodiscard]] bool is_new(const std::string& text) const;
   void write(LogLevel level, fmt::string_view format, fmt::format_args args) const;
 
   LogLevel threshold_;
   Sink sink_;
-  std::shared_ptr<Said> said_;
+  std::shared_ptr<Said> said_ = std::make_shared<Said>();
 };
 
 /// Gives one escaped line to `listener`, or with none to standard error. It does not throw.

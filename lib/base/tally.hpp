@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "base/locked.hpp"
 #include "weir/application.hpp"
 
 namespace weir::detail {
@@ -10,20 +9,15 @@ namespace weir::detail {
 class Tally {
  public:
   void add(const Totals& more) {
-    const std::scoped_lock lock{mutex_};
-    totals_.read += more.read;
-    totals_.written += more.written;
-    for (const auto& [reason, count] : more.dropped) totals_.dropped[reason] += count;
+    const auto [lock, totals] = totals_.lock();
+    totals.read += more.read;
+    totals.written += more.written;
+    for (const auto& [reason, count] : more.dropped) totals.dropped[reason] += count;
   }
-
-  [[nodiscard]] Totals totals() const {
-    const std::scoped_lock lock{mutex_};
-    return totals_;
-  }
+  [[nodiscard]] Totals totals() const { return totals_.get(); }
 
  private:
-  mutable std::mutex mutex_;
-  Totals totals_;
+  Locked<Totals> totals_;
 };
 
 }  // namespace weir::detail

@@ -105,7 +105,7 @@ class Endpoint {
     server_.Get("/(healthz|readyz)", [this](const Request& request, Response& response) {
       const State state = application_.state();
       const bool asks_ready = request.path == "/readyz";
-      const std::string blockage = asks_ready ? services_.locator.blockage() : "";
+      const std::string blockage = asks_ready ? services_.locator.blockage.get() : "";
       const bool is_well =
           asks_ready ? state == State::running && blockage.empty() : state < State::stopped;
       response.status = is_well ? 200 : 503;

@@ -80,7 +80,7 @@ std::string status_json(const Application& application) {
   const Services& services = ApplicationCore::of(application).services;
   StatusView status{services.config.application_id, std::string{name_of(application.state())}};
   add_topology(services.blueprint, status);
-  add_processes(services.locator.placement(), status);
+  add_processes(services.locator.placement.get(), status);
   for (Metric& metric : application.metrics()) {
     if (std::isfinite(metric.value)) status.metrics.push_back({std::move(metric)});
   }

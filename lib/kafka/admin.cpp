@@ -7,30 +7,6 @@
 namespace weir::detail::kafka {
 namespace {
 
-using Send = std::function<void(rd_kafka_t*, const rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>;
-
-Event call(Handle& handle, std::string_view action, Duration timeout, const Send& send) {
-  const Queue replies{rd_kafka_queue_new(handle.get())};
-  const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
-      rd_kafka_AdminOptions_new(handle.get(), RD_KAFKA_ADMIN_OP_ANY)};
-  rd_kafka_AdminOptions_set_request_timeout(options.get(), to_int(timeout), nullptr, 0);
-  rd_kafka_AdminOptions_set_operation_timeout(options.get(), to_int(timeout), nullptr, 0);
-  send(handle.get(), options.get(), replies.get());
-  // librdkafka answers every request, if only with its time-out.
-  Event reply{rd_kafka_queue_poll(replies.get(), to_int(timeout + std::chrono::seconds{5}))};
-  if (!reply) check(RD_KAFKA_RESP_ERR__TIMED_OUT, action);
-  check(rd_kafka_event_error(reply.get()), action, rd_kafka_event_error_string(reply.get()));
-  return reply;
-}
-
-/// Views one of librdkafka's arrays, whose accessor gives the length through a pointer.
-template <class Owner, class Item>
-std::span<Item> items(Item* (*accessor)(const Owner*, std::size_t*), const Owner* owner) {
-  std::size_t count = 0;
-  Item* first = accessor(owner, &count);
-  return {first, count};
-}
-
 GroupDescription describe(Handle& handle, const std::string& group, Duration timeout) {
   const std::string action = "describe group " + group;
   const Event reply =
@@ -112,42 +88,6 @@ void AdminClient::create_topics(const std::vector<NewTopic>& topics, Duration ti
   }
 }
 
-void AdminClient::delete_topics(const std::vector<std::string>& topics, Duration timeout) {
-  if (topics.empty()) return;
-  std::vector<Owned<rd_kafka_DeleteTopic_t, rd_kafka_DeleteTopic_destroy>> owned;
-  std::vector<rd_kafka_DeleteTopic_t*> requests;
-  for (const std::string& topic : topics) {
-    requests.push_back(rd_kafka_DeleteTopic_new(topic.c_str()));
-    owned.emplace_back(requests.back());
-  }
-  const auto handle = open();
-  const Event reply =
-      call(*handle, "delete topics", timeout, [&](auto* client, auto* options, auto* replies) {
-        rd_kafka_DeleteTopics(client, requests.data(), requests.size(), options, replies);
-      });
-  for (const auto* result : items(rd_kafka_DeleteTopics_result_topics, reply.get())) {
-    const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
-    if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) continue;
-    check(code, fmt::format("delete topic {}", rd_kafka_topic_result_name(result)));
-  }
-}
-
-std::set<std::string> AdminClient::list_groups(Duration timeout) {
-  const auto handle = open();
-  const Event reply =
-      call(*handle, "list the groups", timeout, [&](auto* client, auto* options, auto* replies) {
-        rd_kafka_ListConsumerGroups(client, options, replies);
-      });
-  for (const auto* error : items(rd_kafka_ListConsumerGroups_result_errors, reply.get())) {
-    check(rd_kafka_error_code(error), "list the groups");
-  }
-  std::set<std::string> groups;
-  for (const auto* group : items(rd_kafka_ListConsumerGroups_result_valid, reply.get())) {
-    groups.emplace(rd_kafka_ConsumerGroupListing_group_id(group));
-  }
-  return groups;
-}
-
 std::map<std::string, Properties> AdminClient::describe_topics(
     const std::vector<std::string>& topics, Duration timeout) {
   if (topics.empty()) return {};
@@ -196,32 +136,6 @@ std::map<TopicPartition, KafkaError> AdminClient::delete_records(const Offsets& 
                          is_retriable(result.err));
   }
   return failures;
-}
-
-std::map<std::string, std::int32_t> AdminClient::list_topics(Duration timeout) {
-  const rd_kafka_metadata_t* answer = nullptr;
-  check(rd_kafka_metadata(open()->get(), 1, nullptr, &answer, to_int(timeout)), "list the topics");
-  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
-  std::map<std::string, std::int32_t> topics;
-  for (const auto& topic : std::span{answer->topics, static_cast<std::size_t>(answer->topic_cnt)}) {
-    topics[topic.topic] = topic.partition_cnt;
-  }
-  return topics;
-}
-
-Offsets AdminClient::offsets_at(const std::vector<TopicPartition>& places, Timestamp time,
-                                Duration timeout) {
-  Offsets offsets = list_offsets(places, Edge::end, timeout);
-  if (offsets.empty()) return offsets;
-  const PartitionList list = make_list(offsets);
-  for (auto& question : elements(list)) question.offset = millis(time);
-  check(rd_kafka_offsets_for_times(open()->get(), list.get(), to_int(timeout)),
-        "find offsets by time");
-  for (const auto& answer : elements(list)) {
-    check(answer.err, "find offsets by time");
-    if (answer.offset >= 0) offsets[{answer.topic, answer.partition}] = answer.offset;
-  }
-  return offsets;
 }
 
 }  // namespace weir::detail::kafka

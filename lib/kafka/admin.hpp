@@ -25,17 +25,9 @@ class AdminClient final : public Admin {
                                                       Duration timeout) override;
   GroupDescription describe_group(const std::string& group) override;
 
-  /// A topic that is gone already is no error.
-  void delete_topics(const std::vector<std::string>& topics, Duration timeout);
-  /// With their partition counts.
-  std::map<std::string, std::int32_t> list_topics(Duration timeout);
-  std::set<std::string> list_groups(Duration timeout);
-  /// Of the first record dated `time` or later, or else the end.
-  Offsets offsets_at(const std::vector<TopicPartition>& places, Timestamp time, Duration timeout);
-
- private:
   std::shared_ptr<Handle> open();
 
+ private:
   Properties properties_;
   Diagnostics& diagnostics_;
   std::mutex mutex_;

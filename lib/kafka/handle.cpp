@@ -26,16 +26,8 @@ void Diagnostics::report(int level, std::string_view facility, std::string_view 
         "with the right credentials. Use a newer one, or PLAIN over TLS",
         rd_kafka_version_str());
   }
-  std::unique_lock lock{mutex_};
-  if (facility == "FAIL") last_problem_ = problem;
-  const bool is_told = warning_.allows(system_now());
-  lock.unlock();
-  if (is_told) log_.warning("Kafka: {}", problem);
-}
-
-std::string Diagnostics::last_problem() const {
-  const std::scoped_lock lock{mutex_};
-  return last_problem_;
+  if (facility == "FAIL") last_problem_.set(problem);
+  if (warning_->allows(system_now())) log_.warning("Kafka: {}", problem);
 }
 
 Handle::Handle(Kind kind, const Properties& properties, Diagnostics& diagnostics, void* owner,

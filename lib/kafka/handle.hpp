@@ -16,18 +16,19 @@ using namespace broker;
 /// Where a process's handles report, so that an outage is told once and not by each of them.
 class Diagnostics {
  public:
-  explicit Diagnostics(const Log& log) : log_{log} {}
+  explicit Diagnostics(const Log& log) : log_{log} {
+    warning_.set(Throttle{std::chrono::seconds{10}});
+  }
 
   void report(int level, std::string_view facility, std::string_view text);
   /// The latest trouble with a connection, with advice where there is any. May be empty.
-  [[nodiscard]] std::string last_problem() const;
+  [[nodiscard]] std::string last_problem() const { return last_problem_.get(); }
   [[nodiscard]] const Log& log() const { return log_; }
 
  private:
   const Log& log_;
-  mutable std::mutex mutex_;
-  std::string last_problem_;
-  Throttle warning_{std::chrono::seconds{10}};
+  Locked<std::string> last_problem_;
+  Locked<Throttle> warning_;
 };
 
 /// One librdkafka client. Safe to use from several threads.

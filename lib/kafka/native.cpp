@@ -98,6 +98,20 @@ void check(rd_kafka_resp_err_t code, std::string_view action, const char* detail
   throw KafkaError{explain(code, action, detail), is_retriable(code)};
 }
 
+Event call(Handle& handle, std::string_view action, Duration timeout, const Send& send) {
+  const Queue replies{rd_kafka_queue_new(handle.get())};
+  const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
+      rd_kafka_AdminOptions_new(handle.get(), RD_KAFKA_ADMIN_OP_ANY)};
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), to_int(timeout), nullptr, 0);
+  rd_kafka_AdminOptions_set_operation_timeout(options.get(), to_int(timeout), nullptr, 0);
+  send(handle.get(), options.get(), replies.get());
+  // librdkafka answers every request, if only with its time-out.
+  Event reply{rd_kafka_queue_poll(replies.get(), to_int(timeout + std::chrono::seconds{5}))};
+  if (!reply) check(RD_KAFKA_RESP_ERR__TIMED_OUT, action);
+  check(rd_kafka_event_error(reply.get()), action, rd_kafka_event_error_string(reply.get()));
+  return reply;
+}
+
 PartitionList make_list(const std::map<TopicPartition, std::int64_t>& offsets) {
   PartitionList list{rd_kafka_topic_partition_list_new(static_cast<int>(offsets.size()))};
   for (const auto& [place, offset] : offsets) {

@@ -44,6 +44,19 @@ inline std::span<rd_kafka_topic_partition_t> elements(const PartitionList& list)
   return {list->elems, static_cast<std::size_t>(list->cnt)};
 }
 
+using Send = std::function<void(rd_kafka_t*, const rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>;
+
+/// Sends an admin request and waits for its reply.
+Event call(Handle& handle, std::string_view action, Duration timeout, const Send& send);
+
+/// Views one of librdkafka's arrays, whose accessor gives the length through a pointer.
+template <class Owner, class Item>
+std::span<Item> items(Item* (*accessor)(const Owner*, std::size_t*), const Owner* owner) {
+  std::size_t count = 0;
+  Item* first = accessor(owner, &count);
+  return {first, count};
+}
+
 inline int to_int(Duration timeout) {
   return static_cast<int>(std::min<std::int64_t>(timeout.count(), INT32_MAX));
 }

@@ -97,6 +97,12 @@ void PartitionReader::fetch_in(Lane lane) {
   has_read_ = is_at_end_ = false;
 }
 
+void PartitionReader::change_lane(Lane lane, std::string_view why) {
+  consumer_.handle().log().debug("{} {}", place_.name(), why);
+  doubtful_reports_ = std::max(doubtful_reports_, 1);
+  fetch_in(lane);
+}
+
 void PartitionReader::narrow_corrupt_batch(const rd_kafka_message_t& message) {
   CorruptBatch& batch = corrupt_.value();
   if (message.err == RD_KAFKA_RESP_ERR__BAD_MSG) {
@@ -123,16 +129,13 @@ void PartitionReader::note_progress(std::size_t records, std::size_t bytes) {
   const std::size_t queueful = std::min(most_records, most_bytes / ((bytes / records) + 1) + 1);
   if (std::cmp_less_equal(lag().value_or(0), 2 * queueful)) return;
   far_behind_at_ = steady_now();
-  if (fetcher_->lane == Lane::backlog) return;
-  consumer_.handle().log().debug("{} is far behind", place_.name());
-  fetch_in(Lane::backlog);
+  if (fetcher_->lane == Lane::usual) change_lane(Lane::backlog, "is far behind");
 }
 
 void PartitionReader::note_calm() {
   if (fetcher_->lane == Lane::usual || steady_now() - far_behind_at_ < calm_before_usual_lane)
     return;
-  consumer_.handle().log().debug("{} has caught up", place_.name());
-  fetch_in(Lane::usual);
+  change_lane(Lane::usual, "has caught up");
 }
 
 void PartitionReader::on_error(const rd_kafka_message_t& message) {
@@ -189,7 +192,8 @@ InputBatch PartitionReader::poll(std::size_t limit) {
   std::size_t bytes = 0;
   for (const rd_kafka_message_t* message : messages->list) {
     if (message->err == RD_KAFKA_RESP_ERR__BAD_MSG) ++doubtful_reports_;
-    if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET && doubtful_reports_ > 0) {
+    if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET && doubtful_reports_ > 0 &&
+        !truncation_in(rd_kafka_message_errstr(message))) {
       --doubtful_reports_;
       fetch_past_corrupt_batch();
       return batch;

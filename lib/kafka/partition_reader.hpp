@@ -29,6 +29,7 @@ class PartitionReader final : public Reader {
   };
 
   void fetch_in(ConsumerClient::Lane lane);
+  void change_lane(ConsumerClient::Lane lane, std::string_view why);
   [[nodiscard]] std::int64_t high_watermark() const;
   /// Takes the first answer to a fetch from the middle of what may be the corrupt batch.
   void narrow_corrupt_batch(const rd_kafka_message_s& message);
@@ -48,9 +49,9 @@ class PartitionReader final : public Reader {
   bool has_read_ = false;
   bool is_at_end_ = false;
   std::optional<CorruptBatch> corrupt_;
-  /// After each corrupt batch, librdkafka may read garbage as an offset, fetch from there, and tell
-  /// a later fetcher that it is out of range. So that many such reports are put to the test.
-  int doubtful_reports_ = 0;
+  /// librdkafka can tell a fetcher that an earlier one's offset is out of range: that of the last
+  /// reader, or garbage that it has read in a corrupt batch. That many reports are put to the test.
+  int doubtful_reports_ = 1;
   std::size_t last_taken_ = 0;
   std::size_t bytes_since_nudge_ = 0;
   bool was_full_ = false;

@@ -58,7 +58,7 @@ format::PartitionAnswer read_page(const Blueprint& blueprint, std::size_t index,
 
 /// A process that has been out of touch may have lost its tasks without knowing.
 bool is_surely_owner(Services& services, TaskId task) {
-  const auto [plan, own] = services.locator.placement();
+  const auto [plan, own] = services.locator.placement.get();
   return plan && plan->assignments.contains(own) &&
          plan->assignments.at(own).active.contains(task) &&
          steady_now() < services.kafka.lease_end.load();

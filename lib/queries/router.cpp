@@ -43,7 +43,7 @@ class Router {
       : services_{services},
         query_{query},
         spec_{services.blueprint.stores().at(query.store)},
-        placement_{services.locator.placement()} {
+        placement_{services.locator.placement.get()} {
     check();
     if (query.options.page) after_ = Bookmark::decode(*query.options.page);
     request_.set_format(query_format);

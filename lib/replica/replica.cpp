@@ -264,8 +264,9 @@ void Replica::stop_reading() {
 
 bool Replica::pump() {
   bool has_more = false;
+  is_pump_overdue_ = pace_.is_blocked(environment_.clocks.steady());
   for (Log& log : logs_) {
-    if (!pace_.is_blocked(environment_.clocks.steady())) has_more = log.pump() || has_more;
+    if (!is_pump_overdue_) has_more = log.pump() || has_more;
     if (log.restore_start) report(log, false);
     if (log.planned_repair) has_more = pump_repair(log) || has_more;
   }
@@ -385,7 +386,7 @@ void Replica::add_committed(const Seal& seal, const ChangelogHistory& history) {
 }
 
 Instant Replica::flush_due() {
-  if (!state_->is_dirty()) return Instant::max();
+  if (!state_->is_dirty()) return is_pump_overdue_ ? environment_.clocks.steady() : Instant::max();
   pace_.on_change(environment_.clocks.steady());
   // A copy that is restoring has no task, so it may use the memory of that task's cache.
   const bool is_restoring =

@@ -66,7 +66,7 @@ class Replica {
   /// the logs only here, once a commit says so too.
   void add_committed(const Seal& seal, const ChangelogHistory& history);
 
-  /// When `flush` should next be called.
+  /// When `pump` and `flush` should next be called.
   [[nodiscard]] Instant flush_due();
   [[nodiscard]] Instant soonest_flush() const { return pace_.soonest(); }
   /// False if it must be tried again.
@@ -106,6 +106,8 @@ class Replica {
   std::deque<Log> logs_;
   CommittedHistory committed_;
   FlushPace pace_;
+  /// Nothing is taken in while a flush is blocked, and the readers will not wake anyone again.
+  bool is_pump_overdue_ = false;
 };
 
 }  // namespace weir::detail

@@ -63,8 +63,7 @@ Application::Application(const Topology& topology, const Settings& settings, Han
 Application::~Application() {
   if (!inner_->actors) return;
   stop();
-  inner_->lifecycle.wait();
-  if (!inner_->lifecycle.is_stuck()) return;
+  if (!inner_->lifecycle.wait().is_stuck) return;
   // A thread that is stuck in a processor cannot be ended, so what it uses must stay.
   [[maybe_unused]] const detail::ApplicationCore* kept = inner_.release();
 }
@@ -95,7 +94,7 @@ void Application::wait() {
   if (const std::scoped_lock lock{inner_->mutex}; !inner_->actors) {
     throw UsageError{"call start before wait"};
   }
-  if (const auto error = inner_->lifecycle.wait()) std::rethrow_exception(error);
+  if (const auto error = inner_->lifecycle.wait().error) std::rethrow_exception(error);
 }
 
 State Application::state() const { return inner_->lifecycle.state(); }

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <condition_variable>
-#include <exception>
-#include <mutex>
+#include <future>
 
+#include "base/text.hpp"
 #include "config/config.hpp"
 
 namespace weir::detail {
@@ -17,26 +16,37 @@ inline std::string_view name_of(State state) {
 /// An application's state, as the coordinator sets it and other threads wait for it.
 class Lifecycle {
  public:
+  struct Outcome {
+    /// What made the application fail, if anything did.
+    std::exception_ptr error;
+    bool is_stuck;
+  };
+
   explicit Lifecycle(const Config& config) : config_{config} {}
 
   /// Tells the log and the listener, if the state changes.
-  void set(State state);
-  /// Sets the last state.
-  void finish(std::exception_ptr error, bool is_stuck);
+  void set(State state) try {
+    const State before = state_.exchange(state);
+    if (before == state) return;
+    config_.log.info("state: {}", name_of(state));
+    if (config_.handlers.on_state_change) config_.handlers.on_state_change(before, state);
+  } catch (...) {
+    config_.log.error("on_state_change threw: {}", message_of(std::current_exception()));
+  }
 
-  [[nodiscard]] State state() const;
-  /// Gives what made the application fail, if anything did.
-  std::exception_ptr wait();
-  [[nodiscard]] bool is_stuck() const;
+  void finish(const std::exception_ptr& error, bool is_stuck) {
+    set(error ? State::failed : State::stopped);
+    finished_.set_value({error, is_stuck});
+  }
+
+  [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] Outcome wait() const { return outcome_.get(); }
 
  private:
   const Config& config_;
-  mutable std::mutex mutex_;
-  std::condition_variable finished_;
-  State state_ = State::created;
-  bool is_finished_ = false;
-  bool is_stuck_ = false;
-  std::exception_ptr error_;
+  std::atomic<State> state_ = State::created;
+  std::promise<Outcome> finished_;
+  std::shared_future<Outcome> outcome_ = finished_.get_future();
 };
 
 }  // namespace weir::detail

@@ -18,7 +18,7 @@ class FlushPace {
   void on_change(Instant now) { dirty_since_ = dirty_since_.value_or(now); }
   void on_blocked(Instant now) { not_before_ = now + Duration{200}; }
   void on_flushed(Instant began, Instant now) {
-    last_ended_ = now;
+    last_ended_ = not_before_ = now;
     last_took_ = now - began;
     dirty_since_.reset();
   }

@@ -8,17 +8,20 @@
 #include "state/memory_storage.hpp"
 
 namespace weir::detail {
+namespace {
+
+OpenStorage in_lmdb(const std::filesystem::path& directory, std::size_t map_bytes) {
+  return [=](const auto& tables, const auto& read) {
+    return open_lmdb_storage(directory, tables, read, map_bytes);
+  };
+}
+
+}  // namespace
 
 LocalState::LocalState(const Blueprint& blueprint, const std::vector<std::size_t>& stores,
                        const std::optional<std::filesystem::path>& directory, std::size_t map_bytes)
-    : LocalState{
-          blueprint, stores,
-          !directory
-              ? OpenStorage{}
-              : [&](const auto& tables,
-                    const auto&
-                        read) { return open_lmdb_storage(*directory, tables, read, map_bytes); },
-          directory.value_or("").string()} {}
+    : LocalState{blueprint, stores, directory ? in_lmdb(*directory, map_bytes) : OpenStorage{},
+                 directory.value_or("").string()} {}
 
 LocalState::LocalState(const Blueprint& blueprint, const std::vector<std::size_t>& stores,
                        const OpenStorage& open, std::string_view place)

@@ -4,7 +4,7 @@
 
 #include "broker/clients.hpp"
 #include "cluster/records.hpp"
-#include "topics/committed_inputs.hpp"
+
 #include "topics/topic_catalog.hpp"
 #include "topology/blueprint.hpp"
 #include "weir/application.hpp"
@@ -45,7 +45,9 @@ struct Connection {
   const Blueprint& blueprint;
   std::unique_ptr<broker::Clients> clients = {};
   TopicCatalog topics = {};
-  CommittedInputs committed_inputs = {};
+  /// The input partitions for which the group is known to have had an offset. Statuses carry them
+  /// from process to process, and from one run to the next.
+  Locked<decltype(cluster::Status::committed_inputs)> committed_inputs = {};
   Until until = Until::stopped;
   /// Under `Until::end_of_input`: where the topics that others write ended at the start.
   broker::Offsets input_ends = {};

@@ -64,7 +64,7 @@ void learn_committed_inputs(Connection& kafka, const cluster::Status& status) {
       if (known == status.committed_inputs.end()) continue;
       const std::int32_t count = kafka.topics.partitions(known->first).value_or(0);
       for (const std::int32_t partition : known->second) {
-        if (partition < count) kafka.committed_inputs.add(known->first, partition);
+        if (partition < count) kafka.committed_inputs.lock().value[known->first].insert(partition);
       }
     }
   }
@@ -195,7 +195,7 @@ void Coordination::leave(bool is_clean) {
 void Coordination::append(cluster::LogRecord record) {
   if (auto* status = std::get_if<cluster::SharedStatus>(&record)) {
     cluster::Status full = **status;
-    full.committed_inputs = kafka_.committed_inputs.all();
+    full.committed_inputs = kafka_.committed_inputs.get();
     *status = std::make_shared<const cluster::Status>(std::move(full));
   }
   // A record that finds no room is lost like any other, and the protocol repeats it.

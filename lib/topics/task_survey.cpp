@@ -40,7 +40,7 @@ LogExtents measure_logs(Connection& kafka, const std::vector<TopicPartition>& pl
 TaskSurvey survey_task(Connection& kafka, TaskId task,
                        const std::vector<TopicPartition>& changelogs, bool is_restoring) try {
   // Before the offsets, so that a commit in between is not taken for a lost one.
-  CommittedInputs::ByTopic known = kafka.committed_inputs.all();
+  auto known = kafka.committed_inputs.get();
   TaskSurvey survey;
   // The offsets next: a commit that they include has then written all of its changelogs.
   survey.committed = fetch_committed(kafka, task);

@@ -1,34 +1,27 @@
 #include "topics/topic_catalog.hpp"
 
-#include <algorithm>
-
 #include "base/text.hpp"
 
 namespace weir::detail {
 
 void TopicCatalog::set_partitions(const PartitionCounts& counts) {
-  const std::scoped_lock lock{mutex_};
-  for (const auto& [topic, count] : counts) partitions_[topic] = count;
+  for (const auto& [topic, count] : counts) partitions_->insert_or_assign(topic, count);
 }
 
 std::optional<std::int32_t> TopicCatalog::partitions(const std::string& topic) const {
-  const std::scoped_lock lock{mutex_};
-  const auto found = partitions_.find(topic);
-  if (found == partitions_.end()) return std::nullopt;
-  return found->second;
+  const auto [lock, counts] = partitions_.lock();
+  return counts.contains(topic) ? std::optional{counts.at(topic)} : std::nullopt;
 }
 
-void TopicCatalog::set_settings(std::map<std::string, Properties> settings) {
-  const std::scoped_lock lock{mutex_};
-  settings.merge(settings_);
-  settings_ = std::move(settings);
+void TopicCatalog::set_settings(const std::map<std::string, Properties>& settings) {
+  for (const auto& [topic, each] : settings) settings_->insert_or_assign(topic, each);
 }
 
 std::optional<std::string> TopicCatalog::setting(const std::string& topic,
                                                  const std::string& key) const {
-  const std::scoped_lock lock{mutex_};
-  const auto found = settings_.find(topic);
-  if (found == settings_.end() || !found->second.contains(key)) return std::nullopt;
+  const auto [lock, settings] = settings_.lock();
+  const auto found = settings.find(topic);
+  if (found == settings.end() || !found->second.contains(key)) return std::nullopt;
   return found->second.at(key);
 }
 
@@ -50,9 +43,8 @@ TopicLimits TopicCatalog::limits(const std::string& topic) const {
 }
 
 std::optional<std::int64_t> TopicCatalog::lowest(const std::string& key) const {
-  const std::scoped_lock lock{mutex_};
   std::optional<std::int64_t> lowest;
-  for (const auto& [topic, settings] : settings_) {
+  for (const auto& [topic, settings] : settings_.get()) {
     if (!settings.contains(key)) continue;
     const auto value = parse_number<std::int64_t>(settings.at(key));
     if (value && (!lowest || *value < *lowest)) lowest = value;

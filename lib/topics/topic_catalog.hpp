@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "base/locked.hpp"
 #include "base/topic_limits.hpp"
 #include "config/config.hpp"
 #include "topology/partitioning.hpp"
@@ -19,7 +19,7 @@ class TopicCatalog {
   [[nodiscard]] std::optional<std::int32_t> partitions(const std::string& topic) const;
 
   /// Other topics keep theirs.
-  void set_settings(std::map<std::string, Properties> settings);
+  void set_settings(const std::map<std::string, Properties>& settings);
   /// Empty if the topic could not be described.
   [[nodiscard]] std::optional<std::string> setting(const std::string& topic,
                                                    const std::string& key) const;
@@ -30,9 +30,8 @@ class TopicCatalog {
   [[nodiscard]] std::optional<std::int64_t> lowest(const std::string& key) const;
 
  private:
-  mutable std::mutex mutex_;
-  PartitionCounts partitions_;
-  std::map<std::string, Properties> settings_;
+  Locked<PartitionCounts> partitions_;
+  Locked<std::map<std::string, Properties>> settings_;
 };
 
 }  // namespace weir::detail

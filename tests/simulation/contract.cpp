@@ -4,6 +4,9 @@
 
 #include <doctest/doctest.h>
 
+#include <array>
+#include <atomic>
+
 #include "weir/weir.hpp"
 
 namespace weir::contract {
@@ -230,6 +233,23 @@ TEST_CASE_FIXTURE(Site, "a reader outside the log says so") {
     const auto reader = clients->logs().read(place, offset, [] {}, {});
     CHECK(
         eventually([&] { return reader->poll(10).records.empty() && reader->is_out_of_range(); }));
+  }
+}
+
+TEST_CASE_FIXTURE(Site, "a reader is not told of the fault of the one before it") {
+  create();
+  write(*producer(), "a", "1");
+  for (int round = 0; round < 24; ++round) {
+    // These pauses aim at a reader that goes while its first fetch is under way.
+    sleep_for(120ms);
+    auto reader = clients->inputs().read(place, 9, [] {}, {});
+    sleep_for(Duration{round % 3});
+    reader.reset();
+    sleep_for(20ms);
+    reader = clients->inputs().read(place, 0, [] {}, {});
+    REQUIRE(
+        eventually([&] { return !reader->poll(1).records.empty() || reader->is_out_of_range(); }));
+    REQUIRE(!reader->is_out_of_range());
   }
 }
 

@@ -1,6 +1,7 @@
 #define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
 #include <doctest/doctest.h>
 
+#include "cluster_admin.hpp"
 #include "contract.hpp"
 #include "kafka/clients.hpp"
 
@@ -17,8 +18,8 @@ std::unique_ptr<detail::broker::Clients> connect(const detail::Config& config) {
 }
 
 void delete_topic(detail::broker::Clients& clients, const std::string& name) {
-  dynamic_cast<detail::kafka::AdminClient&>(clients.admin())
-      .delete_topics({name}, std::chrono::seconds{30});
+  detail::kafka::delete_topics(dynamic_cast<detail::kafka::AdminClient&>(clients.admin()), {name},
+                               std::chrono::seconds{30});
 }
 
 }  // namespace weir::contract

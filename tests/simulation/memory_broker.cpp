@@ -115,8 +115,20 @@ void MemoryBroker::end_transaction(const std::string& id, Transaction::State sta
   transaction.state = state;
   const bool is_committed = state == Transaction::State::committed;
   scheduler().log(host_, "{} the transaction of {}", is_committed ? "commits" : "aborts", id);
-  const Span delay = scheduler().between(100us, scheduler().percent(5) ? 80ms : 3ms);
-  scheduler().after(delay, host_, [this, id] { write_markers(id); });
+  for (const auto& [place, offsets] : transaction.records) {
+    write_marker(id, [this, place, first = offsets.front()] {
+      Partition* partition = find(place);
+      if (partition == nullptr) return;
+      ++partition->end;
+      partition->held_from.erase(first);
+      answer_fetches(*partition);
+    });
+  }
+  write_marker(id, [this, &transaction, is_committed] {
+    for (const auto& [place, offset] : std::exchange(transaction.offsets, {})) {
+      if (is_committed) offsets_[transaction.group][place] = offset;
+    }
+  });
   if (!is_committed || observer_ == nullptr) return;
   for (const auto& [place, offsets] : transaction.records) {
     const Partition& partition = *find(place);
@@ -128,19 +140,15 @@ void MemoryBroker::end_transaction(const std::string& id, Transaction::State sta
   observer_->on_offsets(transaction.offsets, transaction.sender);
 }
 
-void MemoryBroker::write_markers(const std::string& id) {
-  const auto transaction = std::exchange(producers_.at(id).transaction, nullptr);
-  transaction->has_markers = true;
-  for (const auto& [place, offsets] : transaction->records) {
-    Partition* partition = find(place);
-    if (partition == nullptr) continue;
-    ++partition->end;
-    partition->held_from.erase(offsets.front());
-    answer_fetches(*partition);
-  }
-  if (transaction->state != Transaction::State::committed) return;
-  for (const auto& [place, offset] : transaction->offsets)
-    offsets_[transaction->group][place] = offset;
+/// Each takes its own time, so a commit shows in some places before others.
+void MemoryBroker::write_marker(const std::string& id, Action take_effect) {
+  Producer& producer = producers_.at(id);
+  ++producer.transaction->missing_markers;
+  const Span delay = scheduler().between(100us, scheduler().percent(3) ? 100ms : 3ms);
+  scheduler().after(delay, host_, [&producer, take_effect = std::move(take_effect)] {
+    take_effect();
+    if (--producer.transaction->missing_markers == 0) producer.transaction.reset();
+  });
 }
 
 GroupCoordinator& MemoryBroker::group(const std::string& id) {

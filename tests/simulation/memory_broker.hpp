@@ -24,8 +24,8 @@ struct Transaction {
 
   Sender sender = 0;
   State state = State::open;
-  /// Until then it holds back readers of committed records.
-  bool has_markers = false;
+  /// Once it has ended: one for each partition, and one for the offsets.
+  std::size_t missing_markers = 0;
   /// The offsets of its records.
   std::map<TopicPartition, std::vector<std::int64_t>> records = {};
   std::string group = {};
@@ -128,7 +128,7 @@ class MemoryBroker {
   };
 
   void end_transaction(const std::string& id, Transaction::State state);
-  void write_markers(const std::string& id);
+  void write_marker(const std::string& id, Action take_effect);
   void clean();
   void compact(const TopicPartition& place, Duration tombstone_life);
 

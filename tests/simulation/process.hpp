@@ -35,7 +35,7 @@ class Process {
                      },
                      [this, &disk, observer](const auto&) { return mount(disk, host_, observer); }};
     host_.incarnation = [&core] {
-      return static_cast<Sender>(core.services.locator.placement().own);
+      return static_cast<Sender>(core.services.locator.placement.get().own);
     };
     application_.start();
   }
@@ -46,7 +46,7 @@ class Process {
   [[nodiscard]] bool has_ended() const { return actors_ == 0; }
   /// Only once it has failed.
   [[nodiscard]] std::string error() const {
-    return detail::message_of(detail::ApplicationCore::of(application_).lifecycle.wait());
+    return detail::message_of(detail::ApplicationCore::of(application_).lifecycle.wait().error);
   }
 
   void stop() {

@@ -124,7 +124,11 @@ class Scenario {
   }
 
   void strike_broker(Span length) {
-    if (time_.percent(70)) {
+    // A process fails, and says why, if an internal topic vanishes while it sets them up.
+    const bool is_any_starting = std::ranges::any_of(processes_, [](const Process& each) {
+      return !each.has_ended() && each.host().incarnation() == 0;
+    });
+    if (is_any_starting || time_.percent(70)) {
       Host& host = server_.host();
       host.paused_until = std::max(host.paused_until, note_fault("stalled_broker", host, length));
       return;

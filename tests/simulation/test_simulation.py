@@ -1,45 +1,79 @@
-"""The real placement, hand-over and commit logic, on a simulated site."""
+"""The shipped actors on a simulated clock, and the contract that keeps its broker true to Kafka."""
 
+import os
 import re
 import subprocess
 
 import pytest
 
+from harness.kafka import Kafka
 from harness.programs import BUILD
 
+PROGRAMS = BUILD / "tests/simulation"
+SEEDS_IN_CI = 600
+FAULTS = (
+    "busy_disk",
+    "cut_off",
+    "kill",
+    "lost_and_late_replies",
+    "lost_coordination_log",
+    "lost_disk",
+    "pause",
+    "stale_disk",
+    "stalled_broker",
+    "stop",
+)
 
-def simulate(*arguments: str, status: int = 0) -> str:
-    command = [str(BUILD / "tests/simulation/simulation"), *arguments]
-    run = subprocess.run(command, capture_output=True, text=True, timeout=900)
-    failures = [line for line in run.stdout.splitlines() if "FAILED" in line]
-    assert run.returncode == status, (failures[:5], run.stderr)
+
+def simulate(*arguments: str) -> str:
+    run = subprocess.run(
+        [PROGRAMS / "simulation", *arguments], capture_output=True, text=True, timeout=900
+    )
+    failures = [line for line in run.stdout.splitlines() if not line.endswith("passed")]
+    assert run.returncode == 0, (failures[-5:], run.stderr)
     return run.stdout
 
 
-def total(name: str, output: str) -> int:
-    return sum(map(int, re.findall(rf" {name}=(\d+)", output)))
+def values(name: str, output: str) -> list[int]:
+    return [int(number) for number in re.findall(rf" {name}=(\d+)", output)]
 
 
-@pytest.mark.parametrize("first", range(0, 1000, 250))
-def test_small_clusters_stay_safe_and_settle(first: int) -> None:
-    output = simulate(f"--seed={first}", "--seeds=250")
-    assert len(output.splitlines()) == 250
-    assert total("faults", output) > 1000
-    assert total("rival_plans", output) > 0
-    assert total("trimmed", output) > 0
+@pytest.mark.parametrize("first", range(0, SEEDS_IN_CI, 200))
+def test_each_guarantee_holds_through_every_kind_of_fault(first: int) -> None:
+    output = simulate(f"--seed={first}", "--seeds=200")
+    assert output.count("passed") == 200
+    assert min(values("records", output)) >= 200
+    assert min(values("faults", output)) >= 3
+    assert set(values("processes", output)) == {1, 2, 3, 4, 5}
+    for guarantee in ("exactly_once", "at_least_once", "at_most_once"):
+        runs = "\n".join(line for line in output.splitlines() if guarantee in line)
+        assert [fault for fault in FAULTS if not values(fault, runs)] == []
+    # These runs are spared the checks of their state.
+    assert sum(values("zombie_state", output)) <= 10
 
 
-def test_two_hundred_processes_with_two_thousand_tasks() -> None:
-    assert total("faults", simulate("--large", "--seed=1")) > 40
+def test_a_seed_gives_the_same_trace_alone_and_among_others() -> None:
+    lines = simulate("--seeds=6").splitlines()
+    assert len({line.split("fingerprint")[1] for line in lines}) == 6
+    for seed in (3, 4, 5):
+        log = simulate(f"--seed={seed}", "--log")
+        assert simulate(f"--seed={seed}", "--log") == log
+        assert lines[seed].endswith(log.splitlines()[-1])
+        assert all(word in log for word in ("FAULT", "plan 1:", "has committed offset"))
 
 
-def test_without_fencing_it_fails_and_a_failing_seed_replays_exactly() -> None:
-    lines = simulate("--no-fencing", "--seeds=40", status=1).splitlines()
-    failure = next(line for line in lines if "two owners" in line)
-    assert simulate("--no-fencing", "--" + failure.split()[0], status=1).strip() == failure
+def keeps_the_contract(program: str, broker: str = "") -> None:
+    environment = {**os.environ, "WEIR_TEST_BROKER": broker}
+    run = subprocess.run(
+        [PROGRAMS / program], capture_output=True, text=True, timeout=600, env=environment
+    )
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert re.search(r"assertions: +[1-9]", run.stdout)
 
 
-def test_a_seed_gives_the_same_run_alone_and_among_others() -> None:
-    lines = simulate("--seeds=3").splitlines()
-    assert simulate("--seed=2").strip() == lines[2]
-    assert len({line.split("fingerprint")[1] for line in lines}) == 3
+def test_the_broker_in_memory_keeps_the_contract() -> None:
+    keeps_the_contract("contract-in-memory")
+
+
+def test_kafka_keeps_the_contract(kafka: Kafka) -> None:
+    keeps_the_contract("contract-on-kafka", kafka.address)

@@ -1,4 +1,4 @@
-#include "state/lmdb_snapshot.hpp"
+#include "lmdb_snapshot.hpp"
 
 #include <fmt/format.h>
 

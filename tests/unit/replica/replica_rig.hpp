@@ -1,0 +1,162 @@
+#pragma once
+
+#include "../state/store_rig.hpp"
+#include "replica/task_replica.hpp"
+#include "state/memory_storage.hpp"
+
+namespace weir::detail::test {
+
+/// A changelog partition. An empty value is a tombstone.
+using ScriptedLog = std::vector<std::pair<std::string, std::string>>;
+
+class ScriptedReader final : public broker::Reader {
+ public:
+  ScriptedReader(const ScriptedLog& log, std::int64_t offset) : Reader{offset}, log_{log} {}
+
+  InputBatch poll(std::size_t /*limit*/) override {
+    const auto copy = std::make_shared<ScriptedLog>(log_);
+    InputBatch batch{{}, copy};
+    for (; position_ < std::ssize(log_); ++position_) {
+      const auto& [key, value] = copy->at(static_cast<std::size_t>(position_));
+      batch.records.push_back({key, value.empty() ? NullableBytes{} : value, {}, position_});
+    }
+    is_drained_ = batch.records.empty();
+    return batch;
+  }
+  [[nodiscard]] std::optional<std::int64_t> lag() const override {
+    return std::ssize(log_) - position_;
+  }
+
+ private:
+  const ScriptedLog& log_;
+};
+
+class ScriptedProducer final : public broker::Producer {
+ public:
+  explicit ScriptedProducer(ScriptedLog& log) : log_{log} {}
+
+  Sent send(Topic /*topic*/, std::int32_t /*partition*/, const RecordBuffer::View& record,
+            const Headers& /*headers*/, std::int64_t* end) override {
+    log_.emplace_back(record.key.value(), record.value.value_or(""));
+    *end = std::ssize(log_);
+    return Sent::taken;
+  }
+  std::optional<std::int32_t> partition_count(const std::string& /*topic*/) override { return 1; }
+  Topic topic(const std::string& /*name*/) override { return nullptr; }
+  void poll(Duration /*timeout*/) override {}
+  bool flush(Duration /*timeout*/) override { return true; }
+  void init_transactions(Duration /*timeout*/) override {}
+  void begin_transaction() override {}
+  void send_offsets(const broker::CommittedOffsets& /*offsets*/, const std::string& /*group*/,
+                    Duration /*timeout*/) override {}
+  void commit_transaction(Duration /*timeout*/) override {}
+  void check_transaction_failure(std::string_view /*action*/) override {}
+
+ private:
+  ScriptedLog& log_;
+};
+
+/// One table and its metadata, which outlast the copy that opens them.
+struct KeptFiles final : StateDirectory, Storage {
+  [[nodiscard]] std::int64_t id() const override { return 1; }
+  [[nodiscard]] std::vector<TaskId> tasks() const override { return {}; }
+  [[nodiscard]] std::optional<std::size_t> bytes(TaskId /*task*/) const override { return {}; }
+  bool remove(TaskId /*task*/) override { return false; }
+  std::unique_ptr<LocalState> open(const Blueprint& blueprint, std::optional<TaskId> task,
+                                   const Log& /*log*/) override {
+    const OpenStorage open_files = [&](const auto& /*tables*/, const auto& read) {
+      if (!metadata.empty()) read(metadata);
+      return std::shared_ptr<Storage>{table, this};
+    };
+    return std::make_unique<LocalState>(blueprint, blueprint.stores_of(task), open_files, "files");
+  }
+
+  std::unique_ptr<StorageReader> reader() override { return table->reader(); }
+  bool write(const std::vector<TableWrite>& tables, std::string_view written,
+             Atomicity atomicity) override {
+    if (!is_blocked) metadata = written;
+    return !is_blocked && table->write(tables, written, atomicity);
+  }
+
+  std::shared_ptr<Storage> table = make_memory_storage(1);
+  std::string metadata;
+  bool is_blocked = false;
+};
+
+/// One task's copy of one store, under at-least-once, on a clock that the test sets.
+struct ReplicaRig {
+  ReplicaRig() {
+    config.log = Log{LogLevel::error};
+    reopen();
+  }
+
+  void reopen() {
+    replica.reset();
+    replica.emplace(
+        ReplicaEnvironment{config,
+                           blueprint,
+                           files,
+                           tally,
+                           meter,
+                           copies,
+                           {},
+                           [this](const auto&, std::int64_t offset, auto) {
+                             return std::make_unique<ScriptedReader>(log, offset);
+                           },
+                           [this] { return std::make_unique<ScriptedProducer>(log); },
+                           lease_end,
+                           {[this] { return now; },
+                            [this] { return timestamp(now.time_since_epoch() / Duration{1}); }},
+                           [] { return 99; }},
+        TaskId{}, purges);
+  }
+
+  /// Commits the log as it is.
+  void commit(Lineage lineage = Lineage{7}) {
+    committed = {{"in", {std::ssize(log)}}};
+    ChangelogHistory{lineage, {{changelog.topic, std::ssize(log)}}}.write_to(committed, false);
+  }
+
+  [[nodiscard]] TaskSurvey survey() const {
+    InputFacts input{{"in", 0}, false, {0, 100}};
+    if (!committed.empty()) input.committed = committed.at("in");
+    return {committed, {{changelog, {0, std::ssize(log)}}}, {input}};
+  }
+
+  /// Answers its questions for a while. Gives what a task is to start from, if it got that far.
+  std::optional<Restored> run() {
+    std::optional<Restored> restored;
+    for (int round = 0; round < 10; ++round, now += Duration{300}) {
+      last = replica->step(false);
+      if (last.restored) restored = last.restored;
+      if (last.question == TaskReplica::Question::last_commit) {
+        replica->on_last_commit(last.question_number, committed);
+      } else if (last.question != TaskReplica::Question::none) {
+        replica->on_survey(last.question_number, survey());
+      }
+    }
+    return restored;
+  }
+
+  [[nodiscard]] std::string stored(std::string_view key) const {
+    const auto reader = files.table->reader();
+    return std::string{reader->get(0, key).value_or(Stored{"nothing", {}}).value};
+  }
+
+  Instant now{std::chrono::hours{1}};
+  Config config;
+  Blueprint blueprint = with_store([](Topology& topology) { return topology.byte_store("s"); });
+  TopicPartition changelog{"test-s-changelog", 0};
+  ScriptedLog log;
+  InputPositions committed;
+  KeptFiles files;
+  Tally tally;
+  Meter meter;
+  PurgeList purges;
+  std::atomic<std::size_t> copies = 0;
+  std::atomic<Instant> lease_end = Instant::max();
+  std::optional<TaskReplica> replica;
+  TaskReplica::Step last;
+};
+
+}  // namespace weir::detail::test
