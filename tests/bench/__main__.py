@@ -29,6 +29,12 @@ def main() -> None:
     add("--only", default="", metavar="REGEX", help="picks workloads by name")
     add("--no-java", action="store_true", help="for tuning Weir")
     add("--repeats", type=int, default=3, help="(3)")
+    add(
+        "--against",
+        type=Path,
+        metavar="BUILD",
+        help="only gives median ratios to what scripts/build-release has built",
+    )
     add("--report", type=Path, default=BUILD / "bench", metavar="DIR", help="(build/bench)")
     options = parser.parse_args()
 
@@ -49,6 +55,9 @@ def main() -> None:
             contestants=[WEIR, BARE] if options.no_java else [WEIR, JAVA, BARE],
             is_wanted=lambda name: bool(re.search(options.only, name)),
         )
+        if options.against:
+            measures.compare(options.against)
+            return
         for section in options.section or (["throughput", "growth"] if options.quick else USUAL):
             print(f"{section}:", flush=True)
             getattr(measures, section)()

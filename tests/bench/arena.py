@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bench.inputs import SHAPES, Inputs
 from bench.watch import Moment, Watched
 from harness.kafka import Kafka
-from harness.programs import BUILD, executable, unique_id
+from harness.programs import BUILD, unique_id
 from harness.reference import reference_command
 
 WEIR, JAVA, BARE = "Weir", "Kafka Streams", "bare loop"
@@ -39,6 +39,8 @@ class Arena:
         self.inputs = Inputs(kafka, shrink)
         self.state = directory / "state"
         self.id = unique_id()
+        #: Where Weir's programs are taken from.
+        self.build = BUILD
 
     def clear(self) -> None:
         """Leaves only the inputs."""
@@ -71,14 +73,14 @@ class Arena:
                 )
             )
         program = [
-            str(BUILD / "tests/bench/workloads"),
+            str(self.build / "tests/bench/workloads"),
             "--workload",
             workload.job,
             "--topic",
             topic,
         ]
         if workload.job == "page-stats":
-            program = [str(executable("page-stats"))]
+            program = [str(self.build / "apps/page-stats/page-stats")]
         return Watched([*program, *(f"-X{pair}" for pair in pairs), *extra])
 
     def run(self, who: str, workload: Workload, least_rate: float = 0) -> Run:

@@ -3,11 +3,13 @@
 import os
 import shutil
 import signal
+import statistics
 import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from bench.arena import BARE, EXACTLY_ONCE, JAVA, WEIR, Arena, Run, Workload
 from bench.inputs import LOAD
@@ -66,6 +68,20 @@ class Measures:
             for _ in range(self.repeats * self.is_wanted(name)):
                 for who in self.contestants if has_bare else self._rivals:
                     self._note_run(name, who, self.arena.run(who, workload))
+
+    def compare(self, other: Path) -> None:
+        """Runs pairs that alternate in order, since the machine's speed drifts."""
+        for name in filter(self.is_wanted, WORKLOADS):
+            pairs = []
+            for pair in range(self.repeats):
+                runs = {}
+                for build in (BUILD, other) if pair % 2 else (other, BUILD):
+                    self.arena.build = build
+                    runs[build] = self.arena.run(WEIR, WORKLOADS[name])
+                pairs.append((runs[BUILD], runs[other]))
+            cpu = statistics.median(new.microseconds / old.microseconds for new, old in pairs)
+            wall = statistics.median(old.per_second / new.per_second for new, old in pairs)
+            print(f"{name}: {cpu:.3f} of its CPU, and {wall:.3f} of its time", flush=True)
 
     def tuning(self) -> None:
         """Whether another store or collector would serve Java better."""

@@ -19,6 +19,12 @@ def parse_arguments() -> argparse.Namespace:
     add("--brokers", type=int, choices=(1, 3), default=1, help="also the replication factor (1)")
     add("--standbys", type=int, default=1, help="num.standby.replicas (1)")
     add("-X", action="append", default=[], metavar="KEY=VALUE", help="any other setting")
+    add(
+        "--upgrade-from",
+        type=Path,
+        metavar="BUILD",
+        help="in place of faults: a rolling upgrade from scripts/build-release's build, and back",
+    )
     add("--keep", action="store_true", help="keep the logs even if all is well")
     return parser.parse_args()
 
@@ -31,16 +37,20 @@ def main() -> int:
     with make_cluster(directory / "kafka", options.brokers) as cluster:
         for guarantee in [options.guarantee] if options.guarantee else GUARANTEES:
             print(f"\n{guarantee}:", flush=True)
-            scenario = Scenario(options.seed, options.faults, guarantee, options.standbys, settings)
+            scenario = Scenario(
+                options.seed,
+                options.faults,
+                guarantee,
+                options.standbys,
+                settings,
+                options.upgrade_from,
+            )
             audit = run(cluster, directory / guarantee, scenario).audit
             if audit.problems:
                 print(f"\nFAILED, with {len(audit.problems)} problems:")
                 print(*audit.problems[:10], sep="\n")
                 return 1
-            print(
-                f"passed: {options.faults} faults, {audit.payments} records, "
-                f"none lost, {audit.repeats} repeated"
-            )
+            print(f"passed: {audit.payments} records, none lost, {audit.repeats} repeated")
     if not options.keep:
         shutil.rmtree(directory)
     return 0

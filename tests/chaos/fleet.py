@@ -28,12 +28,12 @@ class Fleet:
         self._settings = {"bootstrap.servers": kafka.address, **settings}
         self._runs = 0
 
-    def start(self, name: str) -> Process:
+    def start(self, name: str, program: Path = LEDGER) -> Process:
         home = self._directory / name
         own = {"application.id": self.id, "client.id": name, "state.dir": str(home / "state")}
         options = [f"-X{key}={value}" for key, value in {**self._settings, **own}.items()]
         self._runs += 1
-        self.processes[name] = Process([LEDGER, *options], home / f"run-{self._runs}", "")
+        self.processes[name] = Process([program, *options], home / f"run-{self._runs}", "")
         return self.processes[name]
 
     def stop(self, name: str, number: signal.Signals = signal.SIGTERM) -> None:

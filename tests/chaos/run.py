@@ -1,6 +1,7 @@
 """One chaos run: start a fleet, put it through faults under load, and audit its output."""
 
 import random
+import signal
 import time
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from chaos.audit import Audit, audit
 from chaos.faults import NAMES, SESSION_SECONDS, Faults
-from chaos.fleet import Fleet
+from chaos.fleet import LEDGER, Fleet
 from chaos.relay import Relay
 from chaos.traffic import PAYMENTS, RECEIPTS, Traffic
 from harness.kafka import Kafka, Record
@@ -38,6 +39,8 @@ class Scenario:
     guarantee: str
     standbys: int = 1
     settings: dict[str, str] = field(default_factory=dict)
+    #: Another release's build. With one, the faults are a rolling upgrade from it, and back.
+    upgrade_from: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,15 @@ def run(cluster: Cluster, directory: Path, scenario: Scenario) -> Outcome:
     ):
         chance = random.Random(scenario.seed)
         try:
-            _torment(fleet, traffic, Faults(cluster, relay, fleet, chance), scenario, chance)
+            if scenario.upgrade_from:
+                _upgrade_and_go_back(fleet, traffic, scenario.upgrade_from / "tests/chaos/ledger")
+            else:
+                _torment(fleet, traffic, Faults(cluster, relay, fleet, chance), scenario, chance)
+            fleet.wait_until(lambda: fleet.is_balanced(scenario.standbys), "a balanced placement")
+            traffic.finish()
+            fleet.wait_for_recovery(traffic)
+            for name in list(fleet.processes):
+                fleet.stop(name)
         except AssertionError as stall:
             stalls.append(str(stall))
     with closing(Kafka(cluster.address)) as kafka:
@@ -97,8 +108,17 @@ def _torment(
             print(f"; recovered in {time.monotonic() - ended:.1f} s", end="")
         print(flush=True)
         time.sleep(chance.uniform(0, 1))
-    fleet.wait_until(lambda: fleet.is_balanced(scenario.standbys), "a balanced placement")
-    traffic.finish()
-    fleet.wait_for_recovery(traffic)
-    for name in list(fleet.processes):
-        fleet.stop(name)
+
+
+def _upgrade_and_go_back(fleet: Fleet, traffic: Traffic, older: Path) -> None:
+    """Each process keeps its files. The second round ends them by kill -9."""
+    for name in NAMES[:3]:
+        fleet.start(name, older)
+    fleet.wait_until(lambda: traffic.arrivals, "the first receipt")
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        for release, program in (("this build", LEDGER), ("the older release", older)):
+            for name in NAMES[:3]:
+                fleet.wait_for_recovery(traffic)
+                fleet.stop(name, number)
+                fleet.start(name, program)
+                print(f"{number.name} {name}, restart as {release}", flush=True)
