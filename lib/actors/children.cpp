@@ -27,7 +27,18 @@ Children::Children(Services& services, ActorSystem& actors, Address<CoordinatorM
 }
 
 void Children::step() {
-  for (const auto& command : supervisor_.step(steady_now())) carry_out(command);
+  using enum cluster::Supervisor::Action;
+  for (const auto& command : supervisor_.step(steady_now())) {
+    try {
+      carry_out(command);
+    } catch (...) {
+      // The supervisor waits for the end of an actor that it has asked for.
+      const std::exception_ptr error = std::current_exception();
+      if (command.action != open_writer && command.action != open_copy) throw;
+      command.action == open_writer ? coordinator_.send(WriterClosed{error, true})
+                                    : coordinator_.send(CopyClosed{command.task, error});
+    }
+  }
   writer_control_->running_tasks = tasks_.size();
 }
 

@@ -115,10 +115,12 @@ void WriterActor::check_inputs() {
   const std::vector<TopicPartition> inputs = committer_.committed_inputs();
   if (inputs.empty()) return;
   const broker::CommittedOffsets kept = kafka_.clients->group().committed(inputs, call_timeout);
-  for (const auto& [task, topic] : committer_.drop_replaced_inputs(kept)) {
-    require_topic(kafka_, kafka_.clients->admin(), topic);
-    listeners_.at(task).task.send(InputReplaced{topic});
+  // First, since this can throw, and no task's work may be dropped without its being told.
+  for (const TopicPartition& input : inputs) {
+    if (!kept.contains(input)) require_topic(kafka_, kafka_.clients->admin(), input.topic);
   }
+  for (const auto& [task, topic] : committer_.drop_replaced_inputs(kept))
+    listeners_.at(task).task.send(InputReplaced{topic});
 }
 
 void WriterActor::confirm() {

@@ -12,7 +12,7 @@ std::string to_utf8(std::u16string_view text) {
   UErrorCode status = U_ZERO_ERROR;
   u_strToUTF8(out.data(), static_cast<std::int32_t>(out.size()), &length, text.data(),
               static_cast<std::int32_t>(text.size()), &status);
-  if (status > U_ZERO_ERROR) throw Error{"the UTF-16 text holds half of a surrogate pair"};
+  if (status > U_ZERO_ERROR) throw Error{"a \\u escape is half of a surrogate pair"};
   out.resize(static_cast<std::size_t>(length));
   return out;
 }
@@ -21,7 +21,7 @@ void TextDecoder::decode(std::string_view bytes, bool is_last, std::string& out)
   UErrorCode status = U_ZERO_ERROR;
   if (!has_started_) {
     bytes = start_.append(bytes);
-    if (bytes.size() < 3 && !is_last && !bytes.ends_with('\n')) return;
+    if (bytes.size() < (bytes.starts_with('\xef') ? 3U : 2U) && !is_last) return;
     has_started_ = true;
     std::int32_t mark = 0;
     const auto seen = static_cast<std::int32_t>(std::min<std::size_t>(bytes.size(), 3));

@@ -21,7 +21,7 @@ class TextDecoder {
   icu::LocalUConverterPointer converter_;
 };
 
-/// Throws Error for half of a surrogate pair.
+/// Throws Error for half of a surrogate pair, which only an escape can leave here.
 std::string to_utf8(std::u16string_view text);
 
 }  // namespace weir::detail

@@ -39,7 +39,7 @@ void Supervisor::begin_incarnation(Incarnation incarnation) {
 }
 
 void Supervisor::drop_uncommitted_work() {
-  is_clean_ = false;
+  is_clean_ = is_assigned_ = false;
   active_.clear();
   close_writer();
   for (auto& [task, slot] : slots_) {
@@ -57,6 +57,7 @@ void Supervisor::close_writer() {
 }
 
 void Supervisor::assign(TaskSet active, TaskSet standby) {
+  is_assigned_ = true;
   if (is_closing_ || (active == active_ && standby == standby_)) return;
   active_ = std::move(active);
   standby_ = std::move(standby);
@@ -140,7 +141,7 @@ std::vector<Supervisor::Command> Supervisor::step(Instant now) {
   }
   std::erase_if(unused_since_, [&](const auto& entry) {
     const auto& [task, since] = entry;
-    if (now - since < cleanup_delay_ || is_closing_ || slots_.contains(task) ||
+    if (now - since < cleanup_delay_ || is_closing_ || !is_assigned_ || slots_.contains(task) ||
         standby_.contains(task) || !is_all_running()) {
       return false;
     }

@@ -118,6 +118,8 @@ class Supervisor {
   Incarnation incarnation_ = {};
   Writer writer_ = Writer::none;
   BackOff writer_back_off_;
+  /// Until a plan names this incarnation, any files may be needed.
+  bool is_assigned_ = false;
   bool is_closing_ = false;
   bool is_clean_ = true;
   std::vector<Command> commands_;

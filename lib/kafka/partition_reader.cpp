@@ -99,7 +99,7 @@ void PartitionReader::fetch_in(Lane lane) {
 
 void PartitionReader::change_lane(Lane lane, std::string_view why) {
   consumer_.handle().log().debug("{} {}", place_.name(), why);
-  doubtful_reports_ = std::max(doubtful_reports_, 1);
+  may_inherit_report_ = true;
   fetch_in(lane);
 }
 
@@ -136,6 +136,14 @@ void PartitionReader::note_calm() {
   if (fetcher_->lane == Lane::usual || steady_now() - far_behind_at_ < calm_before_usual_lane)
     return;
   change_lane(Lane::usual, "has caught up");
+}
+
+bool PartitionReader::doubts(const rd_kafka_message_t& report) {
+  const bool may_be_old = report.offset < position_ || (!has_read_ && !is_at_end_);
+  if (may_be_old && !truncation_in(rd_kafka_message_errstr(&report)) &&
+      std::exchange(may_inherit_report_, false))
+    return true;
+  return std::exchange(doubtful_reports_, std::max(doubtful_reports_ - 1, 0)) > 0;
 }
 
 void PartitionReader::on_error(const rd_kafka_message_t& message) {
@@ -192,9 +200,7 @@ InputBatch PartitionReader::poll(std::size_t limit) {
   std::size_t bytes = 0;
   for (const rd_kafka_message_t* message : messages->list) {
     if (message->err == RD_KAFKA_RESP_ERR__BAD_MSG) ++doubtful_reports_;
-    if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET && doubtful_reports_ > 0 &&
-        !truncation_in(rd_kafka_message_errstr(message))) {
-      --doubtful_reports_;
+    if (message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET && doubts(*message)) {
       fetch_past_corrupt_batch();
       return batch;
     }

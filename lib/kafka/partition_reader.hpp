@@ -34,6 +34,7 @@ class PartitionReader final : public Reader {
   /// Takes the first answer to a fetch from the middle of what may be the corrupt batch.
   void narrow_corrupt_batch(const rd_kafka_message_s& message);
   void fetch_past_corrupt_batch();
+  bool doubts(const rd_kafka_message_s& report);
   void on_error(const rd_kafka_message_s& message);
   /// These two change lanes, when the reader has fallen far behind and when it has caught up.
   void note_progress(std::size_t records, std::size_t bytes);
@@ -50,8 +51,9 @@ class PartitionReader final : public Reader {
   bool is_at_end_ = false;
   std::optional<CorruptBatch> corrupt_;
   /// librdkafka can tell a fetcher that an earlier one's offset is out of range: that of the last
-  /// reader, or garbage that it has read in a corrupt batch. That many reports are put to the test.
-  int doubtful_reports_ = 1;
+  /// reader, or garbage that it has read in a corrupt batch. Such reports are put to the test.
+  bool may_inherit_report_ = true;
+  int doubtful_reports_ = 0;
   std::size_t last_taken_ = 0;
   std::size_t bytes_since_nudge_ = 0;
   bool was_full_ = false;

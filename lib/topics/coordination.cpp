@@ -110,7 +110,7 @@ cluster::SharedPlan Coordination::plan() const {
 void Coordination::set_partitioning(const Partitioning& partitioning) {
   shape_ = shape_of(kafka_.blueprint, partitioning);
   member_.set_shape(shape_);
-  assign(cluster::TaskSet{active_}, cluster::TaskSet{standby_});
+  if (member_.is_placed()) assign(cluster::TaskSet{active_}, cluster::TaskSet{standby_});
 }
 
 void Coordination::step() {

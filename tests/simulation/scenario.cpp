@@ -158,6 +158,8 @@ class Scenario {
         return start_after(length, machine);
       default: break;
     }
+    // Long enough for tombstones to come and go.
+    if (tombstone_life_ < 1min && time_.percent(15)) length = tombstone_life_ + 3s;
     const std::int64_t fate = time_.between(0, 3);
     note_fault(fate == 0 ? "lost_disk" : fate == 1 ? "stale_disk" : "kill", host, length);
     machine.process->kill();
@@ -250,7 +252,8 @@ class Scenario {
                      {"startup.timeout.ms", "30000"},
                      {"log.level", time_.is_logging() ? "debug" : "error"}};
   Audit audit_{guarantee_.second};
-  MemoryBroker server_{time_.percent(50) ? Duration{24h} : Duration{6s}, &audit_};
+  Duration tombstone_life_ = time_.percent(50) ? Duration{24h} : Duration{6s};
+  MemoryBroker server_{tombstone_life_, &audit_};
   Process::Surroundings around_{topology_, settings_, server_, audit_, time_.percent(30)};
   std::vector<Machine> machines_{static_cast<std::size_t>(time_.between(1, 5))};
   std::list<Process> processes_;

@@ -30,6 +30,7 @@ TEST_CASE("text is UTF-16 by its mark or its first zero, and other bytes pass un
   CHECK(decoded("\xfe\xff\0z\xd8\x3d\xde\x00"s) == "z😀");
   CHECK(decoded("z\0\xe9\0"s) == "zé");
   CHECK(decoded("\0z\0\xe9"s) == "zé");
+  CHECK(decoded("\n\0z\0"s) == "\nz");
   CHECK(decoded("\xef\xbb\xbfz") == "z");
   CHECK(decoded("\xff\xfe").empty());
   for (const std::string& bytes :

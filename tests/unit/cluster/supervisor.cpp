@@ -110,6 +110,19 @@ TEST_CASE_FIXTURE(Supervised, "unused files are deleted after the delay, once al
   CHECK(step() == Commands{{delete_files, unused}});
 }
 
+TEST_CASE_FIXTURE(Supervised, "no files are deleted after an outage, until a plan has come") {
+  supervisor.on_writer_closed(false, now);
+  supervisor.begin_incarnation(Incarnation{2});
+  supervisor.on_task_stopped(task, false, now);
+  step();
+  supervisor.on_copy_closed(task, false, now);
+  CHECK(step(1h).empty());
+  supervisor.on_writer_ready();
+  CHECK(step().empty());
+  supervisor.assign({}, {});
+  CHECK(step() == Commands{{delete_files, task}});
+}
+
 TEST_CASE("a broken invariant stops the process, whatever the user has chosen") {
   Config config;
   const auto choose = [&](const auto& error) {
