@@ -21,7 +21,7 @@ constexpr std::size_t shipment_bytes = 256U << 10U;
 void TaskActor::handle(TaskMessage& message) {
   *peers_.busy_since = steady_now();
   if (!error_) {
-    std::visit([this](auto& each) { receive(each); }, message);
+    std::visit([&](auto& each) { receive(each); }, message);
     if (task_) work();
   } else if (std::holds_alternative<CommitDone>(message) ||
              std::holds_alternative<Abandon>(message)) {

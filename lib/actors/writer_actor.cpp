@@ -5,6 +5,8 @@
 
 namespace weir::detail {
 
+constexpr const char* out_of_touch = "this process has been out of touch for a session timeout";
+
 void WriterActor::handle(WriterMessage& message) {
   if (std::holds_alternative<Close>(message) || control_->is_abandoned) return on_exception({});
   if (std::holds_alternative<Start>(message)) {
@@ -56,7 +58,7 @@ void WriterActor::check_may_go_on() const {
                              false};
   }
   if (!config_.exactly_once() && now > kafka_.lease_end.load()) {
-    throw broker::KafkaError{"this process has been out of touch for a session timeout", false};
+    throw broker::KafkaError{out_of_touch, false};
   }
 }
 
@@ -99,7 +101,11 @@ void WriterActor::perform(CommitStep step) {
       });
     case CommitStep::send_offsets:
       return producer.send_offsets(committer_.offsets(), config_.application_id, 5 * call_timeout);
-    case CommitStep::commit_transaction: return producer.commit_transaction(call_timeout);
+    case CommitStep::commit_transaction:
+      // A leader that has lost the coordination log cannot know whom to fence. While the lease
+      // lasts no new owner has started, and a later one waits for the offsets that are now pending.
+      if (steady_now() > kafka_.lease_end.load()) throw broker::KafkaError{out_of_touch, true};
+      return producer.commit_transaction(call_timeout);
     case CommitStep::commit_offsets:
       try {
         return kafka_.clients->group().commit(committer_.offsets(), call_timeout);

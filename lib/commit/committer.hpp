@@ -73,7 +73,7 @@ class Committer {
   struct ChangelogWrite {
     TopicPartition place;
     const RecordBuffer* changes;
-    /// To be raised as the records are acknowledged.
+    /// To be raised when the last record is acknowledged.
     std::int64_t* end;
     /// If the log then ends before this, it is not the log that it was.
     std::int64_t least_end;

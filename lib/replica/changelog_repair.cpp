@@ -36,7 +36,7 @@ ChangelogRepair::ChangelogRepair(const ReplicaEnvironment& environment, std::siz
 
 std::optional<Fingerprint> ChangelogRepair::last_record() const {
   if (!last_sent_) return std::nullopt;
-  return Fingerprint{end_ - 1, last_sent_->hash, last_sent_->has_value};
+  return Fingerprint{end() - 1, last_sent_->hash, last_sent_->has_value};
 }
 
 bool ChangelogRepair::step() {
@@ -144,6 +144,7 @@ bool ChangelogRepair::send_gathered() {
     const RecordBuffer::View record = gathered_[sent_];
     if (producer_->send(topic, place.partition, record, {}, &end_) != broker::Producer::Sent::taken)
       return false;
+    ++least_end_;
     if (sent_ + 1 == gathered_.size()) last_sent_ = Fingerprint::of(0, record.key, record.value);
   }
   gathered_ = {};

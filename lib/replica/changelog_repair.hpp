@@ -36,7 +36,7 @@ class ChangelogRepair {
   bool step();
   [[nodiscard]] bool is_done() const { return is_done_; }
   /// Of the changelog, once it is done.
-  [[nodiscard]] std::int64_t end() const { return end_; }
+  [[nodiscard]] std::int64_t end() const { return std::max(end_, least_end_); }
   [[nodiscard]] std::optional<Fingerprint> last_record() const;
 
  private:
@@ -63,6 +63,8 @@ class ChangelogRepair {
   std::size_t sent_ = 0;
   std::optional<Fingerprint> last_sent_;
   std::int64_t end_;
+  /// Counted, since an acknowledgement can lack its offset.
+  std::int64_t least_end_ = end_;
   bool is_done_ = false;
   /// Last, since it refers to `end_`.
   std::unique_ptr<broker::Producer> producer_;

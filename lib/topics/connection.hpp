@@ -54,7 +54,8 @@ struct Connection {
   /// These two cut blocking calls short.
   std::atomic<bool> is_stop_requested = false;
   std::atomic<bool> has_stopped = false;
-  /// Without transactions nothing fences a writer, so it writes only until then.
+  /// Until then no leader can have found this process gone. A writer that might not be fenced waits
+  /// or stops after it.
   std::atomic<Instant> lease_end = Instant::max();
 };
 

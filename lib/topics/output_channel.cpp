@@ -183,7 +183,10 @@ void OutputChannel::write_changelog(const TopicPartition& place, const RecordBuf
   Destination& to = destination(place.topic);
   const Headers none;
   for (std::size_t i = 0; i < changes.size(); ++i) {
-    send(to, place.topic, place.partition, changes[i], none, &end);
+    // An acknowledgement can lack its offset, and an earlier record's must not be taken for the
+    // end.
+    send(to, place.topic, place.partition, changes[i], none,
+         i + 1 == changes.size() ? &end : nullptr);
     if (producer_->has_refusals()) await_acknowledgements();
   }
 }

@@ -25,7 +25,7 @@ class OutputChannel {
   [[nodiscard]] broker::Producer& producer() { return *producer_; }
 
   void write(const OutputBatch& batch);
-  /// `end` is raised as the records are acknowledged, and must last until they are.
+  /// `end` is raised when the last record is acknowledged, and must last until it is.
   void write_changelog(const TopicPartition& place, const RecordBuffer& changes, std::int64_t& end);
 
   /// Returns once all that was written is acknowledged, or left out by the error policy. Throws

@@ -33,11 +33,18 @@ void Audit::check_owner(TaskId task, Sender sender, bool affects_state) {
     if (own != plan_->assignments.end() && own->second.active.contains(task)) return;
     if (plan_->revocations.contains(task) && plan_->revocations.at(task).holder == writer) return;
   }
+  // Its last commit may end after the first plan of the new log. The model judges that.
+  if (guarantee_ == detail::Guarantee::exactly_once && of_lost_logs_.contains(writer)) return;
   if (guarantee_ == detail::Guarantee::exactly_once)
     return fail(fmt::format("two owners: {:x} has committed task {}, which is not its", sender,
                             task.name()));
   scheduler().log(host_, "{:x} has written for task {} as a zombie", sender, task.name());
   (affects_state ? history_.has_zombie_state : history_.has_zombie_output) = true;
+}
+
+void Audit::on_coordination_log_deleted() {
+  log_.start_again();
+  of_lost_logs_.insert(log_.former_incarnations().begin(), log_.former_incarnations().end());
 }
 
 void Audit::on_record(const TopicPartition& place, const LoggedRecord& record, Sender sender) {
@@ -48,6 +55,10 @@ void Audit::on_record(const TopicPartition& place, const LoggedRecord& record, S
                     detail::printable(record.value.value_or("null")));
   }
   history_.records[place][record.offset] = {*record.key, record.value, record.time};
+  if (place.topic == changelog_of("windows") && !record.transaction &&
+      std::exchange(last_window_writers_[place.partition], sender) != sender &&
+      record.offset > committed_ends_[place])
+    history_.has_uncommitted_windows = true;
   const bool is_changelog = place.topic.ends_with("-changelog");
   if (is_changelog || place.topic == "receipts")
     check_owner({subtopology_of(place.topic), place.partition}, sender, is_changelog);

@@ -20,7 +20,7 @@ class Audit final : public BrokerObserver {
   void on_offsets(const broker::CommittedOffsets& offsets, Sender sender) override;
   [[nodiscard]] std::int64_t cleanable_end(const TopicPartition& place) const override;
   void on_disk_write(TaskId task, const Disk::Files& files);
-  void on_coordination_log_deleted() { log_.start_again(); }
+  void on_coordination_log_deleted();
 
   /// Keeps the first.
   void fail(const std::string& violation);
@@ -43,6 +43,8 @@ class Audit final : public BrokerObserver {
   History history_;
   detail::cluster::LogView log_;
   detail::cluster::SharedPlan plan_;
+  std::set<detail::cluster::Incarnation> of_lost_logs_;
+  std::map<std::int32_t, Sender> last_window_writers_;
   broker::Offsets committed_;
   /// How far each changelog is covered by a commit.
   broker::Offsets committed_ends_;

@@ -65,8 +65,9 @@ class Model {
     for (const Row& payment : payments_) {
       const std::int64_t id = payment.numbers[0];
       const bool may_be_lost = guarantee_ == Guarantee::at_most_once && id < first_calm_;
+      const bool may_repeat = guarantee_ == Guarantee::at_least_once || history_.has_zombie_state;
       const int least = is_due(id) && !may_be_lost ? 1 : 0;
-      const int most = !is_due(id) ? 0 : guarantee_ == Guarantee::at_least_once ? INT32_MAX : 1;
+      const int most = !is_due(id) ? 0 : may_repeat ? INT32_MAX : 1;
       if (copies[id] < least)
         throw BrokenPromise{fmt::format("lost: payment {} is not in {}", id, topic)};
       if (copies[id] > most)
@@ -108,7 +109,8 @@ class Model {
     }
     for (const auto& [payer, numbers, time] : receipts_) {
       const auto [count, in_window] = expected.at(numbers[0]);
-      if (numbers[1] == count && numbers[2] == in_window) continue;
+      const bool has_expired = history_.has_uncommitted_windows && numbers[2] < in_window;
+      if (numbers[1] == count && (numbers[2] == in_window || has_expired)) continue;
       throw BrokenPromise{
           fmt::format("wrong state: receipt {} has the counts {} and {}, and not {} and {}",
                       numbers[0], numbers[1], numbers[2], count, in_window)};

@@ -29,6 +29,8 @@ struct History {
   /// that such a write has reached a changelog or the offsets, and the receipts.
   bool has_zombie_state = false;
   bool has_zombie_output = false;
+  /// Windows that belong to no commit are in a changelog, where they can expire older ones early.
+  bool has_uncommitted_windows = false;
 };
 
 /// The first way in which the outputs break the guarantee's promise, by a plain model of

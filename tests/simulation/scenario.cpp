@@ -234,6 +234,7 @@ class Scenario {
     counts_["standbys"] = static_cast<std::int64_t>(standbys_);
     counts_["records"] = next_id_ - 1;
     counts_["events"] = time_.events();
+    counts_["uncommitted_windows"] = audit_.history().has_uncommitted_windows ? 1 : 0;
     counts_["zombie_state"] = audit_.history().has_zombie_state ? 1 : 0;
     return {audit_.violation(), guarantee_.first, counts_, time_.fingerprint()};
   }

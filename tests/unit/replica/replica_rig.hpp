@@ -31,14 +31,15 @@ class ScriptedReader final : public broker::Reader {
   const ScriptedLog& log_;
 };
 
+/// Its acknowledgements lack their offsets, as those of a repeated send can.
 class ScriptedProducer final : public broker::Producer {
  public:
   explicit ScriptedProducer(ScriptedLog& log) : log_{log} {}
 
   Sent send(Topic /*topic*/, std::int32_t /*partition*/, const RecordBuffer::View& record,
-            const Headers& /*headers*/, std::int64_t* end) override {
+            const Headers& /*headers*/, std::int64_t* /*end*/) override {
     log_.emplace_back(record.key.value(), record.value.value_or(""));
-    *end = std::ssize(log_);
+
     return Sent::taken;
   }
   std::optional<std::int32_t> partition_count(const std::string& /*topic*/) override { return 1; }
