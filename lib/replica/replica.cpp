@@ -231,7 +231,8 @@ void Replica::read(bool is_restoring) {
     environment_.config.log.info(
         "{} has records from offset {} to {} that belong to no commit; overwriting them",
         log.place.name(), log.target(), log.extent.end);
-    log.planned_repair = {{log.place, std::max(log.target(), log.extent.start), log.extent.end}};
+    log.planned_repair = ChangelogRepair::Plan{
+        {log.place, std::max(log.target(), log.extent.start), log.extent.end}};
   }
 }
 
