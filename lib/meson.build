@@ -6,6 +6,7 @@ sources = files(
   'actors/global_actor.cpp',
   'actors/task_actor.cpp',
   'actors/writer_actor.cpp',
+  'base/calendar.cpp',
   'base/errors.cpp',
   'base/log.cpp',
   'base/records.cpp',
@@ -75,17 +76,26 @@ sources = files(
   'state/store_scans.cpp',
   'state/store_set.cpp',
   'state/task_store.cpp',
+  'state/timers.cpp',
+  'state/version_sweep.cpp',
+  'state/versions.cpp',
   'task/commit_metadata.cpp',
+  'task/committed_times.cpp',
   'task/context.cpp',
   'task/dataflow.cpp',
   'task/error_policy.cpp',
   'task/input_queue.cpp',
+  'task/input_watermark.cpp',
+  'task/progress.cpp',
+  'task/progress_review.cpp',
   'task/row_bytes.cpp',
   'task/schedules.cpp',
   'task/sink.cpp',
   'task/task.cpp',
   'task/task_core.cpp',
+  'task/task_times.cpp',
   'task/undo_log.cpp',
+  'task/watermarks.cpp',
   'task/wiring_warnings.cpp',
   'topics/coordination.cpp',
   'topics/election.cpp',
@@ -98,6 +108,7 @@ sources = files(
   'topology/blueprint.cpp',
   'topology/describe.cpp',
   'topology/partitioning.cpp',
+  'topology/time_graph.cpp',
   'topology/topology.cpp',
 )
 
@@ -107,8 +118,8 @@ private_dependencies = [
   threads,
 ]
 foreach name : [
-  'absl_btree', 'absl_strings', 'CLI11', 'fmt', 'icu-uc', 'libxxhash', 'lmdb', 'rdkafka',
-  'simdjson',
+  'absl_btree', 'absl_strings', 'absl_time', 'CLI11', 'fmt', 'icu-uc', 'libxxhash', 'lmdb',
+  'rdkafka', 'simdjson',
 ]
   private_dependencies += dependency(name, include_type: 'system')
 endforeach

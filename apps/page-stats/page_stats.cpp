@@ -60,11 +60,18 @@ class CountViews final : public weir::Processor<std::string, std::string> {
     next_open_start_ = &context.saved("next-open-start", 0);
     context.on_idle([this] { close_windows(); });
     if (options_.emit == Emit::on_close) {
-      context.at_end([this] { emit(windows_.fetch_all(open_from())); });
+      // The watermark can close a window with no record. After a leap, commits may come between.
+      closing_ = context.schedule(closing_time(open_from()), options_.advance, weir::Clock::watermark,
+                                  [this](const weir::Tick&) {
+                                    if (!close_windows(4096)) closing_.reschedule(closing_time(open_from()));
+                                  });
+      context.at_end([this] { emit_closed(Timestamp::max(), SIZE_MAX); });
     } else if (options_.emit == Emit::periodically) {
       // Changes are known until the next commit, so emitting and committing go together.
       context.schedule(options_.emit_interval, weir::Clock::wall);
-      context.before_commit([this] { emit(windows_.changed()); });
+      context.before_commit([this] {
+        for (const auto& window : windows_.changed()) emit_alone(window);
+      });
     }
   }
 
@@ -73,8 +80,8 @@ class CountViews final : public weir::Processor<std::string, std::string> {
     for (Timestamp start = first_start(view.time()); start <= view.time();
          start += options_.advance) {
       if (start < open_from()) {
-        const Timestamp closed_at = start + options_.size + options_.grace;
-        context_->drop_late(context_->stream_time() - closed_at + Duration{1}, "--grace");
+        context_->drop_late(std::max(now() - closing_time(start), Duration{0}) + Duration{1},
+                            "--grace");
         continue;
       }
       windows_.update(view.key(), start, [&](Stats& stats) {
@@ -99,22 +106,42 @@ class CountViews final : public weir::Processor<std::string, std::string> {
 
   [[nodiscard]] Timestamp open_from() const { return Timestamp{Duration{*next_open_start_}}; }
 
-  void close_windows() {
-    const Timestamp still_open = first_start(context_->stream_time() - options_.grace);
-    if (still_open <= open_from()) return;
-    if (options_.emit == Emit::on_close) {
-      emit(windows_.fetch_all(open_from(), still_open - Duration{1}));
-    }
-    *next_open_start_ = still_open.time_since_epoch().count();
+  [[nodiscard]] Timestamp closing_time(Timestamp start) const {
+    return start + options_.size + options_.grace;
   }
 
-  void emit(Windows::Range windows) {
-    for (const auto& window : windows) {
-      const Timestamp start = window.key().window.start;
-      // A window that cannot be written must not take along the view that has closed it.
-      context_->isolate(key_of(start, window.value()), window.value(), start,
-                        [&] { emit(start, window.value()); });
+  /// In a replay, the watermark is the time of the slowest input partition.
+  [[nodiscard]] Timestamp now() const {
+    return std::min(context_->stream_time(), context_->watermark());
+  }
+
+  /// False if it has stopped after about `limit` windows.
+  bool close_windows(std::size_t limit = SIZE_MAX) {
+    const Timestamp still_open = first_start(now() - options_.grace);
+    if (still_open <= open_from()) return true;
+    if (options_.emit == Emit::on_close && !emit_closed(still_open - Duration{1}, limit)) {
+      return false;
     }
+    *next_open_start_ = still_open.time_since_epoch().count();
+    return true;
+  }
+
+  bool emit_closed(Timestamp last_start, std::size_t limit) {
+    std::size_t count = 0;
+    for (const auto& window : windows_.fetch_all(open_from(), last_start)) {
+      const Timestamp start = window.key().window.start;
+      if (count++ >= limit && start >= open_from()) return false;
+      emit_alone(window);
+      *next_open_start_ = (start + options_.advance).time_since_epoch().count();
+    }
+    return true;
+  }
+
+  /// A window that cannot be written must not take along the view that has closed it.
+  void emit_alone(const Windows::Range::Entry& window) {
+    const Timestamp start = window.key().window.start;
+    context_->isolate(key_of(start, window.value()), window.value(), start,
+                      [&] { emit(start, window.value()); });
   }
 
   void emit(Timestamp start, const Stats& stats) { out.forward(key_of(start, stats), stats); }
@@ -126,6 +153,7 @@ class CountViews final : public weir::Processor<std::string, std::string> {
   Windows windows_;
   Options options_;
   weir::Context* context_ = nullptr;
+  weir::Schedule closing_;
   /// Saved with each commit, so that a restart opens no window again.
   std::int64_t* next_open_start_ = nullptr;
 };

@@ -66,37 +66,70 @@ std::pair<std::string, Bar> label(const Windowed<std::string>& key,
   return {key.key, std::move(bar)};
 }
 
+/// Partitions bring a symbol's trades in any order. So it cuts time into spans as long as the limit:
+/// a silence can begin only with the last trade of one, and end only with the first of the next.
 class WatchForSilence final : public Processor<std::string, Trade> {
  public:
-  using Latest = KeyValueStore<std::string, std::int64_t>;
+  using Times = KeyValueStore<std::string, std::int64_t>;
 
   Output<std::string, Silence> out;
 
-  WatchForSilence(Latest latest, TimerStore<std::string> timers, Duration limit)
-      : latest_{latest}, timers_{timers}, limit_{limit} {}
+  WatchForSilence(Times times, TimerStore<std::string> timers, Duration limit)
+      : times_{times}, timers_{timers}, limit_{limit} {}
 
-  void init(Context& /*context*/) override {
-    timers_.on_timer([this](const std::string& symbol, Timestamp due) {
-      Silence silence;
-      silence.set_symbol(symbol);
-      *silence.mutable_last_trade() = to_message(due - limit_);
-      out.forward(symbol, silence);
-    });
+  void init(Context& context) override {
+    context_ = &context;
+    timers_.on_timer([this](const std::string& symbol, Timestamp due) { look(symbol, due); });
   }
 
   void process(const Record& trade) override {
-    const Timestamp last{Duration{latest_.get(trade.key()).value_or(-1)}};
-    if (trade.time() <= last) return;
-    // A trade that ends too long a silence leaves its timer to fire.
-    if (trade.time() < last + limit_) timers_.cancel(trade.key(), last + limit_);
-    timers_.set(trade.key(), trade.time() + limit_);
-    latest_.put(trade.key(), trade.time().time_since_epoch().count());
+    const std::string& symbol = trade.key();
+    const Timestamp time = trade.time();
+    const bool is_latest = time > get(symbol);
+    if (is_latest) put(symbol, time);
+    // The trades that followed it have been forgotten.
+    if (!is_latest && time + limit_ <= context_->watermark()) return;
+
+    const std::string first = key_of("first", symbol, time);
+    if (const Timestamp known = get(first); known == no_time || time < known) put(first, time);
+    const std::string last = key_of("last", symbol, time);
+    const Timestamp known = get(last);
+    if (time <= known) return;
+    timers_.cancel(symbol, known + limit_);
+    timers_.set(symbol, time + limit_);
+    put(last, time);
   }
 
  private:
-  Latest latest_;
+  void look(const std::string& symbol, Timestamp due) {
+    const Timestamp last = due - limit_;
+    if (get(key_of("last", symbol, last)) > last) return;
+    times_.erase(key_of("first", symbol, last));
+    times_.erase(key_of("last", symbol, last));
+    const Timestamp next = get(key_of("first", symbol, due));
+    if (next != no_time && next < due) return;
+    Silence silence;
+    silence.set_symbol(symbol);
+    *silence.mutable_last_trade() = to_message(last);
+    out.forward(symbol, silence);
+  }
+
+  /// The symbol alone is the key of its latest trade.
+  [[nodiscard]] std::string key_of(const std::string& edge, const std::string& symbol,
+                                   Timestamp time) const {
+    return symbol + '\0' + edge + std::to_string(time.time_since_epoch() / limit_);
+  }
+  [[nodiscard]] Timestamp get(const std::string& key) const {
+    return Timestamp{Duration{times_.get(key).value_or(-1)}};
+  }
+  void put(const std::string& key, Timestamp time) {
+    times_.put(key, time.time_since_epoch().count());
+  }
+
+  Times times_;
   TimerStore<std::string> timers_;
   Duration limit_;
+  Context* context_ = nullptr;
 };
 
 template <class Message>
@@ -131,7 +164,7 @@ Topology build(const Options& options) {
       .map(label)
       .to("bars", serde::string, on_the_wire<Bar>(registry));
   const auto latest = topology.key_value_store("latest-trades", serde::string, serde::int64);
-  const auto timers = topology.timer_store("silence-timers", serde::string, Clock::stream);
+  const auto timers = topology.timer_store("silence-timers", serde::string, Clock::watermark);
   trades.process<WatchForSilence>("watch-for-silence", latest, timers, options.silence)
       .to("silent-symbols", serde::string, on_the_wire<Silence>(registry));
   return topology;

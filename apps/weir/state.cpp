@@ -34,7 +34,9 @@ void dump(const LmdbSnapshot& snapshot, const std::string& layout_name,
     if (layout_name.starts_with("session")) key += fmt::format("@{}/{}", parts.extra, parts.time);
     if (!layout_name.starts_with("session") && !layout.is_plain())
       key += fmt::format("@{}", parts.time);
-    fmt::print("{}\t{}\n", key, printable(values->to_text(cursor->stored().value, {})));
+    const auto [value, time] = cursor->stored();
+    const bool is_erasure = layout.is_versioned() && time == erasure_time;
+    fmt::print("{}\t{}\n", key, is_erasure ? "null" : printable(values->to_text(value, {})));
   }
 }
 

@@ -1,11 +1,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+
 #include "base/text.hpp"
 #include "cluster/log_view.hpp"
 #include "commands.hpp"
 #include "session.hpp"
-#include "task/commit_metadata.hpp"
+#include "commit/committed_history.hpp"
 
 namespace weir::detail::tool {
 namespace {
@@ -73,6 +74,28 @@ void show_lag(Session& session, const broker::CommittedOffsets& committed) {
   fmt::print("total lag: {}\n", total);
 }
 
+/// A task's inputs share a partition and a lineage.
+void show_watermarks(const broker::CommittedOffsets& committed) {
+  std::map<std::pair<std::int32_t, Lineage>, InputPositions> tasks;
+  for (const auto& [place, done] : committed) {
+    const InputPosition position{done.offset, decode_commit_metadata(done.metadata)};
+    const Lineage lineage = CommittedHistory{{{place.topic, position}}}.lineage();
+    if (lineage != Lineage::none) tasks[{place.partition, lineage}][place.topic] = position;
+  }
+  std::set<std::pair<TopicPartition, Timestamp>> slowest_inputs;
+  for (const auto& [task, inputs] : tasks) {
+    const CommittedTimes times{inputs};
+    const auto watermark = [&](const auto& input) {
+      return times.get(CommittedTimes::Kind::watermark, input.first);
+    };
+    const auto& slowest = *std::ranges::min_element(inputs, {}, watermark);
+    slowest_inputs.emplace(TopicPartition{slowest.first, task.first}, watermark(slowest));
+  }
+  fmt::print("\n{:24}  held back by\n", "each task's watermark");
+  for (const auto& [place, time] : slowest_inputs)
+    fmt::print("{:24}  {}\n", time == no_time ? "-" : format_time(time), place.name());
+}
+
 }  // namespace
 
 void show_status(const Config& config) {
@@ -83,6 +106,7 @@ void show_status(const Config& config) {
     throw Error{fmt::format("no application '{}' has run on this cluster", session.id())};
   }
   show_processes(plan, session.members());
+  show_watermarks(committed);
   show_lag(session, committed);
 }
 

@@ -109,13 +109,13 @@ void Children::receive(Restored& restored) {
   if (!supervisor_.on_restored(task, restored.generation)) return;
   for (const std::size_t store : services_.blueprint.subtopology(task.subtopology).global_stores)
     restored.stores[store] = global_stores_.at(store);
-  const auto busy_since = std::make_shared<BusySince>(Instant::max());
+  const auto gauge = std::make_shared<TaskGauge>();
   writer_control_->running_tasks = tasks_.size() + 1;
   tasks_[task] = {actors_.spawn<TaskActor>(
                       Pool::tasks, services_, std::move(restored), limits(),
                       TaskActor::Peers{coordinator_, writer_,
-                                       services_.locator.changelog_actor(task), busy_since}),
-                  busy_since};
+                                       services_.locator.changelog_actor(task), gauge}),
+                  gauge};
 }
 
 void Children::receive(const CopyClosed& closed) {
@@ -143,11 +143,22 @@ std::map<TaskId, cluster::Copy> Children::copies() const {
   return copies;
 }
 
+std::map<TaskId, Timestamp> Children::stream_times() const {
+  std::map<TaskId, Timestamp> times;
+  for (const auto& [task, running] : tasks_) times[task] = running.gauge->stream_time;
+  return times;
+}
+
+bool Children::await_news() const {
+  return std::ranges::any_of(tasks_,
+                             [](const auto& each) { return each.second.gauge->awaits_news.load(); });
+}
+
 cluster::TaskSet Children::blocked(Duration limit) const {
   const Instant since = steady_now() - limit;
   cluster::TaskSet blocked;
   for (const auto& [task, running] : tasks_) {
-    if (running.busy_since->load() < since) blocked.insert(task);
+    if (running.gauge->busy_since.load() < since) blocked.insert(task);
   }
   return blocked;
 }

@@ -24,13 +24,15 @@ class Children {
 
   /// Every local copy, in use or only on disk.
   [[nodiscard]] std::map<TaskId, cluster::Copy> copies() const;
+  [[nodiscard]] std::map<TaskId, Timestamp> stream_times() const;
+  [[nodiscard]] bool await_news() const;
   /// The tasks that have been inside one call for longer than this.
   [[nodiscard]] cluster::TaskSet blocked(Duration limit) const;
 
  private:
   struct RunningTask {
     Address<TaskMessage> address;
-    std::shared_ptr<BusySince> busy_since;
+    std::shared_ptr<TaskGauge> gauge;
   };
 
   void carry_out(const cluster::Supervisor::Command& command);

@@ -1,8 +1,7 @@
 #include "actors/coordinator_actor.hpp"
 
-#include "topics/topic_setup.hpp"
-
 #include "base/text.hpp"
+#include "topics/topic_setup.hpp"
 
 namespace weir::detail {
 namespace {
@@ -46,9 +45,12 @@ void CoordinatorActor::receive(Start /*message*/) {
   services_.meter.add(metric::failures, {}, 0);
   calls_.emplace(actors_.calls_for(self(), config_.log));
   cluster::Supervisor& supervisor = children_.emplace(services_, actors_, self()).supervisor();
-  lag_watcher_.emplace(services_.kafka, supervisor, *calls_, [this](TaskId task, const auto& news) {
+  const auto tell = [this](TaskId task, const auto& news) {
     std::visit([&](const auto& each) { children_->tell(task, each); }, news);
-  });
+  };
+  lag_watcher_.emplace(services_.kafka, supervisor, *calls_,
+                       LagWatcher::Tasks{tell, [this] { return children_->stream_times(); },
+                                         [this] { return children_->await_news(); }});
   coordination_.emplace(
       services_.kafka, supervisor, *calls_, partitioning_, services_.directory->id(),
       [this] { return children_->copies(); }, services_.purge_list,
@@ -99,6 +101,7 @@ void CoordinatorActor::step() {
   }
   if (coordination_) {
     services_.locator.placement.set({coordination_->plan(), coordination_->member().incarnation()});
+    heed_older_processes();
     if (const auto& reason = coordination_->halt_reason())
       fail(error_saying("another process has stopped the application: " + *reason));
   }
@@ -110,9 +113,20 @@ void CoordinatorActor::step() {
     process_.set_state(is_running ? State::running : State::rebalancing);
     alarm_at(lag_watcher_->step(is_running));
     if (lag_watcher_->has_reached_end()) enter(Phase::closing);
+  } else if (phase_ == Phase::handing_over) {
+    alarm_at(lag_watcher_->step(false));
   }
   alarm_at(next_tick_);
   if (phase_ != Phase::working) advance_stop();
+}
+
+void CoordinatorActor::heed_older_processes() {
+  const bool has_any = coordination_->member().log().has_process_without_watermarks();
+  if (services_.kafka.ignores_watermarks.exchange(has_any) == has_any) return;
+  config_.log.info("{}", has_any ? "a process knows no watermarks, so all go by stream time"
+                                 : "watermarks apply, since all processes know them");
+  for (const auto& [task, generation] : children_->supervisor().running())
+    children_->tell(task, Wake{});
 }
 
 void CoordinatorActor::watch_threads() {

@@ -46,6 +46,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   void on_ended(const Ended& ended);
 
   void step();
+  void heed_older_processes();
   void watch_threads();
   void run_periodic_calls();
   void on_inputs_reviewed(const PartitionCounts& inputs);

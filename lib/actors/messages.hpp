@@ -34,7 +34,7 @@ struct Durable {
 struct Abandon {};
 
 using TaskMessage = std::variant<Start, Wake, Alarm, Limits, OutputTaken, CommitDone, InputReplaced,
-                                 Durable, Close, Abandon, Finish, InputEnds>;
+                                 Durable, Close, Abandon, Finish, InputEnds, WatermarkNews>;
 
 // To a changelog actor.
 

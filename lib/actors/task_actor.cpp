@@ -19,7 +19,7 @@ constexpr std::size_t shipment_bytes = 256U << 10U;
 }  // namespace
 
 void TaskActor::handle(TaskMessage& message) {
-  *peers_.busy_since = steady_now();
+  peers_.gauge->busy_since = steady_now();
   if (!error_) {
     std::visit([&](auto& each) { receive(each); }, message);
     if (task_) work();
@@ -27,13 +27,13 @@ void TaskActor::handle(TaskMessage& message) {
              std::holds_alternative<Abandon>(message)) {
     stop();
   }
-  *peers_.busy_since = Instant::max();
+  peers_.gauge->busy_since = Instant::max();
 }
 
 void TaskActor::on_exception(const std::exception_ptr& error) {
   error_ = error;
   if (task_) task_->stores().release();
-  *peers_.busy_since = Instant::max();
+  peers_.gauge->busy_since = Instant::max();
   // The task is held until its last commit has resolved.
   if (!schedule_.is_committing()) stop();
 }
@@ -53,8 +53,13 @@ void TaskActor::receive(Start /*message*/) {
   }
   // The start positions are committed at once: they may have come from `auto.offset.reset`.
   sealed_positions_ = std::move(start_.positions);
+  task_->seal_times(sealed_positions_);
+  lead_ = Lead{std::ranges::any_of(task_->inputs(), [](const InputQueue& queue) {
+    return queue.watermark().source().limits_lead;
+  })};
 
   InputPositions sample{{"", {0, {no_time, task_->saved_numbers()}}}};
+  CommittedTimes{sealed_positions_}.write_to(sample);
   start_.history.write_to(sample, false);
   // Metadata that the broker may refuse is tried before any record. And a processor may file things
   // elsewhere under the lineage, which a crash before the commit would replace.
@@ -87,7 +92,10 @@ void TaskActor::receive(Close /*message*/) {
 }
 
 void TaskActor::receive(Finish /*message*/) {
-  task_->fire_wall_schedules();
+  // In a cycle it may be asked again, for what those very schedules have brought about.
+  if (!std::exchange(has_finished_before_, true)) task_->fire_wall_schedules();
+  if (services_.kafka.until == Until::end_of_complete_input && !task_->has_ended())
+    task_->end_input();
   is_finishing_ = true;
 }
 
@@ -99,8 +107,18 @@ void TaskActor::receive(const InputEnds& news) {
   if (has_no_lag && !is_closing_) task_->advance_idle(news.time);
 }
 
+void TaskActor::receive(const WatermarkNews& news) {
+  if (is_closing_) return;
+  task_->on_news(news);
+  lead_.on_slowest(news.slowest);
+  is_waited_for_ = news.is_waited_for;
+}
+
 void TaskActor::work() {
   task_->stores().set_limit(limits_.cache_bytes);
+  const bool ignores_watermarks = services_.kafka.ignores_watermarks;
+  task_->ignore_watermarks(ignores_watermarks);
+  if (ignores_watermarks || is_closing_) lead_.on_slowest(std::nullopt);
   const Instant slice_end = steady_now() + slice;
   Instant now = steady_now();
   bool has_more = !is_closing_ || has_claimed_input();
@@ -118,8 +136,9 @@ void TaskActor::work() {
   commit_if_due(now);
   task_->stores().release();
   services_.tally.add(task_->take_totals());
+  update_gauge();
 
-  const bool is_settled = schedule_.is_idle() && !task_->needs_commit();
+  const bool is_settled = schedule_.is_idle() && !task_->needs_commit() && !task_->has_new_times();
   if (is_settled && std::exchange(is_finishing_, false)) {
     peers_.coordinator.send(TaskFinished{start_.task});
   }
@@ -145,6 +164,7 @@ bool TaskActor::run_chunk() {
   for (InputFeed& feed : feeds_) may_fetch_more = feed.refill() || may_fetch_more;
   const Timestamp wall = system_now();
   task_->punctuate(wall);
+  if (lead_.must_yield()) return false;
   const auto empty_inputs = [&] {
     return std::ranges::count_if(task_->inputs(), &InputQueue::empty);
   };
@@ -156,7 +176,15 @@ bool TaskActor::run_chunk() {
   }
   if (count == chunk_) chunk_ = std::min(2 * chunk_, largest_chunk);
   schedule_.on_record(steady_now());
+  lead_.on_records(count, task_->watermark());
   return true;
+}
+
+void TaskActor::update_gauge() {
+  peers_.gauge->stream_time = task_->stream_time();
+  const bool awaits_news = lead_.must_yield() || task_->awaits_news();
+  if (!peers_.gauge->awaits_news.exchange(awaits_news) && awaits_news)
+    peers_.coordinator.send(Wake{});
 }
 
 void TaskActor::ship_output() {
@@ -170,9 +198,17 @@ CommitSchedule::Task TaskActor::describe() {
   const bool is_output_full =
       services_.config.exactly_once() && task_->output_bytes() > limits_.output_bytes;
   const bool is_last = is_finishing_ || (is_closing_ && !has_claimed_input());
+  const bool has_read_backlog =
+      is_waited_for_ && std::ranges::all_of(task_->inputs(), [](const InputQueue& queue) {
+        return queue.empty() && queue.is_caught_up();
+      });
   return {task_->needs_commit() || task_->is_commit_requested(),
-          task_->is_commit_requested() || is_output_full || is_last, task_->stores().is_half_full(),
-          std::ranges::any_of(feeds_, &InputFeed::wants_claim), is_closing_};
+          task_->is_commit_requested() || is_output_full || is_last || has_read_backlog ||
+              lead_.wants_commit(),
+          task_->stores().is_half_full(),
+          std::ranges::any_of(feeds_, &InputFeed::wants_claim),
+          is_closing_,
+          task_->has_new_times()};
 }
 
 void TaskActor::commit_if_due(Instant now) {
@@ -183,10 +219,14 @@ void TaskActor::commit_if_due(Instant now) {
 void TaskActor::commit(CommitSchedule::Action action) {
   const bool is_claim = action == CommitSchedule::Action::claim;
   Seal seal = is_claim ? Seal{0, {}, {}, sealed_positions_} : task_->seal();
+  if (is_claim && !task_->needs_commit()) task_->seal_times(seal.positions);
+  if (!is_claim) lead_.on_sealed();
+  is_waited_for_ = is_waited_for_ && is_claim;
   for (InputFeed& feed : feeds_) {
     std::int64_t& offset = seal.positions.at(feed.queue().topic()).offset;
     offset = std::max(offset, is_claim ? feed.claim() : feed.claimed_offset());
   }
+  task_->mark_claims(seal.positions);
   sealed_positions_ = seal.positions;
   schedule_.on_sent(action, seal.number, steady_now());
   peers_.writer.send(Commit{

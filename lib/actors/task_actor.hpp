@@ -7,13 +7,19 @@
 
 #include "actors/services.hpp"
 #include "commit/commit_schedule.hpp"
+#include "task/lead.hpp"
 #include "task/task.hpp"
 #include "topics/input_feed.hpp"
 
 namespace weir::detail {
 
-/// When a task last entered user code and has not come back; `Instant::max()` while it is idle.
-using BusySince = std::atomic<Instant>;
+/// What the coordinator can see of a task without asking it.
+struct TaskGauge {
+  /// When it last entered user code and has not come back; `Instant::max()` while it is idle.
+  std::atomic<Instant> busy_since = Instant::max();
+  std::atomic<Timestamp> stream_time = no_time;
+  std::atomic<bool> awaits_news = false;
+};
 
 /// Runs one active task: feeds it, ships its output, and seals it for the writer.
 class TaskActor final : public Actor<TaskMessage> {
@@ -22,7 +28,7 @@ class TaskActor final : public Actor<TaskMessage> {
     detail::Address<CoordinatorMessage> coordinator;
     detail::Address<WriterMessage> writer;
     detail::Address<ChangelogMessage> changelog;
-    std::shared_ptr<BusySince> busy_since;
+    std::shared_ptr<TaskGauge> gauge;
   };
 
   TaskActor(Services& services, Restored start, Limits limits, Peers peers)
@@ -44,9 +50,11 @@ class TaskActor final : public Actor<TaskMessage> {
   void receive(Abandon) { stop(); }
   void receive(Finish);
   void receive(const InputEnds& news);
+  void receive(const WatermarkNews& news);
 
   void work();
   bool run_chunk();
+  void update_gauge();
   void ship_output();
   void commit_if_due(Instant now);
   [[nodiscard]] CommitSchedule::Task describe();
@@ -72,6 +80,8 @@ class TaskActor final : public Actor<TaskMessage> {
 
   CommitSchedule schedule_{services_.config, services_.kafka.until != Until::stopped, steady_now()};
   InputPositions sealed_positions_;
+  Lead lead_{false};
+  bool is_waited_for_ = false;
 
   std::map<std::string, std::int64_t> lost_inputs_;
 
@@ -81,6 +91,7 @@ class TaskActor final : public Actor<TaskMessage> {
   Instant next_report_;
 
   bool is_finishing_ = false;
+  bool has_finished_before_ = false;
   bool is_closing_ = false;
   std::exception_ptr error_;
 };

@@ -20,6 +20,10 @@ inline constexpr MetricName records{"weir_records_total", "Records that have rea
 inline constexpr MetricName dropped{"weir_dropped_records_total", "Records left out, by reason"};
 inline constexpr MetricName lag{"weir_input_lag_records", "Offsets yet to be processed"};
 inline constexpr MetricName stream_time{"weir_stream_time_seconds", "A task's stream time"};
+inline constexpr MetricName watermark{"weir_watermark_seconds",
+                                      "The lowest watermark among a task's inputs"};
+inline constexpr MetricName watermark_held_by{"weir_watermark_held_by",
+                                              "1 for the input that has that watermark"};
 inline constexpr MetricName cache{"weir_cache_bytes", "Estimated memory of a task's cache"};
 inline constexpr MetricName files{"weir_store_bytes", "Size of a local copy's LMDB file"};
 inline constexpr MetricName commits{"weir_commits_total", "Commits that have succeeded"};

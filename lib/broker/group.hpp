@@ -35,6 +35,9 @@ class Group : public Client {
   /// Waits out open transactions. Leaves out partitions that have no offset.
   virtual CommittedOffsets committed(const std::vector<TopicPartition>& places,
                                      Duration timeout) = 0;
+  /// As `committed`, but waits for no transaction, and so may give the commit before the last.
+  virtual CommittedOffsets committed_so_far(const std::vector<TopicPartition>& places,
+                                            Duration timeout) = 0;
   /// While the group has members, only one of its present generation can commit.
   virtual void commit(const CommittedOffsets& offsets, Duration timeout) = 0;
 

@@ -1,13 +1,14 @@
 #include "cli/command_line.hpp"
-#include "base/text.hpp"
-#include "cli/setting_options.hpp"
 
 #include <fmt/core.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <map>
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "cli/setting_options.hpp"
 
 namespace weir::detail {
 namespace {
@@ -42,7 +43,15 @@ std::optional<CommandLine> parse_command_line(const std::string& name, const Pro
         ->type_name("[TOPIC=]FILE")
         ->allow_extra_args(false)
         ->excludes("--bootstrap-servers");
-    parser.add_flag("--until-end", line.until_end, "Process what the inputs hold now, then exit");
+    const auto run_until = [&line](Until until) {
+      return [&line, until](std::int64_t count) {
+        if (count > 0) line.until = std::max(line.until, until);
+      };
+    };
+    parser.add_flag_function("--until-end", run_until(Until::end_of_input),
+                             "Process what the inputs hold now, then exit");
+    parser.add_flag_function("--input-complete", run_until(Until::end_of_complete_input),
+                             "As --until-end, and no more will come: close the last windows");
     parser
         .add_flag("--describe{text}", line.describe,
                   "Print the topology and exit; also --describe=dot or --describe=mermaid")

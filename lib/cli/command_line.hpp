@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "weir/application.hpp"
 #include "weir/run_main.hpp"
 
 namespace weir::detail {
@@ -12,7 +13,7 @@ struct CommandLine {
   Settings settings;
   /// Each as it was given: `FILE` or `TOPIC=FILE`.
   std::vector<std::string> inputs;
-  bool until_end = false;
+  Until until = Until::stopped;
   /// "text", "dot" or "mermaid". Empty unless that is all that is wanted.
   std::string describe = {};
 };

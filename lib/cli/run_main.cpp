@@ -57,7 +57,7 @@ void run_on_kafka(const std::string& name, const Topology& topology, const Comma
   Application application{topology, line.settings, handlers};
   std::jthread painter = has_bar ? bar.follow(application) : std::jthread{};
   const std::shared_ptr<void> service = program.service ? program.service(application) : nullptr;
-  application.start(line.until_end ? Until::end_of_input : Until::stopped);
+  application.start(line.until);
   signals.on_signal([&] { application.stop(); });
   try {
     application.wait();

@@ -1,6 +1,8 @@
 #include "cluster/log_view.hpp"
 
 #include <algorithm>
+
+#include <algorithm>
 #include <utility>
 
 namespace weir::detail::cluster {
@@ -39,6 +41,13 @@ void LogView::start_again() {
   for (const auto& [incarnation, assignment] : last->assignments) {
     if (assignment.process.is_transactional) former_.insert(incarnation);
   }
+}
+
+bool LogView::has_process_without_watermarks() const {
+  return plan_ && std::ranges::any_of(plan_->assignments, [&](const auto& named) {
+           const Status* status = status_of(named.first, named.second.process);
+           return status != nullptr && !status->knows_watermarks;
+         });
 }
 
 const Status* LogView::latest(std::int64_t state_directory) const {

@@ -75,6 +75,7 @@ void write(const Status& status, format::Status& out) {
   }
   out.set_presence(static_cast<format::Status::Presence>(status.presence));
   out.set_predecessor(static_cast<std::int64_t>(status.predecessor));
+  out.set_knows_watermarks(status.knows_watermarks);
   for (const auto& [topic, partitions] : status.committed_inputs) {
     (*out.mutable_committed_inputs())[topic].mutable_numbers()->Add(partitions.begin(),
                                                                     partitions.end());
@@ -93,6 +94,7 @@ SharedStatus read(const format::Status& in) {
   }
   status.presence = static_cast<Presence>(in.presence());
   status.predecessor = Incarnation{in.predecessor()};
+  status.knows_watermarks = in.knows_watermarks();
   for (const auto& [topic, partitions] : in.committed_inputs()) {
     status.committed_inputs[topic] = {partitions.numbers().begin(), partitions.numbers().end()};
   }

@@ -64,6 +64,7 @@ struct Status {
   Presence presence = Presence::staying;
   Incarnation predecessor = {};
   std::map<std::string, std::set<std::int32_t>> committed_inputs = {};
+  bool knows_watermarks = true;
 
   friend bool operator==(const Status&, const Status&) = default;
 };

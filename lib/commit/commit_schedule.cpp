@@ -22,7 +22,7 @@ Instant next_on_grid(Instant now, Duration period) {
 
 Instant CommitSchedule::seal_due(const Task& task, Instant now) {
   if (must_seal_) return now;
-  if (!task.has_uncommitted_work) return last_seal_ + longest_between_commits;
+  if (!task.has_uncommitted_work && !task.has_new_times) return last_seal_ + longest_between_commits;
   if (task.is_pressing) return now;
   if (!seal_at_) seal_at_ = next_on_grid(now, config_.commit_interval);
   if (!runs_to_end_) return *seal_at_;
@@ -32,7 +32,11 @@ Instant CommitSchedule::seal_due(const Task& task, Instant now) {
 CommitSchedule::Action CommitSchedule::next(const Task& task, Instant now) {
   if (is_committing_) return Action::none;
   if (task.is_cache_half_full && !seal_for_room_) return Action::seal_for_room;
-  if (seal_due(task, now) <= now) return Action::seal;
+  if (seal_due(task, now) <= now) {
+    if (must_seal_ || task.has_uncommitted_work || !task.has_new_times) return Action::seal;
+    seal_at_.reset();
+    return Action::claim;
+  }
   const bool claims = !task.is_closing && (task.wants_claim || now >= next_input_check_);
   return claims ? Action::claim : Action::none;
 }

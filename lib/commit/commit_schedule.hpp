@@ -16,8 +16,10 @@ class CommitSchedule {
     /// Under at-most-once: records wait for their offsets to be committed.
     bool wants_claim = false;
     bool is_closing = false;
+    /// With no other work, these need no seal, and so run no `before_commit` callback.
+    bool has_new_times = false;
   };
-  /// A claim commits offsets alone. The seal for room is written to storage at once.
+  /// A claim commits offsets and times alone. The seal for room is written to storage at once.
   enum class Action { none, claim, seal, seal_for_room };
 
   CommitSchedule(const Config& config, bool runs_to_end, Instant now)

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "state/local_metadata.hpp"
-#include "task/commit_metadata.hpp"
+#include "task/committed_times.hpp"
 
 // What a task's commits say of its changelogs, among the metadata's named numbers.
 
@@ -32,6 +32,7 @@ class CommittedHistory {
   explicit CommittedHistory(const InputPositions& committed);
 
   [[nodiscard]] Lineage lineage() const;
+  [[nodiscard]] const CommittedTimes& times() const { return times_; }
   /// The changelog has reached this offset at some time. Empty for a store that is new to Weir.
   [[nodiscard]] std::optional<std::int64_t> end(const std::string& changelog) const;
   /// Without transactions: records from this offset on belong to no commit.
@@ -46,6 +47,7 @@ class CommittedHistory {
 
  private:
   SavedNumbers numbers_;
+  CommittedTimes times_;
   std::map<std::string, std::int64_t> offsets_;
   std::optional<std::int64_t> stamp_;
   bool is_stamp_valid_ = false;

@@ -155,6 +155,10 @@ std::vector<std::pair<std::string_view, Setter>> setters() {
       {"default.production.exception.handler", error_action(Stage::producing)},
       {"production.exception.handler", error_action(Stage::producing)},
       {"errors.dead.letter.queue.topic.name", topic_name(&Config::dead_letter_topic)},
+      {"late.record.action", choice(&Config::late_action, {{"drop", ErrorAction::skip},
+                                                           {"dead_letter", ErrorAction::dead_letter},
+                                                           {"dead-letter", ErrorAction::dead_letter},
+                                                           {"fail", ErrorAction::fail}})},
       {"log.level", choice(&Config::log_level, {{"debug", LogLevel::debug},
                                                 {"info", LogLevel::info},
                                                 {"warning", LogLevel::warning},
@@ -217,6 +221,9 @@ void check_together(Config& config) {
     throw UsageError{fmt::format("heartbeat.interval.ms ({}) must be below session.timeout.ms ({})",
                                  config.heartbeat_interval.count(),
                                  config.session_timeout.count())};
+  }
+  if (config.late_action == ErrorAction::dead_letter && config.dead_letter_topic.empty()) {
+    throw UsageError{"late.record.action=dead_letter needs errors.dead.letter.queue.topic.name"};
   }
   for (ErrorAction& action : config.error_actions) {
     if (action == ErrorAction::dead_letter && config.dead_letter_topic.empty()) {

@@ -64,6 +64,7 @@ struct Config {
   Duration metadata_age{30'000};
   Duration metrics_interval{30'000};
   std::array<ErrorAction, 3> error_actions{};  ///< By Stage.
+  ErrorAction late_action = ErrorAction::skip;
   std::string dead_letter_topic;
   std::optional<Duration> max_timestamp_ahead;
   std::optional<Duration> idle_advance;

@@ -73,7 +73,7 @@ void take_parameter(const Blueprint& blueprint, const std::string& name, const s
 
 Query parse(const Blueprint& blueprint, const std::string& store, const httplib::Params& given) {
   Query query{find_queryable(blueprint, store)};
-  if (blueprint.stores()[query.store].kind != StoreKind::key_value) {
+  if (blueprint.stores()[query.store].has_windows()) {
     if (!given.contains("key")) throw UsageError{"a store with windows needs the parameter 'key'"};
     query.kind = Query::Kind::windows;
   } else if (!given.contains("key")) {

@@ -17,10 +17,33 @@ Properties for_group(Properties properties, const std::string& id) {
   return properties;
 }
 
+CommittedOffsets fetch_offsets(Handle& handle, const std::vector<TopicPartition>& places,
+                               Duration timeout) {
+  std::map<TopicPartition, std::int64_t> wanted;
+  for (const TopicPartition& place : places) wanted[place] = RD_KAFKA_OFFSET_INVALID;
+  const PartitionList list = make_list(wanted);
+  check(rd_kafka_committed(handle.get(), list.get(), to_int(timeout)),
+        "fetch committed offsets");
+  CommittedOffsets offsets;
+  for (const auto& answer : elements(list)) {
+    const TopicPartition place{answer.topic, answer.partition};
+    check(answer.err, "fetch the committed offset of " + place.name());
+    if (answer.offset < 0) continue;
+    offsets[place].offset = answer.offset;
+    if (answer.metadata == nullptr) continue;
+    offsets[place].metadata.assign(static_cast<const char*>(answer.metadata), answer.metadata_size);
+  }
+  return offsets;
+}
+
 }  // namespace
 
 GroupClient::GroupClient(Properties properties, const std::string& id, Diagnostics& diagnostics)
-    : outsider_{Handle::Kind::consumer, for_group(properties, id), diagnostics},
+    : make_impatient_{[&diagnostics, settings = for_group(properties, id)]() mutable {
+        settings["isolation.level"] = "read_uncommitted";
+        return std::make_unique<Handle>(Handle::Kind::consumer, settings, diagnostics);
+      }},
+      outsider_{Handle::Kind::consumer, for_group(properties, id), diagnostics},
       handle_{Handle::Kind::consumer, for_group(std::move(properties), id), diagnostics, this,
               [](rd_kafka_conf_t* conf) {
                 rd_kafka_conf_set_rebalance_cb(
@@ -88,21 +111,14 @@ void GroupClient::leave(Duration timeout) {
 
 CommittedOffsets GroupClient::committed(const std::vector<TopicPartition>& places,
                                         Duration timeout) {
-  std::map<TopicPartition, std::int64_t> wanted;
-  for (const TopicPartition& place : places) wanted[place] = RD_KAFKA_OFFSET_INVALID;
-  const PartitionList list = make_list(wanted);
-  check(rd_kafka_committed(outsider_.get(), list.get(), to_int(timeout)),
-        "fetch committed offsets");
-  CommittedOffsets offsets;
-  for (const auto& answer : elements(list)) {
-    const TopicPartition place{answer.topic, answer.partition};
-    check(answer.err, "fetch the committed offset of " + place.name());
-    if (answer.offset < 0) continue;
-    offsets[place].offset = answer.offset;
-    if (answer.metadata == nullptr) continue;
-    offsets[place].metadata.assign(static_cast<const char*>(answer.metadata), answer.metadata_size);
-  }
-  return offsets;
+  return fetch_offsets(outsider_, places, timeout);
+}
+
+CommittedOffsets GroupClient::committed_so_far(const std::vector<TopicPartition>& places,
+                                               Duration timeout) {
+  const auto [lock, handle] = impatient_.lock();
+  if (!handle) handle = make_impatient_();
+  return fetch_offsets(*handle, places, timeout);
 }
 
 void GroupClient::commit(const CommittedOffsets& offsets, Duration timeout) {

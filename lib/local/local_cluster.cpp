@@ -24,6 +24,22 @@ RawRecord to_raw(const RecordBuffer::View& record, Headers headers, std::int32_t
           partition == any_partition ? std::nullopt : std::optional{partition}};
 }
 
+/// Nothing is written between a survey and its news, so records in hand count as seen.
+Progress::Input describe(Task& task, const InputQueue& input) {
+  Timestamp time = task.stream_time();
+  for (const InputQueue& each : task.inputs()) {
+    if (each.has_head()) time = std::max(time, each.head().time);
+  }
+  return {input.watermark().time(), time, input.empty()};
+}
+
+void set_expiries(const Blueprint& blueprint, TaskId task, const InputPositions& committed,
+                  LocalState& state) {
+  const CommittedTimes times{committed};
+  for (const std::size_t store : blueprint.stores_of(task))
+    state.set_expiry(store, times.get(CommittedTimes::Kind::expiry, blueprint.stores()[store].name));
+}
+
 void flush(LocalState& state) {
   if (!state.flush()) throw Error{"state in memory could not be written"};
 }
@@ -46,7 +62,13 @@ LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Opt
       }
     }
   }
-  for (auto& [id, slot] : slots_) start(id, slot);
+  for (auto& [id, slot] : slots_) {
+    for (const std::size_t node : blueprint.subtopology(id.subtopology).nodes) {
+      if (blueprint.nodes()[node].kind == NodeKind::sink && is_read(blueprint.topic(node)))
+        slot.sinks.push_back(node);
+    }
+    start(id, slot);
+  }
 }
 
 void LocalCluster::start(TaskId id, Slot& slot) {
@@ -56,6 +78,7 @@ void LocalCluster::start(TaskId id, Slot& slot) {
   for (const auto& [store, changelog] : slot.changelogs) {
     for (const Changes& changes : changelog) slot.state->add(store, changes);
   }
+  set_expiries(blueprint_, id, slot.committed, *slot.state);
   flush(*slot.state);
   StoreBases bases = slot.state->bases();
   bases.merge(globals_.bases());
@@ -159,6 +182,58 @@ void LocalCluster::after_work(TaskId id, Slot& slot) {
   if (task.output_bytes() > 0) route(task.take_output());
 }
 
+void LocalCluster::survey() {
+  progress_.clear();
+  for (auto& [id, slot] : slots_) {
+    for (const InputQueue& input : slot.task->inputs())
+      progress_.add(input.node(), describe(*slot.task, input));
+    for (const std::size_t sink : slot.sinks)
+      progress_.add_hold(sink, slot.task->hold_ahead_of(sink));
+  }
+  progress_.compute();
+  for (auto& [id, slot] : slots_) {
+    for (InputQueue& input : slot.task->inputs()) {
+      input.watermark().on_news(
+          {input.end(), progress_.watermark(input.node(), describe(*slot.task, input))});
+      input.take_up_news();
+    }
+  }
+}
+
+/// True if that has fired anything, and so may have written records or lifted holds.
+bool LocalCluster::advance_watermarks() {
+  const bool are_used = options_.is_test || std::ranges::any_of(slots_, [](const auto& each) {
+                          return each.second.task->uses_watermarks();
+                        });
+  if (!are_used) return false;
+  if (blueprint_.time_graph().needs_surveys()) survey();
+  bool has_fired = false;
+  for (auto& [id, slot] : slots_) {
+    if (!slot.task->punctuate_event_time()) continue;
+    after_work(id, slot);
+    has_fired = true;
+  }
+  return has_fired;
+}
+
+void LocalCluster::run_unevenly(std::mt19937_64& random) {
+  std::vector<std::pair<const TaskId, Slot>*> turns;
+  for (auto& entry : slots_) turns.insert(turns.end(), 1U << (random() % 6), &entry);
+  const std::uint64_t turns_a_survey = 1U << (random() % 6);
+  const auto has_input = [](const auto& entry) {
+    return !std::ranges::all_of(entry.second.task->inputs(), &InputQueue::empty);
+  };
+  do {
+    while (std::ranges::any_of(slots_, has_input)) {
+      auto& [id, slot] = *turns[random() % turns.size()];
+      slot.task->process(1 + (random() % 8), options_.wall_clock());
+      after_work(id, slot);
+      if (random() % 16 == 0 && slot.task->needs_commit()) commit(id, slot);
+      if (random() % turns_a_survey == 0) advance_watermarks();
+    }
+  } while (advance_watermarks());
+}
+
 bool LocalCluster::step() {
   const Timestamp now = options_.wall_clock();
   std::pair<const TaskId, Slot>* chosen = nullptr;
@@ -176,6 +251,7 @@ bool LocalCluster::step() {
     chosen = &entry;
     earliest = *time;
   }
+  if (advance_watermarks()) return true;
   if (chosen == nullptr) return false;
   chosen->second.task->process(1, now);
   after_work(chosen->first, chosen->second);
@@ -223,6 +299,7 @@ void LocalCluster::commit(TaskId id, Slot& slot) {
       options_.observer(blueprint_.changelog(store), to_raw((*changes)[i], {}, id.partition));
     }
   }
+  set_expiries(blueprint_, id, seal.positions, *slot.state);
   flush(*slot.state);
   slot.task->stores().on_durable(seal.number);
   for (auto& [topic, position] : seal.positions) {
@@ -275,6 +352,7 @@ void LocalCluster::finish() {
 
 void LocalCluster::restart() {
   settle();
+  for (auto& [id, slot] : slots_) slot.task->seal_times(slot.committed);
   close();
   for (auto& [id, slot] : slots_) start(id, slot);
 }

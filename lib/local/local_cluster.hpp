@@ -3,11 +3,13 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <random>
 #include <string>
 #include <vector>
 
 #include "base/clock.hpp"
 #include "base/tally.hpp"
+#include "task/progress.hpp"
 #include "task/task.hpp"
 #include "topology/partitioning.hpp"
 #include "weir/test_driver.hpp"
@@ -41,6 +43,9 @@ class LocalCluster {
 
   /// Processes the waiting record with the earliest time. False if none may be.
   bool step();
+  /// Processes all that waits, as tasks on Kafka might: each at its own speed, and hearing of
+  /// watermarks only now and then.
+  void run_unevenly(std::mt19937_64& random);
   void punctuate();
   /// Lets stream time follow the wall clock in quiet tasks, under `idle.advance.ms`.
   void advance_idle();
@@ -65,6 +70,8 @@ class LocalCluster {
     std::unique_ptr<Task> task;
     InputPositions committed;
     std::map<std::size_t, std::vector<Changes>> changelogs;
+    /// Those that write a topic that the topology reads.
+    std::vector<std::size_t> sinks;
   };
   struct Reader {
     TaskId task;
@@ -77,6 +84,8 @@ class LocalCluster {
   void write_global(const std::string& topic, const RawRecord& record);
   void route(const OutputBatch& output);
   void after_work(TaskId id, Slot& slot);
+  void survey();
+  bool advance_watermarks();
   void commit(TaskId id, Slot& slot);
 
   const Blueprint& blueprint_;
@@ -88,6 +97,7 @@ class LocalCluster {
   std::map<TaskId, Slot> slots_;
   std::map<TopicPartition, Reader> readers_;
   std::map<std::string, std::int32_t> next_unkeyed_;
+  Progress progress_{blueprint_};
   Timestamp next_commit_;
   Tally tally_;
 };

@@ -27,12 +27,22 @@ class TestDriver::Implementation {
                  [this](const std::string& topic, const RawRecord& record) {
                    topics[topic].push_back(record);
                  },
-                 true}} {}
+                 true}} {
+    if (options.replay_seed) replay.emplace(*options.replay_seed);
+  }
 
   void run() {
+    has_backlog = false;
+    if (replay) cluster.run_unevenly(*replay);
     while (cluster.step()) {
     }
     if (commit_each_record) cluster.settle();
+  }
+
+  /// For every call but a write.
+  detail::LocalCluster& caught_up() {
+    if (has_backlog) run();
+    return cluster;
   }
 
   detail::Config config;
@@ -41,6 +51,8 @@ class TestDriver::Implementation {
   Timestamp now;
   std::map<std::string, std::deque<RawRecord>> topics;
   detail::LocalCluster cluster;
+  std::optional<std::mt19937_64> replay;
+  bool has_backlog = false;
 };
 
 TestDriver::TestDriver(const Topology& topology, TestOptions options)
@@ -59,11 +71,12 @@ void TestDriver::write(const std::string& topic, RawRecord record) {
     throw UsageError{fmt::format("the topology does not read the topic '{}'", topic)};
   }
   implementation_->cluster.write(topic, std::move(record));
-  implementation_->run();
+  implementation_->has_backlog = true;
+  if (!implementation_->replay) implementation_->run();
 }
 
 const TestDriver::RawRecord* TestDriver::read(const std::string& topic, std::size_t index) {
-  if (!implementation_->cluster.is_used(topic)) {
+  if (!implementation_->caught_up().is_used(topic)) {
     throw UsageError{fmt::format("the topology neither reads nor writes the topic '{}'", topic)};
   }
   const auto& records = implementation_->topics[topic];
@@ -73,11 +86,12 @@ const TestDriver::RawRecord* TestDriver::read(const std::string& topic, std::siz
 detail::StoreCore& TestDriver::find_store(const detail::Graph* graph, std::size_t store,
                                           std::int32_t partition) {
   implementation_->blueprint.check_made_from(graph);
-  return implementation_->cluster.store(store, partition);
+  return implementation_->caught_up().store(store, partition);
 }
 
 void TestDriver::advance(Duration duration) {
   if (duration.count() < 0) throw UsageError{"the wall clock cannot go back"};
+  implementation_->caught_up();
   implementation_->now += duration;
   implementation_->cluster.punctuate();
   implementation_->run();
@@ -89,18 +103,18 @@ void TestDriver::advance(Duration duration) {
 
 Timestamp TestDriver::wall_time() const { return implementation_->now; }
 
-void TestDriver::commit() { implementation_->cluster.settle(); }
+void TestDriver::commit() { implementation_->caught_up().settle(); }
 
 void TestDriver::restart() {
-  implementation_->cluster.restart();
+  implementation_->caught_up().restart();
   implementation_->cluster.punctuate();
   implementation_->run();
 }
 
-void TestDriver::finish() { implementation_->cluster.finish(); }
+void TestDriver::finish() { implementation_->caught_up().finish(); }
 
 std::int64_t TestDriver::dropped(std::string_view reason) const {
-  return implementation_->cluster.totals().dropped[std::string{reason}];
+  return implementation_->caught_up().totals().dropped[std::string{reason}];
 }
 
 }  // namespace weir

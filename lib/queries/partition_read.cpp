@@ -15,7 +15,7 @@ namespace weir::detail {
 namespace {
 
 std::unique_ptr<Scan> open_scan(TaskStore& store, const format::PartitionQuery& query) {
-  if (store.spec().kind == StoreKind::key_value) {
+  if (!store.spec().has_windows()) {
     return store.scan_keys(
         query.key(), query.has_end_key() ? std::optional{query.end_key()} : std::nullopt, false);
   }
@@ -33,6 +33,8 @@ format::PartitionAnswer read_page(const Blueprint& blueprint, std::size_t index,
   spec.codecs.value = codec_of(serde::string);
   StoreEnvironment environment;
   environment.stream_time = copy.stream_time;
+  // Only what has expired by the last commit is hidden.
+  environment.is_expiry_deferred = true;
   const StoreBase& base = copy.stores.at(index);
   const auto reader = base.storage->reader();
   TaskStore store{spec, blueprint.changelog(index), base, *reader, environment};

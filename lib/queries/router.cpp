@@ -65,7 +65,7 @@ class Router {
     if (query_.options.limit < 1 || query_.options.limit > most_rows_a_page) {
       throw UsageError{fmt::format("the limit must be from 1 to {}", most_rows_a_page)};
     }
-    const bool has_windows = spec_.kind != StoreKind::key_value;
+    const bool has_windows = spec_.has_windows();
     if (has_windows != (query_.kind == Query::Kind::windows)) {
       throw UsageError{
           fmt::format("store '{}' has {}", spec_.name,

@@ -31,7 +31,6 @@ ChangelogRepair::ChangelogRepair(const ReplicaEnvironment& environment, std::siz
       copy_{std::move(copy)},
       copy_reader_{copy_.storage->reader()},
       plan_{std::move(plan)},
-
       end_{plan_.overwritten.to} {}
 
 std::optional<Fingerprint> ChangelogRepair::last_record() const {
@@ -77,14 +76,41 @@ bool ChangelogRepair::read(Span& span, Convert convert) {
 }
 
 void ChangelogRepair::overwrite(InputRecord& record) {
+  const std::string_view key = record.key.value_or("");
+  if (layout_.is_versioned()) return overwrite_version(key, std::max(record.time, Timestamp{}));
   std::optional<Stored> stored;
-  if (const auto parts = layout_.parse_changelog(*record.key)) {
+  if (const auto parts = layout_.parse_changelog(key, record.time)) {
     std::string local;
     layout_.append_local(*parts, local);
     stored = copy_reader_->get(copy_.table, local);
   }
-  gathered_.add(record.key, stored ? NullableBytes{stored->value} : std::nullopt,
+  gathered_.add(key, stored ? NullableBytes{stored->value} : std::nullopt,
                 stored ? stored->time : record.time);
+}
+
+/// A changelog cannot take a version back, so it gets the value that was in force at its time. The
+/// latest version follows, since compaction keeps a key's last record.
+void ChangelogRepair::overwrite_version(std::string_view key, Timestamp time) {
+  const std::string versions = KeyLayout::versions_of(key);
+  std::string local;
+  layout_.append_local({key, millis(time)}, local);
+  const KeyRange earlier{versions, local + '\0', true};
+  const KeyRange later{local + '\0', prefix_end(versions), true};
+  const auto in_force = copy_reader_->cursor(copy_.table, earlier);
+  const bool has_value = in_force->next() && in_force->stored().time != erasure_time;
+  gathered_.add(key, has_value ? NullableBytes{in_force->stored().value} : std::nullopt, time);
+  if (const auto latest = copy_reader_->cursor(copy_.table, later); latest->next()) add(*latest);
+}
+
+void ChangelogRepair::add(const StorageCursor& entry) {
+  std::string scratch;
+  std::string key;
+  const KeyLayout::Parts parts = layout_.parse_local(entry.key(), scratch);
+  layout_.append_changelog(parts, key);
+  const auto [value, time] = entry.stored();
+  if (layout_.is_versioned() && time == erasure_time)
+    return gathered_.add(key, std::nullopt, timestamp(parts.time));
+  gathered_.add(key, value, time);
 }
 
 void ChangelogRepair::copy_from_source(InputRecord& record) {
@@ -114,16 +140,12 @@ void ChangelogRepair::copy_from_source(InputRecord& record) {
 
 void ChangelogRepair::read_copy() {
   const KeyRange rest{next_local_key_};
-  std::string scratch;
-  std::string key;
   for (const auto cursor = copy_reader_->cursor(copy_.table, rest); cursor->next();) {
     if (gathered_.bytes() >= bytes_a_step) {
       next_local_key_ = cursor->key();
       return;
     }
-    key.clear();
-    layout_.append_changelog(layout_.parse_local(cursor->key(), scratch), key);
-    gathered_.add(key, cursor->stored().value, cursor->stored().time);
+    add(*cursor);
   }
   plan_.writes_copy = false;
 }

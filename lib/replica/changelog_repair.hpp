@@ -45,6 +45,8 @@ class ChangelogRepair {
   bool gather();
   bool read(Span& span, Convert convert);
   void overwrite(InputRecord& record);
+  void overwrite_version(std::string_view key, Timestamp time);
+  void add(const StorageCursor& entry);
   void copy_from_source(InputRecord& record);
   void read_copy();
   bool send_gathered();

@@ -59,8 +59,23 @@ std::map<std::string, std::int64_t> Replica::ends() const {
   return ends;
 }
 
+void Replica::set_expiries(const CommittedTimes& times) {
+  for (const std::size_t store : stores_) {
+    const StoreSpec& spec = environment_.blueprint.stores()[store];
+    if (spec.expires()) state_->set_expiry(store, times.get(CommittedTimes::Kind::expiry, spec.name));
+  }
+}
+
+bool Replica::awaits_expiry() const {
+  return std::ranges::any_of(stores_, [&](std::size_t store) {
+    return environment_.blueprint.stores()[store].expires() &&
+           state_->metadata(store).clock > millis(state_->expiry(store));
+  });
+}
+
 void Replica::measure(const LogExtents& extents, CommittedHistory committed) {
   committed_ = std::move(committed);
+  set_expiries(committed_.times());
   for (Log& log : logs_) {
     log.extent = extents.at(log.place);
     set_limit(log);
@@ -72,6 +87,7 @@ void Replica::measure(const LogExtents& extents, CommittedHistory committed) {
 
 void Replica::raise_limits(CommittedHistory committed) {
   committed_ = std::move(committed);
+  set_expiries(committed_.times());
   for (Log& log : logs_) {
     if (log.limit && log.position() >= *log.limit)
       state_->mark_caught_up(log.store, environment_.clocks.wall());
@@ -372,6 +388,7 @@ void Replica::add_committed(const Seal& seal, const ChangelogHistory& history) {
     state_->rebase(log.store, log.place.partition, log.extent.end, log.last_repaired);
   }
   if (seal.number == 0) return;
+  set_expiries(CommittedTimes{seal.positions});
   for (const auto& [store, changes] : seal.changes) state_->add(store, changes);
   for (const Log& log : logs_) {
     const std::int64_t end = history.ends.at(log.place.topic);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-
 #include <memory>
 #include <optional>
 #include <vector>
@@ -53,6 +52,8 @@ class Replica {
   [[nodiscard]] bool has_lost_place() const;
   [[nodiscard]] bool is_held_back() const;
   [[nodiscard]] bool lacks_limit() const;
+  /// Whether a store has read further than the last commit that is known lets it expire.
+  [[nodiscard]] bool awaits_expiry() const;
   [[nodiscard]] bool is_repairing() const;
   [[nodiscard]] bool has_reached_ends() const;
   /// Throws BrokenInvariant if the copy is not the committed state.
@@ -93,6 +94,7 @@ class Replica {
   [[nodiscard]] std::optional<std::string> why_lost(const Log& log) const;
   [[nodiscard]] bool holds_commit(const Log& log) const;
   void set_limit(Log& log) const;
+  void set_expiries(const CommittedTimes& times);
   void check(Log& log);
   void rebuild(std::size_t store, std::string_view why);
   void start_reading(Log& log, bool is_restoring);

@@ -74,6 +74,8 @@ TaskReplica::Step TaskReplica::step(bool has_queries) {
   } else if (is_following && !config.exactly_once() && replica_.lacks_limit()) {
     // The last commit was another guarantee's or an older release's, or did not know the store.
     ask_for_last_commit(2s);
+  } else if (is_following && replica_.awaits_expiry()) {
+    ask_for_last_commit(1s);
   }
   const bool is_clean = !replica_.state().is_dirty();
   const Instant due = replica_.flush_due();

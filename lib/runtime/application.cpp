@@ -26,7 +26,7 @@ Partitioning ApplicationCore::start_up() {
     changelogs += tasks * (part.stores.size() + part.global_stores.size());
   }
   kafka.clients->open_consumers(inputs, changelogs);
-  if (kafka.until == Until::end_of_input) kafka.input_ends = capture_input_ends(kafka);
+  if (kafka.until != Until::stopped) kafka.input_ends = capture_input_ends(kafka);
   return partitioning;
 }
 

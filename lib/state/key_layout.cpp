@@ -11,7 +11,7 @@
 namespace weir::detail {
 namespace {
 
-constexpr std::array kinds{"key-value", "window", "session", "timer"};
+constexpr std::array kinds{"key-value", "window", "session", "timer", "versioned"};
 constexpr std::size_t number_size = 8;
 constexpr std::size_t terminator_size = 2;
 
@@ -75,8 +75,9 @@ StoreKey KeyLayout::store_key(const Parts& parts) const {
 void KeyLayout::append_local(const Parts& parts, std::string& out) const {
   if (!is_segmented()) {
     if (kind_ == StoreKind::timer) append_big_endian(parts.time, out);
-    out.append(parts.key);
-    return;
+    if (!is_versioned()) return void(out.append(parts.key));
+    append_escaped(parts.key, out);
+    return append_big_endian(parts.time, out);
   }
   const std::size_t start = out.size();
   if (parts.key.find('\0') == std::string_view::npos) {
@@ -95,6 +96,11 @@ void KeyLayout::append_local(const Parts& parts, std::string& out) const {
 KeyLayout::Parts KeyLayout::parse_local(std::string_view local, std::string& scratch) const {
   if (is_plain()) return {local};
   if (kind_ == StoreKind::timer) return {local.substr(number_size), number_at(local, 0)};
+  if (is_versioned()) {
+    const std::string_view versions = without_time(local);
+    return {unescape(versions.substr(0, versions.size() - terminator_size), scratch),
+            number_at(local, versions.size())};
+  }
   const std::size_t suffix = local.size() - (2 * number_size);
   return {unescape(local.substr(number_size, suffix - terminator_size - number_size), scratch),
           number_at(local, suffix), number_at(local, suffix + number_size)};
@@ -102,12 +108,14 @@ KeyLayout::Parts KeyLayout::parse_local(std::string_view local, std::string& scr
 
 void KeyLayout::append_changelog(const Parts& parts, std::string& out) const {
   out.append(parts.key);
-  if (!is_plain()) append_big_endian(parts.time, out);
+  if (!is_plain() && !is_versioned()) append_big_endian(parts.time, out);
   if (kind_ == StoreKind::window) append_big_endian(static_cast<std::int32_t>(parts.extra), out);
   if (kind_ == StoreKind::session) append_big_endian(parts.extra, out);
 }
 
-std::optional<KeyLayout::Parts> KeyLayout::parse_changelog(std::string_view key) const {
+std::optional<KeyLayout::Parts> KeyLayout::parse_changelog(std::string_view key,
+                                                           Timestamp time) const {
+  if (is_versioned()) return Parts{key, millis(time)};
   constexpr std::array<std::size_t, 4> suffix_sizes{0, 12, 16, 8};
   const std::size_t suffix_size = suffix_sizes.at(static_cast<std::size_t>(kind_));
   if (key.size() < suffix_size) return std::nullopt;
@@ -118,6 +126,16 @@ std::optional<KeyLayout::Parts> KeyLayout::parse_changelog(std::string_view key)
   if (kind_ == StoreKind::session) parts.extra = number_at(key, extra_at);
   if (parts.time < 0) return std::nullopt;
   return parts;
+}
+
+std::string KeyLayout::versions_of(std::string_view key) {
+  std::string prefix;
+  append_escaped(key, prefix);
+  return prefix;
+}
+
+std::string_view KeyLayout::without_time(std::string_view local) {
+  return local.substr(0, local.size() - number_size);
 }
 
 std::int64_t KeyLayout::segment_of_local(std::string_view local) { return number_at(local, 0); }

@@ -9,14 +9,18 @@
 
 namespace weir::detail {
 
+/// A version that erases its key must be kept too, so it is an empty entry with this time.
+inline constexpr Timestamp erasure_time = no_time;
+
 /// Converts between a store's keys, its changelog's (Kafka Streams' forms) and its local ones.
 ///
 /// Windows and sessions lie locally in segments of time, each ordered by key. So one key's windows
-/// take a few seeks, and expiry cuts whole segments off the front. Timers lie by time.
+/// take a few seeks, and expiry cuts whole segments off the front. Timers lie by time, and
+/// versions by key and then time.
 class KeyLayout {
  public:
-  /// A key taken apart. `time` is a window's start, a session's end or a timer's time; `extra` is a
-  /// window's sequence number or a session's start.
+  /// A key taken apart. `time` is a window's start, a session's end, or a timer's or a version's
+  /// time; `extra` is a window's sequence number or a session's start.
   struct Parts {
     std::string_view key;
     std::int64_t time = 0;
@@ -29,6 +33,7 @@ class KeyLayout {
 
   /// Whether all three forms of a key are the same bytes.
   [[nodiscard]] bool is_plain() const { return kind_ == StoreKind::key_value; }
+  [[nodiscard]] bool is_versioned() const { return kind_ == StoreKind::versioned; }
   [[nodiscard]] bool is_segmented() const { return segment_width_ > 0; }
   /// Differs between two stores whose local keys do.
   [[nodiscard]] std::string signature() const;
@@ -40,7 +45,11 @@ class KeyLayout {
   [[nodiscard]] Parts parse_local(std::string_view local, std::string& scratch) const;
   void append_changelog(const Parts& parts, std::string& out) const;
   /// Empty if the bytes are no key of such a store.
-  [[nodiscard]] std::optional<Parts> parse_changelog(std::string_view key) const;
+  [[nodiscard]] std::optional<Parts> parse_changelog(std::string_view key, Timestamp time) const;
+
+  /// What the local keys of one key's versions start with.
+  [[nodiscard]] static std::string versions_of(std::string_view key);
+  [[nodiscard]] static std::string_view without_time(std::string_view local);
 
   [[nodiscard]] std::int64_t segment_of(std::int64_t time) const { return time / segment_width_; }
   [[nodiscard]] static std::int64_t segment_of_local(std::string_view local);

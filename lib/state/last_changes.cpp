@@ -14,11 +14,12 @@ Changes with_local_keys(const RecordBuffer& batch, const KeyLayout& layout, std:
   std::string local;
   for (std::size_t i = 0; i < batch.size(); ++i) {
     const auto [key, value, time] = batch[i];
-    const auto parts = layout.parse_changelog(key.value_or(""));
+    const auto parts = layout.parse_changelog(key.value_or(""), time);
     if (!parts || (layout.is_segmented() && parts->time < layout.earliest_live(clock))) continue;
     local.clear();
     layout.append_local(*parts, local);
-    live->add(local, value, time);
+    const bool is_erasure = layout.is_versioned() && !value;
+    live->add(local, is_erasure ? "" : value, is_erasure ? erasure_time : time);
   }
   return live;
 }
@@ -33,11 +34,13 @@ void for_each_record(const std::vector<Changes>& batches, const auto& visit) {
 
 }  // namespace
 
-LastChanges::LastChanges(std::vector<Changes> batches, const KeyLayout& layout, std::int64_t clock)
+LastChanges::LastChanges(std::vector<Changes> batches, const KeyLayout& layout, std::int64_t clock,
+                         Changes local)
     : batches_{std::move(batches)} {
   if (!layout.is_plain()) {
     for (Changes& batch : batches_) batch = with_local_keys(*batch, layout, clock);
   }
+  if (local) batches_.push_back(std::move(local));
   list_keys();
   // The latest change of a key comes first, and is the one that stays.
   std::ranges::reverse(order_);

@@ -19,8 +19,9 @@ using Changes = std::shared_ptr<const RecordBuffer>;
 class LastChanges {
  public:
   LastChanges() = default;
-  /// Windows that have expired at `clock` are left out.
-  LastChanges(std::vector<Changes> batches, const KeyLayout& layout, std::int64_t clock);
+  /// Windows that have expired at `clock` are left out. `local` comes last, and has local keys.
+  LastChanges(std::vector<Changes> batches, const KeyLayout& layout, std::int64_t clock,
+              Changes local = nullptr);
 
   [[nodiscard]] std::size_t size() const { return order_.size(); }
   /// The change at `index`, in a walk that will soon want those after it. Its key is never null.

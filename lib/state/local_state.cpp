@@ -57,7 +57,7 @@ void LocalState::add(std::size_t store, Changes changes) {
   const StoreSpec& spec = blueprint_.stores()[store];
   for (std::size_t i = 0; !copy.layout.is_plain() && i < changes->size(); ++i) {
     const std::string_view key = (*changes)[i].key.value_or("");
-    const auto parts = copy.layout.parse_changelog(key);
+    const auto parts = copy.layout.parse_changelog(key, (*changes)[i].time);
     if (!parts) {
       throw Error{fmt::format("{} holds the key {}, which no store like '{}' writes",
                               blueprint_.changelog(store), in_quotes(key), spec.name)};
@@ -109,6 +109,7 @@ void LocalState::reset(std::size_t store) {
   *copy.metadata = {copy.layout.signature()};
   copy.gathered.clear();
   copy.expired_offset = 0;
+  copy.flushed_clock = -1;
   copy.is_reset = is_dirty_ = is_unanchored_ = true;
 }
 
@@ -139,8 +140,9 @@ bool LocalState::flush() {
   for (auto& [store, copy] : copies_) {
     copy.gathered.clear();
     copy.is_reset = false;
+    copy.flushed_clock = copy.clock();
     auto& marks = copy.metadata->trim_marks;
-    const std::int64_t earliest = copy.layout.earliest_live(copy.metadata->clock);
+    const std::int64_t earliest = copy.layout.earliest_live(copy.clock());
     const auto live =
         std::ranges::find_if(marks, [&](const TrimMark& mark) { return mark.clock >= earliest; });
     if (live == marks.begin()) continue;
@@ -155,20 +157,30 @@ bool LocalState::flush() {
 bool LocalState::write(bool on_disk) {
   std::vector<TableWrite> tables;
   LocalMetadata durable = metadata_;
-  for (const auto& [store, copy] : copies_) {
+  for (auto& [store, copy] : copies_) {
     if (copy.is_on_disk != on_disk) {
       durable.stores.erase(blueprint_.stores()[store].name);
       continue;
     }
-    const std::int64_t clock = copy.metadata->clock;
     tables.resize(std::max(tables.size(), copy.table + 1));
-    tables[copy.table] = {
-        copy.is_reset, {copy.gathered, copy.layout, clock}, copy.layout.expired_below(clock)};
+    tables[copy.table] = {copy.is_reset,
+                          {copy.gathered, copy.layout, copy.clock(), sweep_versions(store, copy)},
+                          copy.layout.expired_below(copy.clock())};
   }
   const Atomicity atomicity =
       is_only_whole_ || is_unanchored_ ? Atomicity::all_or_nothing : Atomicity::metadata_last;
   return on_disk ? disk_->write(tables, encode(durable), atomicity)
                  : memory_->write(tables, {}, atomicity);
+}
+
+/// Looks at a little more than is written, so the walk keeps up with the store's growth.
+Changes LocalState::sweep_versions(std::size_t store, Copy& copy) {
+  if (!copy.layout.is_versioned() || copy.flushed_clock < 0) return nullptr;
+  std::size_t count = 256;
+  for (const Changes& changes : copy.gathered) count += 2 * changes->size();
+  const Duration history = blueprint_.stores()[store].windows.retention;
+  return copy.sweep.next(*(copy.is_on_disk ? disk_ : memory_)->reader(), copy.table,
+                         timestamp(copy.flushed_clock) - history, count);
 }
 
 std::optional<std::int64_t> LocalState::position(std::size_t store, std::int32_t partition) const {
@@ -182,7 +194,7 @@ StoreBases LocalState::bases() const {
   StoreBases bases;
   for (const auto& [store, copy] : copies_) {
     bases[store] = {copy.is_on_disk ? disk_ : memory_, copy.table, copy.metadata->clock,
-                    copy.metadata->sequence};
+                    copy.metadata->sequence, copy.expiry};
   }
   return bases;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <map>
@@ -7,11 +8,13 @@
 #include <optional>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "base/log.hpp"
 #include "base/record_buffer.hpp"
 #include "state/key_layout.hpp"
 #include "state/lmdb_storage.hpp"
 #include "state/local_metadata.hpp"
+#include "state/version_sweep.hpp"
 #include "topology/blueprint.hpp"
 
 namespace weir::detail {
@@ -22,6 +25,7 @@ struct StoreBase {
   std::size_t table = 0;
   std::int64_t clock = -1;
   std::int32_t sequence = 0;
+  Timestamp expiry = no_time;
 };
 
 /// By the store's index in the topology.
@@ -47,6 +51,9 @@ class LocalState {
   void add(std::size_t store, Changes changes);
   /// Says that all of a changelog partition before `offset` has been added.
   void advance(std::size_t store, std::int32_t partition, std::int64_t offset);
+  /// How far a commit has let the store's clock go. Until this is called, nothing expires.
+  void set_expiry(std::size_t store, Timestamp expiry) { copies_.at(store).expiry = expiry; }
+  [[nodiscard]] Timestamp expiry(std::size_t store) const { return copies_.at(store).expiry; }
   void set_last_record(std::size_t store, std::int32_t partition, Fingerprint last);
   void mark_caught_up(std::size_t store, Timestamp now);
   /// Empties a store, so that it can be restored from the start.
@@ -91,9 +98,16 @@ class LocalState {
     std::vector<Changes> gathered = {};
     bool is_reset = false;
     std::int64_t expired_offset = 0;
+    Timestamp expiry = no_time;
+    /// The clock as of the last flush.
+    std::int64_t flushed_clock = -1;
+    VersionSweep sweep = {};
+
+    [[nodiscard]] std::int64_t clock() const { return std::min(metadata->clock, millis(expiry)); }
   };
 
   bool write(bool on_disk);
+  Changes sweep_versions(std::size_t store, Copy& copy);
 
   const Blueprint& blueprint_;
   std::map<std::size_t, Copy> copies_;

@@ -88,6 +88,31 @@ class EntryScan : public StoreScan {
   CacheEntry* entry_ = nullptr;
 };
 
+/// Each key's latest version, unless that is an erasure.
+class LatestVersions final : public RangeScan {
+ public:
+  LatestVersions(const ScanSource& source, const KeyRange& keys)
+      : RangeScan{source}, rest_{KeyLayout::versions_of(keys.from), {}, keys.reverse} {
+    if (keys.to) rest_.to = KeyLayout::versions_of(*keys.to);
+  }
+
+ protected:
+  bool step() override {
+    for (;;) {
+      CacheScan next{source().cache, rest_};
+      if (!next.next()) return false;
+      const std::string first{KeyLayout::without_time(next.key())};
+      const std::string end = prefix_end(first).value_or("");
+      rest_.reverse ? void(rest_.to = first) : void(rest_.from = end);
+      open({first, end, true});
+      if (RangeScan::step() && time() != erasure_time) return true;
+    }
+  }
+
+ private:
+  KeyRange rest_;
+};
+
 /// The segments that overlap a span of time, one after another.
 class Segments {
  public:
@@ -213,6 +238,7 @@ class ChangedScan final : public EntryScan {
 }  // namespace
 
 std::unique_ptr<Scan> make_key_scan(const ScanSource& source, KeyRange range) {
+  if (source.layout.is_versioned()) return std::make_unique<LatestVersions>(source, range);
   auto scan = std::make_unique<RangeScan>(source);
   scan->open(std::move(range));
   return scan;

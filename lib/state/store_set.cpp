@@ -18,6 +18,11 @@ StoreSet::StoreSet(const Blueprint& blueprint, const StoreBases& bases, bool ver
   }
 }
 
+void StoreSet::resume(Timestamp stream_time) {
+  environment_.stream_time = stream_time;
+  for (TaskStore* store : own_stores_) store->resume();
+}
+
 void StoreSet::expect(std::span<const InputRecord> records) const {
   if (keyed_caches_.empty()) return;
   std::array<EntryTable::Hash, most_expected> room{};

@@ -30,6 +30,8 @@ class StoreSet {
   [[nodiscard]] StoreEnvironment& environment() { return environment_; }
   [[nodiscard]] const StoreEnvironment& environment() const { return environment_; }
 
+  void resume(Timestamp stream_time);
+
   /// Most records look up their own key, so the caches can fetch that ahead of time.
   void expect(std::span<const InputRecord> records) const;
 

@@ -8,6 +8,7 @@
 #include "base/stored_data_error.hpp"
 #include "base/text.hpp"
 #include "state/cache_scan.hpp"
+#include "state/versions.hpp"
 #include "weir/detail/typed_store.hpp"
 
 namespace weir::detail {
@@ -23,14 +24,35 @@ TaskStore::TaskStore(const StoreSpec& spec, const std::string& changelog, const 
       layout_{spec},
       environment_{environment},
       cache_{spec, changelog, reader, base.table, environment.ledger},
-      clock_{base.clock},
-      clock_before_call_{base.clock},
+      highest_{base.clock},
+      highest_before_call_{base.clock},
+      highest_stored_{base.clock},
+      expiry_{base.expiry},
       sequence_{base.sequence} {}
+
+void TaskStore::resume() {
+  highest_ = std::min(highest_, millis(std::max(expiry_, environment_.stream_time)));
+  highest_before_call_ = highest_;
+}
+
+Timestamp TaskStore::expiry_now() const {
+  if (environment_.is_expiry_deferred) return expiry_;
+  // With nothing to wait for, windows that start beyond stream time move the clock too.
+  return watermark_ >= environment_.stream_time ? Timestamp::max() : std::max(expiry_, watermark_);
+}
+
+void TaskStore::raise_expiry() {
+  const Timestamp reached = std::max(environment_.stream_time, timestamp(highest_));
+  expiry_ = std::max(expiry_, std::min(reached, expiry_now()));
+}
+
+Timestamp TaskStore::history_start() const { return timestamp(clock()) - spec_.windows.retention; }
 
 Timestamp TaskStore::earliest_entry() const {
   const auto& time_to_live = spec_.options.time_to_live;
   if (!time_to_live) return Timestamp::min();
-  return saturating_add(environment_.stream_time, Duration{1} - *time_to_live);
+  return saturating_add(std::min(environment_.stream_time, expiry_now()),
+                        Duration{1} - *time_to_live);
 }
 
 bool TaskStore::is_live(const CacheEntry& entry) const {
@@ -38,7 +60,7 @@ bool TaskStore::is_live(const CacheEntry& entry) const {
 }
 
 bool TaskStore::has_expired(const KeyLayout::Parts& parts) const {
-  return layout_.is_segmented() && parts.time < layout_.earliest_live(clock_);
+  return layout_.is_segmented() && parts.time < layout_.earliest_live(clock());
 }
 
 std::string_view TaskStore::local_key(const KeyLayout::Parts& parts) {
@@ -50,6 +72,7 @@ std::string_view TaskStore::local_key(const KeyLayout::Parts& parts) {
 std::optional<std::string_view> TaskStore::key_to_read(const StoreKey& key) {
   if (layout_.is_plain()) return key.bytes;
   check_has_no_duplicates();
+  check_has_no_versions();
   const KeyLayout::Parts parts = layout_.parts_of(key);
   if (parts.time < 0 || has_expired(parts)) return std::nullopt;
   return local_key(parts);
@@ -58,21 +81,17 @@ std::optional<std::string_view> TaskStore::key_to_read(const StoreKey& key) {
 std::optional<std::string_view> TaskStore::key_to_write(const StoreKey& key) {
   check_writable();
   if (layout_.is_plain()) return key.bytes;
+  check_has_no_versions();
   check_store_time(key.window.start);
   if (key.window.end < key.window.start) throw Error{"a session cannot end before it starts"};
   KeyLayout::Parts parts = layout_.parts_of(key);
-  clock_ = std::max(clock_, parts.time);
+  highest_ = std::max(highest_, parts.time);
   if (has_expired(parts)) {
     ++environment_.expired_writes;
     return std::nullopt;
   }
   if (spec_.windows.duplicates) parts.extra = sequence_ = (sequence_ % INT32_MAX) + 1;
-  const std::string_view local = local_key(parts);
-  if (spec_.kind == StoreKind::timer) {
-    if (local < first_timer_) first_timer_ = local;
-    earliest_timer_ = std::min(earliest_timer_, key.window.start);
-  }
-  return local;
+  return local_key(parts);
 }
 
 void TaskStore::check_writable() const {
@@ -86,7 +105,33 @@ void TaskStore::check_has_no_duplicates() const {
   throw Error{fmt::format("store '{}' keeps duplicates, so use put and fetch", spec_.name)};
 }
 
+void TaskStore::check_has_no_versions() const {
+  if (!layout_.is_versioned()) return;
+  throw Error{fmt::format("store '{}' keeps versions, so this handle can only read it", spec_.name)};
+}
+
+std::optional<Timestamp> TaskStore::read_as_of(std::string_view key, Timestamp time, void* value) {
+  const auto found = read_version(cache_, key, time, time < history_start(), value);
+  if (found && value != nullptr && environment_.verify_serdes)
+    cache_.round_trip(local_key({key}), value, value);
+  return found;
+}
+
+Version TaskStore::write_version(std::string_view key, const void* value,
+                                 std::optional<Timestamp> time) {
+  check_writable();
+  const Timestamp from = time.value_or(environment_.call_time);
+  check_store_time(from);
+  if (from < history_start()) {
+    ++environment_.expired_writes;
+    return Version::expired;
+  }
+  highest_ = std::max(highest_, millis(from));
+  return add_version(cache_, key, value, from);
+}
+
 std::optional<Timestamp> TaskStore::read(const StoreKey& key, void* value) {
+  if (layout_.is_versioned()) return read_as_of(key.bytes, Timestamp::max(), value);
   const auto local = key_to_read(key);
   if (!local) return std::nullopt;
   CacheEntry& entry = cache_.load(*local);
@@ -132,6 +177,7 @@ StoreCore::Slot TaskStore::modify(const StoreKey& key) {
 
 bool TaskStore::erase(const StoreKey& key) {
   check_writable();
+  if (spec_.kind == StoreKind::timer) return timers_.cancel(key.bytes, key.window.start);
   const auto local = key_to_read(key);
   if (!local) return false;
   CacheEntry& entry = cache_.load(*local);
@@ -148,9 +194,12 @@ void TaskStore::remove(CacheEntry& entry, Timestamp time) {
 }
 
 ScanSource TaskStore::scan_source() {
-  return {cache_,           layout_,
-          earliest_entry(), layout_.earliest_live(clock_),
-          clock_,           environment_.verify_serdes};
+  return {cache_,
+          layout_,
+          earliest_entry(),
+          layout_.earliest_live(clock()),
+          std::max(highest_, highest_stored_),
+          environment_.verify_serdes};
 }
 
 std::unique_ptr<Scan> TaskStore::scan_keys(std::string from, std::optional<std::string> to,
@@ -162,7 +211,17 @@ std::unique_ptr<Scan> TaskStore::scan_windows(const WindowQuery& query) {
   return make_window_scan(scan_source(), query);
 }
 
-std::unique_ptr<Scan> TaskStore::scan_changed() { return make_changed_scan(scan_source()); }
+std::unique_ptr<Scan> TaskStore::scan_changed() {
+  check_has_no_versions();
+  return make_changed_scan(scan_source());
+}
+
+void TaskStore::set_timer(const StoreKey& timer, bool replaces_others) {
+  check_writable();
+  check_store_time(timer.window.start);
+  if (replaces_others) timers_.cancel_all(timer.bytes);
+  timers_.set(timer.bytes, timer.window.start);
+}
 
 void TaskStore::on_timer(std::function<void(const StoreKey&)> callback) {
   if (timer_callback_) throw Error{fmt::format("timer store '{}' has two callbacks", spec_.name)};
@@ -177,37 +236,27 @@ void TaskStore::decode_key(std::string_view bytes, void* key) const {
   }
 }
 
-std::optional<TaskStore::Timer> TaskStore::take_timer(Timestamp now) {
-  CacheScan scan{cache_, {first_timer_}};
-  if (!scan.next()) {
-    earliest_timer_ = Timestamp::max();
-    first_timer_ = "\xff";
-    return std::nullopt;
-  }
-  first_timer_ = scan.key();
-  const KeyLayout::Parts parts = layout_.parse_local(first_timer_, local_key_);
-  earliest_timer_ = timestamp(parts.time);
-  if (earliest_timer_ > now) return std::nullopt;
-  remove(cache_.touch(first_timer_), earliest_timer_);
+std::optional<Timers::Timer> TaskStore::take_timer(Timestamp now) {
+  auto timer = timers_.take(now);
   keep();
-  return Timer{std::string{parts.key}, earliest_timer_};
+  return timer;
 }
 
 void TaskStore::end_unit(bool is_kept) {
   is_kept ? cache_.merge_unit() : cache_.undo();
-  if (!is_kept) clock_ = clocks_before_.back();
-  clocks_before_.pop_back();
+  if (!is_kept) highest_ = highest_before_units_.back();
+  highest_before_units_.pop_back();
 }
 
 void TaskStore::keep() {
   cache_.keep();
-  clock_before_call_ = clock_;
+  highest_before_call_ = highest_;
 }
 
 void TaskStore::undo() {
   cache_.undo();
   cache_.keep();
-  clock_ = clock_before_call_;
+  highest_ = highest_before_call_;
 }
 
 /// Looks at a little more than was written, so the walk keeps up with the store's growth.
@@ -224,37 +273,49 @@ void TaskStore::remove_some_expired() {
 }
 
 Changes TaskStore::seal(std::size_t max_record_bytes) {
+  raise_expiry();
   if (spec_.options.time_to_live) remove_some_expired();
   auto changes = std::make_shared<RecordBuffer>();
-  std::string key_buffer;
-  const std::size_t count = cache_.dirty().size();
-  for (std::size_t index = 0; index < count; ++index) {
-    CacheEntry* entry = &cache_.walk_dirty(index);
-    const KeyLayout::Parts parts = layout_.parse_local(entry->key(), local_key_);
-    std::string_view key = parts.key;
-    if (!layout_.is_plain()) {
-      key_buffer.clear();
-      layout_.append_changelog(parts, key_buffer);
-      key = key_buffer;
-    }
-    NullableBytes value;
-    try {
-      if (entry->is_present()) value = cache_.encode(cache_.value(*entry));
-    } catch (const std::exception& error) {
-      throw Error{fmt::format("store '{}' cannot encode the value of key {}: {}", spec_.name,
-                              in_quotes(parts.key), error.what())};
-    }
-    if (spec_.options.logged && key.size() + size_of(value) + record_overhead > max_record_bytes) {
-      throw Error{fmt::format(
-          "store '{}': key {} has a value of {} bytes, too large for a changelog record of at most "
-          "{}; raise producer.message.max.bytes and topic.max.message.bytes, and max.message.bytes "
-          "on the changelog if it exists",
-          spec_.name, in_quotes(parts.key), size_of(value), max_record_bytes)};
-    }
-    if (value) cache_.weigh(*entry, value->size());
-    changes->add(key, value, entry->time);
+  if (layout_.is_versioned()) {
+    // Compaction keeps a key's last record, which must be its latest version.
+    std::vector<CacheEntry*> versions = cache_.dirty();
+    std::ranges::stable_sort(versions, {}, [&](const CacheEntry* version) {
+      return layout_.parse_local(version->key(), local_key_).time;
+    });
+    for (CacheEntry* version : versions) log(*version, max_record_bytes, *changes);
+    return changes;
   }
+  const std::size_t count = cache_.dirty().size();
+  for (std::size_t index = 0; index < count; ++index)
+    log(cache_.walk_dirty(index), max_record_bytes, *changes);
   return changes;
+}
+
+void TaskStore::log(CacheEntry& entry, std::size_t max_record_bytes, RecordBuffer& changes) {
+  const KeyLayout::Parts parts = layout_.parse_local(entry.key(), local_key_);
+  std::string_view key = parts.key;
+  if (!layout_.is_plain()) {
+    changelog_key_.clear();
+    layout_.append_changelog(parts, changelog_key_);
+    key = changelog_key_;
+  }
+  const bool is_erasure = layout_.is_versioned() && entry.time == erasure_time;
+  NullableBytes value;
+  try {
+    if (entry.is_present() && !is_erasure) value = cache_.encode(cache_.value(entry));
+  } catch (const std::exception& error) {
+    throw Error{fmt::format("store '{}' cannot encode the value of key {}: {}", spec_.name,
+                            in_quotes(parts.key), error.what())};
+  }
+  if (spec_.options.logged && key.size() + size_of(value) + record_overhead > max_record_bytes) {
+    throw Error{fmt::format(
+        "store '{}': key {} has a value of {} bytes, too large for a changelog record of at most "
+        "{}; raise producer.message.max.bytes and topic.max.message.bytes, and max.message.bytes "
+        "on the changelog if it exists",
+        spec_.name, in_quotes(parts.key), size_of(value), max_record_bytes)};
+  }
+  if (value) cache_.weigh(entry, value->size());
+  changes.add(key, value, is_erasure ? timestamp(parts.time) : entry.time);
 }
 
 void TaskStore::on_durable() {
@@ -262,7 +323,7 @@ void TaskStore::on_durable() {
   if (environment_.verify_serdes) {
     cache_.forget();
   } else {
-    cache_.sweep(layout_.expired_below(clock_));
+    cache_.sweep(layout_.expired_below(clock()));
   }
 }
 

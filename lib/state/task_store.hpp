@@ -8,6 +8,7 @@
 #include "state/key_layout.hpp"
 #include "state/local_state.hpp"
 #include "state/store_scans.hpp"
+#include "state/timers.hpp"
 #include "weir/detail/store_core.hpp"
 
 namespace weir::detail {
@@ -17,6 +18,8 @@ struct StoreEnvironment {
   CacheLedger ledger;
   Timestamp call_time;
   Timestamp stream_time = no_time;
+  /// While timers and punctuators are due, they find the stores as they were before time moved.
+  bool is_expiry_deferred = false;
   /// False outside the processors' calls, and in `close`.
   bool is_writable = false;
   /// Pass each value that is read through its serde, as a restart would.
@@ -27,11 +30,6 @@ struct StoreEnvironment {
 /// One task's part of one store: the rules of its kind, over a cache.
 class TaskStore final : public StoreCore {
  public:
-  struct Timer {
-    std::string key;
-    Timestamp time;
-  };
-
   TaskStore(const StoreSpec& spec, const std::string& changelog, const StoreBase& base,
             StorageReader& reader, StoreEnvironment& environment);
 
@@ -43,19 +41,35 @@ class TaskStore final : public StoreCore {
                                   bool reverse) override;
   std::unique_ptr<Scan> scan_windows(const WindowQuery& query) override;
   std::unique_ptr<Scan> scan_changed() override;
+  std::optional<Timestamp> read_as_of(std::string_view key, Timestamp time, void* value) override;
+  Version write_version(std::string_view key, const void* value,
+                        std::optional<Timestamp> time) override;
+  void set_timer(const StoreKey& timer, bool replaces_others) override;
   void on_timer(std::function<void(const StoreKey&)> callback) override;
+  [[nodiscard]] std::optional<Duration> time_to_live() const override {
+    return spec_.options.time_to_live;
+  }
   void decode_key(std::string_view bytes, void* key) const override;
 
   /// No timer is due before this.
-  [[nodiscard]] Timestamp earliest_timer() const { return earliest_timer_; }
+  [[nodiscard]] Timestamp earliest_timer() const { return timers_.earliest(); }
   /// Removes the first timer if it is due.
-  std::optional<Timer> take_timer(Timestamp now);
+  std::optional<Timers::Timer> take_timer(Timestamp now);
   [[nodiscard]] const std::function<void(const StoreKey&)>& timer_callback() const {
     return timer_callback_;
   }
 
+  /// Call it once stream time is known. Windows that no commit covers must not move the clock.
+  void resume();
+  /// The lowest watermark among the processors that use the store.
+  void set_watermark(Timestamp watermark) { watermark_ = watermark; }
+  /// For when nothing is due: what has expired by now has done so for good.
+  void raise_expiry();
+  /// How far the store's clock, or the time for a time to live, has gone for good.
+  [[nodiscard]] Timestamp expiry() const { return expiry_; }
+
   /// As StoreSet's, which sets the depth.
-  void begin_unit() { clocks_before_.push_back(clock_); }
+  void begin_unit() { highest_before_units_.push_back(highest_); }
   void end_unit(bool is_kept);
   void keep();
   void undo();
@@ -70,6 +84,9 @@ class TaskStore final : public StoreCore {
 
  private:
   [[nodiscard]] ScanSource scan_source();
+  [[nodiscard]] Timestamp expiry_now() const;
+  [[nodiscard]] std::int64_t clock() const { return std::min(highest_, millis(expiry_now())); }
+  [[nodiscard]] Timestamp history_start() const;
   [[nodiscard]] Timestamp earliest_entry() const;
   [[nodiscard]] bool is_live(const CacheEntry& entry) const;
   [[nodiscard]] bool has_expired(const KeyLayout::Parts& parts) const;
@@ -78,26 +95,30 @@ class TaskStore final : public StoreCore {
   std::optional<std::string_view> key_to_write(const StoreKey& key);
   void check_writable() const;
   void check_has_no_duplicates() const;
+  void check_has_no_versions() const;
   void* write(CacheEntry& entry);
   void remove(CacheEntry& entry, Timestamp time);
   void remove_some_expired();
+  void log(CacheEntry& entry, std::size_t max_record_bytes, RecordBuffer& changes);
 
   const StoreSpec& spec_;
   KeyLayout layout_;
   StoreEnvironment& environment_;
   Cache cache_;
   std::string local_key_;
-  std::int64_t clock_;
-  std::int64_t clock_before_call_;
-  /// At the start of each unit within the call.
-  std::vector<std::int64_t> clocks_before_;
+  std::string changelog_key_;
+  /// The highest window start, session end or version time that was written.
+  std::int64_t highest_;
+  std::int64_t highest_before_call_;
+  std::vector<std::int64_t> highest_before_units_;
+  std::int64_t highest_stored_;
+  Timestamp watermark_ = Timestamp::max();
+  Timestamp expiry_;
   std::int32_t sequence_;
   std::string expiry_cursor_;
 
   std::function<void(const StoreKey&)> timer_callback_;
-  /// No timer lies below this key, which spares a search the fired ones.
-  std::string first_timer_;
-  Timestamp earliest_timer_;
+  Timers timers_{cache_, environment_.call_time};
 };
 
 }  // namespace weir::detail

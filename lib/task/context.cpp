@@ -6,6 +6,7 @@
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "task/dataflow.hpp"
+#include "weir/detail/holds.hpp"
 #include "weir/detail/undo.hpp"
 
 namespace weir {
@@ -42,7 +43,7 @@ double& metric_named(detail::TaskCore::Numbers& metrics, std::string_view name) 
 
 Schedule Context::schedule(Duration interval, Clock clock, Punctuator callback) {
   const Timestamp first =
-      clock == Clock::stream ? Timestamp{} : detail::saturating_add(wall_time(), interval);
+      clock == Clock::wall ? detail::saturating_add(wall_time(), interval) : Timestamp{};
   return schedule(std::max(first, Timestamp{}), interval, clock, std::move(callback));
 }
 
@@ -53,8 +54,10 @@ Schedule Context::schedule(Timestamp start, Duration interval, Clock clock, Punc
   }
   if (start < Timestamp{}) throw Error{"a schedule cannot start at a negative time"};
   if (!callback) callback = [site = site_](const Tick& tick) { site->processor->punctuate(tick); };
+  detail::Schedules& schedules =
+      clock == Clock::watermark ? site_->clock().schedules : site_->core.schedules(clock);
   return detail::Access::make<Schedule>(
-      site_->core.schedules(clock).add({site_, std::move(callback), start, interval}));
+      schedules.add({site_, std::move(callback), start, interval}));
 }
 
 void Context::before_commit(std::function<void()> callback) {
@@ -86,12 +89,40 @@ void Context::drop(std::string_view reason) { site_->core.drop(reason); }
 
 void Context::drop_late(Duration lateness, std::string_view setting) {
   drop("late");
-  site_->worst_lateness = std::max(site_->worst_lateness, lateness);
-  if (!site_->lateness_warning.allows(wall_time())) return;
-  site_->core.environment.config.log.warning(
-      "'{}' in task {} drops late records, so far up to {} too late. Raise {} by at least that. In "
-      "a backfill, partitions ahead of a repartition can run as far apart as the input is long",
-      name(), site_->core.id.name(), detail::format_duration(site_->worst_lateness), setting);
+  site_->lateness.on_drop(lateness, setting);
+  detail::TaskCore& core = site_->core;
+  const ErrorAction action = core.environment.config.late_action;
+  if (action != ErrorAction::fail) site_->warn_of_lateness();
+  if (action == ErrorAction::skip || core.lateness || core.current == nullptr) return;
+  const Origin& origin = *core.current->origin;
+  core.lateness = std::make_unique<Failure>(
+      Failure{Stage::processing, site_->name(), std::string{origin.topic}, origin.partition,
+              origin.offset, std::nullopt, std::nullopt,
+              fmt::format("it is {} too late for {}; see late.record.action",
+                          detail::format_duration(lateness), setting),
+              nullptr});
+}
+
+void detail::ProcessorSite::warn_of_lateness(bool is_last_chance) {
+  const TaskEnvironment& environment = core.environment;
+  if (!lateness.should_warn(environment.wall_clock(), is_last_chance)) return;
+  environment.config.log.warning(
+      "'{}' in task {} drops late records, so far up to {} too late. Raise {} by at least that",
+      name(), core.id.name(), format_duration(lateness.worst()), lateness.setting());
+}
+
+Timestamp Context::watermark() const { return site_->clock().watermark; }
+
+void Context::hold_watermark(Timestamp time) {
+  Timestamp& hold = site_->clock().hold;
+  const Timestamp before = std::exchange(hold, time);
+  if (before != time && site_->core.is_undoable)
+    site_->core.undo_log.on_undo([&hold, before] { hold = before; });
+}
+
+bool detail::is_hold_awaited(const Context& context) {
+  const ProcessorSite& site = Access::site(context);
+  return site.core.environment.blueprint.time_graph().feeds_timed_step(site.node);
 }
 
 void Context::count(std::string_view name, double amount) {

@@ -38,6 +38,10 @@ class Dataflow {
   void init(const std::function<void(ProcessorSite&)>& after_each);
   void close();
 
+  void warn_of_lateness(bool is_last_chance) {
+    for (auto& [node, site] : sites_) site.warn_of_lateness(is_last_chance);
+  }
+
   [[nodiscard]] const Port& source(std::size_t node) const { return *sources_.at(node); }
 
   /// Runs a callback that no record caused. Throws RecordError.

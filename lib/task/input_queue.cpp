@@ -7,12 +7,14 @@
 namespace weir::detail {
 
 InputQueue::InputQueue(std::size_t node, const NodeSpec& source, const std::string& topic,
-                       std::int32_t partition, const InputPosition& start, bool has_stable_offsets)
+                       std::int32_t partition, const InputPosition& start, bool has_stable_offsets,
+                       InputWatermark watermark)
     : node_{node},
       source_{source},
       topic_{topic},
       end_{start.offset},
       partition_time_{start.metadata.partition_time},
+      watermark_{std::move(watermark)},
       key_{*source.codecs.key},
       value_{*source.codecs.value},
       origin_{topic, partition, -1, has_stable_offsets} {}
@@ -65,6 +67,7 @@ Timestamp InputQueue::extract_time(const std::function<Timestamp()>& wall_clock)
 void InputQueue::accept(Timestamp time) {
   head_.time = time;
   has_head_ = true;
+  watermark_.on_own_time(time);
 }
 
 void InputQueue::pop() {

@@ -8,6 +8,7 @@
 #include "base/records.hpp"
 #include "state/value_box.hpp"
 #include "task/commit_metadata.hpp"
+#include "task/input_watermark.hpp"
 #include "weir/detail/graph.hpp"
 
 namespace weir::detail {
@@ -17,7 +18,8 @@ namespace weir::detail {
 class InputQueue {
  public:
   InputQueue(std::size_t node, const NodeSpec& source, const std::string& topic,
-             std::int32_t partition, const InputPosition& start, bool has_stable_offsets);
+             std::int32_t partition, const InputPosition& start, bool has_stable_offsets,
+             InputWatermark watermark);
 
   void add(InputBatch batch);
   /// Says that the partition holds no further records before `offset`, only markers and gaps.
@@ -31,6 +33,19 @@ class InputQueue {
   [[nodiscard]] bool is_caught_up() const { return is_caught_up_ || is_finished_; }
   /// For an empty queue: until when the task's other inputs must wait for it.
   Timestamp wait_until(Duration max_idle, Timestamp now);
+
+  /// For an empty queue: the task's other inputs must not go past this time.
+  [[nodiscard]] Timestamp awaited_time() const {
+    const bool is_awaited = !is_finished_ && watermark_.is_backlog_coming(end_);
+    return is_awaited ? watermark_.time() : Timestamp::max();
+  }
+
+  [[nodiscard]] InputWatermark& watermark() { return watermark_; }
+  [[nodiscard]] const InputWatermark& watermark() const { return watermark_; }
+  void take_up_news() {
+    if (watermark_.has_pending_news())
+      watermark_.on_position(position(), has_head_ ? head_.time : no_time);
+  }
 
   [[nodiscard]] InputRecord& front() { return batches_.front().records[next_]; }
   [[nodiscard]] std::size_t place_in_batch() const { return next_; }
@@ -55,6 +70,9 @@ class InputQueue {
     return empty() ? end_ : batches_.front().records[next_].offset;
   }
 
+  /// The offset after all that it has been given.
+  [[nodiscard]] std::int64_t end() const { return end_; }
+
   [[nodiscard]] std::size_t node() const { return node_; }
   [[nodiscard]] const NodeSpec& source() const { return source_; }
   [[nodiscard]] const std::string& topic() const { return topic_; }
@@ -68,6 +86,7 @@ class InputQueue {
   std::size_t next_ = 0;
   std::int64_t end_;
   Timestamp partition_time_;
+  InputWatermark watermark_;
   bool is_caught_up_ = false;
   bool is_finished_ = false;
   std::optional<Timestamp> idle_since_;

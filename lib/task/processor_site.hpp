@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "task/lateness.hpp"
 #include "task/task_core.hpp"
 #include "weir/context.hpp"
 
@@ -15,13 +16,23 @@ struct ProcessorSite {
     return core.environment.blueprint.nodes()[node].name;
   }
 
+  /// Until its task has started, this takes in the holds that have been set so far.
+  NodeClock& clock() {
+    if (own_clock == nullptr || !is_initialized) {
+      own_clock = &core.watermarks.clock(node);
+      own_clock->site = this;
+    }
+    return *own_clock;
+  }
+  void warn_of_lateness(bool is_last_chance = false);
+
   TaskCore& core;
   std::size_t node;
   Context context{*this};
   std::unique_ptr<ProcessorBase> processor;
   bool is_initialized = false;
-  Throttle lateness_warning;
-  Duration worst_lateness{0};
+  NodeClock* own_clock = nullptr;
+  Lateness lateness;
 };
 
 }  // namespace weir::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -9,12 +8,15 @@
 
 namespace weir::detail {
 
+class Schedules;
+
 struct Punctuation {
   ProcessorSite* site;
   Context::Punctuator callback;
   Timestamp due;
   Duration interval;
   bool is_cancelled = false;
+  Schedules* owner = nullptr;
 };
 
 /// The punctuations on one clock.
@@ -22,7 +24,9 @@ class Schedules {
  public:
   std::shared_ptr<Punctuation> add(Punctuation punctuation);
 
-  /// Nothing is due before this.
+  /// Call it when a punctuation has been changed.
+  void review();
+  /// When the first is due.
   [[nodiscard]] Timestamp earliest() const { return earliest_; }
   /// The punctuation that has been due longest, if any, with its next call moved past `now`.
   std::shared_ptr<Punctuation> take_due(Timestamp now);

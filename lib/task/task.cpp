@@ -24,19 +24,28 @@ Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases,
            const InputPositions& start)
     : core_{std::move(environment), id, bases}, dataflow_{core_} {
   const Blueprint& blueprint = core_.environment.blueprint;
-  Timestamp& stream_time = core_.stores.environment().stream_time;
+  const CommittedTimes committed{start};
+  core_.stores.resume(committed.stream_time());
   for (const std::size_t node : blueprint.subtopology(id.subtopology).sources) {
-    const auto position = start.find(blueprint.topic(node));
-    if (position == start.end()) continue;
-    inputs_.emplace_back(
-        node, blueprint.nodes()[node], blueprint.topic(node), id.partition, position->second,
-        core_.environment.config.exactly_once() || !blueprint.is_fed_from_within(node));
-    sealed_positions_.push_back(position->second.offset);
-    stream_time = std::max(stream_time, position->second.metadata.partition_time);
+    const std::string& topic = blueprint.topic(node);
+    if (!start.contains(topic)) continue;
+    const InputQueue& input = inputs_.emplace_back(
+        node, blueprint.nodes()[node], topic, id.partition, start.at(topic),
+        core_.environment.config.exactly_once() || !blueprint.is_fed_from_within(node),
+        InputWatermark{blueprint.time_graph().source(node),
+                       committed.get(CommittedTimes::Kind::watermark, topic)});
+    core_.watermarks.add_input(node, input.watermark().time());
+    sealed_positions_.push_back(input.position());
+    sealed_watermarks_.push_back(input.watermark().time());
   }
+  core_.watermarks.resume(committed);
+  ignore_watermarks(false);
+  has_sealed_end_ = has_ended_ = committed.has(CommittedTimes::Flag::has_ended);
   core_.saved = merged_numbers(start);
+  std::erase_if(core_.saved,
+                [](const auto& number) { return number.first.starts_with(CommittedTimes::prefix); });
   quiet_since_ = core_.environment.wall_clock();
-  stream_time_when_quiet_ = stream_time;
+  stream_time_when_quiet_ = stream_time();
   try {
     init();
   } catch (...) {
@@ -54,23 +63,29 @@ void Task::init() {
   const Blueprint& blueprint = core_.environment.blueprint;
   StoreEnvironment& stores = core_.stores.environment();
   stores.call_time = std::max(stream_time(), Timestamp{});
-  stores.is_writable = true;
+  // Timers may have been left due by the last commit.
+  stores.is_writable = stores.is_expiry_deferred = true;
   std::vector<TaskStore*> unclaimed;
   for (const std::size_t store : blueprint.subtopology(core_.id.subtopology).stores) {
     if (blueprint.stores()[store].kind == StoreKind::timer) {
       unclaimed.push_back(&core_.stores.at(store));
     }
+    if (blueprint.stores()[store].expires())
+      core_.watermarks.add_store(store, core_.stores.at(store));
   }
   dataflow_.init([&](ProcessorSite& site) {
     std::erase_if(unclaimed, [&](TaskStore* store) {
-      if (store->timer_callback()) timers_.push_back({store, &site});
-      return static_cast<bool>(store->timer_callback());
+      if (!store->timer_callback()) return false;
+      store->spec().timer_clock == Clock::watermark ? site.clock().timers.push_back(store)
+                                                    : timers_.push_back({store, &site});
+      return true;
     });
   });
   if (!unclaimed.empty()) {
     throw Error{fmt::format("timer store '{}' has no callback; call on_timer in init",
                             unclaimed.front()->spec().name)};
   }
+  core_.watermarks.start();
   stores.is_writable = false;
   core_.stores.keep();
   has_unsealed_work_ = core_.stores.has_writes();
@@ -78,6 +93,7 @@ void Task::init() {
 
 void Task::close() {
   core_.stores.environment().is_writable = false;
+  dataflow_.warn_of_lateness(true);
   dataflow_.close();
 }
 
@@ -152,17 +168,23 @@ bool Task::admit(InputQueue& input) {
 InputQueue* Task::choose(Timestamp now) {
   InputQueue* earliest = nullptr;
   Timestamp wait = Timestamp::min();
+  Timestamp awaited = Timestamp::max();
+  const Duration max_idle = core_.environment.config.max_task_idle;
   for (InputQueue& input : inputs_) {
     if (!input.has_head()) prepare_head(input);
+    input.take_up_news();
     if (input.empty()) {
-      wait = std::max(wait, input.wait_until(core_.environment.config.max_task_idle, now));
+      wait = std::max(wait, input.wait_until(max_idle, now));
+      awaited = std::min(awaited, input.awaited_time());
     } else if (earliest == nullptr || input.head().time < earliest->head().time) {
       earliest = &input;
     }
   }
+  waits_for_upstream_ = earliest != nullptr && earliest->head().time > awaited &&
+                        max_idle.count() >= 0 && !ignores_watermarks_;
   const bool must_wait = earliest != nullptr && wait > now;
   input_wait_ = must_wait ? wait : Timestamp::max();
-  return must_wait ? nullptr : earliest;
+  return must_wait || waits_for_upstream_ ? nullptr : earliest;
 }
 
 std::optional<Timestamp> Task::peek(Timestamp now) {
@@ -174,16 +196,20 @@ std::optional<Timestamp> Task::peek(Timestamp now) {
 std::size_t Task::process(std::size_t limit, Timestamp now) {
   std::size_t count = 0;
   // Timers that a limit cut short come before any further record.
-  fire_due(Clock::stream, stream_time());
+  catch_up();
   while (count < limit && !is_saturated()) {
     InputQueue* input = choose(now);
     if (input == nullptr) break;
+    if (has_stream_time_inputs_) raise_to_stream_time(input->head().time);
+    if (core_.watermarks.is_used() && !catch_up()) break;
     process_head(*input);
     ++count;
-    if (earliest_due(Clock::stream) <= stream_time()) fire_due(Clock::stream, stream_time());
+    if (is_due_on_stream_time()) catch_up();
     if (core_.is_commit_requested) break;
   }
+  catch_up();
   if (count > 0) {
+    has_ended_ = false;
     quiet_since_ = now;
     stream_time_when_quiet_ = stream_time();
   }
@@ -202,8 +228,8 @@ void Task::process_head(InputQueue& input) {
   input.pop();
 }
 
-Timestamp Task::earliest_due(Clock clock) {
-  Timestamp earliest = core_.schedules(clock).earliest();
+Timestamp Task::earliest_due(Clock clock) const {
+  Timestamp earliest = (clock == Clock::wall ? core_.on_wall : core_.on_stream_time).earliest();
   for (const TimerSource& timers : timers_) {
     if (timers.store->spec().timer_clock != clock) continue;
     earliest = std::min(earliest, timers.store->earliest_timer());
@@ -211,18 +237,33 @@ Timestamp Task::earliest_due(Clock clock) {
   return earliest;
 }
 
+bool Task::is_due_on_stream_time() const {
+  const Timestamp due = earliest_due(Clock::stream);
+  return due <= stream_time() && due != Timestamp::max();
+}
+
+/// Fires all that event time has made due, and only then lets the stores expire. False if a memory
+/// limit has cut that short.
+bool Task::catch_up() {
+  bool& is_expiry_deferred = core_.stores.environment().is_expiry_deferred;
+  for (;;) {
+    const bool is_stream_time_first = is_due_on_stream_time();
+    NodeClock* due = is_stream_time_first ? nullptr : core_.watermarks.update();
+    is_expiry_deferred = is_stream_time_first || due != nullptr;
+    if (!is_expiry_deferred) break;
+    if (is_saturated()) return false;
+    due == nullptr ? fire_due(Clock::stream, stream_time()) : fire_next(*due);
+  }
+  core_.watermarks.expire_stores();
+  return true;
+}
+
 void Task::fire_due(Clock clock, Timestamp now) {
   for (bool has_fired = true; std::exchange(has_fired, false) && !is_saturated();) {
-    for (const TimerSource& timers : timers_) {
-      TaskStore& store = *timers.store;
-      while (store.spec().timer_clock == clock && store.earliest_timer() <= now &&
-             !is_saturated()) {
-        const auto timer = store.take_timer(now);
-        if (!timer) break;
+    for (const auto& [store, site] : timers_) {
+      while (store->spec().timer_clock == clock && !is_saturated() &&
+             fire_timer(*site, *store, now)) {
         has_fired = true;
-        run_callback(
-            *timers.site, timer->time,
-            [&] { store.timer_callback()({timer->key, {timer->time, timer->time}}); }, timer->key);
       }
     }
     if (core_.schedules(clock).earliest() > now || is_saturated()) continue;
@@ -233,12 +274,31 @@ void Task::fire_due(Clock clock, Timestamp now) {
   }
 }
 
+/// One call at a time, since each may let the watermarks downstream rise.
+void Task::fire_next(NodeClock& clock) {
+  for (TaskStore* store : clock.timers) {
+    if (fire_timer(*clock.site, *store, clock.watermark)) return;
+  }
+  if (const auto punctuation = clock.schedules.take_due(clock.watermark))
+    fire(*punctuation, {clock.watermark, Clock::watermark});
+}
+
+bool Task::fire_timer(ProcessorSite& site, TaskStore& store, Timestamp now) {
+  const auto timer = store.earliest_timer() <= now ? store.take_timer(now) : std::nullopt;
+  if (!timer) return false;
+  run_callback(
+      site, timer->time, [&] { store.timer_callback()({timer->key, {timer->time, timer->time}}); },
+      timer->key);
+  return true;
+}
+
 void Task::fire(const Punctuation& punctuation, Tick tick) {
   run_callback(*punctuation.site, tick.time, [&] { punctuation.callback(tick); });
 }
 
 void Task::run_callback(ProcessorSite& site, Timestamp time, const std::function<void()>& callback,
                         NullableBytes key) {
+  ++callbacks_;
   run_call({key, std::nullopt, time}, time, [&] { dataflow_.call(site, time, callback); });
 }
 
@@ -251,10 +311,16 @@ void Task::run_hooks(std::vector<Hook> hooks, Timestamp time) {
 }
 
 void Task::punctuate(Timestamp now) {
-  fire_due(Clock::stream, stream_time());
+  catch_up();
   fire_due(Clock::wall, now);
-  // A wall-clock callback may have set a timer that stream time has already passed.
-  fire_due(Clock::stream, stream_time());
+  // A wall-clock callback may have set a timer that event time has already passed.
+  catch_up();
+}
+
+bool Task::punctuate_event_time() {
+  const std::uint64_t before = callbacks_;
+  catch_up();
+  return callbacks_ > before;
 }
 
 Timestamp Task::next_wake() { return std::min(earliest_due(Clock::wall), input_wait_); }
@@ -265,21 +331,26 @@ void Task::advance_idle(Timestamp now) {
   const Timestamp time = saturating_add(stream_time_when_quiet_, now - quiet_since_);
   if (time <= stream_time()) return;
   core_.stores.environment().stream_time = time;
-  for (InputQueue& input : inputs_) input.raise_partition_time(time);
-  has_unsealed_work_ = true;
+  for (InputQueue& input : inputs_) {
+    input.raise_partition_time(time);
+    input.watermark().on_own_time(time);
+  }
+  raise_to_stream_time(time);
+  has_unsealed_work_ = core_.stores.environment().is_expiry_deferred = true;
   run_hooks(core_.on_idle, time);
-  fire_due(Clock::stream, time);
+  catch_up();
 }
 
 void Task::fire_wall_schedules() {
   const Timestamp now = core_.environment.wall_clock();
   for (const auto& punctuation : core_.schedules(Clock::wall).all()) {
-    if (!punctuation->is_cancelled) fire(*punctuation, {now, Clock::wall});
+    if (punctuation->due != Timestamp::max()) fire(*punctuation, {now, Clock::wall});
   }
 }
 
 void Task::end_input() {
   run_hooks(std::exchange(core_.at_end, {}), std::max(stream_time(), Timestamp{}));
+  has_ended_ = true;
 }
 
 OutputBatch Task::take_output() { return std::exchange(core_.output, {}); }
@@ -302,6 +373,14 @@ void Task::report(Meter& meter, const void* owner) {
   meter.set(metric::cache, task, static_cast<double>(stores().environment().ledger.bytes), owner);
   if (stream_time() != no_time) {
     meter.set(metric::stream_time, task, static_cast<double>(millis(stream_time())) / 1000, owner);
+  }
+  dataflow_.warn_of_lateness(false);
+  if (watermark() != no_time) {
+    meter.set(metric::watermark, task, static_cast<double>(millis(watermark())) / 1000, owner);
+  }
+  for (const InputQueue& input : inputs_) {
+    meter.set(metric::watermark_held_by, {{"task", core_.id.name()}, {"topic", input.topic()}},
+              &input == &slowest_input() ? 1 : 0, owner);
   }
   constexpr std::string_view help = "One of the application's own";
   for (auto& [name, amount] : core_.counters) {
@@ -329,6 +408,7 @@ Seal Task::seal(bool is_for_changelogs) {
     seal.positions[input.topic()] = {input.position(), {input.partition_time(), core_.saved}};
     sealed_positions_.push_back(input.position());
   }
+  seal_times(seal.positions);
   has_unsealed_work_ = core_.is_commit_requested = false;
   return seal;
 }

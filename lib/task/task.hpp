@@ -31,8 +31,10 @@ class Task {
   /// Processes up to `limit` records, each followed by what its time makes due, and returns how
   /// many. Stops early at a memory limit or a request for a commit.
   std::size_t process(std::size_t limit, Timestamp now);
-  /// Fires what is due on either clock, short of a memory limit.
+  /// Fires what is due on any clock, short of a memory limit.
   void punctuate(Timestamp now);
+  /// Fires what is due on stream time and on the watermarks. True if there was anything.
+  bool punctuate_event_time();
   /// Until then there is nothing to do without new input.
   [[nodiscard]] Timestamp next_wake();
 
@@ -42,6 +44,20 @@ class Task {
   /// For the end of the input: fires each wall-clock schedule once, due or not.
   void fire_wall_schedules();
   void end_input();
+  /// Whether `end_input` has come after the last record, in this task's life or an earlier one.
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+
+  void on_news(const WatermarkNews& news);
+  /// While processes run that know no watermarks, they all equal stream time.
+  void ignore_watermarks(bool is_ignored);
+  /// The input with the lowest watermark.
+  [[nodiscard]] const InputQueue& slowest_input() const;
+  [[nodiscard]] Timestamp watermark() const { return slowest_input().watermark().time(); }
+  [[nodiscard]] bool uses_watermarks() const { return core_.watermarks.is_used(); }
+  /// Whether only a survey can let it go on, or let its watermarks reach its stream time.
+  [[nodiscard]] bool awaits_news() const;
+  /// The earliest time that it may yet write to that sink of its own accord.
+  [[nodiscard]] Timestamp hold_ahead_of(std::size_t sink) const;
 
   /// At the limit, processing stops until the output is taken.
   void set_output_limit(std::size_t bytes) { output_limit_ = bytes; }
@@ -60,6 +76,12 @@ class Task {
   [[nodiscard]] bool is_commit_requested() const { return core_.is_commit_requested; }
   /// Runs the `before_commit` callbacks and freezes all work since the last seal.
   Seal seal(bool is_for_changelogs = true);
+  /// Whether its watermarks are news. If nothing else is, they can be committed with no seal.
+  [[nodiscard]] bool has_new_times() const;
+  /// Writes them into a commit of the offsets that it has reached.
+  void seal_times(InputPositions& positions);
+  /// Notes in a commit whether its offsets lie beyond the last seal.
+  void mark_claims(InputPositions& positions) const;
 
   void close();
 
@@ -74,8 +96,13 @@ class Task {
   void prepare_head(InputQueue& input);
   bool admit(InputQueue& input);
   void process_head(InputQueue& input);
-  [[nodiscard]] Timestamp earliest_due(Clock clock);
+  [[nodiscard]] Timestamp earliest_due(Clock clock) const;
+  [[nodiscard]] bool is_due_on_stream_time() const;
+  bool catch_up();
+  void raise_to_stream_time(Timestamp time);
   void fire_due(Clock clock, Timestamp now);
+  void fire_next(NodeClock& clock);
+  bool fire_timer(ProcessorSite& site, TaskStore& store, Timestamp now);
   void fire(const Punctuation& punctuation, Tick tick);
   void run_hooks(std::vector<Hook> hooks, Timestamp time);
   void run_callback(ProcessorSite& site, Timestamp time, const std::function<void()>& callback,
@@ -90,6 +117,14 @@ class Task {
   std::size_t output_limit_ = SIZE_MAX;
   Timestamp input_wait_ = Timestamp::max();
   std::vector<std::int64_t> sealed_positions_;
+  std::vector<Timestamp> sealed_watermarks_;
+  bool has_ended_ = false;
+  bool has_sealed_end_ = false;
+  bool ignores_watermarks_ = false;
+  /// Some inputs' watermarks are never behind stream time.
+  bool has_stream_time_inputs_ = false;
+  bool waits_for_upstream_ = false;
+  std::uint64_t callbacks_ = 0;
   Timestamp quiet_since_;
   Timestamp stream_time_when_quiet_;
   bool has_unsealed_work_ = false;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <functional>
 #include <string>
 #include <vector>
@@ -14,6 +13,7 @@
 #include "task/error_policy.hpp"
 #include "task/schedules.hpp"
 #include "task/undo_log.hpp"
+#include "task/watermarks.hpp"
 #include "topology/blueprint.hpp"
 #include "weir/application.hpp"
 
@@ -45,9 +45,8 @@ struct TaskCore {
         stores{environment.blueprint, bases, environment.verify_serdes},
         node_records(environment.blueprint.nodes().size()) {}
 
-  Schedules& schedules(Clock clock) {
-    return schedules_by_clock.at(static_cast<std::size_t>(clock));
-  }
+  /// Those on the watermark belong to their processors' clocks.
+  Schedules& schedules(Clock clock) { return clock == Clock::wall ? on_wall : on_stream_time; }
   [[nodiscard]] Timestamp stream_time() const { return stores.environment().stream_time; }
   void drop(std::string_view reason) { undo_log.drop(reason); }
 
@@ -56,14 +55,18 @@ struct TaskCore {
   template <class Work, class NameCulprit>
   bool run_unit(const Work& work, const NameCulprit& name_culprit) {
     if (is_undoable) undo_log.begin();
+    std::unique_ptr<Failure> outer_lateness = std::move(lateness);
     try {
       work();
     } catch (...) {
+      lateness = std::move(outer_lateness);
       const Culprit culprit = identify(std::cref(name_culprit));
       leave_out(culprit.failure, culprit.headers);
       return false;
     }
     if (is_undoable) undo_log.keep();
+    if (const auto own = std::exchange(lateness, std::move(outer_lateness)))
+      handle_late(*own, std::cref(name_culprit));
     return true;
   }
   /// Returns only if the error policy goes on without the culprit.
@@ -80,7 +83,11 @@ struct TaskCore {
   OutputBatch output;
   Totals totals;
   SavedNumbers saved;
-  std::array<Schedules, 2> schedules_by_clock;
+  Schedules on_stream_time;
+  Schedules on_wall;
+  Watermarks watermarks{environment.blueprint, stores.environment().stream_time};
+  /// Why the present unit's record is late, if `late.record.action` does more than count that.
+  std::unique_ptr<Failure> lateness;
   std::vector<Hook> before_commit;
   std::vector<Hook> at_end;
   std::vector<Hook> on_idle;
@@ -102,6 +109,7 @@ struct TaskCore {
 
   /// Call it in a catch block. Undoes the unit, and throws again what no policy covers.
   Culprit identify(const std::function<Headers(Failure&)>& name_culprit);
+  void handle_late(Failure& failure, const std::function<Headers(Failure&)>& name_culprit);
 };
 
 }  // namespace weir::detail

@@ -49,8 +49,10 @@ struct Connection {
   /// from process to process, and from one run to the next.
   Locked<decltype(cluster::Status::committed_inputs)> committed_inputs = {};
   Until until = Until::stopped;
-  /// Under `Until::end_of_input`: where the topics that others write ended at the start.
+  /// In a run to the end: where the topics that others write ended at the start.
   broker::Offsets input_ends = {};
+  /// A process of an older release is running too, so all go by stream time.
+  std::atomic<bool> ignores_watermarks = false;
   /// These two cut blocking calls short.
   std::atomic<bool> is_stop_requested = false;
   std::atomic<bool> has_stopped = false;

@@ -3,93 +3,155 @@
 #include <algorithm>
 
 namespace weir::detail {
+namespace {
 
 using namespace std::chrono_literals;
 
+constexpr Duration shortest_pause = 40ms;
+constexpr Duration longest_pause = 1s;
+
+}  // namespace
+
 LagWatcher::LagWatcher(Connection& kafka, const cluster::Supervisor& supervisor,
-                       const broker::AsyncCalls& calls, Tell tell)
+                       const broker::AsyncCalls& calls, Tasks tasks)
     : kafka_{kafka},
       supervisor_{supervisor},
       calls_{calls},
-      tell_{std::move(tell)},
+      tasks_{std::move(tasks)},
+      review_{kafka.blueprint, kafka.config.commit_interval},
       stages_{kafka.blueprint.flow_order()} {}
 
+bool LagWatcher::surveys_watermarks() const {
+  return kafka_.blueprint.time_graph().needs_surveys() && !kafka_.ignores_watermarks;
+}
+
+std::optional<Duration> LagWatcher::pause() const {
+  const Config& config = kafka_.config;
+  if (is_running_ && kafka_.until != Until::stopped) return shortest_pause;
+  std::optional<Duration> pause;
+  if (is_running_ && config.idle_advance)
+    pause = std::clamp<Duration>(*config.idle_advance / 4, 50ms, longest_pause);
+  if (!surveys_watermarks() || supervisor_.running().empty()) return pause;
+  const bool is_moving = steady_now() - review_.last_change() < config.commit_interval + 1s;
+  if (is_moving && review_.is_replaying()) return shortest_pause;
+  const bool is_pressing =
+      (is_moving && kafka_.blueprint.time_graph().has_timed_steps()) || tasks_.await_news();
+  // Without transactions the records do not wait for a commit, so the watermark has less time left.
+  const Duration usual = config.commit_interval / (config.exactly_once() ? 1 : 2);
+  return std::clamp(is_pressing ? usual : longest_pause, shortest_pause,
+                    pause.value_or(longest_pause));
+}
+
+bool LagWatcher::is_finishing() {
+  if (finishing_.empty()) return false;
+  const auto running = supervisor_.running();
+  std::erase_if(finishing_, [&](const auto& asked) {
+    return !running.contains(asked.first) || running.at(asked.first) != asked.second;
+  });
+  return !finishing_.empty();
+}
+
 Instant LagWatcher::step(bool is_running) {
-  const bool runs_to_end = kafka_.until == Until::end_of_input;
-  const auto& idle_advance = kafka_.config.idle_advance;
   is_running_ = is_running;
-  if (!is_running || (!runs_to_end && !idle_advance)) return Instant::max();
-  if (!finishing_.empty()) {
-    const auto running = supervisor_.running();
-    std::erase_if(finishing_, [&](const auto& asked) {
-      return !running.contains(asked.first) || running.at(asked.first) != asked.second;
-    });
-    if (!finishing_.empty()) return Instant::max();
-  }
-  if (!pace_.try_begin(steady_now())) return pace_.next();
-  const Duration pause =
-      runs_to_end ? 40ms : std::clamp<Duration>(idle_advance.value_or(0ms) / 4, 50ms, 1s);
+  if (!last_survey_ || is_finishing()) return Instant::max();
+  const auto wanted = pause();
+  if (!wanted) return Instant::max();
+  if (steady_now() < *last_survey_ + *wanted) return *last_survey_ + *wanted;
+  last_survey_.reset();
   calls_.run([&kafka = kafka_] { return take_survey(kafka); },
-             [this, runs_to_end, pause](const std::optional<Survey>& survey) {
-               pace_.rest_until(steady_now() + pause);
+             [this, stream_times = tasks_.stream_times(),
+              asked_at = system_now()](const std::optional<ProgressSurvey>& survey) {
+               last_survey_ = steady_now();
                if (!survey) return;
-               if (kafka_.config.idle_advance) confirm_idle(*survey);
-               if (runs_to_end && is_running_ && survey->lagging.empty()) finish_stages();
+               review_.take(*survey, steady_now());
+               on_survey(stream_times, asked_at);
              });
   return Instant::max();
 }
 
-LagWatcher::Survey LagWatcher::take_survey(Connection& kafka) {
+ProgressSurvey LagWatcher::take_survey(Connection& kafka) {
   const Blueprint& blueprint = kafka.blueprint;
-  std::map<TopicPartition, std::size_t> readers;
+  std::map<TopicPartition, std::pair<TaskId, std::size_t>> readers;
   std::vector<TopicPartition> all;
-  std::vector<TopicPartition> unbounded;
-  for (std::size_t part = 0; part < blueprint.subtopologies().size(); ++part) {
-    for (const std::size_t source : blueprint.subtopologies()[part].sources) {
+  std::vector<TopicPartition> unknown;
+  for (std::int32_t part = 0; part < std::ssize(blueprint.subtopologies()); ++part) {
+    for (const std::size_t source : blueprint.subtopology(part).sources) {
       for (TopicPartition place{blueprint.topic(source), 0};
            place.partition < kafka.topics.partitions(place.topic); ++place.partition) {
-        readers[place] = part;
+        readers[place] = {{part, place.partition}, source};
         all.push_back(place);
-        if (!kafka.input_ends.contains(place)) unbounded.push_back(place);
+        // An input that has grown beyond this run's goal is not idle.
+        if (blueprint.time_graph().needs_surveys() || !kafka.input_ends.contains(place))
+          unknown.push_back(place);
       }
     }
   }
   // Offsets first: whatever they led to has been written by then, and so is within the ends.
-  Survey survey{system_now(), {}, {}};
-  const auto committed = kafka.clients->group().committed(all, call_timeout);
-  survey.ends = kafka.clients->admin().list_offsets(unbounded, broker::Edge::end, call_timeout);
-  survey.ends.insert(kafka.input_ends.begin(), kafka.input_ends.end());
-  for (const auto& [place, part] : readers) {
-    if (!committed.contains(place) || committed.at(place).offset < survey.ends.at(place)) {
-      survey.lagging.insert(part);
-    }
+  const auto committed = kafka.clients->group().committed_so_far(all, call_timeout);
+  auto ends = kafka.clients->admin().list_offsets(unknown, broker::Edge::end, call_timeout);
+  broker::Offsets goals = kafka.input_ends;
+  goals.insert(ends.begin(), ends.end());
+  ends.insert(goals.begin(), goals.end());
+
+  ProgressSurvey survey;
+  std::map<TaskId, InputPositions> positions;
+  for (const auto& [place, reader] : readers) {
+    const auto& [task, source] = reader;
+    const auto own = committed.find(place);
+    survey[task].inputs.push_back(
+        {source, own == committed.end() ? -1 : own->second.offset, ends.at(place), goals.at(place)});
+    if (own != committed.end())
+      positions[task][place.topic].metadata = decode_commit_metadata(own->second.metadata);
   }
+  for (const auto& [task, inputs] : positions) survey[task].times = CommittedTimes{inputs};
   return survey;
 }
 
-void LagWatcher::confirm_idle(const Survey& survey) const {
-  for (const auto& [id, generation] : supervisor_.running()) {
+void LagWatcher::on_survey(const std::map<TaskId, Timestamp>& stream_times, Timestamp asked_at) {
+  if (surveys_watermarks()) {
+    for (const auto& [task, stream_time] : stream_times)
+      tasks_.tell(task, review_.news(task, stream_time));
+  }
+  if (!is_running_) return;
+  const std::set<std::size_t> lagging = review_.lagging();
+  if (kafka_.config.idle_advance) confirm_idle(lagging, asked_at);
+  if (kafka_.until == Until::stopped || !lagging.empty()) return;
+  if (!surveys_watermarks() || review_.are_watermarks_committed()) finish_stages();
+}
+
+void LagWatcher::confirm_idle(const std::set<std::size_t>& lagging, Timestamp asked_at) const {
+  for (const auto& [id, task] : review_.survey()) {
     // An empty repartition says nothing while those who write it have work left.
     const auto& upstream = kafka_.blueprint.subtopology(id.subtopology).upstream;
-    if (std::ranges::find_first_of(upstream, survey.lagging) != upstream.end()) continue;
-    InputEnds news{{}, survey.time};
-    for (const TopicPartition& place : kafka_.inputs_of(id)) {
-      if (survey.ends.contains(place)) news.ends[place.topic] = survey.ends.at(place);
-    }
-    tell_(id, std::move(news));
+    if (std::ranges::find_first_of(upstream, lagging) != upstream.end()) continue;
+    InputEnds news{{}, asked_at};
+    for (const TaskProgress::Input& input : task.inputs)
+      news.ends[kafka_.blueprint.topic(input.source)] = input.goal;
+    tasks_.tell(id, std::move(news));
   }
+}
+
+/// Windows that close for good must wait for the stages ahead of them in every process.
+bool LagWatcher::is_finished(TaskId task) const {
+  if (kafka_.until == Until::end_of_complete_input)
+    return review_.survey().at(task).times.has(CommittedTimes::Flag::has_ended);
+  return finished_.contains(task) || !supervisor_.active().contains(task);
 }
 
 /// Asks the first stage that has unfinished tasks. What they then emit is lag for the next survey.
 void LagWatcher::finish_stages() {
   const auto running = supervisor_.running();
   for (const std::int32_t stage : stages_) {
-    for (const auto& [id, generation] : running) {
-      if (id.subtopology != stage || finished_.contains(id)) continue;
-      finishing_[id] = generation;
-      tell_(id, Finish{});
+    bool is_over = true;
+    for (const auto& [id, task] : review_.survey()) {
+      if (id.subtopology != stage || is_finished(id)) continue;
+      is_over = false;
+      if (!running.contains(id)) continue;
+      finishing_[id] = running.at(id);
+      tasks_.tell(id, Finish{});
+      last_survey_ = Instant{};
     }
-    if (!finishing_.empty()) return pace_.rest_until({});
+    if (!is_over) return;
   }
   has_reached_end_ = true;
 }

@@ -2,11 +2,12 @@
 
 #include <map>
 #include <set>
+#include <variant>
 #include <vector>
 
-#include "base/pace.hpp"
 #include "broker/async_calls.hpp"
 #include "cluster/supervisor.hpp"
+#include "task/progress_review.hpp"
 #include "topics/connection.hpp"
 
 namespace weir::detail {
@@ -19,42 +20,48 @@ struct InputEnds {
 /// The input is at its end: the task is to fire its wall-clock schedules, commit, and say so.
 struct Finish {};
 
-/// The part of the coordinator that asks the broker whether any input is left, in this process or
-/// another: to run to the end, and to let time pass in idle tasks.
+/// The part of the coordinator that asks the broker how far all tasks have got, in this process or
+/// another: for the watermarks, to let time pass in idle tasks, and to run to the end.
 class LagWatcher {
  public:
-  using Tell = std::function<void(TaskId, std::variant<InputEnds, Finish>)>;
+  /// The tasks of this process.
+  struct Tasks {
+    std::function<void(TaskId, std::variant<WatermarkNews, InputEnds, Finish>)> tell;
+    std::function<std::map<TaskId, Timestamp>()> stream_times;
+    std::function<bool()> await_news;
+  };
 
   LagWatcher(Connection& kafka, const cluster::Supervisor& supervisor,
-             const broker::AsyncCalls& calls, Tell tell);
+             const broker::AsyncCalls& calls, Tasks tasks);
 
-  /// Returns when it should next be called.
+  /// `is_running` once this process runs all its tasks. Returns when it should next be called.
   Instant step(bool is_running);
   void on_finished(TaskId task) {
     finishing_.erase(task);
     finished_.insert(task);
   }
-  /// Under `Until::end_of_input`: all is processed, punctuated and committed.
+  /// In a run to the end: all is processed, punctuated and committed.
   [[nodiscard]] bool has_reached_end() const { return has_reached_end_; }
 
  private:
-  struct Survey {
-    Timestamp time;
-    broker::Offsets ends;
-    /// Sub-topologies whose committed offsets have not reached those ends.
-    std::set<std::size_t> lagging;
-  };
-
-  static Survey take_survey(Connection& kafka);
-  void confirm_idle(const Survey& survey) const;
+  [[nodiscard]] bool surveys_watermarks() const;
+  /// Between two surveys. Empty if none is needed.
+  [[nodiscard]] std::optional<Duration> pause() const;
+  [[nodiscard]] bool is_finishing();
+  static ProgressSurvey take_survey(Connection& kafka);
+  void on_survey(const std::map<TaskId, Timestamp>& stream_times, Timestamp asked_at);
+  void confirm_idle(const std::set<std::size_t>& lagging, Timestamp asked_at) const;
+  [[nodiscard]] bool is_finished(TaskId task) const;
   void finish_stages();
 
   Connection& kafka_;
   const cluster::Supervisor& supervisor_;
   const broker::AsyncCalls& calls_;
-  Tell tell_;
-  Pace pace_;
-  /// The sub-topologies, in the order in which their wall-clock schedules fire a last time.
+  Tasks tasks_;
+  ProgressReview review_;
+  /// Empty while a survey is under way.
+  std::optional<Instant> last_survey_ = Instant{};
+  /// The sub-topologies, in the order in which they finish.
   std::vector<std::int32_t> stages_;
   /// A task that starts again has lost what it was asked, with the rest of its uncommitted work.
   std::map<TaskId, Generation> finishing_;

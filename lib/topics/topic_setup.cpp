@@ -8,7 +8,6 @@
 
 #include "base/text.hpp"
 #include "commit/committed_history.hpp"
-#include "state/key_layout.hpp"
 
 namespace weir::detail {
 namespace {
@@ -153,6 +152,14 @@ broker::NewTopic coordination_topic(const Connection& kafka) {
   return {kafka.config.coordination_topic(), 1, config.replication_factor, settings};
 }
 
+Properties changelog_defaults(const StoreSpec& store) {
+  // Windows expire by event time, of which the broker's retention knows nothing: Weir trims them.
+  if (store.has_windows()) return {{"cleanup.policy", "compact,delete"}, {"retention.ms", "-1"}};
+  if (store.kind != StoreKind::versioned) return {{"cleanup.policy", "compact"}};
+  const Duration lag = store.windows.retention + 24h;
+  return {{"cleanup.policy", "compact"}, {"min.compaction.lag.ms", std::to_string(lag.count())}};
+}
+
 std::vector<broker::NewTopic> internal_topics(const Connection& kafka,
                                               const PartitionCounts& counts) {
   const Config& config = kafka.config;
@@ -173,11 +180,7 @@ std::vector<broker::NewTopic> internal_topics(const Connection& kafka,
   for (std::size_t store = 0; store < blueprint.stores().size(); ++store) {
     const StoreSpec& spec = blueprint.stores()[store];
     if (spec.global_topic || !spec.options.logged) continue;
-    // Windows expire by event time, of which the broker's retention knows nothing: Weir trims them.
-    add(blueprint.changelog(store), spec.options.changelog_settings,
-        KeyLayout{spec}.is_segmented()
-            ? Properties{{"cleanup.policy", "compact,delete"}, {"retention.ms", "-1"}}
-            : Properties{{"cleanup.policy", "compact"}});
+    add(blueprint.changelog(store), spec.options.changelog_settings, changelog_defaults(spec));
   }
   topics.push_back(coordination_topic(kafka));
   return topics;

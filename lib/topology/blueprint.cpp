@@ -57,6 +57,7 @@ Blueprint::Blueprint(const Topology& topology, const std::string& application_id
   cut_subtopologies();
   link_subtopologies();
   group_copartitioned();
+  time_graph_ = TimeGraph{*this};
 }
 
 void Blueprint::check_made_from(const Graph* graph) const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/task_id.hpp"
+#include "topology/time_graph.hpp"
 #include "weir/detail/graph.hpp"
 
 namespace weir {
@@ -68,6 +69,7 @@ class Blueprint {
   [[nodiscard]] const std::vector<std::set<std::size_t>>& copartitioned() const {
     return copartitioned_;
   }
+  [[nodiscard]] const TimeGraph& time_graph() const { return time_graph_; }
   /// Equal in two processes only if they mean the same by each task.
   [[nodiscard]] std::uint64_t hash() const;
 
@@ -88,6 +90,7 @@ class Blueprint {
   std::vector<Subtopology> subtopologies_;
   std::vector<std::size_t> global_stores_;
   std::vector<std::set<std::size_t>> copartitioned_;
+  TimeGraph time_graph_;
 };
 
 }  // namespace weir::detail

@@ -72,7 +72,8 @@ const char* name_of(NodeKind kind) {
 }
 
 const char* name_of(StoreKind kind) {
-  return std::array{"key-value", "window", "session", "timer"}.at(static_cast<std::size_t>(kind));
+  constexpr std::array names{"key-value", "window", "session", "timer", "versioned"};
+  return names.at(static_cast<std::size_t>(kind));
 }
 
 std::vector<std::pair<std::size_t, std::size_t>> arrows(const Blueprint& blueprint) {

@@ -38,6 +38,10 @@ void check_store_shape(const StoreSpec& store) {
   if (store.options.queryable && (duplicates || store.kind == StoreKind::timer)) {
     refuse("timers and stores that keep duplicates cannot be queryable");
   }
+  if (store.kind == StoreKind::versioned &&
+      (retention.count() < 0 || retention > Duration::max() / 4)) {
+    refuse("the history is negative, or too long");
+  }
   if (size.count() < 0 || retention.count() < 0) refuse("size and retention cannot be negative");
   if (retention < size) {
     refuse(fmt::format("the retention ({}) is shorter than the window size ({})",

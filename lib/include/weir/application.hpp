@@ -26,6 +26,8 @@ struct Totals {
 enum class Until {
   stopped,
   end_of_input,  ///< Process what the inputs hold now, repartitions included; commit and stop.
+  /// As `end_of_input`, and no more will come: the `at_end` callbacks close the last windows.
+  end_of_complete_input,
 };
 
 /// Runs a topology on Kafka, on threads of its own. It installs no signal handler and never exits

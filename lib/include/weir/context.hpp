@@ -22,8 +22,13 @@ class Schedule {
  public:
   Schedule() = default;
 
-  /// Final, and allowed inside the punctuator itself. Call it only from the processor's own calls.
+  // Call these only from the processor's own calls, which include the punctuator itself.
+
+  /// Final.
   void cancel();
+  /// Makes the next call due at `time`, and later ones at whole intervals from it. If that has
+  /// passed, the call comes before any record. `Timestamp::max()` suspends the punctuator.
+  void reschedule(Timestamp time);
 
  private:
   friend struct detail::Access;
@@ -44,8 +49,8 @@ class Context final {
   ~Context() = default;
 
   /// Calls `callback`, or without one `Processor::punctuate`, every `interval` (at least 1 ms).
-  /// On stream time: as soon as that is known, then at multiples of the interval. On the wall
-  /// clock: one interval from now. Calls that were missed collapse into one.
+  /// On stream time or the watermark: as soon as that is known, then at multiples of the interval.
+  /// On the wall clock: one interval from now. Calls that were missed collapse into one.
   Schedule schedule(Duration interval, Clock clock, Punctuator callback = {});
 
   /// As above, at `start` and whole intervals from it.
@@ -54,8 +59,8 @@ class Context final {
   /// Runs before each commit, at wall-clock time; what it writes is part of that commit.
   void before_commit(std::function<void()> callback);
 
-  /// Runs once, at stream time, when the input is known to be over: with `--input` and on
-  /// `TestDriver::finish`. Never on Kafka, where more may come.
+  /// Runs once, at stream time, when the input is known to be over: with `--input`, on
+  /// `TestDriver::finish`, and on Kafka only under `Until::end_of_complete_input`.
   void at_end(std::function<void()> callback);
 
   /// Runs when stream time has moved with no record, under `idle.advance.ms`.
@@ -76,6 +81,7 @@ class Context final {
   void drop(std::string_view reason);
 
   /// Counts a record as "late", and warns now and then that `setting` is too small by `lateness`.
+  /// When the present call ends, `late.record.action` deals with its record.
   void drop_late(Duration lateness, std::string_view setting = "the grace period");
 
   /// Adds to the metric `weir_app_<name>_total`. A name holds lower-case letters, digits and '_'.
@@ -91,6 +97,15 @@ class Context final {
   /// The highest record time that the task has seen, across restarts; `no_time` before the first.
   [[nodiscard]] Timestamp stream_time() const;
   [[nodiscard]] Timestamp wall_time() const;
+
+  /// The time that all of this processor's inputs have reached, through any repartitions. A record
+  /// is no further behind it than it was behind its own source partition. It never falls, and may
+  /// lie on either side of stream time; `no_time` until it is known.
+  [[nodiscard]] Timestamp watermark() const;
+  /// Says that this processor may yet forward records dated `time`, so the watermark downstream
+  /// rises no further. It replaces the last hold, and `Timestamp::max()` lifts that. A hold is not
+  /// stored: set it again in `init`. Timers and schedules on the watermark hold it by themselves.
+  void hold_watermark(Timestamp time);
 
   /// The processor's name in the topology.
   [[nodiscard]] std::string_view name() const;

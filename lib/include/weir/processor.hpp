@@ -40,6 +40,9 @@ class ProcessorBase {
 ///     void init(Context&);         // first, with the stores restored; may not forward
 ///     void punctuate(const Tick&); // for each schedule that has no callback of its own
 ///     void close();                // last; may not forward or write to stores
+///
+/// One that goes by the watermark, but has no store that expires or has timers on it, says so with
+/// `static constexpr bool goes_by_watermark = true`. Quiet tasks upstream then keep up for it.
 template <class InputKey, class InputValue>
 class Processor : public detail::ProcessorBase {
  public:

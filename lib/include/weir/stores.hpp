@@ -104,9 +104,44 @@ class KeyValueStore : public ReadOnlyStore<Key, Value> {
 /// The base for store types of your own: see `Store::as`.
 using ByteStore = KeyValueStore<std::string, std::string>;
 
-/// Values by key and window start. The store's clock is the highest start written to it; a window
-/// that starts a whole retention before that has expired. It is no longer read, and a write to it
-/// returns false and is counted as a drop.
+/// Each key's values through time. What it has of a ReadOnlyStore reads the latest versions. The
+/// history reaches back from the highest time written, or from the watermark while that lags.
+template <class Key, class Value>
+class VersionedStore : public ReadOnlyStore<Key, Value> {
+  using KeyArgument = detail::KeyArgument<Key>;
+
+ public:
+  using ReadOnlyStore<Key, Value>::get;
+  using ReadOnlyStore<Key, Value>::get_stamped;
+
+  /// The version that was in force at `as_of`. Before the history, only the latest is found.
+  [[nodiscard]] std::optional<Value> get(KeyArgument key, Timestamp as_of) const {
+    auto version = get_stamped(key, as_of);
+    return version ? std::optional<Value>{std::move(version->value)} : std::nullopt;
+  }
+  [[nodiscard]] std::optional<Stamped<Value>> get_stamped(KeyArgument key, Timestamp as_of) const {
+    Value value{};
+    const auto time = this->core().read_as_of(this->locate(key).bytes, as_of, &value);
+    if (!time) return std::nullopt;
+    return Stamped<Value>{std::move(value), *time};
+  }
+
+  /// Both hold from `time` until the key's next version, and replace one of the same time.
+  Version put(KeyArgument key, const Value& value, std::optional<Timestamp> time = {}) {
+    return this->core().write_version(this->locate(key).bytes, &value, time);
+  }
+  Version erase(KeyArgument key, std::optional<Timestamp> time = {}) {
+    return this->core().write_version(this->locate(key).bytes, nullptr, time);
+  }
+
+ private:
+  friend struct detail::Access;
+  explicit VersionedStore(detail::StoreCore& core) : ReadOnlyStore<Key, Value>{core} {}
+};
+
+/// Values by key and window start. The store's clock is the highest start written to it, or the
+/// watermark while that lags. A window that starts a whole retention before the clock has expired.
+/// It is no longer read, and a write to it returns false and is counted as a drop.
 template <class Key, class Value>
 class WindowStore {
   using KeyArgument = detail::KeyArgument<Key>;
@@ -226,7 +261,9 @@ class TimerStore {
   }
 
   /// Setting the same pair again changes nothing. A key may have many timers.
-  void set(KeyArgument key, Timestamp time) { core_->overwrite(locate(key, time)); }
+  void set(KeyArgument key, Timestamp time) { core_->set_timer(locate(key, time), false); }
+  /// Sets it in place of all others of the key. The first call reads all of the store's timers.
+  void reset(KeyArgument key, Timestamp time) { core_->set_timer(locate(key, time), true); }
   /// Whether that timer was set.
   bool cancel(KeyArgument key, Timestamp time) { return core_->erase(locate(key, time)); }
 

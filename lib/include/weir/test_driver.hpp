@@ -40,6 +40,9 @@ struct TestOptions {
   Timestamp wall_time = {};
   Settings settings = {};
   Handlers handlers = {};
+  /// Makes what is written a backlog. It is processed at the next call that is no write, with tasks
+  /// and watermarks moving at uneven speeds that follow from this number.
+  std::optional<std::uint64_t> replay_seed = {};
 };
 
 class TestDriver;

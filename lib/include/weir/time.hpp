@@ -13,8 +13,9 @@ using Timestamp = std::chrono::sys_time<Duration>;
 inline constexpr Timestamp no_time{Duration{-1}};
 
 enum class Clock {
-  stream,  ///< The highest record time that the task has seen.
-  wall,    ///< The system clock, or the manual one of a TestDriver.
+  stream,     ///< The highest record time that the task has seen.
+  wall,       ///< The system clock, or the manual one of a TestDriver.
+  watermark,  ///< The time that all inputs of the processor have reached, across repartitions.
 };
 
 /// What a punctuator is told.
@@ -47,6 +48,13 @@ struct Stamped {
   Timestamp time;
 
   friend bool operator==(const Stamped&, const Stamped&) = default;
+};
+
+/// What a write to a versioned store has become.
+enum class Version {
+  latest,
+  earlier,  ///< The key has a later one.
+  expired,  ///< It is older than the history, and was dropped.
 };
 
 /// The optional second argument of the function given to a store's `update`.

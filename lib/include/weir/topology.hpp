@@ -57,6 +57,7 @@ class Topology {
     if constexpr (fits && builds) {
       detail::NodeSpec node{detail::NodeKind::processor, std::move(name)};
       (detail::connect_argument(arguments, *inner_, node), ...);
+      node.goes_by_watermark = requires { requires P::goes_by_watermark; };
       node.build = [... arguments =
                         std::move(arguments)]([[maybe_unused]] const detail::StoreFinder& find) {
         return std::unique_ptr<detail::ProcessorBase>{
@@ -131,11 +132,22 @@ class Topology {
                                                     {Duration{0}, retention}});
   }
 
+  /// Keeps each key's values of the last `history` of event time, and always its latest.
+  template <SerdeLike KS, SerdeLike VS>
+  auto versioned_store(std::string name, const KS& key, const VS& value, Duration history,
+                       StoreOptions options = {}) {
+    return add_store<VersionedStore<Of<KS>, Of<VS>>>({std::move(name),
+                                                      detail::StoreKind::versioned,
+                                                      stored(key, value),
+                                                      std::move(options),
+                                                      {Duration{0}, history}});
+  }
+
   template <SerdeLike KS>
   auto timer_store(std::string name, const KS& key, Clock clock, StoreOptions options = {}) {
     return add_store<TimerStore<Of<KS>>>({std::move(name),
                                           detail::StoreKind::timer,
-                                          stored(key, serde::boolean),
+                                          stored(key, serde::string),
                                           std::move(options),
                                           {},
                                           clock});

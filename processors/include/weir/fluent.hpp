@@ -30,6 +30,14 @@ auto table(Topology& topology, const std::string& name, std::string topic, const
       .to_table(name, std::move(options));
 }
 
+/// As `table`, and it keeps each key's values of the last `history` of event time.
+template <SerdeLike KS, SerdeLike VS>
+auto versioned_table(Topology& topology, const std::string& name, std::string topic, const KS& key,
+                     const VS& value, Duration history, StoreOptions options = {}) {
+  return stream(topology, std::move(topic), serde::nullable(key), serde::nullable(value))
+      .to_versioned_table(name, history, std::move(options));
+}
+
 /// A table that every process holds in full, so that a join with it needs no repartition.
 template <SerdeLike KS, SerdeLike VS>
 auto global_table(Topology& topology, std::string name, std::string topic, const KS& key,

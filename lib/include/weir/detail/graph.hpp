@@ -21,16 +21,24 @@ struct Codecs {
   std::shared_ptr<const Codec> value;
 };
 
-enum class StoreKind { key_value, window, session, timer };
+enum class StoreKind { key_value, window, session, timer, versioned };
 
 struct StoreSpec {
   std::string name;
   StoreKind kind = StoreKind::key_value;
   Codecs codecs;
   StoreOptions options;
+  /// A versioned store's history is its retention.
   WindowLayout windows{};
   Clock timer_clock = Clock::stream;
   std::optional<std::string> global_topic = {};
+
+  [[nodiscard]] bool has_windows() const {
+    return kind == StoreKind::window || kind == StoreKind::session;
+  }
+  [[nodiscard]] bool expires() const {
+    return has_windows() || kind == StoreKind::versioned || options.time_to_live;
+  }
 };
 
 using StoreFinder = std::function<StoreCore&(std::size_t store)>;
@@ -60,6 +68,7 @@ struct NodeSpec {
   bool joins = false;
   /// Its input's key may have changed since that was partitioned.
   bool follows_new_key = false;
+  bool goes_by_watermark = false;
 };
 
 /// Where records come out: a source, or an Output member of a processor.

@@ -69,7 +69,17 @@ class StoreCore {
   virtual std::unique_ptr<Scan> scan_windows(const WindowQuery& query) = 0;
   virtual std::unique_ptr<Scan> scan_changed() = 0;
 
+  /// As `read`, for the version that was in force at `time`.
+  virtual std::optional<Timestamp> read_as_of(std::string_view key, Timestamp time,
+                                              void* value) = 0;
+  /// A null value erases.
+  virtual Version write_version(std::string_view key, const void* value,
+                                std::optional<Timestamp> time) = 0;
+
+  virtual void set_timer(const StoreKey& timer, bool replaces_others) = 0;
   virtual void on_timer(std::function<void(const StoreKey&)> callback) = 0;
+
+  [[nodiscard]] virtual std::optional<Duration> time_to_live() const = 0;
 
   /// The view lasts until the next key is encoded.
   template <class Key, class Argument>

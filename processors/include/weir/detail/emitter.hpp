@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -39,6 +40,8 @@ class Emitter : public stock::TableOutputs<Key, Total> {
   void note_value(const Total* total) {
     is_erased_ = total == nullptr;
     if (emit_ == Emit::each_update) assign(value_, total);
+    // The row must not be late when the commit sends it.
+    if (emit_ == Emit::at_commit) context_->hold_watermark(no_time);
   }
   void publish(const Key& key, Timestamp time, Timestamp previous_time = no_time) {
     if (emit_ == Emit::each_update) {
@@ -59,20 +62,28 @@ class Emitter : public stock::TableOutputs<Key, Total> {
     publish(key, time);
   }
 
-  /// Forwards the erasures that are held, and a scan of the store.
-  template <class Range>
-  void forward_all(Range rows) {
+  /// For a row that has not been forwarded before.
+  void forward_final(const Key& key, const Total& total, Timestamp time) {
+    value_ = total;
+    forward_alone(key, time, nullptr);
+  }
+
+  /// Forwards the erasures that are held, and the store's changed rows. `key_of` takes a stored key.
+  template <class Range, class KeyOf = std::identity>
+  void forward_changed(Range rows, const KeyOf& key_of = {}) {
+    context_->hold_watermark(Timestamp::max());
     for (auto& [bytes, row] : held()) {
       if (!row.is_due || !row.previous || !row.is_erased) continue;
       value_.reset();
       forward_alone(row.key, row.time, &row);
     }
     for (const auto& row : rows) {
-      const auto before = held().empty() ? held().end() : held().find(bytes_of(row.key()));
+      const Key& key = key_of(row.key());
+      const auto before = held().empty() ? held().end() : held().find(bytes_of(key));
       value_ = row.value();
       if (before == held().end()) {
-        forward_alone(row.key(), row.time(), nullptr);
-      } else if (forward_alone(row.key(), row.time(), &before->second)) {
+        forward_alone(key, row.time(), nullptr);
+      } else if (forward_alone(key, row.time(), &before->second)) {
         held().erase(before);
       }
     }

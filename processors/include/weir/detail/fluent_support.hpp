@@ -89,6 +89,15 @@ inline void check_spans(const std::string& name, std::initializer_list<Duration>
   }
 }
 
+/// The same store, for those who read only its latest versions.
+template <class Key, class Value>
+Store<KeyValueStore<Key, Value>> latest_of(const Store<VersionedStore<Key, Value>>& versions) {
+  using Latest = KeyValueStore<Key, Value>;
+  const auto& link = Access::inner(versions);
+  return Access::make<Store<Latest>>(StoreLink<Latest>{
+      link.graph, link.index, [](StoreCore& core) { return Access::make<Latest>(core); }});
+}
+
 /// As Kafka Streams does, sends all the windows of a key to one partition.
 template <class Key, class Value, class KeySerde>
 void sink_by_inner_key(Topology& topology, const std::string& topic, const Flow<Key, Value>& flow,

@@ -1,13 +1,19 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <string>
 
 #include "weir/context.hpp"
+#include "weir/detail/holds.hpp"
 
 namespace weir::detail {
+
+/// When the watermark leaps, a step forwards about this many rows in one call, so that commits can
+/// come between.
+inline constexpr std::size_t rows_a_call = 4096;
 
 /// Records may be dated at the end of time, so sums must not wrap.
 constexpr Timestamp plus(Timestamp time, Duration span) {
@@ -25,17 +31,64 @@ class SavedTime {
   std::int64_t* millis_ = nullptr;
 };
 
-/// The highest time that one processor has seen. As in Kafka Streams, that decides what is late,
-/// not the task's time. Unlike there, it survives restarts, and moves on under `idle.advance.ms`.
-class OwnTime : public SavedTime {
+/// The time that a stock processor goes by. As in Kafka Streams that is the highest that it has seen
+/// itself, but it is never past the watermark. It survives restarts, and moves on under
+/// `idle.advance.ms`.
+class OwnTime {
  public:
-  void init(Context& context, std::function<void()> after_idle) {
-    SavedTime::init(context, std::string{context.name()} + ":time");
-    context.on_idle([this, &context, after_idle = std::move(after_idle)] {
-      raise(context.stream_time());
-      after_idle();
+  /// Forwards what time has made due. False if it has stopped at `rows_a_call`.
+  using CatchUp = std::function<bool()>;
+
+  /// `catch_up` is for a step that holds rows back, and runs when time moves with no record. If
+  /// another step waits for those rows, this one goes by the watermark alone: otherwise a quiet task
+  /// would hold it for good.
+  void init(Context& context, CatchUp catch_up = {}) {
+    context_ = &context;
+    catch_up_ = std::move(catch_up);
+    seen_.init(context, std::string{context.name()} + ":time");
+    is_awaited_ = catch_up_ && is_hold_awaited(context);
+    context.on_idle([this] {
+      seen_.raise(context_->stream_time());
+      on_time();
     });
+    if (!catch_up_) return;
+    alarm_ = context.schedule(Duration{1}, Clock::watermark, [this](const Tick&) { on_time(); });
+    // A commit may have come between two calls that catch up.
+    set_alarm(is_awaited_ || seen_.get() != no_time ? Timestamp{} : Timestamp::max());
   }
+
+  /// Call it first for each record. The step then catches up by itself.
+  void raise(Timestamp time) {
+    seen_.raise(time);
+    watermark_ = context_->watermark();
+    if (!has_alarm_ && catch_up_ && seen_.get() > watermark_) set_alarm(watermark_ + Duration{1});
+  }
+
+  [[nodiscard]] Timestamp get() const {
+    return is_awaited_ ? watermark_ : std::min(seen_.get(), watermark_);
+  }
+
+ private:
+  void on_time() {
+    watermark_ = context_->watermark();
+    if (!catch_up_) return;
+    if (!catch_up_()) return set_alarm(Timestamp{});
+    const bool is_waiting = is_awaited_ || seen_.get() > watermark_;
+    set_alarm(is_waiting ? plus(watermark_, Duration{1}) : Timestamp::max());
+  }
+
+  void set_alarm(Timestamp time) {
+    has_alarm_ = time != Timestamp::max();
+    alarm_.reschedule(time);
+  }
+
+  Context* context_ = nullptr;
+  CatchUp catch_up_;
+  SavedTime seen_;
+  Timestamp watermark_ = no_time;
+  Schedule alarm_;
+  bool has_alarm_ = false;
+  bool is_awaited_ = false;
 };
 
 }  // namespace weir::detail

@@ -32,6 +32,25 @@ class TimeQueue {
   void set_earliest(Timestamp time) { set_mark("e", time); }
   [[nodiscard]] ByteStore::Range scan() const { return store_.range(key(earliest(), ""), "u"); }
 
+  /// Gives the time, suffix and bytes of each entry up to `until` to `use`, and erases it. False if
+  /// it has stopped at `limit` entries.
+  template <class Use>
+  bool take(Timestamp until, std::size_t limit, const Use& use) {
+    if (earliest() > until) return true;
+    for (const auto& [place, bytes] : scan()) {
+      Unpacker in = unpack(place);
+      const Timestamp time = in.time();
+      if (time > until || limit-- == 0) {
+        set_earliest(time);
+        return time > until;
+      }
+      use(time, in.rest(), std::string_view{bytes});
+      store_.erase(place);
+    }
+    set_earliest(Timestamp::max());
+    return true;
+  }
+
   [[nodiscard]] Timestamp mark(std::string_view name) const {
     const auto bytes = store_.get(name);
     return bytes ? Unpacker{*bytes}.time() : Timestamp::max();

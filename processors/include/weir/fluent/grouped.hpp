@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "weir/detail/custom_windows.hpp"
 #include "weir/detail/regroup.hpp"
 #include "weir/fluent/table.hpp"
 #include "weir/stock/aggregate.hpp"
@@ -93,17 +94,22 @@ class Grouped {
     return {input_.with_key_serde(serde), windows_};
   }
 
-  /// Takes Tumbling, Hopping, Sliding or Sessions.
+  /// Takes Tumbling, Hopping, Sliding, Sessions, a Calendar, or any other WindowKind.
   template <class Kind>
     requires std::same_as<Windows, Unit>
   [[nodiscard]] auto windowed_by(Kind windows) const {
     if constexpr (std::same_as<Kind, Tumbling>) {
-      return windowed_by(Hopping{windows.size, windows.size, windows.grace});
+      return windowed_by(Hopping{windows.size, windows.size, windows.grace, windows.offset});
+    } else if constexpr (WindowKind<Kind>) {
+      using Custom = detail::CustomWindows;
+      return detail::Access::make<Grouped<Key, Value, Custom>>(input_, Custom{windows});
     } else {
       constexpr bool fits = std::is_convertible_v<Kind, Hopping> ||
                             std::is_convertible_v<Kind, Sliding> ||
                             std::is_convertible_v<Kind, Sessions> || std::same_as<Kind, Unit>;
-      static_assert(fits, "weir: windowed_by takes Tumbling, Hopping, Sliding or Sessions");
+      static_assert(fits,
+                    "weir: windowed_by takes Tumbling, Hopping, Sliding or Sessions, or a kind with "
+                    "windows_of(Timestamp), longest() and grace");
       if constexpr (fits) {
         return detail::Access::make<Grouped<Key, Value, Kind>>(input_, windows);
       } else {
@@ -162,7 +168,7 @@ class Grouped {
   };
 
   Grouped(Stream<Key, Value> input, Windows windows)
-      : input_{std::move(input)}, windows_{windows} {}
+      : input_{std::move(input)}, windows_{std::move(windows)} {}
 
   [[nodiscard]] Topology& topology() const { return *input_.topology_; }
 
@@ -189,6 +195,18 @@ class Grouped {
                     "a record may fall in at most 100000 windows");
     return add_timed<stock::HoppingAggregate<Key, Value, Total>>(step,
                                                                  windows.size + windows.grace);
+  }
+
+  template <class Total>
+  auto add(const Step<Total>& step, const detail::CustomWindows& windows) const {
+    detail::check_spans(step.name, {windows.size, windows.grace});
+    // So that an unknown time zone, say, is refused here.
+    static_cast<void>(windows.of(Timestamp{}));
+    return add_windowed<detail::CustomAggregate<Key, Value, Total>>(
+        step, detail::CustomWindowedSerde<Group>{serde::windowed(step.key, windows.size), windows},
+        topology().window_store(step.name, step.key, step.total,
+                                {windows.size, step.retention(windows.size + windows.grace)},
+                                step.options.store));
   }
 
   template <class Total>

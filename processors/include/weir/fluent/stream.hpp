@@ -7,8 +7,10 @@
 #include <utility>
 
 #include "weir/detail/fluent_support.hpp"
+#include "weir/detail/grace_join.hpp"
 #include "weir/detail/placement_check.hpp"
 #include "weir/stock/deduplicate.hpp"
+#include "weir/stock/in_time_order.hpp"
 #include "weir/stock/lookup_join.hpp"
 #include "weir/stock/stateless.hpp"
 #include "weir/stock/stream_join.hpp"
@@ -229,7 +231,7 @@ class Stream {
         .mark_as_partitioned();
   }
 
-  /// Drops a record if one with its key and id came within that much stream time. `id` takes the
+  /// Drops a record if one with its key and id came within that much event time. `id` takes the
   /// key and the value; without it, the key alone counts.
   template <class Function = Identify>
   [[nodiscard]] Stream deduplicate(const std::string& name, Duration within,
@@ -241,6 +243,18 @@ class Stream {
     } else {
       return *this;
     }
+  }
+
+  /// Each task's records in order of time, once the watermark is `delay` past them. One that is
+  /// further behind than that is late.
+  [[nodiscard]] Stream in_time_order(const std::string& name, Duration delay) const {
+    detail::check_spans(name, {delay});
+    const Stream input = placed(name);
+    return input.like(topology_
+                          ->processor<stock::InTimeOrder<Key, Value>>(
+                              name, input.flow_, topology_->byte_store(name),
+                              Serde<Key>{key_serde(name)}, Serde<Value>{value_serde(name)}, delay)
+                          .output());
   }
 
   [[nodiscard]] Grouped<Key, Value, Unit> group_by_key() const {
@@ -265,6 +279,21 @@ class Stream {
     const auto node =
         topology_->processor<stock::ToTable<Key, Value>>(name, placed(name).flow_, rows);
     return detail::Access::make<Table<BareKey, BareValue>>(*topology_, node, key_, value_, rows);
+  }
+
+  /// As `to_table`, and it keeps each key's values of the last `history`. A stream that joins it
+  /// meets the row of each record's own time.
+  Table<BareKey, BareValue> to_versioned_table(const std::string& name, Duration history,
+                                               StoreOptions options = {}) const {
+    const auto rows =
+        topology_->versioned_store(name, detail::need(key_, "key", name),
+                                   detail::need(value_, "value", name), history, std::move(options));
+    const auto node =
+        topology_->processor<stock::ToVersionedTable<Key, Value>>(name, placed(name).flow_, rows);
+    auto table = detail::Access::make<Table<BareKey, BareValue>>(*topology_, node, key_, value_,
+                                                                 detail::latest_of(rows));
+    table.versions_ = {rows, history};
+    return table;
   }
 
   // A joiner takes the two values. A side that may have no match comes as a pointer.
@@ -296,6 +325,18 @@ class Stream {
   [[nodiscard]] auto left_join(const std::string& name, const Table<BareKey, Row>& table,
                                Function joiner) const {
     return placed(name).template join_table<JoinKind::left>(name, table, std::move(joiner));
+  }
+
+  /// As above, but each record waits until event time is `grace` past it, so its row may come later.
+  template <class Row, class Function>
+  [[nodiscard]] auto join(const std::string& name, const Table<BareKey, Row>& table, Duration grace,
+                          Function joiner) const {
+    return placed(name).template join_later<JoinKind::inner>(name, table, grace, std::move(joiner));
+  }
+  template <class Row, class Function>
+  [[nodiscard]] auto left_join(const std::string& name, const Table<BareKey, Row>& table,
+                               Duration grace, Function joiner) const {
+    return placed(name).template join_later<JoinKind::left>(name, table, grace, std::move(joiner));
   }
 
   /// With the row whose key `key_of` makes from the record's key and value. It may give none.
@@ -394,7 +435,32 @@ class Stream {
   [[nodiscard]] auto join_table(const std::string& name, const Table<BareKey, Row>& table,
                                 Function joiner) const {
     detail::check_placements(*topology_, name, flow_, table.to_stream().flow());
+    if (table.versions_) return look_up<Kind, BareKey, Row>(name, table.versions_->store, joiner);
     return look_up<Kind, BareKey, Row>(name, table.store(), std::move(joiner));
+  }
+
+  template <JoinKind Kind, class Row, class Function>
+  [[nodiscard]] auto join_later(const std::string& name, const Table<BareKey, Row>& table,
+                                Duration grace, Function function) const {
+    if constexpr (detail::check_joiner<Kind, Function, BareValue, Row>()) {
+      const auto joiner = detail::adapt_joiner<Kind, BareValue, Row>(std::move(function));
+      using Result = detail::ResultOf<decltype(joiner), const BareValue*, const Row*>;
+      using Join = detail::GraceJoin<Key, Value, Row, Result>;
+      const auto history = table.versions_ ? std::optional{table.versions_->history} : std::nullopt;
+      detail::check_spans(name, {grace});
+      detail::require(grace <= history.value_or(grace), name,
+                      "the grace is longer than the table's history");
+      detail::check_placements(*topology_, name, flow_, table.values_);
+      const typename Join::Plan plan{Kind, joiner, key_serde(name), value_serde(name), grace, history};
+      const auto add = [&](const auto& rows) {
+        return topology_->processor<Join>(name, flow_, plan, topology_->byte_store(name + "-buffer"),
+                                          rows);
+      };
+      const auto node = table.versions_ ? add(table.versions_->store) : add(table.store());
+      return keeping_key(rekeyed(node.input(table.values_, &Join::on_row).output()));
+    } else {
+      return detail::Refused{};
+    }
   }
 
   template <JoinKind Kind, class RowKey, class Row, class Handle, class Function, class... KeyOf>

@@ -42,6 +42,12 @@ class Table {
     return *rows_;
   }
 
+  /// To read its history. Throws UsageError unless it is a versioned table.
+  [[nodiscard]] const Store<VersionedStore<Key, Value>>& versions() const {
+    if (!versions_) throw UsageError{"this table has no versions; make it with to_versioned_table"};
+    return versions_->store;
+  }
+
   [[nodiscard]] Table with_value_serde(const SerdeLike auto& serde) const {
     Table copy = *this;
     copy.value_ = serde;
@@ -163,7 +169,14 @@ class Table {
  private:
   template <class, class>
   friend class Table;
+  template <class, class>
+  friend class Stream;
   friend struct detail::Access;
+
+  struct Versions {
+    Store<VersionedStore<Key, Value>> store;
+    Duration history;
+  };
 
   template <class P, class Result>
   [[nodiscard]] Table<Key, Result> derived(const Node<P>& node,
@@ -251,6 +264,7 @@ class Table {
   detail::MaybeSerde<Key> key_;
   detail::MaybeSerde<Value> value_;
   std::optional<Rows> rows_;
+  std::optional<Versions> versions_;
 };
 
 }  // namespace weir

@@ -26,7 +26,7 @@ class KeyedTotals : public Emitter<Key, Total> {
     Access::inner(*this).attach_to(totals_);
     if (this->emit() == Emit::on_close) throw UsageError{"only windows can be emitted on close"};
     if (this->emit() != Emit::at_commit) return;
-    context.before_commit([this] { this->forward_all(totals_.changed()); });
+    context.before_commit([this] { this->forward_changed(totals_.changed()); });
   }
 
   /// Whether `add` throws for that value, on a copy of the key's total.

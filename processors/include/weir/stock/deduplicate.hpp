@@ -1,16 +1,19 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <functional>
 #include <string>
 #include <utility>
 
+#include "weir/detail/big_endian.hpp"
 #include "weir/processor.hpp"
 #include "weir/stores.hpp"
 
 namespace weir::stock {
 
 /// Lets the first record with each id through, and counts the others as "duplicate". The store's
-/// time to live is how long, in stream time, an id is remembered.
+/// time to live is how long, in event time, an id is remembered.
 template <class Key, class Value>
 class Deduplicate final : public Processor<Key, Value> {
  public:
@@ -25,14 +28,41 @@ class Deduplicate final : public Processor<Key, Value> {
 
   void process(const Record<Key, Value>& record) override {
     const std::string id = identify_(record.key(), record.value());
-    if (seen_.contains(id)) return context_->drop("duplicate");
-    seen_.put(id, true, context_->stream_time());
+    const Timestamp now =
+        std::max(record.time(), std::min(context_->stream_time(), context_->watermark()));
+    const auto latest = seen_.get_stamped(id);
+    if (latest && is_repeated(id, now, latest->time)) return context_->drop("duplicate");
+    const auto [earlier, later] = std::minmax({now, latest ? latest->time : now});
+    if (latest) seen_.put(earlier_key(id, span_of(earlier)), true, earlier);
+    seen_.put(id, true, later);
     out.forward(record.key(), record.value());
   }
 
  private:
+  // While partitions are far apart, an id's uses come out of order and none may expire. The latest
+  // is kept under the id, and each other under the span of time that it lies in.
+
+  [[nodiscard]] std::int64_t span_of(Timestamp time) const {
+    return time.time_since_epoch() / within_;
+  }
+  static std::string earlier_key(const std::string& id, std::int64_t span) {
+    std::string key{"\x80"};
+    detail::append_big_endian(span, key);
+    return key += id;
+  }
+
+  [[nodiscard]] bool is_repeated(const std::string& id, Timestamp now, Timestamp latest) const {
+    const auto is_near = [&](Timestamp time) { return std::chrono::abs(now - time) < within_; };
+    if (is_near(latest) || now > latest) return is_near(latest);
+    return std::ranges::any_of(std::array{-1, 0, 1}, [&](int step) {
+      const auto earlier = seen_.get_stamped(earlier_key(id, span_of(now) + step));
+      return earlier && is_near(earlier->time);
+    });
+  }
+
   KeyValueStore<std::string, bool> seen_;
   Identify identify_;
+  Duration within_ = detail::Access::core(seen_).time_to_live().value_or(Duration::max());
   Context* context_ = nullptr;
 };
 

@@ -18,40 +18,41 @@ class HoppingAggregate final
                                        std::move(key),
                                        std::move(aggregator),
                                        emit,
-                                       {windows.grace, windows.size - Duration{1}, true}},
-        windows_{windows} {}
+                                       {windows.grace, false, true}},
+        windows_{windows} {
+    // Small and not negative, so that it can be taken from any time.
+    windows_.offset = ((windows.offset % windows.advance) + windows.advance) % windows.advance;
+    first_start_ = last_start(Timestamp{});
+  }
 
  private:
   [[nodiscard]] Timestamp last_start(Timestamp time) const {
-    return time - (time.time_since_epoch() % windows_.advance);
+    const Duration past = (time.time_since_epoch() - windows_.offset) % windows_.advance;
+    return time - (past < Duration{0} ? past + windows_.advance : past);
+  }
+  /// Of the windows that end after `time`.
+  [[nodiscard]] Timestamp first_start(Timestamp time) const {
+    return std::max(last_start(time - windows_.size + windows_.advance), first_start_);
   }
 
-  [[nodiscard]] bool may_have_windows(Timestamp from, Timestamp to) const override {
-    return from <= to && last_start(to) >= from;
+  [[nodiscard]] Timestamp first_open(Timestamp closing) const override {
+    return std::max(first_start(closing), Timestamp{});
+  }
+  [[nodiscard]] Timestamp end_of(Window stored) const override {
+    return stored.start == Timestamp{} ? first_start_ + windows_.size : stored.end;
   }
 
   void add(const Group& key, const Value& value, Timestamp time) override {
-    const Timestamp first =
-        last_start(std::max(time - windows_.size + windows_.advance, Timestamp{}));
-    for (auto step = Duration{0}; step <= time - first; step += windows_.advance) {
-      if (this->admits(first + step)) add_to(first + step, key, value);
-    }
-  }
-
-  void add_to(Timestamp start, const Group& key, const Value& value) {
-    Timestamp time;
-    const bool is_kept = this->totals().update(key, start, [&](Total& total, Update& update) {
-      this->note_previous(update.previous_time ? &total : nullptr);
-      detail::fold(this->aggregator(), total, !update.previous_time, key, value);
-      time = update.time = std::max(update.time, update.previous_time.value_or(no_time));
-      this->note_value(&total);
-    });
-    if (is_kept && this->is_listening()) {
-      this->publish({key, {start, detail::plus(start, windows_.size)}}, time);
+    for (Timestamp start = first_start(time);; start += windows_.advance) {
+      const Window window{std::max(start, Timestamp{}), detail::plus(start, windows_.size)};
+      this->add_to(window, key, value);
+      if (start > time - windows_.advance) return;
     }
   }
 
   Hopping windows_;
+  /// No time is negative, so with an offset the window that holds time 0 is cut short there.
+  Timestamp first_start_;
 };
 
 }  // namespace weir::stock

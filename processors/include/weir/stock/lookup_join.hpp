@@ -5,13 +5,15 @@
 #include <utility>
 
 #include "weir/detail/nulls.hpp"
+#include "weir/detail/row_finder.hpp"
 #include "weir/processor.hpp"
 #include "weir/stock/join.hpp"
 #include "weir/stores.hpp"
 
 namespace weir::stock {
 
-/// Joins each record with the present row of a table or a global table. Null values are dropped.
+/// Joins each record with the present row of a table or a global table, or with the row that a
+/// versioned table had at the record's time. Null values are dropped.
 template <class Key, class Value, class RowKey, class Row, class Result>
 class LookupJoin final : public Processor<Key, Value> {
  public:
@@ -21,6 +23,9 @@ class LookupJoin final : public Processor<Key, Value> {
 
   /// Without `key_of`, the record's own key is looked up.
   LookupJoin(ReadOnlyStore<RowKey, Row> rows, JoinKind kind,
+             Joiner<detail::Bare<Value>, Row, Result> joiner, KeyOf key_of = {})
+      : rows_{rows}, kind_{kind}, joiner_{std::move(joiner)}, key_of_{std::move(key_of)} {}
+  LookupJoin(VersionedStore<RowKey, Row> rows, JoinKind kind,
              Joiner<detail::Bare<Value>, Row, Result> joiner, KeyOf key_of = {})
       : rows_{rows}, kind_{kind}, joiner_{std::move(joiner)}, key_of_{std::move(key_of)} {}
 
@@ -35,13 +40,13 @@ class LookupJoin final : public Processor<Key, Value> {
       if (!key_of_) key = detail::unless_null(record.key());
     }
     if (key == nullptr && kind_ == JoinKind::inner) return context_->drop("null key");
-    const auto row = key != nullptr ? rows_.get(*key) : std::nullopt;
+    const auto row = rows_.find(key, record.time());
     if (!row && kind_ == JoinKind::inner) return;
     out.forward(record.key(), joiner_(value, detail::unless_null(row)));
   }
 
  private:
-  ReadOnlyStore<RowKey, Row> rows_;
+  detail::RowFinder<RowKey, Row> rows_;
   JoinKind kind_;
   Joiner<detail::Bare<Value>, Row, Result> joiner_;
   KeyOf key_of_;

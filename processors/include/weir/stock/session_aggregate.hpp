@@ -22,10 +22,12 @@ class SessionAggregate final
                                        std::move(key),
                                        std::move(aggregator),
                                        emit,
-                                       {windows.grace + windows.gap, Duration{0}, true, true}},
+                                       {windows.grace + windows.gap, true, true, true}},
         gap_{windows.gap} {}
 
  private:
+  [[nodiscard]] Timestamp first_open(Timestamp closing) const override { return closing; }
+
   void add(const Group& key, const Value& value, Timestamp time) override {
     Window joined{time, time};
     std::vector<std::pair<Window, Total>> parts;
@@ -35,7 +37,7 @@ class SessionAggregate final
       joined = {std::min(joined.start, session.window.start),
                 std::max(joined.end, session.window.end)};
     }
-    if (!this->admits(joined.end)) return;
+    if (!this->admits(joined)) return;
 
     std::optional<Total> total = this->aggregator().initial;
     for (const auto& part : parts) {

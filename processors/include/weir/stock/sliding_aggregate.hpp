@@ -21,7 +21,7 @@ class SlidingAggregate final
                                        std::move(key),
                                        std::move(aggregator),
                                        emit,
-                                       {windows.grace, windows.size, false}},
+                                       {windows.grace, true, false}},
         size_{windows.size} {}
 
  private:
@@ -41,9 +41,11 @@ class SlidingAggregate final
     [[nodiscard]] bool met(Timestamp start) const { return std::ranges::count(starts, start) > 0; }
   };
 
+  [[nodiscard]] Timestamp first_open(Timestamp closing) const override { return closing - size_; }
+
   // The order of the updates is that of Kafka Streams.
   void add(const Group& key, const Value& value, Timestamp time) override {
-    if (!this->admits(time)) return;
+    if (!this->admits({time, detail::plus(time, size_)})) return;
     Arrival arrival{key, value, time};
     time < Timestamp{size_} ? add_near_time_zero(arrival) : add_in_full(arrival);
   }
@@ -107,7 +109,7 @@ class SlidingAggregate final
 
   void extend(const Arrival& arrival, Timestamp start, const Total* base, Timestamp base_time,
               bool exists) {
-    if (!this->admits(start)) return;
+    if (!this->admits({start, detail::plus(start, size_)})) return;
     Stamped<Total> total{base != nullptr ? *base : Total{}, std::max(base_time, arrival.time)};
     detail::fold(this->aggregator(), total.value, base == nullptr, arrival.key, arrival.value);
     write(arrival, start, total, exists ? base : nullptr);

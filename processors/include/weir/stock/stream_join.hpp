@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -48,7 +49,14 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
   void init(Context& context) override {
     context_ = &context;
     topics_ = {detail::changelog_of(context, "-right"), detail::changelog_of(context, "-left")};
-    time_.init(context, [this] { give_up_waiting(time_.get()); });
+    if (!unmatched_) return time_.init(context);
+    time_.init(context, [this] {
+      const Timestamp earliest = unmatched_->earliest();
+      const Timestamp now = time_.get();
+      return (is_open(earliest, true, now) && is_open(earliest, false, now)) ||
+             give_up_waiting(now, detail::rows_a_call);
+    });
+    context.hold_watermark(unmatched_->earliest());
     context.at_end([this] { give_up_waiting(Timestamp::max()); });
   }
 
@@ -95,8 +103,9 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
     if (value == nullptr) return context_->drop("null value");
     if (key == nullptr) return stands_alone ? join(nullptr, time) : context_->drop("null key");
 
-    if (unmatched_ && time == time_.get() && !is_open(unmatched_->mark(next_look), IsLeft, time)) {
-      give_up_waiting(time);
+    const Timestamp now = time_.get();
+    if (unmatched_ && time >= now && !is_open(unmatched_->mark(next_look), IsLeft, now)) {
+      give_up_waiting(now);
     }
     const Timestamp last = detail::plus(time, reach(IsLeft));
     bool is_matched = false;
@@ -108,21 +117,24 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
       }
       join(&other, std::max(time, its_time));
     }
-    if (stands_alone && !is_matched && last < time_.get()) {
+    if (stands_alone && !is_matched && last < now) {
       join(nullptr, time);
     } else if (stands_alone && !is_matched) {
       std::string bytes;
       detail::pack(serde.to_bytes(*value, {topics_[IsLeft ? 1 : 0]}), bytes);
       unmatched_->append(time, suffix(IsLeft, *key), bytes);
       if (time < unmatched_->mark(next_look)) unmatched_->set_mark(next_look, time);
+      context_->hold_watermark(unmatched_->earliest());
     }
     own.put(*key, time, *value);
   }
 
   /// The next look is due when the last record that this one reaches has expired. That holds some
   /// back for up to another window, but it is when Kafka Streams emits them.
-  void give_up_waiting(Timestamp now) {
-    if (!unmatched_) return;
+  /// False if it has stopped at `limit` entries.
+  bool give_up_waiting(Timestamp now, std::size_t limit = SIZE_MAX) {
+    if (!unmatched_) return true;
+    std::size_t count = 0;
     Timestamp reached = Timestamp::max();
     Timestamp earliest = Timestamp::max();
     std::array<bool, 2> has_open{};
@@ -132,6 +144,10 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
       const bool is_left = in.number<std::uint8_t>() == 1;
       if (has_open[0] && has_open[1]) break;
       if (now == Timestamp::max() || !is_open(reached, is_left, now)) {
+        if (++count > limit) {
+          earliest = std::min(earliest, reached);
+          break;
+        }
         forward_alone(is_left, in.rest(), values, reached);
         unmatched_->store().erase(place);
         continue;
@@ -142,6 +158,8 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
     }
     unmatched_->set_mark(next_look, reached);
     unmatched_->set_earliest(earliest);
+    context_->hold_watermark(earliest);
+    return count <= limit;
   }
 
   static bool holds_several(std::string_view values) {

@@ -84,6 +84,38 @@ class ToTable final : public Processor<InputKey, InputValue>,
   Context* context_ = nullptr;
 };
 
+/// As ToTable, on a versioned store. A record that is older than its key's latest goes to `out`, but
+/// is no change of the table.
+template <class InputKey, class InputValue>
+class ToVersionedTable final
+    : public Processor<InputKey, InputValue>,
+      public TableOutputs<detail::Bare<InputKey>, detail::Bare<InputValue>> {
+ public:
+  using Rows = VersionedStore<detail::Bare<InputKey>, detail::Bare<InputValue>>;
+
+  explicit ToVersionedTable(Rows rows) : rows_{rows} {}
+
+  void init(Context& context) override {
+    context_ = &context;
+    detail::Access::inner(*this).attach_to(rows_);
+  }
+
+  void process(const Record<InputKey, InputValue>& record) override {
+    const auto* key = detail::unless_null(record.key());
+    if (key == nullptr) return context_->drop("null key");
+    const auto* value = detail::unless_null(record.value());
+    const auto previous = this->changes.is_wired() ? rows_.get(*key) : std::nullopt;
+    const Version version = value != nullptr ? rows_.put(*key, *value) : rows_.erase(*key);
+    if (version == Version::earlier) this->out.forward(*key, record.value());
+    if (version == Version::latest)
+      this->forward_row(*key, record.value(), detail::unless_null(previous), record.time());
+  }
+
+ private:
+  Rows rows_;
+  Context* context_ = nullptr;
+};
+
 /// Turns each row into another value, or into none. It keeps no state.
 template <class Key, class Value, class Result>
 class MapRows final : public Processor<Key, Change<Value>>, public TableOutputs<Key, Result> {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -17,13 +18,16 @@ namespace weir::stock {
 template <class Key, class Value>
 class Throttle final : public Processor<Key, Change<Value>>, public TableOutputs<Key, Value> {
  public:
+  static constexpr bool goes_by_watermark = true;
+
   Throttle(ByteStore buffer, Serde<Key> key, Serde<Value> value, Duration interval)
       : queue_{buffer}, key_{std::move(key)}, value_{std::move(value)}, interval_{interval} {}
 
   void init(Context& context) override {
     context_ = &context;
     topic_ = detail::changelog_of(context);
-    time_.init(context, [this] { release(time_.get() - interval_); });
+    time_.init(context, [this] { return release(time_.get() - interval_, detail::rows_a_call); });
+    context.hold_watermark(queue_.earliest());
     context.at_end([this] { release(Timestamp::max()); });
   }
 
@@ -60,15 +64,12 @@ class Throttle final : public Processor<Key, Change<Value>>, public TableOutputs
     return detail::from_stored_bytes(value_, bytes, {topic_}, context_->name(), key);
   }
 
-  void release(Timestamp until) {
-    if (queue_.earliest() > until) return;
-    for (const auto& entry : queue_.scan()) {
-      detail::Unpacker place = detail::TimeQueue::unpack(entry.key());
-      if (const Timestamp since = place.time(); since > until) return queue_.set_earliest(since);
-      forward_held(std::string{place.rest()});
-      queue_.store().erase(entry.key());
-    }
-    queue_.set_earliest(Timestamp::max());
+  bool release(Timestamp until, std::size_t limit = SIZE_MAX) {
+    const bool is_done = queue_.take(until, limit, [this](Timestamp, std::string_view key, auto) {
+      forward_held(std::string{key});
+    });
+    context_->hold_watermark(queue_.earliest());
+    return is_done;
   }
 
   void forward_held(const std::string& key_bytes) {

@@ -1,22 +1,28 @@
 #pragma once
 
+#include <concepts>
+#include <vector>
+
+#include "weir/calendar.hpp"
 #include "weir/time.hpp"
 
 // The kinds of window. `grace` is how long after its end a window still takes records.
 
 namespace weir {
 
-/// Windows that follow each other from time 0.
+/// Windows that follow each other from time `offset`.
 struct Tumbling {
   Duration size;
   Duration grace{0};
+  Duration offset{0};
 };
 
-/// Windows that overlap: one starts at each multiple of `advance`.
+/// Windows that overlap: one starts at each multiple of `advance`, plus `offset`.
 struct Hopping {
   Duration size;
   Duration advance;
   Duration grace{0};
+  Duration offset{0};
 };
 
 /// A window for each set of records that are at most `size` apart. Both ends are included.
@@ -29,6 +35,15 @@ struct Sliding {
 struct Sessions {
   Duration gap;
   Duration grace{0};
+};
+
+/// A kind of your own, or a Calendar. `windows_of` gives all windows that hold a time, ends excluded,
+/// and none may be longer than `longest`. Of two windows, the one that starts later ends no earlier.
+template <class Kind>
+concept WindowKind = std::copyable<Kind> && requires(const Kind& kind, Timestamp time) {
+  { kind.windows_of(time) } -> std::convertible_to<std::vector<Window>>;
+  { kind.longest() } -> std::convertible_to<Duration>;
+  { kind.grace } -> std::convertible_to<Duration>;
 };
 
 /// A left record at `t` meets the right ones from `t - before` to `t + after`.

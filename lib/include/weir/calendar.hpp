@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "weir/time.hpp"
+
+namespace weir {
+
+/// Windows from one local midnight to another, so a day may have 23 or 25 hours. Write this with
+/// designated initializers: it may grow at the end.
+struct Calendar {
+  enum class Period { day, week, month, year };
+
+  /// The one window that holds `time`. Throws UsageError if the system has no such zone.
+  [[nodiscard]] std::vector<Window> windows_of(Timestamp time) const;
+  /// No window is longer.
+  [[nodiscard]] Duration longest() const;
+
+  Period period = Period::day;
+  /// A name of the tz database, such as "Europe/Berlin".
+  std::string zone = "UTC";
+  Duration grace{0};
+  std::chrono::weekday first_weekday = std::chrono::Monday;
+};
+
+}  // namespace weir

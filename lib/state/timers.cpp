@@ -1,0 +1,110 @@
+#include "state/timers.hpp"
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "state/cache_scan.hpp"
+#include "weir/detail/big_endian.hpp"
+
+namespace weir::detail {
+namespace {
+
+constexpr std::size_t time_size = 8;
+constexpr Timestamp index_time = Timestamp::max();
+/// An entry with an empty key at this time says that the index is whole. No timer is this late.
+constexpr Timestamp never = index_time - Duration{1};
+constexpr std::string_view no_value{"\0", 1};
+
+Timestamp time_at(const char* bytes) { return timestamp(load_big_endian<std::int64_t>(bytes)); }
+
+}  // namespace
+
+std::string_view Timers::local_key(std::string_view key, Timestamp time) {
+  local_key_.clear();
+  append_big_endian(millis(time), local_key_);
+  return local_key_ += key;
+}
+
+void Timers::write(CacheEntry& entry, std::string_view value) {
+  cache_.will_write(entry);
+  entry.state = CacheEntry::State::present;
+  entry.time = call_time_;
+  *static_cast<std::string*>(cache_.value(entry)) = value;
+}
+
+void Timers::remove(CacheEntry& entry, Timestamp time) {
+  cache_.will_write(entry);
+  entry.state = CacheEntry::State::absent;
+  entry.time = time;
+}
+
+void Timers::set(std::string_view key, Timestamp time) {
+  if (time >= never) return;
+  const std::string_view local = local_key(key, time);
+  if (local < first_) first_ = local;
+  earliest_ = std::min(earliest_, time);
+  write(cache_.touch(local), no_value);
+  if (is_indexed()) set_listed(key, time, true);
+}
+
+bool Timers::cancel(std::string_view key, Timestamp time) {
+  if (time < Timestamp{} || time >= never) return false;
+  CacheEntry& entry = cache_.load(local_key(key, time));
+  if (!entry.is_present()) return false;
+  remove(entry, call_time_);
+  if (is_indexed()) set_listed(key, time, false);
+  return true;
+}
+
+void Timers::cancel_all(std::string_view key) {
+  if (!is_indexed()) index_all();
+  const std::string times = times_of(key);
+  for (std::size_t at = 0; at + time_size <= times.size(); at += time_size)
+    remove(cache_.touch(local_key(key, time_at(&times[at]))), call_time_);
+  if (!times.empty()) remove(cache_.touch(local_key(key, index_time)), call_time_);
+}
+
+std::optional<Timers::Timer> Timers::take(Timestamp now) {
+  CacheScan scan{cache_, {first_, std::string{local_key("", never)}}};
+  if (!scan.next()) {
+    earliest_ = Timestamp::max();
+    first_ = local_key_;
+    return std::nullopt;
+  }
+  first_ = scan.key();
+  earliest_ = time_at(first_.data());
+  if (earliest_ > now) return std::nullopt;
+  Timer timer{first_.substr(time_size), earliest_};
+  remove(cache_.touch(first_), timer.time);
+  if (is_indexed()) set_listed(timer.key, timer.time, false);
+  return timer;
+}
+
+bool Timers::is_indexed() {
+  return may_be_indexed_ = may_be_indexed_ && cache_.load(local_key("", never)).is_present();
+}
+
+void Timers::index_all() {
+  for (CacheScan scan{cache_, {first_, std::string{local_key("", never)}}}; scan.next();)
+    set_listed(std::string_view{scan.key()}.substr(time_size), time_at(scan.key().data()), true);
+  write(cache_.touch(local_key("", never)), no_value);
+  may_be_indexed_ = true;
+}
+
+std::string Timers::times_of(std::string_view key) {
+  CacheEntry& entry = cache_.load(local_key(key, index_time));
+  return entry.is_present() ? *static_cast<const std::string*>(cache_.value(entry)) : "";
+}
+
+void Timers::set_listed(std::string_view key, Timestamp time, bool is_listed) {
+  const std::string before = times_of(key);
+  std::string times;
+  for (std::size_t at = 0; at + time_size <= before.size(); at += time_size) {
+    if (time_at(&before[at]) != time) times.append(before, at, time_size);
+  }
+  if (is_listed) append_big_endian(millis(time), times);
+  CacheEntry& entry = cache_.touch(local_key(key, index_time));
+  times.empty() ? remove(entry, call_time_) : write(entry, times);
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "state/cache.hpp"
+
+namespace weir::detail {
+
+/// The entries of a timer store, which lie by time. From its first `reset` on, it also keeps each
+/// key's times as the value of a timer that never comes due. So they are logged, restored and undone
+/// like the rest.
+class Timers {
+ public:
+  struct Timer {
+    std::string key;
+    Timestamp time;
+  };
+
+  /// Entries are dated with `call_time`.
+  Timers(Cache& cache, const Timestamp& call_time) : cache_{cache}, call_time_{call_time} {}
+
+  void set(std::string_view key, Timestamp time);
+  bool cancel(std::string_view key, Timestamp time);
+  void cancel_all(std::string_view key);
+
+  /// No timer is due before this.
+  [[nodiscard]] Timestamp earliest() const { return earliest_; }
+  /// Removes the first timer if it is due.
+  std::optional<Timer> take(Timestamp now);
+
+ private:
+  std::string_view local_key(std::string_view key, Timestamp time);
+  void write(CacheEntry& entry, std::string_view value);
+  void remove(CacheEntry& entry, Timestamp time);
+  bool is_indexed();
+  void index_all();
+  std::string times_of(std::string_view key);
+  void set_listed(std::string_view key, Timestamp time, bool is_listed);
+
+  Cache& cache_;
+  const Timestamp& call_time_;
+  std::string local_key_;
+  /// No timer lies below this key, which spares a search the fired ones.
+  std::string first_;
+  Timestamp earliest_;
+  bool may_be_indexed_ = true;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <vector>
+
+#include "topology/blueprint.hpp"
+
+namespace weir::detail {
+
+/// How far every input of an application has got, and what follows for the watermarks. All of it
+/// must have been known before anyone asked where the inputs end.
+class Progress {
+ public:
+  struct Input {
+    Timestamp watermark = no_time;
+    /// Of its task.
+    Timestamp stream_time = no_time;
+    /// All that it holds has been processed.
+    bool is_drained = false;
+    /// It has a backlog, and not only what a live application leaves between two commits.
+    bool is_behind = false;
+  };
+
+  explicit Progress(const Blueprint& blueprint);
+
+  void clear();
+  void add(std::size_t source, const Input& input);
+  void add_hold(std::size_t sink, Timestamp hold);
+  void compute();
+
+  /// What an input may rise to, once its task has read up to its end. `no_time` if nothing.
+  [[nodiscard]] Timestamp watermark(std::size_t source, const Input& input) const;
+  [[nodiscard]] bool is_upstream_behind(std::size_t source) const {
+    return upstream_[source].is_behind;
+  }
+
+ private:
+  /// What some inputs, and all that feed them, have yet to bring.
+  struct Bound {
+    void include(const Bound& other);
+
+    /// The lowest watermark among those that are not drained.
+    Timestamp unread = Timestamp::max();
+    Timestamp hold = Timestamp::max();
+    Timestamp highest = no_time;
+    bool is_behind = false;
+  };
+
+  [[nodiscard]] Timestamp frontier(std::size_t source) const;
+
+  const Blueprint& blueprint_;
+  /// By node: a source's partitions, or a sink's holds; and all that feeds a source.
+  std::vector<Bound> own_;
+  std::vector<Bound> upstream_;
+  /// By component, the sources that others write.
+  std::vector<Bound> components_;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace weir::detail {
+
+class Blueprint;
+
+/// How event time flows through a topology, across the topics that it both writes and reads. A
+/// timed step is a processor that goes by the watermark, or has a store that does.
+class TimeGraph {
+ public:
+  struct Source {
+    /// The sinks whose watermarks it takes. With none, it takes its records' times.
+    std::vector<std::size_t> writers;
+    /// It feeds every sink that writes it, so it holds nothing.
+    bool closes_cycle = false;
+    /// Its task's other inputs wait for it while those upstream are behind.
+    bool is_waited_for = false;
+    /// What lies beyond a further topic.
+    bool feeds_timed_task = false;
+    bool feeds_waiting_task = false;
+    /// Its task yields to slower ones in a replay. Such a task waits for no input, so the two kinds
+    /// of waiting cannot form a ring.
+    bool limits_lead = false;
+    /// The lowest sub-topology that topics join it to. Times in others may be unrelated.
+    std::size_t component = 0;
+  };
+
+  TimeGraph() = default;
+  explicit TimeGraph(const Blueprint& blueprint);
+
+  [[nodiscard]] const Source& source(std::size_t node) const { return sources_[node]; }
+  /// All sources, each after those that feed it.
+  [[nodiscard]] const std::vector<std::size_t>& sources_in_order() const { return order_; }
+  [[nodiscard]] bool feeds_within_task(std::size_t from, std::size_t to) const {
+    return within_task_[from][to];
+  }
+  [[nodiscard]] bool feeds_timed_step(std::size_t node) const { return feeds_timed_step_[node]; }
+  [[nodiscard]] bool has_timed_steps() const { return has_timed_steps_; }
+  /// False if each task has one input that others write, and so knows its watermark by itself.
+  [[nodiscard]] bool needs_surveys() const { return needs_surveys_; }
+
+ private:
+  /// For each node, whether it feeds each other one.
+  using Reach = std::vector<std::vector<bool>>;
+
+  Reach link_topics(const Blueprint& blueprint);
+  void find_timed_steps(const Blueprint& blueprint, const Reach& overall);
+  void find_waits(const Blueprint& blueprint, const Reach& overall);
+  void find_components(const Blueprint& blueprint);
+
+  std::vector<Source> sources_;
+  std::vector<std::size_t> order_;
+  Reach within_task_;
+  std::vector<bool> feeds_timed_step_;
+  bool has_timed_steps_ = false;
+  bool needs_surveys_ = false;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "weir/detail/window_totals.hpp"
+
+namespace weir::detail {
+
+/// Any WindowKind. Like Kafka Streams, stores and topics know a window by its start.
+class CustomWindows {
+ public:
+  template <WindowKind Kind>
+  explicit CustomWindows(const Kind& kind)
+      : size{kind.longest()},
+        grace{kind.grace},
+        windows_of_{[kind](Timestamp time) -> std::vector<Window> { return kind.windows_of(time); }} {}
+
+  /// By start. No time is negative, so only one window starts at 0, and it is cut short there.
+  [[nodiscard]] std::vector<Window> of(Timestamp time) const {
+    std::vector<Window> windows = windows_of_(time);
+    std::ranges::sort(windows);
+    for (std::size_t i = 0; i < windows.size(); ++i) {
+      const auto [start, end] = windows[i];
+      if (time < start || time >= end) throw Error{"a window does not hold its record's time"};
+      if (end > plus(start, size)) throw Error{"a window is longer than its kind's longest()"};
+      if (i > 0 && (start == windows[i - 1].start || end < windows[i - 1].end))
+        throw Error{"a window lies within another"};
+    }
+    const auto later = std::ranges::upper_bound(windows, Timestamp{}, {}, &Window::start);
+    if (later != windows.begin()) windows.erase(windows.begin(), later - 1)->start = Timestamp{};
+    return windows;
+  }
+
+  [[nodiscard]] Timestamp end_of(Timestamp start) const {
+    const std::vector<Window> windows = of(start);
+    if (!windows.empty() && windows.back().start == start) return windows.back().end;
+    throw EnvironmentError{"a stored window starts at " +
+                           std::to_string(start.time_since_epoch().count()) +
+                           ", where none of its kind does; give changed windows a new name"};
+  }
+
+  Duration size;
+  Duration grace;
+
+ private:
+  std::function<std::vector<Window>(Timestamp)> windows_of_;
+};
+
+/// The bytes of `serde::windowed`.
+template <class Key>
+struct CustomWindowedSerde {
+  using Value = Windowed<Key>;
+
+  void encode(const Value& key, std::string& out, const SerdeContext& context) const {
+    out += inner.to_bytes(key, context).value_or("");
+  }
+  void decode(std::string_view bytes, Value& key, const SerdeContext& context) const {
+    key = inner.from_bytes(bytes, context);
+    key.window.end = windows.end_of(key.window.start);
+  }
+
+  Serde<Value> inner;
+  CustomWindows windows;
+};
+
+/// Null keys are dropped; null values are added.
+template <class InputKey, class Value, class Total, class Group = Bare<InputKey>>
+class CustomAggregate final
+    : public WindowTotals<InputKey, Value, Total, WindowStore<Group, Total>> {
+ public:
+  CustomAggregate(WindowStore<Group, Total> totals, Serde<Windowed<Group>> key,
+                  Aggregator<Group, Value, Total> aggregator, Emit emit, CustomWindows windows)
+      : CustomAggregate::WindowTotals{totals,
+                                      std::move(key),
+                                      std::move(aggregator),
+                                      emit,
+                                      {windows.grace, false, true}},
+        windows_{std::move(windows)} {}
+
+ private:
+  [[nodiscard]] Timestamp first_open(Timestamp closing) const override {
+    if (closing < Timestamp{}) return Timestamp{};
+    const std::vector<Window> open = windows_.of(closing);
+    return open.empty() ? closing : open.front().start;
+  }
+  [[nodiscard]] Timestamp end_of(Window stored) const override {
+    return windows_.end_of(stored.start);
+  }
+
+  void add(const Group& key, const Value& value, Timestamp time) override {
+    const std::vector<Window> windows = windows_.of(time);
+    if (windows.empty()) this->context().drop("no window");
+    for (const Window window : windows) this->add_to(window, key, value);
+  }
+
+  CustomWindows windows_;
+};
+
+}  // namespace weir::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+#include "weir/detail/own_time.hpp"
+#include "weir/detail/record_queue.hpp"
+#include "weir/detail/store_topic.hpp"
+
+namespace weir::stock {
+
+/// Keeps each record until the watermark is `delay` past it, and so forwards them in order of time.
+/// One that is further behind than that is late. Give it the name of its store.
+template <class Key, class Value>
+class InTimeOrder final : public Processor<Key, Value> {
+ public:
+  static constexpr bool goes_by_watermark = true;
+
+  Output<Key, Value> out;
+  Output<Key, Value> late{may_be_unwired};
+
+  InTimeOrder(ByteStore buffer, Serde<Key> key, Serde<Value> value, Duration delay)
+      : queue_{buffer, std::move(key), std::move(value)}, delay_{delay} {}
+
+  void init(Context& context) override {
+    context_ = &context;
+    queue_.init(context, detail::changelog_of(context));
+    forwarded_.init(context, std::string{context.name()} + ":time");
+    hold();
+    schedule_ = context.schedule(Duration{1}, Clock::watermark);
+    context.at_end([this] { release(Timestamp::max(), SIZE_MAX); });
+  }
+
+  void process(const Record<Key, Value>& record) override {
+    if (const Timestamp first = first_open(); record.time() < first) {
+      context_->drop_late(first - record.time(), "its delay");
+      return late.forward(record.key(), record.value());
+    }
+    queue_.add(record);
+    release(context_->watermark() - delay_, SIZE_MAX);
+  }
+
+  void punctuate(const Tick& tick) override {
+    if (!release(tick.time - delay_, detail::rows_a_call)) schedule_.reschedule(Timestamp{});
+  }
+
+ private:
+  [[nodiscard]] Timestamp first_open() const {
+    return std::max(context_->watermark() - delay_, forwarded_.get());
+  }
+  void hold() { context_->hold_watermark(std::min(queue_.earliest(), first_open())); }
+
+  bool release(Timestamp until, std::size_t limit) {
+    const bool is_done = queue_.take(
+        until, limit, [&](const Key& key, const Value& value, Timestamp time, const Headers& headers) {
+          forwarded_.raise(time);
+          out.forward(key, value, time, headers);
+        });
+    hold();
+    return is_done;
+  }
+
+  detail::RecordQueue<Key, Value> queue_;
+  Duration delay_;
+  Context* context_ = nullptr;
+  detail::SavedTime forwarded_;
+  Schedule schedule_;
+};
+
+}  // namespace weir::stock
