@@ -10,6 +10,8 @@ unit_sources = files(
   'unit/api/text_files.cpp',
   'unit/api/time.cpp',
   'unit/api/topology.cpp',
+  'unit/api/versioned_stores.cpp',
+  'unit/api/watermarks.cpp',
   'unit/api/window_stores.cpp',
   'unit/api/wiring_mistakes.cpp',
   'unit/cluster/members.cpp',
@@ -23,24 +25,29 @@ unit_sources = files(
   'unit/state/store_properties.cpp',
   'unit/stock/aggregators.cpp',
   'unit/stock/emitting.cpp',
+  'unit/stock/event_time.cpp',
   'unit/stock/joins.cpp',
   'unit/stock/poisoned_rows.cpp',
+  'unit/stock/replays.cpp',
+  'unit/task/progress_review.cpp',
   'unit/task/record_choice.cpp',
 )
 
 # Debian's doctest can be found only through CMake, which a build must not need.
 doctest = dependency('doctest', include_type: 'system', required: not cxx.has_header('doctest/doctest.h'))
 
+subdir('replay')
+
 # Test programs are built on demand, by scripts/test, and lightly optimized to build sooner.
 unit = executable(
   'unit-tests',
   unit_sources,
-  dependencies: [weir_internal_dep, doctest],
+  dependencies: [pipeline_dep, weir_internal_dep, doctest],
   override_options: ['optimization=0'],
   build_by_default: false,
 )
 
-test_programs = [unit]
+test_programs = [unit, replay, quiet_inputs]
 subdir('bench')
 subdir('chaos')
 subdir('compatibility')

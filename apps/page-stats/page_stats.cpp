@@ -61,10 +61,11 @@ class CountViews final : public weir::Processor<std::string, std::string> {
     context.on_idle([this] { close_windows(); });
     if (options_.emit == Emit::on_close) {
       // The watermark can close a window with no record. After a leap, commits may come between.
-      closing_ = context.schedule(closing_time(open_from()), options_.advance, weir::Clock::watermark,
-                                  [this](const weir::Tick&) {
-                                    if (!close_windows(4096)) closing_.reschedule(closing_time(open_from()));
-                                  });
+      const auto close_some = [this](const weir::Tick&) {
+        if (!close_windows(4096)) closing_.reschedule(closing_time(Timestamp{}));
+      };
+      closing_ = context.schedule(closing_time(Timestamp{}), options_.advance,
+                                  weir::Clock::watermark, close_some);
       context.at_end([this] { emit_closed(Timestamp::max(), SIZE_MAX); });
     } else if (options_.emit == Emit::periodically) {
       // Changes are known until the next commit, so emitting and committing go together.

@@ -66,8 +66,9 @@ std::pair<std::string, Bar> label(const Windowed<std::string>& key,
   return {key.key, std::move(bar)};
 }
 
-/// Partitions bring a symbol's trades in any order. So it cuts time into spans as long as the limit:
-/// a silence can begin only with the last trade of one, and end only with the first of the next.
+/// Partitions bring a symbol's trades in any order. So it cuts time into spans as long as the
+/// limit: a silence can begin only with the last trade of one, and end only with the first of the
+/// next.
 class WatchForSilence final : public Processor<std::string, Trade> {
  public:
   using Times = KeyValueStore<std::string, std::int64_t>;

@@ -5,8 +5,8 @@
 #include "base/text.hpp"
 #include "cluster/log_view.hpp"
 #include "commands.hpp"
-#include "session.hpp"
 #include "commit/committed_history.hpp"
+#include "session.hpp"
 
 namespace weir::detail::tool {
 namespace {

@@ -111,11 +111,11 @@ void Children::receive(Restored& restored) {
     restored.stores[store] = global_stores_.at(store);
   const auto gauge = std::make_shared<TaskGauge>();
   writer_control_->running_tasks = tasks_.size() + 1;
-  tasks_[task] = {actors_.spawn<TaskActor>(
-                      Pool::tasks, services_, std::move(restored), limits(),
-                      TaskActor::Peers{coordinator_, writer_,
-                                       services_.locator.changelog_actor(task), gauge}),
-                  gauge};
+  tasks_[task] = {
+      actors_.spawn<TaskActor>(
+          Pool::tasks, services_, std::move(restored), limits(),
+          TaskActor::Peers{coordinator_, writer_, services_.locator.changelog_actor(task), gauge}),
+      gauge};
 }
 
 void Children::receive(const CopyClosed& closed) {
@@ -150,8 +150,8 @@ std::map<TaskId, Timestamp> Children::stream_times() const {
 }
 
 bool Children::await_news() const {
-  return std::ranges::any_of(tasks_,
-                             [](const auto& each) { return each.second.gauge->awaits_news.load(); });
+  return std::ranges::any_of(
+      tasks_, [](const auto& each) { return each.second.gauge->awaits_news.load(); });
 }
 
 cluster::TaskSet Children::blocked(Duration limit) const {

@@ -22,7 +22,8 @@ Instant next_on_grid(Instant now, Duration period) {
 
 Instant CommitSchedule::seal_due(const Task& task, Instant now) {
   if (must_seal_) return now;
-  if (!task.has_uncommitted_work && !task.has_new_times) return last_seal_ + longest_between_commits;
+  if (!task.has_uncommitted_work && !task.has_new_times)
+    return last_seal_ + longest_between_commits;
   if (task.is_pressing) return now;
   if (!seal_at_) seal_at_ = next_on_grid(now, config_.commit_interval);
   if (!runs_to_end_) return *seal_at_;

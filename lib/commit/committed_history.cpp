@@ -40,7 +40,8 @@ void ChangelogHistory::write_to(InputPositions& positions, bool is_transactional
   for (auto& [input, position] : positions) {
     SavedNumbers& numbers = position.metadata.numbers;
     std::erase_if(numbers, [](const auto& entry) {
-      return entry.first.starts_with(end_prefix) && !entry.first.starts_with(CommittedTimes::prefix);
+      return entry.first.starts_with(end_prefix) &&
+             !entry.first.starts_with(CommittedTimes::prefix);
     });
     numbers[std::string{lineage_name}] = static_cast<std::int64_t>(lineage);
     for (const auto& [topic, end] : ends) numbers[end_name(topic)] = end;
@@ -52,7 +53,9 @@ void ChangelogHistory::write_to(InputPositions& positions, bool is_transactional
 }
 
 CommittedHistory::CommittedHistory(const InputPositions& committed)
-    : numbers_{merged_numbers(committed)}, times_{committed}, stamp_{number_in(numbers_, stamp_name)} {
+    : numbers_{merged_numbers(committed)},
+      times_{committed},
+      stamp_{number_in(numbers_, stamp_name)} {
   for (const auto& [topic, position] : committed) offsets_[topic] = position.offset;
   const std::int64_t hash = hash_of_offsets(committed);
   is_stamp_valid_ =

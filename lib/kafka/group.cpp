@@ -22,8 +22,7 @@ CommittedOffsets fetch_offsets(Handle& handle, const std::vector<TopicPartition>
   std::map<TopicPartition, std::int64_t> wanted;
   for (const TopicPartition& place : places) wanted[place] = RD_KAFKA_OFFSET_INVALID;
   const PartitionList list = make_list(wanted);
-  check(rd_kafka_committed(handle.get(), list.get(), to_int(timeout)),
-        "fetch committed offsets");
+  check(rd_kafka_committed(handle.get(), list.get(), to_int(timeout)), "fetch committed offsets");
   CommittedOffsets offsets;
   for (const auto& answer : elements(list)) {
     const TopicPartition place{answer.topic, answer.partition};

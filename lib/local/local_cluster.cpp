@@ -37,7 +37,8 @@ void set_expiries(const Blueprint& blueprint, TaskId task, const InputPositions&
                   LocalState& state) {
   const CommittedTimes times{committed};
   for (const std::size_t store : blueprint.stores_of(task))
-    state.set_expiry(store, times.get(CommittedTimes::Kind::expiry, blueprint.stores()[store].name));
+    state.set_expiry(store,
+                     times.get(CommittedTimes::Kind::expiry, blueprint.stores()[store].name));
 }
 
 void flush(LocalState& state) {

@@ -62,7 +62,8 @@ std::map<std::string, std::int64_t> Replica::ends() const {
 void Replica::set_expiries(const CommittedTimes& times) {
   for (const std::size_t store : stores_) {
     const StoreSpec& spec = environment_.blueprint.stores()[store];
-    if (spec.expires()) state_->set_expiry(store, times.get(CommittedTimes::Kind::expiry, spec.name));
+    if (spec.expires())
+      state_->set_expiry(store, times.get(CommittedTimes::Kind::expiry, spec.name));
   }
 }
 

@@ -107,7 +107,8 @@ void TaskStore::check_has_no_duplicates() const {
 
 void TaskStore::check_has_no_versions() const {
   if (!layout_.is_versioned()) return;
-  throw Error{fmt::format("store '{}' keeps versions, so this handle can only read it", spec_.name)};
+  throw Error{
+      fmt::format("store '{}' keeps versions, so this handle can only read it", spec_.name)};
 }
 
 std::optional<Timestamp> TaskStore::read_as_of(std::string_view key, Timestamp time, void* value) {

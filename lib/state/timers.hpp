@@ -9,8 +9,8 @@
 namespace weir::detail {
 
 /// The entries of a timer store, which lie by time. From its first `reset` on, it also keeps each
-/// key's times as the value of a timer that never comes due. So they are logged, restored and undone
-/// like the rest.
+/// key's times as the value of a timer that never comes due. So they are logged, restored and
+/// undone like the rest.
 class Timers {
  public:
   struct Timer {

@@ -8,8 +8,8 @@
 
 namespace weir::detail {
 
-/// How far a task in a replay is ahead of the slowest. Windows stay open downstream for all of that,
-/// so it is limited, in records: no span of event time would suit every application.
+/// How far a task in a replay is ahead of the slowest. Windows stay open downstream for all of
+/// that, so it is limited, in records: no span of event time would suit every application.
 class Lead {
  public:
   static constexpr std::size_t most_records = 100'000;

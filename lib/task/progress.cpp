@@ -50,7 +50,8 @@ void Progress::compute() {
   }
 }
 
-/// Where idle inputs may go: as far as the slowest that is not idle, or else as far as any has been.
+/// Where idle inputs may go: as far as the slowest that is not idle, or else as far as any has
+/// been.
 Timestamp Progress::frontier(std::size_t source) const {
   const Bound& all = components_[blueprint_.time_graph().source(source).component];
   return all.unread != Timestamp::max() ? all.unread : all.highest;

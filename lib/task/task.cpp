@@ -42,8 +42,9 @@ Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases,
   ignore_watermarks(false);
   has_sealed_end_ = has_ended_ = committed.has(CommittedTimes::Flag::has_ended);
   core_.saved = merged_numbers(start);
-  std::erase_if(core_.saved,
-                [](const auto& number) { return number.first.starts_with(CommittedTimes::prefix); });
+  std::erase_if(core_.saved, [](const auto& number) {
+    return number.first.starts_with(CommittedTimes::prefix);
+  });
   quiet_since_ = core_.environment.wall_clock();
   stream_time_when_quiet_ = stream_time();
   try {

@@ -98,8 +98,8 @@ ProgressSurvey LagWatcher::take_survey(Connection& kafka) {
   for (const auto& [place, reader] : readers) {
     const auto& [task, source] = reader;
     const auto own = committed.find(place);
-    survey[task].inputs.push_back(
-        {source, own == committed.end() ? -1 : own->second.offset, ends.at(place), goals.at(place)});
+    survey[task].inputs.push_back({source, own == committed.end() ? -1 : own->second.offset,
+                                   ends.at(place), goals.at(place)});
     if (own != committed.end())
       positions[task][place.topic].metadata = decode_commit_metadata(own->second.metadata);
   }

@@ -43,19 +43,21 @@ TimeGraph::TimeGraph(const Blueprint& blueprint)
     needs_surveys_ = needs_surveys_ || part.sources.size() > 1 || !part.upstream.empty();
   }
   const Reach overall = link_topics(blueprint);
-  std::ranges::stable_sort(order_, std::greater{},
-                           [&](std::size_t node) { return std::ranges::count(overall[node], true); });
+  std::ranges::stable_sort(order_, std::greater{}, [&](std::size_t node) {
+    return std::ranges::count(overall[node], true);
+  });
   find_timed_steps(blueprint, overall);
   find_waits(blueprint, overall);
   find_components(blueprint);
 }
 
-/// Links each sink to its source, unless that would close a cycle. Repartitions go first, so a cycle
-/// is cut at a user's topic if it has one.
+/// Links each sink to its source, unless that would close a cycle. Repartitions go first, so a
+/// cycle is cut at a user's topic if it has one.
 TimeGraph::Reach TimeGraph::link_topics(const Blueprint& blueprint) {
   const std::vector<NodeSpec>& nodes = blueprint.nodes();
   Reach overall = within_task_;
-  std::ranges::stable_partition(order_, [&](std::size_t node) { return nodes[node].is_repartition; });
+  std::ranges::stable_partition(order_,
+                                [&](std::size_t node) { return nodes[node].is_repartition; });
   for (const std::size_t source : order_) {
     Source& facts = sources_[source];
     for (std::size_t sink = 0; sink < nodes.size() && !has_own_clock(nodes[source]); ++sink) {

@@ -13,7 +13,8 @@ from harness.kafka import Kafka
 from harness.programs import BUILD
 from kafka_broker import Cluster
 
-USUAL = ["throughput", "heap", "starting", "latency", "growth"]
+USUAL = ["throughput", "heap", "starting", "latency", "growth", "closing", "replay"]
+QUICK = ["throughput", "growth", "replay"]
 
 
 def main() -> None:
@@ -58,7 +59,7 @@ def main() -> None:
         if options.against:
             measures.compare(options.against)
             return
-        for section in options.section or (["throughput", "growth"] if options.quick else USUAL):
+        for section in options.section or (QUICK if options.quick else USUAL):
             print(f"{section}:", flush=True)
             getattr(measures, section)()
             report.write(measures.samples, options.report)

@@ -36,6 +36,7 @@ class Run(NamedTuple):
 class Arena:
     def __init__(self, kafka: Kafka, directory: Path, shrink: int) -> None:
         self.kafka = kafka
+        self.shrink = shrink
         self.inputs = Inputs(kafka, shrink)
         self.state = directory / "state"
         self.id = unique_id()

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.arena import BARE, EXACTLY_ONCE, JAVA, WEIR, Arena, Run, Workload
+from bench.event_time import closing_delays, replay_peaks
 from bench.inputs import LOAD
 from bench.watch import Moment, Watched
 from harness.programs import BUILD
@@ -153,6 +154,20 @@ class Measures:
                             who,
                             100 * (ended.cpu - began.cpu) / (ended.time - began.time),
                         )
+
+    def closing(self) -> None:
+        for guarantee in ("at_least_once", "exactly_once_v2"):
+            for repartitions in (1, 2) * self.repeats:
+                delays = closing_delays(self.arena, guarantee, repartitions, self.seconds)
+                figure = f"later close, {guarantee}, {repartitions} repartitions"
+                self._note(f"{figure}, median: ms", WEIR, statistics.median(delays))
+                self._note(f"{figure}, worst: ms", WEIR, max(delays))
+
+    def replay(self) -> None:
+        for days in (3, 30) * self.repeats:
+            memory, files = replay_peaks(self.arena, days)
+            self._note(f"replay of {days} days: {MEMORY}", WEIR, memory)
+            self._note(f"replay of {days} days: LMDB MB", WEIR, files)
 
     def growth(self) -> None:
         for name in [*filter(self.is_wanted, GROWTH)] * self.repeats:

@@ -24,6 +24,13 @@ Topology build() {
       .windowed_by(Sessions{10s, 24h})
       .count("sessions")
       .to("sessions", serde::session_windowed(serde::string), serde::int64);
+  const auto pages = versioned_table(topology, "pages", "pages", serde::string, serde::string, 24h);
+  visits
+      .left_join("earlier", pages,
+                 [](const std::string&, const std::string* page) {
+                   return page != nullptr ? *page : "none";
+                 })
+      .to("earlier", serde::string, serde::string);
   return topology;
 }
 

@@ -105,6 +105,16 @@ void add_join(Topology& topology, const Case& given) {
   if (kind == "table-rekeyed") {
     write(in.select_key(head_of_value).join("pairs", rows(topology, "right"), both));
   }
+  if (kind == "versioned-inner")
+    write(in.join("pairs", versions(topology, "right", given.size + given.grace), both));
+  if (kind == "versioned-left")
+    write(in.left_join("pairs", versions(topology, "right", given.size + given.grace), both));
+  if (kind.starts_with("grace")) {
+    const auto table = versions(topology, "right", std::chrono::hours{1});
+    const auto keyed = in.filter([](const Text& key, const Text&) { return key.has_value(); });
+    write(kind == "grace-inner" ? keyed.join("pairs", table, given.grace, both)
+                                : keyed.left_join("pairs", table, given.grace, both));
+  }
   if (kind == "global-inner") write(in.join(global(), foreign_key, both));
   if (kind == "global-left") write(in.left_join(global(), foreign_key, both));
 }

@@ -33,6 +33,12 @@ void add_aggregate(Topology& topology, const Case& given) {
 void add_table(Topology& topology, const Case& given) {
   const std::string& kind = given.kind;
   if (kind == "from-stream") return write(left(topology).select_key(head_of_value).to_table("t"));
+  if (kind.starts_with("versioned")) {
+    const auto table = versions(topology, "left", given.size + given.grace);
+    if (kind == "versioned") return write(table);
+    if (kind == "versioned-regrouped") return write(table.group_by(foreign_key).count("totals"));
+    return write(table.join(versions(topology, "right", given.size + given.grace), both));
+  }
   const auto in = rows(topology, "left");
   const auto other = [&] { return rows(topology, "right"); };
   const auto has_low_value = [](const auto&, const std::string& value) { return is_low(value); };

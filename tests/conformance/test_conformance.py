@@ -19,13 +19,15 @@ ONE_INPUT = {
     "punctuate": "stream stream-aligned wall wall-aligned",
     "aggregate": "count reduce aggregate group-by erase throttle totals-regrouped "
     "regroup-count regroup-reduce regroup-aggregate",
-    "table": "source from-stream filter filter-not map-values throttle",
+    "table": "source from-stream filter filter-not map-values throttle "
+    "versioned versioned-regrouped",
     **dict.fromkeys(("tumbling", "hopping", "sliding", "session"), WINDOWED),
 }
 TWO_INPUTS = {
     "stateless": "merge",
-    "table": "inner left outer outer-regrouped foreign-inner foreign-left",
-    "join": "inner left outer table-inner table-left table-rekeyed global-inner global-left",
+    "table": "inner left outer outer-regrouped foreign-inner foreign-left versioned-inner",
+    "join": "inner left outer table-inner table-left table-rekeyed global-inner global-left "
+    "versioned-inner versioned-left grace-inner grace-left",
 }
 INPUTS = {
     f"{family}/{kind}": topics

@@ -4,6 +4,7 @@ import random
 import signal
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 
 import pytest
 
@@ -33,7 +34,7 @@ def run_weir(app: App, settings: dict[str, str]) -> None:
 
 
 def run_java(app: App, settings: dict[str, str]) -> None:
-    topics = ["visits", app.repartition("minutes"), app.repartition("remainders")]
+    topics = ["visits", "pages", app.repartition("minutes"), app.repartition("remainders")]
     run_reference("Migration", topics, app, settings)
 
 
@@ -85,13 +86,21 @@ def test_the_result_equals_an_uninterrupted_run(
 ) -> None:
     settings = {"processing.guarantee": guarantee}
     visits = make_visits()
-    kafka.create("visits", *OUTPUTS, partitions=3)
+    kafka.create("visits", "pages", "earlier", *OUTPUTS, partitions=3)
+    # Only the first runner reads these. The others find the history in its changelog.
+    versions = [replace(visit, time=(visit.time or 0) - 1) for visit in visits[::7]]
+    kafka.write("pages", sorted(versions, key=lambda version: version.time or 0))
     app = apps.app("migration")
     share = len(visits) // len(runners)
     for turn, run in enumerate(runners):
         kafka.write("visits", visits[turn * share : (turn + 1) * share])
         run(app, settings)
     migrated = results(kafka)
+    met = {(record.key, record.time): record.value for record in kafka.read("earlier")}
+    for visit in visits[share:]:
+        before = [v for v in versions if v.key == visit.key and (v.time or 0) <= (visit.time or 0)]
+        latest = max(before, key=lambda version: version.time or 0, default=Record(None, b"none"))
+        assert met[visit.key, visit.time] == latest.value
 
     kafka.delete(*OUTPUTS)
     kafka.create(*OUTPUTS, partitions=3)

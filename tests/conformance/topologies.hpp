@@ -39,6 +39,10 @@ inline auto rows(Topology& topology, const std::string& topic) {
   return table(topology, topic + "-rows", topic, serde::string, serde::string);
 }
 
+inline auto versions(Topology& topology, const std::string& topic, Duration history) {
+  return versioned_table(topology, topic + "-rows", topic, serde::string, serde::string, history);
+}
+
 inline std::string show(const std::string& text) { return text; }
 inline std::string show(std::int64_t number) { return std::to_string(number); }
 inline std::string show(Timestamp time) { return show(time.time_since_epoch().count()); }

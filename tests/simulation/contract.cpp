@@ -156,9 +156,14 @@ TEST_CASE_FIXTURE(Site, "an open transaction holds back committed readers and of
         0);
   CHECK(read(clients->inputs(), 0, 2).size() == 2);
   CHECK(outcome_of([&] { clients->group().committed({place}, 500ms); }) == "may pass");
+  const auto so_far = [&] {
+    return retrying(patience, [&] { return clients->group().committed_so_far({place}, 1s); });
+  };
+  CHECK(so_far().empty());
 
   writer->commit_transaction(patience);
   CHECK(committed().at(place).offset == 7);
+  CHECK(so_far().at(place).metadata == "text");
   CHECK(committed().at(place).metadata == "text");
   // The marker takes an offset.
   CHECK(read(clients->logs(), 0, 3) == Lines{"0 a=1", "1 plain=2"});

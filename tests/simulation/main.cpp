@@ -11,10 +11,12 @@ int main(int argc, char** argv) try {
   std::uint64_t seeds = 1;
   bool is_logging = false;
   bool stops_early = false;
+  bool replays = false;
   CLI::App command{"Runs Weir's actors through faults on a simulated clock, broker and disks."};
   command.add_option("--seed", first, "the first seed (0)");
   command.add_option("--seeds", seeds, "how many to run (1)");
   command.add_flag("--log", is_logging, "prints all that happens");
+  command.add_flag("--replay", replays, "runs random topologies of timed steps on a backlog");
   command.add_flag("--stop-at-failure", stops_early);
   CLI11_PARSE(command, argc, argv);
 
@@ -25,7 +27,8 @@ int main(int argc, char** argv) try {
     // First, so that a crash shows its seed.
     fmt::print("seed={}{}", first + run, is_logging ? "\n" : " ");
     static_cast<void>(std::fflush(stdout));
-    const auto report = weir::simulation::run_scenario(first + run, is_logging);
+    const auto report = (replays ? weir::simulation::run_replay : weir::simulation::run_scenario)(
+        first + run, is_logging);
     fmt::print("{}", report.guarantee);
     for (const auto& [name, count] : report.counts) fmt::print(" {}={}", name, count);
     fmt::print(" fingerprint={:016x} {}\n", report.fingerprint,

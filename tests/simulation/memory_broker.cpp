@@ -163,19 +163,26 @@ void MemoryBroker::commit_offsets(const std::string& group, const broker::Commit
   if (observer_ != nullptr) observer_->on_offsets(offsets, sender);
 }
 
-std::optional<broker::CommittedOffsets> MemoryBroker::stable_offsets(
-    const std::string& group, const std::vector<TopicPartition>& places) {
+broker::CommittedOffsets MemoryBroker::offsets(const std::string& group,
+                                               const std::vector<TopicPartition>& places) {
   broker::CommittedOffsets found;
   const broker::CommittedOffsets& all = offsets_[group];
+  for (const TopicPartition& place : places) {
+    if (const auto offset = all.find(place); offset != all.end()) found.insert(*offset);
+  }
+  return found;
+}
+
+std::optional<broker::CommittedOffsets> MemoryBroker::stable_offsets(
+    const std::string& group, const std::vector<TopicPartition>& places) {
   for (const TopicPartition& place : places) {
     for (const auto& [id, producer] : producers_) {
       const auto& pending = producer.transaction;
       if (pending && pending->group == group && pending->offsets.contains(place))
         return std::nullopt;
     }
-    if (const auto offset = all.find(place); offset != all.end()) found.insert(*offset);
   }
-  return found;
+  return offsets(group, places);
 }
 
 void MemoryBroker::clean() {

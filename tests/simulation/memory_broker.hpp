@@ -116,6 +116,8 @@ class MemoryBroker {
   GroupCoordinator& group(const std::string& id);
   void commit_offsets(const std::string& group, const broker::CommittedOffsets& offsets,
                       Sender sender);
+  broker::CommittedOffsets offsets(const std::string& group,
+                                   const std::vector<TopicPartition>& places);
   std::optional<broker::CommittedOffsets> stable_offsets(const std::string& group,
                                                          const std::vector<TopicPartition>& places);
 

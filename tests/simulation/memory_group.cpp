@@ -118,6 +118,14 @@ class MemoryGroup final : public broker::Group {
         [&server = server_, id = id_, places] { return server.stable_offsets(id, places); });
   }
 
+  broker::CommittedOffsets committed_so_far(const std::vector<TopicPartition>& places,
+                                            Duration timeout) override {
+    return outsider_.call("fetch committed offsets", timeout,
+                          [&server = server_, id = id_, places] {
+                            return std::optional{server.offsets(id, places)};
+                          });
+  }
+
   void commit(const broker::CommittedOffsets& offsets, Duration timeout) override {
     const bool is_taken =
         !member_->is_joining &&

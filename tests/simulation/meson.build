@@ -27,9 +27,10 @@ simulation = executable(
   'main.cpp',
   'model.cpp',
   'payments.cpp',
+  'replay.cpp',
   'scenario.cpp',
-  link_with: simulated_site,
-  dependencies: [weir_headers_dep, boost_context, allocator],
+  link_whole: simulated_site,
+  dependencies: [pipeline_dep, weir_headers_dep, boost_context, allocator],
   override_options: ['optimization=1'],
   build_by_default: false,
 )

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "actors.hpp"
-#include "audit.hpp"
 #include "base/text.hpp"
+#include "disk.hpp"
 #include "memory_clients.hpp"
 #include "runtime/application.hpp"
 
@@ -15,8 +15,9 @@ class Process {
     const Topology& topology;
     const Settings& settings;
     MemoryBroker& server;
-    Audit& audit;
+    DiskObserver on_disk_write;
     bool is_overloaded;
+    Until until = Until::stopped;
   };
 
   Process(const std::string& name, Disk& disk, const Surroundings& around)
@@ -26,7 +27,7 @@ class Process {
               if (!host_.is_dead) scheduler().log(host_, "{}", line);
             }}} {
     detail::ApplicationCore& core = detail::ApplicationCore::of(application_);
-    const DiskObserver observer = std::bind_front(&Audit::on_disk_write, &around.audit);
+    const DiskObserver observer = around.on_disk_write;
     core.platform = {[this, around](std::int32_t) {
                        return std::make_unique<Actors>(host_, actors_, around.is_overloaded);
                      },
@@ -37,7 +38,7 @@ class Process {
     host_.incarnation = [&core] {
       return static_cast<Sender>(core.services.locator.placement.get().own);
     };
-    application_.start();
+    application_.start(around.until);
   }
 
   [[nodiscard]] Host& host() const { return host_; }

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <list>
 
+#include "audit.hpp"
 #include "payments.hpp"
 #include "process.hpp"
 
@@ -255,7 +256,8 @@ class Scenario {
   Audit audit_{guarantee_.second};
   Duration tombstone_life_ = time_.percent(50) ? Duration{24h} : Duration{6s};
   MemoryBroker server_{tombstone_life_, &audit_};
-  Process::Surroundings around_{topology_, settings_, server_, audit_, time_.percent(30)};
+  Process::Surroundings around_{topology_, settings_, server_,
+                                std::bind_front(&Audit::on_disk_write, &audit_), time_.percent(30)};
   std::vector<Machine> machines_{static_cast<std::size_t>(time_.between(1, 5))};
   std::list<Process> processes_;
   std::int64_t next_id_ = 1;

@@ -17,5 +17,7 @@ struct Report {
 
 /// Makes up a cluster, its input and its faults from a seed, runs them, and judges the result.
 Report run_scenario(std::uint64_t seed, bool is_logging);
+/// The same for a backlog and a random topology of timed steps, which must give a batch's result.
+Report run_replay(std::uint64_t seed, bool is_logging);
 
 }  // namespace weir::simulation

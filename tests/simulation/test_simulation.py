@@ -52,6 +52,14 @@ def test_each_guarantee_holds_through_every_kind_of_fault(first: int) -> None:
     assert sum(values("zombie_state", output)) <= 10
 
 
+def test_a_replay_gives_the_result_of_a_batch() -> None:
+    output = simulate("--replay", "--seeds=200")
+    assert output.count("passed") == 200
+    kinds = ["hopping", "sliding", "sessions", "stream-join", "versioned-join", "in-time-order"]
+    kinds += ["foreign-key-join", "own-topic", "cycle", "filter", "pause", "kill", "lost_disk"]
+    assert [kind for kind in kinds if len(values(kind, output)) < 5] == []
+
+
 def test_a_seed_gives_the_same_trace_alone_and_among_others() -> None:
     lines = simulate("--seeds=6").splitlines()
     assert len({line.split("fingerprint")[1] for line in lines}) == 6

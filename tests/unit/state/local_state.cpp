@@ -203,6 +203,7 @@ TEST_CASE("a window changelog may be trimmed up to its last record that has expi
                                  {Duration{10}, Duration{100}});
   });
   LocalState state{windows, {0}, std::nullopt};
+  state.set_expiry(0, timestamp(150));
   std::int64_t offset = 0;
   const auto write = [&](std::int64_t start) {
     std::string key;
@@ -220,6 +221,36 @@ TEST_CASE("a window changelog may be trimmed up to its last record that has expi
   // The record for window 10 lies behind the one for 50, which is still needed.
   CHECK(write(140) == 1);
   CHECK(write(150) == 3);
+  // The commits' watermark has not got there.
+  CHECK(write(1000) == 3);
+  state.set_expiry(0, timestamp(1000));
+  CHECK(write(1000) == 7);
+}
+
+TEST_CASE("versions that no read can reach are swept, as far as the commits allow") {
+  const Blueprint versions = with_store([](Topology& topology) {
+    return topology.versioned_store("versions", serde::string, serde::string, Duration{100});
+  });
+  LocalState state{versions, {0}, std::nullopt};
+  const auto write = [&](const std::string& key, NullableBytes value, std::int64_t time) {
+    auto changes = std::make_shared<RecordBuffer>();
+    changes->add(key, value, timestamp(time));
+    state.add(0, changes);
+    REQUIRE(state.flush());
+    std::size_t count = 0;
+    const KeyRange all;
+    const auto reader = state.bases().at(0).storage->reader();
+    for (const auto cursor = reader->cursor(0, all); cursor->next();) ++count;
+    return count;
+  };
+  for (const std::int64_t time : {1, 2, 950}) write("changed", "v", time);
+  write("erased", "v", 3);
+  write("erased", std::nullopt, 4);
+  CHECK(write("new", "v", 1000) == 6);
+  state.set_expiry(0, timestamp(1000));
+  write("new", "v", 1000);
+  // The version from time 2 was in force when the history starts.
+  CHECK(write("new", "v", 1000) == 3);
 }
 
 TEST_CASE("a cache stays within its limit, and says when only a write to storage can help") {

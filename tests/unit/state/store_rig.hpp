@@ -148,6 +148,7 @@ class StoreRig {
     sealed_.clear();
     committed_seal_ = flushed_seal_ = 0;
     state_ = std::make_unique<LocalState>(blueprint_, std::vector<std::size_t>{0}, folder_.path());
+    state_->set_expiry(0, Timestamp::max());
     for (auto i = state_->position(0, 0).value_or(0); i < std::ssize(changelog_); ++i) {
       state_->add(0, changelog_.at(i).changes);
       state_->advance(0, 0, i + 1);

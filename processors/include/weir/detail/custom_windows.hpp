@@ -16,7 +16,8 @@ class CustomWindows {
   explicit CustomWindows(const Kind& kind)
       : size{kind.longest()},
         grace{kind.grace},
-        windows_of_{[kind](Timestamp time) -> std::vector<Window> { return kind.windows_of(time); }} {}
+        windows_of_{
+            [kind](Timestamp time) -> std::vector<Window> { return kind.windows_of(time); }} {}
 
   /// By start. No time is negative, so only one window starts at 0, and it is cut short there.
   [[nodiscard]] std::vector<Window> of(Timestamp time) const {

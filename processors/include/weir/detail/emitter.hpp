@@ -68,7 +68,8 @@ class Emitter : public stock::TableOutputs<Key, Total> {
     forward_alone(key, time, nullptr);
   }
 
-  /// Forwards the erasures that are held, and the store's changed rows. `key_of` takes a stored key.
+  /// Forwards the erasures that are held, and the store's changed rows. `key_of` takes a stored
+  /// key.
   template <class Range, class KeyOf = std::identity>
   void forward_changed(Range rows, const KeyOf& key_of = {}) {
     context_->hold_watermark(Timestamp::max());

@@ -12,8 +12,8 @@
 
 namespace weir::detail {
 
-/// Joins each record with a table's row once `grace` has passed, so that the row may come later than
-/// the record. One that is further behind is joined at once. Null values are dropped.
+/// Joins each record with a table's row once `grace` has passed, so that the row may come later
+/// than the record. One that is further behind is joined at once. Null values are dropped.
 template <class Key, class Value, class Row, class Result>
 class GraceJoin final : public Processor<Key, Value> {
  public:
@@ -72,7 +72,8 @@ class GraceJoin final : public Processor<Key, Value> {
   }
 
   bool release(Timestamp until, std::size_t limit) {
-    const bool is_done = queue_.take(until, limit, [this](const auto&... record) { join(record...); });
+    const bool is_done =
+        queue_.take(until, limit, [this](const auto&... record) { join(record...); });
     const Timestamp earliest = queue_.earliest();
     context_->hold_watermark(earliest);
     if (plan_.history) last_chance_.reschedule(plus(earliest, *plan_.history + Duration{1}));

@@ -31,8 +31,8 @@ class SavedTime {
   std::int64_t* millis_ = nullptr;
 };
 
-/// The time that a stock processor goes by. As in Kafka Streams that is the highest that it has seen
-/// itself, but it is never past the watermark. It survives restarts, and moves on under
+/// The time that a stock processor goes by. As in Kafka Streams that is the highest that it has
+/// seen itself, but it is never past the watermark. It survives restarts, and moves on under
 /// `idle.advance.ms`.
 class OwnTime {
  public:
@@ -40,8 +40,8 @@ class OwnTime {
   using CatchUp = std::function<bool()>;
 
   /// `catch_up` is for a step that holds rows back, and runs when time moves with no record. If
-  /// another step waits for those rows, this one goes by the watermark alone: otherwise a quiet task
-  /// would hold it for good.
+  /// another step waits for those rows, this one goes by the watermark alone: otherwise a quiet
+  /// task would hold it for good.
   void init(Context& context, CatchUp catch_up = {}) {
     context_ = &context;
     catch_up_ = std::move(catch_up);

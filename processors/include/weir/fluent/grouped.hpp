@@ -107,9 +107,10 @@ class Grouped {
       constexpr bool fits = std::is_convertible_v<Kind, Hopping> ||
                             std::is_convertible_v<Kind, Sliding> ||
                             std::is_convertible_v<Kind, Sessions> || std::same_as<Kind, Unit>;
-      static_assert(fits,
-                    "weir: windowed_by takes Tumbling, Hopping, Sliding or Sessions, or a kind with "
-                    "windows_of(Timestamp), longest() and grace");
+      static_assert(
+          fits,
+          "weir: windowed_by takes Tumbling, Hopping, Sliding or Sessions, or a kind with "
+          "windows_of(Timestamp), longest() and grace");
       if constexpr (fits) {
         return detail::Access::make<Grouped<Key, Value, Kind>>(input_, windows);
       } else {

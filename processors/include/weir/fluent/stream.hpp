@@ -285,9 +285,9 @@ class Stream {
   /// meets the row of each record's own time.
   Table<BareKey, BareValue> to_versioned_table(const std::string& name, Duration history,
                                                StoreOptions options = {}) const {
-    const auto rows =
-        topology_->versioned_store(name, detail::need(key_, "key", name),
-                                   detail::need(value_, "value", name), history, std::move(options));
+    const auto rows = topology_->versioned_store(name, detail::need(key_, "key", name),
+                                                 detail::need(value_, "value", name), history,
+                                                 std::move(options));
     const auto node =
         topology_->processor<stock::ToVersionedTable<Key, Value>>(name, placed(name).flow_, rows);
     auto table = detail::Access::make<Table<BareKey, BareValue>>(*topology_, node, key_, value_,
@@ -327,7 +327,8 @@ class Stream {
     return placed(name).template join_table<JoinKind::left>(name, table, std::move(joiner));
   }
 
-  /// As above, but each record waits until event time is `grace` past it, so its row may come later.
+  /// As above, but each record waits until event time is `grace` past it, so its row may come
+  /// later.
   template <class Row, class Function>
   [[nodiscard]] auto join(const std::string& name, const Table<BareKey, Row>& table, Duration grace,
                           Function joiner) const {
@@ -451,10 +452,11 @@ class Stream {
       detail::require(grace <= history.value_or(grace), name,
                       "the grace is longer than the table's history");
       detail::check_placements(*topology_, name, flow_, table.values_);
-      const typename Join::Plan plan{Kind, joiner, key_serde(name), value_serde(name), grace, history};
+      const typename Join::Plan plan{Kind,  joiner, key_serde(name), value_serde(name),
+                                     grace, history};
       const auto add = [&](const auto& rows) {
-        return topology_->processor<Join>(name, flow_, plan, topology_->byte_store(name + "-buffer"),
-                                          rows);
+        return topology_->processor<Join>(name, flow_, plan,
+                                          topology_->byte_store(name + "-buffer"), rows);
       };
       const auto node = table.versions_ ? add(table.versions_->store) : add(table.store());
       return keeping_key(rekeyed(node.input(table.values_, &Join::on_row).output()));

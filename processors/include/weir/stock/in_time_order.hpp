@@ -53,7 +53,8 @@ class InTimeOrder final : public Processor<Key, Value> {
 
   bool release(Timestamp until, std::size_t limit) {
     const bool is_done = queue_.take(
-        until, limit, [&](const Key& key, const Value& value, Timestamp time, const Headers& headers) {
+        until, limit,
+        [&](const Key& key, const Value& value, Timestamp time, const Headers& headers) {
           forwarded_.raise(time);
           out.forward(key, value, time, headers);
         });

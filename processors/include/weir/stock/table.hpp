@@ -84,8 +84,8 @@ class ToTable final : public Processor<InputKey, InputValue>,
   Context* context_ = nullptr;
 };
 
-/// As ToTable, on a versioned store. A record that is older than its key's latest goes to `out`, but
-/// is no change of the table.
+/// As ToTable, on a versioned store. A record that is older than its key's latest goes to `out`,
+/// but is no change of the table.
 template <class InputKey, class InputValue>
 class ToVersionedTable final
     : public Processor<InputKey, InputValue>,

@@ -37,8 +37,9 @@ struct Sessions {
   Duration grace{0};
 };
 
-/// A kind of your own, or a Calendar. `windows_of` gives all windows that hold a time, ends excluded,
-/// and none may be longer than `longest`. Of two windows, the one that starts later ends no earlier.
+/// A kind of your own, or a Calendar. `windows_of` gives all windows that hold a time, ends
+/// excluded, and none may be longer than `longest`. Of two windows, the one that starts later ends
+/// no earlier.
 template <class Kind>
 concept WindowKind = std::copyable<Kind> && requires(const Kind& kind, Timestamp time) {
   { kind.windows_of(time) } -> std::convertible_to<std::vector<Window>>;

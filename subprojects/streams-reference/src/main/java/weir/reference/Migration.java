@@ -7,6 +7,7 @@ import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.KeyValue;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.kstream.*;
+import org.apache.kafka.streams.state.Stores;
 
 /** Runs until SIGTERM. Its arguments are settings, as KEY=VALUE. */
 public final class Migration {
@@ -38,6 +39,9 @@ public final class Migration {
         .count(Materialized.as("sessions"))
         .toStream()
         .to("sessions", Produced.with(WindowedSerdes.sessionWindowedSerdeFrom(String.class), Serdes.Long()));
+    KTable<String, String> pages =
+        builder.table("pages", Materialized.as(Stores.persistentVersionedKeyValueStore("pages", grace)));
+    visits.leftJoin(pages, (page, earlier) -> earlier == null ? "none" : earlier).to("earlier");
     run(builder, arguments);
   }
 

@@ -18,6 +18,7 @@ import org.apache.kafka.streams.TopologyConfig;
 import org.apache.kafka.streams.kstream.*;
 import org.apache.kafka.streams.processor.PunctuationType;
 import org.apache.kafka.streams.processor.StateStore;
+import org.apache.kafka.streams.state.Stores;
 
 /** The topologies of tests/conformance/topologies, by the same names. */
 final class Topologies {
@@ -141,6 +142,12 @@ final class Topologies {
             ? pairs
             : pairs.groupBy((key, value) -> KeyValue.pair("all", value)).count();
       }
+      case "versioned" -> versions("left", size.plus(grace));
+      case "versioned-regrouped" ->
+          versions("left", size.plus(grace))
+              .groupBy((key, value) -> KeyValue.pair(foreignKey(value), value)).count();
+      case "versioned-inner" ->
+          versions("left", size.plus(grace)).join(versions("right", size.plus(grace)), Topologies::both);
       case "foreign-inner" -> rows("left").join(rows("right"), foreignKey, Topologies::both);
       case "foreign-left" -> rows("left").leftJoin(rows("right"), foreignKey, Topologies::both);
       default -> throw new IllegalArgumentException(name);
@@ -158,6 +165,14 @@ final class Topologies {
       case "table-inner" -> left().join(rows("right"), both);
       case "table-left" -> left().leftJoin(rows("right"), both);
       case "table-rekeyed" -> left().selectKey((key, value) -> head(value)).join(rows("right"), both);
+      case "versioned-inner" -> left().join(versions("right", size.plus(grace)), both);
+      case "versioned-left" -> left().leftJoin(versions("right", size.plus(grace)), both);
+      case "grace-inner", "grace-left" -> {
+        var keyed = left().filter((key, value) -> key != null);
+        var rows = versions("right", Duration.ofHours(1));
+        var later = Joined.with(Serdes.String(), Serdes.String(), Serdes.String(), "pairs", grace);
+        yield kind.equals("grace-inner") ? keyed.join(rows, both, later) : keyed.leftJoin(rows, both, later);
+      }
       case "global-inner" -> left().join(builder.globalTable("right"), foreignKey, both);
       case "global-left" -> left().leftJoin(builder.globalTable("right"), foreignKey, both);
       default -> throw new IllegalArgumentException(name);
@@ -213,6 +228,10 @@ final class Topologies {
 
   private KTable<String, String> rows(String topic) {
     return builder.table(topic, Materialized.as(topic + "-rows"));
+  }
+
+  private KTable<String, String> versions(String topic, Duration history) {
+    return builder.table(topic, Materialized.as(Stores.persistentVersionedKeyValueStore(topic + "-rows", history)));
   }
 
   private static String text(Object value) {

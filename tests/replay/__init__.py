@@ -1,0 +1,1 @@
+"""A replay gives the result of a batch computation, whatever the speeds."""

@@ -1,0 +1,143 @@
+#include <cstdio>
+#include <list>
+
+#include "pipeline.hpp"
+#include "process.hpp"
+#include "scenario.hpp"
+
+namespace weir::simulation {
+namespace {
+
+/// Keeps what is committed to each topic.
+class Recorder final : public BrokerObserver {
+ public:
+  void on_record(const TopicPartition& place, const LoggedRecord& record, Sender /*by*/) override {
+    if (place.topic.starts_with("replay-")) return;
+    const std::int64_t value =
+        record.value ? Serde{serde::int64}.from_bytes(*record.value) : replay::Pipeline::erased;
+    const std::int64_t time = detail::millis(record.time);
+    scheduler().log(scheduler().outside(), "{}: {} = {} at {}", place.name(),
+                    record.key.value_or(""), value, time);
+    topics[place.topic].push_back({record.key.value_or(""), value, time});
+  }
+  void on_offsets(const broker::CommittedOffsets& /*offsets*/, Sender /*by*/) override {}
+  /// The broker in memory knows no `min.compaction.lag.ms`, which keeps a table's versions.
+  [[nodiscard]] std::int64_t cleanable_end(const TopicPartition& place) const override {
+    return place.topic == "replay-rows-changelog" ? 0 : INT64_MAX;
+  }
+
+  std::map<std::string, replay::Events> topics;
+};
+
+/// Processes that start at different times run a backlog to its end. Without transactions a fault
+/// may lose or double records, so there they only pause.
+class Replay {
+ public:
+  Replay(std::uint64_t seed, bool is_logging)
+      : time_{seed, is_logging},
+        pipeline_{replay::make_pipeline(seed, [this](std::int32_t partition) {
+          time_.spend(time_.between(0ms, slowness_.at(static_cast<std::size_t>(partition))));
+        })} {
+    for (Span& slowness : slowness_) slowness = time_.percent(50) ? 0ms : time_.between(0ms, 16ms);
+    for (const std::string& topic : pipeline_.topics)
+      server_.create_topic({topic, pipeline_.partitions});
+    for (const auto& [topic, partition, event] : pipeline_.input) {
+      server_.append({topic, partition}, {event.key, Serde{serde::int64}.to_bytes(event.value),
+                                          detail::timestamp(event.time)});
+    }
+    time_.log(time_.outside(), "{}", pipeline_.topology.describe());
+  }
+
+  Report run() {
+    for (Machine& machine : machines_) start_after(time_.between(0ms, 1s), machine);
+    for (std::int64_t faults = time_.between(0, 5); faults > 0; --faults) {
+      time_.run_for(time_.between(0ms, 1s));
+      strike(time_.one_of(machines_));
+    }
+    const auto have_ended = [&] {
+      return starting_ == 0 && time_.threads() == 0 &&
+             std::ranges::all_of(processes_, &Process::has_ended);
+    };
+    if (!time_.run_until(have_ended, 120s)) {
+      // Nothing can be destroyed while its actors live.
+      fmt::print("FAILED: the replay does not end\n");
+      static_cast<void>(std::fflush(stdout));
+      std::_Exit(1);
+    }
+    for (const std::string& step : pipeline_.steps) ++counts_[step];
+    counts_["processes"] = std::ssize(machines_);
+    return {violation(), guarantee_, counts_, time_.fingerprint()};
+  }
+
+ private:
+  struct Machine {
+    Disk disk;
+    Process* process = nullptr;
+  };
+
+  void start_after(Span delay, Machine& machine, bool loses_disk = false) {
+    ++starting_;
+    time_.after(delay, time_.outside(), [this, &machine, loses_disk] {
+      --starting_;
+      if (loses_disk) machine.disk = Disk{};
+      machine.process =
+          &processes_.emplace_back(fmt::format("p{}", processes_.size()), machine.disk, around_);
+    });
+  }
+
+  void strike(Machine& machine) {
+    Process* process = machine.process;
+    if (process == nullptr || !process->is_wanted() || process->has_ended()) return;
+    const std::int64_t kind = guarantee_ == "exactly_once" ? time_.between(0, 2) : 0;
+    const std::string name = kind == 0 ? "pause" : kind == 1 ? "kill" : "lost_disk";
+    time_.log(time_.outside(), "FAULT {} on {}", name, process->host().name);
+    ++counts_[name];
+    if (kind == 0)
+      return void(process->host().paused_until = time_.now() + time_.between(0ms, 400ms));
+    process->kill();
+    start_after(time_.between(0ms, 3s), machine, kind == 2);
+  }
+
+  std::string violation() {
+    for (const Process& process : processes_) {
+      if (process.is_wanted() && process.state() == State::failed)
+        return process.host().name + " has failed: " + process.error();
+    }
+    return pipeline_.first_difference(
+        [&](const std::string& topic) { return recorder_.topics[topic]; });
+  }
+
+  Scheduler time_;
+  std::array<Span, 4> slowness_{};
+  replay::Pipeline pipeline_;
+  std::string guarantee_ = time_.percent(60)   ? "exactly_once"
+                           : time_.percent(50) ? "at_least_once"
+                                               : "at_most_once";
+  Settings settings_{{"application.id", "replay"},
+                     {"bootstrap.servers", "memory"},
+                     {"processing.guarantee", guarantee_},
+                     {"num.standby.replicas", std::to_string(time_.between(0, 1))},
+                     {"commit.interval.ms", time_.percent(50) ? "20" : "200"},
+                     {"late.record.action", "fail"},
+                     {"session.timeout.ms", "3000"},
+                     {"heartbeat.interval.ms", "300"},
+                     {"log.level", time_.is_logging() ? "debug" : "error"}};
+  Recorder recorder_;
+  MemoryBroker server_{24h, &recorder_};
+  Process::Surroundings around_{pipeline_.topology,
+                                settings_,
+                                server_,
+                                [](detail::TaskId, const Disk::Files&) {},
+                                time_.percent(30),
+                                Until::end_of_complete_input};
+  std::vector<Machine> machines_{static_cast<std::size_t>(time_.between(1, 3))};
+  std::list<Process> processes_;
+  int starting_ = 0;
+  std::map<std::string, std::int64_t> counts_;
+};
+
+}  // namespace
+
+Report run_replay(std::uint64_t seed, bool is_logging) { return Replay{seed, is_logging}.run(); }
+
+}  // namespace weir::simulation
