@@ -11,6 +11,7 @@ from harness.programs import BUILD
 
 PROGRAMS = BUILD / "tests/simulation"
 SEEDS_IN_CI = 600
+REPLAYS_IN_CI = 200
 FAULTS = (
     "busy_disk",
     "cut_off",
@@ -53,8 +54,8 @@ def test_each_guarantee_holds_through_every_kind_of_fault(first: int) -> None:
 
 
 def test_a_replay_gives_the_result_of_a_batch() -> None:
-    output = simulate("--replay", "--seeds=200")
-    assert output.count("passed") == 200
+    output = simulate("--replay", f"--seeds={REPLAYS_IN_CI}")
+    assert output.count("passed") == REPLAYS_IN_CI
     kinds = ["hopping", "sliding", "sessions", "stream-join", "versioned-join", "in-time-order"]
     kinds += ["foreign-key-join", "own-topic", "cycle", "filter", "pause", "kill", "lost_disk"]
     assert [kind for kind in kinds if len(values(kind, output)) < 5] == []

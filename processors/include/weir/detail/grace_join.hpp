@@ -39,6 +39,7 @@ class GraceJoin final : public Processor<Key, Value> {
     context_ = &context;
     queue_.init(context, changelog_of(context, "-buffer"));
     time_.init(context, [this] { return release(time_.get() - plan_.grace, rows_a_call); });
+    time_.resume();
     if (plan_.history) last_chance_ = context.schedule(Duration{1}, Clock::watermark);
     release(no_time, 0);
     context.at_end([this] { release(Timestamp::max(), SIZE_MAX); });

@@ -53,8 +53,11 @@ class OwnTime {
     });
     if (!catch_up_) return;
     alarm_ = context.schedule(Duration{1}, Clock::watermark, [this](const Tick&) { on_time(); });
-    // A commit may have come between two calls that catch up.
-    set_alarm(is_awaited_ || seen_.get() != no_time ? Timestamp{} : Timestamp::max());
+    set_alarm(is_awaited_ || seen_.get() > context.watermark() ? Timestamp{} : Timestamp::max());
+  }
+  /// Catches up at the start, since a commit may have come between two calls that did.
+  void resume() {
+    if (seen_.get() != no_time) set_alarm(Timestamp{});
   }
 
   /// Call it first for each record. The step then catches up by itself.

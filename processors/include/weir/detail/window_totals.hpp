@@ -30,6 +30,7 @@ class WindowTotals : public Processor<InputKey, Value>,
     }
     if (this->emit() != Emit::on_close) return time_.init(context);
     time_.init(context, [this] { return emit_closed(rows_a_call); });
+    time_.resume();
     // Kafka Streams keeps the same number under the same name.
     emitted_.init(context, std::string{context.name()});
     close_up_to(emitted_.get());
