@@ -36,7 +36,9 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   static void receive(const CallDone& done) { done.continuation(); }
   void receive(Restored& restored) { children_->receive(restored); }
   void receive(GlobalsReady& ready) { children_->receive(ready); }
-  void receive(const TaskFinished& finished) { lag_watcher_->on_finished(finished.task); }
+  void receive(const TaskFinished& finished) {
+    lag_watcher_->on_finished(finished.task, finished.stage);
+  }
   void receive(const CopyClosed& closed) { on_ended(closed); }
   void receive(const TaskStopped& stopped) { on_ended(stopped); }
   void receive(const GlobalsClosed& closed);

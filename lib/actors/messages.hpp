@@ -93,6 +93,7 @@ struct TaskStopped {
 };
 struct TaskFinished {
   TaskId task;
+  std::int32_t stage;
 };
 struct GlobalsReady {
   StoreBases stores;

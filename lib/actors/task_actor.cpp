@@ -91,12 +91,13 @@ void TaskActor::receive(Close /*message*/) {
   }
 }
 
-void TaskActor::receive(Finish /*message*/) {
+void TaskActor::receive(Finish finish) {
   // In a cycle it may be asked again, for what those very schedules have brought about.
-  if (!std::exchange(has_finished_before_, true)) task_->fire_wall_schedules();
-  if (services_.kafka.until == Until::end_of_complete_input && !task_->has_ended())
-    task_->end_input();
-  is_finishing_ = true;
+  if (finish.stage >= finished_stages_) task_->fire_wall_schedules(finish.stage);
+  finished_stages_ = std::max(finished_stages_, finish.stage + 1);
+  const bool is_complete = services_.kafka.until == Until::end_of_complete_input;
+  if (is_complete && task_->ended_stages() <= finish.stage) task_->end_input(finish.stage);
+  finishing_stage_ = finish.stage;
 }
 
 void TaskActor::receive(const InputEnds& news) {
@@ -139,8 +140,9 @@ void TaskActor::work() {
   update_gauge();
 
   const bool is_settled = schedule_.is_idle() && !task_->needs_commit() && !task_->has_new_times();
-  if (is_settled && std::exchange(is_finishing_, false)) {
-    peers_.coordinator.send(TaskFinished{start_.task});
+  if (is_settled && finishing_stage_) {
+    peers_.coordinator.send(TaskFinished{start_.task, *finishing_stage_});
+    finishing_stage_.reset();
   }
   if (is_settled && is_closing_ && !has_claimed_input()) return stop();
   if (has_more && !std::exchange(is_continuing_, true)) self().send(Wake{});
@@ -197,7 +199,7 @@ void TaskActor::ship_output() {
 CommitSchedule::Task TaskActor::describe() {
   const bool is_output_full =
       services_.config.exactly_once() && task_->output_bytes() > limits_.output_bytes;
-  const bool is_last = is_finishing_ || (is_closing_ && !has_claimed_input());
+  const bool is_last = finishing_stage_ || (is_closing_ && !has_claimed_input());
   const bool has_read_backlog =
       is_waited_for_ && std::ranges::all_of(task_->inputs(), [](const InputQueue& queue) {
         return queue.empty() && queue.is_caught_up();

@@ -48,7 +48,7 @@ class TaskActor final : public Actor<TaskMessage> {
   void receive(const Durable& durable);
   void receive(Close);
   void receive(Abandon) { stop(); }
-  void receive(Finish);
+  void receive(Finish finish);
   void receive(const InputEnds& news);
   void receive(const WatermarkNews& news);
 
@@ -90,8 +90,8 @@ class TaskActor final : public Actor<TaskMessage> {
 
   Instant next_report_;
 
-  bool is_finishing_ = false;
-  bool has_finished_before_ = false;
+  std::optional<std::int32_t> finishing_stage_;
+  std::int32_t finished_stages_ = 0;
   bool is_closing_ = false;
   std::exception_ptr error_;
 };

@@ -338,15 +338,18 @@ void LocalCluster::settle() {
 }
 
 void LocalCluster::finish() {
-  for (const std::int32_t part : blueprint_.flow_order()) {
-    while (step()) commit_if_due();
-    for (auto& [id, slot] : slots_) {
-      if (id.subtopology != part) continue;
-      slot.task->fire_wall_schedules();
-      slot.task->end_input();
-      after_work(id, slot);
+  for (std::int32_t stage = 0; stage < blueprint_.time_graph().stage_count(); ++stage) {
+    for (const std::int32_t part : blueprint_.flow_order()) {
+      if (!blueprint_.has_stage(part, stage)) continue;
+      while (step()) commit_if_due();
+      for (auto& [id, slot] : slots_) {
+        if (id.subtopology != part) continue;
+        slot.task->fire_wall_schedules(stage);
+        slot.task->end_input(stage);
+        after_work(id, slot);
+      }
+      commit(part);
     }
-    commit(part);
   }
   settle();
 }

@@ -16,8 +16,8 @@ std::string name_of(CommittedTimes::Kind kind, std::string_view name) {
                      XXH32(name.data(), name.size(), 0));
 }
 
-std::string name_of(CommittedTimes::Flag flag) {
-  return fmt::format("{}{}", CommittedTimes::prefix, static_cast<char>(flag));
+std::string name_of(CommittedTimes::Count count) {
+  return fmt::format("{}{}", CommittedTimes::prefix, static_cast<char>(count));
 }
 
 bool is_time(const SavedNumbers::value_type& number) {
@@ -49,10 +49,13 @@ void CommittedTimes::set(Kind kind, std::string_view name, Timestamp time) {
   if (time != default_of(kind)) numbers_[name_of(kind, name)] = millis(time);
 }
 
-bool CommittedTimes::has(Flag flag) const { return numbers_.contains(name_of(flag)); }
+std::int32_t CommittedTimes::get(Count count) const {
+  const auto found = numbers_.find(name_of(count));
+  return found == numbers_.end() ? 0 : static_cast<std::int32_t>(found->second);
+}
 
-void CommittedTimes::set(Flag flag, bool is_set) {
-  is_set ? void(numbers_[name_of(flag)] = 1) : void(numbers_.erase(name_of(flag)));
+void CommittedTimes::set(Count count, std::int32_t number) {
+  number != 0 ? void(numbers_[name_of(count)] = number) : void(numbers_.erase(name_of(count)));
 }
 
 void CommittedTimes::write_to(InputPositions& positions) const {

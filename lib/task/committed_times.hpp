@@ -20,11 +20,12 @@ class CommittedTimes {
     /// How far a store has expired. By default the stream time.
     expiry = 'e',
   };
-  enum class Flag : char {
-    /// Under at-most-once: the offsets are ahead of what has been processed.
-    has_claimed = 'c',
-    /// The `at_end` callbacks have run, and no record has come since.
-    has_ended = 'x',
+  /// Each is 0 by default.
+  enum class Count : char {
+    /// Under at-most-once: 1 if the offsets are ahead of what has been processed.
+    claims = 'c',
+    /// The stages whose `at_end` callbacks have run, and that no record has reached since.
+    ended_stages = 'x',
   };
 
   static constexpr std::string_view prefix = "weir.end.t";
@@ -35,8 +36,8 @@ class CommittedTimes {
   [[nodiscard]] Timestamp stream_time() const { return stream_time_; }
   [[nodiscard]] Timestamp get(Kind kind, std::string_view name) const;
   void set(Kind kind, std::string_view name, Timestamp time);
-  [[nodiscard]] bool has(Flag flag) const;
-  void set(Flag flag, bool is_set);
+  [[nodiscard]] std::int32_t get(Count count) const;
+  void set(Count count, std::int32_t number);
 
   /// Replaces those that the inputs have.
   void write_to(InputPositions& positions) const;

@@ -12,7 +12,7 @@ using Kind = CommittedTimes::Kind;
 constexpr auto longest_yield = 5s;
 
 bool has_processed(const TaskProgress& task, const TaskProgress::Input& input, std::int64_t end) {
-  return input.offset >= end && !task.times.has(CommittedTimes::Flag::has_claimed);
+  return input.offset >= end && task.times.get(CommittedTimes::Count::claims) == 0;
 }
 
 }  // namespace

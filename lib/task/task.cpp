@@ -40,7 +40,7 @@ Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases,
   }
   core_.watermarks.resume(committed);
   ignore_watermarks(false);
-  has_sealed_end_ = has_ended_ = committed.has(CommittedTimes::Flag::has_ended);
+  sealed_ended_stages_ = ended_stages_ = committed.get(CommittedTimes::Count::ended_stages);
   core_.saved = merged_numbers(start);
   std::erase_if(core_.saved, [](const auto& number) {
     return number.first.starts_with(CommittedTimes::prefix);
@@ -210,7 +210,6 @@ std::size_t Task::process(std::size_t limit, Timestamp now) {
   }
   catch_up();
   if (count > 0) {
-    has_ended_ = false;
     quiet_since_ = now;
     stream_time_when_quiet_ = stream_time();
   }
@@ -224,6 +223,7 @@ void Task::process_head(InputQueue& input) {
   stream_time = std::max(stream_time, head.time);
   if (!input.source().is_repartition) ++core_.totals.read;
   ++core_.node_records[input.node()];
+  if (ended_stages_ > 0) ended_stages_ = std::min(ended_stages_, stage_of(input.node()));
   if (input.place_in_batch() % StoreSet::most_expected == 0) stores().expect(input.upcoming());
   run_call(input.front(), head.time, [&] { dataflow_.source(input.node()).send(head); });
   input.pop();
@@ -342,16 +342,21 @@ void Task::advance_idle(Timestamp now) {
   catch_up();
 }
 
-void Task::fire_wall_schedules() {
+void Task::fire_wall_schedules(std::int32_t stage) {
   const Timestamp now = core_.environment.wall_clock();
   for (const auto& punctuation : core_.schedules(Clock::wall).all()) {
-    if (punctuation->due != Timestamp::max()) fire(*punctuation, {now, Clock::wall});
+    if (punctuation->due != Timestamp::max() && stage_of(punctuation->site->node) == stage)
+      fire(*punctuation, {now, Clock::wall});
   }
 }
 
-void Task::end_input() {
-  run_hooks(std::exchange(core_.at_end, {}), std::max(stream_time(), Timestamp{}));
-  has_ended_ = true;
+void Task::end_input(std::int32_t stage) {
+  const auto due = std::ranges::stable_partition(
+      core_.at_end, [&](const Hook& hook) { return stage_of(hook.site->node) != stage; });
+  std::vector<Hook> hooks{due.begin(), due.end()};
+  core_.at_end.erase(due.begin(), due.end());
+  run_hooks(std::move(hooks), std::max(stream_time(), Timestamp{}));
+  ended_stages_ = stage + 1;
 }
 
 OutputBatch Task::take_output() { return std::exchange(core_.output, {}); }

@@ -41,11 +41,12 @@ class Task {
   /// Says that there was no input left at `now`. Under `idle.advance.ms`, stream time then moves on
   /// by as much as the wall clock has since the last record.
   void advance_idle(Timestamp now);
-  /// For the end of the input: fires each wall-clock schedule once, due or not.
-  void fire_wall_schedules();
-  void end_input();
-  /// Whether `end_input` has come after the last record, in this task's life or an earlier one.
-  [[nodiscard]] bool has_ended() const { return has_ended_; }
+  /// These two are for the end of the input, and one stage of the TimeGraph. The first fires each
+  /// wall-clock schedule once, due or not.
+  void fire_wall_schedules(std::int32_t stage);
+  void end_input(std::int32_t stage);
+  /// The stages for which that has come after the last record, in this task's life or an earlier.
+  [[nodiscard]] std::int32_t ended_stages() const { return ended_stages_; }
 
   void on_news(const WatermarkNews& news);
   /// While processes run that know no watermarks, they all equal stream time.
@@ -92,6 +93,9 @@ class Task {
   };
 
   void init();
+  [[nodiscard]] std::int32_t stage_of(std::size_t node) const {
+    return core_.environment.blueprint.time_graph().stage(node);
+  }
   InputQueue* choose(Timestamp now);
   void prepare_head(InputQueue& input);
   bool admit(InputQueue& input);
@@ -118,8 +122,8 @@ class Task {
   Timestamp input_wait_ = Timestamp::max();
   std::vector<std::int64_t> sealed_positions_;
   std::vector<Timestamp> sealed_watermarks_;
-  bool has_ended_ = false;
-  bool has_sealed_end_ = false;
+  std::int32_t ended_stages_ = 0;
+  std::int32_t sealed_ended_stages_ = 0;
   bool ignores_watermarks_ = false;
   /// Some inputs' watermarks are never behind stream time.
   bool has_stream_time_inputs_ = false;

@@ -52,7 +52,7 @@ Timestamp Task::hold_ahead_of(std::size_t sink) const {
 }
 
 bool Task::has_new_times() const {
-  return has_ended_ != has_sealed_end_ ||
+  return ended_stages_ != sealed_ended_stages_ ||
          !std::ranges::equal(inputs_, sealed_watermarks_, {}, watermark_of);
 }
 
@@ -73,16 +73,16 @@ void Task::seal_times(InputPositions& positions) {
     times.set(CommittedTimes::Kind::hold, blueprint.topic(reader), hold);
   }
   core_.watermarks.write_to(times);
-  times.set(CommittedTimes::Flag::has_ended, has_sealed_end_ = has_ended_);
+  times.set(CommittedTimes::Count::ended_stages, sealed_ended_stages_ = ended_stages_);
   times.write_to(positions);
 }
 
 void Task::mark_claims(InputPositions& positions) const {
   CommittedTimes times{positions};
-  times.set(CommittedTimes::Flag::has_claimed,
-            !std::ranges::equal(inputs_, sealed_positions_, {}, [&](const InputQueue& input) {
-              return positions.at(input.topic()).offset;
-            }));
+  const bool are_processed = std::ranges::equal(
+      inputs_, sealed_positions_, {},
+      [&](const InputQueue& input) { return positions.at(input.topic()).offset; });
+  times.set(CommittedTimes::Count::claims, are_processed ? 0 : 1);
   times.write_to(positions);
 }
 

@@ -18,8 +18,7 @@ LagWatcher::LagWatcher(Connection& kafka, const cluster::Supervisor& supervisor,
       supervisor_{supervisor},
       calls_{calls},
       tasks_{std::move(tasks)},
-      review_{kafka.blueprint, kafka.config.commit_interval},
-      stages_{kafka.blueprint.flow_order()} {}
+      review_{kafka.blueprint, kafka.config.commit_interval} {}
 
 bool LagWatcher::surveys_watermarks() const {
   return kafka_.blueprint.time_graph().needs_surveys() && !kafka_.ignores_watermarks;
@@ -132,23 +131,24 @@ void LagWatcher::confirm_idle(const std::set<std::size_t>& lagging, Timestamp as
 }
 
 /// Windows that close for good must wait for the stages ahead of them in every process.
-bool LagWatcher::is_finished(TaskId task) const {
+bool LagWatcher::is_finished(TaskId task, std::int32_t stage) const {
+  if (!kafka_.blueprint.has_stage(task.subtopology, stage)) return true;
   if (kafka_.until == Until::end_of_complete_input)
-    return review_.survey().at(task).times.has(CommittedTimes::Flag::has_ended);
-  return finished_.contains(task) || !supervisor_.active().contains(task);
+    return review_.survey().at(task).times.get(CommittedTimes::Count::ended_stages) > stage;
+  return finished_.contains({task, stage}) || !supervisor_.active().contains(task);
 }
 
 /// Asks the first stage that has unfinished tasks. What they then emit is lag for the next survey.
 void LagWatcher::finish_stages() {
   const auto running = supervisor_.running();
-  for (const std::int32_t stage : stages_) {
+  for (std::int32_t stage = 0; stage < kafka_.blueprint.time_graph().stage_count(); ++stage) {
     bool is_over = true;
     for (const auto& [id, task] : review_.survey()) {
-      if (id.subtopology != stage || is_finished(id)) continue;
+      if (is_finished(id, stage)) continue;
       is_over = false;
       if (!running.contains(id)) continue;
       finishing_[id] = running.at(id);
-      tasks_.tell(id, Finish{});
+      tasks_.tell(id, Finish{stage});
       last_survey_ = Instant{};
     }
     if (!is_over) return;

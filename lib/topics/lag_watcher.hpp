@@ -3,7 +3,6 @@
 #include <map>
 #include <set>
 #include <variant>
-#include <vector>
 
 #include "broker/async_calls.hpp"
 #include "cluster/supervisor.hpp"
@@ -17,8 +16,10 @@ struct InputEnds {
   std::map<std::string, std::int64_t> ends;
   Timestamp time;
 };
-/// The input is at its end: the task is to fire its wall-clock schedules, commit, and say so.
-struct Finish {};
+/// The input is at its end: the task is to finish one stage of the TimeGraph, commit, and say so.
+struct Finish {
+  std::int32_t stage;
+};
 
 /// The part of the coordinator that asks the broker how far all tasks have got, in this process or
 /// another: for the watermarks, to let time pass in idle tasks, and to run to the end.
@@ -36,9 +37,9 @@ class LagWatcher {
 
   /// `is_running` once this process runs all its tasks. Returns when it should next be called.
   Instant step(bool is_running);
-  void on_finished(TaskId task) {
+  void on_finished(TaskId task, std::int32_t stage) {
     finishing_.erase(task);
-    finished_.insert(task);
+    finished_.emplace(task, stage);
   }
   /// In a run to the end: all is processed, punctuated and committed.
   [[nodiscard]] bool has_reached_end() const { return has_reached_end_; }
@@ -51,7 +52,7 @@ class LagWatcher {
   static ProgressSurvey take_survey(Connection& kafka);
   void on_survey(const std::map<TaskId, Timestamp>& stream_times, Timestamp asked_at);
   void confirm_idle(const std::set<std::size_t>& lagging, Timestamp asked_at) const;
-  [[nodiscard]] bool is_finished(TaskId task) const;
+  [[nodiscard]] bool is_finished(TaskId task, std::int32_t stage) const;
   void finish_stages();
 
   Connection& kafka_;
@@ -61,11 +62,9 @@ class LagWatcher {
   ProgressReview review_;
   /// Empty while a survey is under way.
   std::optional<Instant> last_survey_ = Instant{};
-  /// The sub-topologies, in the order in which they finish.
-  std::vector<std::int32_t> stages_;
   /// A task that starts again has lost what it was asked, with the rest of its uncommitted work.
   std::map<TaskId, Generation> finishing_;
-  std::set<TaskId> finished_;
+  std::set<std::pair<TaskId, std::int32_t>> finished_;
   bool is_running_ = false;
   bool has_reached_end_ = false;
 };

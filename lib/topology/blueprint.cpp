@@ -187,6 +187,11 @@ std::vector<std::int32_t> Blueprint::flow_order() const {
   return order;
 }
 
+bool Blueprint::has_stage(std::int32_t index, std::int32_t stage) const {
+  return std::ranges::any_of(subtopology(index).nodes,
+                             [&](std::size_t node) { return time_graph_.stage(node) == stage; });
+}
+
 std::uint64_t Blueprint::hash() const {
   // Processors are left out: changing one does not change which partitions a task owns.
   std::string shape;

@@ -65,6 +65,7 @@ class Blueprint {
   [[nodiscard]] std::size_t depth(std::size_t node) const { return depths_[node]; }
   /// Sub-topologies, those upstream first.
   [[nodiscard]] std::vector<std::int32_t> flow_order() const;
+  [[nodiscard]] bool has_stage(std::int32_t index, std::int32_t stage) const;
   /// Sets of sources whose records meet in a store or in a processor with several inputs.
   [[nodiscard]] const std::vector<std::set<std::size_t>>& copartitioned() const {
     return copartitioned_;

@@ -32,7 +32,8 @@ bool has_own_clock(const NodeSpec& source) {
 TimeGraph::TimeGraph(const Blueprint& blueprint)
     : sources_(blueprint.nodes().size()),
       within_task_(sources_.size(), std::vector<bool>(sources_.size())),
-      feeds_timed_step_(sources_.size()) {
+      feeds_timed_step_(sources_.size()),
+      stages_(sources_.size()) {
   std::vector<std::pair<std::size_t, std::size_t>> edges;
   for (const EdgeSpec& edge : blueprint.edges()) edges.emplace_back(edge.from.node, edge.to);
   std::ranges::sort(edges, std::greater{},
@@ -46,6 +47,10 @@ TimeGraph::TimeGraph(const Blueprint& blueprint)
   std::ranges::stable_sort(order_, std::greater{}, [&](std::size_t node) {
     return std::ranges::count(overall[node], true);
   });
+  find_stages();
+  for (const std::size_t source : order_) {
+    if (has_own_clock(blueprint.nodes()[source])) sources_[source] = {};
+  }
   find_timed_steps(blueprint, overall);
   find_waits(blueprint, overall);
   find_components(blueprint);
@@ -60,7 +65,7 @@ TimeGraph::Reach TimeGraph::link_topics(const Blueprint& blueprint) {
                                 [&](std::size_t node) { return nodes[node].is_repartition; });
   for (const std::size_t source : order_) {
     Source& facts = sources_[source];
-    for (std::size_t sink = 0; sink < nodes.size() && !has_own_clock(nodes[source]); ++sink) {
+    for (std::size_t sink = 0; sink < nodes.size(); ++sink) {
       if (nodes[sink].kind != NodeKind::sink || nodes[sink].pick_topic ||
           blueprint.topic(sink) != blueprint.topic(source)) {
         continue;
@@ -87,8 +92,18 @@ void TimeGraph::find_timed_steps(const Blueprint& blueprint, const Reach& overal
   }
   for (const std::size_t source : order_) {
     sources_[source].feeds_timed_task = std::ranges::any_of(order_, [&](std::size_t later) {
-      return overall[source][later] && feeds_timed_step_[later];
+      return overall[source][later] && feeds_timed_step_[later] && !sources_[later].writers.empty();
     });
+  }
+}
+
+void TimeGraph::find_stages() {
+  for (const std::size_t source : order_) {
+    for (const std::size_t sink : sources_[source].writers)
+      stages_[source] = std::max(stages_[source], stages_[sink] + 1);
+    for (std::size_t node = 0; node < stages_.size(); ++node) {
+      if (within_task_[source][node]) stages_[node] = std::max(stages_[node], stages_[source]);
+    }
   }
 }
 

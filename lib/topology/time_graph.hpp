@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 namespace weir::detail {
@@ -38,6 +40,10 @@ class TimeGraph {
     return within_task_[from][to];
   }
   [[nodiscard]] bool feeds_timed_step(std::size_t node) const { return feeds_timed_step_[node]; }
+  /// How many topics lie on the longest way to a node. At the end of the input, stages finish one
+  /// after another. Sub-topologies would not do, since one can feed itself.
+  [[nodiscard]] std::int32_t stage(std::size_t node) const { return stages_[node]; }
+  [[nodiscard]] std::int32_t stage_count() const { return std::ranges::max(stages_) + 1; }
   [[nodiscard]] bool has_timed_steps() const { return has_timed_steps_; }
   /// False if each task has one input that others write, and so knows its watermark by itself.
   [[nodiscard]] bool needs_surveys() const { return needs_surveys_; }
@@ -48,6 +54,7 @@ class TimeGraph {
 
   Reach link_topics(const Blueprint& blueprint);
   void find_timed_steps(const Blueprint& blueprint, const Reach& overall);
+  void find_stages();
   void find_waits(const Blueprint& blueprint, const Reach& overall);
   void find_components(const Blueprint& blueprint);
 
@@ -55,6 +62,7 @@ class TimeGraph {
   std::vector<std::size_t> order_;
   Reach within_task_;
   std::vector<bool> feeds_timed_step_;
+  std::vector<std::int32_t> stages_;
   bool has_timed_steps_ = false;
   bool needs_surveys_ = false;
 };

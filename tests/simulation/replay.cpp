@@ -40,7 +40,7 @@ class Replay {
         })} {
     for (Span& slowness : slowness_) slowness = time_.percent(50) ? 0ms : time_.between(0ms, 16ms);
     for (const std::string& topic : pipeline_.topics)
-      server_.create_topic({topic, pipeline_.partitions});
+      server_.create_topic({topic, pipeline_.partitions, -1, {{"retention.ms", "-1"}}});
     for (const auto& [topic, partition, event] : pipeline_.input) {
       server_.append({topic, partition}, {event.key, Serde{serde::int64}.to_bytes(event.value),
                                           detail::timestamp(event.time)});

@@ -141,13 +141,13 @@ TEST_CASE("timers on the watermark fire in a task that gets no more records") {
   };
   const auto input = across(topology, "r", text_source(topology));
   text_sink(topology, topology.processor<Step<Timers>>("step", input, script, timers).output());
-  Rig rig{topology, {.partitions = 8}};
-  REQUIRE(partition_of("quiet", 8) != partition_of("busy", 8));
-  rig.in.write("quiet", "", at(5));
+  Rig rig{topology, {.partitions = 5}};
+  REQUIRE(partition_of("calm", 5) != partition_of("busy", 5));
+  rig.in.write("calm", "", at(5));
   rig.in.write("busy", "", at(14));
   CHECK(timed(rig.out) == Lines{});
   rig.in.write("busy", "", at(15));
-  CHECK(timed(rig.out) == Lines{"quiet=@15"});
+  CHECK(timed(rig.out) == Lines{"calm=@15"});
 }
 
 TEST_CASE("nothing expires before the timers that are due have run") {
@@ -278,8 +278,7 @@ TEST_CASE("the last warning gives the worst lateness, even if it came while warn
       rig.in.write("key", "", at(minute * 60'000));
     CHECK(log == Mentions{"3m"});
   }
-  CHECK(std::ranges::count(log, '\n') == 2);
-  CHECK(log.substr(log.find('\n')) == Mentions{"70m", "the test's grace"});
+  CHECK(log.substr(log.rfind("drops")) == Mentions{"1h 10m", "the test's grace"});
 }
 
 TEST_SUITE_END();

@@ -112,9 +112,9 @@ TEST_CASE("a window over windows waits for a quiet task, which closes by the oth
   const auto all = [](const std::string&, const std::string&) { return "all"s; };
   write_texts(counts_by(counts_by(texts(topology), "first", Tumbling{10ms}).select_key(all),
                         "second", Tumbling{100ms}));
-  Rig rig{topology, {.partitions = 8}};
-  REQUIRE(partition_of("quiet", 8) != partition_of("busy", 8));
-  rig.in.write("quiet", "", at(5));
+  Rig rig{topology, {.partitions = 5}};
+  REQUIRE(partition_of("calm", 5) != partition_of("busy", 5));
+  rig.in.write("calm", "", at(5));
   for (const std::int64_t time : {15, 105, 115}) rig.in.write("busy", "", at(time));
   CHECK(pairs(rig.out) == Lines{"all[0,100]=2"});
   CHECK(rig.driver.dropped("late") == 0);
@@ -144,13 +144,20 @@ TEST_CASE("a leap of the watermark closes many windows in several commits, each 
                                    step.context().hold_watermark(Timestamp::max());
                                  step.pass(record);
                                }};
-  const Plain::Script note_call{.process = [](Plain& step, const Text& record) {
-    step.out.forward(record.key(), show(step.context().watermark()));
-  }};
+  std::int64_t commits = 0;
+  const Stateful::Script fill_cache{
+      .init = [&](Stateful& step) { step.context().before_commit([&] { ++commits; }); },
+      .process =
+          [&](Stateful& step, const Text& record) {
+            step.store().put(record.key(), "");
+            step.out.forward(record.key(), show(commits));
+          }};
   write_texts(
       counts_by(texts(topology).process_values<Plain>("hold", hold), "counts", Tumbling{1ms})
-          .process_values<Plain>("note", note_call));
-  Rig rig{topology, {.commit_each_record = false}};
+          .mark_as_partitioned()
+          .process_values<Stateful>("fill", fill_cache, text_store(topology)));
+  Rig rig{topology,
+          {.commit_each_record = false, .settings = {{"statestore.cache.max.bytes", "100000"}}}};
   for (std::int64_t time = 0; time < 9000; ++time) rig.in.write("k", "", at(time));
   rig.in.write("lift", "", at(9000));
   const auto rows = rig.out.read();

@@ -72,7 +72,7 @@ TEST_CASE_FIXTURE(Surveys, "a repartition has the watermark of its slowest write
     CHECK(millis(review.news({0, 3}, no_time).inputs.at("in").watermark) == 100);
   }
   SUBCASE("offsets that were only claimed are not idle") {
-    survey[{0, 3}].times.set(CommittedTimes::Flag::has_claimed, true);
+    survey[{0, 3}].times.set(CommittedTimes::Count::claims, 1);
     CHECK(watermark() == 50);
   }
   SUBCASE("an input that goes on beyond this run's goal is not idle") {
