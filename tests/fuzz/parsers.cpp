@@ -49,7 +49,7 @@ void metadata(std::string_view bytes) {
 void changelog_keys(std::string_view bytes) {
   for (const StoreKind kind : {StoreKind::window, StoreKind::session, StoreKind::timer}) {
     const KeyLayout layout{{.kind = kind}};
-    const auto parts = layout.parse_changelog(bytes);
+    const auto parts = layout.parse_changelog(bytes, {});
     if (!parts) continue;
     std::string local;
     std::string scratch;

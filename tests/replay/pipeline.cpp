@@ -127,7 +127,8 @@ class Builder {
     if (kind <= 1) {
       const Number advance = kind == 0 ? size : between(size / 2, size);
       const Number offset = between(0, advance - 1);
-      sum(step("hopping"), Hopping{Duration{size}, Duration{advance}, grace, Duration{offset}});
+      sum(step("hopping"),
+          Hopping{Duration{size}, Duration{advance}, grace}.offset_by(Duration{offset}));
       events_ = batch::hopping(events_, size, advance, offset);
     } else if (kind == 2) {
       sum(step("sliding"), Sliding{Duration{size}, grace});

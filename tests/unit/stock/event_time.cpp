@@ -61,7 +61,7 @@ TEST_SUITE_BEGIN("event time in stock processors");
 
 TEST_CASE("an offset shifts windows, and the one that holds time 0 starts there") {
   for (const Duration offset : {3ms, 13ms, -7ms}) {
-    Rig rig{counting(Tumbling{.size = 10ms, .offset = offset})};
+    Rig rig{counting(Tumbling{10ms}.offset_by(offset))};
     for (const std::int64_t time : {2, 3, 12, 13}) rig.in.write("k", "", at(time));
     CHECK(pairs(rig.out) == Lines{"k[0,3]=1", "k[3,13]=2"});
   }

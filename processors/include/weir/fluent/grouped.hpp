@@ -94,17 +94,17 @@ class Grouped {
     return {input_.with_key_serde(serde), windows_};
   }
 
-  /// Takes Tumbling, Hopping, Sliding, Sessions, a Calendar, or any other WindowKind.
+  /// Takes Tumbling, Hopping, Shifted, Sliding, Sessions, a Calendar, or any other WindowKind.
   template <class Kind>
     requires std::same_as<Windows, Unit>
   [[nodiscard]] auto windowed_by(Kind windows) const {
     if constexpr (std::same_as<Kind, Tumbling>) {
-      return windowed_by(Hopping{windows.size, windows.size, windows.grace, windows.offset});
+      return windowed_by(Hopping{windows.size, windows.size, windows.grace});
     } else if constexpr (WindowKind<Kind>) {
       using Custom = detail::CustomWindows;
       return detail::Access::make<Grouped<Key, Value, Custom>>(input_, Custom{windows});
     } else {
-      constexpr bool fits = std::is_convertible_v<Kind, Hopping> ||
+      constexpr bool fits = std::is_convertible_v<Kind, Hopping> || std::same_as<Kind, Shifted> ||
                             std::is_convertible_v<Kind, Sliding> ||
                             std::is_convertible_v<Kind, Sessions> || std::same_as<Kind, Unit>;
       static_assert(
@@ -188,6 +188,11 @@ class Grouped {
 
   template <class Total>
   auto add(const Step<Total>& step, Hopping windows) const {
+    return add(step, windows.offset_by(Duration{0}));
+  }
+
+  template <class Total>
+  auto add(const Step<Total>& step, Shifted windows) const {
     constexpr std::int64_t most_windows_a_record = 100'000;
     detail::check_spans(step.name, {windows.size, windows.grace});
     detail::require(windows.advance > Duration{0} && windows.advance <= windows.size, step.name,

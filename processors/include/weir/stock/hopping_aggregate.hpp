@@ -14,6 +14,13 @@ class HoppingAggregate final
  public:
   HoppingAggregate(WindowStore<Group, Total> totals, Serde<Windowed<Group>> key,
                    Aggregator<Group, Value, Total> aggregator, Emit emit, Hopping windows)
+      : HoppingAggregate{totals, std::move(key), std::move(aggregator), emit,
+                         windows.offset_by(Duration{0})} {}
+
+  // A template, so that a list in braces still means a Hopping.
+  template <std::same_as<Shifted> Windows>
+  HoppingAggregate(WindowStore<Group, Total> totals, Serde<Windowed<Group>> key,
+                   Aggregator<Group, Value, Total> aggregator, Emit emit, Windows windows)
       : HoppingAggregate::WindowTotals{totals,
                                        std::move(key),
                                        std::move(aggregator),
@@ -50,7 +57,7 @@ class HoppingAggregate final
     }
   }
 
-  Hopping windows_;
+  Shifted windows_;
   /// No time is negative, so with an offset the window that holds time 0 is cut short there.
   Timestamp first_start_;
 };

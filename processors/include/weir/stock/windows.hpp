@@ -10,19 +10,29 @@
 
 namespace weir {
 
-/// Windows that follow each other from time `offset`.
-struct Tumbling {
-  Duration size;
-  Duration grace{0};
-  Duration offset{0};
-};
-
-/// Windows that overlap: one starts at each multiple of `advance`, plus `offset`.
-struct Hopping {
+/// Tumbling or hopping windows that start `offset` later.
+struct Shifted {
   Duration size;
   Duration advance;
   Duration grace{0};
   Duration offset{0};
+};
+
+/// Windows that follow each other from time 0.
+struct Tumbling {
+  [[nodiscard]] Shifted offset_by(Duration offset) const { return {size, size, grace, offset}; }
+
+  Duration size;
+  Duration grace{0};
+};
+
+/// Windows that overlap: one starts at each multiple of `advance`.
+struct Hopping {
+  [[nodiscard]] Shifted offset_by(Duration offset) const { return {size, advance, grace, offset}; }
+
+  Duration size;
+  Duration advance;
+  Duration grace{0};
 };
 
 /// A window for each set of records that are at most `size` apart. Both ends are included.
