@@ -109,10 +109,12 @@ def test_a_run_to_the_end_closes_only_what_time_has_closed(kafka: Kafka, app: Ap
 
 def test_a_view_from_the_year_9999_makes_no_other_partition_late(kafka: Kafka, app: App) -> None:
     poison = View("p0", "u", "9999-01-01T00:00:00Z")
+    kafka.configure("pagestat-output", "message.timestamp.after.max.ms", str(2**63 - 1))
     kafka.write("pageaccess", in_partition(0, [poison]))
     for partition in (1, 2):
         kafka.write("pageaccess", in_partition(partition, VIEWS[partition - 1 :: 2]))
-    app.run()
+    # By default the broker refuses such a time.
+    app.run({"topic.message.timestamp.after.max.ms": str(2**63 - 1)})
     assert differences(last_stats(kafka), EXPECTED) == []
 
 
