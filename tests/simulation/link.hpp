@@ -21,7 +21,7 @@ class Link {
   /// Blocks until `serve` has given something, which it may be asked for several times. It may
   /// also run after this has thrown.
   template <class Serve>
-  auto call(std::string_view action, Duration timeout, Serve serve) {
+  auto call(std::string_view action, Duration timeout, const Serve& serve) {
     struct Call : Signal {
       decltype(serve()) answer;
       std::optional<bool> has_reply;

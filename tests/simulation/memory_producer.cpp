@@ -212,7 +212,7 @@ class MemoryProducer final : public broker::Producer {
 
  private:
   /// As with librdkafka, a call that has timed out goes on, and calling again waits for it.
-  void call(std::string_view action, Duration timeout, std::function<Verdict()> serve) {
+  void call(std::string_view action, Duration timeout, const std::function<Verdict()>& serve) {
     const Instant deadline = scheduler().now() + timeout;
     while (!dispatcher_->has_failed && !(pending_ && pending_->is_answered)) {
       dispatcher_->link.check_in_time(action, deadline);
