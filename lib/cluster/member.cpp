@@ -112,6 +112,12 @@ void Member::on_log_lost() {
   start_log_again();
 }
 
+/// With no plan to look for, nothing else would tell a new log, whose first plan may lie before the
+/// reader's offset.
+void Member::on_append_refused() {
+  if (!log_.plan()) start_log_again();
+}
+
 void Member::start_log_again() {
   leader_.reset();
   log_.start_again();

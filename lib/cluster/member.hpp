@@ -41,6 +41,8 @@ class Member {
   void on_record(const LogRecord& record, std::int64_t offset, Instant now);
   /// The reader's position is no longer in the log.
   void on_log_lost();
+  /// The broker has refused a record, perhaps because the log was gone.
+  void on_append_refused();
   void on_rebalance(bool is_leader);
   void set_shape(Shape shape) { status_.shape = std::move(shape); }
   void set_presence(Presence presence) { status_.presence = presence; }

@@ -123,6 +123,7 @@ void Coordination::step() {
       kafka_.config.log.warning("{}", producer_->take_refusals().front().reason);
     }
     open_producer();
+    member_.on_append_refused();
   }
   member_.step(reader_ ? reader_->position() : -1, steady_now());
 

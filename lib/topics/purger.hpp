@@ -15,7 +15,17 @@ class Purger {
       : kafka_{kafka}, list_{list}, meter_{meter} {}
 
   void step(const broker::AsyncCalls& calls) {
-    if (list_.empty() || !pace_.try_begin(steady_now())) return;
+    if (!chosen_at_) {
+      if (list_.empty() || !pace_.try_begin(steady_now())) return;
+      list_.choose();
+      chosen_at_ = steady_now();
+    }
+    // With no fence, those commits may have been a zombie's, and the new owner still needs what
+    // they cover. A later status that has come back shows that no plan had taken the tasks.
+    const Config& config = kafka_.config;
+    if (!config.exactly_once() && kafka_.lease_end.load() <= *chosen_at_ + config.session_timeout)
+      return;
+    chosen_at_.reset();
     calls.run([&kafka = kafka_, &list = list_] { return purge(kafka, list.take()); },
               [this](const std::optional<Failures>& failures) { report(failures.value()); });
   }
@@ -46,6 +56,7 @@ class Purger {
   PurgeList& list_;
   Meter& meter_;
   Pace pace_;
+  std::optional<Instant> chosen_at_;
   Throttle warning_{std::chrono::minutes{10}};
 };
 

@@ -41,12 +41,20 @@ TaskSurvey survey_task(Connection& kafka, TaskId task,
                        const std::vector<TopicPartition>& changelogs, bool is_restoring) try {
   // Before the offsets, so that a commit in between is not taken for a lost one.
   auto known = kafka.committed_inputs.get();
+  // These too, or a purge after a later commit would look like lost input.
+  const broker::Offsets input_starts = kafka.clients->admin().list_offsets(
+      is_restoring ? kafka.inputs_of(task) : std::vector<TopicPartition>{}, broker::Edge::start,
+      call_timeout);
   TaskSurvey survey;
   // The offsets next: a commit that they include has then written all of its changelogs.
   survey.committed = fetch_committed(kafka, task);
   survey.changelogs = measure_logs(kafka, changelogs);
   if (!is_restoring) return survey;
-  for (const auto& [place, log] : measure_logs(kafka, kafka.inputs_of(task))) {
+  const broker::Offsets input_ends =
+      kafka.clients->admin().list_offsets(kafka.inputs_of(task), broker::Edge::end, call_timeout);
+  for (const auto& [place, start] : input_starts) {
+    // A topic that was made again meanwhile may end before its old start.
+    const LogExtent log{std::min(start, input_ends.at(place)), input_ends.at(place)};
     InputFacts& input =
         survey.inputs.emplace_back(place, is_repartition(kafka.blueprint, task, place.topic), log);
     input.was_committed = known[place.topic].contains(task.partition);

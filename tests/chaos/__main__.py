@@ -21,7 +21,7 @@ def parse_arguments() -> argparse.Namespace:
     add("-X", action="append", default=[], metavar="KEY=VALUE", help="any other setting")
     add(
         "--upgrade-from",
-        type=Path,
+        type=lambda text: Path(text).resolve(),
         metavar="BUILD",
         help="in place of faults: a rolling upgrade from scripts/build-release's build, and back",
     )

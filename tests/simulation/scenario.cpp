@@ -81,6 +81,7 @@ class Scenario {
   }
 
   void change_rate(std::int64_t id) {
+    calm_from_ = std::max(calm_from_, time_.now());
     server_.append({"rates", partition_of(payee_of(id), 2)},
                    {payee_of(id), std::to_string(++rate_), detail::system_now()});
   }
@@ -133,7 +134,8 @@ class Scenario {
       host.paused_until = std::max(host.paused_until, note_fault("stalled_broker", host, length));
       return;
     }
-    note_fault("lost_coordination_log", server_.host(), 0ms);
+    // It lasts until the processes have noticed, and dropped their work.
+    note_fault("lost_coordination_log", server_.host(), session_timeout);
     server_.delete_topic(coordination_topic);
     audit_.on_coordination_log_deleted();
     server_.group(application_id).begin_rebalance("the topic has changed");

@@ -142,6 +142,20 @@ TEST_CASE_FIXTURE(Lockstep,
   CHECK(node.active == before);
 }
 
+TEST_CASE_FIXTURE(Lockstep, "a member with no plan reads the log again once a write is refused") {
+  add(1);
+  run();
+  add(1);
+  Node& node = nodes.back();
+  // As if it had read this far in a log that has been replaced.
+  node.position = std::ssize(log);
+  node.member.on_append_refused();
+  CHECK(node.position == 0);
+  run();
+  node.member.on_append_refused();
+  CHECK(node.position > 0);
+}
+
 TEST_CASE_FIXTURE(Lockstep, "a member that a plan leaves out starts another incarnation") {
   add(2);
   run();
