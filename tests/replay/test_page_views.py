@@ -114,8 +114,8 @@ def test_a_view_from_the_year_9999_makes_no_other_partition_late(kafka: Kafka, a
     for partition in (1, 2):
         kafka.write("pageaccess", in_partition(partition, VIEWS[partition - 1 :: 2]))
     # By default the broker refuses such a time.
-    app.run({"topic.message.timestamp.after.max.ms": str(2**63 - 1)})
-    assert differences(last_stats(kafka), EXPECTED) == []
+    launch(app, "a", {"topic.message.timestamp.after.max.ms": str(2**63 - 1)}).wait_for_exit()
+    assert differences(last_stats(kafka), EXPECTED | expected_stats([poison])) == []
 
 
 @pytest.mark.parametrize("guarantee", ["at_least_once", "exactly_once_v2"])
