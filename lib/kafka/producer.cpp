@@ -22,6 +22,10 @@ Properties for_writing(Properties properties, const std::optional<std::string>& 
 }
 
 Refusal::Cause cause_of(rd_kafka_resp_err_t code) {
+  // Later librdkafka gives this to the rest of a bad record's batch. Debian 12's has no name for
+  // it.
+  constexpr int invalid_different_record = -138;
+  if (static_cast<int>(code) == invalid_different_record) return Refusal::Cause::record;
   switch (code) {
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE: return Refusal::Cause::size;
