@@ -17,6 +17,8 @@ def script(name: str, seed: int, topics: list[str]) -> list[str]:
     # A stream-time punctuator fires again after a restart, in Kafka Streams too.
     restarts = 0 if name.startswith("punctuate") else chance.choice((0, 0.15))
     clock = chance.choice((0, 0, 1000))
+    has_versions = "versioned" in name or "grace" in name
+    versions: set[tuple[str, str, int]] = set()
     for _ in range(chance.randint(10, 40)):
         clock += chance.choice((0, 0, 1, 1, 2, size, size + 1, chance.randint(0, 3 * size + grace)))
         edge = chance.choice((size, step, 2 * size, 0)) + grace + chance.randint(-1, 1)
@@ -25,7 +27,11 @@ def script(name: str, seed: int, topics: list[str]) -> list[str]:
         value = (
             "null" if chance.random() < nulls else f"{chance.choice('abcd')}{chance.randrange(6)}"
         )
-        lines.append(f"write {chance.choice(topics)} {key} {value} {max(clock - behind, 0)}")
+        version = (chance.choice(topics), key, max(clock - behind, 0))
+        # Java forgets an erasure that replaces a version of its own time. The unit tests cover it.
+        if not (has_versions and value == "null" and version in versions):
+            lines.append(f"write {version[0]} {key} {value} {version[2]}")
+        versions.add(version)
         if "wall" in name:
             lines.append(f"wait {chance.choice((0, 1, size - 1, size, 3 * size + 1))}")
         if chance.random() < restarts:

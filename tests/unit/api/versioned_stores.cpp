@@ -48,6 +48,16 @@ TEST_CASE("a version holds from its time until the next, and an erasure is one")
   CHECK(store.get("key") == "b");
 }
 
+TEST_CASE("an erasure that replaces a version stays in force when an earlier one comes") {
+  StoreRig<Versions> rig{declare_versions};
+  rig.call(3, [](Versions& store) {
+    store.put("key", "erased");
+    store.erase("key");
+    CHECK(store.put("key", "earlier", at(2)) == Version::earlier);
+    CHECK(store.get("key", at(4)) == Bytes{});
+  });
+}
+
 TEST_CASE("its changelog has plain keys and values, and each key's latest version last") {
   StoreRig<Versions> rig{declare_versions};
   rig.call(30, [](Versions& store) { store.put("key", "new"); });
