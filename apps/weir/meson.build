@@ -1,6 +1,5 @@
 weir_tool = executable(
   'weir',
-  'cluster_admin.cpp',
   'lmdb_snapshot.cpp',
   'main.cpp',
   'reset.cpp',

@@ -19,15 +19,4 @@ std::set<std::string> Session::members() {
   return retrying([&] { return admin().describe_group(id()).members; });
 }
 
-broker::CommittedOffsets Session::committed() {
-  std::vector<TopicPartition> all;
-  for (const auto& [topic, count] : topics_) {
-    if (topic.starts_with("__")) continue;
-    for (std::int32_t partition = 0; partition < count; ++partition)
-      all.push_back({topic, partition});
-  }
-  if (all.empty()) return {};
-  return retrying([&] { return clients_.group().committed(all, timeout); });
-}
-
 }  // namespace weir::detail::tool

@@ -1,16 +1,13 @@
 #pragma once
 
-#include "cluster_admin.hpp"
 #include "kafka/clients.hpp"
+#include "kafka/cluster_admin.hpp"
+#include "maintenance/reading.hpp"
 
 namespace weir::detail::tool {
 
-inline constexpr Duration timeout{2000};
-
-template <class Call>
-auto retrying(const Call& call, Duration patience = std::chrono::seconds{30}) {
-  return broker::retrying(patience, call);
-}
+using maintenance::retrying;
+using maintenance::timeout;
 
 /// The tool's connection to one application's cluster. It never joins the group.
 class Session {
@@ -27,7 +24,7 @@ class Session {
 
   /// The client ids in the group.
   std::set<std::string> members();
-  broker::CommittedOffsets committed();
+  broker::CommittedOffsets committed() { return maintenance::committed_in(clients_, topics_); }
 
  private:
   const Config& config_;

@@ -12,27 +12,8 @@ namespace weir::detail::tool {
 namespace {
 
 cluster::SharedPlan plan_in_force(Session& session) {
-  const TopicPartition place{session.coordination_topic(), 0};
-  if (!session.topics().contains(place.topic)) return nullptr;
-  const auto edge = [&](broker::Edge which) {
-    return retrying(
-        [&] { return session.admin().list_offsets({place}, which, timeout).at(place); });
-  };
-  const std::int64_t end = edge(broker::Edge::end);
-  const auto reader =
-      session.clients().coordination().read(place, edge(broker::Edge::start), [] {}, {});
-  cluster::LogView log;
-  retrying([&] {
-    do {
-      for (const InputBatch batch = reader->poll(4096); const InputRecord& record : batch.records) {
-        const auto decoded = cluster::decode_log_record(record.value.value_or(""));
-        const auto* plan = decoded ? std::get_if<cluster::SharedPlan>(&*decoded) : nullptr;
-        if (plan != nullptr) log.add(*plan, record.offset);
-      }
-    } while (!reader->is_drained());
-    if (reader->position() < end) throw broker::KafkaError{"cannot read " + place.topic, true};
-  });
-  return log.plan();
+  if (!session.topics().contains(session.coordination_topic())) return nullptr;
+  return maintenance::read_coordination_log(session.clients(), session.coordination_topic()).plan();
 }
 
 std::string names_of(const cluster::TaskSet& tasks) {
@@ -43,13 +24,20 @@ std::string names_of(const cluster::TaskSet& tasks) {
 
 void show_processes(const cluster::SharedPlan& plan, std::set<std::string> members) {
   fmt::print("processes: {}\n", members.size());
+  const auto version_of = [&](cluster::Incarnation incarnation) -> std::string {
+    for (std::size_t age = 0; age < plan->versions.size(); ++age) {
+      if (plan->versions[age].incarnations.contains(incarnation))
+        return fmt::format("    version: {} of {}\n", age + 1, plan->versions.size());
+    }
+    return {};
+  };
   for (const auto& [incarnation, assignment] :
        plan ? plan->assignments : cluster::Plan{}.assignments) {
     const auto& [process, active, standby] = assignment;
     if (members.erase(process.name) == 0) continue;
-    fmt::print("  {}\n    endpoint: {}\n    active:{}\n    standby:{}\n", printable(process.name),
+    fmt::print("  {}\n    endpoint: {}\n    active:{}\n    standby:{}\n{}", printable(process.name),
                process.endpoint.empty() ? "none" : printable(process.endpoint), names_of(active),
-               names_of(standby));
+               names_of(standby), version_of(incarnation));
   }
   for (const std::string& name : members) fmt::print("  {}\n    not placed\n", printable(name));
 }

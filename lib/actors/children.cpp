@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "actors/global_actor.hpp"
+#include "state/renumber_folders.hpp"
 
 namespace weir::detail {
 
@@ -12,13 +13,14 @@ Children::Children(Services& services, ActorSystem& actors, Address<CoordinatorM
       coordinator_{std::move(coordinator)},
       supervisor_{!services.blueprint.global_stores().empty(), services.config.cleanup_delay} {
   const Blueprint& blueprint = services.blueprint;
-  for (const TaskId task : services.directory->tasks()) {
+  for (auto& [task, files] :
+       renumber_folders(*services.directory, blueprint, services.config.log)) {
     supervisor_.on_files_found(task, steady_now());
     if (task.subtopology >= std::ssize(blueprint.subtopologies())) continue;
-    const auto state = services.directory->open(blueprint, task, services.config.log);
     copies_[task] = std::make_shared<CopyGauge>();
-    for (const auto& [name, store] : state->metadata().stores) {
-      for (const auto& [partition, offset] : store.positions) copies_[task]->position += offset;
+    for (const std::size_t store : blueprint.stores_of(task)) {
+      for (const auto& [partition, offset] : files.stores[blueprint.stores()[store].name].positions)
+        copies_[task]->position += offset;
     }
   }
   if (blueprint.global_stores().empty()) return;

@@ -100,14 +100,16 @@ void CoordinatorActor::step() {
     fail(std::current_exception());
   }
   if (coordination_) {
-    services_.locator.placement.set({coordination_->plan(), coordination_->member().incarnation()});
+    services_.locator.placement.set(
+        {coordination_->member().plan(), coordination_->member().incarnation()});
+    alarm_at(coordination_->member().next_step());
     heed_older_processes();
     if (const auto& reason = coordination_->halt_reason())
       fail(error_saying("another process has stopped the application: " + *reason));
   }
   children_->step();
   if (phase_ == Phase::working) {
-    const bool is_running = coordination_->member().is_placed() && coordination_->plan() &&
+    const bool is_running = coordination_->member().is_placed() && coordination_->member().plan() &&
                             children_->supervisor().is_all_running();
     if (!is_running) last_unsettled_ = steady_now();
     process_.set_state(is_running ? State::running : State::rebalancing);
@@ -217,12 +219,22 @@ void CoordinatorActor::enter(Phase phase) {
   self().send(Wake{});
 }
 
+bool CoordinatorActor::has_handed_over(bool is_late) {
+  const cluster::Member& member = coordination_->member();
+  const cluster::TaskSet retiring = member.retiring_tasks();
+  if (member.has_handed_over() && last_reader_.has_emptied(retiring, *calls_)) return true;
+  if (is_late && !retiring.empty()) {
+    config_.log.warning(
+        "tasks {}, which no other version has, may leave records unread; --check lists them",
+        cluster::names_of(retiring));
+  }
+  return is_late;
+}
+
 void CoordinatorActor::advance_stop() {
   const cluster::Supervisor& supervisor = children_->supervisor();
   const auto is_late = [&] { return steady_now() >= deadline_; };
-  if (phase_ == Phase::handing_over && (is_late() || coordination_->member().has_handed_over())) {
-    enter(Phase::closing);
-  }
+  if (phase_ == Phase::handing_over && has_handed_over(is_late())) enter(Phase::closing);
   const cluster::TaskSet stuck = children_->blocked(config_.task_timeout);
   const bool is_hopeless = !stuck.empty() && stuck == supervisor.held();
   if (phase_ == Phase::closing && (is_late() || is_hopeless) && !supervisor.is_closed()) {

@@ -2,6 +2,7 @@
 
 #include "actors/children.hpp"
 #include "topics/coordination.hpp"
+#include "topics/last_reader.hpp"
 #include "topics/purger.hpp"
 
 namespace weir::detail {
@@ -56,6 +57,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   void fail(const std::exception_ptr& error);
   void enter(Phase phase);
   void advance_stop();
+  bool has_handed_over(bool is_late);
   void finish();
 
   Services& services_;
@@ -67,6 +69,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   std::optional<Children> children_;
   std::optional<Coordination> coordination_;
   std::optional<LagWatcher> lag_watcher_;
+  LastReader last_reader_{services_.kafka};
   Purger purger_{services_.kafka, services_.purge_list, services_.meter};
 
   Instant next_tick_;

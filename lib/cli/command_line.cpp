@@ -50,13 +50,28 @@ std::optional<CommandLine> parse_command_line(const std::string& name, const Pro
     };
     parser.add_flag_function("--until-end", run_until(Until::end_of_input),
                              "Process what the inputs hold now, then exit");
-    parser.add_flag_function("--input-complete", run_until(Until::end_of_complete_input),
-                             "As --until-end, and no more will come: close the last windows");
     parser
         .add_flag("--describe{text}", line.describe,
                   "Print the topology and exit; also --describe=dot or --describe=mermaid")
         ->check(CLI::IsMember({"text", "dot", "mermaid"}).description(""));
     add_own_options(parser, program);
+    // A program may have had an option of such a name before Weir did.
+    const auto add_unless_taken = [&](const std::string& flag, const auto& set, const char* help) {
+      if (parser.get_option_no_throw(flag) == nullptr) parser.add_flag_function(flag, set, help);
+    };
+    const auto choose = [&line](CommandLine::Job job) {
+      return [&line, job](std::int64_t count) {
+        if (count <= 0) return;
+        if (std::exchange(line.job, job) != CommandLine::Job::run)
+          throw UsageError{"--check excludes --reshard"};
+      };
+    };
+    add_unless_taken("--input-complete", run_until(Until::end_of_complete_input),
+                     "As --until-end, and no more will come: close the last windows");
+    add_unless_taken("--check", choose(CommandLine::Job::check),
+                     "Compare this build with the brokers, change nothing, and fail on a problem");
+    add_unless_taken("--reshard", choose(CommandLine::Job::reshard),
+                     "Move the stopped application to its inputs' new partition count, then exit");
     parser.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
     fmt::print("{}", parser.help());
@@ -65,6 +80,8 @@ std::optional<CommandLine> parse_command_line(const std::string& name, const Pro
     throw UsageError{error.what()};
   }
 
+  if (line.job != CommandLine::Job::run && !line.inputs.empty())
+    throw UsageError{"--check and --reshard work on Kafka, and take no --input"};
   if (!line.settings.get("application.id")) line.settings.set("application.id", name);
   line.settings = options.over(line.settings);
   return line;

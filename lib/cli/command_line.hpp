@@ -10,12 +10,15 @@
 namespace weir::detail {
 
 struct CommandLine {
+  enum class Job { run, check, reshard };
+
   Settings settings;
   /// Each as it was given: `FILE` or `TOPIC=FILE`.
   std::vector<std::string> inputs;
   Until until = Until::stopped;
   /// "text", "dot" or "mermaid". Empty unless that is all that is wanted.
   std::string describe = {};
+  Job job = Job::run;
 };
 
 /// Also sets the program's own options. Empty if help was asked for, which it has then printed.

@@ -56,11 +56,12 @@ EmbeddedRun::EmbeddedRun(const Topology& topology, Config config,
       blueprint_{topology, config_.application_id},
       errors_{config_},
       names_topics_{has_several_outputs(blueprint_)},
-      cluster_{blueprint_,
-               config_,
-               {1, system_now, [this](const std::string& topic, const RawRecord& record) {
-                  print(topic, record);
-                }}} {
+      cluster_{
+          blueprint_,
+          config_,
+          {1, system_now,
+           [this](const std::string& topic, const RawRecord& record) { print(topic, record); }},
+          {}} {
   for (const std::string& input : inputs) open(input);
 }
 

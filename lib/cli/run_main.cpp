@@ -11,6 +11,8 @@
 #include "cli/progress_bar.hpp"
 #include "cli/setting_options.hpp"
 #include "cli/stop_signals.hpp"
+#include "maintenance/check.hpp"
+#include "maintenance/reshard.hpp"
 #include "topology/describe.hpp"
 #include "weir/application.hpp"
 #include "weir/topology.hpp"
@@ -70,6 +72,29 @@ void run_on_kafka(const std::string& name, const Topology& topology, const Comma
   print_summary(name, application.totals());
 }
 
+void check(const std::string& name, const Topology& topology, const Settings& settings,
+           const Handlers& handlers) {
+  detail::maintenance::Deployment deployment{topology, detail::make_config(settings, handlers)};
+  int problems = 0;
+  for (const auto& [is_problem, text] : detail::maintenance::check(deployment)) {
+    fmt::print("{}: {}\n", is_problem ? "problem" : "note", detail::printable(text));
+    problems += is_problem ? 1 : 0;
+  }
+  if (problems > 0)
+    throw Error{fmt::format("found {} problem{}", problems, problems > 1 ? "s" : "")};
+  fmt::print("{}: no problem found\n", name);
+}
+
+void reshard(const std::string& name, const Topology& topology, const Settings& settings,
+             const Handlers& handlers) {
+  detail::Config config = detail::make_config(settings, handlers);
+  // Whatever the application's own guarantee is, a kill must leave no step half done.
+  config.guarantee = detail::Guarantee::exactly_once;
+  config.read_committed = true;
+  detail::maintenance::Deployment deployment{topology, std::move(config)};
+  print_summary(name, detail::maintenance::reshard(deployment));
+}
+
 int run(const std::function<const Topology&()>& build, int argc, char** argv,
         const Program& program) {
   const std::string name = argc > 0 ? std::filesystem::path{argv[0]}.filename() : "weir";
@@ -83,6 +108,9 @@ int run(const std::function<const Topology&()>& build, int argc, char** argv,
                             : line->describe == "mermaid" ? detail::describe_as_mermaid
                                                           : detail::describe;
       fmt::print("{}", describe(detail::Blueprint{topology, config.application_id}));
+    } else if (line->job != CommandLine::Job::run) {
+      (line->job == CommandLine::Job::check ? check : reshard)(name, topology, line->settings,
+                                                               program.handlers);
     } else if (line->inputs.empty()) {
       run_on_kafka(name, topology, *line, program);
     } else {

@@ -22,6 +22,11 @@ Leader::Leader(std::string own_name, LeaderSettings settings, const LogView& log
       // Answers meant for an earlier leader of this process must not fit.
       round_{effects.random_id() / 2} {}
 
+void Leader::set_suspects(std::set<Incarnation> suspects) {
+  if (suspects != suspects_) wake();
+  suspects_ = std::move(suspects);
+}
+
 void Leader::on_log_end(std::int64_t round, std::int64_t offset) {
   if (round == round_) log_end_ = offset;
 }
@@ -95,7 +100,8 @@ void Leader::decide(Instant now) {
     const bool needs_no_copy = !is_checkpoint_due || !checkpoint_;
     if (is_checkpoint_due) trim(now);
     if (needs_no_copy && plan.shape == old->shape && plan.assignments == old->assignments &&
-        plan.revocations == old->revocations && plan.moves == old->moves) {
+        plan.revocations == old->revocations && plan.moves == old->moves &&
+        plan.versions == old->versions) {
       return enter(Phase::resting, now);
     }
   } else {
@@ -113,7 +119,7 @@ void Leader::trim(Instant now) {
 }
 
 std::set<Incarnation> Leader::overdue(Instant now) {
-  std::set<Incarnation> holders;
+  std::set<Incarnation> holders = suspects_;
   std::map<std::pair<TaskId, Epoch>, Instant> since;
   if (!log_.plan()) return holders;
   for (const auto& [task, revocation] : log_.plan()->revocations) {

@@ -37,6 +37,8 @@ class Leader {
 
   /// Something has happened that may call for another plan.
   void wake() { is_woken_ = true; }
+  /// Those that count as gone, although the group still has them.
+  void set_suspects(std::set<Incarnation> suspects);
   void on_log_end(std::int64_t round, std::int64_t offset);
   void on_group(std::int64_t round, std::set<std::string> members);
   void on_fenced(Incarnation incarnation);
@@ -67,6 +69,7 @@ class Leader {
   std::optional<std::set<std::string>> group_;
   /// The plan that was in force before the group was described.
   Epoch base_epoch_ = {};
+  std::set<Incarnation> suspects_;
   std::set<Incarnation> fencing_;
   std::set<Incarnation> fenced_;
   std::map<std::pair<TaskId, Epoch>, Instant> releasing_since_;

@@ -1,8 +1,6 @@
 #include "cluster/log_view.hpp"
 
 #include <algorithm>
-
-#include <algorithm>
 #include <utility>
 
 namespace weir::detail::cluster {

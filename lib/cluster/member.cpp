@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/task_errors.hpp"
+#include "cluster/versions.hpp"
 
 namespace weir::detail::cluster {
 namespace {
@@ -28,6 +29,7 @@ Member::Member(MemberSettings settings, Shape shape, MemberEffects& effects)
 
 void Member::renew(std::string_view why) {
   if (is_placed()) status_.predecessor = status_.incarnation;
+  must_back_off_ = must_back_off_ || (is_placed() && status_.silence_limit > 0ms);
   status_.incarnation = Incarnation{effects_.random_id()};
   status_.epoch = Epoch::none;
   is_ready_ = false;
@@ -61,6 +63,7 @@ void Member::on_status(const SharedStatus& status, Instant now) {
   for (; !unconfirmed_.empty() && unconfirmed_.front().first <= status->sequence;
        unconfirmed_.pop_front()) {
     lease_end_ = unconfirmed_.front().second + settings_.session_timeout;
+    detector_.on_own_status(unconfirmed_.front().second, now);
   }
 }
 
@@ -70,12 +73,20 @@ void Member::on_plan(const SharedPlan& plan, std::int64_t offset) {
   if (verdict == LogView::Verdict::is_of_another_log) begin_log_check();
   if (verdict != LogView::Verdict::wins) return;
   if (leader_) leader_->wake();
+  own_plan_ = plan;
+  if (plan->shape.hash != status_.shape.hash) {
+    own_plan_ = admits(*plan, status_.shape)
+                    ? std::make_shared<const Plan>(renumbered(*plan, status_.shape))
+                    : nullptr;
+  }
   const auto own = plan->assignments.find(status_.incarnation);
   if (status_.presence == Presence::left) return;
   if (own == plan->assignments.end()) {
     if (is_placed()) renew("the plan in force has left this process out");
     return;
   }
+  // A leader of 1.0.0 drops the names by which the tasks of several versions are known.
+  if (!own_plan_ && !own->second.active.empty()) return renew("the plan's tasks cannot be matched");
   check_one_owner(*plan, own->second.active);
   // A leader waits to hear that a release was seen, even if the task had not yet started.
   must_report_ =
@@ -84,7 +95,8 @@ void Member::on_plan(const SharedPlan& plan, std::int64_t offset) {
       });
   status_.epoch = plan->epoch;
   status_.predecessor = Incarnation::none;
-  effects_.assign(own->second.active, own->second.standby);
+  const Assignment given = own_plan_ ? own_plan_->assignments.at(own->first) : Assignment{};
+  effects_.assign(given.active, given.standby);
 }
 
 /// Every process writes more often than this, so the reader cannot have been keeping up.
@@ -129,6 +141,7 @@ void Member::start_log_again() {
 void Member::on_rebalance(bool is_leader) {
   has_joined_ = true;
   is_elected_ = is_leader;
+  deputy_until_ = {};
   if (leader_) leader_->wake();
 }
 
@@ -141,25 +154,68 @@ bool Member::is_named_under_an_old_id() const {
 
 void Member::step(std::int64_t position, Instant now) {
   if (!last_read_) last_read_ = now;
+  if (std::exchange(must_back_off_, false)) detector_.back_off(now);
   if (is_ready_) report(now);
+  const std::set<Incarnation> known = std::exchange(suspects_, find_suspects(now));
   // A restarted process cannot finish joining until its last life has timed out of the group, and
   // that may have been the leader. So it plans for itself meanwhile.
   const bool must_plan =
       has_joined_ ? is_elected_ : leader_ || (has_heard_itself_ && is_named_under_an_old_id());
-  if (!must_plan) return leader_.reset();
+  if (!must_plan && now >= deputy_until_) return leader_.reset();
   if (!leader_) leader_.emplace(settings_.process.name, settings_.leader, log_, effects_);
+  for (const Incarnation each : suspects_) {
+    if (!known.contains(each)) effects_.on_suspect(log_.plan()->assignments.at(each).process);
+  }
+  leader_->set_suspects(suspects_);
   if (!is_checking_log_ && !is_out_of_touch(now)) leader_->step(position, now);
+}
+
+std::set<Incarnation> Member::find_suspects(Instant now) {
+  const std::set<Incarnation> silent = detector_.silent(log_);
+  std::set<Incarnation> suspects = replaceable(log_, silent);
+  if (suspects.empty()) return suspects;
+  const bool is_first = std::ranges::none_of(log_.plan()->assignments, [&](const auto& other) {
+    const Status* status = log_.status_of(other.first, other.second.process);
+    return other.first < status_.incarnation && !silent.contains(other.first) &&
+           status != nullptr && status->silence_limit > 0ms;
+  });
+  if (is_first && is_placed()) deputy_until_ = now + (2 * settings_.session_timeout);
+  return suspects;
+}
+
+/// Only fencing makes a false suspicion harmless.
+Duration Member::silence_limit(Instant now) const {
+  const SharedPlan own = plan();
+  if (!settings_.process.is_transactional || settings_.leader.policy.standby_replicas == 0 ||
+      !is_placed() || !own || own->assignments.size() < 2 ||
+      !own->assignments.contains(status_.incarnation)) {
+    return 0ms;
+  }
+  const bool has_unlogged = std::ranges::any_of(
+      own->assignments.at(status_.incarnation).active,
+      [&](TaskId task) { return settings_.unlogged.contains(task.subtopology); });
+  const Duration limit = detector_.own_limit(now);
+  return has_unlogged || limit >= settings_.session_timeout ? 0ms : limit;
 }
 
 void Member::report(Instant now) {
   status_.held = is_placed() ? effects_.held() : TaskSet{};
   status_.copies = effects_.copies();
+  status_.silence_limit = silence_limit(now);
+  next_report_ = last_report_ + std::min<Duration>(settings_.session_timeout / 4, 3s);
+  const auto deadline = detector_.next_deadline(log_, last_report_);
+  if (deadline || status_.silence_limit > 0ms) {
+    next_report_ = std::min({next_report_, last_report_ + FailureDetector::heartbeat_interval,
+                             deadline.value_or(Instant::max())});
+  }
   const bool is_news = must_report_ || !last_sent_ || differs_materially(*last_sent_, status_);
   // One that was lost may have been awaited.
   const bool is_overdue = !unconfirmed_.empty() && now - unconfirmed_.back().second > 1s;
   if (!is_news && !is_overdue && now < next_report_) return;
   must_report_ = false;
-  next_report_ = now + std::min<Duration>(settings_.session_timeout / 4, 3s);
+  // The next step, which the status's return brings about, sets the real time.
+  last_report_ = now;
+  next_report_ = now + FailureDetector::heartbeat_interval;
   log_.forget_silent(now - (10 * settings_.session_timeout));
   constexpr std::size_t longest_backlog = 64;
   if (unconfirmed_.size() == longest_backlog) unconfirmed_.pop_front();
@@ -168,18 +224,32 @@ void Member::report(Instant now) {
   effects_.append(last_sent_);
 }
 
+/// `task` is in the plan's numbers.
+bool Member::has_heir(TaskId task) const {
+  const Plan& plan = *log_.plan();
+  return std::ranges::any_of(plan.assignments, [&](const auto& entry) {
+    const Status* other = log_.status_of(entry.first, entry.second.process);
+    return entry.first != status_.incarnation && other != nullptr &&
+           other->presence == Presence::staying && admits(plan, other->shape) &&
+           Renumbering{plan.shape, other->shape}(task).has_value();
+  });
+}
+
 bool Member::has_handed_over() const {
   if (!is_placed()) return true;
   const Plan& plan = *log_.plan();
-  const bool has_heir = std::ranges::any_of(plan.assignments, [&](const auto& entry) {
-    const Status* other = log_.status_of(entry.first, entry.second.process);
-    return entry.first != status_.incarnation && other != nullptr &&
-           other->presence == Presence::staying && other->shape.hash == status_.shape.hash;
-  });
-  return !has_heir || (plan.assignments.at(status_.incarnation).active.empty() &&
-                       std::ranges::none_of(plan.revocations, [&](const auto& revocation) {
-                         return revocation.second.holder == status_.incarnation;
-                       }));
+  return std::ranges::none_of(plan.assignments.at(status_.incarnation).active,
+                              [&](TaskId task) { return has_heir(task); }) &&
+         std::ranges::none_of(plan.revocations, [&](const auto& revocation) {
+           return revocation.second.holder == status_.incarnation && has_heir(revocation.first);
+         });
+}
+
+TaskSet Member::retiring_tasks() const {
+  if (!is_placed() || log_.plan()->versions.empty()) return {};
+  TaskSet tasks = log_.plan()->assignments.at(status_.incarnation).active;
+  std::erase_if(tasks, [&](TaskId task) { return has_heir(task); });
+  return Renumbering{log_.plan()->shape, status_.shape}(tasks);
 }
 
 }  // namespace weir::detail::cluster

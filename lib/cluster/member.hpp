@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "cluster/failure_detector.hpp"
 #include "cluster/leader.hpp"
 
 namespace weir::detail::cluster {
@@ -19,6 +20,8 @@ class MemberEffects : public LeaderEffects {
   /// Drop what has been fetched, and read on from `offset`, or else from the log's start.
   virtual void read_log_again(std::optional<std::int64_t> offset) = 0;
   virtual void halt(const std::string& reason) = 0;
+  /// It is about to be fenced for its silence. Only for the log.
+  virtual void on_suspect(const Process& process) = 0;
 
   [[nodiscard]] virtual TaskSet held() const = 0;
   [[nodiscard]] virtual std::map<TaskId, Copy> copies() const = 0;
@@ -28,6 +31,8 @@ struct MemberSettings {
   Process process;
   Duration session_timeout{10'000};
   LeaderSettings leader = {};
+  /// The sub-topologies with a store that has no changelog, and so would be lost in a move.
+  std::set<std::int32_t> unlogged = {};
 };
 
 /// One process's part in the protocol of docs/protocol.md. It has no clock and does no I/O.
@@ -51,6 +56,11 @@ class Member {
   /// read.
   void step(std::int64_t position, Instant now);
 
+  /// When `step` must be called at the latest.
+  [[nodiscard]] Instant next_step() const { return is_ready_ ? next_report_ : Instant::max(); }
+
+  /// The plan in force, in this topology's numbers. Null while that gives this topology no tasks.
+  [[nodiscard]] SharedPlan plan() const { return log_.plan() ? own_plan_ : nullptr; }
   /// Null unless this process is planning.
   [[nodiscard]] Leader* leader() { return leader_ ? &*leader_ : nullptr; }
   [[nodiscard]] const LogView& log() const { return log_; }
@@ -59,6 +69,8 @@ class Member {
   [[nodiscard]] bool is_placed() const { return status_.epoch != Epoch::none; }
   /// For one that is leaving: whether others have its tasks, or there is nobody to take them.
   [[nodiscard]] bool has_handed_over() const;
+  /// For one that is leaving: its tasks that the versions that stay do not have.
+  [[nodiscard]] TaskSet retiring_tasks() const;
   /// Until then no leader can have found this process gone for its silence.
   [[nodiscard]] Instant lease_end() const { return lease_end_; }
 
@@ -70,11 +82,15 @@ class Member {
   void end_log_check(const LogRecord& record, std::int64_t offset);
   void start_log_again();
   void report(Instant now);
+  [[nodiscard]] Duration silence_limit(Instant now) const;
+  std::set<Incarnation> find_suspects(Instant now);
+  [[nodiscard]] bool has_heir(TaskId task) const;
   [[nodiscard]] bool is_named_under_an_old_id() const;
 
   MemberSettings settings_;
   MemberEffects& effects_;
   LogView log_;
+  SharedPlan own_plan_;
   /// Records before this are in `log_` already.
   std::int64_t next_offset_ = 0;
   std::optional<Instant> last_read_;
@@ -86,9 +102,16 @@ class Member {
   SharedStatus last_sent_;
   bool must_report_ = false;
   std::deque<std::pair<std::int64_t, Instant>> unconfirmed_;
+  Instant last_report_;
   Instant next_report_;
   Instant lease_end_;
   bool has_heard_itself_ = false;
+
+  FailureDetector detector_;
+  bool must_back_off_ = false;
+  std::set<Incarnation> suspects_;
+  /// The leader may be among the suspects, so this process plans too until the group has noticed.
+  Instant deputy_until_;
 
   bool has_joined_ = false;
   bool is_elected_ = false;

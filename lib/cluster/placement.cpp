@@ -41,31 +41,27 @@ class Balancer {
   }
 
   void house(TaskSituation& task) {
+    if (task.barred.size() == hosts_) return;
     const Counts& load = parts_[task.id.subtopology].load;
     const Host host = best_host(hosts_, [&](Host each) {
-      return std::tuple{-readiness(task, each), load[each], total_[each]};
+      return std::tuple{task.barred.contains(each), -readiness(task, each), load[each],
+                        total_[each]};
     });
     if (task.is_orphan) task.owner = host;
     if (!task.home) settle(task, host);
   }
 
   void balance() {
-    for (auto& [number, part] : parts_) {
-      for (;;) {
-        const auto [low, high] = extremes(part.load);
-        if (part.load[high] - part.load[low] <= 1) break;
-        shift(part, high, low);
-      }
+    for (const auto& entry : parts_) {
+      const Part& part = entry.second;
+      level(part.load, [&](Host from, Host to) { return shift(part, from, to); });
     }
-    for (;;) {
-      const auto [low, high] = extremes(total_);
-      if (total_[high] - total_[low] <= 1) break;
-      // There is one, and a move within it keeps it balanced.
-      const auto uneven = std::ranges::find_if(parts_, [low = low, high = high](const auto& entry) {
-        return entry.second.load[high] > entry.second.load[low];
+    level(total_, [&](Host from, Host to) {
+      // Such a move keeps the sub-topology balanced.
+      return std::ranges::any_of(parts_, [&](const auto& entry) {
+        return entry.second.load[from] > entry.second.load[to] && shift(entry.second, from, to);
       });
-      shift(uneven->second, high, low);
-    }
+    });
   }
 
  private:
@@ -77,6 +73,19 @@ class Balancer {
   [[nodiscard]] std::pair<Host, Host> extremes(const Counts& load) const {
     return {best_host(hosts_, [&](Host host) { return std::pair{load[host], total_[host]}; }),
             best_host(hosts_, [&](Host host) { return std::pair{-load[host], -total_[host]}; })};
+  }
+
+  /// Moves tasks until the loads differ by at most one, or no move that would help is allowed.
+  void level(const Counts& load, const auto& try_move) {
+    for (bool has_moved = true; has_moved;) {
+      const auto [low, high] = extremes(load);
+      if (load[high] - load[low] <= 1) return;
+      has_moved = try_move(high, low);
+      for (Host from = 0; from < hosts_ && !has_moved; ++from) {
+        for (Host to = 0; to < hosts_ && !has_moved; ++to)
+          has_moved = load[from] - load[to] > 1 && try_move(from, to);
+      }
+    }
   }
 
   void settle(TaskSituation& task, Host host) {
@@ -91,15 +100,17 @@ class Balancer {
   }
 
   /// Moves the task that costs least: one that the target has a copy of, or that is moving anyway.
-  void shift(const Part& part, Host from, Host to) {
-    settle(**std::ranges::max_element(part.tasks, {},
-                                      [&](const TaskSituation* task) {
-                                        const bool is_there = task->home == from;
-                                        return std::tuple{is_there,
-                                                          is_there ? readiness(*task, to) : 0,
-                                                          task->owner != from};
-                                      }),
-           to);
+  bool shift(const Part& part, Host from, Host to) {
+    const auto may_move = [&](const TaskSituation* task) {
+      return task->home == from && !task->barred.contains(to);
+    };
+    TaskSituation* best = *std::ranges::max_element(part.tasks, {}, [&](const TaskSituation* task) {
+      return std::tuple{may_move(task), may_move(task) ? readiness(*task, to) : 0,
+                        task->owner != from};
+    });
+    if (!may_move(best)) return false;
+    settle(*best, to);
+    return true;
   }
 
   std::size_t hosts_;
@@ -127,7 +138,9 @@ void even_out_standbys(std::vector<TaskSituation>& tasks, Counts& load) {
     for (TaskSituation& task : tasks) {
       for (const Host host : task.standbys) {
         if (load[host] <= std::max(load[from], load[to] + 1)) continue;
-        if (task.owner == to || task.standbys.contains(to) || !is_at_rest(task)) continue;
+        if (task.owner == to || task.standbys.contains(to) || task.barred.contains(to) ||
+            !is_at_rest(task))
+          continue;
         chosen = &task;
         from = host;
       }
@@ -138,6 +151,15 @@ void even_out_standbys(std::vector<TaskSituation>& tasks, Counts& load) {
     --load[from];
     ++load[to];
   }
+}
+
+/// Where a task's standbys may not be. One on an older version is better than none.
+std::set<Host> unfit_for_standbys(const TaskSituation& task, std::size_t hosts) {
+  std::set<Host> unfit = task.barred;
+  if (task.owner) unfit.insert(*task.owner);
+  if (unfit.size() == hosts) unfit = task.unable;
+  if (task.owner) unfit.insert(*task.owner);
+  return unfit;
 }
 
 }  // namespace
@@ -166,7 +188,7 @@ void place_standbys(std::vector<TaskSituation>& tasks, std::size_t hosts, std::s
   if (hosts == 0) return;
   Counts load(hosts);
   for (TaskSituation& task : tasks) {
-    if (task.owner) task.standbys.erase(*task.owner);
+    for (const Host host : unfit_for_standbys(task, hosts)) task.standbys.erase(host);
     const std::size_t wanted = task.has_changelogs ? replicas : 0;
     while (task.standbys.size() > wanted) {
       // A copy that warms up for a move is an extra one, and the planner adds it again.
@@ -177,10 +199,11 @@ void place_standbys(std::vector<TaskSituation>& tasks, std::size_t hosts, std::s
     for (const Host host : task.standbys) ++load[host];
   }
   for (TaskSituation& task : tasks) {
-    const std::size_t wanted = std::min(replicas, hosts - (task.owner ? 1 : 0));
+    const std::set<Host> unfit = unfit_for_standbys(task, hosts);
+    const std::size_t wanted = std::min(replicas, hosts - unfit.size());
     while (task.has_changelogs && task.standbys.size() < wanted) {
       const Host host = best_host(hosts, [&](Host each) {
-        return std::tuple{task.owner == each || task.standbys.contains(each),
+        return std::tuple{unfit.contains(each) || task.standbys.contains(each),
                           -readiness(task, each), load[each]};
       });
       task.standbys.insert(host);

@@ -28,10 +28,14 @@ struct TaskSituation {
   std::map<Host, Copy> copies = {};
   /// On entry, the present ones.
   std::set<Host> standbys = {};
+  /// Those whose topology lacks it.
+  std::set<Host> unable = {};
+  /// Those that may not run it now, which includes the unable.
+  std::set<Host> barred = {};
 };
 
-/// Gives every task a home: sticky, and balanced within each sub-topology and overall. An orphan
-/// gets an `owner` too: the most caught-up copy, whatever the balance.
+/// Gives a home to every task that any host may run: sticky, and balanced within each sub-topology
+/// and overall. An orphan gets an `owner` too: the most caught-up copy, whatever the balance.
 void place_actives(std::vector<TaskSituation>& tasks, std::size_t hosts);
 
 /// Gives each task with changelogs `replicas` standbys, none of them on its owner.

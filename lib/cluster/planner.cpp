@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cluster/placement.hpp"
+#include "cluster/versions.hpp"
 
 namespace weir::detail::cluster {
 namespace {
@@ -10,18 +11,15 @@ namespace {
 class Planner {
  public:
   Planner(const LogView& log, const Membership& membership, const PlanningPolicy& policy)
-      : log_{log},
-        membership_{membership},
-        policy_{policy},
-        old_{log.plan() ? *log.plan() : empty_} {}
+      : log_{log}, membership_{membership}, policy_{policy} {}
 
   Plan run() {
-    plan_.log_id = old_.log_id;
-    plan_.epoch = Epoch{static_cast<std::int64_t>(old_.epoch) + 1};
+    plan_.log_id = log_.plan() ? log_.plan()->log_id : 0;
+    plan_.epoch = Epoch{static_cast<std::int64_t>(log_.epoch()) + 1};
     for (const auto& [incarnation, process] : membership_.present)
       plan_.assignments[incarnation] = {process};
+    if (choose_versions(log_, plan_)) old_ = renumbered(*log_.plan(), plan_.shape);
     keep_what_is_held();
-    choose_shape();
     choose_hosts();
     describe_tasks();
     place_actives(tasks_, hosts_.size());
@@ -36,8 +34,13 @@ class Planner {
     return log_.status_of(incarnation, membership_.present.at(incarnation));
   }
 
-  [[nodiscard]] bool is_staying(Incarnation incarnation) const {
-    return status(incarnation) == nullptr || status(incarnation)->presence == Presence::staying;
+  [[nodiscard]] bool holds(const Status& known, TaskId task) const {
+    const auto own = Renumbering{plan_.shape, known.shape}(task);
+    return own && known.held.contains(*own);
+  }
+
+  [[nodiscard]] std::map<TaskId, Copy> copies_of(const Status& known) const {
+    return Renumbering{known.shape, plan_.shape}(known.copies);
   }
 
   void keep_what_is_held() {
@@ -48,49 +51,73 @@ class Planner {
     for (const auto& [task, revocation] : old_.revocations) {
       if (!membership_.present.contains(revocation.holder)) continue;
       const Status* holder = status(revocation.holder);
-      if (holder == nullptr || holder->epoch < revocation.epoch || holder->held.contains(task)) {
+      if (holder == nullptr || holder->epoch < revocation.epoch || holds(*holder, task)) {
         plan_.revocations[task] = revocation;
       }
     }
   }
 
-  /// Task numbers mean something else in another topology, so two never run at once.
-  void choose_shape() {
-    plan_.shape = old_.shape;
-    const Shape* successor = nullptr;
-    bool is_wanted = !owners_.empty() || !plan_.revocations.empty();
-    for (const auto& [incarnation, process] : membership_.present) {
-      if (status(incarnation) == nullptr || !is_staying(incarnation)) continue;
-      const Shape& shape = status(incarnation)->shape;
-      is_wanted = is_wanted || (log_.plan() && shape.hash == old_.shape.hash);
-      successor = &shape;
-    }
-    if (!is_wanted && successor != nullptr) {
-      plan_.shape = *successor;
-      has_new_shape_ = true;
-    }
-  }
-
   void choose_hosts() {
-    std::vector<Shape::Part> parts(plan_.shape.parts.size());
     for (const auto& [incarnation, process] : membership_.present) {
       const Status* known = status(incarnation);
       if (known == nullptr) {
         // Its statuses were trimmed. It keeps what it has until the next one comes.
-        const Assignment& had = old_.assignments.at(incarnation);
-        if (has_new_shape_ || (had.active.empty() && had.standby.empty())) continue;
-      } else if (known->presence != Presence::staying || known->shape.hash != plan_.shape.hash) {
+        const auto had = old_.assignments.find(incarnation);
+        if (had == old_.assignments.end() ||
+            (had->second.active.empty() && had->second.standby.empty()))
+          continue;
+      } else if (known->presence != Presence::staying || !admits(plan_, known->shape)) {
         continue;
       }
       host_of_[incarnation] = hosts_.size();
       hosts_.push_back(incarnation);
-      const auto& seen = known == nullptr ? plan_.shape.parts : known->shape.parts;
-      for (std::size_t i = 0; i < std::min(parts.size(), seen.size()); ++i) {
-        parts[i] = {std::max(parts[i].tasks, seen[i].tasks), seen[i].has_changelogs};
+    }
+  }
+
+  /// Its version's place among those of the new plan, as `named_in` says. 0 if that has gone.
+  [[nodiscard]] std::ptrdiff_t age_rank(Incarnation incarnation, const Plan& named_in) const {
+    for (const Version& version : named_in.versions) {
+      const auto place = std::ranges::find(plan_.versions, version.hash, &Version::hash);
+      if (version.incarnations.contains(incarnation) && place != plan_.versions.end())
+        return place - plan_.versions.begin();
+    }
+    return 0;
+  }
+
+  [[nodiscard]] TaskSet tasks_known_to(Incarnation incarnation) const {
+    const Status* known = status(incarnation);
+    TaskSet tasks;
+    if (known == nullptr) {
+      Assignment had = old_.assignments.at(incarnation);
+      had.active.merge(had.standby);
+      return had.active;
+    }
+    for (std::int32_t number = 0; const Shape::Part& part : known->shape.parts) {
+      for (TaskId id{number++, 0}; id.partition < part.tasks; ++id.partition) tasks.insert(id);
+    }
+    return Renumbering{known->shape, plan_.shape}(tasks);
+  }
+
+  /// A task goes back to an older version only if no process of its own is left to take it.
+  void restrict_to_versions() {
+    std::map<TaskId, std::ptrdiff_t> reached;
+    for (const auto& [incarnation, assignment] : old_.assignments) {
+      for (const TaskId task : assignment.active) reached[task] = age_rank(incarnation, old_);
+    }
+    for (const auto& [task, revocation] : old_.revocations)
+      reached[task] = age_rank(revocation.holder, old_);
+    for (Host host = 0; host < hosts_.size(); ++host) {
+      const TaskSet known = tasks_known_to(hosts_[host]);
+      const std::ptrdiff_t rank = age_rank(hosts_[host], plan_);
+      for (TaskSituation& task : tasks_) {
+        if (!known.contains(task.id)) task.unable.insert(host);
+        if (!known.contains(task.id) || rank < reached[task.id]) task.barred.insert(host);
       }
     }
-    // An input that grew adds tasks as soon as any process has seen it.
-    if (!hosts_.empty()) plan_.shape.parts = std::move(parts);
+    for (TaskSituation& task : tasks_) {
+      if (task.barred.size() == hosts_.size()) task.barred = task.unable;
+      if (task.home && task.barred.contains(*task.home)) task.home.reset();
+    }
   }
 
   [[nodiscard]] std::optional<Host> host_in(const std::map<TaskId, Incarnation>& map,
@@ -105,7 +132,7 @@ class Planner {
     for (std::int32_t number = 0; const Shape::Part& part : plan_.shape.parts) {
       for (TaskId id{number++, 0}; id.partition < part.tasks; ++id.partition) {
         const auto owner = host_in(owners_, id);
-        const auto target = has_new_shape_ ? std::nullopt : host_in(old_.moves, id);
+        const auto target = host_in(old_.moves, id);
         index[id] = tasks_.size();
         tasks_.push_back({id, part.has_changelogs, owner, target ? target : owner,
                           !owners_.contains(id) && !plan_.revocations.contains(id)});
@@ -117,15 +144,16 @@ class Planner {
     }
     for (Host host = 0; host < hosts_.size(); ++host) {
       if (const Status* known = status(hosts_[host])) {
-        for (const auto& [task, copy] : known->copies) {
+        for (const auto& [task, copy] : copies_of(*known)) {
           if (index.contains(task)) tasks_[index[task]].copies[host] = copy;
         }
       }
-      if (has_new_shape_ || !old_.assignments.contains(hosts_[host])) continue;
+      if (!old_.assignments.contains(hosts_[host])) continue;
       for (const TaskId task : old_.assignments.at(hosts_[host]).standby) {
         if (index.contains(task)) tasks_[index[task]].standbys.insert(host);
       }
     }
+    if (!plan_.versions.empty()) restrict_to_versions();
     for (TaskSituation& task : tasks_) {
       // It was released so as to go there.
       if (task.is_orphan && task.home && old_.revocations.contains(task.id)) {
@@ -142,10 +170,10 @@ class Planner {
     if (!task.has_changelogs || theirs.is_warm) return true;
     // An owner that is still restoring, and no further on, is not worth waiting for.
     const Status* known = status(owner);
-    if (known == nullptr || known->held.contains(task.id)) return false;
-    const auto own = known->copies.find(task.id);
-    return own == known->copies.end() ||
-           own->second.position <= theirs.position + policy_.acceptable_lag;
+    if (known == nullptr || holds(*known, task.id)) return false;
+    const std::map<TaskId, Copy> copies = copies_of(*known);
+    const auto own = copies.find(task.id);
+    return own == copies.end() || own->second.position <= theirs.position + policy_.acceptable_lag;
   }
 
   /// Takes a task one step towards its home. It never passes between two live owners in one plan.
@@ -186,13 +214,12 @@ class Planner {
     }
   }
 
-  const Plan empty_{};
   const LogView& log_;
   const Membership& membership_;
   const PlanningPolicy& policy_;
-  const Plan& old_;
+  /// In the numbers of the new one. Empty if nothing carries over.
+  Plan old_;
   Plan plan_;
-  bool has_new_shape_ = false;
   std::map<TaskId, Incarnation> owners_;
   TaskSet granted_;
   std::vector<Incarnation> hosts_;

@@ -26,7 +26,7 @@ struct Membership {
   bool is_incomplete = false;
 };
 
-/// `overdue` are those that missed a release deadline.
+/// `overdue` are those that missed a release deadline, or have been silent past their limit.
 Membership judge_membership(const LogView& log, const std::set<std::string>& group,
                             const std::set<Incarnation>& overdue);
 

@@ -38,13 +38,18 @@ void write(const Shape& shape, format::Shape& out) {
     auto& added = *out.add_subtopologies();
     added.set_tasks(part.tasks);
     added.set_has_changelogs(part.has_changelogs);
+    added.mutable_sources()->Add(part.sources.begin(), part.sources.end());
+    added.mutable_changelogs()->Add(part.changelogs.begin(), part.changelogs.end());
   }
 }
 
 Shape read(const format::Shape& in) {
   Shape shape{in.hash(), {}};
   for (const auto& part : in.subtopologies()) {
-    shape.parts.push_back({part.tasks(), part.has_changelogs()});
+    shape.parts.push_back({part.tasks(),
+                           part.has_changelogs(),
+                           {part.sources().begin(), part.sources().end()},
+                           {part.changelogs().begin(), part.changelogs().end()}});
   }
   return shape;
 }
@@ -76,6 +81,7 @@ void write(const Status& status, format::Status& out) {
   out.set_presence(static_cast<format::Status::Presence>(status.presence));
   out.set_predecessor(static_cast<std::int64_t>(status.predecessor));
   out.set_knows_watermarks(status.knows_watermarks);
+  out.set_silence_limit_ms(status.silence_limit.count());
   for (const auto& [topic, partitions] : status.committed_inputs) {
     (*out.mutable_committed_inputs())[topic].mutable_numbers()->Add(partitions.begin(),
                                                                     partitions.end());
@@ -95,6 +101,7 @@ SharedStatus read(const format::Status& in) {
   status.presence = static_cast<Presence>(in.presence());
   status.predecessor = Incarnation{in.predecessor()};
   status.knows_watermarks = in.knows_watermarks();
+  status.silence_limit = Duration{in.silence_limit_ms()};
   for (const auto& [topic, partitions] : in.committed_inputs()) {
     status.committed_inputs[topic] = {partitions.numbers().begin(), partitions.numbers().end()};
   }
@@ -123,6 +130,12 @@ void write(const Plan& plan, format::Plan& out) {
     write(task, *added.mutable_task());
     added.set_target(static_cast<std::int64_t>(target));
   }
+  for (const Version& version : plan.versions) {
+    auto& added = *out.add_versions();
+    added.set_hash(version.hash);
+    for (const Incarnation each : version.incarnations)
+      added.add_incarnations(static_cast<std::int64_t>(each));
+  }
 }
 
 SharedPlan read(const format::Plan& in) {
@@ -135,6 +148,10 @@ SharedPlan read(const format::Plan& in) {
     plan.revocations[read(each.task())] = {Incarnation{each.holder()}, Epoch{each.epoch()}};
   }
   for (const auto& each : in.moves()) plan.moves[read(each.task())] = Incarnation{each.target()};
+  for (const auto& each : in.versions()) {
+    Version& version = plan.versions.emplace_back(Version{each.hash()});
+    for (const std::int64_t id : each.incarnations()) version.incarnations.insert(Incarnation{id});
+  }
   return std::make_shared<Plan>(std::move(plan));
 }
 
@@ -149,7 +166,8 @@ std::string names_of(const TaskSet& tasks) {
 
 bool differs_materially(const Status& a, const Status& b) {
   const auto facts = [](const Status& status) {
-    return std::tie(status.incarnation, status.shape, status.held, status.presence);
+    return std::tie(status.incarnation, status.shape, status.held, status.presence,
+                    status.silence_limit);
   };
   return facts(a) != facts(b) ||
          !std::ranges::equal(a.copies, b.copies, [](const auto& one, const auto& other) {

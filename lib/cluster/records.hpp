@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/task_id.hpp"
+#include "weir/time.hpp"
 
 // The in-memory form of proto/coordination.proto, which explains the fields.
 
@@ -25,6 +26,8 @@ struct Shape {
   struct Part {
     std::int32_t tasks = 0;
     bool has_changelogs = false;
+    std::set<std::string> sources = {};
+    std::set<std::string> changelogs = {};
 
     friend bool operator==(const Part&, const Part&) = default;
   };
@@ -65,6 +68,7 @@ struct Status {
   Incarnation predecessor = {};
   std::map<std::string, std::set<std::int32_t>> committed_inputs = {};
   bool knows_watermarks = true;
+  Duration silence_limit{0};
 
   friend bool operator==(const Status&, const Status&) = default;
 };
@@ -84,6 +88,13 @@ struct Revocation {
   friend bool operator==(const Revocation&, const Revocation&) = default;
 };
 
+struct Version {
+  std::uint64_t hash = 0;
+  std::set<Incarnation> incarnations = {};
+
+  friend bool operator==(const Version&, const Version&) = default;
+};
+
 struct Plan {
   std::int64_t log_id = 0;
   Epoch epoch = {};
@@ -91,6 +102,7 @@ struct Plan {
   std::map<Incarnation, Assignment> assignments;
   std::map<TaskId, Revocation> revocations;
   std::map<TaskId, Incarnation> moves;
+  std::vector<Version> versions = {};
 
   friend bool operator==(const Plan&, const Plan&) = default;
 };

@@ -19,6 +19,11 @@ std::string end_name(const std::string& topic) {
   return fmt::format("{}{:08x}", end_prefix, XXH32(topic.data(), topic.size(), 0));
 }
 
+/// Outside `end_prefix`, so that it outlasts a topology that lacks the store.
+std::string version_name(const std::string& topic) {
+  return fmt::format("weir.v.{:08x}", XXH32(topic.data(), topic.size(), 0));
+}
+
 /// Even. The lowest bit of a stamp is set for a commit that had no transaction.
 std::int64_t hash_of_offsets(const InputPositions& positions) {
   std::string text;
@@ -45,6 +50,7 @@ void ChangelogHistory::write_to(InputPositions& positions, bool is_transactional
     });
     numbers[std::string{lineage_name}] = static_cast<std::int64_t>(lineage);
     for (const auto& [topic, end] : ends) numbers[end_name(topic)] = end;
+    for (const auto& [topic, version] : value_versions) numbers[version_name(topic)] = version;
     const bool fitted = encoded_size(position.metadata) <= usual_metadata_limit;
     const auto added = numbers.emplace(stamp_name, stamp).first;
     // An application that just fitted before there were stamps must keep running.
@@ -56,7 +62,11 @@ CommittedHistory::CommittedHistory(const InputPositions& committed)
     : numbers_{merged_numbers(committed)},
       times_{committed},
       stamp_{number_in(numbers_, stamp_name)} {
-  for (const auto& [topic, position] : committed) offsets_[topic] = position.offset;
+  for (const auto& [topic, position] : committed) {
+    offsets_[topic] = position.offset;
+    if (const auto own = number_in(position.metadata.numbers, lineage_name))
+      lineages_.insert(Lineage{*own});
+  }
   const std::int64_t hash = hash_of_offsets(committed);
   is_stamp_valid_ =
       stamp_ && std::ranges::all_of(committed, [&](const auto& input) {
@@ -66,6 +76,10 @@ CommittedHistory::CommittedHistory(const InputPositions& committed)
 
 Lineage CommittedHistory::lineage() const {
   return Lineage{number_in(numbers_, lineage_name).value_or(0)};
+}
+
+std::int64_t CommittedHistory::value_version(const std::string& changelog) const {
+  return number_in(numbers_, version_name(changelog)).value_or(1);
 }
 
 std::optional<std::int64_t> CommittedHistory::end(const std::string& changelog) const {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "state/local_metadata.hpp"
@@ -15,6 +16,8 @@ namespace weir::detail {
 /// The broker's default for `offset.metadata.max.bytes`.
 inline constexpr std::size_t usual_metadata_limit = 4096;
 
+inline constexpr std::string_view reshard_stage_name = "weir.end.rs";
+
 /// As the running task goes on to commit it.
 struct ChangelogHistory {
   /// Writes it into all the inputs of one commit.
@@ -23,6 +26,8 @@ struct ChangelogHistory {
   Lineage lineage = {};
   /// By topic.
   std::map<std::string, std::int64_t> ends;
+  /// By topic, for the stores whose serde is `serde::upgraded`.
+  std::map<std::string, std::int32_t> value_versions = {};
 };
 
 /// As a new owner or a standby finds it.
@@ -32,6 +37,16 @@ class CommittedHistory {
   explicit CommittedHistory(const InputPositions& committed);
 
   [[nodiscard]] Lineage lineage() const;
+  /// Tasks that have become one go on under the highest of their lineages.
+  [[nodiscard]] bool descends_from(Lineage earlier) const { return lineages_.contains(earlier); }
+  /// Whether `--reshard` has begun, and not finished.
+  [[nodiscard]] bool is_resharding() const { return numbers_.contains(reshard_stage_name); }
+  /// The latest form in which the changelog's values may have been written.
+  [[nodiscard]] std::int64_t value_version(const std::string& changelog) const;
+  /// Whether the last commit was made by a topology of Weir's that lacks the store.
+  [[nodiscard]] bool lacks(const std::string& changelog) const {
+    return lineage() != Lineage::none && !end(changelog);
+  }
   [[nodiscard]] const CommittedTimes& times() const { return times_; }
   /// The changelog has reached this offset at some time. Empty for a store that is new to Weir.
   [[nodiscard]] std::optional<std::int64_t> end(const std::string& changelog) const;
@@ -47,6 +62,7 @@ class CommittedHistory {
 
  private:
   SavedNumbers numbers_;
+  std::set<Lineage> lineages_;
   CommittedTimes times_;
   std::map<std::string, std::int64_t> offsets_;
   std::optional<std::int64_t> stamp_;

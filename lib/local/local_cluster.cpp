@@ -47,19 +47,33 @@ void flush(LocalState& state) {
 
 }  // namespace
 
-LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Options options)
+LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Options options,
+                           Remains remains)
     : blueprint_{blueprint},
       config_{config},
       options_{std::move(options)},
+      remains_{std::move(remains)},
       partitioning_{partition_evenly(blueprint, options_.partitions)},
       globals_{blueprint, blueprint.global_stores(), std::nullopt},
       next_commit_{options_.wall_clock() + config.commit_interval} {
+  for (const auto& [topic, count] : partitioning_.topics) {
+    const std::int32_t before = remains_.partitions.emplace(topic, count).first->second;
+    if (before == count) continue;
+    throw UsageError{
+        fmt::format("{} has {} partitions, but this topology needs {}", topic, before, count)};
+  }
+  for (const std::size_t store : blueprint.global_stores()) {
+    for (const Changes& changes : remains_.changelogs[{blueprint.changelog(store), 0}])
+      globals_.add(store, changes);
+  }
+  flush(globals_);
   for (std::int32_t part = 0; part < std::ssize(partitioning_.tasks); ++part) {
     for (const std::size_t source : blueprint.subtopology(part).sources) {
       const std::string& topic = blueprint.topic(source);
       for (std::int32_t partition = 0; partition < partition_count(topic); ++partition) {
-        readers_[{topic, partition}] = {{part, partition}};
-        slots_[{part, partition}].committed[topic] = {};
+        const InputPosition& start = remains_.committed[{topic, partition}];
+        readers_[{topic, partition}] = {{part, partition}, start.offset};
+        slots_[{part, partition}].committed[topic] = start;
       }
     }
   }
@@ -74,10 +88,11 @@ LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Opt
 
 void LocalCluster::start(TaskId id, Slot& slot) {
   const Subtopology& part = blueprint_.subtopology(id.subtopology);
-  slot.task.reset();
   slot.state = std::make_unique<LocalState>(blueprint_, part.stores, std::nullopt);
-  for (const auto& [store, changelog] : slot.changelogs) {
-    for (const Changes& changes : changelog) slot.state->add(store, changes);
+  for (const std::size_t store : part.stores) {
+    if (!blueprint_.stores()[store].options.logged) continue;
+    for (const Changes& changes : remains_.changelogs[{blueprint_.changelog(store), id.partition}])
+      slot.state->add(store, changes);
   }
   set_expiries(blueprint_, id, slot.committed, *slot.state);
   flush(*slot.state);
@@ -85,8 +100,8 @@ void LocalCluster::start(TaskId id, Slot& slot) {
   bases.merge(globals_.bases());
   slot.task = std::make_unique<Task>(
       TaskEnvironment{blueprint_, config_, options_.wall_clock,
-                      [this](const std::string& topic) { return partition_count(topic); }, lineage_,
-                      options_.is_test},
+                      [this](const std::string& topic) { return partition_count(topic); },
+                      remains_.lineage, options_.is_test},
       id, bases, slot.committed);
   slot.task->stores().set_limit(config_.cache_bytes / slots_.size());
   for (InputQueue& input : slot.task->inputs()) input.set_finished();
@@ -158,6 +173,7 @@ void LocalCluster::write_global(const std::string& topic, const RawRecord& recor
     if (!record.key) return tally_.add({0, 0, {{"null key", 1}}});
     auto changes = std::make_shared<RecordBuffer>();
     changes->add(record.key, record.value, record.time.value_or(Timestamp{}));
+    if (options_.is_test) remains_.changelogs[{topic, 0}].push_back(changes);
     globals_.add(store, std::move(changes));
     flush(globals_);
     for (auto& [id, slot] : slots_) slot.task->stores().release();
@@ -295,7 +311,8 @@ void LocalCluster::commit(TaskId id, Slot& slot) {
   for (const auto& [store, changes] : seal.changes) {
     slot.state->add(store, changes);
     if (!options_.is_test || !blueprint_.stores()[store].options.logged) continue;
-    if (!changes->empty()) slot.changelogs[store].push_back(changes);
+    if (!changes->empty())
+      remains_.changelogs[{blueprint_.changelog(store), id.partition}].push_back(changes);
     for (std::size_t i = 0; i < changes->size(); ++i) {
       options_.observer(blueprint_.changelog(store), to_raw((*changes)[i], {}, id.partition));
     }
@@ -354,11 +371,15 @@ void LocalCluster::finish() {
   settle();
 }
 
-void LocalCluster::restart() {
+LocalCluster::Remains LocalCluster::stop() {
   settle();
-  for (auto& [id, slot] : slots_) slot.task->seal_times(slot.committed);
+  for (auto& [id, slot] : slots_) {
+    slot.task->seal_times(slot.committed);
+    for (const auto& [topic, position] : slot.committed)
+      remains_.committed[{topic, id.partition}] = position;
+  }
   close();
-  for (auto& [id, slot] : slots_) start(id, slot);
+  return remains_;
 }
 
 void LocalCluster::close() {

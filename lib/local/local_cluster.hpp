@@ -27,11 +27,20 @@ class LocalCluster {
     std::function<Timestamp()> wall_clock;
     /// Sees each record that is written to any topic, with its time and partition set.
     std::function<void(const std::string& topic, const RawRecord&)> observer;
-    /// For tests: write changelogs, so that `restart` works, and check serdes on every read.
+    /// For tests: write changelogs, so that a restart works, and check serdes on every read.
     bool is_test = false;
   };
 
-  LocalCluster(const Blueprint& blueprint, const Config& config, Options options);
+  /// What Kafka would keep when all tasks have stopped. Only a test has changelogs.
+  struct Remains {
+    std::int64_t lineage = random_id();
+    PartitionCounts partitions;
+    std::map<TopicPartition, InputPosition> committed;
+    /// A global store's topic counts as one partition.
+    std::map<TopicPartition, std::vector<Changes>> changelogs;
+  };
+
+  LocalCluster(const Blueprint& blueprint, const Config& config, Options options, Remains remains);
 
   /// Appends to a topic. An `offset` takes the place of the next one in errors and origins.
   void write(const std::string& topic, RawRecord record, std::optional<std::int64_t> offset = {});
@@ -58,7 +67,8 @@ class LocalCluster {
   void settle();
 
   void finish();
-  void restart();
+  /// Commits and closes every task.
+  Remains stop();
   void close();
 
   [[nodiscard]] Totals totals();
@@ -69,7 +79,6 @@ class LocalCluster {
     std::unique_ptr<LocalState> state;
     std::unique_ptr<Task> task;
     InputPositions committed;
-    std::map<std::size_t, std::vector<Changes>> changelogs;
     /// Those that write a topic that the topology reads.
     std::vector<std::size_t> sinks;
   };
@@ -91,7 +100,7 @@ class LocalCluster {
   const Blueprint& blueprint_;
   const Config& config_;
   Options options_;
-  std::int64_t lineage_ = random_id();
+  Remains remains_;
   Partitioning partitioning_;
   LocalState globals_;
   std::map<TaskId, Slot> slots_;

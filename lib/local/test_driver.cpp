@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "local/local_cluster.hpp"
+#include "local/local_cluster->hpp"
 
 namespace weir {
 namespace {
@@ -18,39 +18,57 @@ class TestDriver::Implementation {
  public:
   Implementation(const Topology& topology, TestOptions options)
       : config{test_config(options)},
-        blueprint{topology, config.application_id},
+        blueprint{std::make_unique<detail::Blueprint>(topology, config.application_id)},
+        partitions{options.partitions},
         commit_each_record{options.commit_each_record},
         now{options.wall_time},
-        cluster{blueprint,
-                config,
-                {options.partitions, [this] { return now; },
-                 [this](const std::string& topic, const RawRecord& record) {
-                   topics[topic].push_back(record);
-                 },
-                 true}} {
+        cluster{start(*blueprint, {})} {
     if (options.replay_seed) replay.emplace(*options.replay_seed);
+  }
+
+  std::unique_ptr<detail::LocalCluster> start(const detail::Blueprint& version,
+                                              detail::LocalCluster::Remains remains) {
+    const auto observe = [this](const std::string& topic, const RawRecord& record) {
+      topics[topic].push_back(record);
+    };
+    return std::make_unique<detail::LocalCluster>(
+        version, config,
+        detail::LocalCluster::Options{partitions, [this] { return now; }, observe, true},
+        std::move(remains));
+  }
+
+  void restart(std::unique_ptr<detail::Blueprint> next) {
+    auto started = start(next ? *next : *blueprint, caught_up().stop());
+    earlier.add(cluster->totals());
+    cluster = std::move(started);
+    if (next) blueprint = std::move(next);
+    cluster->punctuate();
+    run();
   }
 
   void run() {
     has_backlog = false;
-    if (replay) cluster.run_unevenly(*replay);
-    while (cluster.step()) {
+    if (replay) cluster->run_unevenly(*replay);
+    while (cluster->step()) {
     }
-    if (commit_each_record) cluster.settle();
+    if (commit_each_record) cluster->settle();
   }
 
   /// For every call but a write.
   detail::LocalCluster& caught_up() {
     if (has_backlog) run();
-    return cluster;
+    return *cluster;
   }
 
   detail::Config config;
-  detail::Blueprint blueprint;
+  std::unique_ptr<detail::Blueprint> blueprint;
+  std::int32_t partitions;
   bool commit_each_record;
   Timestamp now;
   std::map<std::string, std::deque<RawRecord>> topics;
-  detail::LocalCluster cluster;
+  std::unique_ptr<detail::LocalCluster> cluster;
+  /// What was counted before the last restart.
+  detail::Tally earlier;
   std::optional<std::mt19937_64> replay;
   bool has_backlog = false;
 };
@@ -60,17 +78,17 @@ TestDriver::TestDriver(const Topology& topology, TestOptions options)
 
 TestDriver::~TestDriver() {
   try {
-    implementation_->cluster.close();
+    implementation_->cluster->close();
   } catch (const std::exception& error) {
     implementation_->config.log.error("{}", error.what());
   }
 }
 
 void TestDriver::write(const std::string& topic, RawRecord record) {
-  if (!implementation_->cluster.is_read(topic)) {
+  if (!implementation_->cluster->is_read(topic)) {
     throw UsageError{fmt::format("the topology does not read the topic '{}'", topic)};
   }
-  implementation_->cluster.write(topic, std::move(record));
+  implementation_->cluster->write(topic, std::move(record));
   implementation_->has_backlog = true;
   if (!implementation_->replay) implementation_->run();
 }
@@ -85,7 +103,7 @@ const TestDriver::RawRecord* TestDriver::read(const std::string& topic, std::siz
 
 detail::StoreCore& TestDriver::find_store(const detail::Graph* graph, std::size_t store,
                                           std::int32_t partition) {
-  implementation_->blueprint.check_made_from(graph);
+  implementation_->blueprint->check_made_from(graph);
   return implementation_->caught_up().store(store, partition);
 }
 
@@ -93,11 +111,11 @@ void TestDriver::advance(Duration duration) {
   if (duration.count() < 0) throw UsageError{"the wall clock cannot go back"};
   implementation_->caught_up();
   implementation_->now += duration;
-  implementation_->cluster.punctuate();
+  implementation_->cluster->punctuate();
   implementation_->run();
-  implementation_->cluster.commit_if_due();
+  implementation_->cluster->commit_if_due();
   implementation_->run();
-  implementation_->cluster.advance_idle();
+  implementation_->cluster->advance_idle();
   implementation_->run();
 }
 
@@ -105,16 +123,19 @@ Timestamp TestDriver::wall_time() const { return implementation_->now; }
 
 void TestDriver::commit() { implementation_->caught_up().settle(); }
 
-void TestDriver::restart() {
-  implementation_->caught_up().restart();
-  implementation_->cluster.punctuate();
-  implementation_->run();
+void TestDriver::restart() { implementation_->restart(nullptr); }
+
+void TestDriver::restart(const Topology& topology) {
+  implementation_->restart(
+      std::make_unique<detail::Blueprint>(topology, implementation_->config.application_id));
 }
 
 void TestDriver::finish() { implementation_->caught_up().finish(); }
 
 std::int64_t TestDriver::dropped(std::string_view reason) const {
-  return implementation_->caught_up().totals().dropped[std::string{reason}];
+  const std::string name{reason};
+  return implementation_->caught_up().totals().dropped[name] +
+         implementation_->earlier.totals().dropped[name];
 }
 
 }  // namespace weir

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "replica/store_history.hpp"
+
 namespace weir::detail {
 
 using namespace std::chrono_literals;
@@ -105,6 +107,7 @@ void TaskReplica::on_survey(std::uint64_t question, TaskSurvey survey) {
 
 void TaskReplica::prepare_standby(const TaskSurvey& survey) {
   const CommittedHistory committed{survey.committed};
+  follow_merge(committed);
   replica_.measure(survey.changelogs, committed);
   // The active task commits a lineage as soon as it runs. It also decides about a lost changelog,
   // of which these files may be the last copy.
@@ -135,6 +138,9 @@ void TaskReplica::on_last_commit(std::uint64_t question,
 
 void TaskReplica::prepare_restore(TaskSurvey survey) {
   const CommittedHistory committed{survey.committed};
+  if (committed.is_resharding()) throw Error{std::string{unfinished_reshard}};
+  check_versions(committed, survey.changelogs);
+  follow_merge(committed);
   const LocalMetadata& files = replica_.state().metadata();
   replica_.measure(survey.changelogs, committed);
   const bool is_own_history =
@@ -169,6 +175,25 @@ void TaskReplica::prepare_restore(TaskSurvey survey) {
                                                               : restored_.history.lineage);
   warn_of_unlogged_gap();
   replica_.read(true);
+}
+
+void TaskReplica::follow_merge(const CommittedHistory& committed) {
+  if (committed.descends_from(replica_.state().metadata().lineage))
+    replica_.state().set_lineage(committed.lineage());
+}
+
+void TaskReplica::check_versions(const CommittedHistory& committed, const LogExtents& changelogs) {
+  const Blueprint& blueprint = environment_.blueprint;
+  for (const std::size_t store : part_.stores) {
+    const StoreSpec& spec = blueprint.stores()[store];
+    const std::string& topic = blueprint.changelog(store);
+    if (const auto why = why_unreadable(blueprint, store, committed)) throw Error{*why};
+    if (spec.value_version() > 1) restored_.history.value_versions[topic] = spec.value_version();
+    if (spec.options.logged && committed.lacks(topic) &&
+        changelogs.at({topic, task_.partition}).end > 0) {
+      environment_.config.log.warning("in task {}, {}", task_.name(), missed_input(spec));
+    }
+  }
 }
 
 void TaskReplica::warn_of_unlogged_gap() {

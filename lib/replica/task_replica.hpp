@@ -85,6 +85,8 @@ class TaskReplica {
   void withdraw();
   void prepare_standby(const TaskSurvey& survey);
   void prepare_restore(TaskSurvey survey);
+  void follow_merge(const CommittedHistory& committed);
+  void check_versions(const CommittedHistory& committed, const LogExtents& changelogs);
   void warn_of_unlogged_gap();
   void ask_for_last_commit(Duration pause);
   void hand_over();

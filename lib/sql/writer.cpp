@@ -26,6 +26,7 @@ class Writer {
         database_{Database::of(table_)},
         rows_taken_{context.saved(fmt::format("{}:rows", context.name()), 0)},
         rows_flushed_{rows_taken_} {
+    context.merge_saved(fmt::format("{}:rows", context.name()), std::ranges::max);
     for (const std::string& column : table_.key) {
       const auto place = std::ranges::find(table_.columns, column);
       if (place == table_.columns.end())

@@ -9,8 +9,10 @@
 
 #include <array>
 #include <cerrno>
+#include <future>
 
 #include "base/clock.hpp"
+#include "base/locked.hpp"
 #include "base/text.hpp"
 #include "weir/errors.hpp"
 
@@ -48,6 +50,7 @@ class LockedDirectory final : public StateDirectory {
     }
     if (!error) {
       id_ = identify(lock_);
+      std::filesystem::remove_all(path_ / trash, error);
       return;
     }
     if (lock_ >= 0) close(lock_);
@@ -60,7 +63,10 @@ class LockedDirectory final : public StateDirectory {
         fmt::format("cannot use the state directory {}: {}", path_.string(), error.message())};
   }
 
-  ~LockedDirectory() override { close(lock_); }
+  ~LockedDirectory() override {
+    removals_.set({});
+    close(lock_);
+  }
 
   [[nodiscard]] std::int64_t id() const override { return id_; }
 
@@ -84,6 +90,16 @@ class LockedDirectory final : public StateDirectory {
                             path_ / (task ? task->name() : "global"), log);
   }
 
+  OpenStorage storage(TaskId task) override {
+    return [folder = path_ / task.name()](const auto& tables, const auto& read_metadata) {
+      return open_lmdb_storage(folder, tables, read_metadata, initial_map_bytes);
+    };
+  }
+
+  void rename(TaskId from, TaskId to) override {
+    std::filesystem::rename(path_ / from.name(), path_ / to.name());
+  }
+
   [[nodiscard]] std::optional<std::size_t> bytes(TaskId task) const override {
     std::error_code none;
     const auto size = std::filesystem::file_size(path_ / task.name() / "data.mdb", none);
@@ -92,10 +108,26 @@ class LockedDirectory final : public StateDirectory {
 
   bool remove(TaskId task) override {
     std::error_code error;
-    return std::filesystem::remove_all(path_ / task.name(), error) > 0 && !error;
+    const std::filesystem::path aside = path_ / trash / std::to_string(random_id());
+    if (!std::filesystem::exists(path_ / task.name(), error)) return false;
+    std::filesystem::create_directory(path_ / trash, error);
+    std::filesystem::rename(path_ / task.name(), aside, error);
+    // A full disk may have no room for that.
+    if (error) return std::filesystem::remove_all(path_ / task.name(), error) > 0 && !error;
+    auto removals = removals_.lock();
+    std::erase_if(removals.value, [](const std::future<void>& each) {
+      return each.wait_for(Duration{0}) == std::future_status::ready;
+    });
+    removals.value.push_back(
+        std::async(std::launch::async, [aside] { std::filesystem::remove_all(aside); }));
+    return true;
   }
 
  private:
+  /// Freeing a large file can take seconds, for which the coordinator must not fall silent.
+  static constexpr std::string_view trash = "deleted";
+
+  Locked<std::vector<std::future<void>>> removals_;
   std::filesystem::path path_;
   int lock_ = -1;
   std::int64_t id_ = 0;

@@ -20,9 +20,13 @@ class StateDirectory {
   /// No task stands for the global stores.
   virtual std::unique_ptr<LocalState> open(const Blueprint& blueprint, std::optional<TaskId> task,
                                            const Log& log) = 0;
+  /// A folder's tables, whichever topology they belong to. Throws DamagedFiles.
+  virtual OpenStorage storage(TaskId task) = 0;
+  /// `to` has no files.
+  virtual void rename(TaskId from, TaskId to) = 0;
   /// Empty if it has no files.
   [[nodiscard]] virtual std::optional<std::size_t> bytes(TaskId task) const = 0;
-  /// Whether there was anything to remove, and it is gone.
+  /// Whether there was anything to remove, and it is gone. It does not wait for the disk.
   virtual bool remove(TaskId task) = 0;
 };
 

@@ -11,8 +11,6 @@ namespace {
 
 constexpr std::size_t time_size = 8;
 constexpr Timestamp index_time = Timestamp::max();
-/// An entry with an empty key at this time says that the index is whole. No timer is this late.
-constexpr Timestamp never = index_time - Duration{1};
 constexpr std::string_view no_value{"\0", 1};
 
 Timestamp time_at(const char* bytes) { return timestamp(load_big_endian<std::int64_t>(bytes)); }

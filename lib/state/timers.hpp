@@ -18,6 +18,9 @@ class Timers {
     Timestamp time;
   };
 
+  /// An entry with an empty key at this time says that the index is whole. No timer is this late.
+  static constexpr Timestamp never = Timestamp::max() - Duration{1};
+
   /// Entries are dated with `call_time`.
   Timers(Cache& cache, const Timestamp& call_time) : cache_{cache}, call_time_{call_time} {}
 

@@ -11,6 +11,7 @@
 namespace weir::detail {
 
 using SavedNumbers = std::map<std::string, std::int64_t, std::less<>>;
+using SavedMerges = std::map<std::string, std::function<std::int64_t(std::int64_t, std::int64_t)>>;
 
 /// Names under this prefix are Weir's own.
 inline constexpr std::string_view reserved_name_prefix = "weir.";

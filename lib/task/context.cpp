@@ -143,6 +143,10 @@ std::int64_t& Context::saved(std::string_view name, std::int64_t initial) {
   return site_->core.saved.emplace(name, initial).first->second;
 }
 
+void Context::merge_saved(std::string_view name, detail::SavedMerges::mapped_type merge) {
+  site_->core.merges[std::string{name}] = std::move(merge);
+}
+
 Timestamp Context::stream_time() const { return site_->core.stream_time(); }
 Timestamp Context::wall_time() const { return site_->core.environment.wall_clock(); }
 std::string_view Context::name() const { return site_->name(); }

@@ -20,8 +20,10 @@ class InputWatermark {
 
   /// The time of the next record, or one that the partition has reached without any.
   void on_own_time(Timestamp time) {
-    if (source_.writers.empty()) raise(time);
+    if (follows_records_) raise(time);
   }
+  /// For when records come out of their partitions' order.
+  void ignore_own_time() { follows_records_ = false; }
   void on_news(const WatermarkNews::Input& news);
   /// Takes up the news that holds at `position`. `next` is the time of the record there, if known.
   void on_position(std::int64_t position, Timestamp next = no_time) {
@@ -43,6 +45,7 @@ class InputWatermark {
   Timestamp time_;
   std::deque<WatermarkNews::Input> pending_;
   bool is_upstream_behind_;
+  bool follows_records_ = source_.writers.empty();
   std::int64_t backlog_end_ = 0;
 };
 

@@ -330,7 +330,10 @@ void Task::advance_idle(Timestamp now) {
   const std::optional<Duration>& least = core_.environment.config.idle_advance;
   if (!least || now - quiet_since_ < *least || stream_time_when_quiet_ == no_time) return;
   const Timestamp time = saturating_add(stream_time_when_quiet_, now - quiet_since_);
-  if (time <= stream_time()) return;
+  if (time > stream_time()) advance_to(time);
+}
+
+void Task::advance_to(Timestamp time) {
   core_.stores.environment().stream_time = time;
   for (InputQueue& input : inputs_) {
     input.raise_partition_time(time);

@@ -41,6 +41,8 @@ class Task {
   /// Says that there was no input left at `now`. Under `idle.advance.ms`, stream time then moves on
   /// by as much as the wall clock has since the last record.
   void advance_idle(Timestamp now);
+  /// Moves stream time on with no record, and fires what is then due.
+  void advance_to(Timestamp time);
   /// These two are for the end of the input, and one stage of the TimeGraph. The first fires each
   /// wall-clock schedule once, due or not.
   void fire_wall_schedules(std::int32_t stage);
@@ -73,6 +75,7 @@ class Task {
   void report(Meter& meter, const void* owner);
 
   [[nodiscard]] const SavedNumbers& saved_numbers() const { return core_.saved; }
+  [[nodiscard]] const SavedMerges& saved_merges() const { return core_.merges; }
   [[nodiscard]] bool needs_commit() const;
   [[nodiscard]] bool is_commit_requested() const { return core_.is_commit_requested; }
   /// Runs the `before_commit` callbacks and freezes all work since the last seal.

@@ -83,6 +83,7 @@ struct TaskCore {
   OutputBatch output;
   Totals totals;
   SavedNumbers saved;
+  SavedMerges merges;
   Schedules on_stream_time;
   Schedules on_wall;
   Watermarks watermarks{environment.blueprint, stores.environment().stream_time};

@@ -6,20 +6,24 @@
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
+#include "cluster/versions.hpp"
+#include "topics/fencing.hpp"
+#include "topics/shape.hpp"
 
 namespace weir::detail {
 namespace {
 
 using namespace std::chrono_literals;
 
-cluster::Shape shape_of(const Blueprint& blueprint, const Partitioning& partitioning) {
-  cluster::Shape shape{blueprint.hash(), {}};
-  for (const Subtopology& part : blueprint.subtopologies()) {
-    const bool has_changelogs = std::ranges::any_of(
-        part.stores, [&](std::size_t store) { return blueprint.stores()[store].options.logged; });
-    shape.parts.push_back({partitioning.tasks[shape.parts.size()], has_changelogs});
+std::set<std::int32_t> with_unlogged_stores(const Blueprint& blueprint) {
+  std::set<std::int32_t> found;
+  for (std::int32_t index = 0; const Subtopology& part : blueprint.subtopologies()) {
+    for (const std::size_t store : part.stores) {
+      if (!blueprint.stores()[store].options.logged) found.insert(index);
+    }
+    ++index;
   }
-  return shape;
+  return found;
 }
 
 cluster::MemberSettings settings_of(const Connection& kafka, std::int64_t state_directory) {
@@ -29,7 +33,8 @@ cluster::MemberSettings settings_of(const Connection& kafka, std::int64_t state_
           {{static_cast<std::size_t>(config.standby_replicas),
             static_cast<std::size_t>(config.warmup_replicas), config.acceptable_lag},
            config.task_timeout,
-           std::max(10 * config.purge_interval, 2 * config.session_timeout)}};
+           std::max(10 * config.purge_interval, 2 * config.session_timeout)},
+          with_unlogged_stores(kafka.blueprint)};
 }
 
 /// As Clients names them.
@@ -38,21 +43,6 @@ bool is_weirs_name(std::string_view client_id) {
   return client_id.size() > digits &&
          client_id.find_last_not_of("0123456789abcdef") == client_id.size() - digits - 1 &&
          client_id[client_id.size() - digits - 1] == '-';
-}
-
-cluster::Incarnation fence_producer(Connection& kafka, cluster::Incarnation incarnation) {
-  const std::string id = kafka.transactional_id(incarnation);
-  const auto producer = kafka.clients->make_producer({"fence", {}, id});
-  try {
-    kafka.connect(*producer, true, connect_timeout, kafka.has_stopped);
-  } catch (const broker::PermanentError&) {
-    throw;
-  } catch (const broker::KafkaError& error) {
-    // Such as being fenced in turn by another leader. The next try has a new producer.
-    throw broker::KafkaError{error.what(), true};
-  }
-  kafka.config.log.info("fenced {}", id);
-  return incarnation;
 }
 
 /// Only those that this topology reads, so that an input that was removed is forgotten.
@@ -100,11 +90,6 @@ void Coordination::open_producer() {
       {"coordination",
        {{"linger.ms", "0"},
         {"message.timeout.ms", std::to_string(kafka_.config.session_timeout.count())}}});
-}
-
-cluster::SharedPlan Coordination::plan() const {
-  const cluster::SharedPlan& plan = member_.log().plan();
-  return plan && plan->shape.hash == shape_.hash ? plan : nullptr;
 }
 
 void Coordination::set_partitioning(const Partitioning& partitioning) {
@@ -166,19 +151,27 @@ void Coordination::read_log() {
 }
 
 void Coordination::say_what_is_awaited() {
-  const cluster::SharedPlan& plan = member_.log().plan();
-  const bool is_other_topology = member_.is_placed() && plan->shape.hash != shape_.hash;
+  const std::string& group = kafka_.config.application_id;
   // The broker lets in strangers that share an assignor, and the first plan waits to hear from all.
-  const bool has_strangers = !plan && member_.leader() != nullptr && !strangers_.empty();
-  const bool is_shut_out = kafka_.clients->group().is_shut_out() || has_strangers;
-  if ((!is_shut_out && !is_other_topology) || !waiting_notice_.allows(system_now())) return;
+  const bool has_strangers =
+      !member_.log().plan() && member_.leader() != nullptr && !strangers_.empty();
+  if (kafka_.clients->group().is_shut_out() || has_strangers) {
+    if (!waiting_notice_.allows(system_now())) return;
+    return kafka_.config.log.warning(
+        "waiting for members that are not Weir's, such as a Java application's (they linger for "
+        "their session timeout after they stop), to leave the group {}{}",
+        group, has_strangers ? fmt::format(": {}", fmt::join(strangers_, ", ")) : "");
+  }
+  if (!member_.is_placed() || member_.plan()) return;
+  const auto why = cluster::why_kept_out(member_.log(), shape_);
+  if (!why || !waiting_notice_.allows(system_now())) return;
   kafka_.config.log.warning(
-      "waiting for {} to leave the group {}{}",
-      is_shut_out ? "members that are not Weir's, such as a Java application's (they linger for "
-                    "their session timeout after they stop),"
-                  : "the processes that run another topology",
-      kafka_.config.application_id,
-      has_strangers ? fmt::format(": {}", fmt::join(strangers_, ", ")) : "");
+      "waiting for the processes that run another topology to leave the group {}: {}", group, *why);
+}
+
+void Coordination::on_suspect(const cluster::Process& process) {
+  kafka_.config.log.warning("{} has fallen silent, so its standbys take over",
+                            printable(process.name));
 }
 
 void Coordination::halt_application(const std::string& reason) {
@@ -234,13 +227,18 @@ void Coordination::describe_group(std::int64_t round) {
 void Coordination::fence(cluster::Incarnation incarnation) {
   // On a slow link a try outlasts the leader's round, and a second would only fence the first.
   if (!being_fenced_.insert(incarnation).second) return;
-  calls_.run([incarnation, &kafka = kafka_] { return fence_producer(kafka, incarnation); },
-             [this, incarnation](std::optional<cluster::Incarnation> fenced) {
-               being_fenced_.erase(incarnation);
-               cluster::Leader* leader = member_.leader();
-               if (leader == nullptr) return;
-               fenced ? leader->on_fenced(incarnation) : leader->on_trouble(steady_now());
-             });
+  calls_.run(
+      [incarnation, &kafka = kafka_] {
+        fence_producer(kafka, kafka.transactional_id(incarnation));
+        kafka.config.log.info("fenced {}", kafka.transactional_id(incarnation));
+        return incarnation;
+      },
+      [this, incarnation](std::optional<cluster::Incarnation> fenced) {
+        being_fenced_.erase(incarnation);
+        cluster::Leader* leader = member_.leader();
+        if (leader == nullptr) return;
+        fenced ? leader->on_fenced(incarnation) : leader->on_trouble(steady_now());
+      });
 }
 
 void Coordination::assign(const cluster::TaskSet& active, const cluster::TaskSet& standby) {

@@ -25,8 +25,6 @@ class Coordination final : private cluster::MemberEffects {
                PurgeList& purge_list, std::function<void()> wake);
 
   [[nodiscard]] cluster::Member& member() { return member_; }
-  /// Null until one has been read, and while another topology is in force.
-  [[nodiscard]] cluster::SharedPlan plan() const;
   /// Some process's reason for stopping the application.
   [[nodiscard]] const std::optional<std::string>& halt_reason() const { return halt_reason_; }
   void set_partitioning(const Partitioning& partitioning);
@@ -52,6 +50,7 @@ class Coordination final : private cluster::MemberEffects {
   void begin_incarnation(cluster::Incarnation next, std::string_view why) override;
   void read_log_again(std::optional<std::int64_t> offset) override;
   void halt(const std::string& reason) override { halt_reason_ = halt_reason_.value_or(reason); }
+  void on_suspect(const cluster::Process& process) override;
   [[nodiscard]] cluster::TaskSet held() const override { return supervisor_.held(); }
   [[nodiscard]] std::map<TaskId, cluster::Copy> copies() const override { return copies_(); }
 

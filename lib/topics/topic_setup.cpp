@@ -64,22 +64,6 @@ PartitionCounts look_up(broker::Client& client, const std::set<std::string>& top
   return counts;
 }
 
-void connect(Connection& kafka) {
-  retry(kafka, kafka.config.startup_timeout, [&] {
-    try {
-      kafka.clients->admin().partition_count(kafka.config.coordination_topic());
-    } catch (const broker::KafkaError& error) {
-      if (!error.is_retriable()) throw;
-      const std::string problem = kafka.clients->last_problem();
-      throw broker::KafkaError{
-          fmt::format("cannot reach a Kafka broker at {} within {}: {}",
-                      kafka.config.bootstrap_servers, format_duration(kafka.config.startup_timeout),
-                      problem.empty() ? error.what() : problem),
-          true};
-    }
-  });
-}
-
 PartitionCounts await_topics(Connection& kafka, broker::Client& client,
                              const std::set<std::string>& topics, std::string_view role,
                              Duration patience) {
@@ -195,9 +179,11 @@ void check_internal(const Connection& kafka, const broker::NewTopic& wanted,
   if (partitions != wanted.partitions) {
     throw Error{fmt::format(
         "the internal topic '{}' has {} partitions, but this topology and its inputs need {}. Keys "
-        "would no longer meet their state: use a new application.id, or delete the internal topics "
-        "and reset the offsets",
-        wanted.name, partitions, wanted.partitions)};
+        "would no longer meet their state: {}",
+        wanted.name, partitions, wanted.partitions,
+        partitions < wanted.partitions
+            ? reshard_advice
+            : "use a new application.id, or delete the internal topics and reset the offsets")};
   }
   const std::string& needed = wanted.settings.at("cleanup.policy");
   const std::string found = kafka.topics.setting(wanted.name, "cleanup.policy").value_or(needed);
@@ -258,6 +244,22 @@ void check_new_changelogs(Connection& kafka, const PartitionCounts& internal) {
 }
 
 }  // namespace
+
+void await_broker(Connection& kafka) {
+  retry(kafka, kafka.config.startup_timeout, [&] {
+    try {
+      kafka.clients->admin().partition_count(kafka.config.coordination_topic());
+    } catch (const broker::KafkaError& error) {
+      if (!error.is_retriable()) throw;
+      const std::string problem = kafka.clients->last_problem();
+      throw broker::KafkaError{
+          fmt::format("cannot reach a Kafka broker at {} within {}: {}",
+                      kafka.config.bootstrap_servers, format_duration(kafka.config.startup_timeout),
+                      problem.empty() ? error.what() : problem),
+          true};
+    }
+  });
+}
 
 std::int32_t require_topic(Connection& kafka, broker::Client& client, const std::string& topic) {
   for (Retry tries{kafka.config.startup_timeout};;) {
@@ -321,8 +323,9 @@ std::set<std::int32_t> adopt_growth(Connection& kafka, const Partitioning& befor
   return affected;
 }
 
-Partitioning set_up_topics(Connection& kafka) {
-  connect(kafka);
+Partitioning set_up_topics(Connection& kafka, MissingTopics missing_topics) {
+  await_broker(kafka);
+  const bool may_create = missing_topics == MissingTopics::create;
   broker::Admin& admin = kafka.clients->admin();
   if (input_topics(kafka.blueprint).contains(kafka.config.dead_letter_topic)) {
     kafka.config.log.warning(
@@ -334,12 +337,17 @@ Partitioning set_up_topics(Connection& kafka) {
   for (const std::string& topic : output_topics(kafka)) foreign.erase(topic);
   PartitionCounts counts =
       await_topics(kafka, admin, foreign, "input", kafka.config.startup_timeout);
-  counts.merge(find_outputs(kafka, output_topics(kafka)));
+  counts.merge(may_create ? find_outputs(kafka, output_topics(kafka))
+                          : retry(kafka, [&] { return look_up(admin, output_topics(kafka)); }));
   Partitioning partitioning = plan_partitions(kafka.blueprint, counts);
   // Asked only where it matters: a dead process's open transaction can hold up the answer.
   if (!fits_existing(kafka, partitioning)) {
     retry(kafka, [&] { counts.merge(find_used_repartitions(kafka)); });
-    partitioning = plan_partitions(kafka.blueprint, counts);
+    try {
+      partitioning = plan_partitions(kafka.blueprint, counts);
+    } catch (const Error& error) {
+      throw Error{fmt::format("{}. If an input has grown: {}", error.what(), reshard_advice)};
+    }
   }
 
   const auto internal = internal_topics(kafka, partitioning.topics);
@@ -349,6 +357,8 @@ Partitioning set_up_topics(Connection& kafka) {
   if (found.size() < names.size()) {
     kafka.topics.set_partitions(partitioning.topics);
     check_new_changelogs(kafka, found);
+  }
+  if (found.size() < names.size() && may_create) {
     std::vector<broker::NewTopic> missing = internal;
     std::erase_if(missing, [&](const auto& topic) { return found.contains(topic.name); });
     retry(kafka, [&] { admin.create_topics(missing, 10s); });
@@ -356,11 +366,15 @@ Partitioning set_up_topics(Connection& kafka) {
     found = await_topics(kafka, admin, names, "internal", kafka.config.task_timeout);
   }
 
-  for (const auto& [topic, count] : partitioning.topics) names.insert(topic);
+  for (const auto& [topic, count] : counts) names.insert(topic);
+  std::erase_if(names,
+                [&](const auto& name) { return !found.contains(name) && !counts.contains(name); });
   retry(kafka, [&] {
     kafka.topics.set_settings(admin.describe_topics({names.begin(), names.end()}, 5s));
   });
-  for (const broker::NewTopic& topic : internal) check_internal(kafka, topic, found.at(topic.name));
+  for (const broker::NewTopic& topic : internal) {
+    if (found.contains(topic.name)) check_internal(kafka, topic, found.at(topic.name));
+  }
   kafka.topics.set_partitions(partitioning.topics);
   return partitioning;
 }

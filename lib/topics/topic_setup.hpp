@@ -11,8 +11,13 @@ namespace weir::detail {
 /// Thrown when a stop is asked for meanwhile.
 struct SetupInterrupted : std::exception {};
 
+/// Waits for a broker for `startup.timeout.ms`.
+void await_broker(Connection& kafka);
+
+enum class MissingTopics { create, leave };
+
 /// Finds the inputs and outputs, creates or checks the internal topics, and fills the catalog.
-Partitioning set_up_topics(Connection& kafka);
+Partitioning set_up_topics(Connection& kafka, MissingTopics missing_topics = MissingTopics::create);
 
 /// Gives the inputs' present partition counts, and throws if one has been deleted. Also notes the
 /// outputs' counts and settings, and makes the coordination topic again if it has been deleted.

@@ -198,7 +198,10 @@ std::uint64_t Blueprint::hash() const {
   for (const Subtopology& part : subtopologies_) {
     for (const std::size_t source : part.sources) shape += topic(source) + ',';
     shape += ';';
-    for (const std::size_t store : part.stores) shape += changelog(store) + ',';
+    for (const std::size_t store : part.stores) {
+      const std::int32_t version = stores()[store].value_version();
+      shape += changelog(store) + (version > 1 ? fmt::format("@{},", version) : ",");
+    }
     shape += '\n';
   }
   return XXH64(shape.data(), shape.size(), 0);

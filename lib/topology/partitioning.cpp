@@ -99,10 +99,12 @@ Partitioning grow(const Blueprint& blueprint, Partitioning before, const Partiti
   const auto refuse = [&](const std::string& topic) {
     throw Error{fmt::format(
         "the topic '{}' has grown from {} to {} partitions, so its keys no "
-        "longer meet their state or the other side of a join. Run `weir reset` to process it "
-        "again from the start, and repartition it in the topology, since a key's older records may "
-        "lie in another partition",
-        topic, before.topics.at(topic), now.at(topic))};
+        "longer meet their state or the other side of a join: {}",
+        topic, before.topics.at(topic), now.at(topic),
+        std::ranges::count(blueprint.global_stores(), topic,
+                           [&](std::size_t store) { return blueprint.changelog(store); }) > 0
+            ? "start again to read the global store's new partitions"
+            : reshard_advice)};
   };
   for (const auto& [topic, count] : now) {
     if (count > before.topics.at(topic) && keyed.contains(topic)) refuse(topic);

@@ -11,6 +11,9 @@ namespace weir::detail {
 
 using PartitionCounts = std::map<std::string, std::int32_t>;
 
+inline constexpr std::string_view reshard_advice =
+    "stop every process, and run this program once with --reshard";
+
 struct Partitioning {
   /// Of the given topics, and of every repartition and changelog.
   PartitionCounts topics;

@@ -21,6 +21,13 @@ void check_name(std::string_view what, std::string_view name) {
       fmt::format("the {} name {} must be {}", what, in_quotes(name), topic_name_rule)};
 }
 
+void check_key_serde(const std::string& name, const Codecs& codecs) {
+  if (!codecs.key || codecs.key->traits().form.version == 1) return;
+  throw UsageError{fmt::format(
+      "'{}' has serde::upgraded for its key, whose bytes must stay as they are to be found again",
+      name)};
+}
+
 void check_store_shape(const StoreSpec& store) {
   const auto refuse = [&](std::string_view why) {
     throw UsageError{fmt::format("store '{}': {}", store.name, why)};
@@ -52,6 +59,7 @@ void check_store_shape(const StoreSpec& store) {
 }  // namespace
 
 std::size_t Graph::add_node(NodeSpec node) {
+  if (node.is_repartition) check_key_serde(node.name, node.codecs);
   check_name(node.kind == NodeKind::processor ? "processor" : "topic", node.name);
   if (node.partitions && *node.partitions < 1) {
     throw UsageError{fmt::format("repartition '{}' needs at least 1 partition", node.name)};
@@ -74,6 +82,7 @@ std::size_t Graph::add_store(StoreSpec store) {
   check_name("store", store.name);
   if (store.global_topic) check_name("topic", *store.global_topic);
   check_store_shape(store);
+  check_key_serde(store.name, store.codecs);
   for (const StoreSpec& other : stores_) {
     if (other.name == store.name) {
       throw UsageError{fmt::format("the store name '{}' is used twice", store.name)};

@@ -63,7 +63,7 @@ class Context final {
   /// `TestDriver::finish`, and on Kafka only under `Until::end_of_complete_input`.
   void at_end(std::function<void()> callback);
 
-  /// Runs when stream time has moved with no record, under `idle.advance.ms`.
+  /// Runs when stream time has moved with no record: under `idle.advance.ms`, and in `--reshard`.
   void on_idle(std::function<void()> callback);
 
   /// Runs `work` for a row that the present record did not bring, such as a window that it has
@@ -93,6 +93,11 @@ class Context final {
   /// one task share names. The reference lasts as long as the processor. Meant for a few values
   /// that only grow: Kafka limits a commit's metadata to 4 KB.
   std::int64_t& saved(std::string_view name, std::int64_t initial = -1);
+  /// Says how `--reshard` makes one value of those that tasks have saved, where they differ. It may
+  /// merge a value twice, so the highest or the lowest will do, and a sum will not. Call it in
+  /// `init`.
+  void merge_saved(std::string_view name,
+                   std::function<std::int64_t(std::int64_t, std::int64_t)> merge);
 
   /// The highest record time that the task has seen, across restarts; `no_time` before the first.
   [[nodiscard]] Timestamp stream_time() const;

@@ -11,6 +11,7 @@
 
 #include "weir/detail/builtin_serdes.hpp"
 #include "weir/detail/codec.hpp"
+#include "weir/detail/upgraded_serde.hpp"
 
 namespace weir {
 
@@ -111,6 +112,19 @@ constexpr auto windowed(S key, Duration size) {
 template <SerdeLike S>
 constexpr auto session_windowed(S key) {
   return detail::WindowedSerde<S>{std::move(key), {std::nullopt}};
+}
+
+/// For a stored value whose type has changed. It reads what `earlier` has written, converts that,
+/// and writes with `current`. The first form is version 1; for a third, `earlier` is an upgraded
+/// serde itself. In topics other than changelogs and repartitions it is just `current`.
+template <SerdeLike Current, SerdeLike Earlier, class Convert>
+  requires std::is_invocable_r_v<typename Current::Value, const Convert&, typename Earlier::Value>
+auto upgraded(std::int32_t version, Current current, Earlier earlier, Convert convert) {
+  return detail::UpgradedSerde<Current, Earlier, Convert>{
+      {version, detail::form_of(earlier).version},
+      std::move(current),
+      std::move(earlier),
+      std::move(convert)};
 }
 
 }  // namespace serde

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -67,6 +68,10 @@ struct StoreOptions {
   /// The input topic whose latest values are all that the store holds, as `table` sets it. Under
   /// `topology.optimization` a changelog that Kafka Streams did not keep is filled from it.
   std::optional<std::string> source_topic = {};
+  /// For `--reshard`, if the store's keys are not those of its input. Given a key's bytes, without
+  /// any window or time, it gives the bytes of the input key that the entry belongs to. With none,
+  /// the entry stays in its partition.
+  std::function<std::optional<std::string>(std::string_view)> partition_key = {};
 };
 
 struct WindowLayout {

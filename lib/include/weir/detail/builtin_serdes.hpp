@@ -88,6 +88,7 @@ struct NullableSerde {
   [[nodiscard]] std::string from_text(std::string_view text, const SerdeContext& context) const {
     return from_text_with(inner, text, context);
   }
+  [[nodiscard]] ByteForm byte_form() const { return form_of(inner); }
 
   Inner inner;
 };
@@ -119,6 +120,9 @@ struct WindowedSerde {
   [[nodiscard]] std::string to_text(std::string_view bytes, const SerdeContext& context) const {
     const Window window = suffix.remove(bytes);
     return to_text_with(inner, bytes, context) + WindowSuffix::print(window);
+  }
+  [[nodiscard]] ByteForm byte_form() const {
+    return {form_of(inner).version, suffix.size ? 8U : 16U};
   }
 
   Inner inner;

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <new>
 #include <optional>
 #include <span>
@@ -36,6 +37,14 @@ inline constexpr bool is_view<std::span<T, Extent>> = true;
 template <class T>
 inline constexpr bool is_view<Windowed<T>> = is_view<T>;
 
+/// What the library must know of a serde's bytes.
+struct ByteForm {
+  /// As `serde::upgraded` gives it.
+  std::int32_t version = 1;
+  /// How many bytes at the end are a window.
+  std::size_t window_size = 0;
+};
+
 /// A serde with its type erased, together with the means to hold values of that type.
 class Codec {
  public:
@@ -45,6 +54,7 @@ class Codec {
     bool owns_memory;  ///< Whether a value may be larger than `size`.
     bool is_verbatim;  ///< Whether a value is a string that is its own encoding.
     const void* type;  ///< The `type_tag` of the values.
+    ByteForm form = {};
   };
 
   explicit Codec(Traits traits) : traits_{traits} {}
@@ -85,6 +95,19 @@ concept Erased = std::same_as<S, Serde<typename S::Value>>;
 
 template <class S>
 concept Verbatim = requires { typename S::IsVerbatim; };
+
+template <class S>
+ByteForm form_of(const S& serde) {
+  if constexpr (Erased<S>) {
+    return Access::codec(serde)->traits().form;
+  } else if constexpr (requires {
+                         { serde.byte_form() } -> std::same_as<ByteForm>;
+                       }) {
+    return serde.byte_form();
+  } else {
+    return {};
+  }
+}
 
 template <class S, class T>
 NullableBytes encode_with(const S& serde, const T& value, std::string& scratch,
@@ -157,7 +180,8 @@ class CodecOf final : public Codec {
 
  public:
   explicit CodecOf(S serde)
-      : Codec{{sizeof(T), alignof(T), !std::is_trivially_copyable_v<T>, Verbatim<S>, &type_tag<T>}},
+      : Codec{{sizeof(T), alignof(T), !std::is_trivially_copyable_v<T>, Verbatim<S>, &type_tag<T>,
+               form_of(serde)}},
         serde_{std::move(serde)} {}
 
   void construct(void* place) const override { ::new (place) T{}; }

@@ -36,6 +36,9 @@ struct StoreSpec {
   [[nodiscard]] bool has_windows() const {
     return kind == StoreKind::window || kind == StoreKind::session;
   }
+  [[nodiscard]] std::int32_t value_version() const {
+    return codecs.value ? codecs.value->traits().form.version : 1;
+  }
   [[nodiscard]] bool expires() const {
     return has_windows() || kind == StoreKind::versioned || options.time_to_live;
   }

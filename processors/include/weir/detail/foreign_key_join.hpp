@@ -60,6 +60,16 @@ struct SubscriptionSerde {
   }
 };
 
+/// The partition that a subscriber gave may be from before a `--reshard`, so its key's hash gets
+/// the answer too. A task that does not have the left row ignores an answer that names a right one.
+inline Partitions partitions_of_answer(const Record<std::string, Subscription>& answer,
+                                       std::int32_t count) {
+  const std::int32_t given = answer.value().partition;
+  const std::int32_t hashed = partition_of(answer.key(), count);
+  if (hashed == given || !answer.value().other_key) return given;
+  return std::vector{given, hashed};
+}
+
 /// What the three steps must agree on.
 template <class LeftKey, class Left, class ForeignKey, class Right>
 struct ForeignKeyPlan {

@@ -23,6 +23,8 @@ class RecordQueue {
     context_ = &context;
     topic_ = std::move(topic);
     sequence_ = &context.saved(std::string{context.name()} + ":sequence", 0);
+    context.merge_saved(std::string{context.name()} + ":sequence", std::ranges::max);
+    queue_.resume();
   }
 
   /// `Timestamp::max()` if it is empty.

@@ -94,6 +94,7 @@ class AggregateMoves final : public Processor<Group, Move<Value>>,
     topic_ =
         std::string{context.application_id()} + "-" + std::string{context.name()} + "-repartition";
     refused_ = &context.saved(std::string{context.name()} + ":refused", 0);
+    context.merge_saved(std::string{context.name()} + ":refused", std::bit_or{});
   }
 
   void process(const Record<Group, Move<Value>>& record) override {

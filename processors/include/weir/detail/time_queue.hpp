@@ -14,6 +14,17 @@ class TimeQueue {
  public:
   explicit TimeQueue(ByteStore store) : store_{store} {}
 
+  /// Call it in `init`. `--reshard` brings entries that the marks do not cover. True if it has.
+  bool resume() {
+    auto entries = store_.range("t", "u");
+    const auto first = entries.begin();
+    if (first == entries.end()) return false;
+    const Timestamp time = unpack((*first).key()).time();
+    if (time >= earliest()) return false;
+    set_earliest(time);
+    return true;
+  }
+
   static std::string key(Timestamp time, std::string_view suffix) {
     std::string key{"t"};
     pack(time, key);

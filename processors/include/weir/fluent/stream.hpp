@@ -8,6 +8,7 @@
 
 #include "weir/detail/fluent_support.hpp"
 #include "weir/detail/grace_join.hpp"
+#include "weir/detail/partition_keys.hpp"
 #include "weir/detail/placement_check.hpp"
 #include "weir/stock/deduplicate.hpp"
 #include "weir/stock/in_time_order.hpp"
@@ -252,7 +253,8 @@ class Stream {
     const Stream input = placed(name);
     return input.like(topology_
                           ->processor<stock::InTimeOrder<Key, Value>>(
-                              name, input.flow_, topology_->byte_store(name),
+                              name, input.flow_,
+                              topology_->byte_store(name, detail::record_queue_options()),
                               Serde<Key>{key_serde(name)}, Serde<Value>{value_serde(name)}, delay)
                           .output());
   }
@@ -411,8 +413,9 @@ class Stream {
       detail::pack(keys.to_bytes(key, {name, true}), bytes);
       return id ? bytes + id(key, value) : bytes;
     };
-    const auto seen =
-        topology_->key_value_store(name, serde::string, serde::boolean, {.time_to_live = within});
+    const auto seen = topology_->key_value_store(
+        name, serde::string, serde::boolean,
+        {.time_to_live = within, .partition_key = detail::deduplicated_key});
     const Stream input = placed(name);
     return input.like(
         topology_->processor<stock::Deduplicate<Key, Value>>(name, input.flow_, seen, identify)
@@ -455,8 +458,9 @@ class Stream {
       const typename Join::Plan plan{Kind,  joiner, key_serde(name), value_serde(name),
                                      grace, history};
       const auto add = [&](const auto& rows) {
-        return topology_->processor<Join>(name, flow_, plan,
-                                          topology_->byte_store(name + "-buffer"), rows);
+        return topology_->processor<Join>(
+            name, flow_, plan,
+            topology_->byte_store(name + "-buffer", detail::record_queue_options()), rows);
       };
       const auto node = table.versions_ ? add(table.versions_->store) : add(table.store());
       return keeping_key(rekeyed(node.input(table.values_, &Join::on_row).output()));
@@ -520,7 +524,9 @@ class Stream {
       return topology_->processor<Join>(name, left.flow_, plan, lefts, rights, unmatched...);
     };
     const auto node =
-        Kind == JoinKind::inner ? add() : add(topology_->byte_store(name + "-unmatched"));
+        Kind == JoinKind::inner
+            ? add()
+            : add(topology_->byte_store(name + "-unmatched", detail::unmatched_options()));
     return left.keeping_key(rekeyed(node.input(right.flow_, &Join::on_right).output()));
   }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "weir/detail/foreign_key_join.hpp"
+#include "weir/detail/partition_keys.hpp"
 #include "weir/detail/regroup.hpp"
 #include "weir/fluent/stream.hpp"
 #include "weir/stock/table_join.hpp"
@@ -105,9 +106,11 @@ class Table {
   /// Each row at most once in `interval` of event time, with its latest value.
   [[nodiscard]] Table throttle(const std::string& name, Duration interval) const {
     detail::check_spans(name, {interval});
+    const Serde<Key> key = detail::need(key_, "key", name);
+    const auto buffer =
+        topology_->byte_store(name, detail::throttle_options(*topology_, changes_, key));
     return derived(topology_->processor<stock::Throttle<Key, Value>>(
-                       name, changes_, topology_->byte_store(name), detail::need(key_, "key", name),
-                       detail::need(value_, "value", name), interval),
+                       name, changes_, buffer, key, detail::need(value_, "value", name), interval),
                    value_);
   }
 
@@ -242,14 +245,14 @@ class Table {
         name + "-subscriptions",
         topology.processor<Subscribe>(name + "-subscribe", changes_, plan).output(),
         serde::nullable(serde::string), detail::SubscriptionSerde{});
-    const auto subscribers =
-        topology.key_value_store(name + "-subscribers", serde::string, serde::int32);
+    const auto subscribers = topology.key_value_store(
+        name + "-subscribers", serde::string, serde::int32, {.partition_key = detail::packed_key});
     const auto published =
         topology.processor<Publish>(name + "-publish", requests, plan, subscribers, right.store())
             .input(right.changes_, &Publish::on_right);
-    const auto answers = topology.repartition(
-        name + "-answers", published.output(), serde::string, detail::SubscriptionSerde{},
-        {.partitioner = [](const auto& answer, std::int32_t) { return answer.value().partition; }});
+    const auto answers = topology.repartition(name + "-answers", published.output(), serde::string,
+                                              detail::SubscriptionSerde{},
+                                              {.partitioner = detail::partitions_of_answer});
 
     const auto results = topology.key_value_store(name, plan.key, result);
     const auto joiner = detail::adapt_joiner<Kind, Value, Right>(std::move(function));

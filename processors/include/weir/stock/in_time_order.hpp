@@ -27,6 +27,7 @@ class InTimeOrder final : public Processor<Key, Value> {
     context_ = &context;
     queue_.init(context, detail::changelog_of(context));
     forwarded_.init(context, std::string{context.name()} + ":time");
+    context.merge_saved(std::string{context.name()} + ":time", std::ranges::max);
     hold();
     schedule_ = context.schedule(Duration{1}, Clock::watermark);
     context.at_end([this] { release(Timestamp::max(), SIZE_MAX); });

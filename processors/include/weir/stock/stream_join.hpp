@@ -50,6 +50,7 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
     context_ = &context;
     topics_ = {detail::changelog_of(context, "-right"), detail::changelog_of(context, "-left")};
     if (!unmatched_) return time_.init(context);
+    if (unmatched_->resume()) unmatched_->set_mark(next_look, unmatched_->earliest());
     time_.init(context, [this] {
       const Timestamp earliest = unmatched_->earliest();
       const Timestamp now = time_.get();

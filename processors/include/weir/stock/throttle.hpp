@@ -28,6 +28,7 @@ class Throttle final : public Processor<Key, Change<Value>>, public TableOutputs
     topic_ = detail::changelog_of(context);
     time_.init(context, [this] { return release(time_.get() - interval_, detail::rows_a_call); });
     time_.resume();
+    queue_.resume();
     context.hold_watermark(queue_.earliest());
     context.at_end([this] { release(Timestamp::max()); });
   }

@@ -1,0 +1,247 @@
+#include "maintenance/backlog_run.hpp"
+
+#include <algorithm>
+#include <list>
+
+#include "base/text.hpp"
+
+namespace weir::detail::maintenance {
+namespace {
+
+/// One partition's records that belong to other partitions' tasks.
+class Strays {
+ public:
+  Strays(broker::Consumer& consumer, const TopicPartition& place, ReshardJournal& journal)
+      : place_{place},
+        counts_{journal.topics.at(place.topic)},
+        backlog_{journal.backlogs.at(place)},
+        scan_{consumer, place, backlog_.next, backlog_.end} {
+    seek();
+  }
+
+  [[nodiscard]] bool is_over() const { return batch_.records.empty(); }
+  [[nodiscard]] const std::string& topic() const { return place_.topic; }
+  [[nodiscard]] Timestamp time() const { return batch_.records[next_].time; }
+  [[nodiscard]] std::int32_t owner() const {
+    return counts_.owner(place_.partition, batch_.records[next_].key);
+  }
+  [[nodiscard]] InputBatch head(std::int64_t offset) const {
+    InputBatch one{{batch_.records[next_]}, batch_.owner};
+    one.records.front().offset = offset;
+    return one;
+  }
+  void pop() {
+    ++next_;
+    seek();
+  }
+
+ private:
+  void seek() {
+    for (;; ++next_) {
+      if (next_ == batch_.records.size()) {
+        batch_ = scan_.next();
+        next_ = 0;
+      }
+      if (is_over() || owner() != place_.partition) break;
+    }
+    backlog_.next = is_over() ? backlog_.end : batch_.records[next_].offset;
+  }
+
+  TopicPartition place_;
+  ReshardJournal::Counts counts_;
+  ReshardJournal::Backlog& backlog_;
+  Scan scan_;
+  InputBatch batch_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace
+
+BacklogRun::BacklogRun(Deployment& deployment, LocalCopies& copies, const ReshardJournal& journal,
+                       std::int32_t subtopology)
+    : deployment_{deployment},
+      part_{blueprint_.subtopology(subtopology)},
+      moves_{journal.moves(blueprint_, part_)},
+      tally_{copies.environment().tally} {
+  const std::int32_t count = journal.tasks_of(blueprint_, part_).before;
+  const auto share = [&](std::size_t bytes, std::size_t least) {
+    return std::max(bytes / static_cast<std::size_t>(count), least);
+  };
+  for (TaskId id{subtopology, 0}; id.partition < count; ++id.partition) {
+    Task& task = tasks_.emplace_back(deployment, copies, id).task();
+    task.stores().set_limit(share(deployment.config.cache_bytes, 1U << 20U));
+    task.set_output_limit(share(deployment.config.output_bytes, 64U << 10U));
+  }
+}
+
+void BacklogRun::rehearse() {
+  advance_time();
+  // More is due than fits in memory, so only the real run can tell.
+  if (std::ranges::any_of(tasks_, [](OldTask& old) { return old.task().is_saturated(); })) return;
+  static_cast<void>(merged_saved_numbers());
+}
+
+void BacklogRun::run(Transactions& transactions, ReshardJournal& journal,
+                     broker::CommittedOffsets& committed) {
+  transactions_ = &transactions;
+  journal_ = &journal;
+  committed_ = &committed;
+  commit(&OldTask::claim);
+  // A key's records in its old partition came before those in its new one.
+  for (std::int32_t partition = 0; partition < std::ssize(tasks_); ++partition)
+    process_own_records(partition);
+  process_other_records();
+  if (moves_) advance_time();
+  commit_seals();
+  if (!moves_) return;
+  commit([merged = merged_saved_numbers()](OldTask& old) {
+    CommitRequest request = old.claim();
+    for (auto& [topic, position] : request.seal.positions) {
+      for (const auto& [name, number] : merged) position.metadata.numbers[name] = number;
+    }
+    return request;
+  });
+}
+
+void BacklogRun::process_own_records(std::int32_t partition) {
+  Task& task = tasks_[static_cast<std::size_t>(partition)].task();
+  broker::Clients& clients = deployment_.clients();
+  std::map<InputQueue*, Scan> scans;
+  for (InputQueue& input : task.inputs()) {
+    const TopicPartition place{input.topic(), partition};
+    const std::int64_t end = input.source().is_repartition
+                                 ? edges_of(clients, {place}, broker::Edge::end).at(place)
+                                 : journal_->backlogs.at(place).end;
+    scans.try_emplace(&input, clients.inputs(), place, input.end(), end);
+  }
+  const auto refill = [&](InputQueue& input, Scan& scan) {
+    const ReshardJournal::Counts& counts = journal_->topics.at(input.topic());
+    while (input.empty()) {
+      InputBatch batch = scan.next();
+      const bool is_over = batch.records.empty();
+      std::erase_if(batch.records, [&](const InputRecord& record) {
+        return !input.source().is_repartition && counts.owner(partition, record.key) != partition;
+      });
+      input.add(std::move(batch));
+      input.skip_to(scan.position());
+      if (is_over) return input.set_finished();
+    }
+  };
+  for (;;) {
+    for (auto& [input, scan] : scans) refill(*input, scan);
+    if (std::ranges::all_of(task.inputs(), &InputQueue::empty)) return;
+    process(task, 256);
+  }
+}
+
+/// In the order of their timestamps, which a repeated run finds again. So they get the same numbers
+/// in place of their offsets, by which a SQL sink knows what it has written.
+void BacklogRun::process_other_records() {
+  std::list<Strays> partitions;
+  std::map<std::pair<Timestamp, std::size_t>, Strays*> waiting;
+  for (const std::size_t source : part_.sources) {
+    const std::string& topic = blueprint_.topic(source);
+    const ReshardJournal::Counts& counts = journal_->topics.at(topic);
+    if (!counts.grows() || blueprint_.nodes()[source].is_repartition) continue;
+    for (const TopicPartition& place : places_of({{topic, counts.after}})) {
+      Strays& strays = partitions.emplace_back(deployment_.clients().inputs(), place, *journal_);
+      if (!strays.is_over()) waiting[{strays.time(), partitions.size()}] = &strays;
+    }
+  }
+  while (!waiting.empty()) {
+    auto first = waiting.extract(waiting.begin());
+    Strays& strays = *first.mapped();
+    OldTask& old = tasks_[static_cast<std::size_t>(strays.owner())];
+    InputQueue& input = *old.input(strays.topic());
+    input.add(strays.head(input.end()));
+    while (!input.empty()) process(old.task(), 1);
+    strays.pop();
+    first.key().first = strays.is_over() ? no_time : strays.time();
+    if (!strays.is_over()) waiting.insert(std::move(first));
+  }
+}
+
+void BacklogRun::process(Task& task, std::size_t limit) {
+  if (task.is_saturated() || task.is_commit_requested() || steady_now() >= next_commit_)
+    commit_seals();
+  processed_ += static_cast<std::int64_t>(task.process(limit, system_now()));
+}
+
+void BacklogRun::advance_time() {
+  Timestamp latest = no_time;
+  std::map<std::string, Timestamp> watermarks;
+  for (OldTask& old : tasks_) {
+    latest = std::max(latest, old.task().stream_time());
+    for (const InputQueue& input : old.task().inputs()) {
+      Timestamp& highest = watermarks.try_emplace(input.topic(), no_time).first->second;
+      highest = std::max(highest, input.watermark().time());
+    }
+  }
+  if (latest == no_time) return;
+  for (OldTask& old : tasks_) {
+    Task& task = old.task();
+    for (InputQueue& input : task.inputs()) input.watermark().raise(watermarks.at(input.topic()));
+    task.advance_to(latest);
+    while (transactions_ != nullptr && task.is_saturated()) {
+      commit_seals();
+      task.punctuate_event_time();
+    }
+  }
+}
+
+SavedNumbers BacklogRun::merged_saved_numbers() {
+  SavedNumbers merged;
+  for (OldTask& old : tasks_) {
+    const SavedMerges& merges = old.task().saved_merges();
+    for (const auto& [name, number] : old.task().saved_numbers()) {
+      if (name.starts_with(reserved_name_prefix)) continue;
+      std::int64_t& all = merged.try_emplace(name, number).first->second;
+      if (all == number) continue;
+      if (!merges.contains(name) && deployment_.config.lost_state != LostStateAction::skip) {
+        throw Error{fmt::format(
+            "the saved number {} is {} in one task and {} in another, and new tasks take keys from "
+            "both. Say how to merge them with Context::merge_saved, or set lost.state.action=skip "
+            "to take the highest",
+            in_quotes(name), all, number)};
+      }
+      all = merges.contains(name) ? merges.at(name)(all, number) : std::max(all, number);
+    }
+  }
+  return merged;
+}
+
+void BacklogRun::commit_seals() {
+  commit(&OldTask::seal);
+  for (OldTask& old : tasks_) tally_.add(old.task().take_totals());
+  if (processed_ == 0 || !progress_notice_.allows(system_now())) return;
+  deployment_.config.log.info("processed {} unread records of {}", processed_,
+                              blueprint_.topic(part_.sources.front()));
+}
+
+void BacklogRun::commit(const std::function<CommitRequest(OldTask&)>& request_of) {
+  for (OldTask& old : tasks_) committer_.add(request_of(old), steady_now());
+  committer_.begin(steady_now());
+  for (const OutputBatch& batch : committer_.take_output()) transactions_->write(batch);
+  for (const auto& write : committer_.changelog_writes())
+    transactions_->write_changelog(write.place, *write.changes, *write.end);
+  transactions_->await_acknowledgements();
+  committer_.check_changelog_ends([&](const TopicPartition& place) {
+    return edges_of(deployment_.clients(), {place}, broker::Edge::end).at(place);
+  });
+  broker::CommittedOffsets offsets = committer_.offsets();
+  // The new partitions have no task, but their part of the journal moves on.
+  for (const std::size_t source : part_.sources) {
+    const std::string& topic = blueprint_.topic(source);
+    offsets.insert(committed_->lower_bound({topic, 0}),
+                   committed_->upper_bound({topic, INT32_MAX}));
+  }
+  journal_->write_to(offsets);
+  transactions_->commit(offsets);
+  for (const auto& [place, offset] : offsets) (*committed_)[place] = offset;
+  for (const CommitRequest& request : committer_.confirm())
+    tasks_[static_cast<std::size_t>(request.task->id.partition)].on_committed(request);
+  next_commit_ =
+      steady_now() + std::max(transactions_->interval(), deployment_.config.commit_interval);
+}
+
+}  // namespace weir::detail::maintenance

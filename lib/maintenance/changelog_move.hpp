@@ -1,0 +1,44 @@
+#pragma once
+
+#include "maintenance/reshard_journal.hpp"
+#include "maintenance/transactions.hpp"
+#include "state/key_layout.hpp"
+
+namespace weir::detail::maintenance {
+
+/// Moves one store's records within its changelog, in little memory. Each step can be repeated.
+class ChangelogMove {
+ public:
+  ChangelogMove(Deployment& deployment, const ReshardJournal& journal, std::size_t store);
+
+  /// The live entries that are not in the partition of their key's hash. They would not move.
+  std::size_t count_misplaced();
+  /// Appends the records of each key that moves to its new partition, in their order.
+  void copy(Transactions& transactions);
+  /// Then erases them from the old. Any sooner, and compaction could take what is not yet copied.
+  void erase(Transactions& transactions);
+
+ private:
+  struct Homes {
+    std::int32_t before;
+    std::int32_t after;
+  };
+
+  /// Empty for an entry that belongs to its task, and to no key.
+  [[nodiscard]] std::optional<Homes> homes_of(const InputRecord& record) const;
+  [[nodiscard]] bool is_timer_index_mark(const InputRecord& record) const;
+  /// Gives each batch of each old partition to `use`.
+  void read(std::string_view doing,
+            const std::function<void(std::int32_t, const InputBatch&)>& use);
+
+  Deployment& deployment_;
+  const StoreSpec& store_;
+  const std::string& topic_;
+  KeyLayout layout_;
+  ReshardJournal::Counts counts_;
+  /// The bytes at the end of a key that did not choose its partition.
+  std::size_t window_size_;
+  std::int64_t ignored_end_ = 0;
+};
+
+}  // namespace weir::detail::maintenance

@@ -1,0 +1,316 @@
+#include "maintenance/reshard.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "kafka/cluster_admin.hpp"
+#include "maintenance/backlog_run.hpp"
+#include "maintenance/changelog_move.hpp"
+#include "maintenance/new_tasks.hpp"
+#include "maintenance/reshard_plan.hpp"
+#include "topics/fencing.hpp"
+
+namespace weir::detail::maintenance {
+namespace {
+
+using namespace std::chrono_literals;
+using Stage = ReshardJournal::Stage;
+
+SavedNumbers users_numbers(const InputPositions& task) {
+  SavedNumbers numbers = merged_numbers(task);
+  std::erase_if(numbers,
+                [](const auto& each) { return each.first.starts_with(reserved_name_prefix); });
+  return numbers;
+}
+
+class Reshard {
+ public:
+  explicit Reshard(Deployment& deployment) : deployment_{deployment} {}
+
+  Totals run() {
+    await_stop();
+    if (!deployment_.topics.contains(config_.coordination_topic())) {
+      throw Error{fmt::format("no application '{}' has run on this cluster with Weir",
+                              config_.application_id)};
+    }
+    fence_last_processes();
+    // That ends the open transaction of a run that was killed.
+    retrying([&] { fence_producer(deployment_.kafka, Transactions::id(config_)); });
+    committed_ = committed_in(clients_, input_topics());
+    const auto begun = ReshardJournal::read(committed_);
+    journal_ = plan_counts(deployment_, committed_);
+    if (begun) resume(*begun);
+    if (!announce()) return {};
+    open_clients();
+    if (!begun) begin();
+    transactions_.emplace(deployment_, tally_);
+    enter(journal_.stage);
+    // A process that started meanwhile has either seen the journal, or shows here.
+    await_stop();
+    if (journal_.stage == Stage::processing) process_backlogs();
+    copies_.reset();
+    add_partitions();
+    if (journal_.stage == Stage::copying) {
+      move_stores(&ChangelogMove::copy);
+      enter(Stage::erasing);
+    }
+    move_stores(&ChangelogMove::erase);
+    finish();
+    return tally_.totals();
+  }
+
+ private:
+  /// One that was killed stays in the group for its session timeout.
+  void await_stop() const {
+    Retry retry{config_.session_timeout + 2s};
+    for (bool has_said = false;; has_said = true) {
+      const std::set<std::string> members = deployment_.members();
+      if (members.empty()) return;
+      const std::string names = printable(fmt::format("{}", fmt::join(members, ", ")));
+      if (!has_said) config_.log.info("waiting for {} to leave the group", names);
+      if (!retry.pause()) throw Error{"cannot reshard while the application runs: stop " + names};
+    }
+  }
+
+  /// One that is frozen could wake with its tasks.
+  void fence_last_processes() {
+    const cluster::LogView log = deployment_.coordination_log();
+    if (!log.plan()) return;
+    for (const auto& named : log.plan()->assignments) {
+      const cluster::Status* status = log.status_of(named.first, named.second.process);
+      if (status != nullptr && status->presence == cluster::Presence::left) continue;
+      if (named.second.process.is_transactional)
+        retrying([&] {
+          fence_producer(deployment_.kafka, deployment_.kafka.transactional_id(named.first));
+        });
+    }
+  }
+
+  [[nodiscard]] PartitionCounts input_topics() const {
+    PartitionCounts inputs;
+    for (const Subtopology& part : blueprint_.subtopologies()) {
+      for (const std::size_t source : part.sources) {
+        const auto found = deployment_.topics.find(blueprint_.topic(source));
+        if (found != deployment_.topics.end()) inputs.insert(*found);
+      }
+    }
+    return inputs;
+  }
+
+  void resume(const ReshardJournal& begun) {
+    config_.log.info("going on with the reshard that was cut short");
+    const ReshardJournal fresh = std::exchange(journal_, begun);
+    for (const auto& [topic, counts] : fresh.topics)
+      journal_.topics.try_emplace(topic, ReshardJournal::Counts{counts.before, counts.before});
+  }
+
+  /// False if there is nothing to do.
+  [[nodiscard]] bool announce() const {
+    bool does_any_grow = false;
+    for (const auto& [topic, counts] : journal_.topics) {
+      if (!counts.grows()) continue;
+      config_.log.info("{} goes from {} to {} partitions", topic, counts.before, counts.after);
+      does_any_grow = true;
+    }
+    if (!does_any_grow)
+      config_.log.info("the application has its inputs' partition counts already");
+    return does_any_grow;
+  }
+
+  /// The tasks see the old counts.
+  void open_clients() {
+    PartitionCounts counts;
+    std::size_t changelogs = 1;
+    for (const auto& [topic, each] : journal_.topics) counts[topic] = each.before;
+    for (const Subtopology& part : blueprint_.subtopologies()) {
+      for (const std::size_t store : logged_stores(part))
+        counts[blueprint_.changelog(store)] = journal_.tasks_of(blueprint_, part).before;
+      changelogs = std::max(changelogs, part.stores.size());
+    }
+    for (const std::size_t store : blueprint_.global_stores())
+      counts[blueprint_.changelog(store)] = deployment_.topics.at(blueprint_.changelog(store));
+    std::vector<std::string> names;
+    for (const auto& [topic, count] : counts) names.push_back(topic);
+    TopicCatalog& catalog = deployment_.kafka.topics;
+    catalog.set_partitions(counts);
+    catalog.set_settings(retrying([&] { return clients_.admin().describe_topics(names, 5s); }));
+    clients_.open_consumers(places_of(input_topics()).size(), changelogs);
+  }
+
+  [[nodiscard]] std::vector<std::size_t> logged_stores(const Subtopology& part) const {
+    std::vector<std::size_t> stores = part.stores;
+    std::erase_if(stores,
+                  [&](std::size_t store) { return !blueprint_.stores()[store].options.logged; });
+    return stores;
+  }
+
+  [[nodiscard]] std::map<std::int32_t, InputPositions> old_tasks(const Subtopology& part) const {
+    auto tasks = positions_of(blueprint_, part, committed_);
+    for (auto& [partition, inputs] : tasks) {
+      std::erase_if(inputs, [&, partition = partition](const auto& input) {
+        return partition >= journal_.topics.at(input.first).before;
+      });
+    }
+    std::erase_if(tasks, [](const auto& task) { return task.second.empty(); });
+    return tasks;
+  }
+
+  LocalCopies& copies() { return copies_ ? *copies_ : copies_.emplace(deployment_, tally_); }
+
+  /// Makes every refusal that it can, and changes nothing.
+  void begin() {
+    plan_backlogs(deployment_, journal_, committed_);
+    check_stores_can_move(deployment_, journal_);
+    for (const std::int32_t index : blueprint_.flow_order()) {
+      const Subtopology& part = blueprint_.subtopology(index);
+      std::set<SavedNumbers> different;
+      for (const auto& [partition, task] : old_tasks(part)) different.insert(users_numbers(task));
+      if (journal_.moves(blueprint_, part) && different.size() > 1)
+        BacklogRun{deployment_, copies(), journal_, index}.rehearse();
+    }
+  }
+
+  void enter(Stage stage) {
+    journal_.stage = stage;
+    journal_.write_to(committed_);
+    transactions_->commit(committed_);
+  }
+
+  [[nodiscard]] bool has_unread_records(const Subtopology& part) const {
+    return std::ranges::any_of(part.sources, [&](std::size_t source) {
+      const std::string& topic = blueprint_.topic(source);
+      const ReshardJournal::Counts counts = journal_.topics.at(topic);
+      if (blueprint_.nodes()[source].is_repartition) {
+        return std::ranges::any_of(
+            edges_of(clients_, places_of({{topic, counts.before}}), broker::Edge::end),
+            [&](const auto& end) { return committed_.at(end.first).offset < end.second; });
+      }
+      return std::ranges::any_of(
+          places_of({{topic, counts.after}}), [&](const TopicPartition& place) {
+            const ReshardJournal::Backlog& backlog = journal_.backlogs.at(place);
+            return (counts.grows() && backlog.next < backlog.end) ||
+                   (place.partition < counts.before && committed_.at(place).offset < backlog.end);
+          });
+    });
+  }
+
+  /// Whether the changelogs are just what was committed, and no processor keeps a time of its own.
+  /// Then a restore can be spared.
+  [[nodiscard]] bool is_at_rest(const Subtopology& part) const {
+    return std::ranges::all_of(old_tasks(part), [&](const auto& task) {
+      const CommittedHistory history{task.second};
+      return users_numbers(task.second).empty() &&
+             std::ranges::all_of(logged_stores(part), [&](std::size_t store) {
+               const TopicPartition place{blueprint_.changelog(store), task.first};
+               const std::int64_t end = edges_of(clients_, {place}, broker::Edge::end).at(place);
+               return history.end(place.topic).value_or(INT64_MAX) <= end &&
+                      history.limit(place.topic).value_or(end) == end;
+             });
+    });
+  }
+
+  /// Repartitions keep their counts until they are empty, which in a cycle takes several rounds.
+  void process_backlogs() {
+    for (bool is_first = true, has_run = true; std::exchange(has_run, false); is_first = false) {
+      for (const std::int32_t index : blueprint_.flow_order()) {
+        const Subtopology& part = blueprint_.subtopology(index);
+        if (!journal_.runs(blueprint_, index)) continue;
+        if (!has_unread_records(part) && (!is_first || is_at_rest(part))) continue;
+        BacklogRun{deployment_, copies(), journal_, index}.run(*transactions_, journal_,
+                                                               committed_);
+        has_run = true;
+      }
+    }
+    enter(Stage::copying);
+  }
+
+  void add_partitions() {
+    PartitionCounts wanted;
+    for (const Subtopology& part : blueprint_.subtopologies()) {
+      if (!journal_.moves(blueprint_, part)) continue;
+      for (const std::size_t source : part.sources)
+        wanted[blueprint_.topic(source)] = journal_.topics.at(blueprint_.topic(source)).after;
+      for (const std::size_t store : logged_stores(part))
+        wanted[blueprint_.changelog(store)] = journal_.tasks_of(blueprint_, part).after;
+    }
+    for (const auto& each : wanted) {
+      if (deployment_.topics.at(each.first) >= each.second) continue;
+      retrying([&] { kafka::add_partitions(deployment_.admin(), each.first, each.second, 10s); });
+    }
+    for (const auto& each : wanted) {
+      retrying([&] {
+        if (clients_.admin().partition_count(each.first) < each.second)
+          throw broker::KafkaError{each.first + " does not show its new partitions", true};
+      });
+    }
+    deployment_.kafka.topics.set_partitions(wanted);
+    // A producer remembers the counts that it has seen.
+    transactions_.emplace(deployment_, tally_);
+  }
+
+  void move_stores(void (ChangelogMove::*step)(Transactions&)) {
+    for (const Subtopology& part : blueprint_.subtopologies()) {
+      for (const std::size_t store : logged_stores(part)) {
+        if (journal_.counts_of_store(blueprint_, store).grows())
+          (ChangelogMove{deployment_, journal_, store}.*step)(*transactions_);
+      }
+    }
+  }
+
+  /// New lineages have every local copy rebuilt.
+  void start_new_tasks(const Subtopology& part) {
+    const CommitMetadata metadata = merge_commits(blueprint_, part, old_tasks(part));
+    const std::int32_t count = journal_.tasks_of(blueprint_, part).after;
+    PartitionCounts changelogs;
+    for (const std::size_t store : logged_stores(part))
+      changelogs[blueprint_.changelog(store)] = count;
+    const broker::Offsets ends = edges_of(clients_, places_of(changelogs), broker::Edge::end);
+    for (std::int32_t partition = 0; partition < count; ++partition) {
+      InputPositions positions;
+      for (const std::size_t source : part.sources) {
+        const TopicPartition place{blueprint_.topic(source), partition};
+        if (partition >= journal_.topics.at(place.topic).after) continue;
+        const auto backlog = journal_.backlogs.find(place);
+        positions[place.topic] = {
+            backlog != journal_.backlogs.end() ? backlog->second.end : committed_[place].offset,
+            metadata};
+      }
+      ChangelogHistory history{Lineage{random_id()}, {}};
+      for (const auto& [topic, all] : changelogs) history.ends[topic] = ends.at({topic, partition});
+      history.write_to(positions, true);
+      for (const auto& [topic, position] : positions)
+        committed_[{topic, partition}] = {position.offset, encode(position.metadata)};
+    }
+  }
+
+  void finish() {
+    for (const Subtopology& part : blueprint_.subtopologies()) {
+      if (journal_.moves(blueprint_, part)) start_new_tasks(part);
+    }
+    for (auto& [place, offset] : committed_) {
+      CommitMetadata metadata = decode_commit_metadata(offset.metadata);
+      erase_journal(metadata.numbers);
+      offset.metadata = encode(metadata);
+    }
+    transactions_->commit(committed_);
+    config_.log.info("resharded: the application can start, and will restore its stores");
+  }
+
+  Deployment& deployment_;
+  const Config& config_ = deployment_.config;
+  const Blueprint& blueprint_ = deployment_.blueprint;
+  broker::Clients& clients_ = deployment_.clients();
+  Tally tally_;
+  broker::CommittedOffsets committed_;
+  ReshardJournal journal_;
+  std::optional<Transactions> transactions_;
+  std::optional<LocalCopies> copies_;
+};
+
+}  // namespace
+
+Totals reshard(Deployment& deployment) { return Reshard{deployment}.run(); }
+
+}  // namespace weir::detail::maintenance

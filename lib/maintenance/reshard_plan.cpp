@@ -1,0 +1,150 @@
+#include "maintenance/reshard_plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "maintenance/changelog_move.hpp"
+#include "replica/input_start.hpp"
+
+namespace weir::detail::maintenance {
+namespace {
+
+std::int32_t count_of(const Deployment& deployment, const std::string& topic) {
+  const auto found = deployment.topics.find(topic);
+  if (found != deployment.topics.end()) return found->second;
+  throw Error{fmt::format(
+      "the topic '{}' does not exist. Reshard with the build that ran last, and change the "
+      "topology after that",
+      topic)};
+}
+
+/// A repartition cannot shrink, so one that is larger than it need be stays as it is.
+Partitioning plan_after(const Deployment& deployment) {
+  const Blueprint& blueprint = deployment.blueprint;
+  PartitionCounts inputs;
+  PartitionCounts repartitions;
+  for (const Subtopology& part : blueprint.subtopologies()) {
+    for (const std::size_t source : part.sources) {
+      const std::string& topic = blueprint.topic(source);
+      (blueprint.nodes()[source].is_repartition ? repartitions : inputs)[topic] =
+          count_of(deployment, topic);
+    }
+  }
+  const Partitioning afresh = plan_partitions(blueprint, inputs);
+  std::erase_if(repartitions,
+                [&](const auto& each) { return each.second <= afresh.topics.at(each.first); });
+  inputs.merge(repartitions);
+  Partitioning after = plan_partitions(blueprint, inputs);
+  for (const auto& [topic, count] : after.topics) {
+    if (count >= count_of(deployment, topic)) continue;
+    throw Error{
+        fmt::format("'{}' would have to shrink from {} to {} partitions, which Kafka cannot do",
+                    topic, count_of(deployment, topic), count)};
+  }
+  return after;
+}
+
+/// The changelogs tell best, if all of the task's inputs meet in them. Otherwise the offsets do,
+/// since a task commits each of its inputs as it starts.
+std::int32_t count_before(const Deployment& deployment, const Subtopology& part, std::size_t source,
+                          const broker::CommittedOffsets& committed) {
+  const Blueprint& blueprint = deployment.blueprint;
+  const std::string& topic = blueprint.topic(source);
+  const std::int32_t now = count_of(deployment, topic);
+  if (blueprint.nodes()[source].is_repartition) return now;
+  const auto after_last = committed.upper_bound({topic, INT32_MAX});
+  const bool was_read = after_last != committed.lower_bound({topic, 0});
+  const bool do_all_meet =
+      std::ranges::count(blueprint.copartitioned(),
+                         std::set<std::size_t>{part.sources.begin(), part.sources.end()}) > 0;
+  for (const std::size_t store : part.stores) {
+    if (blueprint.stores()[store].options.logged && (do_all_meet || !was_read))
+      return std::min(now, count_of(deployment, blueprint.changelog(store)));
+  }
+  return was_read ? std::prev(after_last)->first.partition + 1 : now;
+}
+
+}  // namespace
+
+ReshardJournal plan_counts(const Deployment& deployment,
+                           const broker::CommittedOffsets& committed) {
+  const Blueprint& blueprint = deployment.blueprint;
+  const Partitioning after = plan_after(deployment);
+  ReshardJournal journal;
+  for (const Subtopology& part : blueprint.subtopologies()) {
+    for (const std::size_t source : part.sources) {
+      const std::string& topic = blueprint.topic(source);
+      journal.topics[topic] = {count_before(deployment, part, source, committed),
+                               after.topics.at(topic)};
+    }
+  }
+  return journal;
+}
+
+void plan_backlogs(Deployment& deployment, ReshardJournal& journal,
+                   broker::CommittedOffsets& committed) {
+  const Blueprint& blueprint = deployment.blueprint;
+  broker::Clients& clients = deployment.clients();
+  for (std::int32_t index = 0; index < std::ssize(blueprint.subtopologies()); ++index) {
+    if (!journal.runs(blueprint, index)) continue;
+    for (const std::size_t source : blueprint.subtopology(index).sources) {
+      const std::string& topic = blueprint.topic(source);
+      const bool is_repartition = blueprint.nodes()[source].is_repartition;
+      const auto places = places_of({{topic, count_of(deployment, topic)}});
+      const broker::Offsets starts = edges_of(clients, places, broker::Edge::start);
+      const broker::Offsets stable =
+          retrying([&] { return clients.inputs().readable_ends(places, timeout); });
+      const broker::Offsets ends = edges_of(clients, places, broker::Edge::end);
+      for (const TopicPartition& place : places) {
+        // No record of a new partition may be passed over, whatever `auto.offset.reset` says.
+        const bool is_new = place.partition >= journal.topics.at(topic).before;
+        InputFacts input{
+            place, is_repartition || is_new, {starts.at(place), ends.at(place)}, stable.at(place)};
+        if (const auto own = committed.find(place); own != committed.end())
+          input.committed = {own->second.offset, decode_commit_metadata(own->second.metadata)};
+        const InputPosition start = choose_start(deployment.config, input).position;
+        committed[place] = {start.offset, encode(start.metadata)};
+        if (!is_repartition)
+          journal.backlogs[place] = {start.offset, std::max(start.offset, stable.at(place))};
+      }
+    }
+  }
+}
+
+void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal) {
+  const Blueprint& blueprint = deployment.blueprint;
+  const Log& log = deployment.config.log;
+  std::vector<std::string> losses;
+  for (const Subtopology& part : blueprint.subtopologies()) {
+    if (!journal.moves(blueprint, part)) continue;
+    for (const std::size_t store : part.stores) {
+      const StoreSpec& spec = blueprint.stores()[store];
+      const ReshardJournal::Counts counts = journal.counts_of_store(blueprint, store);
+      if (!spec.options.logged) {
+        losses.push_back(
+            fmt::format("store '{}' has no changelog, and would start empty", spec.name));
+      } else if (counts.before == 1 && counts.grows() && !spec.options.partition_key) {
+        log.warning("store {} is taken to have its input's keys, which one partition cannot show",
+                    spec.name);
+      } else if (const auto count =
+                     counts.grows() ? ChangelogMove{deployment, journal, store}.count_misplaced()
+                                    : 0) {
+        losses.push_back(fmt::format(
+            "store '{}' has {} entries that are not in the partition of their key, and would stay "
+            "where they are. Either its keys are not its input's (say so with "
+            "StoreOptions::partition_key), or the input is not partitioned by Java's hash, or the "
+            "application has run on records that were written under the new count",
+            spec.name, count));
+      }
+    }
+  }
+  if (deployment.config.lost_state != LostStateAction::skip && !losses.empty()) {
+    throw Error{
+        fmt::format("{}. Nothing was changed. To accept the loss, set lost.state.action=skip",
+                    fmt::join(losses, "; and "))};
+  }
+  for (const std::string& loss : losses) log.warning("{}", loss);
+}
+
+}  // namespace weir::detail::maintenance

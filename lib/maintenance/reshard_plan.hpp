@@ -1,0 +1,19 @@
+#pragma once
+
+#include "maintenance/deployment.hpp"
+#include "maintenance/reshard_journal.hpp"
+
+namespace weir::detail::maintenance {
+
+/// The counts under which the application last ran, and those that its inputs now call for.
+ReshardJournal plan_counts(const Deployment& deployment, const broker::CommittedOffsets& committed);
+
+/// Fixes the ends of the backlogs. Gives `committed` an offset for each input of the tasks that
+/// run.
+void plan_backlogs(Deployment& deployment, ReshardJournal& journal,
+                   broker::CommittedOffsets& committed);
+
+/// Throws Error, naming every store that would lose entries.
+void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal);
+
+}  // namespace weir::detail::maintenance

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "weir/detail/packing.hpp"
+#include "weir/topology.hpp"
+
+// Where the stock steps' own stores have the input's key, so that `--reshard` can move them.
+// docs/formats.md has their layouts.
+
+namespace weir::detail {
+
+/// `head` and `tail` are the bytes around it in a TimeQueue's entries, after their time.
+inline StoreOptions queue_options(std::size_t head, std::size_t tail) {
+  return {.partition_key = [=](std::string_view key) -> std::optional<std::string> {
+    const std::size_t start = 1 + sizeof(Timestamp) + head;
+    // Marks and records with no key stay where they are.
+    if (key.size() <= start + tail) return std::nullopt;
+    return std::string{key.substr(start, key.size() - start - tail)};
+  }};
+}
+
+inline StoreOptions record_queue_options() { return queue_options(0, sizeof(std::int64_t)); }
+inline StoreOptions unmatched_options() { return queue_options(1, 0); }
+
+/// The table's rows may be windows, which lie with their key unless they were repartitioned.
+template <class Key, class FlowValue>
+StoreOptions throttle_options(const Topology& topology, const Flow<Key, FlowValue>& input,
+                              const Serde<Key>& serde) {
+  std::size_t window = form_of(serde).window_size;
+  for (const NodeSpec* source : Access::inner(topology)->sources_of(Access::inner(input))) {
+    if (source->codecs.key->traits().form.window_size > 0) window = 0;
+  }
+  return {.partition_key = [window](std::string_view key) -> std::optional<std::string> {
+    if (key == "e") return std::nullopt;
+    key.remove_prefix(key.starts_with('t') ? 1 + sizeof(Timestamp) : 1);
+    return std::string{key.substr(0, key.size() - window)};
+  }};
+}
+
+/// For keys that begin with the input's, as `pack` writes it.
+inline std::optional<std::string> packed_key(std::string_view key) {
+  return std::optional<std::string>{Unpacker{key}.bytes()};
+}
+
+inline std::optional<std::string> deduplicated_key(std::string_view key) {
+  return packed_key(key.substr(key.starts_with('\x80') ? 1 + sizeof(std::int64_t) : 0));
+}
+
+}  // namespace weir::detail
