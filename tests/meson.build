@@ -10,12 +10,15 @@ unit_sources = files(
   'unit/api/text_files.cpp',
   'unit/api/time.cpp',
   'unit/api/topology.cpp',
+  'unit/api/upgrades.cpp',
   'unit/api/versioned_stores.cpp',
   'unit/api/watermarks.cpp',
   'unit/api/window_stores.cpp',
   'unit/api/wiring_mistakes.cpp',
+  'unit/cluster/failover.cpp',
   'unit/cluster/members.cpp',
   'unit/cluster/supervisor.cpp',
+  'unit/cluster/versions.cpp',
   'unit/commit/committer.cpp',
   'unit/main.cpp',
   'unit/replica/task_replica.cpp',
@@ -49,6 +52,7 @@ unit = executable(
 
 test_programs = [unit, replay, quiet_inputs]
 subdir('bench')
+subdir('change')
 subdir('chaos')
 subdir('compatibility')
 subdir('conformance')

@@ -1,6 +1,7 @@
 #include "cluster/member.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/task_errors.hpp"
 #include "cluster/versions.hpp"

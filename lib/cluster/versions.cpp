@@ -132,7 +132,7 @@ void count_tasks(const Statuses& present, Plan& next) {
       const Shape& shape = status != nullptr ? status->shape : next.shape;
       const Renumbering in_plan{shape, next.shape};
       for (std::int32_t number = 0; const Part& part : shape.parts) {
-        const auto task = in_plan({number++, 0});
+        const auto task = in_plan(TaskId{number++, 0});
         if (!task || task->subtopology >= std::ssize(counts)) continue;
         std::int32_t& count = counts[static_cast<std::size_t>(task->subtopology)];
         count = std::max(count, part.tasks);

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "local/local_cluster->hpp"
+#include "local/local_cluster.hpp"
 
 namespace weir {
 namespace {

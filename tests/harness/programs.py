@@ -28,6 +28,7 @@ _TEST_PROGRAMS = {
     **dict.fromkeys(("probe", "fault-probe"), "tests/probe"),
     "migration": "tests/conformance",
     "ledger": "tests/chaos",
+    "versions": "tests/change",
     **dict.fromkeys(("replay", "quiet-inputs"), "tests/replay"),
     **dict.fromkeys(
         ("all-formats", "fraud-alerts", "enrich-orders", "sessions-to-sql"), "tests/compatibility"

@@ -91,12 +91,12 @@ def test_a_stray_coordination_record_is_ignored_and_a_newer_format_is_refused(
     assert process.said("error", "format", 99)
 
 
-def test_another_topology_waits_until_all_tasks_are_released(kafka: Kafka, apps: Apps) -> None:
+def test_a_topology_that_cannot_roll_says_why_and_waits(kafka: Kafka, apps: Apps) -> None:
     fleet = Fleet(apps, EXACTLY_ONCE)
     old = fleet.start("b")
     fleet.app = replace(fleet.app, command=("probe", "--topology", "regroup"))
     new = fleet.launch("a")
-    new.wait_to_say("waiting", "another topology")
+    new.wait_to_say("waiting", "another topology", "counts-changelog")
     fleet.feed()
     fleet.check_exact()
     assert counting(old) == {0, 1}

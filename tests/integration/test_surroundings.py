@@ -143,9 +143,8 @@ def input_grown(scene: Scene) -> None:
     process = scene.launch({"metadata.max.age.ms": "100"})
     process.wait_to_say("state: running")
     scene.kafka.grow("in", 2)
-    scene.check_stops(process, "'in'", "grown", "weir reset")
-    reset = ["reset", "-b", scene.kafka.address, "--application-id", scene.app.id, "--execute"]
-    scene.app.programs.run("weir", *reset)
+    scene.check_stops(process, "'in'", "grown", "--reshard")
+    scene.app.launch("--reshard").wait_for_exit()
     scene.check_right()
 
 

@@ -1,6 +1,7 @@
 #include "audit.hpp"
 
 #include "base/text.hpp"
+#include "cluster/versions.hpp"
 #include "commit/committed_history.hpp"
 
 namespace weir::simulation {
@@ -8,14 +9,29 @@ namespace {
 
 namespace cluster = detail::cluster;
 
-/// Of the task that reads an input, or writes a changelog or the receipts.
-std::int32_t subtopology_of(const std::string& topic) {
-  return topic == debits_topic || topic == changelog_of("payees") ? 1 : 0;
+/// The task that reads an input, or writes a changelog.
+std::optional<TaskId> task_of(const cluster::Plan& plan, const TopicPartition& place) {
+  for (std::int32_t number = 0; const cluster::Shape::Part& part : plan.shape.parts) {
+    if (part.sources.contains(place.topic) || part.changelogs.contains(place.topic))
+      return TaskId{number, place.partition};
+    ++number;
+  }
+  return std::nullopt;
 }
 
-std::vector<std::string> changelogs_of(TaskId task) {
-  if (task.subtopology == 1) return {changelog_of("payees")};
-  return {changelog_of("payers"), changelog_of("windows"), changelog_of("timers")};
+std::vector<std::string> changelogs_of(const std::string& input) {
+  if (input == "payments")
+    return {changelog_of("payers"), changelog_of("windows"), changelog_of("timers"),
+            changelog_of("recent")};
+  return {changelog_of(input == debits_topic ? "payees" : input == "notes" ? "noted" : "tallies")};
+}
+
+std::ptrdiff_t version_of(const cluster::Plan& plan, cluster::Incarnation incarnation) {
+  return std::ranges::find_if(plan.versions,
+                              [&](const cluster::Version& version) {
+                                return version.incarnations.contains(incarnation);
+                              }) -
+         plan.versions.begin();
 }
 
 }  // namespace
@@ -26,9 +42,10 @@ void Audit::fail(const std::string& violation) {
   scheduler().log(host_, "VIOLATION: {}", violation);
 }
 
-void Audit::check_owner(TaskId task, Sender sender, bool affects_state) {
+void Audit::check_owner(const TopicPartition& place, Sender sender, bool affects_state) {
   const cluster::Incarnation writer{sender};
-  if (plan_) {
+  if (const auto found = plan_ ? task_of(*plan_, place) : std::nullopt) {
+    const TaskId task = *found;
     const auto own = plan_->assignments.find(writer);
     if (own != plan_->assignments.end() && own->second.active.contains(task)) return;
     if (plan_->revocations.contains(task) && plan_->revocations.at(task).holder == writer) return;
@@ -36,9 +53,9 @@ void Audit::check_owner(TaskId task, Sender sender, bool affects_state) {
   // Its last commit may end after the first plan of the new log. The model judges that.
   if (guarantee_ == detail::Guarantee::exactly_once && of_lost_logs_.contains(writer)) return;
   if (guarantee_ == detail::Guarantee::exactly_once)
-    return fail(fmt::format("two owners: {:x} has committed task {}, which is not its", sender,
-                            task.name()));
-  scheduler().log(host_, "{:x} has written for task {} as a zombie", sender, task.name());
+    return fail(
+        fmt::format("two owners: {:x} has committed {}, which is not its", sender, place.name()));
+  scheduler().log(host_, "{:x} has written {} as a zombie", sender, place.name());
   (affects_state ? history_.has_zombie_state : history_.has_zombie_output) = true;
 }
 
@@ -60,14 +77,47 @@ void Audit::on_record(const TopicPartition& place, const LoggedRecord& record, S
       record.offset > committed_ends_[place])
     history_.has_uncommitted_windows = true;
   const bool is_changelog = place.topic.ends_with("-changelog");
-  if (is_changelog || place.topic == "receipts")
-    check_owner({subtopology_of(place.topic), place.partition}, sender, is_changelog);
+  if (is_changelog) check_owner(place, sender, true);
+  if (place.topic == "receipts") check_owner({"payments", place.partition}, sender, false);
+}
+
+/// No task sets out for an older version while a process of its own stays.
+void Audit::check_versions(const cluster::Plan& next) {
+  mixed_plans_ += next.versions.empty() ? 0 : 1;
+  if (next.versions.empty() || next.versions != plan_->versions) return;
+  for (const auto& [task, revocation] : next.revocations) {
+    const auto target = next.moves.find(task);
+    const cluster::Status* holder =
+        log_.status_of(revocation.holder, next.assignments.at(revocation.holder).process);
+    if (revocation.epoch == next.epoch && target != next.moves.end() && holder != nullptr &&
+        holder->presence == cluster::Presence::staying &&
+        version_of(next, target->second) < version_of(next, revocation.holder))
+      fail(fmt::format("task {} goes back to an older version", task.name()));
+  }
+}
+
+void Audit::count_suspects(const cluster::Plan& next) {
+  for (const auto& [directory, heard] : log_.statuses()) {
+    const cluster::Status& last = *heard.status;
+    if (!plan_->assignments.contains(last.incarnation) ||
+        next.assignments.contains(last.incarnation))
+      continue;
+    if (last.silence_limit > 0ms && last.presence == cluster::Presence::staying &&
+        scheduler().now() - heard.time < session_timeout_ - 300ms)
+      ++suspects_;
+  }
 }
 
 void Audit::on_coordination_record(const LoggedRecord& record) {
   const cluster::LogRecord decoded = cluster::decode_log_record(record.value.value()).value();
+  if (const auto* status = std::get_if<cluster::SharedStatus>(&decoded))
+    log_.add(*status, scheduler().now());
   const auto* plan = std::get_if<cluster::SharedPlan>(&decoded);
   if (plan == nullptr || log_.add(*plan, record.offset) != cluster::LogView::Verdict::wins) return;
+  if (plan_) {
+    check_versions(**plan);
+    count_suspects(**plan);
+  }
   plan_ = *plan;
   if (!scheduler().is_logging()) return;
   std::string text;
@@ -83,17 +133,18 @@ void Audit::on_coordination_record(const LoggedRecord& record) {
 
 void Audit::on_offsets(const broker::CommittedOffsets& offsets, Sender sender) {
   for (const auto& [place, committed] : offsets) {
-    const TaskId task{subtopology_of(place.topic), place.partition};
-    scheduler().log(host_, "task {} has committed offset {}", task.name(), committed.offset);
-    check_owner(task, sender, true);
+    scheduler().log(host_, "{} has committed offset {}", place.name(), committed.offset);
+    check_owner(place, sender, true);
     const std::int64_t before = std::exchange(committed_[place], committed.offset);
     if (committed.offset < before && !history_.has_zombie_state)
       fail(fmt::format("the offset of {} has gone back from {} to {}", place.name(), before,
                        committed.offset));
     const detail::CommittedHistory history{
         {{place.topic, {committed.offset, detail::decode_commit_metadata(committed.metadata)}}}};
-    for (const std::string& changelog : changelogs_of(task))
-      committed_ends_[{changelog, place.partition}] = history.end(changelog).value();
+    for (const std::string& changelog : changelogs_of(place.topic)) {
+      if (const auto end = history.end(changelog))
+        committed_ends_[{changelog, place.partition}] = *end;
+    }
   }
 }
 
@@ -105,7 +156,7 @@ std::int64_t Audit::cleanable_end(const TopicPartition& place) const {
 }
 
 void Audit::on_disk_write(TaskId task, const Disk::Files& files) {
-  const std::string store = task.subtopology == 0 ? "payers" : "payees";
+  const std::string store = files.tables.contains("payers") ? "payers" : "payees";
   if (history_.has_zombie_state || !files.tables.contains(store)) return;
   const TopicPartition changelog{changelog_of(store), task.partition};
   const auto& records = history_.records[changelog];

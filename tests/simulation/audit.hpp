@@ -14,7 +14,8 @@ using detail::TaskId;
 /// happen.
 class Audit final : public BrokerObserver {
  public:
-  explicit Audit(detail::Guarantee guarantee) : guarantee_{guarantee} {}
+  Audit(detail::Guarantee guarantee, Duration session_timeout)
+      : guarantee_{guarantee}, session_timeout_{session_timeout} {}
 
   void on_record(const TopicPartition& place, const LoggedRecord& record, Sender sender) override;
   void on_offsets(const broker::CommittedOffsets& offsets, Sender sender) override;
@@ -27,6 +28,10 @@ class Audit final : public BrokerObserver {
   [[nodiscard]] const std::string& violation() const { return violation_; }
 
   [[nodiscard]] const History& history() const { return history_; }
+  /// How often a process was dropped before the group could have missed it, and how many plans had
+  /// several versions.
+  [[nodiscard]] std::int64_t suspects() const { return suspects_; }
+  [[nodiscard]] std::int64_t mixed_plans() const { return mixed_plans_; }
   /// The last that came into force. Null before the first.
   [[nodiscard]] const detail::cluster::SharedPlan& plan() const { return plan_; }
   [[nodiscard]] std::int64_t committed(const TopicPartition& place) const {
@@ -35,9 +40,15 @@ class Audit final : public BrokerObserver {
 
  private:
   void on_coordination_record(const LoggedRecord& record);
-  void check_owner(TaskId task, Sender sender, bool affects_state);
+  /// `place` is one that a task reads, or its changelog.
+  void check_owner(const TopicPartition& place, Sender sender, bool affects_state);
+  void check_versions(const detail::cluster::Plan& next);
+  void count_suspects(const detail::cluster::Plan& next);
 
   detail::Guarantee guarantee_;
+  Duration session_timeout_;
+  std::int64_t suspects_ = 0;
+  std::int64_t mixed_plans_ = 0;
   Host& host_ = scheduler().add_host("log");
   std::string violation_;
   History history_;

@@ -1,9 +1,9 @@
 #define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
 #include <doctest/doctest.h>
 
-#include "cluster_admin.hpp"
 #include "contract.hpp"
 #include "kafka/clients.hpp"
+#include "kafka/cluster_admin.hpp"
 
 namespace weir::contract {
 

@@ -95,15 +95,16 @@ class DiskDirectory final : public detail::StateDirectory {
   std::unique_ptr<detail::LocalState> open(const detail::Blueprint& blueprint,
                                            std::optional<TaskId> task,
                                            const detail::Log& /*log*/) override {
-    const Disk::Files none;
-    const Disk::Files& files = mount_.disk.files.contains(task) ? mount_.disk.files.at(task) : none;
-    return std::make_unique<detail::LocalState>(
-        blueprint, blueprint.stores_of(task),
-        [&](const std::vector<std::string>& names, const auto& read_metadata) {
-          if (!files.metadata.empty()) read_metadata(files.metadata);
-          return std::make_shared<DiskStorage>(mount_, task, names, files);
-        },
-        "the disk");
+    return std::make_unique<detail::LocalState>(blueprint, blueprint.stores_of(task), folder(task),
+                                                "the disk");
+  }
+
+  detail::OpenStorage storage(TaskId task) override { return folder(task); }
+
+  void rename(TaskId from, TaskId to) override {
+    mount_.host.step();
+    if (!mount_.host.is_dead)
+      mount_.disk.files[to] = std::move(mount_.disk.files.extract(from).mapped());
   }
 
   [[nodiscard]] std::optional<std::size_t> bytes(TaskId /*task*/) const override { return {}; }
@@ -112,6 +113,16 @@ class DiskDirectory final : public detail::StateDirectory {
   }
 
  private:
+  detail::OpenStorage folder(std::optional<TaskId> task) {
+    return [this, task](const std::vector<std::string>& names, const auto& read_metadata) {
+      const Disk::Files none;
+      const Disk::Files& files =
+          mount_.disk.files.contains(task) ? mount_.disk.files.at(task) : none;
+      if (!files.metadata.empty()) read_metadata(files.metadata);
+      return std::make_shared<DiskStorage>(mount_, task, names, files);
+    };
+  }
+
   Mount mount_;
   std::int64_t id_;
 };

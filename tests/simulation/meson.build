@@ -54,8 +54,6 @@ contract_in_memory = executable(
 test_programs += executable(
   'contract-on-kafka',
   'contract_on_kafka.cpp',
-  objects: weir_tool.extract_objects('cluster_admin.cpp'),
-  include_directories: '../../apps/weir',
   link_whole: contract,
   dependencies: [weir_internal_dep, doctest],
   override_options: ['optimization=0'],

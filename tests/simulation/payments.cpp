@@ -70,10 +70,19 @@ class Credit final : public Processor<std::string, std::string> {
 
 }  // namespace
 
-Topology payments_topology(bool is_slow, bool has_memory_store) {
+Topology payments_topology(bool is_slow, bool has_memory_store, bool is_second_version) {
   const auto& text = serde::string;
   Topology topology;
+  const auto count = [&](const std::string& name, const Flow<std::string, std::string>& flow) {
+    const auto store = topology.key_value_store(name, text, text);
+    topology.discard(topology.processor<Credit>("count-" + name, flow, store).output());
+  };
+  if (is_second_version) count("noted", topology.source("notes", text, text));
   const auto input = topology.source("payments", text, text);
+  if (is_second_version) {
+    count("recent", input);
+    count("tallies", topology.repartition("tallies", input, text, text));
+  }
   const auto counts = topology.key_value_store("payers", text, text);
   const auto windows =
       topology.window_store("windows", text, serde::int64, {window_size, 2 * window_size});

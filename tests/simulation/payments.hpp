@@ -24,7 +24,8 @@ inline bool closes_account(std::int64_t id) { return id % 11 == 0; }
 inline bool sets_reminder(std::int64_t id) { return id % 5 == 0; }
 inline Timestamp window_of(Timestamp time) { return time - time.time_since_epoch() % window_size; }
 
-/// With `is_slow`, processing takes simulated time.
-Topology payments_topology(bool is_slow, bool has_memory_store);
+/// With `is_slow`, processing takes simulated time. The second version also counts "notes", and
+/// the payments once more after a repartition, which gives the tasks of the first other numbers.
+Topology payments_topology(bool is_slow, bool has_memory_store, bool is_second_version);
 
 }  // namespace weir::simulation

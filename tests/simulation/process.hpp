@@ -12,7 +12,7 @@ namespace weir::simulation {
 class Process {
  public:
   struct Surroundings {
-    const Topology& topology;
+    std::reference_wrapper<const Topology> topology;
     const Settings& settings;
     MemoryBroker& server;
     DiskObserver on_disk_write;

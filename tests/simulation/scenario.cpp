@@ -10,7 +10,6 @@
 namespace weir::simulation {
 namespace {
 
-constexpr Duration session_timeout = 1500ms;
 constexpr std::array guarantees{std::pair{"exactly_once", detail::Guarantee::exactly_once},
                                 std::pair{"at_least_once", detail::Guarantee::at_least_once},
                                 std::pair{"at_most_once", detail::Guarantee::at_most_once}};
@@ -34,7 +33,8 @@ class Scenario {
     time_.log(time_.outside(), "seed {}: {} processes, {} partitions", seed, machines_.size(),
               partitions_);
     for (const auto& [key, value] : chosen) time_.log(time_.outside(), "{}={}", key, value);
-    for (const char* topic : {"payments", "receipts"}) server_.create_topic({topic, partitions_});
+    for (const char* topic : {"payments", "receipts", "notes"})
+      server_.create_topic({topic, partitions_});
     for (const char* topic : {"credits", "reminders"})
       server_.create_topic({topic, 1, -1, {{"retention.ms", "5000"}}});
     server_.create_topic({"rates", 2, -1, {{"cleanup.policy", "compact"}}});
@@ -54,6 +54,7 @@ class Scenario {
         time_.run_for(time_.between(0ms, 250ms));
       }
     }
+    if (changes_versions_) finish_rollout();
     await([&] { return time_.now() < calm_from_ + 500ms ? "the faults go on" : unrest(); });
     // Every key's state is shown once more.
     const std::int64_t first_calm = next_id_;
@@ -73,7 +74,21 @@ class Scenario {
     /// As it was at the last fault, or at the start.
     Disk older = disk;
     Process* process = nullptr;
+    std::size_t version = 0;
   };
+
+  /// One process at a time, while payments go on.
+  void finish_rollout() {
+    last_version_ = static_cast<std::size_t>(time_.between(0, 1));
+    for (Machine& machine : machines_) {
+      await([&] { return time_.now() <= calm_from_ ? "the faults go on" : ""; });
+      if (machine.version == last_version_) continue;
+      machine.process->stop();
+      start_after(0ms, machine);
+      pay(time_.between(0, payers - 1));
+      time_.run_for(time_.between(0ms, 500ms));
+    }
+  }
 
   void pay(std::int64_t payer) {
     const std::string key = fmt::format("payer-{}", payer);
@@ -97,6 +112,9 @@ class Scenario {
         return start_after(100ms, machine);
       const std::string name = fmt::format(
           "{}{}", static_cast<char>('a' + (&machine - machines_.data())), processes_.size());
+      if (changes_versions_)
+        machine.version = last_version_.value_or(static_cast<std::size_t>(time_.between(0, 1)));
+      around_.topology = versions_.at(machine.version);
       machine.process = &processes_.emplace_back(name, machine.disk, around_);
     });
   }
@@ -112,7 +130,7 @@ class Scenario {
 
   void strike() {
     Machine& machine = time_.one_of(machines_);
-    const Span length = time_.between(0ms, time_.percent(60) ? 800ms : 2 * session_timeout);
+    const Span length = time_.between(0ms, time_.percent(60) ? 800ms : 2 * session_timeout_);
     Process* process = machine.process;
     if (process == nullptr || !process->is_wanted() || process->host().fault || time_.percent(12))
       return strike_broker(length);
@@ -136,7 +154,7 @@ class Scenario {
       return;
     }
     // It lasts until the processes have noticed, and dropped their work.
-    note_fault("lost_coordination_log", server_.host(), session_timeout);
+    note_fault("lost_coordination_log", server_.host(), session_timeout_);
     server_.delete_topic(coordination_topic);
     audit_.on_coordination_log_deleted();
     server_.group(application_id).begin_rebalance("the topic has changed");
@@ -178,7 +196,8 @@ class Scenario {
     const auto& plan = audit_.plan();
     if (!plan || plan->assignments.size() != machines_.size()) return "the plan names others";
     if (!plan->revocations.empty() || !plan->moves.empty()) return "tasks are still moving";
-    const auto tasks = 2 * static_cast<std::size_t>(partitions_);
+    if (!plan->versions.empty()) return "several versions run";
+    const auto tasks = (last_version_ == 1U ? 4 : 2) * static_cast<std::size_t>(partitions_);
     std::size_t standbys = 0;
     for (const Machine& machine : machines_) {
       const Host& host = machine.process->host();
@@ -236,6 +255,8 @@ class Scenario {
     counts_["processes"] = std::ssize(machines_);
     counts_["standbys"] = static_cast<std::int64_t>(standbys_);
     counts_["records"] = next_id_ - 1;
+    counts_["suspects"] = audit_.suspects();
+    counts_["mixed_plans"] = audit_.mixed_plans();
     counts_["events"] = time_.events();
     counts_["uncommitted_windows"] = audit_.history().has_uncommitted_windows ? 1 : 0;
     counts_["zombie_state"] = audit_.history().has_zombie_state ? 1 : 0;
@@ -247,18 +268,28 @@ class Scenario {
   std::int32_t partitions_ = static_cast<std::int32_t>(time_.between(1, 3));
   std::size_t standbys_ = static_cast<std::size_t>(time_.between(0, 2));
   bool is_slow_ = time_.percent(40);
-  Topology topology_ = payments_topology(is_slow_, time_.percent(20));
+  bool has_memory_store_ = time_.percent(20);
+  std::array<Topology, 2> versions_{payments_topology(is_slow_, has_memory_store_, false),
+                                    payments_topology(is_slow_, has_memory_store_, true)};
+  /// Then each start picks one, until all are brought to the last.
+  bool changes_versions_ = time_.percent(25);
+  std::optional<std::size_t> last_version_;
+  /// The longer one leaves time to suspect a process before the group misses it.
+  Duration session_timeout_ = guarantee_.second == detail::Guarantee::exactly_once &&
+                                      standbys_ > 0 && time_.percent(70)
+                                  ? 3000ms
+                                  : 1500ms;
   Settings settings_{{"application.id", application_id},
                      {"bootstrap.servers", "memory"},
-                     {"session.timeout.ms", std::to_string(session_timeout.count())},
+                     {"session.timeout.ms", std::to_string(session_timeout_.count())},
                      {"heartbeat.interval.ms", "300"},
                      {"metadata.max.age.ms", "2000"},
                      {"startup.timeout.ms", "30000"},
                      {"log.level", time_.is_logging() ? "debug" : "error"}};
-  Audit audit_{guarantee_.second};
+  Audit audit_{guarantee_.second, session_timeout_};
   Duration tombstone_life_ = time_.percent(50) ? Duration{24h} : Duration{6s};
   MemoryBroker server_{tombstone_life_, &audit_};
-  Process::Surroundings around_{topology_, settings_, server_,
+  Process::Surroundings around_{versions_.front(), settings_, server_,
                                 std::bind_front(&Audit::on_disk_write, &audit_), time_.percent(30)};
   std::vector<Machine> machines_{static_cast<std::size_t>(time_.between(1, 5))};
   std::list<Process> processes_;

@@ -49,6 +49,8 @@ def test_each_guarantee_holds_through_every_kind_of_fault(first: int) -> None:
     for guarantee in ("exactly_once", "at_least_once", "at_most_once"):
         runs = "\n".join(line for line in output.splitlines() if guarantee in line)
         assert [fault for fault in FAULTS if not values(fault, runs)] == []
+    assert sum(values("suspects", output)) >= 3
+    assert sum(count > 0 for count in values("mixed_plans", output)) >= 10
     # These runs are spared the checks of their state.
     assert sum(values("zombie_state", output)) <= 10
 

@@ -1,0 +1,7 @@
+test_programs += executable(
+  'versions',
+  'versions.cpp',
+  dependencies: weir_dep,
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)
