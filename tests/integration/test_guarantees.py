@@ -82,7 +82,9 @@ def test_a_restore_reaches_records_behind_a_dead_writers_open_transaction(
 def test_a_transaction_whose_commit_times_out_is_neither_lost_nor_doubled(
     apps: Apps, relay: Relay, has_succeeded: bool
 ) -> None:
-    fleet = Fleet(apps, {**LONG_TRANSACTIONS, "task.timeout.ms": "2000"}, partitions=1)
+    # An idle task repeats its last commit at that age, and that must not be the one that is lost.
+    settings = {"task.timeout.ms": "2000", "metadata.max.age.ms": "86400000"}
+    fleet = Fleet(apps, {**LONG_TRANSACTIONS, **settings}, partitions=1)
     process = fleet.start("a", relay.settings)
     fleet.feed()
     fleet.check_exact()

@@ -59,7 +59,7 @@ Topology dropping_late() {
   }});
 }
 
-auto declare_timers(Topology& topology) {
+auto declare_stream_timers(Topology& topology) {
   return topology.timer_store("timers", serde::string, Clock::stream);
 }
 
@@ -215,7 +215,7 @@ TEST_CASE("a schedule can be moved, suspended and called again at once") {
 }
 
 TEST_CASE("reset replaces all timers of its key, however they were set") {
-  StoreRig<Timers> rig{declare_timers, forwarding_timers(), under_policy("skip")};
+  StoreRig<Timers> rig{declare_stream_timers, forwarding_timers(), under_policy("skip")};
   rig.call(1, [](Timers& timers) {
     timers.set("a", at(10));
     timers.set("a", at(11));

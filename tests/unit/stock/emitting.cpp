@@ -19,8 +19,8 @@ void write_counts(const Table<Key, std::int64_t>& counts) {
       .to("out", serde::string, serde::string);
 }
 
-struct Rig {
-  explicit Rig(const Topology& topology, TestOptions options = {})
+struct EmitRig {
+  explicit EmitRig(const Topology& topology, TestOptions options = {})
       : driver{topology, (options.settings.set("log.level", "error"), std::move(options))} {}
 
   void write(const std::string& key, std::int64_t time, const std::string& value = "v") {
@@ -37,7 +37,7 @@ TEST_SUITE_BEGIN("stock processors");
 TEST_CASE("at a commit, each changed total is emitted once with its last value") {
   Topology topology;
   write_counts(texts(topology).group_by_key().count("n", {.emit = Emit::at_commit}));
-  Rig rig{topology, {.commit_each_record = false}};
+  EmitRig rig{topology, {.commit_each_record = false}};
   rig.write("a", 5);
   rig.write("b", 7);
   rig.write("a", 3);
@@ -56,7 +56,7 @@ TEST_CASE("at a commit, a regrouping hears of the value that it last saw") {
                    .count("n", {.emit = Emit::at_commit})
                    .group_by([](const auto&, std::int64_t count) { return show(count); })
                    .count("ranks"));
-  Rig rig{topology, {.commit_each_record = false}};
+  EmitRig rig{topology, {.commit_each_record = false}};
   rig.write("a", 1);
   rig.driver.commit();
   rig.write("a", 2);
@@ -72,7 +72,7 @@ TEST_CASE("a new total takes nothing out of the group of its initial value, as J
                    .count("n")
                    .group_by([](const auto&, std::int64_t count) { return show(count % 2); })
                    .count("parities"));
-  Rig rig{topology};
+  EmitRig rig{topology};
   for (const char* key : {"a", "a", "b"}) rig.write(key, 1);
   CHECK(pairs(rig.out) == Lines{"1=1", "1=0", "0=1", "1=1"});
 }
@@ -83,7 +83,7 @@ TEST_CASE("at a commit, only sessions that were emitted before are erased") {
                    .group_by_key()
                    .windowed_by(Sessions{10ms, 1s})
                    .count("n", {.emit = Emit::at_commit}));
-  Rig rig{topology, {.commit_each_record = false}};
+  EmitRig rig{topology, {.commit_each_record = false}};
   rig.write("a", 1);
   rig.write("a", 2);
   rig.driver.commit();
@@ -99,7 +99,7 @@ TEST_CASE("at a commit, a session that has changed and then expired is not erase
                    .group_by_key()
                    .windowed_by(Sessions{10ms, 1s})
                    .count("n", {.emit = Emit::at_commit}));
-  Rig rig{topology, {.commit_each_record = false}};
+  EmitRig rig{topology, {.commit_each_record = false}};
   rig.write("a", 1);
   rig.write("a", 5);
   rig.driver.commit();
@@ -114,7 +114,7 @@ TEST_CASE("a jump in time loses no window that is emitted on close, and the end 
     Topology topology;
     write_counts(
         texts(topology).group_by_key().windowed_by(windows).count("n", {.emit = Emit::on_close}));
-    Rig rig{topology};
+    EmitRig rig{topology};
     rig.write("a", 100);
     rig.write("b", 9000);
     CHECK(pairs(rig.out) == after_jump);
@@ -130,7 +130,7 @@ TEST_CASE("a late record is counted for each window and offered once, also after
   Topology topology;
   const auto counts = texts(topology).group_by_key().windowed_by(Hopping{10ms, 5ms}).count("n");
   counts.late().to("out", serde::string, serde::string);
-  Rig rig{topology};
+  EmitRig rig{topology};
   rig.write("a", 100);
   rig.driver.restart();
   rig.write("b", 50, "missed both");
@@ -156,7 +156,7 @@ TEST_CASE("an id is let through once within its time, across restarts") {
   texts(topology)
       .deduplicate("seen", 10ms, [](const auto&, const std::string& value) { return value; })
       .to("out", serde::string, serde::string);
-  Rig rig{topology};
+  EmitRig rig{topology};
   rig.write("a", 100, "x");
   rig.write("a", 101, "y");
   rig.write("b", 102, "x");
@@ -176,7 +176,7 @@ TEST_CASE("a changed key is repartitioned before a store, and an unchanged one i
   write_counts(
       in.group_by([](const auto&, const std::string& value) { return value; }).count("other"));
   CHECK(topology.describe().find("same-repartition") == std::string::npos);
-  Rig rig{topology, {.partitions = 5}};
+  EmitRig rig{topology, {.partitions = 5}};
   for (const char* key : {"a", "b", "c", "d"}) rig.write(key, 1);
   CHECK(pairs(rig.out) == Lines{"v=1", "v=2", "v=3", "v=4"});
 }
@@ -192,7 +192,7 @@ TEST_CASE("a foreign-key join finds rows in other partitions, and follows both s
           [](const std::string& shop, const std::string& town) { return shop + town; },
           serde::string)
       .to("out", serde::string, serde::string);
-  Rig rig{topology, {.partitions = 5}};
+  EmitRig rig{topology, {.partitions = 5}};
   auto shops = rig.driver.topic("shops", serde::string, serde::string);
   shops.write("s", "1");
   for (const char* key : {"a", "b", "c"}) rig.write(key, 1, "s");

@@ -7,7 +7,7 @@ namespace {
 using namespace std::chrono;
 using Texts = Stream<std::string, std::string>;
 
-Texts texts(Topology& topology, const std::string& topic = "in") {
+Texts read_texts(Topology& topology, const std::string& topic = "in") {
   return stream(topology, topic, serde::string, serde::string);
 }
 
@@ -29,7 +29,7 @@ Texts counts_by(const Texts& input, const std::string& name, Windows windows,
 template <class Windows>
 Topology counting(Windows windows, Emit emit = Emit::on_close) {
   Topology topology;
-  write_texts(counts_by(texts(topology), "counts", windows, emit));
+  write_texts(counts_by(read_texts(topology), "counts", windows, emit));
   return topology;
 }
 
@@ -110,7 +110,7 @@ TEST_CASE("a user's own windows may leave gaps, and are checked") {
 TEST_CASE("a window over windows waits for a quiet task, which closes by the others' progress") {
   Topology topology;
   const auto all = [](const std::string&, const std::string&) { return "all"s; };
-  write_texts(counts_by(counts_by(texts(topology), "first", Tumbling{10ms}).select_key(all),
+  write_texts(counts_by(counts_by(read_texts(topology), "first", Tumbling{10ms}).select_key(all),
                         "second", Tumbling{100ms}));
   Rig rig{topology, {.partitions = 5}};
   REQUIRE(partition_of("calm", 5) != partition_of("busy", 5));
@@ -122,7 +122,7 @@ TEST_CASE("a window over windows waits for a quiet task, which closes by the oth
 
 TEST_CASE("rows that wait for a commit are not late for a window in the same task") {
   Topology topology;
-  const auto latest = texts(topology).group_by_key().reduce(
+  const auto latest = read_texts(topology).group_by_key().reduce(
       "latest", [](std::string& total, const std::string& value) { total = value; },
       {.emit = Emit::at_commit});
   write_texts(counts_by(latest.to_stream().map_values([](const auto&, const auto&) { return ""s; }),
@@ -153,7 +153,7 @@ TEST_CASE("a leap of the watermark closes many windows in several commits, each 
             step.out.forward(record.key(), show(commits));
           }};
   write_texts(
-      counts_by(texts(topology).process_values<Plain>("hold", hold), "counts", Tumbling{1ms})
+      counts_by(read_texts(topology).process_values<Plain>("hold", hold), "counts", Tumbling{1ms})
           .mark_as_partitioned()
           .process_values<Stateful>("fill", fill_cache, text_store(topology)));
   Rig rig{topology,
@@ -179,7 +179,7 @@ TEST_CASE("windows that the end of the input has closed stay closed") {
 
 TEST_CASE("in_time_order sorts within its delay, keeps headers, and counts the rest as late") {
   Topology topology;
-  write_texts(texts(topology).in_time_order("sorted", 10ms));
+  write_texts(read_texts(topology).in_time_order("sorted", 10ms));
   Rig rig{topology};
   rig.in.write({"k", "c", at(25), {{"trace", "1"}, {"empty", std::nullopt}}});
   rig.in.write("k", "a", at(16));
@@ -199,7 +199,7 @@ TEST_CASE("in_time_order sorts within its delay, keeps headers, and counts the r
 TEST_CASE("a stream-table join with a grace waits for a row that comes later") {
   Topology topology;
   const auto rows = table(topology, "rows", "rows", serde::string, serde::string);
-  write_texts(texts(topology).left_join("joined", rows, 5s, with_row));
+  write_texts(read_texts(topology).left_join("joined", rows, 5s, with_row));
   Rig rig{topology};
   rig.in.write("c1", "order", at(10'000));
   text_topic(rig.driver, "rows").write("c1", "gold", at(9000));
@@ -212,9 +212,10 @@ TEST_CASE(
   Topology topology;
   const auto versions =
       versioned_table(topology, "rows", "rows", serde::string, serde::string, 50ms);
-  write_texts(texts(topology).left_join("joined", versions, 10ms, with_row));
+  write_texts(read_texts(topology).left_join("joined", versions, 10ms, with_row));
   CHECK(error_of<UsageError>([&] {
-          static_cast<void>(texts(topology, "more").left_join("long", versions, 51ms, with_row));
+          static_cast<void>(
+              read_texts(topology, "more").left_join("long", versions, 51ms, with_row));
         }) == Mentions{"'long'", "history"});
   Rig rig{topology};
   auto rows = text_topic(rig.driver, "rows");
@@ -230,7 +231,7 @@ TEST_CASE(
 TEST_CASE("deduplicate gives the live result when partitions are far apart") {
   Topology topology;
   const auto same = [](const std::string&, const std::string&) { return "id"s; };
-  write_texts(texts(topology).select_key(same).deduplicate("unique", 10ms));
+  write_texts(read_texts(topology).select_key(same).deduplicate("unique", 10ms));
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
     Rig rig{topology, {.partitions = 3, .replay_seed = seed}};
     for (std::int32_t use = 0; use < 100; ++use) {

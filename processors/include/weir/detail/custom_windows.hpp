@@ -12,7 +12,8 @@ namespace weir::detail {
 /// Any WindowKind. Like Kafka Streams, stores and topics know a window by its start.
 class CustomWindows {
  public:
-  template <WindowKind Kind>
+  template <class Kind>
+    requires(!std::same_as<Kind, CustomWindows> && WindowKind<Kind>)
   explicit CustomWindows(const Kind& kind)
       : size{kind.longest()},
         grace{kind.grace},
