@@ -23,7 +23,7 @@ def parse_arguments() -> argparse.Namespace:
         "--upgrade-from",
         type=lambda text: Path(text).resolve(),
         metavar="BUILD",
-        help="in place of faults: a rolling upgrade from scripts/build-release's build, and back",
+        help="scripts/build-release's build: roll from it and back, first and among the faults",
     )
     add("--keep", action="store_true", help="keep the logs even if all is well")
     return parser.parse_args()

@@ -1,9 +1,12 @@
 """Measures how long output stops when processes with a million keys of state fail or restart."""
 
 import argparse
+import os
 import re
 import shutil
 import signal
+import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -16,11 +19,12 @@ from pathlib import Path
 
 from chaos.audit import audit
 from chaos.faults import NAMES
-from chaos.fleet import Fleet
+from chaos.fleet import LEDGER, SECOND_VERSION, Fleet, placements
 from chaos.run import GUARANTEES
 from chaos.traffic import PARTITIONS, PAYMENTS, RECEIPTS, Traffic
 from harness.kafka import Kafka
-from kafka_broker import Cluster
+from harness.reference import reference_command
+from kafka_broker import DIE_WITH_PARENT, Cluster
 
 KEYS = 1_000_000
 PER_SECOND = 2000
@@ -28,6 +32,17 @@ SESSION_SECONDS = 10
 LOADING_SECONDS = 300
 #: A killed process may not have written its last few seconds of changes to its own disk.
 LONGEST_TAIL = 10 * 2 * PER_SECOND
+#: As short as two shared cores allow. A dead process's transaction holds up readers until it ends.
+JAVA_SETTINGS = {
+    "processing.guarantee": "exactly_once_v2",
+    "num.standby.replicas": "1",
+    "consumer.session.timeout.ms": "1500",
+    "consumer.heartbeat.interval.ms": "200",
+    "producer.transaction.timeout.ms": "2000",
+    "producer.linger.ms": "5",
+    "poll.ms": "20",
+    "acceptable.recovery.lag": "10000000",
+}
 
 
 @dataclass(frozen=True)
@@ -36,15 +51,21 @@ class Figure:
     target: float
     runs: list[float]
     unit: str = "s"
+    median_target: float | None = None
 
     @property
     def is_met(self) -> bool:
-        return max(self.runs) <= self.target
+        median = statistics.median(self.runs)
+        return max(self.runs) <= self.target and median <= (self.median_target or self.target)
 
     def __str__(self) -> str:
         runs = ", ".join(f"{round(run, 2):g}" for run in self.runs)
         verdict = "met" if self.is_met else "MISSED"
-        return f"{self.what}: {runs} {self.unit} (target {self.target:g}): {verdict}"
+        median = f"; median {statistics.median(self.runs):.2f}" if len(self.runs) > 1 else ""
+        target = f"{self.target:g}" + (
+            f", median {self.median_target:g}" if self.median_target else ""
+        )
+        return f"{self.what}: {runs} {self.unit}{median} (target {target}): {verdict}"
 
 
 class Bench:
@@ -73,15 +94,17 @@ class Bench:
         for name in NAMES[1:3]:
             self._fleet.start(name).wait_to_say("tasks:")
 
-    def roll(self, runs: int) -> Figure:
+    def roll(self, runs: int, *, changes_topology: bool) -> Figure:
         pauses = []
-        for _ in range(runs):
+        for run in range(2 * runs if changes_topology else runs):
             self._settle()
+            is_second = changes_topology and run % 2 == 0
+            self._fleet.command = [LEDGER, SECOND_VERSION] if is_second else [LEDGER]
             began = time.monotonic()
             for name in NAMES[:3]:
                 self._fleet.stop(name)
                 self._fleet.start(name).wait_to_say("state: running")
-                self._settle()
+                self._settle(is_balanced=not changes_topology)
             pauses.append(
                 max(
                     after - before
@@ -89,21 +112,73 @@ class Bench:
                     for before, after in pairwise(times)
                 )
             )
-        return Figure("Longest pause in a rolling restart", 1, pauses)
+        what = "a rollout or rollback of a topology" if changes_topology else "a rolling restart"
+        return Figure(f"Longest pause in {what}", 1, pauses)
 
-    def kill_with_standby(self, runs: int) -> Figure:
+    def take_over(self, runs: int, fault: signal.Signals) -> Figure:
+        """Each process in turn, so every third is the group's leader."""
         waits = []
         for run in range(runs):
             self._settle()
             name = NAMES[run % 3]
-            self._fleet.stop(name, signal.SIGKILL)
+            victim = self._fleet.processes.pop(name)
+            victim.send(fault)
             waits.append(self._resumed(time.monotonic()))
+            victim.kill()
             self._fleet.start(name).wait_to_say("state: running")
-        return Figure("Output resumes after kill -9, on a standby", SESSION_SECONDS + 2, waits)
+        what = "kill -9" if fault == signal.SIGKILL else "a freeze"
+        return Figure(f"Output resumes after {what}, on a standby", 2.5, waits, median_target=2)
 
-    def _settle(self) -> None:
+    def stall_broker(self, broker: int) -> Figure:
+        def stall() -> None:
+            os.kill(broker, signal.SIGSTOP)
+            try:
+                time.sleep(10)
+            finally:
+                os.kill(broker, signal.SIGCONT)
+
+        return Figure("A broker stalled for 10 s", 0, [self._count_moves(stall)], "moves")
+
+    def saturate(self, seconds: int) -> Figure:
+        def spin() -> None:
+            command = [*DIE_WITH_PARENT, "timeout", str(seconds), "sha256sum", "/dev/zero"]
+            for spinner in [subprocess.Popen(command) for _ in range(2 * (os.cpu_count() or 1))]:
+                spinner.wait()
+
+        return Figure(
+            f"Every core saturated for {seconds} s", 0, [self._count_moves(spin)], "moves"
+        )
+
+    def idle(self) -> Figure:
+        """Call it once the traffic has ended."""
+        seconds = 20
+
+        def cpu() -> list[float]:
+            texts = (
+                Path(f"/proc/{p.pid}/stat").read_text() for p in self._fleet.processes.values()
+            )
+            return [sum(map(int, text.split()[13:15])) / os.sysconf("SC_CLK_TCK") for text in texts]
+
+        time.sleep(5)
+        before = cpu()
+        time.sleep(seconds)
+        shares = [100 * (now - then) / seconds for then, now in zip(before, cpu(), strict=True)]
+        return Figure("Idle CPU of each process", 2, shares, "% of a core")
+
+    def _count_moves(self, trouble: Callable[[], None]) -> float:
+        def given() -> int:
+            return sum(len(placements(process)) for process in self._fleet.processes.values())
+
+        self._settle()
+        before = given()
+        trouble()
+        self._settle()
+        return given() - before
+
+    def _settle(self, *, is_balanced: bool = True) -> None:
         fleet = self._fleet
-        fleet.wait_until(lambda: fleet.is_balanced(1), "a balanced placement", LOADING_SECONDS)
+        if is_balanced:
+            fleet.wait_until(lambda: fleet.is_balanced(1), "a balanced placement", LOADING_SECONDS)
         # Steady work, so that there are changes in flight and on their way to disk.
         time.sleep(3)
         fleet.wait_for_recovery(self._traffic)
@@ -141,49 +216,84 @@ def _is_consumed(kafka: Kafka, group: str, topic: str) -> Callable[[], bool]:
     return lambda: topic in kafka.topics() and sum(kafka.committed(group, topic)) >= KEYS
 
 
-def measure(directory: Path, guarantee: str, runs: int, settings: dict[str, str]) -> bool:
+def measure_weir(bench: Bench, cluster: Cluster, options: argparse.Namespace) -> Iterator[Figure]:
+    is_exact = options.guarantee == "exactly_once"
+    # Only transactions let a process commit while its last life is still in the group.
+    if is_exact:
+        yield from bench.restart_alone(options.runs)
+    bench.grow_to_three()
+    yield bench.roll(options.runs, changes_topology=False)
+    yield bench.roll(1, changes_topology=True)
+    if not is_exact:
+        waits = bench.take_over(options.runs, signal.SIGKILL)
+        yield Figure(waits.what, SESSION_SECONDS + 2, waits.runs)
+        return
+    for fault in (signal.SIGKILL, signal.SIGSTOP):
+        yield bench.take_over(options.takeovers, fault)
+    yield bench.stall_broker(cluster.brokers[0].pid)
+    if options.saturate:
+        yield bench.saturate(options.saturate)
+
+
+def measure_java(bench: Bench, options: argparse.Namespace) -> Iterator[Figure]:
+    bench.grow_to_three()
+    yield bench.take_over(options.takeovers, signal.SIGKILL)
+
+
+def measure(directory: Path, options: argparse.Namespace) -> bool:
     figures: list[Figure] = []
 
-    def report(*new: Figure) -> None:
-        print(*new, sep="\n", flush=True)
-        figures.extend(new)
+    def report(figure: Figure) -> None:
+        print(figure, flush=True)
+        figures.append(figure)
 
-    settings = {"processing.guarantee": guarantee, "num.standby.replicas": "1", **settings}
+    guarantee = options.guarantee
+    settings = {"processing.guarantee": guarantee, "num.standby.replicas": "1"}
+    command = [str(LEDGER)]
+    if options.java:
+        is_transactional = str(options.java == "transactional").lower()
+        settings = {**JAVA_SETTINGS, "enable.transactional.statestores": is_transactional}
+        command = reference_command("Ledger", flags=["-XX:+UseSerialGC"])
+    settings |= {key: value for key, _, value in (text.partition("=") for text in options.X)}
     with (
         Cluster(directory / "kafka") as cluster,
         closing(Kafka(cluster.address)) as kafka,
-        closing(Fleet(directory, kafka, settings)) as fleet,
+        closing(Fleet(directory, kafka, settings, command)) as fleet,
     ):
         with loaded(kafka, fleet) as traffic:
             bench = Bench(fleet, traffic)
-            # Only transactions let a process commit while its last life is still in the group.
-            if guarantee == "exactly_once":
-                report(*bench.restart_alone(runs))
-            bench.grow_to_three()
-            report(bench.roll(runs))
-            report(bench.kill_with_standby(runs))
+            for figure in (
+                measure_java(bench, options)
+                if options.java
+                else measure_weir(bench, cluster, options)
+            ):
+                report(figure)
+        if not options.java:
+            report(bench.idle())
         fleet.close()
         is_exact = guarantee == "exactly_once"
         verdict = audit(kafka.read(PAYMENTS), kafka.read(RECEIPTS), exactly_once=is_exact)
     print(f"Audit of {verdict.payments} records: {len(verdict.problems)} problems")
     for problem in verdict.problems[:10]:
         print(problem)
-    return not verdict.problems and all(figure.is_met for figure in figures)
+    return not verdict.problems and (bool(options.java) or all(figure.is_met for figure in figures))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/failover", description=__doc__)
     add = parser.add_argument
     add("--guarantee", choices=GUARANTEES, default="exactly_once", help="(exactly_once)")
-    add("--runs", type=int, default=3, help="of each measurement; the worst counts (3)")
+    add("--runs", type=int, default=3, help="of the restarts; the worst counts (3)")
+    add("--takeovers", type=int, default=20, help="after a kill, and after a freeze (20)")
+    add("--saturate", type=int, default=300, metavar="SECONDS", help="keep every core busy (300)")
+    add("--java", choices=("plain", "transactional"), help="Kafka Streams, with such stores")
     add("-X", action="append", default=[], metavar="KEY=VALUE", help="any other setting")
     add("--keep", action="store_true", help="keep the logs even if all is well")
     options = parser.parse_args()
-    settings = {key: value for key, _, value in (text.partition("=") for text in options.X)}
     directory = Path(tempfile.mkdtemp(prefix="weir-failover-"))
     print(f"{KEYS} keys, {PER_SECOND} records a second, {options.guarantee}.")
     print(f"Logs are in {directory}, and stay there after a failure.", flush=True)
-    if not measure(directory, options.guarantee, options.runs, settings):
+    if not measure(directory, options):
         return 1
     if not options.keep:
         shutil.rmtree(directory)

@@ -5,8 +5,9 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
-from chaos.fleet import Fleet
+from chaos.fleet import LEDGER, SECOND_VERSION, Fleet
 from chaos.relay import Relay
 from kafka_broker import Cluster
 
@@ -17,7 +18,15 @@ NAMES = ("ada", "ben", "cyd", "dov", "eli")
 class Faults:
     """Sleeps here are how long a fault lasts; nothing is being waited for."""
 
-    def __init__(self, cluster: Cluster, relay: Relay, fleet: Fleet, chance: random.Random) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        relay: Relay,
+        fleet: Fleet,
+        chance: random.Random,
+        older: Path | None,
+    ) -> None:
+        self._older = older
         self._cluster = cluster
         self._relay = relay
         self._fleet = fleet
@@ -25,8 +34,9 @@ class Faults:
 
     def endless(self) -> Iterator[Callable[[], str]]:
         """Round after round, each with every kind once."""
+        kinds = (*KINDS, Faults.visit_older_release) if self._older else KINDS
         while True:
-            for kind in self._chance.sample(KINDS, len(KINDS)):
+            for kind in self._chance.sample(kinds, len(kinds)):
                 yield partial(kind, self)
 
     def kill(self) -> str:
@@ -37,7 +47,40 @@ class Faults:
         return f"kill -9 {name}, restart after {seconds:.1f} s"
 
     def pause(self) -> str:
-        name, seconds = self._victim(), self._past_the_session()
+        return self._freeze(self._past_the_session())
+
+    def freeze(self) -> str:
+        """About as long as standbys wait, and too short for the group to notice."""
+        return self._freeze(self._chance.uniform(0.7, 2))
+
+    def change_version(self) -> str:
+        is_second = SECOND_VERSION not in self._fleet.command
+        self._fleet.command = [LEDGER, SECOND_VERSION] if is_second else [LEDGER]
+        return f"roll to the {'second' if is_second else 'first'} topology{self._roll()}"
+
+    def visit_older_release(self) -> str:
+        """That release shares tasks only with its own topology."""
+        assert self._older
+        if SECOND_VERSION in self._fleet.command:
+            self.change_version()
+        self._fleet.command = [self._older]
+        back = self._roll()
+        self._fleet.command = [LEDGER]
+        return f"roll to the older release{back}, and up again{self._roll()}"
+
+    def _roll(self) -> str:
+        """Restarts every process, and now and then by kill -9."""
+        killed = []
+        for name in sorted(self._fleet.processes):
+            is_killed = self._chance.random() < 0.15
+            self._fleet.stop(name, signal.SIGKILL if is_killed else signal.SIGTERM)
+            self._fleet.start(name).wait_to_say("state:")
+            killed += [name] * is_killed
+            time.sleep(self._chance.uniform(0, 0.7))
+        return f" (kill -9 {', '.join(killed)})" if killed else ""
+
+    def _freeze(self, seconds: float) -> str:
+        name = self._victim()
         self._fleet.processes[name].send(signal.SIGSTOP)
         time.sleep(seconds)
         self._fleet.processes[name].send(signal.SIGCONT)
@@ -100,6 +143,8 @@ class Faults:
 KINDS = (
     Faults.kill,
     Faults.pause,
+    Faults.freeze,
+    Faults.change_version,
     Faults.terminate,
     Faults.lose_state,
     Faults.scale,

@@ -1,6 +1,7 @@
 // Two stateful stages whose every output shows the state that it met. A payment from the topic
 // "payments", with its payer as the key and "ID PAYEE" as the value, reaches "receipts" with its
-// payee as the key and "ID PAYMENTS_BY_PAYER PAYMENTS_TO_PAYEE" as the value.
+// payee as the key and "ID PAYMENTS_BY_PAYER PAYMENTS_TO_PAYEE" as the value. The second version
+// has one more stage, which gives the second another number.
 
 #include <cstdint>
 #include <string>
@@ -51,9 +52,15 @@ class Credit final : public weir::Processor<std::string, std::string> {
 
 int main(int argc, char** argv) {
   namespace serde = weir::serde;
-  const auto build = [] {
+  bool is_second_version = false;
+  const auto build = [&] {
     weir::Topology topology;
     auto payments = topology.source("payments", serde::string, serde::string);
+    if (is_second_version) {
+      auto again = topology.repartition("again", payments, serde::string, serde::string);
+      auto tallies = topology.key_value_store("tallies", serde::string, serde::int64);
+      topology.discard(topology.processor<Credit>("tally", again, tallies).output());
+    }
     auto payers = topology.key_value_store("payers", serde::string, serde::int64);
     auto debits = topology.processor<Debit>("debit", payments, payers).output();
     auto by_payee = topology.repartition("debits", debits, serde::string, serde::string);
@@ -62,5 +69,8 @@ int main(int argc, char** argv) {
     topology.sink("receipts", receipts, serde::string, serde::string);
     return topology;
   };
-  return weir::run_main(build, argc, argv, {.description = "Counts payments by payer and payee."});
+  const auto choose = [&](const std::string& version) { is_second_version = version == "2"; };
+  return weir::run_main(build, argc, argv,
+                        {.description = "Counts payments by payer and payee.",
+                         .options = {{"--version", "N", "Of the topology (1)", choose}}});
 }

@@ -39,7 +39,7 @@ class Scenario:
     guarantee: str
     standbys: int = 1
     settings: dict[str, str] = field(default_factory=dict)
-    #: Another release's build. With one, the faults are a rolling upgrade from it, and back.
+    #: Another release's build, to roll from and back to: first, and then among the faults.
     upgrade_from: Path | None = None
 
 
@@ -72,10 +72,13 @@ def run(cluster: Cluster, directory: Path, scenario: Scenario) -> Outcome:
     ):
         chance = random.Random(scenario.seed)
         try:
-            if scenario.upgrade_from:
-                _upgrade_and_go_back(fleet, traffic, scenario.upgrade_from / "tests/chaos/ledger")
-            else:
-                _torment(fleet, traffic, Faults(cluster, relay, fleet, chance), scenario, chance)
+            older = scenario.upgrade_from / "tests/chaos/ledger" if scenario.upgrade_from else None
+            for name in NAMES[:3]:
+                fleet.start(name, [older or LEDGER])
+            fleet.wait_until(lambda: traffic.arrivals, "the first receipt")
+            if older:
+                _upgrade_and_go_back(fleet, traffic, older)
+            _torment(fleet, traffic, Faults(cluster, relay, fleet, chance, older), scenario, chance)
             fleet.wait_until(lambda: fleet.is_balanced(scenario.standbys), "a balanced placement")
             traffic.finish()
             fleet.wait_for_recovery(traffic)
@@ -93,9 +96,6 @@ def run(cluster: Cluster, directory: Path, scenario: Scenario) -> Outcome:
 def _torment(
     fleet: Fleet, traffic: Traffic, faults: Faults, scenario: Scenario, chance: random.Random
 ) -> None:
-    for name in NAMES[:3]:
-        fleet.start(name)
-    fleet.wait_until(lambda: traffic.arrivals, "the first receipt")
     fleet.wait_for_recovery(traffic)
     for number, fault in enumerate(islice(faults.endless(), scenario.faults), start=1):
         # In UTC, like the processes' logs.
@@ -112,13 +112,10 @@ def _torment(
 
 def _upgrade_and_go_back(fleet: Fleet, traffic: Traffic, older: Path) -> None:
     """Each process keeps its files. The second round ends them by kill -9."""
-    for name in NAMES[:3]:
-        fleet.start(name, older)
-    fleet.wait_until(lambda: traffic.arrivals, "the first receipt")
     for number in (signal.SIGTERM, signal.SIGKILL):
         for release, program in (("this build", LEDGER), ("the older release", older)):
             for name in NAMES[:3]:
                 fleet.wait_for_recovery(traffic)
                 fleet.stop(name, number)
-                fleet.start(name, program)
+                fleet.start(name, [program])
                 print(f"{number.name} {name}, restart as {release}", flush=True)
