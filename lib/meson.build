@@ -144,11 +144,30 @@ endforeach
 public_includes = include_directories('include')
 private_includes = [include_directories('.'), format_includes]
 
+# Apart from the rest, since the simulation has its own time and chance.
+host = static_library(
+  'weir-host',
+  'base/host.cpp',
+  include_directories: [public_includes, include_directories('.')],
+  override_options: 'cpp_std=c++20',
+  pic: true,
+)
+# protoc gives each file the same private names, so a unity build cannot join them.
+formats = static_library(
+  'weir-formats',
+  format_sources,
+  include_directories: format_includes,
+  override_options: ['cpp_std=c++20', 'unity=off'],
+  dependencies: protobuf,
+  cpp_args: ['-DNDEBUG', '-fno-semantic-interposition'],
+  pic: true,
+)
+
 weir_library = library(
   'weir',
-  'base/host.cpp',
   sources,
-  format_sources,
+  format_headers,
+  link_whole: [host, formats],
   include_directories: [public_includes, private_includes],
   override_options: 'cpp_std=c++20',
   dependencies: private_dependencies,
@@ -176,8 +195,11 @@ weir_headers_dep = declare_dependency(
 # For the tests that look inside.
 weir_internal_dep = declare_dependency(dependencies: [weir_dep, weir_headers_dep])
 
-# For the simulation, which has its own time and chance.
-weir_objects = weir_library.extract_objects(sources, format_sources)
+# For the simulation.
+weir_objects = [
+  weir_library.extract_all_objects(recursive: false),
+  formats.extract_all_objects(recursive: false),
+]
 
 # Each is a library of its own, so that a user of the core links none of what it needs.
 optional_parts = {}

@@ -160,7 +160,7 @@ Topology build(const Text& version, Number records_to_live) {
   };
   const auto as_real = [](Number count) { return static_cast<double>(count); };
   const auto without_prefix = [](std::string_view key) { return Text{key.substr(1)}; };
-  const auto slowly = [](Number value) {
+  const auto slowly = [](const Text&, Number value) {
     std::this_thread::sleep_for(2ms);
     return value;
   };

@@ -138,7 +138,15 @@ class Kafka:
         """Deletes the records before `offset`, as retention would, even from a compacted topic."""
         policy = self.settings_of(topic)["cleanup.policy"]
         self.configure(topic, "cleanup.policy", "delete")
-        _results(self._admin.delete_records([TopicPartition(topic, partition, offset)]))
+
+        def is_trimmed() -> bool:
+            cut = self._admin.delete_records([TopicPartition(topic, partition, offset)])
+            error = next(iter(cut.values())).exception(PATIENCE_SECONDS)
+            # The log takes on its new policy a moment after the broker shows it.
+            assert error is None or error.args[0].code() == KafkaError.POLICY_VIOLATION, error
+            return error is None
+
+        wait_until(is_trimmed, f"the trimming of {topic}")
         self.configure(topic, "cleanup.policy", policy)
 
     def starts(self, topic: str) -> list[int]:

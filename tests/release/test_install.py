@@ -96,7 +96,8 @@ def test_as_a_meson_subproject(project: Path) -> None:
     (project / "subprojects").mkdir()
     wrap = samples_in(TUTORIAL, "ini")[0].replace("/path/to/weir", str(ROOT))
     (project / "subprojects/weir.wrap").write_text(wrap)
-    run("meson", "setup", "build", "--force-fallback-for=weir", "--buildtype=plain", cwd=project)
+    quick = ["--buildtype=plain", "--unity=subprojects", "--unity-size=32"]
+    run("meson", "setup", "build", "--force-fallback-for=weir", *quick, cwd=project)
     run("ninja", "-Cbuild", f"-j{os.cpu_count()}", "count", cwd=project)
     check_counts(project / "build/count")
 
