@@ -93,8 +93,9 @@ void CoordinatorActor::step() {
     watch_threads();
     if (phase_ == Phase::working) run_periodic_calls();
   }
+  Instant next_status = Instant::max();
   try {
-    if (coordination_) coordination_->step();
+    if (coordination_) next_status = coordination_->step();
   } catch (...) {
     // Stopping must go on even if every step fails.
     fail(std::current_exception());
@@ -102,7 +103,6 @@ void CoordinatorActor::step() {
   if (coordination_) {
     services_.locator.placement.set(
         {coordination_->member().plan(), coordination_->member().incarnation()});
-    alarm_at(coordination_->member().next_step());
     heed_older_processes();
     if (const auto& reason = coordination_->halt_reason())
       fail(error_saying("another process has stopped the application: " + *reason));
@@ -118,7 +118,7 @@ void CoordinatorActor::step() {
   } else if (phase_ == Phase::handing_over) {
     alarm_at(lag_watcher_->step(false));
   }
-  alarm_at(next_tick_);
+  alarm_at(std::min(next_tick_, next_status));
   if (phase_ != Phase::working) advance_stop();
 }
 

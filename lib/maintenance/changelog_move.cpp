@@ -64,8 +64,11 @@ void ChangelogMove::read(std::string_view doing,
   log.info("{} store {}: {} offsets", doing, store_.name, total);
   std::int64_t done = 0;
   Instant next_notice = steady_now() + 1s;
-  for (const TopicPartition& place : places) {
-    Scan scan{clients.logs(), place, starts.at(place), ends.at(place)};
+  // All at once, so that none waits for its first fetch.
+  std::map<TopicPartition, Scan> scans;
+  for (const TopicPartition& place : places)
+    scans.try_emplace(place, clients.logs(), place, starts.at(place), ends.at(place));
+  for (auto& [place, scan] : scans) {
     for (InputBatch batch = scan.next(); !batch.records.empty(); batch = scan.next()) {
       use(place.partition, batch);
       if (steady_now() < next_notice) continue;

@@ -8,6 +8,9 @@ namespace weir::detail::maintenance {
 Deployment::Deployment(const Topology& topology, Config given)
     : config{std::move(given)}, blueprint{topology, config.application_id} {
   if (config.bootstrap_servers.empty()) throw UsageError{"give --bootstrap-servers HOST:PORT"};
+  // Each reader that starts waits for the fetch in flight, and nothing here is idle for long.
+  config.clients.main_consumer.try_emplace("fetch.wait.max.ms", "5");
+  config.clients.restore_consumer.try_emplace("fetch.wait.max.ms", "5");
   kafka.clients = std::make_unique<kafka::KafkaClients>(config);
   await_broker(kafka);
   topics = retrying([&] { return kafka::list_topics(admin(), timeout); });

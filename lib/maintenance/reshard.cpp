@@ -127,7 +127,8 @@ class Reshard {
     for (const Subtopology& part : blueprint_.subtopologies()) {
       for (const std::size_t store : logged_stores(part))
         counts[blueprint_.changelog(store)] = journal_.tasks_of(blueprint_, part).before;
-      changelogs = std::max(changelogs, part.stores.size());
+      changelogs = std::max({changelogs, part.stores.size(),
+                             static_cast<std::size_t>(journal_.tasks_of(blueprint_, part).before)});
     }
     for (const std::size_t store : blueprint_.global_stores())
       counts[blueprint_.changelog(store)] = deployment_.topics.at(blueprint_.changelog(store));

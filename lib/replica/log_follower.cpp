@@ -22,6 +22,7 @@ std::int64_t LogFollower::position() const {
 void LogFollower::open(bool is_restoring) {
   close();
   is_foreign = false;
+  in_touch_at_ = environment_.clocks.steady();
   const auto& last_records = state_.metadata(store).last_records;
   const auto last = last_records.find(place.partition);
   if (last != last_records.end() && last->second.offset >= extent.start) unverified_ = last->second;
@@ -37,6 +38,7 @@ void LogFollower::close() {
   held_back_ = {};
   reader_.reset();
   unverified_.reset();
+  was_away_ = false;
 }
 
 void LogFollower::verify(InputBatch& batch) {
@@ -53,6 +55,13 @@ void LogFollower::verify(InputBatch& batch) {
 
 bool LogFollower::pump() {
   if (!reader_ || is_foreign) return false;
+  // A reader that is cut off sees no lag, so only the process's lease shows that it is in touch.
+  const Instant now = environment_.clocks.steady();
+  was_away_ = was_away_ || (now - in_touch_at_ > extent.tombstone_life / 2 &&
+                            !environment_.blueprint.stores()[store].global_topic);
+  if (was_away_) return false;
+  const bool is_in_touch = now <= environment_.lease_end.load();
+  if (is_in_touch) in_touch_at_ = now;
   auto changes = std::make_shared<RecordBuffer>();
   for (int poll = 0; poll < polls_a_turn; ++poll) {
     take(*changes);
@@ -61,7 +70,7 @@ bool LogFollower::pump() {
   }
   state_.add(store, std::move(changes));
   state_.advance(store, place.partition, std::min(reader_->position(), limit.value_or(INT64_MAX)));
-  if (lag() == 0) state_.mark_caught_up(store, environment_.clocks.wall());
+  if (lag() == 0 && is_in_touch) state_.mark_caught_up(store, environment_.clocks.wall());
   return !is_held_back() && !reader_->is_drained();
 }
 

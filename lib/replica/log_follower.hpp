@@ -30,6 +30,8 @@ class LogFollower {
   }
   [[nodiscard]] bool is_open() const { return reader_ != nullptr; }
   [[nodiscard]] bool is_out_of_range() const { return reader_ && reader_->is_out_of_range(); }
+  /// Whether it has been out of touch for so long that a deletion may have come and gone.
+  [[nodiscard]] bool was_away() const { return was_away_; }
   /// Whether records wait for the limit to rise.
   [[nodiscard]] bool is_held_back() const { return !held_back_.records.empty(); }
   /// Empty while the broker has not said.
@@ -53,6 +55,8 @@ class LogFollower {
   /// The copy's last record, while the reader has gone back to see that the log still has it.
   std::optional<Fingerprint> unverified_;
   InputBatch held_back_;
+  Instant in_touch_at_;
+  bool was_away_ = false;
 };
 
 }  // namespace weir::detail

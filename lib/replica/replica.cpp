@@ -265,7 +265,7 @@ void Replica::start_reading(Log& log, bool is_restoring) {
     }
   }
   state_->advance(log.store, log.place.partition, log.position());
-  if (!log.is_open() || log.is_out_of_range()) log.open(is_restoring);
+  if (!log.is_open() || log.is_out_of_range() || log.was_away()) log.open(is_restoring);
   if (!is_restoring) return;
   log.restore_start = std::min(log.position(), log.target());
   report(log, true);
@@ -343,8 +343,9 @@ void Replica::report(Log& log, bool is_first) {
 }
 
 bool Replica::has_lost_place() const {
-  return std::ranges::any_of(
-      logs_, [](const Log& log) { return log.is_foreign || log.is_out_of_range(); });
+  return std::ranges::any_of(logs_, [](const Log& log) {
+    return log.is_foreign || log.is_out_of_range() || log.was_away();
+  });
 }
 
 bool Replica::is_held_back() const { return std::ranges::any_of(logs_, &Log::is_held_back); }

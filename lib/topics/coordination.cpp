@@ -98,7 +98,7 @@ void Coordination::set_partitioning(const Partitioning& partitioning) {
   if (member_.is_placed()) assign(cluster::TaskSet{active_}, cluster::TaskSet{standby_});
 }
 
-void Coordination::step() {
+Instant Coordination::step() {
   if (const auto change = election_.step()) member_.on_rebalance(change->is_leader);
   reader_ ? read_log() : open_reader();
   producer_->poll(0ms);
@@ -114,6 +114,7 @@ void Coordination::step() {
 
   kafka_.lease_end = member_.lease_end();
   say_what_is_awaited();
+  return member_.next_step();
 }
 
 void Coordination::open_reader() {

@@ -33,8 +33,8 @@ class Coordination final : private cluster::MemberEffects {
     return is_behind_on_partitions_ || steady_now() - last_refusal_ < std::chrono::seconds{2};
   }
 
-  /// Takes in what has come from the group and the log, and acts on it.
-  void step();
+  /// Takes in what has come from the group and the log, and acts on it. Gives when to call it next.
+  Instant step();
   void halt_application(const std::string& reason);
   /// Leaves the group. With `is_clean`, first tells the others that nothing needs fencing.
   void leave(bool is_clean);

@@ -24,7 +24,8 @@ class DiskStorage final : public detail::Storage {
         memory_{detail::make_memory_storage(names_.size())} {
     std::vector<detail::TableWrite> tables(names_.size());
     const detail::KeyLayout plain{detail::StoreSpec{"", detail::StoreKind::key_value}};
-    for (std::size_t i = 0; i < names_.size() && files.tables.contains(names_[i]); ++i) {
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      if (!files.tables.contains(names_[i])) continue;
       const auto records = std::make_shared<detail::RecordBuffer>();
       for (const auto& [key, cell] : files.tables.at(names_[i]))
         records->add(key, cell.first, cell.second);

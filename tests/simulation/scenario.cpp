@@ -81,7 +81,7 @@ class Scenario {
   void finish_rollout() {
     last_version_ = static_cast<std::size_t>(time_.between(0, 1));
     for (Machine& machine : machines_) {
-      await([&] { return time_.now() <= calm_from_ ? "the faults go on" : ""; });
+      await([&] { return time_.now() < calm_from_ + 10ms ? "the faults go on" : ""; });
       if (machine.version == last_version_) continue;
       machine.process->stop();
       start_after(0ms, machine);

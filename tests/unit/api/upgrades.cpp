@@ -16,9 +16,9 @@ Topology counting(bool has_more) {
   if (has_more) {
     in.group_by([](const std::string&, const std::string& value) { return value; })
         .count("values")
-        .to("values");
+        .to("values", serde::string, serde::int64);
   }
-  in.group_by_key().count("counts").to("out");
+  in.group_by_key().count("counts").to("out", serde::string, serde::int64);
   return topology;
 }
 

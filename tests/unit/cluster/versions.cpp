@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
+
 #include "lockstep.hpp"
 
 namespace weir::detail::cluster {

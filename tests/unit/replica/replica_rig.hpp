@@ -63,6 +63,8 @@ struct KeptFiles final : StateDirectory, Storage {
   [[nodiscard]] std::vector<TaskId> tasks() const override { return {}; }
   [[nodiscard]] std::optional<std::size_t> bytes(TaskId /*task*/) const override { return {}; }
   bool remove(TaskId /*task*/) override { return false; }
+  OpenStorage storage(TaskId /*task*/) override { return {}; }
+  void rename(TaskId /*from*/, TaskId /*to*/) override {}
   std::unique_ptr<LocalState> open(const Blueprint& blueprint, std::optional<TaskId> task,
                                    const Log& /*log*/) override {
     const OpenStorage open_files = [&](const auto& /*tables*/, const auto& read) {

@@ -158,6 +158,24 @@ TEST_CASE_FIXTURE(ReplicaRig, "a copy that is behind or ahead of its commit brea
   }
 }
 
+TEST_CASE_FIXTURE(ReplicaRig, "a standby that was cut off for long does not miss a deletion") {
+  log = {{"gone", "1"}, {"kept", "1"}};
+  commit();
+  replica->follow();
+  run();
+  REQUIRE(stored("gone") == "1");
+  lease_end = now;
+  for (int hour = 0; hour < 30; ++hour, now += 1h) static_cast<void>(replica->step(false));
+  // Meanwhile the key was erased, and compaction has left no trace of it.
+  log = {{"kept", "0"}, {"kept", "1"}, {"new", "1"}};
+  commit();
+  lease_end = Instant::max();
+  replica->promote(1);
+  REQUIRE(run());
+  CHECK(stored("new") == "1");
+  CHECK(stored("gone") == "nothing");
+}
+
 TEST_CASE("a copy is rebuilt if it is outside its log, or may have missed a deletion") {
   const LogExtent log{10, 20, 24h};
   const Timestamp now{100h};
