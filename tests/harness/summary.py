@@ -1,11 +1,11 @@
-"""Prints `N passed, N failed` for a JUnit report."""
+"""Prints `N passed, N failed` for some JUnit reports."""
 
 import sys
 from xml.etree import ElementTree
 
 
-def main(report: str) -> None:
-    cases = ElementTree.parse(report).iter("testcase")
+def main(reports: list[str]) -> None:
+    cases = (case for report in reports for case in ElementTree.parse(report).iter("testcase"))
     outcomes = [{child.tag for child in case} for case in cases]
     failed = sum(bool(tags & {"failure", "error"}) for tags in outcomes)
     skipped = sum("skipped" in tags for tags in outcomes)
@@ -13,4 +13,4 @@ def main(report: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1:])
