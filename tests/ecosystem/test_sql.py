@@ -119,6 +119,24 @@ def test_a_kill_beside_the_databases_commit_loses_and_doubles_nothing(
     assert database.pairs() == sorted(numbered(0, 1500) * 2)
 
 
+def test_a_reshard_writes_nothing_again_that_only_the_database_had_committed(
+    kafka: Kafka, apps: Apps, postgres: Database
+) -> None:
+    kafka.grow("in", 4)
+    app = probe(apps, postgres)
+    process = app.start(EXACTLY_ONCE)
+    hold(process, kafka, "after", numbered(0, 300))
+    process.stop(signal.SIGKILL)
+    assert len(postgres.pairs()) > sum(app.committed("in"))
+    kafka.grow("in", 7)
+    feed(kafka, numbered(300, 600))
+    app.launch("--reshard", settings=EXACTLY_ONCE).wait_for_exit()
+    assert postgres.pairs() == numbered(0, 600)
+    feed(kafka, numbered(600, 900))
+    app.run(EXACTLY_ONCE)
+    assert postgres.pairs() == numbered(0, 900)
+
+
 @under(AT_LEAST_ONCE, EXACTLY_ONCE)
 @pytest.mark.parametrize("mode", ["append", "upsert"])
 def test_a_zombie_writes_nothing_over_its_successor(

@@ -1,3 +1,4 @@
+#include "cli/command_line.hpp"
 #include "support.hpp"
 #include "weir/fluent.hpp"
 
@@ -89,6 +90,20 @@ TEST_CASE("each version of a value is read by the serde that wrote it") {
   CHECK(error_of<SerdeError>([&] {
           static_cast<void>(second.from_bytes(third.to_bytes(7, stored), stored));
         }) == Mentions{"version 3"});
+}
+
+TEST_CASE("a program keeps its own option when Weir gains one of that name") {
+  for (std::string name : {"--check", "--reshard", "--input-complete"}) {
+    std::string program = "program";
+    std::string value = "own";
+    std::string given;
+    std::vector words{program.data(), name.data(), value.data()};
+    const Program own{
+        .options = {{name, "TEXT", "", [&](const std::string& text) { given = text; }}}};
+    const auto line = detail::parse_command_line(program, own, 3, words.data());
+    CHECK(given == "own");
+    CHECK((line && line->job == detail::CommandLine::Job::run && line->until == Until::stopped));
+  }
 }
 
 TEST_CASE("a version must rise, and a key has none") {
