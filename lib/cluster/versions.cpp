@@ -218,7 +218,9 @@ bool choose_versions(const LogView& log, Plan& next) {
     }
   } else {
     if (const Shape* only = find_shape(present, next.shape.hash)) next.shape = *only;
-    admit_versions(present, next);
+    // The old plan's tasks can be renumbered only by their names, which a leader of 1.0.0 leaves
+    // out.
+    if (has_names(old->shape)) admit_versions(present, next);
   }
 
   const std::uint64_t oldest = next.versions.front().hash;

@@ -38,14 +38,21 @@ void hide_reshard(TaskSurvey& survey) {
   }
 }
 
-TaskEnvironment environment_of(Connection& kafka, Lineage lineage) {
+/// What a task writes to the user's topics is left for the application, and so for the new count.
+TaskEnvironment environment_of(Deployment& deployment, Lineage lineage) {
+  Connection& kafka = deployment.kafka;
+  const auto old_count = [&](const std::string& topic) { return output_partitions(kafka, topic); };
   return {kafka.blueprint,
           kafka.config,
           system_now,
-          [&](const std::string& topic) { return output_partitions(kafka, topic); },
+          [&, old_count](const std::string& topic) {
+            const auto now = deployment.topics.find(topic);
+            return now != deployment.topics.end() ? now->second : old_count(topic);
+          },
           static_cast<std::int64_t>(lineage),
           false,
-          [&](const std::string& topic) { return kafka.topics.limits(topic); }};
+          [&](const std::string& topic) { return kafka.topics.limits(topic); },
+          old_count};
 }
 
 }  // namespace
@@ -75,7 +82,7 @@ OldTask::OldTask(Deployment& deployment, LocalCopies& copies, TaskId id)
       replica_{copies.environment(), id, copies.purge_list()},
       start_{restore(deployment, id)},
       commits_{std::make_shared<TaskCommits>(TaskCommits{id, start_.history})},
-      task_{environment_of(deployment.kafka, start_.history.lineage), id, start_.stores,
+      task_{environment_of(deployment, start_.history.lineage), id, start_.stores,
             start_.positions} {
   for (InputQueue& input : task_.inputs()) input.watermark().ignore_own_time();
   task_.seal_times(positions_);

@@ -41,7 +41,7 @@ class Reshard {
     committed_ = committed_in(clients_, input_topics());
     const auto begun = ReshardJournal::read(committed_);
     journal_ = plan_counts(deployment_, committed_);
-    if (begun) resume(*begun);
+    begun ? resume(*begun) : check_changelogs_agree(deployment_);
     if (!announce()) return {};
     open_clients();
     if (!begun) begin();

@@ -65,7 +65,40 @@ std::int32_t count_before(const Deployment& deployment, const Subtopology& part,
   return was_read ? std::prev(after_last)->first.partition + 1 : now;
 }
 
+/// Records would be moved by a count that did not place them.
+void check_changelogs_agree(const Deployment& deployment, const Subtopology& part) {
+  const Blueprint& blueprint = deployment.blueprint;
+  std::map<std::int32_t, std::string> by_count;
+  for (const std::size_t store : part.stores) {
+    if (!blueprint.stores()[store].options.logged) continue;
+    by_count[count_of(deployment, blueprint.changelog(store))] = blueprint.changelog(store);
+  }
+  if (by_count.size() < 2) return;
+  throw Error{fmt::format(
+      "{} has {} partitions and {} has {}, although their stores share a task. The first was left "
+      "behind by an earlier reshard: delete it, or give its store a new name",
+      by_count.begin()->second, by_count.begin()->first, by_count.rbegin()->second,
+      by_count.rbegin()->first)};
+}
+
+/// As the processes' last statuses say.
+std::set<TopicPartition> once_committed(const Deployment& deployment) {
+  std::set<TopicPartition> places;
+  const cluster::LogView log = deployment.coordination_log();
+  for (const auto& [directory, heard] : log.statuses()) {
+    for (const auto& [topic, partitions] : heard.status->committed_inputs) {
+      for (const std::int32_t partition : partitions) places.insert({topic, partition});
+    }
+  }
+  return places;
+}
+
 }  // namespace
+
+void check_changelogs_agree(const Deployment& deployment) {
+  for (const Subtopology& part : deployment.blueprint.subtopologies())
+    check_changelogs_agree(deployment, part);
+}
 
 ReshardJournal plan_counts(const Deployment& deployment,
                            const broker::CommittedOffsets& committed) {
@@ -86,6 +119,7 @@ void plan_backlogs(Deployment& deployment, ReshardJournal& journal,
                    broker::CommittedOffsets& committed) {
   const Blueprint& blueprint = deployment.blueprint;
   broker::Clients& clients = deployment.clients();
+  const std::set<TopicPartition> known = once_committed(deployment);
   for (std::int32_t index = 0; index < std::ssize(blueprint.subtopologies()); ++index) {
     if (!journal.runs(blueprint, index)) continue;
     for (const std::size_t source : blueprint.subtopology(index).sources) {
@@ -101,6 +135,7 @@ void plan_backlogs(Deployment& deployment, ReshardJournal& journal,
         const bool is_new = place.partition >= journal.topics.at(topic).before;
         InputFacts input{
             place, is_repartition || is_new, {starts.at(place), ends.at(place)}, stable.at(place)};
+        input.was_committed = known.contains(place);
         if (const auto own = committed.find(place); own != committed.end())
           input.committed = {own->second.offset, decode_commit_metadata(own->second.metadata)};
         const InputPosition start = choose_start(deployment.config, input).position;

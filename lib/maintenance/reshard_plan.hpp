@@ -5,6 +5,9 @@
 
 namespace weir::detail::maintenance {
 
+/// Throws Error if the changelogs of one task differ in their partition counts.
+void check_changelogs_agree(const Deployment& deployment);
+
 /// The counts under which the application last ran, and those that its inputs now call for.
 ReshardJournal plan_counts(const Deployment& deployment, const broker::CommittedOffsets& committed);
 

@@ -156,7 +156,7 @@ std::int32_t Context::partition_count() const {
   const detail::TaskEnvironment& environment = site_->core.environment;
   std::int32_t count = 0;
   for (const std::size_t source : environment.blueprint.sources_of(site_->node)) {
-    count = std::max(count, environment.partition_count(environment.blueprint.topic(source)));
+    count = std::max(count, environment.count_as_input(environment.blueprint.topic(source)));
   }
   return count;
 }

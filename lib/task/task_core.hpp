@@ -30,6 +30,8 @@ struct TaskEnvironment {
   std::function<TopicLimits(const std::string& topic)> limits_of = [](const std::string&) {
     return TopicLimits{};
   };
+  /// During a reshard, a topic is read under another count than it is written under.
+  std::function<std::int32_t(const std::string& topic)> count_as_input = partition_count;
 };
 
 struct Hook {

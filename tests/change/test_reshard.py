@@ -133,6 +133,20 @@ def test_what_cannot_move_is_refused_before_anything_changes(apps, version, cure
         assert {values[-1] for values in shop.results("highest").values()} == {"23"}
 
 
+def test_lost_offsets_and_a_changelog_that_was_left_behind_are_refused(apps: Apps) -> None:
+    shop = Shop(apps, EXACTLY_ONCE, partitions=2)
+    shop.feed()
+    shop.run("second")
+    shop.kafka.grow("in", 3)
+    shop.run("first", "--reshard")
+    assert shop.run("second", "--reshard", status=1).said("error", "recent-changelog has 2")
+
+    shop.run("first")
+    shop.kafka.grow("in", 4)
+    shop.kafka.forget_group(shop.app.id)
+    assert shop.run("first", "--reshard", status=1).said("error", "lost.input.action")
+
+
 def test_it_refuses_to_run_beside_a_live_process(apps: Apps) -> None:
     shop = Shop(apps, EXACTLY_ONCE)
     shop.start("first", "b")

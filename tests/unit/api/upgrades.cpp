@@ -1,5 +1,6 @@
 #include "cli/command_line.hpp"
 #include "support.hpp"
+#include "topology/blueprint.hpp"
 #include "weir/fluent.hpp"
 
 namespace weir::api_test {
@@ -90,6 +91,15 @@ TEST_CASE("each version of a value is read by the serde that wrote it") {
   CHECK(error_of<SerdeError>([&] {
           static_cast<void>(second.from_bytes(third.to_bytes(7, stored), stored));
         }) == Mentions{"version 3"});
+}
+
+TEST_CASE("a step that holds records back has the version of their values") {
+  const auto hash_with = [](const auto& values) {
+    Topology topology;
+    stream(topology, "in", serde::string, values).in_time_order("ordered", 1s).to("out");
+    return detail::Blueprint{topology, "app"}.hash();
+  };
+  CHECK(hash_with(as_text()) != hash_with(serde::string));
 }
 
 TEST_CASE("a program keeps its own option when Weir gains one of that name") {

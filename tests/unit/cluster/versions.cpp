@@ -120,6 +120,25 @@ TEST_CASE_FIXTURE(Rollout, "a member gives up its tasks when a leader of 1.0.0 d
   CHECK(young.active.empty());
 }
 
+TEST_CASE_FIXTURE(Rollout,
+                  "no task is taken for an orphan when the last leader of 1.0.0 has gone") {
+  Node& old = start(first_version());
+  Plan plan = *old.member.log().plan();
+  plan.epoch = Epoch{1000};
+  plan.shape.parts = {{4, true}};
+  log.emplace_back(std::make_shared<const Plan>(plan));
+  are_tasks_stuck = true;
+  stuck = old.active;
+  old.is_frozen = true;
+  shape = second_version();
+  add(1);
+  run(2);
+  old.is_frozen = false;
+  run();
+  CHECK(count_in(nodes.back().active, 0) == 4);
+  CHECK(count_in(nodes.back().active, 1) == 0);
+}
+
 TEST_CASE_FIXTURE(Rollout, "a plan of two versions and its statuses survive their encoding") {
   start(first_version());
   const Node& young = start(second_version());

@@ -8,7 +8,7 @@
 
 #include "weir/detail/fluent_support.hpp"
 #include "weir/detail/grace_join.hpp"
-#include "weir/detail/partition_keys.hpp"
+#include "weir/detail/own_stores.hpp"
 #include "weir/detail/placement_check.hpp"
 #include "weir/stock/deduplicate.hpp"
 #include "weir/stock/in_time_order.hpp"
@@ -254,7 +254,8 @@ class Stream {
     return input.like(topology_
                           ->processor<stock::InTimeOrder<Key, Value>>(
                               name, input.flow_,
-                              topology_->byte_store(name, detail::record_queue_options()),
+                              detail::buffer_of(*topology_, name, Serde<Value>{value_serde(name)},
+                                                detail::record_queue_options()),
                               Serde<Key>{key_serde(name)}, Serde<Value>{value_serde(name)}, delay)
                           .output());
   }
@@ -460,7 +461,9 @@ class Stream {
       const auto add = [&](const auto& rows) {
         return topology_->processor<Join>(
             name, flow_, plan,
-            topology_->byte_store(name + "-buffer", detail::record_queue_options()), rows);
+            detail::buffer_of(*topology_, name + "-buffer", plan.value,
+                              detail::record_queue_options()),
+            rows);
       };
       const auto node = table.versions_ ? add(table.versions_->store) : add(table.store());
       return keeping_key(rekeyed(node.input(table.values_, &Join::on_row).output()));

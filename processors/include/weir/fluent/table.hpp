@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "weir/detail/foreign_key_join.hpp"
-#include "weir/detail/partition_keys.hpp"
+#include "weir/detail/own_stores.hpp"
 #include "weir/detail/regroup.hpp"
 #include "weir/fluent/stream.hpp"
 #include "weir/stock/table_join.hpp"
@@ -108,7 +108,8 @@ class Table {
     detail::check_spans(name, {interval});
     const Serde<Key> key = detail::need(key_, "key", name);
     const auto buffer =
-        topology_->byte_store(name, detail::throttle_options(*topology_, changes_, key));
+        detail::buffer_of(*topology_, name, Serde<Value>{detail::need(value_, "value", name)},
+                          detail::throttle_options(*topology_, changes_, key));
     return derived(topology_->processor<stock::Throttle<Key, Value>>(
                        name, changes_, buffer, key, detail::need(value_, "value", name), interval),
                    value_);

@@ -8,10 +8,24 @@
 #include "weir/detail/packing.hpp"
 #include "weir/topology.hpp"
 
-// Where the stock steps' own stores have the input's key, so that `--reshard` can move them.
-// docs/formats.md has their layouts.
+// What the library must know of the stock steps' own stores: the version of their values, and where
+// their keys have the input's, so that `--reshard` can move them. docs/formats.md has the layouts.
 
 namespace weir::detail {
+
+/// Bytes that hold a serde's values, and so change their version with it.
+struct BufferSerde : TextSerde<std::string> {
+  [[nodiscard]] ByteForm byte_form() const { return {version}; }
+
+  std::int32_t version = 1;
+};
+
+template <class Value>
+Store<ByteStore> buffer_of(Topology& topology, std::string name, const Serde<Value>& values,
+                           StoreOptions options) {
+  return topology.key_value_store(std::move(name), serde::string,
+                                  BufferSerde{{}, form_of(values).version}, std::move(options));
+}
 
 /// `head` and `tail` are the bytes around it in a TimeQueue's entries, after their time.
 inline StoreOptions queue_options(std::size_t head, std::size_t tail) {
