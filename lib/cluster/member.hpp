@@ -94,28 +94,29 @@ class Member {
   /// Records before this are in `log_` already.
   std::int64_t next_offset_ = 0;
   std::optional<Instant> last_read_;
-  /// The reader has gone back to see that the plan in force is still where it was.
-  bool is_checking_log_ = false;
 
   Status status_;
-  bool is_ready_ = false;
   SharedStatus last_sent_;
-  bool must_report_ = false;
   std::deque<std::pair<std::int64_t, Instant>> unconfirmed_;
   Instant last_report_;
   Instant next_report_;
   Instant lease_end_;
-  bool has_heard_itself_ = false;
 
   FailureDetector detector_;
-  bool must_back_off_ = false;
   std::set<Incarnation> suspects_;
   /// The leader may be among the suspects, so this process plans too until the group has noticed.
   Instant deputy_until_;
 
+  std::optional<Leader> leader_;
+
+  /// The reader has gone back to see that the plan in force is still where it was.
+  bool is_checking_log_ = false;
+  bool is_ready_ = false;
+  bool must_report_ = false;
+  bool has_heard_itself_ = false;
+  bool must_back_off_ = false;
   bool has_joined_ = false;
   bool is_elected_ = false;
-  std::optional<Leader> leader_;
 };
 
 }  // namespace weir::detail::cluster

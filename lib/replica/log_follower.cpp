@@ -8,6 +8,8 @@ namespace {
 /// Small enough to stay in the processor's cache while they are copied.
 constexpr std::size_t records_a_poll = 512;
 constexpr int polls_a_turn = 16;
+/// Longer than an idle standby rests, however short the life of a tombstone is set.
+constexpr Duration shortest_absence{3000};
 
 }  // namespace
 
@@ -57,8 +59,9 @@ bool LogFollower::pump() {
   if (!reader_ || is_foreign) return false;
   // A reader that is cut off sees no lag, so only the process's lease shows that it is in touch.
   const Instant now = environment_.clocks.steady();
-  was_away_ = was_away_ || (now - in_touch_at_ > extent.tombstone_life / 2 &&
-                            !environment_.blueprint.stores()[store].global_topic);
+  was_away_ =
+      was_away_ || (now - in_touch_at_ > std::max(extent.tombstone_life / 2, shortest_absence) &&
+                    !environment_.blueprint.stores()[store].global_topic);
   if (was_away_) return false;
   const bool is_in_touch = now <= environment_.lease_end.load();
   if (is_in_touch) in_touch_at_ = now;

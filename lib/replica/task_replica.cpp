@@ -90,7 +90,7 @@ TaskReplica::Step TaskReplica::step(bool has_queries) {
   alarm_at(std::min(replica_.flush_due(), survey_at_.value_or(Instant::max())));
   if (replica_.is_repairing()) alarm_at(now() + 5ms);
   // A restore reports a stall, and a standby with no news is still caught up.
-  if (role_ != Role::active) alarm_at(now() + (role_ == Role::restoring ? 200ms : 5000ms));
+  if (role_ != Role::active) alarm_at(now() + (role_ == Role::restoring ? 200ms : 2000ms));
   return std::exchange(step_, {});
 }
 

@@ -15,7 +15,7 @@ void write_texts(const Texts& results) { results.to("out", serde::string, serde:
 
 /// Writes "key[start,end]=count".
 template <class Windows>
-Texts counts_by(const Texts& input, const std::string& name, Windows windows,
+Texts counts_by(const Texts& input, const std::string& name, const Windows& windows,
                 Emit emit = Emit::on_close) {
   return input.group_by_key()
       .windowed_by(windows)
@@ -27,7 +27,7 @@ Texts counts_by(const Texts& input, const std::string& name, Windows windows,
 }
 
 template <class Windows>
-Topology counting(Windows windows, Emit emit = Emit::on_close) {
+Topology counting(const Windows& windows, Emit emit = Emit::on_close) {
   Topology topology;
   write_texts(counts_by(read_texts(topology), "counts", windows, emit));
   return topology;
@@ -235,7 +235,7 @@ TEST_CASE("deduplicate gives the live result when partitions are far apart") {
   for (std::uint64_t seed = 0; seed < 10; ++seed) {
     Rig rig{topology, {.partitions = 3, .replay_seed = seed}};
     for (std::int32_t use = 0; use < 100; ++use) {
-      rig.in.write({"k", "", at(use * 25), {}, use % 3});
+      rig.in.write({"k", "", at(use * 25L), {}, use % 3});
       rig.in.write({"k", "", at((use * 25) + 9), {}, use / 3 % 3});
     }
     CHECK(rig.out.read().size() == 100);

@@ -97,7 +97,7 @@ class Grouped {
   /// Takes Tumbling, Hopping, Shifted, Sliding, Sessions, a Calendar, or any other WindowKind.
   template <class Kind>
     requires std::same_as<Windows, Unit>
-  [[nodiscard]] auto windowed_by(Kind windows) const {
+  [[nodiscard]] auto windowed_by(const Kind& windows) const {
     if constexpr (std::same_as<Kind, Tumbling>) {
       return windowed_by(Hopping{windows.size, windows.size, windows.grace});
     } else if constexpr (WindowKind<Kind>) {
