@@ -149,7 +149,9 @@ Topology build(const Text& version, Number records_to_live) {
   Topology topology;
   const auto left = std::make_shared<Number>(records_to_live);
   const Numbers in = read(topology, "in").filter([left](const Text&, Number) {
-    return *left < 0 || --*left >= 0 || std::raise(SIGKILL) == 0;
+    if (*left == 0) static_cast<void>(std::raise(SIGKILL));
+    if (*left > 0) --*left;
+    return true;
   });
   const auto joined_or_not = [&](bool is_joined) {
     const auto left_counts = in.group_by_key().count("counts");
