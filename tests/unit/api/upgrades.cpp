@@ -96,7 +96,9 @@ TEST_CASE("each version of a value is read by the serde that wrote it") {
 TEST_CASE("a step that holds records back has the version of their values") {
   const auto hash_with = [](const auto& values) {
     Topology topology;
-    stream(topology, "in", serde::string, values).in_time_order("ordered", 1s).to("out");
+    stream(topology, "in", serde::string, values)
+        .in_time_order("ordered", 1s)
+        .to("out", serde::string, values);
     return detail::Blueprint{topology, "app"}.hash();
   };
   CHECK(hash_with(as_text()) != hash_with(serde::string));
