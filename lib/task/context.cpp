@@ -114,7 +114,7 @@ void detail::ProcessorSite::warn_of_lateness(bool is_last_chance) {
 Timestamp Context::watermark() const { return site_->clock().watermark; }
 
 void Context::hold_watermark(Timestamp time) {
-  Timestamp& hold = site_->clock().hold;
+  Timestamp& hold = site_->clock_to_hold().hold;
   const Timestamp before = std::exchange(hold, time);
   if (before != time && site_->core.is_undoable)
     site_->core.undo_log.on_undo([&hold, before] { hold = before; });

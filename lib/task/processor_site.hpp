@@ -16,8 +16,12 @@ struct ProcessorSite {
     return core.environment.blueprint.nodes()[node].name;
   }
 
-  /// Until its task has started, this takes in the holds that have been set so far.
   NodeClock& clock() {
+    core.watermarks.on_read();
+    return clock_to_hold();
+  }
+  /// Until its task has started, this takes in the holds that have been set so far.
+  NodeClock& clock_to_hold() {
     if (own_clock == nullptr || !is_initialized) {
       own_clock = &core.watermarks.clock(node);
       own_clock->site = this;

@@ -202,7 +202,7 @@ std::size_t Task::process(std::size_t limit, Timestamp now) {
     InputQueue* input = choose(now);
     if (input == nullptr) break;
     if (has_stream_time_inputs_) raise_to_stream_time(input->head().time);
-    if (core_.watermarks.is_used() && !catch_up()) break;
+    if (core_.watermarks.is_read() && !catch_up()) break;
     process_head(*input);
     ++count;
     if (is_due_on_stream_time()) catch_up();

@@ -26,6 +26,7 @@ void Watermarks::add_input(std::size_t source, const Timestamp& watermark) {
 }
 
 void Watermarks::add_store(std::size_t index, TaskStore& store) {
+  on_read();
   ExpiringStore added{&store, {}};
   for (std::size_t node = 0; node < blueprint_.nodes().size(); ++node) {
     if (std::ranges::count(blueprint_.nodes()[node].stores, index) > 0)

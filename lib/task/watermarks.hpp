@@ -46,6 +46,9 @@ class Watermarks {
   /// It lasts as long as this object.
   NodeClock& clock(std::size_t node);
   [[nodiscard]] bool is_used() const { return !clocks_.empty(); }
+  /// While processors only hold them, the clocks need not rise before each record.
+  void on_read() { is_read_ = true; }
+  [[nodiscard]] bool is_read() const { return is_read_; }
   /// Releases that know no watermarks would lose what a hold keeps open.
   void ignore_holds(bool is_ignored) { ignores_holds_ = is_ignored; }
 
@@ -74,6 +77,7 @@ class Watermarks {
   std::vector<std::unique_ptr<NodeClock>> clocks_;
   std::vector<ExpiringStore> stores_;
   bool has_started_ = false;
+  bool is_read_ = false;
   bool ignores_holds_ = false;
 };
 

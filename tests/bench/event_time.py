@@ -11,8 +11,6 @@ from harness.formats import DAY, MINUTE, now
 from harness.kafka import Record
 from harness.programs import BUILD
 
-RECORDS_A_DAY = 200_000
-
 
 def _start_afresh(arena: Arena) -> None:
     arena.clear()
@@ -49,11 +47,11 @@ def closing_delays(arena: Arena, guarantee: str, repartitions: int, seconds: int
     return [delay - usual for delay in delays[b"window"]]
 
 
-def replay_peaks(arena: Arena, days: int) -> tuple[float, float]:
+def replay_peaks(arena: Arena, days: int, records_a_day: int) -> tuple[float, float]:
     """MB of memory and of LMDB. The sparser a partition, the faster it passes through time."""
     _start_afresh(arena)
     chance = random.Random(1)
-    count = days * RECORDS_A_DAY // arena.shrink
+    count = days * records_a_day // arena.shrink
     times = [DAY + n * days * DAY // count - chance.randrange(5000) for n in range(count)]
     # kcat sends these keys to one partition each.
     keys = chance.choices(("a", "b", "d", "e"), (4, 3, 2, 1), k=count)

@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 from bench.arena import BARE, EXACTLY_ONCE, JAVA, WEIR, Arena, Run, Workload
@@ -164,10 +165,13 @@ class Measures:
                 self._note(f"{figure}, worst: ms", WEIR, max(delays))
 
     def replay(self) -> None:
-        for days in (3, 30) * self.repeats:
-            memory, files = replay_peaks(self.arena, days)
-            self._note(f"replay of {days} days: {MEMORY}", WEIR, memory)
-            self._note(f"replay of {days} days: LMDB MB", WEIR, files)
+        """At the lower rate, three days are too few for any task to reach the limit of its lead."""
+        for rate, days in [*product((200_000, 1_000_000), (3, 30))] * self.repeats:
+            name = f"replay of {days} days, {rate:,} records a day"
+            if self.is_wanted(name):
+                memory, files = replay_peaks(self.arena, days, rate)
+                self._note(f"{name}: {MEMORY}", WEIR, memory)
+                self._note(f"{name}: LMDB MB", WEIR, files)
 
     def growth(self) -> None:
         for name in [*filter(self.is_wanted, GROWTH)] * self.repeats:
