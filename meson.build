@@ -4,7 +4,17 @@ project(
   version: '1.0.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=custom', 'optimization=2', 'debug=false', 'pkgconfig.relocatable=true'],
+  default_options: [
+    'cpp_std=c++20',
+    'warning_level=3',
+    'buildtype=custom',
+    'optimization=2',
+    'debug=false',
+    'pkgconfig.relocatable=true',
+    # Most of a file's time goes into the headers that its neighbours include too.
+    'unity=on',
+    'unity_size=12',
+  ],
 )
 
 # Programs keep compiling, but each minor release may need them compiled again.

@@ -20,7 +20,6 @@ unit_sources = files(
   'unit/cluster/supervisor.cpp',
   'unit/cluster/versions.cpp',
   'unit/commit/committer.cpp',
-  'unit/main.cpp',
   'unit/replica/task_replica.cpp',
   'unit/state/building_blocks.cpp',
   'unit/state/damaged_files.cpp',
@@ -39,12 +38,22 @@ unit_sources = files(
 # Debian's doctest can be found only through CMake, which a build must not need.
 doctest = dependency('doctest', include_type: 'system', required: not cxx.has_header('doctest/doctest.h'))
 
+# Apart from the tests, since doctest must be told to define itself before it is first included.
+doctest_main = static_library(
+  'doctest-main',
+  'unit/main.cpp',
+  dependencies: doctest,
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)
+
 subdir('replay')
 
 # Test programs are built on demand, by scripts/test, and lightly optimized to build sooner.
 unit = executable(
   'unit-tests',
   unit_sources,
+  link_whole: doctest_main,
   dependencies: [pipeline_dep, weir_internal_dep, doctest],
   override_options: ['optimization=0'],
   build_by_default: false,

@@ -14,7 +14,8 @@ foreach name, parts : {
     name,
     parts[0],
     dependencies: parts[1],
-    override_options: ['optimization=0'],
+    # protoc gives each file the same private names.
+    override_options: ['optimization=0', 'unity=off'],
     build_by_default: false,
   )
 endforeach

@@ -6,6 +6,7 @@ file. The price is that two files of a target cannot use one name for different 
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -17,12 +18,18 @@ BUILD = Path(__file__).resolve().parents[2] / "build"
 KEPT_FLAGS = ("-I", "-isystem", "-D", "-std", "-pthread")
 
 
+def sources_in(compiled: Path) -> list[Path]:
+    """Meson's unity files only include others."""
+    if not re.search(r"-unity\d+\.cpp$", compiled.name):
+        return [compiled.resolve()]
+    return [(BUILD / name).resolve() for name in re.findall("<(.+)>", compiled.read_text())]
+
+
 def commands_for(files: set[Path]) -> list[list[str]]:
     sources: dict[str, list[Path]] = defaultdict(list)
     flags: dict[str, list[str]] = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        source = (BUILD / entry["file"]).resolve()
-        if source in files:
+        for source in files.intersection(sources_in(BUILD / entry["file"])):
             target = entry["output"].split(".p/")[0].replace("/", "-")
             sources[target].append(source)
             words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
