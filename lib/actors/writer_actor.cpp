@@ -120,13 +120,27 @@ void WriterActor::perform(CommitStep step) {
 void WriterActor::check_inputs() {
   const std::vector<TopicPartition> inputs = committer_.committed_inputs();
   if (inputs.empty()) return;
-  const broker::CommittedOffsets kept = kafka_.clients->group().committed(inputs, call_timeout);
+  const broker::CommittedOffsets kept = kept_offsets(inputs);
   // First, since this can throw, and no task's work may be dropped without its being told.
   for (const TopicPartition& input : inputs) {
     if (!kept.contains(input)) require_topic(kafka_, kafka_.clients->admin(), input.topic);
   }
   for (const auto& [task, topic] : committer_.drop_replaced_inputs(kept))
     listeners_.at(task).task.send(InputReplaced{topic});
+}
+
+broker::CommittedOffsets WriterActor::kept_offsets(const std::vector<TopicPartition>& inputs) {
+  auto& group = kafka_.clients->group();
+  try {
+    return group.committed(inputs, call_timeout);
+  } catch (const broker::KafkaError& error) {
+    if (!error.is_retriable() || !config_.exactly_once()) throw;
+    // A broker can lose a transaction's marker (KAFKA-20734). Only this producer's next one then
+    // settles the offsets, so waiting for them would be for ever.
+    broker::CommittedOffsets earlier = group.committed_so_far(inputs, call_timeout);
+    if (earlier.size() < inputs.size()) throw;
+    return earlier;
+  }
 }
 
 void WriterActor::confirm() {

@@ -32,6 +32,7 @@ class WriterActor final : public Actor<WriterMessage> {
   void commit();
   void perform(CommitStep step);
   void check_inputs();
+  broker::CommittedOffsets kept_offsets(const std::vector<TopicPartition>& inputs);
   void confirm();
   void begin_work();
   void check_may_go_on() const;

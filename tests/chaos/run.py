@@ -21,6 +21,9 @@ GUARANTEES = ("exactly_once", "at_least_once")
 
 # A killed broker may return only once the controller has given it up.
 _BROKER_SETTINGS = {"broker.session.timeout.ms": "4000", "broker.heartbeat.interval.ms": "500"}
+# Kafka 4.4.0 drops the markers of a transaction that ends while a partition has no leader
+# (KAFKA-20734), and a lone broker's controlled shutdown has such a moment.
+_LONE_BROKER_SETTINGS = {"controlled.shutdown.enable": "false"}
 
 _SETTINGS = {
     "session.timeout.ms": str(SESSION_SECONDS * 1000),
@@ -51,7 +54,8 @@ class Outcome:
 
 
 def make_cluster(directory: Path, brokers: int = 1) -> Cluster:
-    return Cluster(directory, nodes=brokers, settings=_BROKER_SETTINGS, proxied=True)
+    settings = _BROKER_SETTINGS | (_LONE_BROKER_SETTINGS if brokers == 1 else {})
+    return Cluster(directory, nodes=brokers, settings=settings, proxied=True)
 
 
 def run(cluster: Cluster, directory: Path, scenario: Scenario) -> Outcome:

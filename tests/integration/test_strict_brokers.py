@@ -108,3 +108,16 @@ def test_tasks_that_wait_for_the_broker_hold_up_no_other_tasks_files(
         process = app.launch(settings=endpoint.settings)
         process.wait_until(lambda: sum(kafka.ends("out")) == 1, "the first task's output")
         process.wait_until(lambda: endpoint.query("counts", key="k", partition=0)["rows"], "a row")
+
+
+def test_commits_go_on_while_the_broker_holds_earlier_offsets_unsettled(
+    kafka: Kafka, apps: Apps
+) -> None:
+    """As when it has lost a marker, which only the next commit replaces."""
+    app = apps.probe("count")
+    process = app.start({"processing.guarantee": "exactly_once_v2"})
+    kafka.write("in", [Record(b"k", b"")])
+    app.wait_for_commit(process, "in")
+    with kafka.pending_offsets(app.id, "in", [0]):
+        kafka.write("in", [Record(b"k", b"")])
+        process.wait_until(lambda: len(kafka.read("out")) == 2, "a second commit")
