@@ -9,7 +9,7 @@ namespace weir::detail::cluster {
 /// a stalled observer makes no suspect.
 class FailureDetector {
  public:
-  static constexpr Duration heartbeat_interval{250};
+  static constexpr Duration heartbeat_interval{333};
 
   void on_own_status(Instant sent, Instant now);
   /// This process has lost its tasks, although it is alive.

@@ -19,9 +19,9 @@ TEST_CASE("standbys take over after a second of silence, whoever has fallen sile
     site.add(3);
     site.run(50);
     std::next(site.nodes.begin(), victim)->is_frozen = true;
-    site.run_with_no_rebalance(7);
+    site.run_with_no_rebalance(6);
     CHECK(tasks_at_work(site) == 4);
-    site.run_with_no_rebalance(9);
+    site.run_with_no_rebalance(10);
     CHECK(tasks_at_work(site) == 6);
   }
 }
