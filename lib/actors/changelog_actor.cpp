@@ -1,25 +1,13 @@
 #include "actors/changelog_actor.hpp"
 
-#include "topics/output_channel.hpp"
+#include "topics/replica_environment.hpp"
 #include "topics/task_survey.hpp"
 
 namespace weir::detail {
 
 ReplicaEnvironment replica_environment(Services& services, const Address<ChangelogMessage>& actor) {
-  Connection& kafka = services.kafka;
-  return {services.config,
-          services.blueprint,
-          *services.directory,
-          services.tally,
-          services.meter,
-          services.local_copies,
-          [&](const std::string& topic) { return kafka.topics.partitions(topic).value_or(0); },
-          [&, actor](const TopicPartition& place, std::int64_t offset, broker::OnDamage on_damage) {
-            return kafka.clients->logs().read(
-                place, offset, [actor] { actor.send(Wake{}); }, on_damage);
-          },
-          [&] { return kafka.clients->make_producer({"repair", writing_defaults(kafka)}); },
-          kafka.lease_end};
+  return replica_environment(services.kafka, *services.directory, services.tally, services.meter,
+                             services.local_copies, [actor] { actor.send(Wake{}); });
 }
 
 void ChangelogActor::handle(ChangelogMessage& message) {

@@ -11,11 +11,12 @@ namespace {
 /// One partition's records that belong to other partitions' tasks.
 class Strays {
  public:
-  Strays(broker::Consumer& consumer, const TopicPartition& place, ReshardJournal& journal)
+  Strays(Deployment& deployment, const TopicPartition& place, ReshardJournal& journal)
       : place_{place},
         counts_{journal.topics.at(place.topic)},
         backlog_{journal.backlogs.at(place)},
-        scan_{consumer, place, backlog_.next, backlog_.end} {
+        scan_{deployment.clients().inputs(), place, backlog_.next, backlog_.end,
+              broker::on_damaged_input(deployment.config)} {
     seek();
   }
 
@@ -112,7 +113,8 @@ void BacklogRun::process_own_records(std::int32_t partition) {
     const std::int64_t end = input.source().is_repartition
                                  ? edges_of(clients, {place}, broker::Edge::end).at(place)
                                  : journal_->backlogs.at(place).end;
-    scans.try_emplace(&input, clients.inputs(), place, input.end(), end);
+    scans.try_emplace(&input, clients.inputs(), place, input.end(), end,
+                      broker::on_damaged_input(deployment_.config));
   }
   const auto refill = [&](InputQueue& input, Scan& scan) {
     const ReshardJournal::Counts& counts = journal_->topics.at(input.topic());
@@ -144,7 +146,7 @@ void BacklogRun::process_other_records() {
     const ReshardJournal::Counts& counts = journal_->topics.at(topic);
     if (!counts.grows() || blueprint_.nodes()[source].is_repartition) continue;
     for (const TopicPartition& place : places_of({{topic, counts.after}})) {
-      Strays& strays = partitions.emplace_back(deployment_.clients().inputs(), place, *journal_);
+      Strays& strays = partitions.emplace_back(deployment_, place, *journal_);
       if (!strays.is_over()) waiting[{strays.time(), partitions.size()}] = &strays;
     }
   }

@@ -67,7 +67,8 @@ void ChangelogMove::read(std::string_view doing,
   // All at once, so that none waits for its first fetch.
   std::map<TopicPartition, Scan> scans;
   for (const TopicPartition& place : places)
-    scans.try_emplace(place, clients.logs(), place, starts.at(place), ends.at(place));
+    scans.try_emplace(place, clients.logs(), place, starts.at(place), ends.at(place),
+                      broker::on_damaged_changelog(deployment_.config));
   for (auto& [place, scan] : scans) {
     for (InputBatch batch = scan.next(); !batch.records.empty(); batch = scan.next()) {
       use(place.partition, batch);

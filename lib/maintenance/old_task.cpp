@@ -2,7 +2,7 @@
 
 #include "maintenance/reshard_journal.hpp"
 #include "state/renumber_folders.hpp"
-#include "topics/output_channel.hpp"
+#include "topics/replica_environment.hpp"
 #include "topics/task_survey.hpp"
 #include "topics/topic_setup.hpp"
 
@@ -10,22 +10,6 @@ namespace weir::detail::maintenance {
 namespace {
 
 constexpr Generation only_generation = 1;
-
-ReplicaEnvironment environment_of(Connection& kafka, StateDirectory& directory, Tally& tally,
-                                  Meter& meter, std::atomic<std::size_t>& count, Wakeup& wakeup) {
-  return {kafka.config,
-          kafka.blueprint,
-          directory,
-          tally,
-          meter,
-          count,
-          [&](const std::string& topic) { return kafka.topics.partitions(topic).value_or(0); },
-          [&](const TopicPartition& place, std::int64_t offset, broker::OnDamage on_damage) {
-            return kafka.clients->logs().read(place, offset, wakeup.callback(), on_damage);
-          },
-          [&] { return kafka.clients->make_producer({"repair", writing_defaults(kafka)}); },
-          kafka.lease_end};
-}
 
 /// Records from other partitions are numbered on from a partition's end, so offsets may lie past
 /// it.
@@ -60,7 +44,8 @@ TaskEnvironment environment_of(Deployment& deployment, Lineage lineage) {
 LocalCopies::LocalCopies(Deployment& deployment, Tally& tally)
     : directory_{lock_state_directory(deployment.config.state_dir /
                                       deployment.config.application_id)},
-      environment_{environment_of(deployment.kafka, *directory_, tally, meter_, count_, wakeup_)},
+      environment_{replica_environment(deployment.kafka, *directory_, tally, meter_, count_,
+                                       wakeup_.callback())},
       globals_{environment_, std::nullopt, Duration{0}} {
   renumber_folders(*directory_, deployment.blueprint, deployment.config.log);
   for (bool is_prepared = false;

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "broker/clients.hpp"
+#include "broker/on_damage.hpp"
 #include "cluster/log_view.hpp"
 
 // This folder works on an application from outside its group. All of it blocks, and throws Error.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "broker/on_damage.hpp"
+
 namespace weir::detail {
 namespace {
 
@@ -30,10 +32,8 @@ void LogFollower::open(bool is_restoring) {
   if (last != last_records.end() && last->second.offset >= extent.start) unverified_ = last->second;
   const bool is_global = environment_.blueprint.stores()[store].global_topic.has_value();
   if (is_restoring && !is_global && has_reached_target()) return;
-  reader_ =
-      environment_.read(place, unverified_ ? unverified_->offset : position(),
-                        broker::OnDamage{environment_.config.lost_state == LostStateAction::skip,
-                                         "lost.state.action"});
+  reader_ = environment_.read(place, unverified_ ? unverified_->offset : position(),
+                              broker::on_damaged_changelog(environment_.config));
 }
 
 void LogFollower::close() {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "broker/on_damage.hpp"
+
 namespace weir::detail {
 namespace {
 
@@ -22,9 +24,8 @@ InputFeed::InputFeed(Connection& kafka, InputQueue& queue, std::int32_t partitio
   if (end_ && queue.position() >= *end_) {
     queue.set_finished();
   } else {
-    reader_ = kafka.clients->inputs().read(
-        place, queue.position(), std::move(wake),
-        broker::OnDamage{kafka.config.skip_lost_input, "lost.input.action"});
+    reader_ = kafka.clients->inputs().read(place, queue.position(), std::move(wake),
+                                           broker::on_damaged_input(kafka.config));
   }
 }
 

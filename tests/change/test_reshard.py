@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from change.shop import Shop
+from harness.disks import first_segment, replace_in_place
 from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, under
 from harness.formats import int64, now
 from harness.kafka import Record, Settings
@@ -153,3 +154,18 @@ def test_it_refuses_to_run_beside_a_live_process(apps: Apps) -> None:
     shop.kafka.grow("in", 7)
     assert shop.run("first", "--reshard", status=1).said("error", "stop b-")
     assert shop.kafka.topics()[shop.app.changelog("counts")] == 4
+
+
+def test_a_corrupt_unread_batch_stops_it_unless_a_setting_accepts_the_loss(apps, cluster) -> None:
+    shop = Shop(apps, EXACTLY_ONCE, partitions=1)
+    shop.feed()
+    shop.run("direct")
+    for key in (b"damaged", b"whole"):
+        shop.kafka.write("in", [Record(key, int64(0))])
+    shop.kafka.grow("in", 2)
+    replace_in_place(first_segment(cluster, "in"), b"damaged", b"dammage")
+    assert shop.run("direct", "--reshard", status=1).said("error", "corrupt", "lost.input.action")
+    shop.run("direct", "--reshard", "-X", "lost.input.action=skip")
+    assert {key: counts for key, counts in shop.results("counts").items() if key[0] != "k"} == {
+        "whole": ["1"]
+    }

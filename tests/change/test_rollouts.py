@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from change.shop import Shop, active, restored_from_the_start
+from harness.endpoint import Endpoint
 from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, under
 from harness.formats import from_int64
 from harness.kafka import Settings
@@ -58,6 +59,16 @@ def test_a_rollout_and_its_rollback_lose_and_double_nothing(
     shop.check_counts()
     assert shop.results("recent")
     assert shop.results("residues")
+
+
+def test_a_new_version_becomes_ready_beside_the_old(apps: Apps) -> None:
+    shop = Shop(apps, EXACTLY_ONCE)
+    old = shop.start("first", "a")
+    endpoint = Endpoint()
+    new = shop.launch("second", "-X", f"application.server={endpoint.address}", name="b")
+    new.wait_to_say("state: running")
+    new.wait_until(lambda: active(new) and endpoint.get("/readyz")[0] == 200, "readiness")
+    assert old.running
 
 
 def test_the_last_of_a_version_empties_the_repartition_that_only_it_reads(apps: Apps) -> None:

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "weir/fluent.hpp"
+#include "weir/http.hpp"
 #include "weir/weir.hpp"
 
 namespace {
@@ -208,6 +209,7 @@ int main(int argc, char** argv) {
                                [&](const Text& text) { last_words = text; }},
                               {"--die-after", "N", "kill -9 after N records",
                                [&](const Text& count) { records_to_live = std::stoll(count); }}}};
+  program.service = serve_http;
   program.handlers.on_log = [&](LogLevel /*level*/, std::string_view line) {
     std::cerr << Text{line} + "\n";
     if (!last_words.empty() && line.find(last_words) != std::string_view::npos)
