@@ -12,6 +12,7 @@ from chaos.relay import Relay
 from kafka_broker import Cluster
 
 SESSION_SECONDS = 3
+BROKER_SESSION_SECONDS = 4
 NAMES = ("ada", "ben", "cyd", "dov", "eli")
 
 
@@ -126,6 +127,7 @@ class Faults:
         broker = self._chance.choice(self._cluster.brokers)
         is_clean = self._chance.random() < 0.5
         (broker.stop if is_clean else broker.kill)()
+        time.sleep(BROKER_SESSION_SECONDS)
         broker.start()
         return f"{'SIGTERM' if is_clean else 'kill -9'} broker {broker.node_id}, restart"
 

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from chaos.audit import Audit, audit
-from chaos.faults import NAMES, SESSION_SECONDS, Faults
+from chaos.faults import BROKER_SESSION_SECONDS, NAMES, SESSION_SECONDS, Faults
 from chaos.fleet import LEDGER, Fleet
 from chaos.relay import Relay
 from chaos.traffic import PAYMENTS, RECEIPTS, Traffic
@@ -19,11 +19,10 @@ from kafka_broker import Cluster
 
 GUARANTEES = ("exactly_once", "at_least_once")
 
-# A killed broker may return only once the controller has given it up.
-_BROKER_SETTINGS = {"broker.session.timeout.ms": "4000", "broker.heartbeat.interval.ms": "500"}
-# Kafka 4.4.0 drops the markers of a transaction that ends while a partition has no leader
-# (KAFKA-20734), and a lone broker's controlled shutdown has such a moment.
-_LONE_BROKER_SETTINGS = {"controlled.shutdown.enable": "false"}
+_BROKER_SETTINGS = {
+    "broker.session.timeout.ms": str(BROKER_SESSION_SECONDS * 1000),
+    "broker.heartbeat.interval.ms": "500",
+}
 
 _SETTINGS = {
     "session.timeout.ms": str(SESSION_SECONDS * 1000),
@@ -54,8 +53,16 @@ class Outcome:
 
 
 def make_cluster(directory: Path, brokers: int = 1) -> Cluster:
-    settings = _BROKER_SETTINGS | (_LONE_BROKER_SETTINGS if brokers == 1 else {})
-    return Cluster(directory, nodes=brokers, settings=settings, proxied=True)
+    """Kafka 4.4.0 drops the markers of a transaction that ends while a partition has no leader.
+
+    That is KAFKA-20734, which no client can mend. So a lone broker must never run while it leads
+    nothing: it stops with no hand-over, and returns once a controller of its own has given it up.
+    """
+    is_lone = brokers == 1
+    settings = {**_BROKER_SETTINGS, "controlled.shutdown.enable": str(not is_lone).lower()}
+    return Cluster(
+        directory, nodes=brokers, settings=settings, proxied=True, own_controller=is_lone
+    )
 
 
 def run(cluster: Cluster, directory: Path, scenario: Scenario) -> Outcome:

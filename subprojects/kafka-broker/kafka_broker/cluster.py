@@ -1,4 +1,4 @@
-"""KRaft clusters in which every node is both a broker and a controller."""
+"""KRaft clusters in which every node is a broker, and usually a controller too."""
 
 import base64
 import subprocess
@@ -106,7 +106,8 @@ class Cluster:
     `settings` override the launcher's own. `secure` adds a SASL_SSL listener and `proxied` one
     that advertises another port than it listens on; the plain listener is always there. `port` is
     the first broker's. A single node's SASL_SSL listener advertises `secure_proxy_port`, if given.
-    Unless it is `detached`, a broker dies with the thread that started it.
+    Unless it is `detached`, a broker dies with the thread that started it. With `own_controller`,
+    one more process is the only controller, and so outlasts the brokers' restarts.
     """
 
     def __init__(
@@ -121,6 +122,7 @@ class Cluster:
         port: int | None = None,
         jvm_flags: Sequence[str] = QUICK_START,
         detached: bool = False,
+        own_controller: bool = False,
     ) -> None:
         directory = directory.resolve()
         ports = [port or free_port(), *(free_port() for _ in range(nodes - 1))]
@@ -128,6 +130,10 @@ class Cluster:
             Broker(node_id, directory / f"broker-{node_id}", own_port, jvm_flags, detached)
             for node_id, own_port in enumerate(ports, start=1)
         ]
+        self._controllers = self.brokers
+        if own_controller:
+            self._controllers = [Broker(0, directory / "controller", 0, jvm_flags, detached)]
+        self._nodes = list(dict.fromkeys([*self._controllers, *self.brokers]))
         self.security = Security(directory / "tls")
         self._settings = dict(settings or {})
         self._secure = secure
@@ -152,10 +158,10 @@ class Cluster:
         """Starts the brokers that do not run, on the data that they have, and waits for all."""
         try:
             self._prepare()
-            for broker in self.brokers:
-                broker.launch()
-            for broker in self.brokers:
-                broker.start()
+            for node in self._nodes:
+                node.launch()
+            for node in self._nodes:
+                node.start()
         except BaseException:
             self.kill()
             raise
@@ -163,11 +169,11 @@ class Cluster:
     def stop(self) -> None:
         # All at once: the last node to stop alone would wait for a quorum that is gone.
         with ThreadPoolExecutor() as pool:
-            list(pool.map(Broker.stop, self.brokers))
+            list(pool.map(Broker.stop, self._nodes))
 
     def kill(self) -> None:
-        for broker in self.brokers:
-            broker.kill()
+        for node in self._nodes:
+            node.kill()
 
     def __enter__(self) -> Self:
         self.start()
@@ -181,7 +187,7 @@ class Cluster:
             self.security.make_certificate()
         cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         formats = []
-        for broker in self.brokers:
+        for broker in self._nodes:
             broker.directory.mkdir(parents=True, exist_ok=True)
             lines = (f"{key}={value}\n" for key, value in self._settings_of(broker).items())
             broker.settings_file.write_text("".join(lines))
@@ -203,15 +209,21 @@ class Cluster:
         if self._proxied:
             listening["PROXIED"] = broker.behind_proxy_port
             advertised["PROXIED"] = broker.proxy_port
-        listening["CONTROLLER"] = broker.controller_port
+        roles = ["broker"]
+        if broker not in self.brokers:
+            roles, listening, advertised = [], {}, {"CONTROLLER": broker.controller_port}
+        if broker in self._controllers:
+            roles.append("controller")
+            listening["CONTROLLER"] = broker.controller_port
         replicas = min(len(self.brokers), 3)
         majority = str(replicas // 2 + 1)
         return {
-            "process.roles": "broker,controller",
+            "process.roles": ",".join(roles),
             "node.id": str(broker.node_id),
+            "broker.rack": f"rack-{broker.node_id}",
             "log.dirs": str(broker.directory / "data"),
             "controller.quorum.voters": ",".join(
-                f"{node.node_id}@{HOST}:{node.controller_port}" for node in self.brokers
+                f"{node.node_id}@{HOST}:{node.controller_port}" for node in self._controllers
             ),
             "controller.listener.names": "CONTROLLER",
             "listeners": _listeners(listening),
