@@ -1,5 +1,7 @@
 """Processes come and go in good order."""
 
+from contextlib import closing
+
 import pytest
 
 from harness.fleet import (
@@ -16,6 +18,7 @@ from harness.fleet import (
 from harness.formats import int64
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps
+from harness.slow_link import SlowLink
 from harness.waiting import wait_until
 
 
@@ -147,4 +150,21 @@ def test_only_committed_records_are_purged_from_a_repartition(kafka: Kafka, apps
     switch.unlink()
     wait_until(lambda: kafka.starts(repartition) == [11], "a purge of the rest")
     assert kafka.starts("in") == [0]
+    fleet.check_exact()
+
+
+def test_plain_commits_resume_after_each_rebalance_on_a_slow_link(apps: Apps, cluster) -> None:
+    """A commit that overlaps a join is refused, and librdkafka then joins again."""
+    broker = cluster.brokers[0]
+    with closing(SlowLink(broker.proxy_port, broker.behind_proxy_port, 0.06)):
+        settings = {"bootstrap.servers": cluster.proxy_address, "commit.interval.ms": "10"}
+        fleet = Fleet(apps, {**AT_LEAST_ONCE, **settings}, partitions=3)
+        running = []
+        with fleet.traffic():
+            for name in "abc":
+                running.append(fleet.start(name))
+                fleet.wait_for_balance(*running)
+                fleet.wait_for_progress()
+        for process in running:
+            process.stop()
     fleet.check_exact()
