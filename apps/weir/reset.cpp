@@ -53,7 +53,7 @@ broker::Offsets targets(Session& session, const std::set<std::string>& inputs,
   }
   return retrying([&] {
     if (to != "start" && to != "end") {
-      return kafka::offsets_at(session.admin(), places, parse_time(to), timeout);
+      return session.admin().offsets_at(places, parse_time(to), timeout);
     }
     return session.admin().list_offsets(
         places, to == "start" ? broker::Edge::start : broker::Edge::end, timeout);
@@ -98,7 +98,7 @@ void reset(const Config& config, const ResetRequest& request) {
   }
   retrying([&] {
     kafka::delete_topics(session.admin(), internal, 5 * timeout);
-    const auto left = kafka::list_topics(session.admin(), timeout);
+    const auto left = session.admin().list_topics(timeout);
     if (std::ranges::none_of(internal, [&](const auto& topic) { return left.contains(topic); }))
       return;
     throw broker::KafkaError{"the topics are not yet deleted; run this again", true};

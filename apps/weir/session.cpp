@@ -6,8 +6,7 @@ namespace weir::detail::tool {
 
 Session::Session(const Config& config) : config_{config}, clients_{config} {
   try {
-    topics_ =
-        retrying([&] { return kafka::list_topics(admin(), timeout); }, config.startup_timeout);
+    topics_ = retrying([&] { return admin().list_topics(timeout); }, config.startup_timeout);
   } catch (const broker::KafkaError& error) {
     const std::string problem = clients_.last_problem();
     throw Error{fmt::format("cannot reach a Kafka broker at {}: {}", config.bootstrap_servers,

@@ -51,6 +51,9 @@ class ActorBody {
 struct Start {};
 /// There may be something to do.
 struct Wake {};
+/// What an actor with more to do sends itself. It has one on the way at most, so that its other
+/// messages never wait behind several.
+struct Continue {};
 /// An actor's own alarm.
 struct Alarm {};
 /// What is to be done with the answer to a blocking call.

@@ -18,7 +18,7 @@ void ChangelogActor::handle(ChangelogMessage& message) {
   }
   if (std::holds_alternative<Start>(message)) {
     replica_.emplace(replica_environment(services_, self()), task_, services_.purge_list);
-  } else if (std::holds_alternative<Wake>(message)) {
+  } else if (std::holds_alternative<Continue>(message)) {
     is_continuing_ = false;
   } else if (std::holds_alternative<Follow>(message)) {
     replica_->follow();
@@ -52,7 +52,7 @@ void ChangelogActor::carry_out(TaskReplica::Step step) {
   }
   gauge_->position = replica_->position();
   if (!gauge_->is_warm.exchange(step.is_warm) && step.is_warm) coordinator_.send(Wake{});
-  if (step.has_more && !std::exchange(is_continuing_, true)) self().send(Wake{});
+  if (step.has_more && !std::exchange(is_continuing_, true)) self().send(Continue{});
   alarm_at(step.alarm);
 }
 

@@ -48,6 +48,10 @@ void Children::tell(TaskId task, TaskMessage message) const {
   if (tasks_.contains(task)) tasks_.at(task).address.send(std::move(message));
 }
 
+void Children::wake_tasks() const {
+  for (const auto& [task, running] : tasks_) running.address.send(Wake{});
+}
+
 void Children::carry_out(const cluster::Supervisor::Command& command) {
   using enum cluster::Supervisor::Action;
   const TaskId task = command.task;

@@ -16,6 +16,7 @@ class Children {
   /// Carries out the supervisor's commands.
   void step();
   void tell(TaskId task, TaskMessage message) const;
+  void wake_tasks() const;
 
   void receive(Restored& restored);
   void receive(const CopyClosed& closed);

@@ -1,7 +1,6 @@
 #include "actors/coordinator_actor.hpp"
 
 #include "base/text.hpp"
-#include "topics/topic_setup.hpp"
 
 namespace weir::detail {
 namespace {
@@ -127,8 +126,7 @@ void CoordinatorActor::heed_older_processes() {
   if (services_.kafka.ignores_watermarks.exchange(has_any) == has_any) return;
   config_.log.info("{}", has_any ? "a process knows no watermarks, so all go by stream time"
                                  : "watermarks apply, since all processes know them");
-  for (const auto& [task, generation] : children_->supervisor().running())
-    children_->tell(task, Wake{});
+  children_->wake_tasks();
 }
 
 void CoordinatorActor::watch_threads() {
@@ -164,26 +162,36 @@ void CoordinatorActor::run_periodic_calls() {
         });
   }
   purger_.step(*calls_);
-  if (coordination_->is_behind_on_topics()) review_pace_.hurry(now + 100ms);
+  const bool doubts_matches =
+      services_.blueprint.has_patterns() && services_.kafka.matches.take_doubt();
+  if (doubts_matches || coordination_->is_behind_on_topics()) review_pace_.hurry(now + 100ms);
   if (!review_pace_.try_begin(now)) return;
   calls_->run([&kafka = services_.kafka] { return review_topics(kafka); },
-              [this](const std::optional<PartitionCounts>& inputs) {
+              [this](const std::optional<TopicReview>& review) {
                 review_pace_.rest_until(steady_now() + config_.metadata_age);
-                if (inputs) on_inputs_reviewed(*inputs);
+                if (review) on_topics_reviewed(*review);
               });
 }
 
-void CoordinatorActor::on_inputs_reviewed(const PartitionCounts& inputs) {
+void CoordinatorActor::on_topics_reviewed(TopicReview review) {
+  Connection& kafka = services_.kafka;
+  // A run to the end reads what was there at its start.
+  if (kafka.until != Until::stopped)
+    std::erase_if(review.all,
+                  [&](const auto& each) { return !kafka.matches.contains(each.first); });
   Partitioning grown;
+  Matches matches;
   try {
-    grown = grow(services_.blueprint, partitioning_, inputs);
+    matches = find_matches(services_.blueprint, config_, review.all);
+    review.inputs.merge(counts_of_patterns(services_.blueprint, matches));
+    grown = grow(services_.blueprint, partitioning_, review.inputs);
   } catch (const Error& error) {
     coordination_->halt_application(error.what());
     throw;
   }
+  for (const std::int32_t part : adopt_changes(kafka, partitioning_, grown, std::move(matches)))
+    children_->supervisor().restart(part);
   if (grown.topics == partitioning_.topics) return;
-  for (const std::int32_t subtopology : adopt_growth(services_.kafka, partitioning_, grown))
-    children_->supervisor().restart(subtopology);
   partitioning_ = std::move(grown);
   coordination_->set_partitioning(partitioning_);
 }

@@ -4,6 +4,7 @@
 #include "topics/coordination.hpp"
 #include "topics/last_reader.hpp"
 #include "topics/purger.hpp"
+#include "topics/topic_setup.hpp"
 
 namespace weir::detail {
 
@@ -33,6 +34,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   void receive(Start);
   void receive(Wake) {}
   void receive(Alarm) {}
+  void receive(Resumed) { children_->wake_tasks(); }
   void receive(Close) { enter(Phase::handing_over); }
   static void receive(const CallDone& done) { done.continuation(); }
   void receive(Restored& restored) { children_->receive(restored); }
@@ -52,7 +54,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   void heed_older_processes();
   void watch_threads();
   void run_periodic_calls();
-  void on_inputs_reviewed(const PartitionCounts& inputs);
+  void on_topics_reviewed(TopicReview review);
   bool should_restart(const std::exception_ptr& error);
   void fail(const std::exception_ptr& error);
   void enter(Phase phase);

@@ -11,7 +11,7 @@ void GlobalActor::handle(ChangelogMessage& message) {
     // Tasks see a change only once it is written, so changes gather only briefly.
     replica_.emplace(environment_.emplace(replica_environment(services_, self())), std::nullopt,
                      20ms);
-  } else if (std::holds_alternative<Wake>(message)) {
+  } else if (std::holds_alternative<Continue>(message)) {
     is_continuing_ = false;
   } else if (const auto* done = std::get_if<CallDone>(&message)) {
     done->continuation();
@@ -49,7 +49,7 @@ void GlobalActor::work() {
     coordinator_.send(GlobalsReady{replica_->state().bases()});
   }
   if (const Instant due = replica_->flush_due(); due <= steady_now()) replica_->flush();
-  if (has_more && !std::exchange(is_continuing_, true)) self().send(Wake{});
+  if (has_more && !std::exchange(is_continuing_, true)) self().send(Continue{});
   alarm_at(replica_->flush_due());
   alarm_at(steady_now() + (is_ready_ ? 5000ms : 100ms));
 }

@@ -33,8 +33,9 @@ struct Durable {
 /// End without committing.
 struct Abandon {};
 
-using TaskMessage = std::variant<Start, Wake, Alarm, Limits, OutputTaken, CommitDone, InputReplaced,
-                                 Durable, Close, Abandon, Finish, InputEnds, WatermarkNews>;
+using TaskMessage =
+    std::variant<Start, Wake, Continue, Alarm, Limits, OutputTaken, CommitDone, InputReplaced,
+                 Durable, Close, Abandon, Finish, InputEnds, WatermarkNews>;
 
 // To a changelog actor.
 
@@ -56,8 +57,8 @@ struct Inspect {
   std::function<void(const CopyView&)> read;
 };
 
-using ChangelogMessage =
-    std::variant<Start, Wake, Alarm, Follow, Promote, Committed, Inspect, CallDone, Close>;
+using ChangelogMessage = std::variant<Start, Wake, Continue, Alarm, Follow, Promote, Committed,
+                                      Inspect, CallDone, Close>;
 
 // To the writer.
 
@@ -101,6 +102,7 @@ struct GlobalsReady {
 struct GlobalsClosed {
   std::exception_ptr error;
 };
+struct Resumed {};
 struct WriterReady {};
 /// Whatever it had not confirmed may or may not be committed.
 struct WriterClosed {
@@ -111,6 +113,6 @@ struct WriterClosed {
 
 using CoordinatorMessage =
     std::variant<Start, Wake, Alarm, Close, Restored, CopyClosed, TaskStopped, TaskFinished,
-                 GlobalsReady, GlobalsClosed, WriterReady, WriterClosed, CallDone>;
+                 GlobalsReady, GlobalsClosed, Resumed, WriterReady, WriterClosed, CallDone>;
 
 }  // namespace weir::detail

@@ -20,6 +20,7 @@ struct Services {
   TaskLocator locator;
   PurgeList purge_list;
   std::atomic<std::size_t> local_copies = 0;
+  std::atomic<bool> is_paused = false;
 };
 
 }  // namespace weir::detail

@@ -20,7 +20,10 @@ constexpr std::size_t shipment_bytes = 256U << 10U;
 
 void TaskActor::handle(TaskMessage& message) {
   peers_.gauge->busy_since = steady_now();
-  if (!error_) {
+  if (start_.positions.empty() && !commits_) {
+    // No topic of its pattern has this partition just now.
+    if (std::holds_alternative<Close>(message) || std::holds_alternative<Abandon>(message)) stop();
+  } else if (!error_) {
     std::visit([&](auto& each) { receive(each); }, message);
     if (task_) work();
   } else if (std::holds_alternative<CommitDone>(message) ||
@@ -41,16 +44,18 @@ void TaskActor::on_exception(const std::exception_ptr& error) {
 void TaskActor::receive(Start /*message*/) {
   commits_ = std::make_shared<TaskCommits>(TaskCommits{start_.task, start_.history});
   Connection& kafka = services_.kafka;
-  task_.emplace(
-      TaskEnvironment{services_.blueprint, services_.config, system_now,
-                      [&](const std::string& topic) { return output_partitions(kafka, topic); },
-                      static_cast<std::int64_t>(start_.history.lineage), false,
-                      [&](const std::string& topic) { return kafka.topics.limits(topic); }},
-      start_.task, std::exchange(start_.stores, {}), start_.positions);
-  for (InputQueue& queue : task_->inputs()) {
-    feeds_.emplace_back(kafka, queue, start_.task.partition,
-                        [address = self()] { address.send(Wake{}); });
-  }
+  TaskEnvironment environment{
+      services_.blueprint,
+      services_.config,
+      system_now,
+      [&](const std::string& topic) { return output_partitions(kafka, topic); },
+      static_cast<std::int64_t>(start_.history.lineage),
+      false,
+      [&](const std::string& topic) { return kafka.topics.limits(topic); }};
+  environment.wake = [address = self()] { address.send(Wake{}); };
+  task_.emplace(environment, start_.task, std::exchange(start_.stores, {}), start_.positions);
+  for (InputQueue& queue : task_->inputs())
+    feeds_.emplace_back(kafka, queue, start_.task.partition, environment.wake);
   // The start positions are committed at once: they may have come from `auto.offset.reset`.
   sealed_positions_ = std::move(start_.positions);
   task_->seal_times(sealed_positions_);
@@ -85,6 +90,7 @@ void TaskActor::receive(const Durable& durable) {
 
 void TaskActor::receive(Close /*message*/) {
   is_closing_ = true;
+  task_->prepare_to_stop();
   for (InputFeed& feed : feeds_) {
     feed.stop();
     feed.queue().set_finished();
@@ -96,7 +102,7 @@ void TaskActor::receive(Finish finish) {
   if (finish.stage >= finished_stages_) task_->fire_wall_schedules(finish.stage);
   finished_stages_ = std::max(finished_stages_, finish.stage + 1);
   const bool is_complete = services_.kafka.until == Until::end_of_complete_input;
-  if (is_complete && task_->ended_stages() <= finish.stage) task_->end_input(finish.stage);
+  is_ending_input_ = is_complete && task_->ended_stages() <= finish.stage;
   finishing_stage_ = finish.stage;
 }
 
@@ -105,7 +111,7 @@ void TaskActor::receive(const InputEnds& news) {
     const auto end = news.ends.find(queue.topic());
     return queue.empty() && end != news.ends.end() && queue.position() >= end->second;
   });
-  if (has_no_lag && !is_closing_) task_->advance_idle(news.time);
+  if (has_no_lag && !is_closing_ && !services_.is_paused) task_->advance_idle(news.time);
 }
 
 void TaskActor::receive(const WatermarkNews& news) {
@@ -120,6 +126,7 @@ void TaskActor::work() {
   const bool ignores_watermarks = services_.kafka.ignores_watermarks;
   task_->ignore_watermarks(ignores_watermarks);
   if (ignores_watermarks || is_closing_) lead_.on_slowest(std::nullopt);
+  end_input_if_due();
   const Instant slice_end = steady_now() + slice;
   Instant now = steady_now();
   bool has_more = !is_closing_ || has_claimed_input();
@@ -132,6 +139,7 @@ void TaskActor::work() {
     if (task_->output_bytes() > shipment_bytes) ship_output();
     commit_if_due(now);
   }
+  end_input_if_due();
   ship_output();
   note_lost_inputs();
   commit_if_due(now);
@@ -140,14 +148,18 @@ void TaskActor::work() {
   update_gauge();
 
   const bool is_settled = schedule_.is_idle() && !task_->needs_commit() && !task_->has_new_times();
-  if (is_settled && finishing_stage_) {
+  if (is_settled && finishing_stage_ && !task_->has_pending_work()) {
     peers_.coordinator.send(TaskFinished{start_.task, *finishing_stage_});
     finishing_stage_.reset();
   }
   if (is_settled && is_closing_ && !has_claimed_input()) return stop();
-  if (has_more && !std::exchange(is_continuing_, true)) self().send(Wake{});
+  if (has_more && !std::exchange(is_continuing_, true)) self().send(Continue{});
   report(now);
   set_alarm(now);
+}
+
+void TaskActor::end_input_if_due() {
+  if (is_ending_input_) is_ending_input_ = !task_->end_input(finishing_stage_.value());
 }
 
 /// The commit records the loss. Starting afresh then does what the settings say about it.
@@ -160,13 +172,17 @@ void TaskActor::note_lost_inputs() {
   receive(Close{});
 }
 
+bool TaskActor::is_held_up() const {
+  return task_->is_saturated() || awaits_first_commit_ || (services_.is_paused && !is_closing_);
+}
+
 bool TaskActor::run_chunk() {
-  if (task_->is_saturated() || awaits_first_commit_) return false;
+  if (is_held_up()) return false;
   bool may_fetch_more = false;
   for (InputFeed& feed : feeds_) may_fetch_more = feed.refill() || may_fetch_more;
   const Timestamp wall = system_now();
   task_->punctuate(wall);
-  if (lead_.must_yield()) return false;
+  if (lead_.must_yield()) return task_->has_callbacks();
   const auto empty_inputs = [&] {
     return std::ranges::count_if(task_->inputs(), &InputQueue::empty);
   };
@@ -174,7 +190,7 @@ bool TaskActor::run_chunk() {
   const std::size_t count = task_->process(chunk_, wall);
   if (count == 0) {
     // Records that were dropped unprocessed may have emptied a queue.
-    return may_fetch_more || empty_inputs() > empty_before;
+    return may_fetch_more || empty_inputs() > empty_before || task_->has_callbacks();
   }
   if (count == chunk_) chunk_ = std::min(2 * chunk_, largest_chunk);
   schedule_.on_record(steady_now());
@@ -262,8 +278,7 @@ void TaskActor::report(Instant now) {
 void TaskActor::set_alarm(Instant now) {
   alarm_at(schedule_.due(describe(), now));
   const Timestamp wake = task_->next_wake();
-  if (wake == Timestamp::max() || task_->is_saturated() || is_closing_ || awaits_first_commit_)
-    return;
+  if (wake == Timestamp::max() || is_closing_ || is_held_up()) return;
   // Not too far ahead, since the wall clock can be set.
   alarm_at(steady_now() + std::clamp<Duration>(wake - system_now(), 0ms, 10s));
 }

@@ -39,7 +39,8 @@ class TaskActor final : public Actor<TaskMessage> {
   void on_exception(const std::exception_ptr& error) override;
 
   void receive(Start);
-  void receive(Wake) { is_continuing_ = false; }
+  void receive(Wake) {}
+  void receive(Continue) { is_continuing_ = false; }
   void receive(Alarm) {}
   void receive(const Limits& limits) { limits_ = limits; }
   void receive(const OutputTaken& taken) { shipped_bytes_ -= taken.bytes; }
@@ -53,12 +54,14 @@ class TaskActor final : public Actor<TaskMessage> {
   void receive(const WatermarkNews& news);
 
   void work();
+  [[nodiscard]] bool is_held_up() const;
   bool run_chunk();
   void update_gauge();
   void ship_output();
   void commit_if_due(Instant now);
   [[nodiscard]] CommitSchedule::Task describe();
   void commit(CommitSchedule::Action action);
+  void end_input_if_due();
   void note_lost_inputs();
   [[nodiscard]] bool has_claimed_input() const;
   void report(Instant now);
@@ -92,6 +95,8 @@ class TaskActor final : public Actor<TaskMessage> {
 
   std::optional<std::int32_t> finishing_stage_;
   std::int32_t finished_stages_ = 0;
+  /// That stage's `at_end` callbacks wait for pending work.
+  bool is_ending_input_ = false;
   bool is_closing_ = false;
   std::exception_ptr error_;
 };

@@ -73,8 +73,10 @@ void WriterActor::commit() {
     check_may_go_on();
     perform(committer_.step());
     committer_.on_done();
+    has_step_failed_ = false;
   } catch (const broker::KafkaError& error) {
     config_.log.debug("commit: {}", error.what());
+    has_step_failed_ = true;
     const Instant now = steady_now();
     if (control_->is_abandoned || !committer_.on_failed(error, now < deadline_, now)) throw;
   }
@@ -100,7 +102,9 @@ void WriterActor::perform(CommitStep step) {
             .at(place);
       });
     case CommitStep::send_offsets:
-      return producer.send_offsets(committer_.offsets(), config_.application_id, 5 * call_timeout);
+      if (const auto offsets = offsets_to_commit(); !offsets.empty())
+        producer.send_offsets(offsets, config_.application_id, 5 * call_timeout);
+      return;
     case CommitStep::commit_transaction:
       // A leader that has lost the coordination log cannot know whom to fence. While the lease
       // lasts no new owner has started, and a later one waits for the offsets that are now pending.
@@ -108,7 +112,9 @@ void WriterActor::perform(CommitStep step) {
       return producer.commit_transaction(call_timeout);
     case CommitStep::commit_offsets:
       try {
-        return kafka_.clients->group().commit(committer_.offsets(), call_timeout);
+        if (const auto offsets = offsets_to_commit(); !offsets.empty())
+          kafka_.clients->group().commit(offsets, call_timeout);
+        return;
       } catch (const broker::KafkaError& error) {
         if (!error.is_retriable()) throw broker::PermanentError{error.what()};
         throw;
@@ -123,7 +129,12 @@ void WriterActor::check_inputs() {
   const broker::CommittedOffsets kept = kept_offsets(inputs);
   // First, since this can throw, and no task's work may be dropped without its being told.
   for (const TopicPartition& input : inputs) {
-    if (!kept.contains(input)) require_topic(kafka_, kafka_.clients->admin(), input.topic);
+    if (kept.contains(input)) continue;
+    if (!services_.blueprint.pattern_for(input.topic)) {
+      require_topic(kafka_, kafka_.clients->admin(), input.topic);
+    } else if (!kafka_.clients->admin().partition_count(input.topic)) {
+      forget_match(input.topic);
+    }
   }
   for (const auto& [task, topic] : committer_.drop_replaced_inputs(kept))
     listeners_.at(task).task.send(InputReplaced{topic});
@@ -141,6 +152,23 @@ broker::CommittedOffsets WriterActor::kept_offsets(const std::vector<TopicPartit
     if (earlier.size() < inputs.size()) throw;
     return earlier;
   }
+}
+
+/// Its readers end in good order, and start again without it.
+void WriterActor::forget_match(const std::string& topic) {
+  kafka_.matches.on_deleted(topic);
+  for (const TaskId task : committer_.forget_input(topic)) listeners_.at(task).task.send(Close{});
+}
+
+broker::CommittedOffsets WriterActor::offsets_to_commit() {
+  // The broker refuses the offsets of a topic that was deleted since the inputs were checked.
+  for (const std::string& topic :
+       has_step_failed_ ? committer_.input_topics() : std::set<std::string>{}) {
+    if (services_.blueprint.pattern_for(topic) &&
+        !find_used_topic(kafka_, kafka_.clients->admin(), topic))
+      forget_match(topic);
+  }
+  return committer_.offsets();
 }
 
 void WriterActor::confirm() {

@@ -33,6 +33,8 @@ class WriterActor final : public Actor<WriterMessage> {
   void perform(CommitStep step);
   void check_inputs();
   broker::CommittedOffsets kept_offsets(const std::vector<TopicPartition>& inputs);
+  void forget_match(const std::string& topic);
+  broker::CommittedOffsets offsets_to_commit();
   void confirm();
   void begin_work();
   void check_may_go_on() const;
@@ -47,6 +49,7 @@ class WriterActor final : public Actor<WriterMessage> {
   std::map<TaskId, CommitListeners> listeners_;
   std::optional<OutputChannel> channel_;
   Instant deadline_;
+  bool has_step_failed_ = false;
 };
 
 }  // namespace weir::detail

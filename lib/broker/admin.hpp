@@ -49,6 +49,11 @@ class Admin : public Client {
   /// The ends include records that are not yet committed.
   virtual Offsets list_offsets(const std::vector<TopicPartition>& places, Edge edge,
                                Duration timeout) = 0;
+  /// Of the first record dated `time` or later, or else the end.
+  virtual Offsets offsets_at(const std::vector<TopicPartition>& places, Timestamp time,
+                             Duration timeout) = 0;
+  /// All that this client may describe, with their partition counts.
+  virtual std::map<std::string, std::int32_t> list_topics(Duration timeout) = 0;
   /// A topic that exists already is no error.
   virtual void create_topics(const std::vector<NewTopic>& topics, Duration timeout) = 0;
   /// Leaves out the topics that this client may not describe.

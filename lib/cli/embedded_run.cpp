@@ -56,12 +56,12 @@ EmbeddedRun::EmbeddedRun(const Topology& topology, Config config,
       blueprint_{topology, config_.application_id},
       errors_{config_},
       names_topics_{has_several_outputs(blueprint_)},
-      cluster_{
-          blueprint_,
-          config_,
-          {1, system_now,
-           [this](const std::string& topic, const RawRecord& record) { print(topic, record); }},
-          {}} {
+      cluster_{blueprint_,
+               config_,
+               {1, system_now,
+                [this](const std::string& topic, const RawRecord& record) { print(topic, record); },
+                false, wakeup_.callback()},
+               {}} {
   for (const std::string& input : inputs) open(input);
 }
 
@@ -78,7 +78,7 @@ void EmbeddedRun::open(const std::string& input) {
   std::set<std::string> globals;
   for (const std::size_t store : blueprint_.global_stores()) {
     readable_topics[*globals.insert(blueprint_.changelog(store)).first] =
-        &blueprint_.stores()[store].codecs;
+        &blueprint_.stores()[store].topic_codecs();
   }
   std::vector<std::string_view> names;
   names.reserve(readable_topics.size());
@@ -91,6 +91,8 @@ void EmbeddedRun::open(const std::string& input) {
                                  input, fmt::join(names, ", "))};
   }
   const std::string topic = has_topic ? input.substr(0, equals) : *sources.begin();
+  if (const auto source = blueprint_.pattern_for(topic))
+    readable_topics[topic] = &blueprint_.nodes()[*source].codecs;
   if (!readable_topics.contains(topic)) {
     throw UsageError{
         fmt::format("the topology does not read '{}'; it reads {}", topic, fmt::join(names, ", "))};
@@ -107,7 +109,10 @@ void EmbeddedRun::open(const std::string& input) {
 void EmbeddedRun::run(const std::function<bool()>& should_stop) {
   try {
     process(should_stop);
-    cluster_.finish();
+    cluster_.finish([&] {
+      await_callbacks(100ms);
+      return !should_stop();
+    });
   } catch (const RecordError& error) {
     // Only the record that was read last of its topic can be waiting.
     const Failure& failure = error.failure();
@@ -117,6 +122,7 @@ void EmbeddedRun::run(const std::function<bool()>& should_stop) {
     if (input == inputs_.rend()) throw;
     throw Error{fmt::format("{}: {}", input->file.place(), error.what())};
   }
+  if (cluster_.has_pending_work()) config_.log.warning("stopped before every call had its reply");
   cluster_.close();
   flush_output();
 }
@@ -132,9 +138,20 @@ void EmbeddedRun::process(const std::function<bool()>& should_stop) {
     if (has_stepped || is_fed) continue;
     cluster_.advance_idle();
     flush_output();
-    const Timestamp now = system_now();
-    feed(std::clamp(cluster_.next_wake(), now, now + 100ms) - now);
+    // The file and the callbacks cannot be waited for at once.
+    cluster_.has_pending_work() ? await_callbacks(10ms) : void(feed(until_next_wake(100ms)));
   }
+}
+
+Duration EmbeddedRun::until_next_wake(Duration longest) {
+  const Timestamp now = system_now();
+  return std::clamp(cluster_.next_wake(), now, now + longest) - now;
+}
+
+void EmbeddedRun::await_callbacks(Duration longest) {
+  flush_output();
+  cluster_.commit_if_due();
+  wakeup_.wait(until_next_wake(longest));
 }
 
 /// Gives each topic its next line, so that the tasks can merge them by time. Files of one topic

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/wakeup.hpp"
 #include "cli/input_file.hpp"
 #include "local/local_cluster.hpp"
 
@@ -32,6 +33,8 @@ class EmbeddedRun {
 
   void open(const std::string& input);
   void process(const std::function<bool()>& should_stop);
+  [[nodiscard]] Duration until_next_wake(Duration longest);
+  void await_callbacks(Duration longest);
   bool feed(Duration patience);
   void write_line(Input& input, std::string_view line);
   void print(const std::string& topic, const RawRecord& record);
@@ -46,6 +49,7 @@ class EmbeddedRun {
   std::map<std::string, std::int64_t> offsets_;
   Totals unparsed_;
   bool is_feeding_ = false;
+  Wakeup wakeup_;
   LocalCluster cluster_;
 };
 

@@ -26,7 +26,9 @@ void check_one_owner(const Plan& plan, const TaskSet& own) {
 Member::Member(MemberSettings settings, Shape shape, MemberEffects& effects)
     : settings_{std::move(settings)},
       effects_{effects},
-      status_{Incarnation::none, settings_.process, std::move(shape)} {}
+      status_{Incarnation::none, settings_.process, std::move(shape)} {
+  status_.tags = settings_.tags;
+}
 
 void Member::renew(std::string_view why) {
   if (is_placed()) status_.predecessor = status_.incarnation;

@@ -33,6 +33,7 @@ struct MemberSettings {
   LeaderSettings leader = {};
   /// The sub-topologies with a store that has no changelog, and so would be lost in a move.
   std::set<std::int32_t> unlogged = {};
+  Tags tags = {};
 };
 
 /// One process's part in the protocol of docs/protocol.md. It has no clock and does no I/O.

@@ -124,9 +124,56 @@ bool is_at_rest(const TaskSituation& task) {
          });
 }
 
+/// How many tags `host` shares with the task's owner and standbys, but for the one it would
+/// replace.
+std::ptrdiff_t shared_tags(const TaskSituation& task, const std::vector<Tags>& tags, Host host,
+                           std::optional<Host> replaced = {}) {
+  const auto shared_with = [&](Host other) {
+    return std::ranges::count_if(tags[host], [&](const auto& tag) {
+      const auto theirs = tags[other].find(tag.first);
+      return theirs != tags[other].end() && theirs->second == tag.second;
+    });
+  };
+  const std::optional<Host> owner = task.owner ? task.owner : task.home;
+  std::ptrdiff_t shared = owner && owner != host ? shared_with(*owner) : 0;
+  for (const Host other : task.standbys) shared += other == replaced ? 0 : shared_with(other);
+  return shared;
+}
+
+bool may_take_standby(const TaskSituation& task, Host host) {
+  return task.owner != host && !task.standbys.contains(host) && !task.barred.contains(host);
+}
+
+void move_standby(TaskSituation& task, Host from, Host to, Counts& load) {
+  task.standbys.erase(from);
+  task.standbys.insert(to);
+  --load[from];
+  ++load[to];
+}
+
+/// Moves one standby of each task that is at rest, if it would share fewer tags elsewhere.
+void spread_standbys(std::vector<TaskSituation>& tasks, const std::vector<Tags>& tags,
+                     Counts& load) {
+  for (TaskSituation& task : tasks) {
+    if (!is_at_rest(task)) continue;
+    for (const Host from : task.standbys) {
+      const std::ptrdiff_t shared = shared_tags(task, tags, from, from);
+      if (shared == 0) continue;
+      const Host to = best_host(tags.size(), [&](Host each) {
+        return std::tuple{!may_take_standby(task, each), shared_tags(task, tags, each, from),
+                          load[each]};
+      });
+      if (!may_take_standby(task, to) || shared_tags(task, tags, to, from) >= shared) continue;
+      move_standby(task, from, to, load);
+      break;
+    }
+  }
+}
+
 /// A standby that moves starts cold, so each host takes at most one at a time, each task gives up
 /// at most one, and only while all else is well.
-void even_out_standbys(std::vector<TaskSituation>& tasks, Counts& load) {
+void even_out_standbys(std::vector<TaskSituation>& tasks, const std::vector<Tags>& tags,
+                       Counts& load) {
   if (!std::ranges::all_of(tasks, is_at_rest)) return;
   std::vector<Host> takers(load.size());
   std::iota(takers.begin(), takers.end(), Host{0});
@@ -138,18 +185,14 @@ void even_out_standbys(std::vector<TaskSituation>& tasks, Counts& load) {
     for (TaskSituation& task : tasks) {
       for (const Host host : task.standbys) {
         if (load[host] <= std::max(load[from], load[to] + 1)) continue;
-        if (task.owner == to || task.standbys.contains(to) || task.barred.contains(to) ||
-            !is_at_rest(task))
+        if (!may_take_standby(task, to) || !is_at_rest(task) ||
+            shared_tags(task, tags, to, host) > shared_tags(task, tags, host, host))
           continue;
         chosen = &task;
         from = host;
       }
     }
-    if (chosen == nullptr) continue;
-    chosen->standbys.erase(from);
-    chosen->standbys.insert(to);
-    --load[from];
-    ++load[to];
+    if (chosen != nullptr) move_standby(*chosen, from, to, load);
   }
 }
 
@@ -184,7 +227,9 @@ void place_actives(std::vector<TaskSituation>& tasks, std::size_t hosts) {
   }
 }
 
-void place_standbys(std::vector<TaskSituation>& tasks, std::size_t hosts, std::size_t replicas) {
+void place_standbys(std::vector<TaskSituation>& tasks, const std::vector<Tags>& tags,
+                    std::size_t replicas) {
+  const std::size_t hosts = tags.size();
   if (hosts == 0) return;
   Counts load(hosts);
   for (TaskSituation& task : tasks) {
@@ -204,13 +249,14 @@ void place_standbys(std::vector<TaskSituation>& tasks, std::size_t hosts, std::s
     while (task.has_changelogs && task.standbys.size() < wanted) {
       const Host host = best_host(hosts, [&](Host each) {
         return std::tuple{unfit.contains(each) || task.standbys.contains(each),
-                          -readiness(task, each), load[each]};
+                          shared_tags(task, tags, each), -readiness(task, each), load[each]};
       });
       task.standbys.insert(host);
       ++load[host];
     }
   }
-  even_out_standbys(tasks, load);
+  spread_standbys(tasks, tags, load);
+  even_out_standbys(tasks, tags, load);
 }
 
 }  // namespace weir::detail::cluster

@@ -38,7 +38,9 @@ struct TaskSituation {
 /// and overall. An orphan gets an `owner` too: the most caught-up copy, whatever the balance.
 void place_actives(std::vector<TaskSituation>& tasks, std::size_t hosts);
 
-/// Gives each task with changelogs `replicas` standbys, none of them on its owner.
-void place_standbys(std::vector<TaskSituation>& tasks, std::size_t hosts, std::size_t replicas);
+/// Gives each task with changelogs `replicas` standbys, none of them on its owner. `tags` are
+/// each host's: a task's copies share as few as they can, and only then are they balanced.
+void place_standbys(std::vector<TaskSituation>& tasks, const std::vector<Tags>& tags,
+                    std::size_t replicas);
 
 }  // namespace weir::detail::cluster

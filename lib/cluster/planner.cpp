@@ -24,7 +24,7 @@ class Planner {
     describe_tasks();
     place_actives(tasks_, hosts_.size());
     for (TaskSituation& task : tasks_) advance(task);
-    place_standbys(tasks_, hosts_.size(), policy_.standby_replicas);
+    place_standbys(tasks_, tags_, policy_.standby_replicas);
     write_standbys();
     return std::move(plan_);
   }
@@ -71,6 +71,7 @@ class Planner {
       }
       host_of_[incarnation] = hosts_.size();
       hosts_.push_back(incarnation);
+      tags_.push_back(known != nullptr ? known->tags : Tags{});
     }
   }
 
@@ -223,6 +224,7 @@ class Planner {
   std::map<TaskId, Incarnation> owners_;
   TaskSet granted_;
   std::vector<Incarnation> hosts_;
+  std::vector<Tags> tags_;
   std::map<Incarnation, Host> host_of_;
   std::vector<TaskSituation> tasks_;
 };

@@ -80,6 +80,7 @@ void write(const Status& status, format::Status& out) {
   }
   out.set_presence(static_cast<format::Status::Presence>(status.presence));
   out.set_predecessor(static_cast<std::int64_t>(status.predecessor));
+  out.mutable_tags()->insert(status.tags.begin(), status.tags.end());
   out.set_knows_watermarks(status.knows_watermarks);
   out.set_silence_limit_ms(status.silence_limit.count());
   for (const auto& [topic, partitions] : status.committed_inputs) {
@@ -100,6 +101,7 @@ SharedStatus read(const format::Status& in) {
   }
   status.presence = static_cast<Presence>(in.presence());
   status.predecessor = Incarnation{in.predecessor()};
+  status.tags = {in.tags().begin(), in.tags().end()};
   status.knows_watermarks = in.knows_watermarks();
   status.silence_limit = Duration{in.silence_limit_ms()};
   for (const auto& [topic, partitions] : in.committed_inputs()) {

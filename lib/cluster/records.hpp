@@ -21,6 +21,7 @@ namespace weir::detail::cluster {
 enum class Incarnation : std::int64_t { none };
 enum class Epoch : std::int64_t { none };
 using TaskSet = std::set<TaskId>;
+using Tags = std::map<std::string, std::string>;
 
 struct Shape {
   struct Part {
@@ -69,6 +70,7 @@ struct Status {
   std::map<std::string, std::set<std::int32_t>> committed_inputs = {};
   bool knows_watermarks = true;
   Duration silence_limit{0};
+  Tags tags = {};
 
   friend bool operator==(const Status&, const Status&) = default;
 };

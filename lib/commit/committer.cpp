@@ -33,6 +33,7 @@ void Committer::add(CommitRequest request, Instant now) {
     throw BrokenInvariant{fmt::format("task {} would move its offset of {} back from {} to {}",
                                       request.task->id.name(), topic, before.offset, offset)};
   }
+  for (const std::string& topic : request.task->deleted_inputs) request.seal.positions.erase(topic);
   if (waiting_.empty()) gather_until_ = now + gather_time;
   waiting_.push_back(std::move(request));
 }
@@ -91,6 +92,25 @@ std::vector<TopicPartition> Committer::committed_inputs() const {
       inputs.push_back({topic, request.task->id.partition});
   }
   return inputs;
+}
+
+std::set<std::string> Committer::input_topics() const {
+  std::set<std::string> topics;
+  for (const CommitRequest& request : committing_) {
+    for (const auto& [topic, position] : request.seal.positions) topics.insert(topic);
+  }
+  return topics;
+}
+
+std::vector<TaskId> Committer::forget_input(const std::string& topic) {
+  std::vector<TaskId> readers;
+  for (CommitRequest& request : committing_) {
+    if (request.seal.positions.erase(topic) == 0) continue;
+    request.task->committed.erase(topic);
+    request.task->deleted_inputs.insert(topic);
+    readers.push_back(request.task->id);
+  }
+  return readers;
 }
 
 /// The broker forgets a topic's offsets when it is deleted. Nothing else shows, with every version

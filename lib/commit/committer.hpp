@@ -16,6 +16,8 @@ struct TaskCommits {
   TaskId id;
   ChangelogHistory history;
   InputPositions committed = {};
+  /// Topics of a pattern that have gone. The work stands, but their offsets cannot be committed.
+  std::set<std::string> deleted_inputs = {};
 };
 
 /// A task has at most one at a time.
@@ -100,6 +102,10 @@ class Committer {
 
   /// The inputs for which the group must still have an offset.
   [[nodiscard]] std::vector<TopicPartition> committed_inputs() const;
+  /// All topics whose offsets are to be committed.
+  [[nodiscard]] std::set<std::string> input_topics() const;
+  /// Commits no more offsets of that topic for the tasks that read it, and gives those.
+  std::vector<TaskId> forget_input(const std::string& topic);
   /// Leaves out the work of each task with an input that has none. Gives those inputs.
   std::multimap<TaskId, std::string> drop_replaced_inputs(const broker::CommittedOffsets& kept);
   std::vector<OutputBatch> take_output();

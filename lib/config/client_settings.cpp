@@ -24,7 +24,7 @@ constexpr std::string_view java_only =
     "metrics.num.samples metrics.recording.level partitioner.class "
     "poll.ms probing.rebalance.interval.ms processing.exception.handler.global.enabled "
     "processor.wrapper.class rack.aware.assignment.non_overlap_cost rack.aware.assignment.strategy "
-    "rack.aware.assignment.tags rack.aware.assignment.traffic_cost receive.buffer.bytes retries "
+    "rack.aware.assignment.traffic_cost receive.buffer.bytes retries "
     "rocksdb.config.setter schema.registry.url send.buffer.bytes ssl.enabled.protocols "
     "ssl.protocol "
     "state.cleanup.dir.max.age.ms task.assignor.class upgrade.from "

@@ -1,6 +1,8 @@
 #include "config/config.hpp"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
+#include <absl/time/time.h>
 #include <fmt/format.h>
 #include <sched.h>
 
@@ -111,6 +113,59 @@ void set_optimizations(Config& config, std::string_view list) {
   }
 }
 
+/// As Java writes one, such as P1DT12H.
+std::optional<Duration> iso_duration(std::string_view given) {
+  const std::string text = absl::AsciiStrToLower(std::string{given});
+  const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('t', 1));
+  const auto& [date, time] = parts;
+  const bool has_days = date.starts_with('p') && date.ends_with('d');
+  const int days = has_days      ? parse_number<int>(date.substr(1, date.size() - 2)).value_or(-1)
+                   : date == "p" ? 0
+                                 : -1;
+  absl::Duration rest;
+  const bool is_valid = time.empty() ? date != "p" : absl::ParseDuration(time, &rest);
+  if (days < 0 || !is_valid || rest < absl::ZeroDuration()) return std::nullopt;
+  return Duration{std::min(century, absl::ToInt64Milliseconds(absl::Hours(24) * days + rest))};
+}
+
+void set_offset_reset(Config& config, std::string_view value) {
+  constexpr std::string_view by_duration = "by_duration:";
+  if (const auto age = value.starts_with(by_duration)
+                           ? iso_duration(value.substr(by_duration.size()))
+                           : std::nullopt) {
+    config.offset_reset = *age;
+    return;
+  }
+  try {
+    using enum OffsetReset;
+    config.offset_reset =
+        choose<OffsetReset>(value, {{"earliest", earliest}, {"latest", latest}, {"none", none}});
+  } catch (const Error& expected) {
+    throw Error{fmt::format("{}, or such as by_duration:PT12H", expected.what())};
+  }
+}
+
+void name_tags(Config& config, std::string_view list) {
+  for (const std::string& name : std::vector<std::string>(
+           absl::StrSplit(std::string{list}, absl::ByAnyChar(", "), absl::SkipEmpty()))) {
+    config.tags[name];
+  }
+}
+
+/// Takes every `client.tag.*` out of `given`. If none is named, the rack is the one tag.
+void find_tags(Properties& given, Config& config) {
+  for (auto& [name, value] : config.tags) {
+    const auto tag = given.find("client.tag." + name);
+    if (tag == given.end())
+      throw UsageError{
+          fmt::format("rack.aware.assignment.tags needs client.tag.{}", printable(name))};
+    value = trim(tag->second);
+  }
+  std::erase_if(given, [](const auto& each) { return each.first.starts_with("client.tag."); });
+  if (config.tags.empty() && given.contains("client.rack"))
+    config.tags["rack"] = trim(given.at("client.rack"));
+}
+
 /// Applied in this order, so a deprecated key comes before the one that wins over it.
 std::vector<std::pair<std::string_view, Setter>> setters() {
   using enum Guarantee;
@@ -134,13 +189,12 @@ std::vector<std::pair<std::string_view, Setter>> setters() {
       {"input.buffer.max.bytes", number(&Config::input_bytes, 1, INT64_MAX)},
       {"buffer.memory", number(&Config::output_bytes, 1)},
       {"max.task.idle.ms", duration(&Config::max_task_idle, -1)},
-      {"auto.offset.reset", choice(&Config::offset_reset, {{"earliest", OffsetReset::earliest},
-                                                           {"latest", OffsetReset::latest},
-                                                           {"none", OffsetReset::none}})},
+      {"auto.offset.reset", set_offset_reset},
       {"isolation.level",
        choice(&Config::read_committed, {{"read_committed", true}, {"read_uncommitted", false}})},
       {"replication.factor", number(&Config::replication_factor, -1, INT16_MAX)},
       {"num.standby.replicas", number(&Config::standby_replicas, 0)},
+      {"rack.aware.assignment.tags", name_tags},
       {"acceptable.recovery.lag", number(&Config::acceptable_lag, 0, INT64_MAX)},
       {"max.warmup.replicas", number(&Config::warmup_replicas, 1)},
       {"state.cleanup.delay.ms", duration(&Config::cleanup_delay, 0)},
@@ -249,6 +303,7 @@ Config make_config(const Settings& settings, Handlers handlers) {
   config.threads = usable_cores();
   Properties given{Access::inner(settings).begin(), Access::inner(settings).end()};
   apply_own_settings(given, config);
+  find_tags(given, config);
   config.log = Log{config.log_level, handlers.on_log};
   config.handlers = std::move(handlers);
   apply_client_settings(given, config);

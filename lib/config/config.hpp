@@ -13,12 +13,12 @@
 #include "base/log.hpp"
 #include "weir/handlers.hpp"
 #include "weir/settings.hpp"
+#include "weir/topology_options.hpp"
 
 namespace weir::detail {
 
 using Properties = std::map<std::string, std::string>;
 
-enum class OffsetReset { earliest, latest, none };
 enum class LostStateAction { fail, skip, rewrite };
 
 /// What the user passes through to each kind of librdkafka handle.
@@ -46,11 +46,13 @@ struct Config {
   std::size_t output_bytes = 16U << 20U;
   std::size_t max_record_bytes = 1'000'000;
   Duration max_task_idle{0};
-  OffsetReset offset_reset = OffsetReset::earliest;
+  std::variant<OffsetReset, Duration> offset_reset = OffsetReset::earliest;
   bool read_committed = false;
   bool compresses = false;
   std::int32_t replication_factor = -1;
   std::int32_t standby_replicas = 0;
+  /// Such as its rack. A task's standbys go where these differ from those of its other copies.
+  Properties tags;
   std::int64_t acceptable_lag = 10'000;
   std::int32_t warmup_replicas = 2;
   Duration cleanup_delay{600'000};

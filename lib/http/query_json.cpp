@@ -48,7 +48,7 @@ void take_parameter(const Blueprint& blueprint, const std::string& name, const s
                     Query& query) {
   const auto key = [&] {
     return blueprint.stores()[query.store].codecs.key->from_text(
-        text, {blueprint.changelog(query.store), true});
+        text, {blueprint.serde_topic(query.store), true});
   };
   const bool is_range = query.kind == Query::Kind::range;
   const bool has_windows = query.kind == Query::Kind::windows;
@@ -101,8 +101,8 @@ std::string query_json(const Application& application, const std::string& store,
   PageView view{{}, page.next, page.standby_lag};
   for (const RawPage::Row& row : page.rows) {
     RowView& shown = view.rows.emplace_back();
-    std::string key = codecs.key->to_text(row.key.key, {blueprint.changelog(query.store), true});
-    std::string value = codecs.value->to_text(row.value, {blueprint.changelog(query.store)});
+    std::string key = codecs.key->to_text(row.key.key, {blueprint.serde_topic(query.store), true});
+    std::string value = codecs.value->to_text(row.value, {blueprint.serde_topic(query.store)});
     is_utf8(key) ? shown.key = std::move(key) : shown.key_base64 = absl::Base64Escape(key);
     is_utf8(value) ? shown.value = std::move(value)
                    : shown.value_base64 = absl::Base64Escape(value);

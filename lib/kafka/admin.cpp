@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/clock.hpp"
 #include "kafka/native.hpp"
 
 namespace weir::detail::kafka {
@@ -57,6 +58,32 @@ GroupDescription AdminClient::describe_group(const std::string& group) {
     if (handle_ == handle) handle_.reset();
     throw;
   }
+}
+
+std::map<std::string, std::int32_t> AdminClient::list_topics(Duration timeout) {
+  const rd_kafka_metadata_t* answer = nullptr;
+  check(rd_kafka_metadata(open()->get(), 1, nullptr, &answer, to_int(timeout)), "list the topics");
+  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
+  std::map<std::string, std::int32_t> topics;
+  for (const auto& topic : std::span{answer->topics, static_cast<std::size_t>(answer->topic_cnt)}) {
+    topics[topic.topic] = topic.partition_cnt;
+  }
+  return topics;
+}
+
+Offsets AdminClient::offsets_at(const std::vector<TopicPartition>& places, Timestamp time,
+                                Duration timeout) {
+  Offsets offsets = list_offsets(places, Edge::end, timeout);
+  if (offsets.empty()) return offsets;
+  const PartitionList list = make_list(offsets);
+  for (auto& question : elements(list)) question.offset = millis(time);
+  check(rd_kafka_offsets_for_times(open()->get(), list.get(), to_int(timeout)),
+        "find offsets by time");
+  for (const auto& answer : elements(list)) {
+    check(answer.err, "find offsets by time");
+    if (answer.offset >= 0) offsets[{answer.topic, answer.partition}] = answer.offset;
+  }
+  return offsets;
 }
 
 void AdminClient::create_topics(const std::vector<NewTopic>& topics, Duration timeout) {

@@ -18,6 +18,9 @@ class AdminClient final : public Admin {
                        Duration timeout) override {
     return open()->list_offsets(places, edge, timeout);
   }
+  Offsets offsets_at(const std::vector<TopicPartition>& places, Timestamp time,
+                     Duration timeout) override;
+  std::map<std::string, std::int32_t> list_topics(Duration timeout) override;
   void create_topics(const std::vector<NewTopic>& topics, Duration timeout) override;
   std::map<std::string, Properties> describe_topics(const std::vector<std::string>& topics,
                                                     Duration timeout) override;

@@ -57,31 +57,4 @@ std::set<std::string> list_groups(AdminClient& admin, Duration timeout) {
   return groups;
 }
 
-std::map<std::string, std::int32_t> list_topics(AdminClient& admin, Duration timeout) {
-  const rd_kafka_metadata_t* answer = nullptr;
-  check(rd_kafka_metadata(admin.open()->get(), 1, nullptr, &answer, to_int(timeout)),
-        "list the topics");
-  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
-  std::map<std::string, std::int32_t> topics;
-  for (const auto& topic : std::span{answer->topics, static_cast<std::size_t>(answer->topic_cnt)}) {
-    topics[topic.topic] = topic.partition_cnt;
-  }
-  return topics;
-}
-
-Offsets offsets_at(AdminClient& admin, const std::vector<TopicPartition>& places, Timestamp time,
-                   Duration timeout) {
-  Offsets offsets = admin.list_offsets(places, Edge::end, timeout);
-  if (offsets.empty()) return offsets;
-  const PartitionList list = make_list(offsets);
-  for (auto& question : elements(list)) question.offset = millis(time);
-  check(rd_kafka_offsets_for_times(admin.open()->get(), list.get(), to_int(timeout)),
-        "find offsets by time");
-  for (const auto& answer : elements(list)) {
-    check(answer.err, "find offsets by time");
-    if (answer.offset >= 0) offsets[{answer.topic, answer.partition}] = answer.offset;
-  }
-  return offsets;
-}
-
 }  // namespace weir::detail::kafka

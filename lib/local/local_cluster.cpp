@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "replica/changelog_records.hpp"
 
 namespace weir::detail {
 namespace {
@@ -62,11 +63,7 @@ LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Opt
     throw UsageError{
         fmt::format("{} has {} partitions, but this topology needs {}", topic, before, count)};
   }
-  for (const std::size_t store : blueprint.global_stores()) {
-    for (const Changes& changes : remains_.changelogs[{blueprint.changelog(store), 0}])
-      globals_.add(store, changes);
-  }
-  flush(globals_);
+  start_globals();
   for (std::int32_t part = 0; part < std::ssize(partitioning_.tasks); ++part) {
     for (const std::size_t source : blueprint.subtopology(part).sources) {
       const std::string& topic = blueprint.topic(source);
@@ -84,6 +81,39 @@ LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Opt
     }
     start(id, slot);
   }
+  for (const auto& [place, position] : remains_.committed) subscribe(place.topic);
+}
+
+void LocalCluster::start_globals() {
+  for (const std::size_t store : blueprint_.global_stores()) {
+    for (const Changes& changes : remains_.changelogs[{blueprint_.serde_topic(store), 0}])
+      globals_.add(store, changes);
+  }
+  flush(globals_);
+  for (const std::size_t store : blueprint_.global_stores()) {
+    if (!blueprint_.stores()[store].feed) continue;
+    global_feeds_.try_emplace(store, blueprint_, store, config_, globals_.bases().at(store),
+                              options_.wall_clock, tally_);
+  }
+  global_view_.emplace(blueprint_, globals_.bases(), options_.is_test);
+}
+
+void LocalCluster::subscribe(const std::string& topic) {
+  if (readers_.contains({topic, 0})) return;
+  const auto source = blueprint_.pattern_for(topic);
+  for (auto& [id, slot] : slots_) {
+    if (!source ||
+        std::ranges::count(blueprint_.subtopology(id.subtopology).sources, *source) == 0 ||
+        id.partition >= partition_count(topic)) {
+      continue;
+    }
+    const auto committed = remains_.committed.find({topic, id.partition});
+    const InputPosition start =
+        committed == remains_.committed.end() ? InputPosition{} : committed->second;
+    readers_[{topic, id.partition}] = {id, start.offset};
+    slot.task->add_input(*source, topic, slot.committed[topic] = start);
+    slot.task->inputs().back().set_finished();
+  }
 }
 
 void LocalCluster::start(TaskId id, Slot& slot) {
@@ -98,11 +128,12 @@ void LocalCluster::start(TaskId id, Slot& slot) {
   flush(*slot.state);
   StoreBases bases = slot.state->bases();
   bases.merge(globals_.bases());
-  slot.task = std::make_unique<Task>(
-      TaskEnvironment{blueprint_, config_, options_.wall_clock,
-                      [this](const std::string& topic) { return partition_count(topic); },
-                      remains_.lineage, options_.is_test},
-      id, bases, slot.committed);
+  TaskEnvironment environment{
+      blueprint_,          config_,
+      options_.wall_clock, [this](const std::string& topic) { return partition_count(topic); },
+      remains_.lineage,    options_.is_test};
+  environment.wake = options_.wake;
+  slot.task = std::make_unique<Task>(std::move(environment), id, bases, slot.committed);
   slot.task->stores().set_limit(config_.cache_bytes / slots_.size());
   for (InputQueue& input : slot.task->inputs()) input.set_finished();
 }
@@ -117,7 +148,7 @@ InputQueue& LocalCluster::queue(const Reader& reader, const std::string& topic) 
 }
 
 bool LocalCluster::is_read(const std::string& topic) const {
-  return readers_.contains({topic, 0}) ||
+  return readers_.contains({topic, 0}) || blueprint_.pattern_for(topic) ||
          std::ranges::any_of(blueprint_.global_stores(), [&](std::size_t store) {
            return blueprint_.changelog(store) == topic;
          });
@@ -155,6 +186,7 @@ void LocalCluster::write(const std::string& topic, RawRecord record,
   record.time = time;
   options_.observer(topic, record);
   write_global(topic, record);
+  if (blueprint_.has_patterns()) subscribe(topic);
 
   const auto found = readers_.find({topic, partition});
   if (found == readers_.end()) return;
@@ -170,12 +202,18 @@ void LocalCluster::write(const std::string& topic, RawRecord record,
 void LocalCluster::write_global(const std::string& topic, const RawRecord& record) {
   for (const std::size_t store : blueprint_.global_stores()) {
     if (blueprint_.changelog(store) != topic) continue;
-    if (!record.key) return tally_.add({0, 0, {{"null key", 1}}});
-    auto changes = std::make_shared<RecordBuffer>();
-    changes->add(record.key, record.value, record.time.value_or(Timestamp{}));
-    if (options_.is_test) remains_.changelogs[{topic, 0}].push_back(changes);
-    globals_.add(store, std::move(changes));
+    const InputBatch batch{
+        {{record.key, record.value, record.time.value(), 0, true, record.headers}}};
+    const auto feed = global_feeds_.find(store);
+    const auto changes = std::make_shared<RecordBuffer>();
+    feed != global_feeds_.end() ? feed->second.process(record.partition.value(), batch, *changes)
+                                : add_changes(blueprint_.stores()[store], batch, *changes, tally_);
+    if (options_.is_test)
+      remains_.changelogs[{blueprint_.serde_topic(store), 0}].push_back(changes);
+    globals_.add(store, changes);
     flush(globals_);
+    if (feed != global_feeds_.end()) feed->second.on_flushed();
+    global_view_->release();
     for (auto& [id, slot] : slots_) slot.task->stores().release();
   }
 }
@@ -238,11 +276,15 @@ void LocalCluster::run_unevenly(std::mt19937_64& random) {
   for (auto& entry : slots_) turns.insert(turns.end(), 1U << (random() % 6), &entry);
   const std::uint64_t turns_a_survey = 1U << (random() % 6);
   const auto has_input = [](const auto& entry) {
-    return !std::ranges::all_of(entry.second.task->inputs(), &InputQueue::empty);
+    Task& task = *entry.second.task;
+    return task.has_callbacks() ||
+           (!task.is_full() && !std::ranges::all_of(task.inputs(), &InputQueue::empty));
   };
   do {
     while (std::ranges::any_of(slots_, has_input)) {
       auto& [id, slot] = *turns[random() % turns.size()];
+      if (slot.task->has_callbacks() && random() % 4 == 0)
+        slot.task->run_callbacks(options_.wall_clock());
       slot.task->process(1 + (random() % 8), options_.wall_clock());
       after_work(id, slot);
       if (random() % 16 == 0 && slot.task->needs_commit()) commit(id, slot);
@@ -251,8 +293,24 @@ void LocalCluster::run_unevenly(std::mt19937_64& random) {
   } while (advance_watermarks());
 }
 
+bool LocalCluster::has_callbacks() const {
+  return std::ranges::any_of(slots_,
+                             [](const auto& each) { return each.second.task->has_callbacks(); });
+}
+
+bool LocalCluster::has_pending_work() const {
+  return std::ranges::any_of(slots_,
+                             [](const auto& each) { return each.second.task->has_pending_work(); });
+}
+
 bool LocalCluster::step() {
   const Timestamp now = options_.wall_clock();
+  for (auto& [id, slot] : slots_) {
+    if (!slot.task->has_callbacks()) continue;
+    slot.task->run_callbacks(now);
+    after_work(id, slot);
+    return true;
+  }
   std::pair<const TaskId, Slot>* chosen = nullptr;
   Timestamp earliest = Timestamp::max();
   for (auto& entry : slots_) {
@@ -314,7 +372,11 @@ void LocalCluster::commit(TaskId id, Slot& slot) {
     if (!changes->empty())
       remains_.changelogs[{blueprint_.changelog(store), id.partition}].push_back(changes);
     for (std::size_t i = 0; i < changes->size(); ++i) {
-      options_.observer(blueprint_.changelog(store), to_raw((*changes)[i], {}, id.partition));
+      Headers headers;
+      const RecordBuffer::View logged =
+          to_logged(blueprint_.stores()[store], (*changes)[i], headers);
+      options_.observer(blueprint_.changelog(store),
+                        to_raw(logged, std::move(headers), id.partition));
     }
   }
   set_expiries(blueprint_, id, seal.positions, *slot.state);
@@ -354,24 +416,36 @@ void LocalCluster::settle() {
   }
 }
 
-void LocalCluster::finish() {
+bool LocalCluster::await_pending_work(const std::function<bool()>& wait) {
+  for (;; punctuate()) {
+    while (step()) commit_if_due();
+    if (!has_pending_work()) return true;
+    if (!wait()) return false;
+  }
+}
+
+void LocalCluster::finish(const std::function<bool()>& wait) {
   for (std::int32_t stage = 0; stage < blueprint_.time_graph().stage_count(); ++stage) {
     for (const std::int32_t part : blueprint_.flow_order()) {
       if (!blueprint_.has_stage(part, stage)) continue;
-      while (step()) commit_if_due();
+      if (!await_pending_work(wait)) return;
       for (auto& [id, slot] : slots_) {
         if (id.subtopology != part) continue;
         slot.task->fire_wall_schedules(stage);
-        slot.task->end_input(stage);
+        while (!slot.task->end_input(stage)) {
+          if (!await_pending_work(wait)) return;
+        }
         after_work(id, slot);
       }
       commit(part);
     }
   }
-  settle();
+  // A commit may forward rows to a processor that works elsewhere.
+  for (settle(); has_pending_work() && await_pending_work(wait);) settle();
 }
 
 LocalCluster::Remains LocalCluster::stop() {
+  for (auto& [id, slot] : slots_) slot.task->prepare_to_stop();
   settle();
   for (auto& [id, slot] : slots_) {
     slot.task->seal_times(slot.committed);
@@ -402,10 +476,10 @@ Totals LocalCluster::totals() {
 }
 
 TaskStore& LocalCluster::store(std::size_t store, std::int32_t partition) {
-  const bool is_global = blueprint_.stores().at(store).global_topic.has_value();
+  if (blueprint_.stores().at(store).global_topic) return global_view_->at(store);
   for (auto& [id, slot] : slots_) {
     const auto& own = blueprint_.subtopology(id.subtopology).stores;
-    if (is_global || (id.partition == partition && std::ranges::count(own, store) > 0)) {
+    if (id.partition == partition && std::ranges::count(own, store) > 0) {
       return slot.task->stores().at(store);
     }
   }

@@ -9,6 +9,7 @@
 
 #include "base/clock.hpp"
 #include "base/tally.hpp"
+#include "replica/global_feed.hpp"
 #include "task/progress.hpp"
 #include "task/task.hpp"
 #include "topology/partitioning.hpp"
@@ -29,6 +30,8 @@ class LocalCluster {
     std::function<void(const std::string& topic, const RawRecord&)> observer;
     /// For tests: write changelogs, so that a restart works, and check serdes on every read.
     bool is_test = false;
+    /// Called on any thread, when there is a callback for `step`.
+    std::function<void()> wake = [] {};
   };
 
   /// What Kafka would keep when all tasks have stopped. Only a test has changelogs.
@@ -50,8 +53,11 @@ class LocalCluster {
   /// Whether the topic's first partition has no record waiting.
   [[nodiscard]] bool is_drained(const std::string& topic);
 
-  /// Processes the waiting record with the earliest time. False if none may be.
+  /// Runs the Executors' callbacks, or else processes the waiting record with the earliest time.
+  /// False if there is neither.
   bool step();
+  [[nodiscard]] bool has_callbacks() const;
+  [[nodiscard]] bool has_pending_work() const;
   /// Processes all that waits, as tasks on Kafka might: each at its own speed, and hearing of
   /// watermarks only now and then.
   void run_unevenly(std::mt19937_64& random);
@@ -66,7 +72,8 @@ class LocalCluster {
   /// Processes and commits until nothing is left.
   void settle();
 
-  void finish();
+  /// `wait` is called while work is pending elsewhere. If it gives false, this stops there.
+  void finish(const std::function<bool()>& wait);
   /// Commits and closes every task.
   Remains stop();
   void close();
@@ -88,6 +95,10 @@ class LocalCluster {
   };
 
   void start(TaskId id, Slot& slot);
+  void start_globals();
+  /// Lets the tasks read a topic that a pattern matches, if they do not yet.
+  void subscribe(const std::string& topic);
+  bool await_pending_work(const std::function<bool()>& wait);
   InputQueue& queue(const Reader& reader, const std::string& topic);
   std::int32_t partition_count(const std::string& topic) const;
   void write_global(const std::string& topic, const RawRecord& record);
@@ -103,6 +114,9 @@ class LocalCluster {
   Remains remains_;
   Partitioning partitioning_;
   LocalState globals_;
+  std::map<std::size_t, GlobalFeed> global_feeds_;
+  /// For a test to read, since there may be no task.
+  std::optional<StoreSet> global_view_;
   std::map<TaskId, Slot> slots_;
   std::map<TopicPartition, Reader> readers_;
   std::map<std::string, std::int32_t> next_unkeyed_;

@@ -56,7 +56,7 @@ class TestDriver::Implementation {
 
   /// For every call but a write.
   detail::LocalCluster& caught_up() {
-    if (has_backlog) run();
+    if (has_backlog || cluster->has_callbacks()) run();
     return *cluster;
   }
 
@@ -130,7 +130,11 @@ void TestDriver::restart(const Topology& topology) {
       std::make_unique<detail::Blueprint>(topology, implementation_->config.application_id));
 }
 
-void TestDriver::finish() { implementation_->caught_up().finish(); }
+void TestDriver::finish() {
+  implementation_->caught_up().finish([]() -> bool {
+    throw UsageError{"the input cannot end while work is pending: reply to every call first"};
+  });
+}
 
 std::int64_t TestDriver::dropped(std::string_view reason) const {
   const std::string name{reason};

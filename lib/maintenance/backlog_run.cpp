@@ -166,6 +166,11 @@ void BacklogRun::process_other_records() {
 void BacklogRun::process(Task& task, std::size_t limit) {
   if (task.is_saturated() || task.is_commit_requested() || steady_now() >= next_commit_)
     commit_seals();
+  if (task.is_full()) {
+    // Only as many calls are made as keep its memory bounded. The rest move with their keys.
+    task.punctuate(system_now());
+    if (task.is_full() && !task.has_callbacks()) sleep_for(Duration{1});
+  }
   processed_ += static_cast<std::int64_t>(task.process(limit, system_now()));
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "base/text.hpp"
+#include "replica/changelog_records.hpp"
 #include "state/timers.hpp"
 #include "weir/serde.hpp"
 
@@ -103,7 +104,7 @@ void ChangelogMove::copy(Transactions& transactions) {
     for (const InputRecord& record : batch.records) {
       const auto homes = homes_of(record);
       if (homes && homes->before == partition && homes->after != partition)
-        moving[homes->after].add(record.key, record.value, record.time);
+        add_change(store_, record, moving[homes->after]);
     }
     for (const auto& [to, records] : moving)
       transactions.write_changelog({topic_, to}, records, ignored_end_);

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "cluster/versions.hpp"
+#include "replica/changelog_records.hpp"
 #include "replica/store_history.hpp"
 #include "state/key_layout.hpp"
 #include "state/timers.hpp"
@@ -24,8 +25,10 @@ void decode(const StoreSpec& store, const std::string& topic, const InputRecord&
   const bool is_timer = store.kind == StoreKind::timer;
   if (!record.value || (is_timer && parts->time == millis(Timers::never))) return;
   store.codecs.key->decode(parts->key, ValueBox{*store.codecs.key}.get(), {topic, true});
+  RecordBuffer stored;
+  add_change(store, record, stored);
   if (!is_timer)
-    store.codecs.value->decode(record.value, ValueBox{*store.codecs.value}.get(), {topic});
+    store.codecs.value->decode(stored[0].value, ValueBox{*store.codecs.value}.get(), {topic});
 }
 
 class Check {
@@ -34,6 +37,7 @@ class Check {
 
   std::vector<Finding> run() {
     check_start();
+    deployment_.expand_patterns();
     deployment_.clients().open_consumers(1, places_of(deployment_.topics).size());
     for (const Subtopology& part : blueprint_.subtopologies()) {
       std::vector<CommittedHistory> tasks;

@@ -1,6 +1,5 @@
 #include "maintenance/deployment.hpp"
 
-#include "kafka/cluster_admin.hpp"
 #include "topics/topic_setup.hpp"
 
 namespace weir::detail::maintenance {
@@ -13,7 +12,7 @@ Deployment::Deployment(const Topology& topology, Config given)
   config.clients.restore_consumer.try_emplace("fetch.wait.max.ms", "5");
   kafka.clients = std::make_unique<kafka::KafkaClients>(config);
   await_broker(kafka);
-  topics = retrying([&] { return kafka::list_topics(admin(), timeout); });
+  topics = retrying([&] { return admin().list_topics(timeout); });
 }
 
 kafka::AdminClient& Deployment::admin() const {

@@ -14,6 +14,8 @@ struct Deployment {
 
   [[nodiscard]] broker::Clients& clients() const { return *kafka.clients; }
   [[nodiscard]] kafka::AdminClient& admin() const;
+  /// Gives each topic that a pattern matches a source of its own.
+  void expand_patterns() { blueprint = blueprint.expanded(topics); }
   /// The client ids in the group.
   [[nodiscard]] std::set<std::string> members() const;
   /// Empty if the application has never run.

@@ -22,12 +22,13 @@ CommitMetadata merge_commits(const Blueprint& blueprint, const Subtopology& part
   CommittedTimes times{merged.partition_time};
   for (const std::size_t source : part.sources) {
     const std::string& topic = blueprint.topic(source);
+    const std::string& name = blueprint.watermark_name(source);
     Timestamp highest = no_time;
     for (const auto& [partition, positions] : old_tasks) {
       if (positions.contains(topic))
-        highest = std::max(highest, CommittedTimes{positions}.get(watermark, topic));
+        highest = std::max(highest, CommittedTimes{positions}.get(watermark, name));
     }
-    times.set(watermark, topic, highest);
+    times.set(watermark, name, highest);
   }
   // The slowest task may have timers due, before which nothing may expire or be passed on.
   const auto keep_lowest = [&](CommittedTimes::Kind kind, const std::string& name) {

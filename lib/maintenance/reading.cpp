@@ -6,20 +6,6 @@ namespace weir::detail::maintenance {
 
 using namespace std::chrono_literals;
 
-std::function<void()> Wakeup::callback() {
-  return [this] {
-    const std::scoped_lock lock{mutex_};
-    is_set_ = true;
-    changed_.notify_one();
-  };
-}
-
-void Wakeup::wait(Duration longest) {
-  std::unique_lock lock{mutex_};
-  changed_.wait_for(lock, longest, [&] { return is_set_; });
-  is_set_ = false;
-}
-
 Scan::Scan(broker::Consumer& consumer, TopicPartition place, std::int64_t from, std::int64_t to,
            broker::OnDamage on_damage)
     : place_{std::move(place)},

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
-
+#include "base/wakeup.hpp"
 #include "broker/clients.hpp"
 #include "broker/on_damage.hpp"
 #include "cluster/log_view.hpp"
@@ -17,19 +15,6 @@ template <class Call>
 auto retrying(const Call& call, Duration patience = std::chrono::seconds{30}) {
   return broker::retrying(patience, call);
 }
-
-/// Lets one thread wait for readers. It must outlive them.
-class Wakeup {
- public:
-  [[nodiscard]] std::function<void()> callback();
-  /// Returns early if the callback was called since the last wait.
-  void wait(Duration longest);
-
- private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool is_set_ = false;
-};
 
 /// The records of one partition, from one offset up to another.
 class Scan {

@@ -31,6 +31,7 @@ class Reshard {
 
   Totals run() {
     await_stop();
+    deployment_.expand_patterns();
     if (!deployment_.topics.contains(config_.coordination_topic())) {
       throw Error{fmt::format("no application '{}' has run on this cluster with Weir",
                               config_.application_id)};

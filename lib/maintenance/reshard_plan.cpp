@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "maintenance/changelog_move.hpp"
-#include "replica/input_start.hpp"
+#include "topics/task_survey.hpp"
 
 namespace weir::detail::maintenance {
 namespace {
@@ -133,11 +133,11 @@ void plan_backlogs(Deployment& deployment, ReshardJournal& journal,
       for (const TopicPartition& place : places) {
         // No record of a new partition may be passed over, whatever `auto.offset.reset` says.
         const bool is_new = place.partition >= journal.topics.at(topic).before;
-        InputFacts input{
-            place, is_repartition || is_new, {starts.at(place), ends.at(place)}, stable.at(place)};
+        InputFacts input{place, is_repartition || is_new, {starts.at(place), ends.at(place)}};
         input.was_committed = known.contains(place);
         if (const auto own = committed.find(place); own != committed.end())
           input.committed = {own->second.offset, decode_commit_metadata(own->second.metadata)};
+        retrying([&] { find_reset_offset(deployment.kafka, source, input); });
         const InputPosition start = choose_start(deployment.config, input).position;
         committed[place] = {start.offset, encode(start.metadata)};
         if (!is_repartition)

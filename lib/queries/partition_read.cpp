@@ -37,7 +37,7 @@ format::PartitionAnswer read_page(const Blueprint& blueprint, std::size_t index,
   environment.is_expiry_deferred = true;
   const StoreBase& base = copy.stores.at(index);
   const auto reader = base.storage->reader();
-  TaskStore store{spec, blueprint.changelog(index), base, *reader, environment};
+  TaskStore store{spec, blueprint.serde_topic(index), base, *reader, environment};
 
   format::PartitionAnswer answer;
   if (copy.standby_lag) answer.set_standby_lag(*copy.standby_lag);

@@ -215,15 +215,15 @@ std::string encode_store_key(const Application& application, std::size_t store, 
   const Blueprint& blueprint = ApplicationCore::of(application).services.blueprint;
   std::string scratch;
   const Codec& codec = *blueprint.stores().at(store).codecs.key;
-  return std::string{codec.encode(key, scratch, {blueprint.changelog(store), true}).value_or("")};
+  return std::string{codec.encode(key, scratch, {blueprint.serde_topic(store), true}).value_or("")};
 }
 
 void decode_store_row(const Application& application, std::size_t store, const RawPage::Row& row,
                       void* key, void* value) {
   const Blueprint& blueprint = ApplicationCore::of(application).services.blueprint;
   const Codecs& codecs = blueprint.stores().at(store).codecs;
-  codecs.key->decode(row.key.key, key, {blueprint.changelog(store), true});
-  codecs.value->decode(row.value, value, {blueprint.changelog(store), false});
+  codecs.key->decode(row.key.key, key, {blueprint.serde_topic(store), true});
+  codecs.value->decode(row.value, value, {blueprint.serde_topic(store), false});
 }
 
 }  // namespace weir::detail

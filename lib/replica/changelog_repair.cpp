@@ -3,6 +3,7 @@
 #include "base/stored_data_error.hpp"
 #include "base/task_errors.hpp"
 #include "base/text.hpp"
+#include "replica/changelog_records.hpp"
 #include "state/value_box.hpp"
 #include "task/error_policy.hpp"
 
@@ -163,8 +164,10 @@ bool ChangelogRepair::send_gathered() {
   if (environment_.clocks.steady() > environment_.lease_end.load()) return false;
   const auto topic = producer_->topic(place.topic);
   for (; sent_ < gathered_.size(); ++sent_) {
-    const RecordBuffer::View record = gathered_[sent_];
-    if (producer_->send(topic, place.partition, record, {}, &end_) != broker::Producer::Sent::taken)
+    Headers headers;
+    const RecordBuffer::View record = to_logged(spec_, gathered_[sent_], headers);
+    if (producer_->send(topic, place.partition, record, headers, &end_) !=
+        broker::Producer::Sent::taken)
       return false;
     ++least_end_;
     if (sent_ + 1 == gathered_.size()) last_sent_ = Fingerprint::of(0, record.key, record.value);

@@ -18,6 +18,12 @@ InputStart go_on_after_loss(const Config& config, const std::string& loss, Input
   return {std::move(position), goes_back};
 }
 
+InputStart start_new_match(const Config& config, const InputFacts& input, InputPosition position) {
+  config.log.warning("{} has been created again, and is read from its start", input.place.name());
+  position.offset = input.log.start;
+  return {std::move(position), true};
+}
+
 InputStart resume(const Config& config, const InputFacts& input, const InputPosition& committed) {
   const LogExtent& log = input.log;
   const auto new_from = lost_mark(committed);
@@ -32,6 +38,7 @@ InputStart resume(const Config& config, const InputFacts& input, const InputPosi
         committed, log.start);
   }
   if (committed.offset <= log.end && !new_from) return {committed};
+  if (input.is_matched && new_from == 0) return start_new_match(config, input, committed);
   return go_on_after_loss(
       config,
       fmt::format("{} the topic was re-created or truncated, and now runs from {} to {}", lead,
@@ -43,6 +50,8 @@ InputStart resume(const Config& config, const InputFacts& input, const InputPosi
 
 InputStart choose_start(const Config& config, const InputFacts& input) {
   if (input.committed) return resume(config, input, *input.committed);
+  if (input.is_new_match && (input.processed > 0 || input.was_committed))
+    return start_new_match(config, input, {});
   if (input.processed > 0 && input.has_state) {
     return go_on_after_loss(
         config,
@@ -66,11 +75,11 @@ InputStart choose_start(const Config& config, const InputFacts& input) {
     start.repeats_offsets = true;
     return start;
   }
-  const OffsetReset reset = input.is_repartition ? OffsetReset::earliest : config.offset_reset;
-  if (reset == OffsetReset::none) {
-    throw Error{input.place.name() + " has no committed offset, and auto.offset.reset is none"};
+  if (!input.is_repartition && !input.reset_offset) {
+    throw Error{input.place.name() +
+                " has no committed offset, and auto.offset.reset or its source's reset is none"};
   }
-  const std::int64_t offset = reset == OffsetReset::earliest ? input.log.start : input.latest;
+  const std::int64_t offset = input.is_repartition ? input.log.start : *input.reset_offset;
   return {{offset}, offset < input.processed};
 }
 

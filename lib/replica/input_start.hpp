@@ -15,8 +15,8 @@ struct InputFacts {
   TopicPartition place;
   bool is_repartition = false;
   LogExtent log = {};
-  /// Where `auto.offset.reset=latest` starts: before any open transaction, if those are not read.
-  std::int64_t latest = 0;
+  /// Where its reset policy starts it, if it has no offset. Empty if that is `none`.
+  std::optional<std::int64_t> reset_offset = {};
   std::optional<InputPosition> committed = {};
   /// How far the local copy says that the input has been processed.
   std::int64_t processed = 0;
@@ -24,6 +24,10 @@ struct InputFacts {
   bool has_state = false;
   /// Whether the coordination log says that the group has had an offset for it.
   bool was_committed = false;
+  /// A pattern's topics come and go, so one that is created again is simply read from its start.
+  bool is_matched = false;
+  /// It is such a topic, and is known to lack an offset only because it is new.
+  bool is_new_match = false;
 };
 
 struct InputStart {

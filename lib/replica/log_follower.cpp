@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "broker/on_damage.hpp"
+#include "replica/changelog_records.hpp"
 
 namespace weir::detail {
 namespace {
@@ -91,15 +92,8 @@ void LogFollower::take(RecordBuffer& changes) {
   const InputRecord& last = batch.records.back();
   state_.set_last_record(store, place.partition,
                          Fingerprint::of(last.offset, last.key, last.value));
-  std::int64_t keyless = 0;
-  for (const InputRecord& record : batch.records) {
-    if (record.key) {
-      changes.add(record.key, record.value, std::max(record.time, Timestamp{}));
-    } else {
-      ++keyless;
-    }
-  }
-  if (keyless > 0) environment_.tally.add({0, 0, {{"null key", keyless}}});
+  if (feed != nullptr) return feed->process(place.partition, std::move(batch), changes);
+  add_changes(environment_.blueprint.stores()[store], batch, changes, environment_.tally);
 }
 
 std::optional<std::int64_t> LogFollower::lag() const {

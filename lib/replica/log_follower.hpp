@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "replica/environment.hpp"
+#include "replica/global_feed.hpp"
 #include "replica/restore_rules.hpp"
 
 namespace weir::detail {
@@ -40,6 +41,8 @@ class LogFollower {
   const std::size_t store;
   const TopicPartition place;
   LogExtent extent;
+  /// Of a global store that a processor fills.
+  GlobalFeed* feed = nullptr;
   /// Records from here on are not known to be committed.
   std::optional<std::int64_t> limit;
   /// The log holds another record where the copy's last one was.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/task_errors.hpp"
+#include "replica/changelog_records.hpp"
 
 namespace weir::detail {
 namespace {
@@ -215,11 +216,13 @@ void Replica::rebuild(std::size_t store, std::string_view why) {
     if (log.store != store) continue;
     log.close();
     log.is_foreign = false;
+    log.feed = nullptr;
     // A store that is new here has nothing to lose.
     if (state_->position(store, log.place.partition).value_or(0) == 0) continue;
     environment_.config.log.warning("rebuilding store {} from the start of {}, offset {}: {}",
                                     name(log), log.place.name(), log.extent.start, why);
   }
+  feeds_.erase(store);
   state_->reset(store);
 }
 
@@ -284,11 +287,25 @@ bool Replica::pump() {
   bool has_more = false;
   is_pump_overdue_ = pace_.is_blocked(environment_.clocks.steady());
   for (Log& log : logs_) {
+    is_pump_overdue_ = is_pump_overdue_ || !start_feed(log);
     if (!is_pump_overdue_) has_more = log.pump() || has_more;
     if (log.restore_start) report(log, false);
     if (log.planned_repair) has_more = pump_repair(log) || has_more;
   }
   return has_more;
+}
+
+/// False if the store needs one, and cannot be flushed for it yet.
+bool Replica::start_feed(Log& log) {
+  if (log.feed != nullptr || !log.is_open() || !environment_.blueprint.stores()[log.store].feed)
+    return true;
+  if (!flush()) return false;
+  log.feed =
+      &feeds_
+           .try_emplace(log.store, environment_.blueprint, log.store, environment_.config,
+                        state_->bases().at(log.store), environment_.clocks.wall, environment_.tally)
+           .first->second;
+  return true;
 }
 
 bool Replica::pump_repair(Log& log) {
@@ -396,7 +413,9 @@ void Replica::add_committed(const Seal& seal, const ChangelogHistory& history) {
     const std::int64_t end = history.ends.at(log.place.topic);
     const RecordBuffer& changes = *seal.changes.at(log.store);
     if (!changes.empty() && end > log.position()) {
-      const RecordBuffer::View last = changes[changes.size() - 1];
+      Headers headers;
+      const RecordBuffer::View last = to_logged(environment_.blueprint.stores()[log.store],
+                                                changes[changes.size() - 1], headers);
       state_->set_last_record(log.store, log.place.partition,
                               Fingerprint::of(end - 1, last.key, last.value));
     }
@@ -425,7 +444,9 @@ bool Replica::flush() {
   const bool is_flushed = state_->flush();
   is_flushed ? pace_.on_flushed(began, environment_.clocks.steady())
              : pace_.on_blocked(environment_.clocks.steady());
-  return is_flushed;
+  if (!is_flushed) return false;
+  for (auto& [store, feed] : feeds_) feed.on_flushed();
+  return true;
 }
 
 }  // namespace weir::detail

@@ -98,6 +98,7 @@ class Replica {
   void check(Log& log);
   void rebuild(std::size_t store, std::string_view why);
   void start_reading(Log& log, bool is_restoring);
+  bool start_feed(Log& log);
   bool pump_repair(Log& log);
   void report(Log& log, bool is_first);
   [[nodiscard]] const std::string& name(const Log& log) const;
@@ -105,6 +106,7 @@ class Replica {
   const ReplicaEnvironment& environment_;
   std::vector<std::size_t> stores_;
   std::unique_ptr<LocalState> state_;
+  std::map<std::size_t, GlobalFeed> feeds_;
   std::deque<Log> logs_;
   CommittedHistory committed_;
   FlushPace pace_;

@@ -43,11 +43,13 @@ bool TaskReplica::on_committed(Generation generation, const Seal& seal,
   if (role_ != Role::active || generation != restored_.generation) return false;
   replica_.add_committed(seal, history);
   if (seal.number == 0) return true;
+  for (const auto& [topic, position] : seal.positions) {
+    stream_time_ = std::max(stream_time_, position.metadata.partition_time);
+    replica_.state().set_input_offset(topic, position.offset);
+  }
   for (const std::size_t source : part_.sources) {
     const auto position = seal.positions.find(environment_.blueprint.topic(source));
     if (position == seal.positions.end()) continue;
-    stream_time_ = std::max(stream_time_, position->second.metadata.partition_time);
-    replica_.state().set_input_offset(position->first, position->second.offset);
     // Under at-most-once an offset is committed before its record is processed, but after it is
     // read.
     if (environment_.blueprint.nodes()[source].is_repartition) {
@@ -159,7 +161,7 @@ void TaskReplica::prepare_restore(TaskSurvey survey) {
     // A SQL sink would take the records at those offsets for ones that it has written.
     needs_new_lineage = needs_new_lineage || start.repeats_offsets;
   }
-  if (survey.committed.empty() && survey.inputs.front().has_state) {
+  if (survey.committed.empty() && !survey.inputs.empty() && survey.inputs.front().has_state) {
     environment_.config.log.warning(
         "task {} has state in its changelogs, but no committed offset. If its offsets have expired "
         "or were deleted, the input that the state came from counts again",

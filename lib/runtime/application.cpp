@@ -22,7 +22,7 @@ Partitioning ApplicationCore::start_up() {
   std::size_t changelogs = services.blueprint.global_stores().size();
   for (std::size_t index = 0; const Subtopology& part : services.blueprint.subtopologies()) {
     const auto tasks = static_cast<std::size_t>(partitioning.tasks[index++]);
-    inputs += tasks * part.sources.size();
+    for (const std::size_t source : part.sources) inputs += tasks * kafka.topics_of(source).size();
     changelogs += tasks * (part.stores.size() + part.global_stores.size());
   }
   kafka.clients->open_consumers(inputs, changelogs);
@@ -88,6 +88,14 @@ void Application::stop() {
   const std::scoped_lock lock{inner_->mutex};
   inner_->services.kafka.is_stop_requested = true;
   inner_->coordinator.send(detail::Close{});
+}
+
+void Application::pause() { inner_->services.is_paused = true; }
+
+void Application::resume() {
+  const std::scoped_lock lock{inner_->mutex};
+  inner_->services.is_paused = false;
+  inner_->coordinator.send(detail::Resumed{});
 }
 
 void Application::wait() {

@@ -41,7 +41,9 @@ std::int64_t number_at(std::string_view bytes, std::size_t at) {
 KeyLayout::KeyLayout(const StoreSpec& store)
     : kind_{store.kind},
       window_size_{store.windows.size},
-      retention_{std::max<std::int64_t>(1, store.windows.retention.count())} {
+      retention_{std::max<std::int64_t>(1, store.windows.retention.count())},
+      signature_suffix_{store.feed ? "+fed" : ""} {
+  if (store.keeps_headers()) signature_suffix_ += "+headers";
   // Narrow segments suit scans by time. A session's end is not known to those who look for it, so
   // they visit every later segment, and these are few.
   if (kind_ == StoreKind::window) {
@@ -58,7 +60,8 @@ KeyLayout KeyLayout::from_signature(std::string_view signature) {
 }
 
 std::string KeyLayout::signature() const {
-  return fmt::format("{}/{}", kinds.at(static_cast<std::size_t>(kind_)), segment_width_);
+  return fmt::format("{}/{}{}", kinds.at(static_cast<std::size_t>(kind_)), segment_width_,
+                     signature_suffix_);
 }
 
 KeyLayout::Parts KeyLayout::parts_of(const StoreKey& key) const {

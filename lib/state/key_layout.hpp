@@ -71,6 +71,8 @@ class KeyLayout {
   Duration window_size_;
   std::int64_t retention_;
   std::int64_t segment_width_ = 0;
+  /// What makes its values other than their records' bytes.
+  std::string signature_suffix_;
 };
 
 }  // namespace weir::detail

@@ -34,7 +34,9 @@ LocalState::LocalState(const Blueprint& blueprint, const std::vector<std::size_t
     copies_.emplace(store,
                     Copy{KeyLayout{spec}, on_disk, on_disk ? disk_tables.size() : memory_tables++});
     if (on_disk) disk_tables.push_back(spec.name);
-    if (on_disk && !spec.options.logged && !spec.global_topic) flush_only_whole();
+    // Reading a log again makes good a part of a flush only if it has no processor in between.
+    if (on_disk && (spec.global_topic ? spec.feed != nullptr : !spec.options.logged))
+      flush_only_whole();
   }
   memory_ = make_memory_storage(memory_tables);
   if (!disk_tables.empty()) {

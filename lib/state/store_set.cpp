@@ -10,7 +10,7 @@ StoreSet::StoreSet(const Blueprint& blueprint, const StoreBases& bases, bool ver
     Source& source = sources_[base.storage.get()];
     if (!source.reader) source = {base.storage, base.storage->reader()};
     const StoreSpec& spec = blueprint.stores()[index];
-    stores_[index] = std::make_unique<TaskStore>(spec, blueprint.changelog(index), base,
+    stores_[index] = std::make_unique<TaskStore>(spec, blueprint.serde_topic(index), base,
                                                  *source.reader, environment_);
     if (spec.global_topic) continue;
     own_stores_.push_back(stores_[index].get());

@@ -24,6 +24,8 @@ class CommittedTimes {
   enum class Count : char {
     /// Under at-most-once: 1 if the offsets are ahead of what has been processed.
     claims = 'c',
+    /// 1 while a processor has work pending elsewhere.
+    pending = 'p',
     /// The stages whose `at_end` callbacks have run, and that no record has reached since.
     ended_stages = 'x',
   };

@@ -83,6 +83,24 @@ void detail::on_undo(const Context& context, std::function<void()> restore) {
   Access::site(context).core.undo_log.on_undo(std::move(restore));
 }
 
+void Executor::execute(std::function<void()> callback) const {
+  if (queue_) queue_->add({site_, std::move(callback)});
+}
+
+Executor Context::executor() const {
+  detail::TaskCore& core = site_->core;
+  if (!core.callbacks)
+    core.callbacks = std::make_shared<detail::CallbackQueue>(core.environment.wake);
+  return detail::Access::make<Executor>(core.callbacks, site_);
+}
+
+void Context::set_pending(Pending pending) {
+  if (pending != site_->pending && site_->core.is_undoable)
+    site_->core.undo_log.on_undo(
+        [site = site_, before = site_->pending] { site->set_pending(before); });
+  site_->set_pending(pending);
+}
+
 void Context::request_commit() { site_->core.is_commit_requested = true; }
 
 void Context::drop(std::string_view reason) { site_->core.drop(reason); }

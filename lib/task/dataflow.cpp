@@ -108,6 +108,26 @@ bool run_isolated(TaskCore& core, std::size_t node, const RowPart& key, const Ro
       });
 }
 
+void run_for_record(TaskCore& core, std::size_t node, const InputRecord& record,
+                    const Origin& origin, const std::function<void()>& work) {
+  const ErasedRecord erased{nullptr, nullptr, record.time, &record.headers, &origin};
+  const CurrentRecord current{core, erased};
+  core.run_unit(
+      [&] {
+        try {
+          work();
+        } catch (...) {
+          blame(Stage::processing, core.environment.blueprint.nodes()[node].name, origin);
+        }
+      },
+      [&](Failure& failure) {
+        failure.key = record.key;
+        failure.value = record.value;
+        failure.time = record.time;
+        return record.headers;
+      });
+}
+
 Dataflow::Dataflow(TaskCore& core) : core_{core} {
   const Blueprint& blueprint = core.environment.blueprint;
   const StoreFinder find_store = [&](std::size_t store) -> StoreCore& {

@@ -61,6 +61,10 @@ class Dataflow {
 bool run_isolated(TaskCore& core, std::size_t node, const RowPart& key, const RowPart& value,
                   Timestamp time, const std::function<void()>& work);
 
+/// Runs `work` as a unit of its own, for a record that `node` has kept since it came from `origin`.
+void run_for_record(TaskCore& core, std::size_t node, const InputRecord& record,
+                    const Origin& origin, const std::function<void()>& work);
+
 /// Call it in a catch block: throws the present exception as a RecordError that blames `node`,
 /// unless another node has the blame or no record is at fault.
 [[noreturn]] void blame(Stage stage, const std::string& node, const Origin& origin);

@@ -17,15 +17,16 @@ namespace weir::detail {
 /// is decoded ahead, since its time decides which input goes next.
 class InputQueue {
  public:
-  InputQueue(std::size_t node, const NodeSpec& source, const std::string& topic,
-             std::int32_t partition, const InputPosition& start, bool has_stable_offsets,
-             InputWatermark watermark);
+  InputQueue(std::size_t node, const NodeSpec& source, std::string topic, std::int32_t partition,
+             const InputPosition& start, bool has_stable_offsets, InputWatermark watermark);
 
   void add(InputBatch batch);
   /// Says that the partition holds no further records before `offset`, only markers and gaps.
   void skip_to(std::int64_t offset) { end_ = std::max(end_, offset); }
   /// Whether the broker is known to have nothing more just now.
   void set_caught_up(bool is_caught_up);
+  /// For a queue that takes all partitions of its topic, one batch at a time.
+  void set_partition(std::int32_t partition) { origin_.partition = partition; }
   /// No more records will come, so nobody waits for any.
   void set_finished() { is_finished_ = true; }
 
@@ -81,7 +82,7 @@ class InputQueue {
  private:
   std::size_t node_;
   const NodeSpec& source_;
-  const std::string& topic_;
+  const std::string topic_;
   std::deque<InputBatch> batches_;
   std::size_t next_ = 0;
   std::int64_t end_;

@@ -29,12 +29,20 @@ struct ProcessorSite {
     return *own_clock;
   }
   void warn_of_lateness(bool is_last_chance = false);
+  void set_pending(Pending next) {
+    core.pending_processors +=
+        static_cast<int>(next != Pending::none) - static_cast<int>(pending != Pending::none);
+    core.full_processors +=
+        static_cast<int>(next == Pending::full) - static_cast<int>(pending == Pending::full);
+    pending = next;
+  }
 
   TaskCore& core;
   std::size_t node;
   Context context{*this};
   std::unique_ptr<ProcessorBase> processor;
   bool is_initialized = false;
+  Pending pending = Pending::none;
   NodeClock* own_clock = nullptr;
   Lateness lateness;
 };

@@ -42,7 +42,7 @@ void ProgressReview::take(ProgressSurvey survey, Instant now) {
 
 void ProgressReview::review_backlog(TaskId task, const TaskProgress::Input& input) {
   Backlog& backlog =
-      backlogs_.try_emplace({task, input.source}, Backlog{input.goal, now_}).first->second;
+      backlogs_.try_emplace({task, input.topic}, Backlog{input.goal, now_}).first->second;
   const bool is_old = now_ - backlog.since > patience_;
   if (input.offset >= std::min(backlog.end, input.goal)) {
     backlog = {input.goal, now_, is_old && input.offset < input.goal};
@@ -73,10 +73,11 @@ void ProgressReview::review_replays() {
 Progress::Input ProgressReview::describe(TaskId task, const TaskProgress::Input& input) const {
   const TaskProgress& progress = survey_.at(task);
   // An input with no offset of its own has yet to be read, whatever the task's time.
-  return {input.offset < 0 ? no_time
-                           : progress.times.get(Kind::watermark, blueprint_.topic(input.source)),
+  return {input.offset < 0
+              ? no_time
+              : progress.times.get(Kind::watermark, blueprint_.watermark_name(input.source)),
           progress.times.stream_time(), has_processed(progress, input, input.end),
-          backlogs_.at({task, input.source}).is_behind};
+          backlogs_.at({task, input.topic}).is_behind};
 }
 
 Timestamp ProgressReview::slowest_other(TaskId task, std::size_t component) const {
@@ -93,9 +94,8 @@ WatermarkNews ProgressReview::news(TaskId task, Timestamp stream_time) const {
   for (const TaskProgress::Input& input : survey_.at(task).inputs) {
     Progress::Input state = describe(task, input);
     state.stream_time = std::max(state.stream_time, stream_time);
-    news.inputs[blueprint_.topic(input.source)] = {input.end,
-                                                   progress_.watermark(input.source, state),
-                                                   progress_.is_upstream_behind(input.source)};
+    news.inputs[input.topic] = {input.end, progress_.watermark(input.source, state),
+                                progress_.is_upstream_behind(input.source)};
     const TimeGraph::Source& facts = blueprint_.time_graph().source(input.source);
     if (!state.is_behind) continue;
     if (facts.limits_lead) news.slowest = slowest_other(task, facts.component);
@@ -108,7 +108,8 @@ std::set<std::size_t> ProgressReview::lagging() const {
   std::set<std::size_t> parts;
   for (const auto& [id, task] : survey_) {
     for (const TaskProgress::Input& input : task.inputs) {
-      if (!has_processed(task, input, input.goal))
+      if (!has_processed(task, input, input.goal) ||
+          task.times.get(CommittedTimes::Count::pending) != 0)
         parts.insert(static_cast<std::size_t>(id.subtopology));
     }
   }

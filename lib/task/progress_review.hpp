@@ -14,6 +14,7 @@ namespace weir::detail {
 struct TaskProgress {
   struct Input {
     std::size_t source = 0;
+    std::string topic;
     /// -1 if none is committed.
     std::int64_t offset = -1;
     /// Open transactions included.
@@ -42,7 +43,7 @@ class ProgressReview {
   /// `stream_time` is the task's from before the survey, which may be past its commit.
   [[nodiscard]] WatermarkNews news(TaskId task, Timestamp stream_time) const;
 
-  /// The sub-topologies whose commits have not reached their goals.
+  /// The sub-topologies whose commits have not reached their goals, or tell of pending work.
   [[nodiscard]] std::set<std::size_t> lagging() const;
   /// Whether every task has committed all that this survey tells it.
   [[nodiscard]] bool are_watermarks_committed() const;
@@ -75,7 +76,7 @@ class ProgressReview {
   ProgressSurvey survey_;
   Instant now_;
   Instant last_change_;
-  std::map<std::pair<TaskId, std::size_t>, Backlog> backlogs_;
+  std::map<std::pair<TaskId, std::string>, Backlog> backlogs_;
   std::map<std::size_t, Replay> replays_;
   bool is_replaying_ = false;
 };

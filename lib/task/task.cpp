@@ -27,16 +27,11 @@ Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases,
   const CommittedTimes committed{start};
   core_.stores.resume(committed.stream_time());
   for (const std::size_t node : blueprint.subtopology(id.subtopology).sources) {
-    const std::string& topic = blueprint.topic(node);
-    if (!start.contains(topic)) continue;
-    const InputQueue& input = inputs_.emplace_back(
-        node, blueprint.nodes()[node], topic, id.partition, start.at(topic),
-        core_.environment.config.exactly_once() || !blueprint.is_fed_from_within(node),
-        InputWatermark{blueprint.time_graph().source(node),
-                       committed.get(CommittedTimes::Kind::watermark, topic)});
-    core_.watermarks.add_input(node, input.watermark().time());
-    sealed_positions_.push_back(input.position());
-    sealed_watermarks_.push_back(input.watermark().time());
+    for (const auto& [topic, position] : start) {
+      if (!blueprint.reads(node, topic)) continue;
+      open_input(node, topic, position,
+                 committed.get(CommittedTimes::Kind::watermark, blueprint.watermark_name(node)));
+    }
   }
   core_.watermarks.resume(committed);
   ignore_watermarks(false);
@@ -58,6 +53,26 @@ Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases,
     }
     std::rethrow_exception(error);
   }
+}
+
+Task::~Task() {
+  if (core_.callbacks) core_.callbacks->close();
+}
+
+void Task::open_input(std::size_t source, const std::string& topic, const InputPosition& start,
+                      Timestamp watermark) {
+  const Blueprint& blueprint = core_.environment.blueprint;
+  const InputQueue& input = inputs_.emplace_back(
+      source, blueprint.nodes()[source], topic, core_.id.partition, start,
+      core_.environment.config.exactly_once() || !blueprint.is_fed_from_within(source),
+      InputWatermark{blueprint.time_graph().source(source), watermark});
+  core_.watermarks.add_input(source, input.watermark().time());
+  sealed_positions_.push_back(input.position());
+  sealed_watermarks_.push_back(watermark);
+}
+
+void Task::add_input(std::size_t source, const std::string& topic, const InputPosition& start) {
+  open_input(source, topic, start, watermark());
 }
 
 void Task::init() {
@@ -93,6 +108,7 @@ void Task::init() {
 }
 
 void Task::close() {
+  if (core_.callbacks) core_.callbacks->close();
   core_.stores.environment().is_writable = false;
   dataflow_.warn_of_lateness(true);
   dataflow_.close();
@@ -189,7 +205,7 @@ InputQueue* Task::choose(Timestamp now) {
 }
 
 std::optional<Timestamp> Task::peek(Timestamp now) {
-  const InputQueue* input = choose(now);
+  const InputQueue* input = is_full() ? nullptr : choose(now);
   if (input == nullptr) return std::nullopt;
   return input->head().time;
 }
@@ -198,7 +214,7 @@ std::size_t Task::process(std::size_t limit, Timestamp now) {
   std::size_t count = 0;
   // Timers that a limit cut short come before any further record.
   catch_up();
-  while (count < limit && !is_saturated()) {
+  while (count < limit && !is_saturated() && !is_full()) {
     InputQueue* input = choose(now);
     if (input == nullptr) break;
     if (has_stream_time_inputs_) raise_to_stream_time(input->head().time);
@@ -299,7 +315,7 @@ void Task::fire(const Punctuation& punctuation, Tick tick) {
 
 void Task::run_callback(ProcessorSite& site, Timestamp time, const std::function<void()>& callback,
                         NullableBytes key) {
-  ++callbacks_;
+  ++fired_;
   run_call({key, std::nullopt, time}, time, [&] { dataflow_.call(site, time, callback); });
 }
 
@@ -311,7 +327,18 @@ void Task::run_hooks(std::vector<Hook> hooks, Timestamp time) {
   }
 }
 
+void Task::run_callbacks(Timestamp now) {
+  // Callbacks may add others without end, and commits must come between.
+  constexpr int most_a_turn = 256;
+  for (int count = 0; core_.callbacks && count < most_a_turn; ++count) {
+    const auto item = catch_up() && !is_saturated() ? core_.callbacks->take() : std::nullopt;
+    if (!item) return;
+    run_callback(*item->site, now, item->callback);
+  }
+}
+
 void Task::punctuate(Timestamp now) {
+  run_callbacks(now);
   catch_up();
   fire_due(Clock::wall, now);
   // A wall-clock callback may have set a timer that event time has already passed.
@@ -319,12 +346,14 @@ void Task::punctuate(Timestamp now) {
 }
 
 bool Task::punctuate_event_time() {
-  const std::uint64_t before = callbacks_;
+  const std::uint64_t before = fired_;
   catch_up();
-  return callbacks_ > before;
+  return fired_ > before;
 }
 
-Timestamp Task::next_wake() { return std::min(earliest_due(Clock::wall), input_wait_); }
+Timestamp Task::next_wake() {
+  return std::min(earliest_due(Clock::wall), is_full() ? Timestamp::max() : input_wait_);
+}
 
 void Task::advance_idle(Timestamp now) {
   const std::optional<Duration>& least = core_.environment.config.idle_advance;
@@ -353,13 +382,20 @@ void Task::fire_wall_schedules(std::int32_t stage) {
   }
 }
 
-void Task::end_input(std::int32_t stage) {
-  const auto due = std::ranges::stable_partition(
-      core_.at_end, [&](const Hook& hook) { return stage_of(hook.site->node) != stage; });
-  std::vector<Hook> hooks{due.begin(), due.end()};
-  core_.at_end.erase(due.begin(), due.end());
-  run_hooks(std::move(hooks), std::max(stream_time(), Timestamp{}));
-  ended_stages_ = stage + 1;
+bool Task::end_input(std::int32_t stage) {
+  // What one hook forwards to a processor that works elsewhere must be back before the next runs.
+  while (!has_pending_work()) {
+    const auto next = std::ranges::find(
+        core_.at_end, stage, [&](const Hook& hook) { return stage_of(hook.site->node); });
+    if (next == core_.at_end.end()) {
+      ended_stages_ = stage + 1;
+      return true;
+    }
+    const Hook hook = *next;
+    core_.at_end.erase(next);
+    run_hooks({hook}, std::max(stream_time(), Timestamp{}));
+  }
+  return false;
 }
 
 OutputBatch Task::take_output() { return std::exchange(core_.output, {}); }

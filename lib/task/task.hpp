@@ -20,7 +20,10 @@ class Task {
        const InputPositions& start);
   Task(const Task&) = delete;
   Task& operator=(const Task&) = delete;
-  ~Task() = default;
+  ~Task();
+
+  /// For a topic that a pattern has come to match.
+  void add_input(std::size_t source, const std::string& topic, const InputPosition& start);
 
   [[nodiscard]] std::deque<InputQueue>& inputs() { return inputs_; }
   [[nodiscard]] StoreSet& stores() { return core_.stores; }
@@ -31,8 +34,16 @@ class Task {
   /// Processes up to `limit` records, each followed by what its time makes due, and returns how
   /// many. Stops early at a memory limit or a request for a commit.
   std::size_t process(std::size_t limit, Timestamp now);
-  /// Fires what is due on any clock, short of a memory limit.
+  /// Runs the Executors' callbacks and fires what is due on any clock, short of a memory limit.
   void punctuate(Timestamp now);
+  /// The first of those alone. It may leave some for the next call.
+  void run_callbacks(Timestamp now);
+  [[nodiscard]] bool has_callbacks() const { return core_.callbacks && !core_.callbacks->empty(); }
+  /// What the processors say with `Context::set_pending`.
+  [[nodiscard]] bool has_pending_work() const { return core_.pending_processors > 0; }
+  [[nodiscard]] bool is_full() const { return core_.full_processors > 0 && !is_stopping_; }
+  /// The records that it still gets are the last, so none waits for a processor that is full.
+  void prepare_to_stop() { is_stopping_ = true; }
   /// Fires what is due on stream time and on the watermarks. True if there was anything.
   bool punctuate_event_time();
   /// Until then there is nothing to do without new input.
@@ -44,9 +55,10 @@ class Task {
   /// Moves stream time on with no record, and fires what is then due.
   void advance_to(Timestamp time);
   /// These two are for the end of the input, and one stage of the TimeGraph. The first fires each
-  /// wall-clock schedule once, due or not.
+  /// wall-clock schedule once, due or not. The second gives false while work is pending, and is
+  /// then to be called again.
   void fire_wall_schedules(std::int32_t stage);
-  void end_input(std::int32_t stage);
+  bool end_input(std::int32_t stage);
   /// The stages for which that has come after the last record, in this task's life or an earlier.
   [[nodiscard]] std::int32_t ended_stages() const { return ended_stages_; }
 
@@ -95,6 +107,8 @@ class Task {
     ProcessorSite* site;
   };
 
+  void open_input(std::size_t source, const std::string& topic, const InputPosition& start,
+                  Timestamp watermark);
   void init();
   [[nodiscard]] std::int32_t stage_of(std::size_t node) const {
     return core_.environment.blueprint.time_graph().stage(node);
@@ -131,10 +145,11 @@ class Task {
   /// Some inputs' watermarks are never behind stream time.
   bool has_stream_time_inputs_ = false;
   bool waits_for_upstream_ = false;
-  std::uint64_t callbacks_ = 0;
+  std::uint64_t fired_ = 0;
   Timestamp quiet_since_;
   Timestamp stream_time_when_quiet_;
   bool has_unsealed_work_ = false;
+  bool is_stopping_ = false;
   Throttle time_warning_;
 };
 

@@ -9,6 +9,7 @@
 #include "base/topic_limits.hpp"
 #include "config/config.hpp"
 #include "state/store_set.hpp"
+#include "task/callback_queue.hpp"
 #include "task/commit_metadata.hpp"
 #include "task/error_policy.hpp"
 #include "task/schedules.hpp"
@@ -32,6 +33,8 @@ struct TaskEnvironment {
   };
   /// During a reshard, a topic is read under another count than it is written under.
   std::function<std::int32_t(const std::string& topic)> count_as_input = partition_count;
+  /// Called on any thread, when an Executor has been given a callback.
+  std::function<void()> wake = [] {};
 };
 
 struct Hook {
@@ -94,6 +97,11 @@ struct TaskCore {
   std::vector<Hook> before_commit;
   std::vector<Hook> at_end;
   std::vector<Hook> on_idle;
+  /// Null until a processor asks for an Executor.
+  std::shared_ptr<CallbackQueue> callbacks;
+  /// How many processors have work pending, and how many of those are full.
+  int pending_processors = 0;
+  int full_processors = 0;
   bool is_commit_requested = false;
   /// What is being processed, whose time and headers a forward inherits. Null where none is
   /// allowed.

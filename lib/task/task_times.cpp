@@ -60,10 +60,13 @@ void Task::seal_times(InputPositions& positions) {
   const Blueprint& blueprint = core_.environment.blueprint;
   CommittedTimes times{stream_time()};
   sealed_watermarks_.clear();
+  std::map<std::string_view, Timestamp> lowest;
   for (const InputQueue& input : inputs_) {
-    times.set(CommittedTimes::Kind::watermark, input.topic(), watermark_of(input));
-    sealed_watermarks_.push_back(watermark_of(input));
+    Timestamp& time =
+        lowest.try_emplace(blueprint.watermark_name(input.node()), Timestamp::max()).first->second;
+    time = std::min(time, sealed_watermarks_.emplace_back(watermark_of(input)));
   }
+  for (const auto& [name, time] : lowest) times.set(CommittedTimes::Kind::watermark, name, time);
   for (const std::size_t reader : blueprint.time_graph().sources_in_order()) {
     Timestamp hold = Timestamp::max();
     for (const std::size_t sink : blueprint.time_graph().source(reader).writers) {
@@ -73,6 +76,7 @@ void Task::seal_times(InputPositions& positions) {
     times.set(CommittedTimes::Kind::hold, blueprint.topic(reader), hold);
   }
   core_.watermarks.write_to(times);
+  times.set(CommittedTimes::Count::pending, has_pending_work() ? 1 : 0);
   times.set(CommittedTimes::Count::ended_stages, sealed_ended_stages_ = ended_stages_);
   times.write_to(positions);
 }

@@ -23,6 +23,7 @@ Timestamp NodeClock::next_due() const {
 
 void Watermarks::add_input(std::size_t source, const Timestamp& watermark) {
   inputs_.emplace_back(source, &watermark);
+  for (const auto& each : clocks_) connect(*each);
 }
 
 void Watermarks::add_store(std::size_t index, TaskStore& store) {

@@ -4,8 +4,8 @@
 
 #include "broker/clients.hpp"
 #include "cluster/records.hpp"
-
 #include "topics/topic_catalog.hpp"
+#include "topics/topic_matches.hpp"
 #include "topology/blueprint.hpp"
 #include "weir/application.hpp"
 
@@ -17,11 +17,20 @@ using broker::connect_timeout;
 /// A process's clients, and what it knows of its topics. Safe to use from any thread once the
 /// process has started up.
 struct Connection {
-  [[nodiscard]] std::vector<TopicPartition> inputs_of(TaskId task) const {
-    std::vector<TopicPartition> inputs;
+  /// A source's one topic, or those that its pattern matches.
+  [[nodiscard]] PartitionCounts topics_of(std::size_t source) const {
+    if (blueprint.is_pattern(source)) return matches.of(source);
+    const std::string& topic = blueprint.topic(source);
+    return {{topic, topics.partitions(topic).value_or(0)}};
+  }
+
+  /// Each with its source.
+  [[nodiscard]] std::map<TopicPartition, std::size_t> inputs_of(TaskId task) const {
+    std::map<TopicPartition, std::size_t> inputs;
     for (const std::size_t source : blueprint.subtopology(task.subtopology).sources) {
-      const std::string& topic = blueprint.topic(source);
-      if (task.partition < topics.partitions(topic)) inputs.push_back({topic, task.partition});
+      for (const auto& [topic, count] : topics_of(source)) {
+        if (task.partition < count) inputs[{topic, task.partition}] = source;
+      }
     }
     return inputs;
   }
@@ -45,6 +54,7 @@ struct Connection {
   const Blueprint& blueprint;
   std::unique_ptr<broker::Clients> clients = {};
   TopicCatalog topics = {};
+  TopicMatches matches = {};
   /// The input partitions for which the group is known to have had an offset. Statuses carry them
   /// from process to process, and from one run to the next.
   Locked<decltype(cluster::Status::committed_inputs)> committed_inputs = {};

@@ -34,7 +34,8 @@ cluster::MemberSettings settings_of(const Connection& kafka, std::int64_t state_
             static_cast<std::size_t>(config.warmup_replicas), config.acceptable_lag},
            config.task_timeout,
            std::max(10 * config.purge_interval, 2 * config.session_timeout)},
-          with_unlogged_stores(kafka.blueprint)};
+          with_unlogged_stores(kafka.blueprint),
+          config.tags};
 }
 
 /// As Clients names them.
@@ -50,11 +51,11 @@ void learn_committed_inputs(Connection& kafka, const cluster::Status& status) {
   const Blueprint& blueprint = kafka.blueprint;
   for (const Subtopology& part : blueprint.subtopologies()) {
     for (const std::size_t source : part.sources) {
-      const auto known = status.committed_inputs.find(blueprint.topic(source));
-      if (known == status.committed_inputs.end()) continue;
-      const std::int32_t count = kafka.topics.partitions(known->first).value_or(0);
-      for (const std::int32_t partition : known->second) {
-        if (partition < count) kafka.committed_inputs.lock().value[known->first].insert(partition);
+      for (const auto& [topic, count] : kafka.topics_of(source)) {
+        const auto known = status.committed_inputs.find(topic);
+        if (known == status.committed_inputs.end()) continue;
+        kafka.committed_inputs.lock().value[topic].insert(known->second.begin(),
+                                                          known->second.lower_bound(count));
       }
     }
   }

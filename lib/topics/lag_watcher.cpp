@@ -61,7 +61,7 @@ Instant LagWatcher::step(bool is_running) {
              [this, stream_times = tasks_.stream_times(),
               asked_at = system_now()](const std::optional<ProgressSurvey>& survey) {
                last_survey_ = steady_now();
-               if (!survey) return;
+               if (!survey) return kafka_.matches.doubt();
                review_.take(*survey, steady_now());
                on_survey(stream_times, asked_at);
              });
@@ -75,13 +75,14 @@ ProgressSurvey LagWatcher::take_survey(Connection& kafka) {
   std::vector<TopicPartition> unknown;
   for (std::int32_t part = 0; part < std::ssize(blueprint.subtopologies()); ++part) {
     for (const std::size_t source : blueprint.subtopology(part).sources) {
-      for (TopicPartition place{blueprint.topic(source), 0};
-           place.partition < kafka.topics.partitions(place.topic); ++place.partition) {
-        readers[place] = {{part, place.partition}, source};
-        all.push_back(place);
-        // An input that has grown beyond this run's goal is not idle.
-        if (blueprint.time_graph().needs_surveys() || !kafka.input_ends.contains(place))
-          unknown.push_back(place);
+      for (const auto& [topic, count] : kafka.topics_of(source)) {
+        for (TopicPartition place{topic, 0}; place.partition < count; ++place.partition) {
+          readers[place] = {{part, place.partition}, source};
+          all.push_back(place);
+          // An input that has grown beyond this run's goal is not idle.
+          if (blueprint.time_graph().needs_surveys() || !kafka.input_ends.contains(place))
+            unknown.push_back(place);
+        }
       }
     }
   }
@@ -97,8 +98,9 @@ ProgressSurvey LagWatcher::take_survey(Connection& kafka) {
   for (const auto& [place, reader] : readers) {
     const auto& [task, source] = reader;
     const auto own = committed.find(place);
-    survey[task].inputs.push_back({source, own == committed.end() ? -1 : own->second.offset,
-                                   ends.at(place), goals.at(place)});
+    survey[task].inputs.push_back({source, place.topic,
+                                   own == committed.end() ? -1 : own->second.offset, ends.at(place),
+                                   goals.at(place)});
     if (own != committed.end())
       positions[task][place.topic].metadata = decode_commit_metadata(own->second.metadata);
   }
@@ -124,8 +126,7 @@ void LagWatcher::confirm_idle(const std::set<std::size_t>& lagging, Timestamp as
     const auto& upstream = kafka_.blueprint.subtopology(id.subtopology).upstream;
     if (std::ranges::find_first_of(upstream, lagging) != upstream.end()) continue;
     InputEnds news{{}, asked_at};
-    for (const TaskProgress::Input& input : task.inputs)
-      news.ends[kafka_.blueprint.topic(input.source)] = input.goal;
+    for (const TaskProgress::Input& input : task.inputs) news.ends[input.topic] = input.goal;
     tasks_.tell(id, std::move(news));
   }
 }

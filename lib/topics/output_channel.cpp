@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "replica/changelog_records.hpp"
 #include "topics/topic_setup.hpp"
 
 namespace weir::detail {
@@ -181,11 +182,13 @@ void OutputChannel::write_changelog(const TopicPartition& place, const RecordBuf
                                     std::int64_t& end) {
   now_ = system_now();
   Destination& to = destination(place.topic);
-  const Headers none;
+  const StoreSpec& store = *store_logged_to(kafka_.blueprint, place.topic);
+  Headers headers;
   for (std::size_t i = 0; i < changes.size(); ++i) {
+    const RecordBuffer::View record = to_logged(store, changes[i], headers);
     // An acknowledgement can lack its offset, and an earlier record's must not be taken for the
     // end.
-    send(to, place.topic, place.partition, changes[i], none,
+    send(to, place.topic, place.partition, record, headers,
          i + 1 == changes.size() ? &end : nullptr);
     if (producer_->has_refusals()) await_acknowledgements();
   }

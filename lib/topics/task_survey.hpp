@@ -17,4 +17,7 @@ LogExtents measure_logs(Connection& kafka, const std::vector<TopicPartition>& pl
 TaskSurvey survey_task(Connection& kafka, TaskId task,
                        const std::vector<TopicPartition>& changelogs, bool is_restoring);
 
+/// For an input with no committed offset: asks where its source's reset policy starts it.
+void find_reset_offset(Connection& kafka, std::size_t source, InputFacts& input);
+
 }  // namespace weir::detail

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "base/topic_name.hpp"
 #include "commit/committed_history.hpp"
 
 namespace weir::detail {
@@ -38,7 +39,8 @@ auto retry(Connection& kafka, const Call& call) {
 std::set<std::string> input_topics(const Blueprint& blueprint) {
   std::set<std::string> topics;
   for (const NodeSpec& node : blueprint.nodes()) {
-    if (node.kind == NodeKind::source && !node.is_repartition) topics.insert(node.name);
+    if (node.kind == NodeKind::source && !node.is_repartition && !node.pattern)
+      topics.insert(node.name);
   }
   for (const std::size_t store : blueprint.global_stores())
     topics.insert(blueprint.changelog(store));
@@ -79,6 +81,28 @@ PartitionCounts await_topics(Connection& kafka, broker::Client& client,
       }
       throw broker::KafkaError{fmt::format("the {} topic '{}' does not exist", role, topic), true};
     }
+    return counts;
+  });
+}
+
+/// Only a pattern's topics can tell how many tasks it needs, so a lasting run waits for the first.
+PartitionCounts await_matches(Connection& kafka, bool is_patient) {
+  if (!kafka.blueprint.has_patterns()) return {};
+  Throttle notice;
+  return retry(kafka, is_patient ? std::chrono::years{100} : kafka.config.startup_timeout, [&] {
+    Matches matches = find_matches(kafka.blueprint, kafka.config, retry(kafka, [&] {
+                                     return kafka.clients->admin().list_topics(call_timeout);
+                                   }));
+    for (const auto& [source, topics] : matches) {
+      if (!topics.empty()) continue;
+      const std::string problem = "no topic matches " + kafka.blueprint.topic(source);
+      if (notice.allows(system_now())) kafka.config.log.warning("waiting, since {}", problem);
+      kafka.matches.replace(matches, kafka.blueprint, kafka.config.log);
+      sleep_for(500ms);
+      throw broker::KafkaError{problem, true};
+    }
+    PartitionCounts counts = counts_of_patterns(kafka.blueprint, matches);
+    kafka.matches.replace(std::move(matches), kafka.blueprint, kafka.config.log);
     return counts;
   });
 }
@@ -195,13 +219,22 @@ void check_internal(const Connection& kafka, const broker::NewTopic& wanted,
                           wanted.name, found, needed)};
 }
 
+void add_partitions_of(const Connection& kafka, std::size_t source,
+                       std::vector<TopicPartition>& places) {
+  for (const auto& [topic, count] : kafka.topics_of(source)) {
+    for (std::int32_t partition = 0; partition < count; ++partition)
+      places.push_back({topic, partition});
+  }
+}
+
 /// Whether Kafka Streams, and not Weir, has processed input of this sub-topology.
 bool is_taken_over(Connection& kafka, const Subtopology& part, const PartitionCounts& internal) {
   std::vector<TopicPartition> inputs;
   for (const std::size_t source : part.sources) {
-    const std::string& topic = kafka.blueprint.topic(source);
-    if (kafka.blueprint.nodes()[source].is_repartition && !internal.contains(topic)) continue;
-    for (std::int32_t i = 0; i < kafka.topics.partitions(topic); ++i) inputs.push_back({topic, i});
+    if (!kafka.blueprint.nodes()[source].is_repartition ||
+        internal.contains(kafka.blueprint.topic(source))) {
+      add_partitions_of(kafka, source, inputs);
+    }
   }
   if (inputs.empty()) return false;
   broker::CommittedOffsets committed =
@@ -261,17 +294,22 @@ void await_broker(Connection& kafka) {
   });
 }
 
-std::int32_t require_topic(Connection& kafka, broker::Client& client, const std::string& topic) {
+std::optional<std::int32_t> find_used_topic(Connection& kafka, broker::Client& client,
+                                            const std::string& topic) {
   for (Retry tries{kafka.config.startup_timeout};;) {
-    if (const auto count = client.partition_count(topic)) return *count;
-    if (!kafka.has_stopped && tries.pause()) continue;
-    const bool is_internal = topic.starts_with(kafka.config.application_id + "-") &&
-                             (topic.ends_with("-changelog") || topic.ends_with("-repartition"));
-    throw broker::PermanentError{fmt::format(
-        "the topic '{}' has been deleted while in use. {}", topic,
-        is_internal ? "The next start creates it, and names the setting that deals with the loss"
-                    : "Create it again, and then start again")};
+    const auto count = client.partition_count(topic);
+    if (count || kafka.has_stopped || !tries.pause()) return count;
   }
+}
+
+std::int32_t require_topic(Connection& kafka, broker::Client& client, const std::string& topic) {
+  if (const auto count = find_used_topic(kafka, client, topic)) return *count;
+  const bool is_internal = topic.starts_with(kafka.config.application_id + "-") &&
+                           (topic.ends_with("-changelog") || topic.ends_with("-repartition"));
+  throw broker::PermanentError{fmt::format(
+      "the topic '{}' has been deleted while in use. {}", topic,
+      is_internal ? "The next start creates it, and names the setting that deals with the loss"
+                  : "Create it again, and then start again")};
 }
 
 std::int32_t output_partitions(Connection& kafka, const std::string& topic) {
@@ -289,7 +327,7 @@ std::int32_t output_partitions(Connection& kafka, const std::string& topic) {
   }
 }
 
-PartitionCounts review_topics(Connection& kafka) {
+TopicReview review_topics(Connection& kafka) {
   broker::Admin& admin = kafka.clients->admin();
   if (!admin.partition_count(kafka.config.coordination_topic())) {
     admin.create_topics({coordination_topic(kafka)}, call_timeout);
@@ -303,16 +341,20 @@ PartitionCounts review_topics(Connection& kafka) {
   std::vector<std::string> names;
   for (const auto& [topic, count] : outputs) names.push_back(topic);
   kafka.topics.set_settings(admin.describe_topics(names, 5s));
-  return inputs;
+  return {inputs,
+          kafka.blueprint.has_patterns() ? admin.list_topics(call_timeout) : PartitionCounts{}};
 }
 
-std::set<std::int32_t> adopt_growth(Connection& kafka, const Partitioning& before,
-                                    const Partitioning& grown) {
+std::set<std::int32_t> adopt_changes(Connection& kafka, const Partitioning& before,
+                                     const Partitioning& grown, Matches matches) {
   kafka.topics.set_partitions(grown.topics);
+  const std::set<std::size_t> changed =
+      kafka.matches.replace(std::move(matches), kafka.blueprint, kafka.config.log);
   std::set<std::int32_t> affected;
   for (std::int32_t index = 0; const Subtopology& part : kafka.blueprint.subtopologies()) {
     for (const std::size_t source : part.sources) {
       const std::string& topic = kafka.blueprint.topic(source);
+      if (changed.contains(source)) affected.insert(index);
       if (grown.topics.at(topic) == before.topics.at(topic)) continue;
       kafka.config.log.info("{} has grown from {} to {} partitions", topic, before.topics.at(topic),
                             grown.topics.at(topic));
@@ -339,6 +381,7 @@ Partitioning set_up_topics(Connection& kafka, MissingTopics missing_topics) {
       await_topics(kafka, admin, foreign, "input", kafka.config.startup_timeout);
   counts.merge(may_create ? find_outputs(kafka, output_topics(kafka))
                           : retry(kafka, [&] { return look_up(admin, output_topics(kafka)); }));
+  counts.merge(await_matches(kafka, may_create && kafka.until == Until::stopped));
   Partitioning partitioning = plan_partitions(kafka.blueprint, counts);
   // Asked only where it matters: a dead process's open transaction can hold up the answer.
   if (!fits_existing(kafka, partitioning)) {
@@ -366,7 +409,9 @@ Partitioning set_up_topics(Connection& kafka, MissingTopics missing_topics) {
     found = await_topics(kafka, admin, names, "internal", kafka.config.task_timeout);
   }
 
-  for (const auto& [topic, count] : counts) names.insert(topic);
+  for (const auto& [topic, count] : counts) {
+    if (is_topic_name(topic)) names.insert(topic);
+  }
   std::erase_if(names,
                 [&](const auto& name) { return !found.contains(name) && !counts.contains(name); });
   retry(kafka, [&] {
@@ -384,11 +429,7 @@ broker::Offsets capture_input_ends(Connection& kafka) {
   std::vector<TopicPartition> partitions;
   for (const Subtopology& part : blueprint.subtopologies()) {
     for (const std::size_t source : part.sources) {
-      if (blueprint.is_fed_from_within(source)) continue;
-      const std::string& topic = blueprint.topic(source);
-      for (std::int32_t i = 0; i < kafka.topics.partitions(topic); ++i) {
-        partitions.push_back({topic, i});
-      }
+      if (!blueprint.is_fed_from_within(source)) add_partitions_of(kafka, source, partitions);
     }
   }
   return retry(kafka,

@@ -19,16 +19,27 @@ enum class MissingTopics { create, leave };
 /// Finds the inputs and outputs, creates or checks the internal topics, and fills the catalog.
 Partitioning set_up_topics(Connection& kafka, MissingTopics missing_topics = MissingTopics::create);
 
-/// Gives the inputs' present partition counts, and throws if one has been deleted. Also notes the
-/// outputs' counts and settings, and makes the coordination topic again if it has been deleted.
-PartitionCounts review_topics(Connection& kafka);
+struct TopicReview {
+  /// Of the topics that are read by name.
+  PartitionCounts inputs;
+  /// All of the cluster's, if the topology has a pattern.
+  PartitionCounts all;
+};
 
-/// Notes the new counts. Gives the sub-topologies whose running tasks may have gained an input.
-std::set<std::int32_t> adopt_growth(Connection& kafka, const Partitioning& before,
-                                    const Partitioning& grown);
+/// Gives present partition counts, and throws if a named input has been deleted. Also notes the
+/// outputs' counts and settings, and makes the coordination topic again if it has been deleted.
+TopicReview review_topics(Connection& kafka);
+
+/// Notes the new counts and matches. Gives the sub-topologies whose running tasks may have gained
+/// or lost an input.
+std::set<std::int32_t> adopt_changes(Connection& kafka, const Partitioning& before,
+                                     const Partitioning& grown, Matches matches);
 
 /// The partition count of a topic that has been in use. Brokers may disagree for a moment, so it
-/// counts as deleted only after `startup.timeout.ms`. Then this throws PermanentError.
+/// counts as deleted only after `startup.timeout.ms`.
+std::optional<std::int32_t> find_used_topic(Connection& kafka, broker::Client& client,
+                                            const std::string& topic);
+/// As above, but throws PermanentError for one that is deleted.
 std::int32_t require_topic(Connection& kafka, broker::Client& client, const std::string& topic);
 
 /// A sink may pick an output that is new, which the broker may create on demand.

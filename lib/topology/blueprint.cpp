@@ -50,9 +50,13 @@ std::string internal_topic(const std::string& application_id, const std::string&
 }  // namespace
 
 Blueprint::Blueprint(const Topology& topology, const std::string& application_id)
-    : original_{Access::inner(topology).get()}, graph_{*original_} {
-  if (nodes().empty()) throw UsageError{"the topology has no source"};
-  name_topics(application_id);
+    : Blueprint{*Access::inner(topology), application_id} {}
+
+Blueprint::Blueprint(const Graph& graph, std::string application_id)
+    : original_{&graph}, graph_{graph}, application_id_{std::move(application_id)} {
+  if (nodes().empty() && stores().empty()) throw UsageError{"the topology has no source"};
+  name_topics();
+  compile_patterns();
   trace_flows();
   cut_subtopologies();
   link_subtopologies();
@@ -64,15 +68,64 @@ void Blueprint::check_made_from(const Graph* graph) const {
   if (graph != original_) throw UsageError{"a store of another topology was used"};
 }
 
-void Blueprint::name_topics(const std::string& application_id) {
+Blueprint Blueprint::expanded(const std::map<std::string, std::int32_t>& topics) const {
+  std::map<std::size_t, std::vector<std::string>> matches;
+  for (const auto& [topic, count] : topics) {
+    if (const auto source = pattern_for(topic)) matches[*source].push_back(topic);
+  }
+  Graph graph = graph_;
+  for (const auto& [source, names] : matches) graph.expand(source, names);
+  return {graph, application_id_};
+}
+
+void Blueprint::compile_patterns() {
+  for (std::size_t node = 0; node < nodes().size(); ++node) {
+    const NodeSpec& spec = nodes()[node];
+    if (spec.pattern && !is_topic_name(spec.name)) patterns_[node] = compile_pattern(*spec.pattern);
+  }
+  const auto check = [&](const std::string& topic) {
+    const auto source = pattern_for(topic);
+    if (!source) return;
+    throw UsageError{fmt::format("the pattern {} matches '{}', which the topology uses by its name",
+                                 nodes()[*source].name, topic)};
+  };
   for (const NodeSpec& node : nodes()) {
-    topics_.push_back(node.is_repartition ? internal_topic(application_id, node.name, "repartition")
-                                          : node.name);
+    if (node.kind != NodeKind::processor && !node.is_repartition && !node.pick_topic)
+      check(node.name);
+  }
+  for (const std::string& topic : changelogs_) check(topic);
+}
+
+std::optional<std::size_t> Blueprint::pattern_for(const std::string& topic) const {
+  if (patterns_.empty() || !is_topic_name(topic) || topic.starts_with("__")) return std::nullopt;
+  if (topic.starts_with(application_id_ + "-") &&
+      (topic.ends_with("-changelog") || topic.ends_with("-repartition") ||
+       topic.ends_with("-coordination"))) {
+    return std::nullopt;
+  }
+  std::optional<std::size_t> found;
+  for (const auto& [source, matches] : patterns_) {
+    if (!matches(topic)) continue;
+    if (found) {
+      throw Error{fmt::format("the topic '{}' matches both {} and {}, but can be read only once",
+                              topic, nodes()[*found].name, nodes()[source].name)};
+    }
+    found = source;
+  }
+  return found;
+}
+
+void Blueprint::name_topics() {
+  for (const NodeSpec& node : nodes()) {
+    topics_.push_back(node.is_repartition
+                          ? internal_topic(application_id_, node.name, "repartition")
+                          : node.name);
   }
   for (const StoreSpec& store : stores()) {
-    changelogs_.push_back(store.global_topic
-                              ? *store.global_topic
-                              : internal_topic(application_id, store.name, "changelog"));
+    serde_topics_.push_back(store.global_topic && !store.feed
+                                ? *store.global_topic
+                                : internal_topic(application_id_, store.name, "changelog"));
+    changelogs_.push_back(store.global_topic.value_or(serde_topics_.back()));
     for (const NodeSpec& node : nodes()) {
       if (node.kind != NodeKind::source || node.name != store.global_topic) continue;
       throw UsageError{fmt::format("topic '{}' is both a source and a global store", node.name)};

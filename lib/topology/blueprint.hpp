@@ -2,12 +2,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "base/task_id.hpp"
 #include "topology/time_graph.hpp"
+#include "topology/topic_patterns.hpp"
 #include "weir/detail/graph.hpp"
 
 namespace weir {
@@ -32,6 +34,10 @@ class Blueprint {
  public:
   /// Throws UsageError.
   Blueprint(const Topology& topology, const std::string& application_id);
+  Blueprint(const Graph& graph, std::string application_id);
+
+  /// With a source of its own for each of these topics that a pattern matches.
+  [[nodiscard]] Blueprint expanded(const std::map<std::string, std::int32_t>& topics) const;
 
   /// Throws UsageError. Another topology's store would be read as the wrong type.
   void check_made_from(const Graph* graph) const;
@@ -50,10 +56,25 @@ class Blueprint {
     return task ? subtopology(task->subtopology).stores : global_stores_;
   }
 
-  /// The full name of a source's or a sink's topic.
+  /// The full name of a source's or a sink's topic. For a pattern, a name that no topic has.
   [[nodiscard]] const std::string& topic(std::size_t node) const { return topics_[node]; }
   /// For a global store, the topic that fills it.
   [[nodiscard]] const std::string& changelog(std::size_t store) const { return changelogs_[store]; }
+  /// What a store's serdes are told.
+  [[nodiscard]] const std::string& serde_topic(std::size_t store) const {
+    return serde_topics_[store];
+  }
+  [[nodiscard]] bool has_patterns() const { return !patterns_.empty(); }
+  [[nodiscard]] bool is_pattern(std::size_t source) const { return patterns_.contains(source); }
+  /// The source whose pattern matches. Throws Error if several do.
+  [[nodiscard]] std::optional<std::size_t> pattern_for(const std::string& topic) const;
+  [[nodiscard]] bool reads(std::size_t source, const std::string& name) const {
+    return topic(source) == name || (is_pattern(source) && pattern_for(name) == source);
+  }
+  /// A pattern's topics commit one watermark, since a commit has room for only so many.
+  [[nodiscard]] const std::string& watermark_name(std::size_t source) const {
+    return nodes()[source].pattern ? *nodes()[source].pattern : topic(source);
+  }
   /// Whether a sink of this topology writes the topic that this source reads.
   [[nodiscard]] bool is_fed_from_within(std::size_t source) const;
 
@@ -75,7 +96,8 @@ class Blueprint {
   [[nodiscard]] std::uint64_t hash() const;
 
  private:
-  void name_topics(const std::string& application_id);
+  void name_topics();
+  void compile_patterns();
   void trace_flows();
   void cut_subtopologies();
   void link_subtopologies();
@@ -84,8 +106,11 @@ class Blueprint {
   /// Only for comparing: it may be gone.
   const Graph* original_;
   Graph graph_;
+  std::string application_id_;
   std::vector<std::string> topics_;
   std::vector<std::string> changelogs_;
+  std::vector<std::string> serde_topics_;
+  std::map<std::size_t, TopicTest> patterns_;
   std::vector<std::size_t> depths_;
   std::vector<std::set<std::size_t>> sources_of_;
   std::vector<Subtopology> subtopologies_;

@@ -11,7 +11,7 @@ std::string describe_store(const Blueprint& blueprint, std::size_t index) {
   const StoreSpec& store = blueprint.stores()[index];
   const std::string& topic = blueprint.changelog(index);
   std::string log = store.options.logged ? "logged to " + topic : "not logged";
-  if (store.global_topic) log = "filled from " + topic;
+  if (store.global_topic) log = "filled from " + topic + (store.feed ? " by a processor" : "");
   return fmt::format("  store {}: {}, {}, {}\n", store.name, name_of(store.kind),
                      store.options.in_memory ? "in memory" : "on LMDB", log);
 }
@@ -35,7 +35,7 @@ std::string describe_node(const Blueprint& blueprint, std::size_t index) {
   return line + '\n';
 }
 
-/// Names hold no character that either language would need escaped.
+/// Names hold no character that either language would refuse.
 struct Notation {
   std::string_view start, group, end_of_group, processor, topic, store, flow, use, end;
 };

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/topic_name.hpp"
+
 namespace weir::detail {
 namespace {
 
@@ -107,7 +109,10 @@ Partitioning grow(const Blueprint& blueprint, Partitioning before, const Partiti
             : reshard_advice)};
   };
   for (const auto& [topic, count] : now) {
-    if (count > before.topics.at(topic) && keyed.contains(topic)) refuse(topic);
+    // A pattern's count falls if its topics are replaced by smaller ones.
+    const bool has_changed =
+        is_topic_name(topic) ? count > before.topics.at(topic) : count != before.topics.at(topic);
+    if (has_changed && keyed.contains(topic)) refuse(topic);
   }
   for (std::size_t index = 0; const Subtopology& part : blueprint.subtopologies()) {
     std::int32_t& tasks = before.tasks[index++];

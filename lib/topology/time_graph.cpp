@@ -43,6 +43,7 @@ TimeGraph::TimeGraph(const Blueprint& blueprint)
     order_.insert(order_.end(), part.sources.begin(), part.sources.end());
     needs_surveys_ = needs_surveys_ || part.sources.size() > 1 || !part.upstream.empty();
   }
+  needs_surveys_ = needs_surveys_ || blueprint.has_patterns();
   const Reach overall = link_topics(blueprint);
   std::ranges::stable_sort(order_, std::greater{}, [&](std::size_t node) {
     return std::ranges::count(overall[node], true);

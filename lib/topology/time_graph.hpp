@@ -43,7 +43,9 @@ class TimeGraph {
   /// How many topics lie on the longest way to a node. At the end of the input, stages finish one
   /// after another. Sub-topologies would not do, since one can feed itself.
   [[nodiscard]] std::int32_t stage(std::size_t node) const { return stages_[node]; }
-  [[nodiscard]] std::int32_t stage_count() const { return std::ranges::max(stages_) + 1; }
+  [[nodiscard]] std::int32_t stage_count() const {
+    return stages_.empty() ? 0 : std::ranges::max(stages_) + 1;
+  }
   [[nodiscard]] bool has_timed_steps() const { return has_timed_steps_; }
   /// False if each task has one input that others write, and so knows its watermark by itself.
   [[nodiscard]] bool needs_surveys() const { return needs_surveys_; }

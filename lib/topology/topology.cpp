@@ -10,6 +10,7 @@
 #include "base/topic_name.hpp"
 #include "topology/blueprint.hpp"
 #include "topology/describe.hpp"
+#include "topology/topic_patterns.hpp"
 
 namespace weir {
 namespace detail {
@@ -58,9 +59,21 @@ void check_store_shape(const StoreSpec& store) {
 
 }  // namespace
 
+const Codecs& StoreSpec::topic_codecs() const {
+  return feed ? feed->nodes().front().codecs : codecs;
+}
+
 std::size_t Graph::add_node(NodeSpec node) {
   if (node.is_repartition) check_key_serde(node.name, node.codecs);
-  check_name(node.kind == NodeKind::processor ? "processor" : "topic", node.name);
+  if (node.pattern) {
+    compile_pattern(*node.pattern);
+  } else {
+    check_name(node.kind == NodeKind::processor ? "processor" : "topic", node.name);
+  }
+  if (const auto* age = node.reset ? std::get_if<Duration>(&*node.reset) : nullptr;
+      age != nullptr && age->count() < 0) {
+    throw UsageError{fmt::format("'{}' cannot be reset by a negative duration", node.name)};
+  }
   if (node.partitions && *node.partitions < 1) {
     throw UsageError{fmt::format("repartition '{}' needs at least 1 partition", node.name)};
   }
@@ -98,6 +111,18 @@ std::size_t Graph::add_store(StoreSpec store) {
 void Graph::connect(const Outlets& from, std::size_t to, const Receiver& receive) {
   check_owns(from.graph);
   for (const Outlet& outlet : from.outlets) edges_.push_back({outlet, to, receive});
+}
+
+void Graph::expand(std::size_t source, const std::vector<std::string>& topics) {
+  const std::vector<EdgeSpec> edges = edges_;
+  for (const std::string& topic : topics | std::views::drop(1)) {
+    nodes_.push_back(nodes_[source]);
+    nodes_.back().name = topic;
+    for (const EdgeSpec& edge : edges) {
+      if (edge.from.node == source) edges_.emplace_back(edge).from.node = nodes_.size() - 1;
+    }
+  }
+  if (!topics.empty()) nodes_[source].name = topics.front();
 }
 
 void Graph::discard(const Outlets& from) {

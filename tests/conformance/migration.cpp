@@ -7,6 +7,25 @@ namespace {
 using namespace std::chrono_literals;
 using namespace weir;
 
+/// Forwards each user's visit before this one, with its headers.
+class Previous final : public Processor<std::string, std::string> {
+ public:
+  using Last = KeyValueStore<std::string, WithHeaders<std::string>>;
+
+  Output<std::string, std::string> out;
+
+  explicit Previous(Last last) : last_{last} {}
+
+  void process(const Record& visit) override {
+    if (const auto before = last_.get(visit.key()))
+      out.forward(visit.key(), before->value, visit.time(), before->headers);
+    last_.put(visit.key(), {visit.value(), visit.headers()});
+  }
+
+ private:
+  Last last_;
+};
+
 Topology build() {
   Topology topology;
   const auto visits = stream(topology, "visits", serde::string, serde::string);
@@ -31,6 +50,11 @@ Topology build() {
                    return page != nullptr ? *page : "none";
                  })
       .to("earlier", serde::string, serde::string);
+  visits
+      .process_values<Previous>(
+          "previous",
+          topology.key_value_store("last", serde::string, serde::with_headers(serde::string)))
+      .to("previous", serde::string, serde::string);
   return topology;
 }
 

@@ -6,7 +6,8 @@
 //     restart                         (Java's runner ignores this)
 //     end
 //
-// It prints the first line, and after each of the others its output and then "-".
+// It prints the first line, and after each of the others its output and then "-". Each record is
+// written with a header that names it, and output shows its headers last.
 
 #include <iostream>
 #include <map>
@@ -39,11 +40,8 @@ Topology build(std::istream& words) {
   const Case given{name.substr(0, name.find('/')), name.substr(name.find('/') + 1),
                    take_span(words), take_span(words), take_span(words)};
   const std::map<std::string, void (*)(Topology&, const Case&)> families{
-      {"stateless", add_stateless},
-      {"punctuate", add_punctuation},
-      {"aggregate", add_aggregate},
-      {"table", add_table},
-      {"join", add_join}};
+      {"stateless", add_stateless}, {"punctuate", add_punctuation}, {"aggregate", add_aggregate},
+      {"cogroup", add_cogroup},     {"table", add_table},           {"join", add_join}};
   Topology topology;
   (families.contains(given.family) ? families.at(given.family) : add_windowed)(topology, given);
   return topology;
@@ -55,7 +53,9 @@ void obey(TestDriver& driver, std::istream& words) {
   if (command == "restart") driver.restart();
   if (command != "write") return;
   auto topic = driver.topic(take<std::string>(words), text_serde, text_serde);
-  topic.write({take_text(words), take_text(words), Timestamp{take_span(words)}});
+  TestRecord<Text, Text> record{take_text(words), take_text(words), Timestamp{take_span(words)}};
+  record.headers = {{"from", show(record.value) + "@" + show(record.time)}};
+  topic.write(record);
 }
 
 void run_script(const std::string& heading) {
@@ -70,7 +70,9 @@ void run_script(const std::string& heading) {
     std::istringstream words{line};
     obey(driver, words);
     for (const auto& record : output.read()) {
-      std::cout << record.key << ' ' << record.value << ' ' << show(record.time) << '\n';
+      std::cout << record.key << ' ' << record.value << ' ' << show(record.time);
+      for (const Header& header : record.headers) std::cout << ' ' << show(header.value);
+      std::cout << '\n';
     }
   }
 }

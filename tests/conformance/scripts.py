@@ -23,6 +23,10 @@ def script(name: str, seed: int, topics: list[str]) -> list[str]:
         clock += chance.choice((0, 0, 1, 1, 2, size, size + 1, chance.randint(0, 3 * size + grace)))
         edge = chance.choice((size, step, 2 * size, 0)) + grace + chance.randint(-1, 1)
         behind = chance.choice((0, 0, 0, chance.randint(0, size + grace), edge))
+        # Java gives each stream of a cogroup its own clock, and then restarts a total that the
+        # other stream has let expire.
+        if name.startswith("cogroup"):
+            behind = max(min(behind, grace), 0)
         key = "null" if chance.random() < nulls / 2 else chance.choice(keys)
         value = (
             "null" if chance.random() < nulls else f"{chance.choice('abcd')}{chance.randrange(6)}"

@@ -67,10 +67,27 @@ class Punctuating final : public Processor<Text, Text> {
   int calls_ = 0;
 };
 
+/// Gathers the values under their first letters.
+class Gather final : public Processor<Text, Text> {
+ public:
+  explicit Gather(KeyValueStore<std::string, std::string> rows) : rows_{rows} {}
+
+  void process(const Record& record) override {
+    if (!record.value()) return;
+    rows_.update(show(head(record.value())),
+                 [&](std::string& row) { row += show(record.value()); });
+  }
+
+ private:
+  KeyValueStore<std::string, std::string> rows_;
+};
+
 }  // namespace
 
 void add_stateless(Topology& topology, const Case& given) {
   const std::string& kind = given.kind;
+  if (kind == "pattern")
+    return write(stream(topology, TopicPattern{"left|ri.*"}, text_serde, text_serde));
   const TextStream in = left(topology);
   const auto has_low_value = [](const Text&, const Text& value) { return is_low(value); };
   const auto swap = [](const Text& key, const Text& value) { return std::pair{value, key}; };
@@ -116,6 +133,11 @@ void add_join(Topology& topology, const Case& given) {
                                 : keyed.left_join("pairs", table, given.grace, both));
   }
   if (kind == "global-inner") write(in.join(global(), foreign_key, both));
+  if (kind == "global-fed") {
+    write(in.left_join(topology.global_store<Gather>("rows", "right", text_serde, text_serde,
+                                                     serde::string, serde::string),
+                       foreign_key, both));
+  }
   if (kind == "global-left") write(in.left_join(global(), foreign_key, both));
 }
 

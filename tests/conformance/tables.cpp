@@ -4,6 +4,14 @@ namespace weir::conformance {
 
 void add_aggregate(Topology& topology, const Case& given) {
   const std::string& kind = given.kind;
+  if (kind == "regroup-mapped") {
+    const auto labelled = [](const std::string& key, const std::string& value) {
+      return value.ends_with('0') ? Text{} : key + ":" + value;
+    };
+    return write(rows(topology, "left")
+                     .group_by(foreign_key, labelled)
+                     .aggregate("totals", serde::string, history<std::string>()));
+  }
   if (kind.starts_with("regroup")) {
     const auto groups = rows(topology, "left").group_by(foreign_key);
     const auto take_out = [](std::string& total, const std::string& v) { total += "-" + v; };

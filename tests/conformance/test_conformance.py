@@ -1,4 +1,4 @@
-"""The same input gives the same keys, values, times and order as Kafka Streams' test driver.
+"""The same input gives the keys, values, times, headers and order of Kafka Streams' test driver.
 
 Weir is also restarted at random, and Java is not, so a restart must change nothing.
 """
@@ -18,16 +18,17 @@ ONE_INPUT = {
     "stateless": "filter filter-not map map-values flat-map flat-map-values select-key branch peek",
     "punctuate": "stream stream-aligned wall wall-aligned",
     "aggregate": "count reduce aggregate group-by erase throttle totals-regrouped "
-    "regroup-count regroup-reduce regroup-aggregate",
+    "regroup-count regroup-reduce regroup-aggregate regroup-mapped",
     "table": "source from-stream filter filter-not map-values throttle "
     "versioned versioned-regrouped",
     **dict.fromkeys(("tumbling", "hopping", "sliding", "session"), WINDOWED),
 }
 TWO_INPUTS = {
-    "stateless": "merge",
+    "stateless": "merge pattern",
+    "cogroup": "plain rekeyed hopping sliding session",
     "table": "inner left outer outer-regrouped foreign-inner foreign-left versioned-inner",
     "join": "inner left outer table-inner table-left table-rekeyed global-inner global-left "
-    "versioned-inner versioned-left grace-inner grace-left",
+    "global-fed versioned-inner versioned-left grace-inner grace-left",
 }
 INPUTS = {
     f"{family}/{kind}": topics
@@ -39,6 +40,13 @@ INPUTS = {
 # Where Kafka Streams is wrong. A table is joined with a filter of itself, and Java takes each
 # side's change against the other's new row: erased rows stay, and a regrouping counts rows twice.
 DIFFERENCES = {"table/derived": ["left"], "table/derived-regrouped": ["left"]}
+
+# Rows that are forwarded for another record than their own get that one's headers in Java.
+OTHER_HEADERS = {name for name in INPUTS if name.endswith("/final")}
+
+
+def without_headers(output: str) -> str:
+    return "\n".join(" ".join(line.split()[:3]) for line in output.split("\n"))
 
 
 def scripts_of(name: str) -> list[list[str]]:
@@ -72,6 +80,8 @@ def test_output_equals_that_of_kafka_streams(java: dict[str, list[str]], name: s
     records = 0
     for heading, *steps in scripts_of(name):
         for number, (ours, theirs) in enumerate(zip(weir[heading], java[heading], strict=True)):
+            if name in OTHER_HEADERS:
+                ours, theirs = without_headers(ours), without_headers(theirs)
             assert ours == theirs, "\n".join([heading, *steps[: number + 1]])
             records += theirs.count("\n")
     assert records > 3 * SEEDS

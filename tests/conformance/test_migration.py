@@ -24,6 +24,7 @@ def make_visits() -> list[Record]:
             b"user-%d" % chance.randrange(40),
             b"page-%d" % chance.randrange(6),
             time=start + index * 400 + chance.randrange(20 * SECOND),
+            headers=[("number", b"%d" % index), ("none", None)],
         )
         for index in range(1500)
     ]
@@ -86,7 +87,7 @@ def test_the_result_equals_an_uninterrupted_run(
 ) -> None:
     settings = {"processing.guarantee": guarantee}
     visits = make_visits()
-    kafka.create("visits", "pages", "earlier", *OUTPUTS, partitions=3)
+    kafka.create("visits", "pages", "earlier", "previous", *OUTPUTS, partitions=3)
     # Only the first runner reads these. The others find the history in its changelog.
     versions = [replace(visit, time=(visit.time or 0) - 1) for visit in visits[::7]]
     kafka.write("pages", sorted(versions, key=lambda version: version.time or 0))
@@ -101,6 +102,10 @@ def test_the_result_equals_an_uninterrupted_run(
         before = [v for v in versions if v.key == visit.key and (v.time or 0) <= (visit.time or 0)]
         latest = max(before, key=lambda version: version.time or 0, default=Record(None, b"none"))
         assert met[visit.key, visit.time] == latest.value
+    previous = kafka.read("previous")
+    for user in {visit.key for visit in visits}:
+        own = [(visit.value, visit.headers) for visit in visits if visit.key == user]
+        assert [(each.value, each.headers) for each in previous if each.key == user] == own[:-1]
 
     kafka.delete(*OUTPUTS)
     kafka.create(*OUTPUTS, partitions=3)

@@ -25,6 +25,7 @@ struct Case {
 void add_stateless(Topology& topology, const Case& given);
 void add_punctuation(Topology& topology, const Case& given);
 void add_aggregate(Topology& topology, const Case& given);
+void add_cogroup(Topology& topology, const Case& given);
 void add_table(Topology& topology, const Case& given);
 void add_join(Topology& topology, const Case& given);
 void add_windowed(Topology& topology, const Case& given);

@@ -25,13 +25,14 @@ QUICK_SETTINGS = {"session.timeout.ms": "3000", "commit.interval.ms": "100"}
 
 
 _TEST_PROGRAMS = {
-    **dict.fromkeys(("probe", "fault-probe"), "tests/probe"),
+    **dict.fromkeys(("probe", "fault-probe", "source-probe"), "tests/probe"),
     "migration": "tests/conformance",
     "ledger": "tests/chaos",
     "versions": "tests/change",
     **dict.fromkeys(("replay", "quiet-inputs"), "tests/replay"),
     **dict.fromkeys(
-        ("all-formats", "fraud-alerts", "enrich-orders", "sessions-to-sql"), "tests/compatibility"
+        ("all-formats", "later-formats", "fraud-alerts", "enrich-orders", "sessions-to-sql"),
+        "tests/compatibility",
     ),
     **dict.fromkeys(("avro-echo", "registry-probe", "sql-probe"), "tests/ecosystem"),
 }
@@ -239,6 +240,11 @@ class Apps:
     def fault_probe(self, topology: str, *options: str, partitions: int = 1) -> App:
         self.kafka.create("in", "out", partitions=partitions)
         return self.app("fault-probe", "--topology", topology, *options)
+
+    def source_probe(self, topology: str, *topics: str, partitions: int = 1) -> App:
+        """Also creates those topics, and "out"."""
+        self.kafka.create("out", *topics, partitions=partitions)
+        return self.app("source-probe", "--topology", topology)
 
     def word_count(self, partitions: int = 4) -> App:
         self.kafka.create("lines", "word-counts", partitions=partitions)

@@ -1,7 +1,10 @@
 """Every process holds all partitions of a global store's topic."""
 
+import signal
+
 import pytest
 
+from harness.endpoint import Endpoint
 from harness.fleet import Fleet, assignments, events
 from harness.kafka import Kafka, Record
 from harness.programs import Apps
@@ -85,3 +88,30 @@ def test_a_global_store_is_rebuilt_if_its_topic_was_re_created(kafka: Kafka, fle
     process = fleet.start("a")
     assert all_tasks_answer(fleet, {b"old-0": None, b"new-0": b"new", b"new-99": b"new"})
     assert process.said("rebuilding store entries")
+
+
+def test_global_stores_alone_run_and_a_processor_sees_each_record_once(apps: Apps) -> None:
+    kafka, app = apps.kafka, apps.source_probe("globals", "in", "rows", partitions=3)
+    endpoint = Endpoint()
+    kafka.write("rows", [Record(b"a", b"gold")])
+
+    def votes() -> list[Record]:
+        return [Record(b"%d" % number, b"yes") for number in range(50)]
+
+    def shows(store: str, key: str, value: object) -> bool:
+        return [row["value"] for row in endpoint.query(store, key=key)["rows"]] == [str(value)]
+
+    app.run()
+    with kafka.traffic("in", votes):
+        for _ in range(3):
+            process = app.start(endpoint.settings)
+            process.wait_until(lambda: endpoint.query("counts", key="yes")["rows"], "a count")
+            process.stop(signal.SIGKILL)
+    for _ in range(2):
+        process = app.start(endpoint.settings)
+        assert shows("rows", "a", "gold")
+        assert shows("counts", "yes", sum(kafka.ends("in")))
+        kafka.write("in", votes())
+        process.wait_until(lambda: shows("counts", "yes", sum(kafka.ends("in"))), "the new count")
+        process.stop()
+        app.lose_state()

@@ -1,10 +1,12 @@
 """What Weir leaves in Kafka is what Kafka Streams would."""
 
+from dataclasses import replace
+
 import pytest
 
 from harness.formats import MINUTE, CommitMetadata, int64, now, window_changelog_key, windowed_key
 from harness.kafka import Kafka, Record
-from harness.programs import Apps
+from harness.programs import App, Apps
 
 
 def test_internal_topics_have_kafka_streams_names_and_settings(kafka: Kafka, apps: Apps) -> None:
@@ -147,3 +149,29 @@ def test_joined_inputs_must_have_equal_partition_counts(kafka: Kafka, apps: Apps
     app = apps.probe("join", partitions=3)
     kafka.create("other", partitions=7)
     assert app.run(status=1).said("error", "other", 3, 7)
+
+
+def test_a_store_gains_headers_keeps_them_through_a_reshard_and_loses_them_again(apps) -> None:
+    kafka, plain = apps.kafka, apps.source_probe("no-headers", "in", "rows", partitions=2)
+    keeping = replace(plain, command=(*plain.command[:-1], "headers"))
+    keys = [b"k%d" % number for number in range(12)]
+    headers = [("trace", b"7"), ("none", None)]
+
+    def rows_seen(app: App) -> dict[bytes | None, tuple[bytes | None, object]]:
+        kafka.write("in", [Record(key, b"") for key in keys])
+        assert not app.run().said("warning")
+        return {record.key: (record.value, record.headers) for record in kafka.read("out")}
+
+    kafka.write("rows", [Record(keys[0], b"old", headers=headers)])
+    plain.run()
+    kafka.write("rows", [Record(key, b"new", headers=headers) for key in keys[1:]])
+    expected = {keys[0]: (b"old", []), **dict.fromkeys(keys[1:], (b"new", headers))}
+    assert rows_seen(keeping) == expected
+    assert rows_seen(keeping) == expected
+    for topic in ("in", "rows"):
+        kafka.grow(topic, 3)
+    keeping.launch("--reshard").wait_for_exit()
+    keeping.launch("--check").wait_for_exit()
+    keeping.lose_state()
+    assert rows_seen(keeping) == expected
+    assert rows_seen(plain) == {key: (value, []) for key, (value, _) in expected.items()}

@@ -12,3 +12,10 @@ test_programs += executable(
   override_options: ['optimization=0'],
   build_by_default: false,
 )
+test_programs += executable(
+  'source-probe',
+  'sources.cpp',
+  dependencies: weir_parts['http'],
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)

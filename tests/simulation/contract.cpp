@@ -114,9 +114,24 @@ TEST_CASE_FIXTURE(Site, "topics are created once, and described with their defau
   create({{"cleanup.policy", "compact"}}, 3);
   clients->admin().create_topics({{name, 5}}, 10s);
   CHECK(clients->admin().partition_count(name) == 3);
+  CHECK(clients->admin().list_topics(10s).at(name) == 3);
   const auto settings = clients->admin().describe_topics({name}, 10s).at(name);
   CHECK(settings.at("cleanup.policy") == "compact");
   CHECK(settings.at("delete.retention.ms") == "86400000");
+}
+
+TEST_CASE_FIXTURE(Site, "a time leads to the first record that is no older, or to the end") {
+  create({}, 1);
+  const auto writer = producer();
+  const Timestamp now = system_now();
+  for (const Duration age : {30s, 10s, 20s}) write(*writer, "a", "", 0, now - age);
+  const auto offset_at = [&](Duration age) {
+    return retrying(patience, [&] { return clients->admin().offsets_at({place}, now - age, 1s); })
+        .at(place);
+  };
+  CHECK(offset_at(30s) == 0);
+  CHECK(offset_at(20s) == 1);
+  CHECK(offset_at(5s) == 3);
 }
 
 TEST_CASE_FIXTURE(Site, "records keep their order, and a key decides its partition") {

@@ -98,6 +98,12 @@ class MemoryBroker {
   void create_topic(const broker::NewTopic& topic);
   void delete_topic(const std::string& name);
   /// These are null if there is none.
+  [[nodiscard]] std::map<std::string, std::int32_t> partition_counts() const {
+    std::map<std::string, std::int32_t> counts;
+    for (const auto& [name, topic] : topics_)
+      counts[name] = static_cast<std::int32_t>(topic.partitions.size());
+    return counts;
+  }
   Topic* find(const std::string& name);
   Partition* find(const TopicPartition& place);
   void delete_records(const TopicPartition& place, std::int64_t before);

@@ -18,6 +18,21 @@ class MemoryAdmin final : public broker::Admin {
     return ask_offsets(server_, link_, places, edge == broker::Edge::start ? start : end, timeout);
   }
 
+  broker::Offsets offsets_at(const std::vector<TopicPartition>& places, Timestamp time,
+                             Duration timeout) override {
+    const auto first_since = [time](const Partition& partition) {
+      const auto found = std::ranges::find_if(partition.records,
+                                              [&](const auto& each) { return each->time >= time; });
+      return found == partition.records.end() ? partition.end : (*found)->offset;
+    };
+    return ask_offsets(server_, link_, places, first_since, timeout);
+  }
+
+  std::map<std::string, std::int32_t> list_topics(Duration timeout) override {
+    return link_.call("list the topics", timeout,
+                      [&server = server_] { return std::optional{server.partition_counts()}; });
+  }
+
   void create_topics(const std::vector<broker::NewTopic>& topics, Duration timeout) override {
     link_.call("create topics", timeout, [&server = server_, topics] {
       for (const broker::NewTopic& topic : topics) server.create_topic(topic);
@@ -119,7 +134,8 @@ std::optional<std::int32_t> ask_partition_count(MemoryBroker& server, Link& link
 
 broker::Offsets ask_offsets(MemoryBroker& server, Link& link,
                             const std::vector<TopicPartition>& places,
-                            std::int64_t (*offset_of)(const Partition&), Duration timeout) {
+                            const std::function<std::int64_t(const Partition&)>& offset_of,
+                            Duration timeout) {
   if (places.empty()) return {};
   broker::Offsets offsets = link.call("list offsets", timeout, [&server, places, offset_of] {
     broker::Offsets found;

@@ -24,6 +24,7 @@ std::optional<std::int32_t> ask_partition_count(MemoryBroker& server, Link& link
 /// Throws KafkaError if a partition is missing.
 broker::Offsets ask_offsets(MemoryBroker& server, Link& link,
                             const std::vector<TopicPartition>& places,
-                            std::int64_t (*offset_of)(const Partition&), Duration timeout);
+                            const std::function<std::int64_t(const Partition&)>& offset_of,
+                            Duration timeout);
 
 }  // namespace weir::simulation

@@ -47,6 +47,11 @@ class Application {
   /// Asks for a clean stop: hand the tasks over, commit and close. Returns at once.
   void stop();
 
+  /// Until `resume`, this process's tasks take no records and fire no punctuators. They still
+  /// commit and answer queries, and stay in this process. Both return at once.
+  void pause();
+  void resume();
+
   /// Blocks until the application has stopped. Throws what made it fail, if it did.
   void wait();
 

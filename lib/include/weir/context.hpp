@@ -13,6 +13,7 @@
 namespace weir {
 
 namespace detail {
+class CallbackQueue;
 struct Punctuation;
 struct ProcessorSite;
 }  // namespace detail
@@ -35,6 +36,32 @@ class Schedule {
   explicit Schedule(std::weak_ptr<detail::Punctuation> inner) : inner_{std::move(inner)} {}
 
   std::weak_ptr<detail::Punctuation> inner_;
+};
+
+/// Has callbacks run on a task. It is safe to copy and use on any thread, also after the task has
+/// gone.
+class Executor {
+ public:
+  Executor() = default;
+
+  /// Returns at once. Callbacks run in order, between records, as the processor's own and at
+  /// wall-clock time. If the task ends or moves first, they never run.
+  void execute(std::function<void()> callback) const;
+
+ private:
+  friend struct detail::Access;
+  Executor(std::shared_ptr<detail::CallbackQueue> queue, detail::ProcessorSite* site)
+      : queue_{std::move(queue)}, site_{site} {}
+
+  std::shared_ptr<detail::CallbackQueue> queue_;
+  detail::ProcessorSite* site_ = nullptr;
+};
+
+/// Work that a processor has begun elsewhere. Commits and hand-overs never wait for it.
+enum class Pending {
+  none,
+  some,  ///< A run to the end of the input waits for it.
+  full,  ///< As `some`, and the task takes no further records.
 };
 
 /// A processor's link to its task. It outlives the processor, and is for use only within the
@@ -73,6 +100,11 @@ class Context final {
   bool isolate(const Key& key, const Value& value, Timestamp time, const Work& work) {
     return run_isolated(detail::row_part(key), detail::row_part(value), time, std::cref(work));
   }
+
+  /// For the results of work on other threads.
+  [[nodiscard]] Executor executor() const;
+  /// It replaces the last, and is not stored: set it again in `init`.
+  void set_pending(Pending pending);
 
   /// Asks for a commit soon after the present call.
   void request_commit();

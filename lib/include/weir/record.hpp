@@ -25,6 +25,15 @@ struct Header {
 /// In Kafka's order. A name may repeat.
 using Headers = std::vector<Header>;
 
+/// A value with the headers of its record; see `serde::with_headers`.
+template <class Value>
+struct WithHeaders {
+  Value value;
+  Headers headers = {};
+
+  friend bool operator==(const WithHeaders&, const WithHeaders&) = default;
+};
+
 /// Where the input record that is being processed came from. In a callback that no record caused,
 /// the topic is empty and both numbers are -1.
 struct Origin {

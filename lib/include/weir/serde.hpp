@@ -11,6 +11,7 @@
 
 #include "weir/detail/builtin_serdes.hpp"
 #include "weir/detail/codec.hpp"
+#include "weir/detail/headers_serde.hpp"
 #include "weir/detail/upgraded_serde.hpp"
 
 namespace weir {
@@ -112,6 +113,13 @@ constexpr auto windowed(S key, Duration size) {
 template <SerdeLike S>
 constexpr auto session_windowed(S key) {
   return detail::WindowedSerde<S>{std::move(key), {std::nullopt}};
+}
+
+/// Of `WithHeaders` values. In a topic the headers are the record's own, and so they are in a
+/// store's changelog, as with Kafka Streams' header stores.
+template <SerdeLike S>
+constexpr auto with_headers(S value) {
+  return detail::HeadersSerde<S>{std::move(value)};
 }
 
 /// For a stored value whose type has changed. It reads what `earlier` has written, converts that,

@@ -52,7 +52,8 @@ class TestTopic;
 
 /// Runs a topology's real tasks on the calling thread, with no broker and no files. Each call
 /// returns once all that it caused has been processed, and throws what would end a task. Stores
-/// decode afresh on every read, which shows up a serde that loses something.
+/// decode afresh on every read, which shows up a serde that loses something. What an Executor or a
+/// Reply was given is processed at the driver's next call.
 class TestDriver {
  public:
   explicit TestDriver(const Topology& topology, TestOptions options = {});
@@ -86,7 +87,7 @@ class TestDriver {
   void restart(const Topology& topology);
 
   /// Ends the input as `--input` does: fires each wall-clock schedule and `at_end`
-  /// callback.
+  /// callback. Throws UsageError if a call has had no reply.
   void finish();
 
   /// How many records were dropped for this reason.

@@ -32,17 +32,18 @@ class Topology {
   template <SerdeLike KS, SerdeLike VS>
   Flow<Of<KS>, Of<VS>> source(std::string topic, const KS& key, const VS& value,
                               SourceOptions<Of<KS>, Of<VS>> options = {}) {
-    detail::NodeSpec node{detail::NodeKind::source, std::move(topic), codecs(key, value)};
-    using Input = Record<Of<KS>, Of<VS>>;
-    if (const auto* builtin = std::get_if<0>(&options.time)) {
-      node.time = *builtin;
-    } else {
-      node.extract_time = [time = std::move(options.time)](const auto& record, Timestamp highest) {
-        const auto* plain = std::get_if<1>(&time);
-        return plain ? (*plain)(Input{record}) : std::get<2>(time)(Input{record}, highest);
-      };
-    }
-    return detail::Access::make<Flow<Of<KS>, Of<VS>>>(add_source(std::move(node)));
+    return add_source({detail::NodeKind::source, std::move(topic), codecs(key, value)},
+                      std::move(options));
+  }
+
+  /// Reads every topic that matches, also those that are created later. The application's internal
+  /// topics never match, and a topic that the topology names must not.
+  template <SerdeLike KS, SerdeLike VS>
+  Flow<Of<KS>, Of<VS>> source(TopicPattern topics, const KS& key, const VS& value,
+                              SourceOptions<Of<KS>, Of<VS>> options = {}) {
+    detail::NodeSpec node{detail::NodeKind::source, "/" + topics.text + "/", codecs(key, value)};
+    node.pattern = std::move(topics.text);
+    return add_source(std::move(node), std::move(options));
   }
 
   /// Adds a `P`, which each task constructs from copies of `arguments`. A Store among them is
@@ -168,6 +169,26 @@ class Topology {
                                                      std::move(topic)});
   }
 
+  /// As above, but filled by a `P`, which takes the records of `topic`. Each process constructs one
+  /// from the store as a KeyValueStore and copies of `arguments`, and shows it each record once. So
+  /// that all copies agree, it must not depend on the order between partitions. It cannot forward,
+  /// has no wall-clock schedules, and its `saved` numbers are not kept.
+  template <class P, SerdeLike KS, SerdeLike VS, SerdeLike StoreKS, SerdeLike StoreVS,
+            class... Arguments>
+  auto global_store(std::string name, std::string topic, const KS& key, const VS& value,
+                    const StoreKS& store_key, const StoreVS& store_value, StoreOptions options = {},
+                    Arguments... arguments) {
+    Topology feed;
+    const auto records = feed.source(topic, key, value, {.time = TimeOf::record_or_partition});
+    feed.processor<P>(name, records, feed.key_value_store(name, store_key, store_value),
+                      std::move(arguments)...);
+    detail::StoreSpec spec{std::move(name), detail::StoreKind::key_value,
+                           stored(store_key, store_value), std::move(options)};
+    spec.global_topic = std::move(topic);
+    spec.feed = std::move(feed.inner_);
+    return add_store<ReadOnlyStore<Of<StoreKS>, Of<StoreVS>>>(std::move(spec));
+  }
+
   /// Such as "filter-2". For a processor that keeps nothing, whose name may therefore change.
   [[nodiscard]] std::string unused_name(std::string_view kind) const;
 
@@ -213,6 +234,21 @@ class Topology {
       };
     }
     return node;
+  }
+
+  template <class Key, class Value>
+  Flow<Key, Value> add_source(detail::NodeSpec node, SourceOptions<Key, Value> options) {
+    using Input = Record<Key, Value>;
+    node.reset = options.reset;
+    if (const auto* builtin = std::get_if<0>(&options.time)) {
+      node.time = *builtin;
+    } else {
+      node.extract_time = [time = std::move(options.time)](const auto& record, Timestamp highest) {
+        const auto* plain = std::get_if<1>(&time);
+        return plain ? (*plain)(Input{record}) : std::get<2>(time)(Input{record}, highest);
+      };
+    }
+    return detail::Access::make<Flow<Key, Value>>(add_source(std::move(node)));
   }
 
   template <class Handle>

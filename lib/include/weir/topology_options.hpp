@@ -26,6 +26,20 @@ enum class TimeOf {
   processing,           ///< The wall clock.
 };
 
+/// Where a partition that has no committed offset is read from.
+enum class OffsetReset {
+  earliest,
+  latest,
+  none,  ///< Nowhere: the task fails.
+};
+
+/// All topics whose whole name matches a regular expression, in `std::regex`'s usual syntax.
+struct TopicPattern {
+  explicit TopicPattern(std::string expression) : text{std::move(expression)} {}
+
+  std::string text;
+};
+
 template <class Key, class Value>
 struct SourceOptions {
   /// A built-in way, or a function of the record, which may also take the highest time so far in
@@ -33,6 +47,8 @@ struct SourceOptions {
   std::variant<TimeOf, std::function<Timestamp(const Record<Key, Value>&)>,
                std::function<Timestamp(const Record<Key, Value>&, Timestamp)>>
       time = TimeOf::record;
+  /// In place of `auto.offset.reset`. A duration starts at the first record that is no older.
+  std::optional<std::variant<OffsetReset, Duration>> reset = {};
 };
 
 /// One partition, or several. With none, the record is dropped.

@@ -121,7 +121,7 @@ struct ReplicaRig {
   }
 
   [[nodiscard]] TaskSurvey survey() const {
-    InputFacts input{{"in", 0}, false, {0, 100}};
+    InputFacts input{{"in", 0}, false, {0, 100}, 0};
     if (!committed.empty()) input.committed = committed.at("in");
     return {committed, {{changelog, {0, std::ssize(log)}}}, {input}};
   }

@@ -190,8 +190,8 @@ TEST_CASE("an input starts at its commit, and past a loss only if the user says 
   Config config;
   config.log = Log{LogLevel::error};
   const InputFacts fresh{{"in", 0}, false, {10, 20}, 18};
-  CHECK(choose_start(config, fresh).position.offset == 10);
-  config.offset_reset = OffsetReset::latest;
+  CHECK(choose_start(config, {fresh.place, true, fresh.log}).position.offset == 10);
+  CHECK_THROWS_AS(choose_start(config, {fresh.place, false, fresh.log}), Error);
   CHECK(choose_start(config, fresh).position.offset == 18);
   InputFacts input = fresh;
   input.committed = {15};

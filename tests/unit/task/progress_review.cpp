@@ -28,11 +28,12 @@ Topology two_stages() {
 
 class Surveys {
  public:
-  Surveys() { survey[reader].inputs = {{2, 0, 7, 7}, {3, 0, 0, 0}}; }
+  Surveys() { survey[reader].inputs = {{2, "test-r-repartition", 0, 7, 7}, {3, "side", 0, 0, 0}}; }
 
   TaskProgress& writer(std::int32_t partition, std::int64_t time, std::int64_t offset,
                        std::int64_t end) {
-    return survey[{0, partition}] = {{{0, offset, end, end}}, CommittedTimes{timestamp(time)}};
+    return survey[{0, partition}] = {{{0, "in", offset, end, end}},
+                                     CommittedTimes{timestamp(time)}};
   }
   void take(Duration later = 100ms) { review.take(survey, now += later); }
   WatermarkNews::Input repartition() {

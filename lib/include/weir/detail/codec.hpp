@@ -43,6 +43,8 @@ struct ByteForm {
   std::int32_t version = 1;
   /// How many bytes at the end are a window.
   std::size_t window_size = 0;
+  /// In a store they begin with headers, which a changelog's record has as its own.
+  bool has_headers = false;
 };
 
 /// A serde with its type erased, together with the means to hold values of that type.

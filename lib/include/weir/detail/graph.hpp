@@ -23,6 +23,10 @@ struct Codecs {
 
 enum class StoreKind { key_value, window, session, timer, versioned };
 
+class Graph;
+
+using ResetPolicy = std::variant<OffsetReset, Duration>;
+
 struct StoreSpec {
   std::string name;
   StoreKind kind = StoreKind::key_value;
@@ -32,7 +36,14 @@ struct StoreSpec {
   WindowLayout windows{};
   Clock timer_clock = Clock::stream;
   std::optional<std::string> global_topic = {};
+  /// Of a global store that a processor fills: its topic's source, that processor and the store.
+  std::shared_ptr<const Graph> feed = {};
 
+  /// Those that read the records of its changelog, or of its global topic.
+  [[nodiscard]] const Codecs& topic_codecs() const;
+  [[nodiscard]] bool keeps_headers() const {
+    return codecs.value && codecs.value->traits().form.has_headers;
+  }
   [[nodiscard]] bool has_windows() const {
     return kind == StoreKind::window || kind == StoreKind::session;
   }
@@ -60,6 +71,9 @@ struct NodeSpec {
   std::optional<std::int32_t> partitions = {};
   /// Of a repartition's source: the hash of each key has chosen its partition.
   bool is_hashed = false;
+  /// Of a source by pattern. Its name is the same between slashes, unless it has been expanded.
+  std::optional<std::string> pattern = {};
+  std::optional<ResetPolicy> reset = {};
   TimeOf time = TimeOf::record;
   std::function<Timestamp(const ErasedRecord&, Timestamp)> extract_time = {};
   Partitioner partitioner = {};
@@ -88,8 +102,6 @@ struct EdgeSpec {
   Receiver receive;  ///< Empty for a sink.
 };
 
-class Graph;
-
 struct Outlets {
   const Graph* graph = nullptr;
   std::vector<Outlet> outlets;
@@ -104,6 +116,8 @@ class Graph {
   void mark_join(std::size_t node) { nodes_[node].joins = true; }
   /// For the node that was added last.
   void mark_new_key() { nodes_.back().follows_new_key = true; }
+  /// Makes a source by pattern into one source for each of these topics.
+  void expand(std::size_t source, const std::vector<std::string>& topics);
   void discard(const Outlets& from);
   void check_owns(const Graph* other) const;
 

@@ -37,10 +37,7 @@ class RecordQueue {
     std::string bytes;
     pack(key, bytes);
     pack(value_.to_bytes(record.value(), {topic_}), bytes);
-    for (const Header& header : record.headers()) {
-      pack(header.name, bytes);
-      pack(header.value, bytes);
-    }
+    pack_headers(record.headers(), bytes);
     queue_.append(record.time(), place, bytes);
   }
 
@@ -54,11 +51,7 @@ class RecordQueue {
       const std::string_view name = key_bytes.value_or("");
       const Key key = from_stored_bytes(key_, key_bytes, {topic_, true}, context_->name(), name);
       const Value value = from_stored_bytes(value_, in.bytes(), {topic_}, context_->name(), name);
-      Headers headers;
-      while (!in.rest().empty()) {
-        headers.push_back({std::string{in.bytes().value_or("")}, std::nullopt});
-        headers.back().value = in.bytes();
-      }
+      const Headers headers = in.headers();
       context_->isolate(key, value, time, [&] { use(key, value, time, headers); });
     });
   }

@@ -55,27 +55,37 @@ struct MoveSerde {
   Serde<Row> row;
 };
 
-/// Keys a table's changes by the group of each row. A row whose group is null is in none.
-template <class Key, class Value, class Group>
+/// Keys a table's changes by the group of each row, and maps their values. A row for which either
+/// is null is in no group.
+template <class Key, class Value, class Group, class Mapped>
 class Regroup final : public Processor<Key, stock::Change<Value>> {
  public:
-  using Function = std::function<std::optional<Group>(const Key&, const Value&)>;
+  template <class Result>
+  using Function = std::function<std::optional<Result>(const Key&, const Value&)>;
 
-  Output<Group, Move<Value>> out;
+  Output<Group, Move<Mapped>> out;
 
-  explicit Regroup(Function group_of) : group_of_{std::move(group_of)} {}
+  Regroup(Function<Group> group_of, Function<Mapped> value_of)
+      : group_of_{std::move(group_of)}, value_of_{std::move(value_of)} {}
 
   void process(const Record<Key, stock::Change<Value>>& record) override {
-    const auto [value, previous] = record.value();
-    const auto to = value != nullptr ? group_of_(record.key(), *value) : std::nullopt;
-    const auto from = previous != nullptr ? group_of_(record.key(), *previous) : std::nullopt;
-    if (to && to == from) return out.forward(*to, {*value, *previous});
-    if (from) out.forward(*from, {std::nullopt, *previous});
-    if (to) out.forward(*to, {*value, std::nullopt});
+    auto [to, added] = place(record.key(), record.value().value);
+    auto [from, removed] = place(record.key(), record.value().previous);
+    if (to && to == from) return out.forward(*to, {std::move(added), std::move(removed)});
+    if (from) out.forward(*from, {std::nullopt, std::move(removed)});
+    if (to) out.forward(*to, {std::move(added), std::nullopt});
   }
 
  private:
-  Function group_of_;
+  std::pair<std::optional<Group>, std::optional<Mapped>> place(const Key& key, const Value* row) {
+    auto group = row != nullptr ? group_of_(key, *row) : std::nullopt;
+    auto mapped = group ? value_of_(key, *row) : std::nullopt;
+    if (!mapped) return {};
+    return {std::move(group), std::move(mapped)};
+  }
+
+  Function<Group> group_of_;
+  Function<Mapped> value_of_;
 };
 
 /// One total for each group. A group that has lost all its rows stays, unless `erase_if` says so.

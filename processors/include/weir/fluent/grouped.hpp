@@ -119,6 +119,13 @@ class Grouped {
     }
   }
 
+  /// Begins a Cogrouped, whose streams each have their own `add(total, key, value)`.
+  template <class Total, class Function>
+    requires std::same_as<Windows, Unit>
+  [[nodiscard]] auto cogroup(Function add) const {
+    return detail::Access::make<Cogrouped<Key, Total, Unit>>().cogroup(*this, std::move(add));
+  }
+
   auto count(const std::string& name, const AggregateOptions& options = {}) const {
     return aggregate(name, serde::int64, detail::counter<Group, Value>(), options);
   }
@@ -150,6 +157,8 @@ class Grouped {
 
  private:
   friend struct detail::Access;
+  template <class, class, class>
+  friend class Cogrouped;
 
   template <class Total>
   struct Step {
@@ -263,6 +272,11 @@ class GroupedTable {
   [[nodiscard]] GroupedTable with_key_serde(const SerdeLike auto& serde) const {
     GroupedTable copy = *this;
     copy.key_ = serde;
+    return copy;
+  }
+  [[nodiscard]] GroupedTable with_value_serde(const SerdeLike auto& serde) const {
+    GroupedTable copy = *this;
+    copy.value_ = serde;
     return copy;
   }
 

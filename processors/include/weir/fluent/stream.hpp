@@ -10,6 +10,7 @@
 #include "weir/detail/grace_join.hpp"
 #include "weir/detail/own_stores.hpp"
 #include "weir/detail/placement_check.hpp"
+#include "weir/stock/call.hpp"
 #include "weir/stock/deduplicate.hpp"
 #include "weir/stock/in_time_order.hpp"
 #include "weir/stock/lookup_join.hpp"
@@ -21,6 +22,8 @@ namespace weir {
 
 template <class Key, class Value, class Windows>
 class Grouped;
+template <class Key, class Total, class Windows>
+class Cogrouped;
 template <class Key, class Value>
 using GlobalTable = Store<ReadOnlyStore<Key, Value>>;
 
@@ -260,6 +263,28 @@ class Stream {
                           .output());
   }
 
+  /// Asks another service about each record, and holds no thread meanwhile. The function takes the
+  /// key, the value and a `Reply<Result>`; see `stock::Call`.
+  template <class Result, class Function>
+  [[nodiscard]] auto call(const std::string& name, Function function,
+                          const CallOptions& options = {}) const {
+    using Call = stock::Call<Key, Value, Result>;
+    constexpr bool fits = std::is_convertible_v<Function, typename Call::Function>;
+    static_assert(fits, "weir: call takes void(const Key&, const Value&, const Reply<Result>&)");
+    if constexpr (fits) {
+      detail::check_call_options(name, options);
+      const Serde<Value> value{value_serde(name)};
+      return placed(name).template process_values<Call>(
+          name,
+          detail::buffer_of(*topology_, name, value,
+                            {.partition_key = detail::key_of_pending_call}),
+          Serde<Key>{key_serde(name)}, value, typename Call::Function{std::move(function)},
+          options);
+    } else {
+      return detail::Refused{};
+    }
+  }
+
   [[nodiscard]] Grouped<Key, Value, Unit> group_by_key() const {
     return detail::Access::make<Grouped<Key, Value, Unit>>(*this, Unit{});
   }
@@ -369,6 +394,8 @@ class Stream {
   friend class Table;
   template <class, class, class>
   friend class Grouped;
+  template <class, class, class>
+  friend class Cogrouped;
 
   [[nodiscard]] auto key_serde(const std::string& name) const {
     return detail::serde_for<Key>(detail::need(key_, "key", name));

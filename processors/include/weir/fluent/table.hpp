@@ -121,10 +121,22 @@ class Table {
     constexpr bool fits = detail::Gives<Function, Key, Value>;
     static_assert(fits, "weir: group_by takes Group(const Key&, const Value&) const");
     if constexpr (fits) {
-      using Group = detail::Bare<detail::ResultOf<Function, Key, Value>>;
-      const auto node = topology_->processor<detail::Regroup<Key, Value, Group>>(
-          topology_->unused_name("regroup"), changes_, function);
-      return detail::Access::make<GroupedTable<Group, Value>>(*topology_, node.output(), value_);
+      return regroup(
+          std::move(function), [](const Key&, const Value& value) { return value; }, value_);
+    } else {
+      return detail::Refused{};
+    }
+  }
+
+  /// As above, and the groups take what `value_of` makes from the key and the value. It may give
+  /// none.
+  template <class Function, class ValueOf>
+  [[nodiscard]] auto group_by(Function function, ValueOf value_of) const {
+    constexpr bool fits = detail::Gives<Function, Key, Value> && detail::Gives<ValueOf, Key, Value>;
+    static_assert(fits, "weir: both functions of group_by take (const Key&, const Value&) const");
+    if constexpr (fits) {
+      using Mapped = detail::Bare<detail::ResultOf<ValueOf, Key, Value>>;
+      return regroup(std::move(function), std::move(value_of), detail::usual_serde<Mapped>());
     } else {
       return detail::Refused{};
     }
@@ -186,6 +198,15 @@ class Table {
   [[nodiscard]] Table<Key, Result> derived(const Node<P>& node,
                                            detail::MaybeSerde<Result> value) const {
     return {*topology_, node, key_, std::move(value)};
+  }
+
+  template <class GroupOf, class ValueOf, class Mapped>
+  [[nodiscard]] auto regroup(GroupOf group_of, ValueOf value_of,
+                             const detail::MaybeSerde<Mapped>& serde) const {
+    using Group = detail::Bare<detail::ResultOf<GroupOf, Key, Value>>;
+    const auto node = topology_->processor<detail::Regroup<Key, Value, Group, Mapped>>(
+        topology_->unused_name("regroup"), changes_, std::move(group_of), std::move(value_of));
+    return detail::Access::make<GroupedTable<Group, Mapped>>(*topology_, node.output(), serde);
   }
 
   template <JoinKind Kind, class Right, class Function>

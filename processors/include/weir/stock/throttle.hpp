@@ -14,7 +14,7 @@
 namespace weir::stock {
 
 /// Holds a row's changes for `interval` of event time after the first, and then forwards the last,
-/// with no headers. Kafka Streams calls this `suppress(untilTimeLimit)`.
+/// with its headers. Kafka Streams calls this `suppress(untilTimeLimit)`.
 template <class Key, class Value>
 class Throttle final : public Processor<Key, Change<Value>>, public TableOutputs<Key, Value> {
  public:
@@ -49,6 +49,7 @@ class Throttle final : public Processor<Key, Change<Value>>, public TableOutputs
         detail::pack(detail::Unpacker{known ? *known : held}.bytes(), row);
       }
       pack(record.value().value, row);
+      detail::pack_headers(record.headers(), row);
       held = std::move(row);
     });
     if (is_first) queue_.append(record.time(), key, "");
@@ -82,12 +83,13 @@ class Throttle final : public Processor<Key, Change<Value>>, public TableOutputs
     const std::optional<Value> previous = unpack(row, key_bytes);
     const std::size_t previous_size = held.value.size() - row.rest().size();
     const std::optional<Value> value = unpack(row, key_bytes);
+    const Headers headers = row.headers();
     const Key key =
         detail::from_stored_bytes(key_, key_bytes, {topic_, true}, context_->name(), key_bytes);
     const bool is_sent = context_->isolate(key, value, held.time, [&] {
-      this->out.forward(key, value, held.time, {});
+      this->out.forward(key, value, held.time, headers);
       this->changes.forward(key, {detail::unless_null(value), detail::unless_null(previous)},
-                            held.time, {});
+                            held.time, headers);
     });
     if (!this->changes.is_wired()) return;
     is_sent ? void(store.erase("f" + key_bytes))

@@ -8,6 +8,7 @@ import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Properties;
+import org.apache.kafka.common.header.internals.RecordHeaders;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
@@ -15,6 +16,7 @@ import org.apache.kafka.streams.StreamsConfig;
 import org.apache.kafka.streams.TestOutputTopic;
 import org.apache.kafka.streams.TopologyTestDriver;
 import org.apache.kafka.streams.state.BuiltInDslStoreSuppliers;
+import org.apache.kafka.streams.test.TestRecord;
 
 /** Runs scripts from standard input. tests/conformance/runner.cpp describes them. */
 public final class Conformance {
@@ -42,15 +44,19 @@ public final class Conformance {
     if (words[0].equals("wait")) {
       driver.advanceWallClockTime(Duration.ofMillis(Long.parseLong(words[1])));
     } else if (words[0].equals("write")) {
+      var headers = new RecordHeaders();
+      headers.add("from", (words[3] + "@" + words[4]).getBytes(StandardCharsets.UTF_8));
       driver
           .createInputTopic(words[1], new StringSerializer(), new StringSerializer())
-          .pipeInput(unlessNull(words[2]), unlessNull(words[3]), Long.parseLong(words[4]));
+          .pipeInput(new TestRecord<>(unlessNull(words[2]), unlessNull(words[3]), headers, Long.parseLong(words[4])));
     }
   }
 
   private static void print(TestOutputTopic<String, String> output, PrintWriter out) {
     for (var record : output.readRecordsToList()) {
-      out.println(record.key() + " " + record.value() + " " + record.timestamp());
+      out.print(record.key() + " " + record.value() + " " + record.timestamp());
+      for (var header : record.headers()) out.print(" " + new String(header.value(), StandardCharsets.UTF_8));
+      out.println();
     }
     out.println("-");
   }

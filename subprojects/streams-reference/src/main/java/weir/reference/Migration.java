@@ -7,7 +7,11 @@ import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.KeyValue;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.kstream.*;
+import org.apache.kafka.streams.processor.api.ContextualProcessor;
+import org.apache.kafka.streams.processor.api.Record;
 import org.apache.kafka.streams.state.Stores;
+import org.apache.kafka.streams.state.TimestampedKeyValueStoreWithHeaders;
+import org.apache.kafka.streams.state.ValueTimestampHeaders;
 
 /** Runs until SIGTERM. Its arguments are settings, as KEY=VALUE. */
 public final class Migration {
@@ -42,7 +46,22 @@ public final class Migration {
     KTable<String, String> pages =
         builder.table("pages", Materialized.as(Stores.persistentVersionedKeyValueStore("pages", grace)));
     visits.leftJoin(pages, (page, earlier) -> earlier == null ? "none" : earlier).to("earlier");
+    builder.addStateStore(
+        Stores.timestampedKeyValueStoreWithHeadersBuilder(
+            Stores.persistentTimestampedKeyValueStoreWithHeaders("last"), Serdes.String(), Serdes.String()));
+    visits.process(Previous::new, "last").to("previous");
     run(builder, arguments);
+  }
+
+  /** Forwards each user's visit before this one, with its headers. */
+  private static final class Previous extends ContextualProcessor<String, String, String, String> {
+    @Override
+    public void process(Record<String, String> visit) {
+      TimestampedKeyValueStoreWithHeaders<String, String> last = context().getStateStore("last");
+      ValueTimestampHeaders<String> before = last.get(visit.key());
+      if (before != null) context().forward(visit.withValue(before.value()).withHeaders(before.headers()));
+      last.put(visit.key(), ValueTimestampHeaders.make(visit.value(), visit.timestamp(), visit.headers()));
+    }
   }
 
   static void run(StreamsBuilder builder, String[] arguments) {

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Properties;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.KeyValue;
 import org.apache.kafka.streams.StreamsBuilder;
@@ -18,6 +19,9 @@ import org.apache.kafka.streams.TopologyConfig;
 import org.apache.kafka.streams.kstream.*;
 import org.apache.kafka.streams.processor.PunctuationType;
 import org.apache.kafka.streams.processor.StateStore;
+import org.apache.kafka.streams.processor.api.ContextualProcessor;
+import org.apache.kafka.streams.processor.api.Record;
+import org.apache.kafka.streams.state.KeyValueStore;
 import org.apache.kafka.streams.state.Stores;
 
 /** The topologies of tests/conformance/topologies, by the same names. */
@@ -47,6 +51,7 @@ final class Topologies {
           case "stateless" -> stateless(parts[1]);
           case "punctuate" -> punctuate(parts[1]);
           case "aggregate" -> aggregate(parts[1]).toStream();
+          case "cogroup" -> cogroup(parts[1]);
           case "table" -> table(parts[1]).toStream();
           case "join" -> join(parts[1]);
           default -> windowed(parts[0], parts[1]).toStream((key, value) -> show(key));
@@ -56,6 +61,7 @@ final class Topologies {
   }
 
   private KStream<String, String> stateless(String kind) {
+    if (kind.equals("pattern")) return builder.stream(Pattern.compile("left|ri.*"));
     KStream<String, String> in = left();
     return switch (kind) {
       case "filter" -> in.filter((key, value) -> isLow(value));
@@ -107,11 +113,31 @@ final class Topologies {
       case "regroup-reduce" -> regrouped().reduce(Topologies::both, (total, value) -> total + "-" + value);
       case "regroup-aggregate" ->
           regrouped().aggregate(() -> "0", Topologies::add, (key, value, total) -> total + "-" + value);
+      case "regroup-mapped" ->
+          rows("left")
+              .groupBy((key, value) -> KeyValue.pair(foreignKey(value), value.endsWith("0") ? null : key + ":" + value))
+              .aggregate(() -> "0", Topologies::add, (key, value, total) -> total + "-" + value);
       case "totals-regrouped" ->
           left().groupByKey().reduce(Topologies::both)
               .groupBy((key, total) -> KeyValue.pair("" + total.length(), key)).count();
       default -> throw new IllegalArgumentException(name);
     };
+  }
+
+  private KStream<String, String> cogroup(String kind) {
+    var rights = kind.equals("rekeyed") ? right().groupBy((key, value) -> head(value)) : right().groupByKey();
+    CogroupedKStream<String, String> groups =
+        left().groupByKey().<String>cogroup(Topologies::add).cogroup(rights, (key, value, total) -> total + "*" + value);
+    if (kind.equals("plain") || kind.equals("rekeyed")) return groups.aggregate(() -> "0").toStream();
+    KTable<Windowed<String>, String> totals =
+        switch (kind) {
+          case "hopping" -> groups.windowedBy(TimeWindows.ofSizeAndGrace(size, grace).advanceBy(step)).aggregate(() -> "0");
+          case "sliding" -> groups.windowedBy(SlidingWindows.ofTimeDifferenceAndGrace(size, grace)).aggregate(() -> "0");
+          default ->
+              groups.windowedBy(SessionWindows.ofInactivityGapAndGrace(size, grace))
+                  .aggregate(() -> "0", (key, a, b) -> a + "|" + b);
+        };
+    return totals.toStream((key, value) -> show(key));
   }
 
   private KGroupedTable<String, String> regrouped() {
@@ -174,6 +200,12 @@ final class Topologies {
         yield kind.equals("grace-inner") ? keyed.join(rows, both, later) : keyed.leftJoin(rows, both, later);
       }
       case "global-inner" -> left().join(builder.globalTable("right"), foreignKey, both);
+      case "global-fed" -> {
+        builder.addGlobalStore(
+            Stores.keyValueStoreBuilder(Stores.inMemoryKeyValueStore("rows"), Serdes.String(), Serdes.String()),
+            "right", Consumed.with(Serdes.String(), Serdes.String()), Gather::new);
+        yield left().process(LookUp::new);
+      }
       case "global-left" -> left().leftJoin(builder.globalTable("right"), foreignKey, both);
       default -> throw new IllegalArgumentException(name);
     };
@@ -206,6 +238,26 @@ final class Topologies {
       case "reduce" -> windows.reduce(Topologies::both);
       default -> windows.emitStrategy(emit).aggregate(() -> "0", Topologies::add, kept(kind));
     };
+  }
+
+  private static final class Gather extends ContextualProcessor<String, String, Void, Void> {
+    @Override
+    public void process(Record<String, String> record) {
+      if (record.value() == null) return;
+      KeyValueStore<String, String> rows = context().getStateStore("rows");
+      String row = rows.get(head(record.value()));
+      rows.put(head(record.value()), (row == null ? "" : row) + record.value());
+    }
+  }
+
+  private static final class LookUp extends ContextualProcessor<String, String, String, String> {
+    @Override
+    public void process(Record<String, String> record) {
+      if (record.value() == null) return;
+      KeyValueStore<String, String> rows = context().getStateStore("rows");
+      String key = foreignKey(record.value());
+      context().forward(record.withValue(both(record.value(), key == null ? null : rows.get(key))));
+    }
   }
 
   /** With its usual retention, a jump in time expires windows before they are emitted. */

@@ -1,0 +1,45 @@
+"""The stock step for calls, in the company of windows and reshards."""
+
+import random
+import signal
+from collections import Counter
+
+from harness.fleet import EXACTLY_ONCE
+from harness.formats import now
+from harness.kafka import Kafka, Record
+from harness.programs import Apps
+
+
+def test_windows_after_calls_count_every_record_of_a_backlog(kafka: Kafka, apps: Apps) -> None:
+    app = apps.source_probe("windows-after-calls", "in", partitions=3)
+    chance, start = random.Random(3), now() // 1000 * 1000 - 600_000
+    # The longer a key, the slower its calls.
+    keys = [b"k" * size for size in range(1, 40)]
+    records = [
+        Record(chance.choice(keys), b"v%d" % (n % 3), start + 100 * n + chance.randrange(100))
+        for n in range(1500)
+    ]
+    kafka.write("in", records)
+    settings = {**EXACTLY_ONCE, "late.record.action": "fail"}
+    killed = app.launch(settings=settings)
+    killed.wait_until(lambda: kafka.read("out"), "the first window")
+    killed.stop(signal.SIGKILL)
+    app.launch("--input-complete", settings=settings).wait_for_exit()
+    counts = Counter(b"%s %d" % (r.value or b"", (r.time or 0) // 1000 * 1000) for r in records)
+    assert sorted(kafka.pairs("out")) == sorted((key, b"%d" % n) for key, n in counts.items())
+
+
+def test_a_reshard_moves_the_records_that_wait_for_calls(kafka: Kafka, apps: Apps) -> None:
+    app = apps.source_probe("calls", "in", partitions=2)
+    app.run(EXACTLY_ONCE)
+    records = [Record(b"k%d" % (n % 20), b"%d" % n) for n in range(600)]
+    kafka.write("in", records[:200])
+    kafka.grow("in", 3)
+    kafka.write("in", records[200:400])
+    app.launch("--reshard", settings=EXACTLY_ONCE).wait_for_exit()
+    assert 200 < len(kafka.read("out")) < 400
+    app.lose_state()
+    kafka.write("in", records[400:])
+    app.run(EXACTLY_ONCE)
+    in_order_of_key = sorted(kafka.pairs("out"), key=lambda pair: pair[0] or b"")
+    assert in_order_of_key == sorted(((r.key, r.value) for r in records), key=lambda p: p[0] or b"")
