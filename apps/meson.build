@@ -7,6 +7,7 @@ endif
 to_libraries = '$ORIGIN/..' / get_option('libdir')
 app_deps = [weir_parts['http'], allocator]
 
+subdir('http-lookup')
 subdir('page-stats')
 subdir('rolling-count')
 subdir('trade-bars')

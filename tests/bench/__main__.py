@@ -13,8 +13,8 @@ from harness.kafka import Kafka
 from harness.programs import BUILD
 from kafka_broker import Cluster
 
-USUAL = ["throughput", "heap", "starting", "latency", "growth", "closing", "replay"]
-QUICK = ["throughput", "growth", "replay"]
+USUAL = ["throughput", "heap", "starting", "latency", "growth", "closing", "replay", "calls"]
+QUICK = ["throughput", "growth", "replay", "calls"]
 
 
 def main() -> None:

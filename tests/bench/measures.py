@@ -13,6 +13,7 @@ from itertools import product
 from pathlib import Path
 
 from bench.arena import BARE, EXACTLY_ONCE, JAVA, WEIR, Arena, Run, Workload
+from bench.calls import lookups_a_second
 from bench.event_time import closing_delays, replay_peaks
 from bench.inputs import LOAD
 from bench.watch import Moment, Watched
@@ -172,6 +173,10 @@ class Measures:
                 memory, files = replay_peaks(self.arena, days, rate)
                 self._note(f"{name}: {MEMORY}", WEIR, memory)
                 self._note(f"{name}: LMDB MB", WEIR, files)
+
+    def calls(self) -> None:
+        for _ in range(self.repeats * self.is_wanted("calls")):
+            self._note("calls to a 20 ms service: records/s", WEIR, lookups_a_second(self.arena))
 
     def growth(self) -> None:
         for name in [*filter(self.is_wanted, GROWTH)] * self.repeats:

@@ -53,6 +53,7 @@ def test_the_package_holds_programs_that_run(prefix: Path) -> None:
     programs = sorted((prefix / "bin").iterdir())
     assert [program.name for program in programs] == [
         "page-stats",
+        "http-lookup",
         "rolling-count",
         "trade-bars",
         "weir",
