@@ -82,6 +82,7 @@ sources = files(
   'state/cache.cpp',
   'state/cache_scan.cpp',
   'state/entry_table.cpp',
+  'state/erased_runs.cpp',
   'state/key_layout.cpp',
   'state/last_changes.cpp',
   'state/lmdb_integrity.cpp',

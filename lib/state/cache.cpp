@@ -143,10 +143,21 @@ void Cache::will_write(Entry& entry) {
   if (ledger_.is_undoable && entry.undo_depth < ledger_.depth) journal(entry);
   last_written_ = &entry;
   --writes_until_sample_;
+  if (has_index_ && !entry.is_present()) will_appear(entry);
   if (entry.seal == ledger_.open_seal) return;
-  if (!is_pending(entry)) begin_pending(entry);
+  entry.replaces_stored = !is_pending(entry);
+  if (entry.replaces_stored) begin_pending(entry);
   entry.seal = ledger_.open_seal;
   dirty_.push_back(&entry);
+}
+
+void Cache::will_appear(const Entry& entry) {
+  erased_runs_.split_at(entry.key());
+  time_orders_.add(entry.key());
+}
+
+bool Cache::has_come_and_gone(const Entry& entry) const {
+  return !entry.is_present() && entry.replaces_stored && !reader_.get(table_, entry.key());
 }
 
 void Cache::begin_pending(Entry& entry) {
@@ -187,6 +198,8 @@ void Cache::undo() {
   for (const std::size_t start = start_of_unit(); journal_.size() > start; journal_.pop_back()) {
     const auto& [entry, header, dirty_count, depth] = journal_.back();
     if (header.is_present()) codec_.copy(saved_values_[journal_.size() - 1].get(), value(*entry));
+    // One whose state was unknown may be in storage.
+    if (has_index_ && header.state != Entry::State::absent) will_appear(*entry);
     entry->time = header.time;
     entry->seal = header.seal;
     entry->state = header.state;
@@ -253,6 +266,7 @@ void Cache::on_sealed() {
 }
 
 void Cache::on_durable() {
+  erased_runs_.clear();
   for (; !sealed_.empty() && sealed_.front().seal <= ledger_.durable_seal; sealed_.pop_front()) {
     const auto& [seal, entries] = sealed_.front();
     for (std::size_t i = 0; i < entries.size(); ++i) {
@@ -302,6 +316,7 @@ void Cache::remove_if(Predicate is_dead) {
 }
 
 void Cache::sweep(std::string_view expired_below) {
+  time_orders_.drop_below(expired_below);
   if (entries_.size() < sweep_at_) return;
   remove_if([&](const Entry& entry) { return !entry.is_present() || entry.key() < expired_below; });
   constexpr std::size_t not_worth_sweeping = 4096;

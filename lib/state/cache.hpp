@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "state/entry_table.hpp"
+#include "state/erased_runs.hpp"
 #include "state/storage.hpp"
+#include "state/time_order.hpp"
 #include "state/value_box.hpp"
 #include "weir/detail/graph.hpp"
 
@@ -88,6 +90,8 @@ class Cache {
     if (index + look_ahead < dirty_.size()) dirty_[index + look_ahead]->prefetch();
     return *dirty_[index];
   }
+  /// Whether a dirty entry is absent, and was so at the last seal too.
+  [[nodiscard]] bool has_come_and_gone(const Entry& entry) const;
   /// Corrects an entry's charge, once the size of its encoding is known.
   void weigh(Entry& entry, std::size_t encoded_size);
   /// Call these after moving the ledger's `open_seal` and `durable_seal`.
@@ -110,6 +114,9 @@ class Cache {
     return reader_.cursor(table_, range);
   }
   [[nodiscard]] const CacheLedger& ledger() const { return ledger_; }
+  /// What scans have found out, for later ones. Writes keep both true.
+  [[nodiscard]] ErasedRuns& erased_runs() { return erased_runs_; }
+  [[nodiscard]] TimeOrders& time_orders() { return time_orders_; }
 
  private:
   static constexpr std::size_t look_ahead = 12;
@@ -144,6 +151,7 @@ class Cache {
   [[noreturn]] void throw_undecodable_value(std::string_view key) const;
   void begin_pending(Entry& entry);
   void end_pending(Entry& entry);
+  void will_appear(const Entry& entry);
   void sample();
 
   const StoreSpec& store_;
@@ -164,6 +172,8 @@ class Cache {
   Index index_;
   bool has_index_ = false;
   std::uint64_t index_version_ = 0;
+  ErasedRuns erased_runs_;
+  TimeOrders time_orders_;
 
   std::vector<Before> journal_;
   std::vector<ValueBox> saved_values_;

@@ -10,19 +10,44 @@ CacheScan::CacheScan(Cache& cache, KeyRange range)
       has_stored_{stored_->next()} {}
 
 bool CacheScan::next() {
-  do {
-    if (started_ && has_stored_ && stored_->key() == key_) has_stored_ = stored_->next();
-    entry_ = next_pending();
-    if (entry_ != nullptr && has_stored_ && precedes(stored_->key(), entry_->key())) {
-      entry_ = nullptr;
-    }
-    if (entry_ == nullptr && !has_stored_) return false;
-    key_ = entry_ != nullptr ? entry_->key() : stored_->key();
-    time_ = entry_ != nullptr ? entry_->time : stored_->stored().time;
-    started_ = true;
-    if (entry_ != nullptr) step_pending();
-  } while (entry_ != nullptr && !entry_->is_present());
+  if (!step()) return false;
+  return !is_at_erasure() || pass_erasures();
+}
+
+bool CacheScan::step() {
+  if (started_ && has_stored_ && stored_->key() == key_) has_stored_ = stored_->next();
+  entry_ = next_pending();
+  if (entry_ != nullptr && has_stored_ && precedes(stored_->key(), entry_->key())) entry_ = nullptr;
+  if (entry_ == nullptr && !has_stored_) return false;
+  key_ = entry_ != nullptr ? entry_->key() : stored_->key();
+  time_ = entry_ != nullptr ? entry_->time : stored_->stored().time;
+  started_ = true;
+  if (entry_ != nullptr) step_pending();
   return true;
+}
+
+bool CacheScan::pass_erasures() {
+  constexpr int steps_worth_noting = 4;
+  std::string first = key_;
+  std::string last;
+  int steps = 0;
+  bool is_found = true;
+  for (; is_found && is_at_erasure(); is_found = step(), ++steps) {
+    last = key_;
+    if (const auto run = cache_.erased_runs().around(key_)) go_past(*run);
+  }
+  if (range_.reverse) first.swap(last);
+  if (steps >= steps_worth_noting) cache_.erased_runs().add(std::move(first), std::move(last));
+  return is_found;
+}
+
+void CacheScan::go_past(const KeyRange& run) {
+  range_.reverse ? void(range_.to = run.from) : void(range_.from = *run.to);
+  started_ = false;
+  index_version_.reset();
+  if (!has_stored_ || !run.contains(stored_->key())) return;
+  stored_ = cache_.storage_cursor(range_);
+  has_stored_ = stored_->next();
 }
 
 const void* CacheScan::value() {

@@ -26,6 +26,10 @@ class CacheScan {
   [[nodiscard]] bool precedes(std::string_view a, std::string_view b) const {
     return range_.reverse ? a > b : a < b;
   }
+  [[nodiscard]] bool is_at_erasure() const { return entry_ != nullptr && !entry_->is_present(); }
+  bool step();
+  bool pass_erasures();
+  void go_past(const KeyRange& run);
   CacheEntry* next_pending();
   void seek_pending();
   void step_pending();

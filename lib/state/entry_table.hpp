@@ -28,7 +28,9 @@ struct CacheEntry {
   Timestamp time;
   std::uint32_t key_size = 0;
   std::uint32_t charge = 0;     ///< An estimate of all its memory.
-  std::uint64_t seal : 48 = 0;  ///< The one that carries its last write.
+  std::uint64_t seal : 47 = 0;  ///< The one that carries its last write.
+  /// Whether storage had its last value when that seal's first write came.
+  bool replaces_stored : 1 = false;
   State state : 2 = State::unknown;
   bool is_referenced : 1 = true;
   /// The innermost unit of work that has saved it for an undo, or 0.

@@ -182,7 +182,6 @@ class OneKeyWindows final : public RangeScan {
   bool reverse_;
 };
 
-/// A segment lies by key, so its keys are gathered and put in order of time.
 class AllWindows final : public EntryScan {
  public:
   AllWindows(const ScanSource& source, const StoreCore::WindowQuery& query)
@@ -190,30 +189,49 @@ class AllWindows final : public EntryScan {
 
  protected:
   bool step() override {
-    for (;;) {
-      while (next_ < keys_.size()) {
-        if (visit(source().cache.load(keys_[next_++]))) return true;
-      }
+    while (!order_ || !step_in_segment()) {
       const auto segment = segments_.next();
       if (!segment) return false;
-      gather(*segment);
+      order_ = source().cache.time_orders().find(*segment);
+      if (!order_) gather(*segment);
+      additions_ = order_->additions;
+      place_ = {segments_.from, {}};
     }
+    return true;
   }
 
  private:
-  void gather(std::int64_t segment) {
-    keys_.clear();
-    next_ = 0;
-    for (CacheScan scan{source().cache, Segments::span(segment, segment)}; scan.next();) {
-      const std::int64_t time = KeyLayout::time_of_local(scan.key());
-      if (time >= segments_.from && time <= segments_.to) keys_.push_back(scan.key());
+  bool step_in_segment() {
+    auto& places = order_->places;
+    for (auto next = places.upper_bound(place_);
+         next != places.end() && next->first.first <= segments_.to;) {
+      place_ = next->first;
+      if (next->second > additions_) {
+        ++next;
+      } else if (visit(source().cache.load(place_.second))) {
+        return true;
+      } else {
+        next = places.erase(next);
+      }
     }
-    std::ranges::stable_sort(keys_, {}, KeyLayout::time_of_local);
+    return false;
+  }
+
+  void gather(std::int64_t segment) {
+    order_ = std::make_shared<TimeOrder>();
+    order_->segment = segment;
+    for (CacheScan scan{source().cache, Segments::span(segment, segment)}; scan.next();)
+      order_->add(scan.key());
+    const auto& places = order_->places;
+    if (places.empty()) return;
+    if (places.begin()->first.first < segments_.from || places.rbegin()->first.first > segments_.to)
+      source().cache.time_orders().keep(order_);
   }
 
   Segments segments_;
-  std::vector<std::string> keys_;
-  std::size_t next_ = 0;
+  std::shared_ptr<TimeOrder> order_;
+  std::uint64_t additions_ = 0;
+  TimeOrder::Place place_;
 };
 
 class ChangedScan final : public EntryScan {

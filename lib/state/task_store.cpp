@@ -294,6 +294,8 @@ Changes TaskStore::seal(std::size_t max_record_bytes) {
 
 void TaskStore::log(CacheEntry& entry, std::size_t max_record_bytes, RecordBuffer& changes) {
   const KeyLayout::Parts parts = layout_.parse_local(entry.key(), local_key_);
+  // The store's clock is restored from the changelog's keys, erased ones too.
+  if ((!layout_.is_segmented() || parts.time < highest_) && cache_.has_come_and_gone(entry)) return;
   std::string_view key = parts.key;
   if (!layout_.is_plain()) {
     changelog_key_.clear();

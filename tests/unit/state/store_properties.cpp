@@ -76,6 +76,25 @@ void write_while_scanning(TextRig& rig, Texts& store) {
   REQUIRE(expected == rig.model.entries.end());
 }
 
+void put_or_take(TextRig& rig, Texts& store, bool is_filling) {
+  auto& entries = rig.model.entries;
+  if ((rig.below(5) > 0) == is_filling) {
+    const std::string key = rig.below(10) == 0 ? rig.key() : std::to_string(rig.below(200));
+    entries[key].value = "v";
+    return store.put(key, "v");
+  }
+  const bool is_first = rig.below(2) == 0;
+  std::optional<std::string> end;
+  for (const auto& row : store.all(is_first ? ScanOrder::ascending : ScanOrder::descending)) {
+    end = row.key();
+    break;
+  }
+  REQUIRE(end.has_value() == !entries.empty());
+  if (!end) return;
+  REQUIRE(*end == entries.extract(is_first ? entries.begin() : std::prev(entries.end())).key());
+  REQUIRE(store.erase(*end));
+}
+
 void exercise_texts(unsigned seed, std::optional<Duration> time_to_live) {
   StoreOptions options = options_for(seed);
   options.time_to_live = time_to_live;
@@ -181,6 +200,22 @@ TEST_CASE("a key-value store, with and without a time to live") {
     CAPTURE(seed);
     exercise_texts(seed, std::nullopt);
     exercise_texts(seed, Duration{40});
+  }
+}
+
+TEST_CASE("a key-value store that is taken from at both ends, and so is mostly erasures") {
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    CAPTURE(seed);
+    TextRig rig{with_store([&](Topology& topology) {
+                  return topology.byte_store("texts", options_for(seed));
+                }),
+                seed};
+    for (int call = 0; call < calls; ++call) {
+      rig.call([&](Texts& store) {
+        for (auto turns = rig.below(40); turns > 0; --turns) put_or_take(rig, store, call % 8 < 4);
+        check_scans(rig, store);
+      });
+    }
   }
 }
 
