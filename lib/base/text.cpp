@@ -56,19 +56,36 @@ std::string format_duration(Duration duration) {
   return text;
 }
 
-std::string format_time(Timestamp time) {
+void append_time(Timestamp time, std::string& out) {
   using namespace std::chrono;
   if (time < sys_days{year{0} / 1 / 1} || time >= sys_days{year{10'000} / 1 / 1}) {
-    return std::to_string(time.time_since_epoch().count());
+    out += std::to_string(time.time_since_epoch().count());
+    return;
   }
   const auto midnight = floor<days>(time);
   const year_month_day date{midnight};
   const hh_mm_ss clock{time - midnight};
   const auto millis = clock.subseconds().count();
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}{}Z", int{date.year()},
-                     unsigned{date.month()}, unsigned{date.day()}, clock.hours().count(),
-                     clock.minutes().count(), clock.seconds().count(),
-                     millis == 0 ? "" : fmt::format(".{:03}", millis));
+  // By hand, since each time in a JSON record comes through here.
+  const std::size_t start = out.size();
+  out += millis == 0 ? std::string_view{"0000-00-00T00:00:00Z"} : "0000-00-00T00:00:00.000Z";
+  const auto put = [&](std::size_t last, std::int64_t number) {
+    for (std::size_t place = start + last; number > 0; number /= 10)
+      out[place--] = static_cast<char>('0' + (number % 10));
+  };
+  put(3, int{date.year()});
+  put(6, unsigned{date.month()});
+  put(9, unsigned{date.day()});
+  put(12, clock.hours().count());
+  put(15, clock.minutes().count());
+  put(18, clock.seconds().count());
+  put(22, millis);
+}
+
+std::string format_time(Timestamp time) {
+  std::string text;
+  append_time(time, text);
+  return text;
 }
 
 std::string message_of(const std::exception_ptr& error) {

@@ -25,6 +25,7 @@ std::string format_duration(Duration duration);
 
 /// ISO 8601 in UTC.
 std::string format_time(Timestamp time);
+void append_time(Timestamp time, std::string& out);
 
 std::string message_of(const std::exception_ptr& error);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "weir/errors.hpp"
@@ -27,7 +29,7 @@ class Reader {
   }
 
   bool one_of(std::string_view characters) {
-    if (rest_.empty() || characters.find(rest_.front()) == std::string_view::npos) return false;
+    if (rest_.empty() || std::ranges::count(characters, rest_.front()) == 0) return false;
     rest_.remove_prefix(1);
     return true;
   }

@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 
 #include "base/text.hpp"
 #include "weir/json.hpp"
@@ -31,13 +32,27 @@ void append_escape(char c, std::string& out) {
   }
 }
 
+/// How much at the start is surely ASCII that needs no escape. It looks at eight bytes at a time.
+std::size_t plain_length(std::string_view text) {
+  constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
+  std::size_t length = 0;
+  for (std::uint64_t word = 0; length + sizeof word <= text.size(); length += sizeof word) {
+    std::memcpy(&word, text.data() + length, sizeof word);
+    // Each subtraction sets the top bit of a byte that was below its number.
+    const std::uint64_t marks = word | (word - (ones * ' ')) | ((word ^ (ones * '"')) - ones) |
+                                ((word ^ (ones * '\\')) - ones);
+    if ((marks & (ones << 7U)) != 0) break;
+  }
+  return length;
+}
+
 }  // namespace
 
 void write_string(std::string_view text, std::string& out) {
   out += '"';
   unsigned all_bits = 0;
   std::size_t copied = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
+  for (std::size_t i = plain_length(text); i < text.size(); ++i) {
     const auto byte = static_cast<unsigned char>(text[i]);
     all_bits |= byte;
     if (byte >= 0x20 && byte != '"' && byte != '\\') continue;
@@ -56,6 +71,10 @@ void write_number(std::int64_t number, std::string& out) { append_number(number,
 void write_number(std::uint64_t number, std::string& out) { append_number(number, out); }
 void write_number(double number, std::string& out) { append_number(number, out); }
 void write_number(float number, std::string& out) { append_number(number, out); }
-void write_time(Timestamp time, std::string& out) { write_string(format_time(time), out); }
+
+void write_time(Timestamp time, std::string& out) {
+  append_time(time, out += '"');
+  out += '"';
+}
 
 }  // namespace weir::detail::json
