@@ -37,6 +37,7 @@ unit_sources = files(
   'unit/stock/joins.cpp',
   'unit/stock/poisoned_rows.cpp',
   'unit/stock/replays.cpp',
+  'unit/stock/summaries.cpp',
   'unit/task/progress_review.cpp',
   'unit/task/record_choice.cpp',
 )

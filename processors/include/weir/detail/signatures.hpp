@@ -105,10 +105,11 @@ struct IgnoredStep {
 /// What a step gives after its assertion has failed. It accepts the rest of the chain, so that the
 /// assertion is the only error.
 struct Refused {
-  static constexpr IgnoredStep<Refused> aggregate{}, count{}, deduplicate{}, filter{}, filter_not{},
-      flat_map{}, flat_map_values{}, flow{}, for_each{}, group_by{}, group_by_key{}, join{}, late{},
-      left_join{}, map{}, map_values{}, merge{}, outer_join{}, peek{}, print{}, reduce{},
-      repartition{}, select_key{}, store{}, throttle{}, to{}, to_stream{}, windowed_by{},
+  static constexpr IgnoredStep<Refused> aggregate{}, count{}, count_distinct{}, count_distinct_by{},
+      deduplicate{}, filter{}, filter_not{}, flat_map{}, flat_map_values{}, flow{}, for_each{},
+      group_by{}, group_by_key{}, join{}, join_when_present{}, late{}, left_join{}, map{},
+      map_values{}, merge{}, outer_join{}, peek{}, pre_aggregated{}, print{}, reduce{},
+      repartition{}, select_key{}, store{}, throttle{}, to{}, to_stream{}, top{}, windowed_by{},
       with_key_serde{}, with_value_serde{};
 
   static Refused to_table(Ignored /*name*/, const StoreOptions& /*options*/ = {}) { return {}; }

@@ -4,24 +4,19 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "weir/detail/custom_windows.hpp"
-#include "weir/detail/regroup.hpp"
-#include "weir/fluent/table.hpp"
-#include "weir/stock/aggregate.hpp"
+#include "weir/detail/distinct.hpp"
+#include "weir/detail/list_serde.hpp"
+#include "weir/detail/pre_aggregate.hpp"
+#include "weir/detail/top.hpp"
+#include "weir/fluent/grouped_table.hpp"
 #include "weir/stock/hopping_aggregate.hpp"
 #include "weir/stock/session_aggregate.hpp"
 #include "weir/stock/sliding_aggregate.hpp"
 
 namespace weir {
-
-/// Write this with designated initializers: it may grow at the end.
-struct AggregateOptions {
-  Emit emit = Emit::each_update;
-  /// Keep windows for longer than they take records, to read them later.
-  std::optional<Duration> retention = {};
-  StoreOptions store = {};
-};
 
 /// The totals of windows. `Handle` is a WindowStore or a SessionStore.
 template <class InputKey, class InputValue, class Total, class Handle>
@@ -46,48 +41,11 @@ class WindowedTable : public Table<Windowed<detail::Bare<InputKey>>, Total> {
   Store<Handle> store_;
 };
 
-namespace detail {
-
-template <class Group, class Value>
-Aggregator<Group, Value, std::int64_t> counter() {
-  return {.initial = 0,
-          .add = [](std::int64_t& count, const Group&, const Value&) { ++count; },
-          .subtract = [](std::int64_t& count, const Group&, const Value&) { --count; },
-          .merge = [](std::int64_t& count, std::int64_t more) { count += more; }};
-}
-
-template <class Group, class Value, class Total>
-void check_aggregator(const std::string& name, const Aggregator<Group, Value, Total>& aggregator) {
-  require(static_cast<bool>(aggregator.add), name, "the aggregator needs `add`");
-}
-
-/// A function of `reduce`, as an Aggregator's `add` or `subtract`.
-template <class Total, class Group, class Value, class Function>
-auto ignoring_key(Function function) {
-  return [function = std::move(function)](Total& total, const Group&, const Value& value) mutable {
-    if constexpr (std::same_as<Total, Value>) {
-      detail::apply_change(function, total, value);
-    } else {
-      detail::apply_change(function, total, *value);
-    }
-  };
-}
-
-template <class Function, class Value>
-constexpr bool check_reducer() {
-  constexpr bool fits = CanChange<Function, Value, const Value>;
-  static_assert(fits,
-                "weir: reduce takes void(Value& total, const Value&), or Value(Value total, const "
-                "Value&) that returns the new total");
-  return fits;
-}
-
-}  // namespace detail
-
 /// A stream that is about to be aggregated by key, and by `Windows` unless that is Unit.
 template <class Key, class Value, class Windows>
 class Grouped {
   using Group = detail::Bare<Key>;
+  using Test = typename stock::Filter<Key, Value>::Test;
 
  public:
   [[nodiscard]] Grouped with_key_serde(const SerdeLike auto& serde) const {
@@ -119,6 +77,21 @@ class Grouped {
     }
   }
 
+  /// Has each task add up its own records of a key between two commits, and pass on the subtotal:
+  /// a repartition then carries one row for them, and overlapping windows share it. The aggregator
+  /// needs a `merge` for which order does not matter, and to which `initial` adds nothing. It comes
+  /// after `windowed_by`, and `late()` then gives subtotals.
+  [[nodiscard]] auto pre_aggregated() const {
+    constexpr bool fits = requires { detail::slice_of(windows_, Timestamp{}); };
+    static_assert(fits, "weir: pre_aggregated takes no windows, Tumbling, Hopping or Sessions");
+    if constexpr (fits) {
+      using Marked = detail::PreAggregated<Windows>;
+      return detail::Access::make<Grouped<Key, Value, Marked>>(input_, Marked{windows_});
+    } else {
+      return detail::Refused{};
+    }
+  }
+
   /// Begins a Cogrouped, whose streams each have their own `add(total, key, value)`.
   template <class Total, class Function>
     requires std::same_as<Windows, Unit>
@@ -142,6 +115,45 @@ class Grouped {
     } else {
       return detail::Refused{};
     }
+  }
+
+  /// Each total is a std::vector of the first `count` values by `is_before(a, b)`, in that order.
+  /// Of equal values, the first to arrive stays ahead.
+  template <class Order>
+  auto top(const std::string& name, std::size_t count, Order is_before,
+           const AggregateOptions& options = {}) const {
+    using Item = detail::Bare<Value>;
+    constexpr bool fits = detail::Tests<Order, Item, Item>;
+    static_assert(fits, "weir: top takes an order bool(const Value&, const Value&) const");
+    if constexpr (fits) {
+      detail::require(count > 0, name, "it must keep at least one value");
+      return aggregate(name, detail::ListSerde<Item>{detail::need(input_.value_, "value", name)},
+                       detail::top_of<Group, Value>(count, std::move(is_before)), options);
+    } else {
+      return detail::Refused{};
+    }
+  }
+
+  /// How many different ids each key has had, exactly. `id_of(key, value)` gives a string, a number
+  /// or a Uuid. The ids are kept for good, in the store `<name>-ids`. It takes no windows.
+  template <class IdOf>
+  auto count_distinct(const std::string& name, IdOf id_of,
+                      const AggregateOptions& options = {}) const {
+    return first_sightings(name, std::move(id_of), {}, options).count(name, options);
+  }
+
+  /// As above, but each total is a std::vector: the count of all ids, and then for each of up to 62
+  /// tests the count among the records that pass it.
+  template <class IdOf>
+  auto count_distinct_by(const std::string& name, IdOf id_of, std::vector<Test> tests,
+                         const AggregateOptions& options = {}) const {
+    using Counts = std::vector<std::int64_t>;
+    const auto add = [size = tests.size() + 1](Counts& counts, const Group&, std::int64_t bits) {
+      counts.resize(size);
+      for (std::size_t index = 0; index < size; ++index) counts[index] += (bits >> index) & 1;
+    };
+    return first_sightings(name, std::move(id_of), std::move(tests), options)
+        .aggregate(name, detail::ListSerde<std::int64_t>{serde::int64}, {.add = add}, options);
   }
 
   /// Gives a Table, or with windows a WindowedTable.
@@ -194,6 +206,48 @@ class Grouped {
     return detail::Access::make<Table<Group, Total>>(topology(), node, step.key, step.total,
                                                      totals);
   }
+
+  template <class Total, class Kind>
+  auto add(const Step<Total>& step, const detail::PreAggregated<Kind>& marked) const {
+    const auto& aggregator = step.aggregator;
+    constexpr bool is_sessions = std::same_as<Kind, Sessions>;
+    detail::require(static_cast<bool>(aggregator.merge), step.name, "subtotals need `merge`");
+    detail::require(!is_sessions || aggregator.initial, step.name,
+                    "subtotals of sessions need `initial`");
+    const auto append_slice = [windows = marked.windows](const Value&, Timestamp time,
+                                                         std::string& out) {
+      if constexpr (!std::same_as<Kind, Unit>)
+        detail::append_big_endian(detail::slice_of(windows, time), out);
+    };
+    const auto merge = [merge = aggregator.merge](Total& total, const Group&, const Total& more) {
+      merge(total, more);
+    };
+    return subtotals_of<Value, Total>(
+               input_, {step.name, step.key, aggregator, append_slice,
+                        !std::same_as<Kind, Unit> && aggregator.initial, is_sessions})
+        .with_value_serde(step.total)
+        .group_by_key()
+        .windowed_by(marked.windows)
+        .aggregate(step.name, step.total,
+                   {.add = merge, .merge = aggregator.merge, .erase_if = aggregator.erase_if},
+                   step.options);
+  }
+
+  template <class Part, class Total>
+  [[nodiscard]] Stream<Group, Total> subtotals_of(
+      const Stream<Key, Part>& parts,
+      const typename detail::PreAggregate<Key, Part, Total>::Plan& plan) const {
+    auto subtotals = parts.template process<detail::PreAggregate<Key, Part, Total>>(
+        topology().unused_name("pre-aggregate"), plan);
+    subtotals.key_ = plan.key;
+    subtotals.is_rekeyed_ = parts.is_rekeyed_;
+    return subtotals;
+  }
+
+  /// The bits of the counts in which a record's id is new, for `count_distinct`.
+  template <class IdOf>
+  [[nodiscard]] auto first_sightings(const std::string& name, IdOf id_of, std::vector<Test> tests,
+                                     const AggregateOptions& options) const;
 
   template <class Total>
   auto add(const Step<Total>& step, Hopping windows) const {
@@ -264,70 +318,58 @@ class Grouped {
   Windows windows_;
 };
 
-/// A table that is about to be aggregated by group. A row that changes is first taken out of its
-/// old group's total, and then added to its new one's.
-template <class Group, class Value>
-class GroupedTable {
- public:
-  [[nodiscard]] GroupedTable with_key_serde(const SerdeLike auto& serde) const {
-    GroupedTable copy = *this;
-    copy.key_ = serde;
-    return copy;
+template <class Key, class Value, class Windows>
+template <class IdOf>
+auto Grouped<Key, Value, Windows>::first_sightings(const std::string& name, IdOf id_of,
+                                                   std::vector<Test> tests,
+                                                   const AggregateOptions& options) const {
+  using detail::Sighting;
+  constexpr bool fits =
+      (std::same_as<Windows, Unit> || std::same_as<Windows, detail::PreAggregated<Unit>>) &&
+      detail::Maps<IdOf, Key, Value>;
+  static_assert(fits,
+                "weir: count_distinct takes no windows, and Id(const Key&, const Value&) const");
+  if constexpr (fits) {
+    const auto ids = detail::usual_serde<detail::ResultOf<IdOf, Key, Value>>();
+    detail::require(ids.has_value(), name, "an id must be a string, a signed number or a Uuid");
+    detail::require(tests.size() <= 62, name, "it takes at most 62 tests");
+    detail::require(!options.store.time_to_live, name, "its ids cannot expire");
+    const Serde<Group> key = detail::need(input_.key_, "key", name);
+    const auto sight = [=, ids = *ids](const Key& own, const Value& value, const auto& out) {
+      Sighting sighting{ids.to_bytes(id_of(own, value)).value_or(""), 1};
+      for (std::size_t index = 0; index < tests.size(); ++index)
+        sighting.counts |= tests[index](own, value) ? std::int64_t{2} << index : 0;
+      out.forward(own, sighting);
+    };
+    const auto sightings = [&] {
+      auto all = input_.keeping_key(input_.template transform<Key, Sighting>("id", sight));
+      if constexpr (std::same_as<Windows, Unit>) {
+        return all;
+      } else {
+        return subtotals_of<Sighting, Sighting>(
+            all, {name,
+                  key,
+                  {.add = [](Sighting& both, const Group&,
+                             const Sighting& more) { both.counts |= more.counts; }},
+                  [](const Sighting& each, Timestamp, std::string& out) { out += each.id; }});
+      }
+    }();
+    const auto seen = topology().key_value_store(name + "-ids", serde::string, serde::int64,
+                                                 {options.store.in_memory,
+                                                  options.store.logged,
+                                                  {},
+                                                  options.store.changelog_settings,
+                                                  false,
+                                                  {},
+                                                  detail::packed_key});
+    using Placed = std::conditional_t<std::same_as<Windows, Unit>, Key, Group>;
+    return sightings.with_value_serde(detail::SightingSerde{})
+        .placed(name)
+        .template process_values<detail::FirstSightings<Placed>>(name + "-ids", seen, key)
+        .group_by_key();
+  } else {
+    return detail::Refused{};
   }
-  [[nodiscard]] GroupedTable with_value_serde(const SerdeLike auto& serde) const {
-    GroupedTable copy = *this;
-    copy.value_ = serde;
-    return copy;
-  }
-
-  auto count(const std::string& name, const AggregateOptions& options = {}) const {
-    return aggregate(name, serde::int64, detail::counter<Group, Value>(), options);
-  }
-
-  /// Both functions take the total and a value, and change the total or return the new one.
-  template <class Add, class Subtract>
-  auto reduce(const std::string& name, Add add, Subtract subtract,
-              const AggregateOptions& options = {}) const {
-    if constexpr (detail::check_reducer<Add, Value>() && detail::check_reducer<Subtract, Value>()) {
-      return aggregate(name, detail::need(value_, "value", name),
-                       {.add = detail::ignoring_key<Value, Group, Value>(std::move(add)),
-                        .subtract = detail::ignoring_key<Value, Group, Value>(std::move(subtract))},
-                       options);
-    } else {
-      return detail::Refused{};
-    }
-  }
-
-  template <SerdeLike S>
-  auto aggregate(const std::string& name, const S& total,
-                 const Aggregator<Group, Value, typename S::Value>& aggregator,
-                 const AggregateOptions& options = {}) const {
-    using Total = typename S::Value;
-    detail::check_aggregator(name, aggregator);
-    detail::require(static_cast<bool>(aggregator.subtract), name, "a table needs `subtract`");
-    detail::require(options.emit != Emit::on_close && !options.retention, name,
-                    "only windows close, or have a retention");
-    const Serde<Group> key = detail::need(key_, "key", name);
-    const auto moves = topology_->repartition(
-        name, moves_, key, detail::MoveSerde<Value>{detail::need(value_, "value", name)});
-    const auto totals = topology_->key_value_store(name, key, total, options.store);
-    const auto node = topology_->processor<detail::AggregateMoves<Group, Value, Total>>(
-        name, moves, totals, key, detail::need(value_, "value", name), aggregator, options.emit);
-    return detail::Access::make<Table<Group, Total>>(*topology_, node, key, Serde<Total>{total},
-                                                     totals);
-  }
-
- private:
-  friend struct detail::Access;
-
-  GroupedTable(Topology& topology, Flow<Group, detail::Move<Value>> moves,
-               detail::MaybeSerde<Value> value)
-      : topology_{&topology}, moves_{std::move(moves)}, value_{std::move(value)} {}
-
-  Topology* topology_;
-  Flow<Group, detail::Move<Value>> moves_;
-  detail::MaybeSerde<Group> key_ = detail::usual_serde<Group>();
-  detail::MaybeSerde<Value> value_;
-};
+}
 
 }  // namespace weir

@@ -7,15 +7,11 @@
 #include <utility>
 
 #include "weir/detail/fluent_support.hpp"
-#include "weir/detail/grace_join.hpp"
 #include "weir/detail/own_stores.hpp"
-#include "weir/detail/placement_check.hpp"
 #include "weir/stock/call.hpp"
 #include "weir/stock/deduplicate.hpp"
 #include "weir/stock/in_time_order.hpp"
-#include "weir/stock/lookup_join.hpp"
 #include "weir/stock/stateless.hpp"
-#include "weir/stock/stream_join.hpp"
 #include "weir/stock/table.hpp"
 
 namespace weir {
@@ -368,6 +364,14 @@ class Stream {
     return placed(name).template join_later<JoinKind::left>(name, table, grace, std::move(joiner));
   }
 
+  /// As `join`, but a record that finds no row is stored until there is one, however long that
+  /// takes. A result is dated with the later of the two.
+  template <class Row, class Function>
+  [[nodiscard]] auto join_when_present(const std::string& name, const Table<BareKey, Row>& table,
+                                       Function joiner) const {
+    return placed(name).join_waiting(name, table, std::move(joiner));
+  }
+
   /// With the row whose key `key_of` makes from the record's key and value. It may give none.
   template <class RowKey, class Row, class KeyOf, class Function>
   [[nodiscard]] auto join(const GlobalTable<RowKey, Row>& table, KeyOf key_of,
@@ -463,102 +467,25 @@ class Stream {
                                                                    std::move(function));
   }
 
+  // These are in detail/stream_joins.hpp.
   template <JoinKind Kind, class Row, class Function>
   [[nodiscard]] auto join_table(const std::string& name, const Table<BareKey, Row>& table,
-                                Function joiner) const {
-    detail::check_placements(*topology_, name, flow_, table.to_stream().flow());
-    if (table.versions_) return look_up<Kind, BareKey, Row>(name, table.versions_->store, joiner);
-    return look_up<Kind, BareKey, Row>(name, table.store(), std::move(joiner));
-  }
-
+                                Function joiner) const;
   template <JoinKind Kind, class Row, class Function>
   [[nodiscard]] auto join_later(const std::string& name, const Table<BareKey, Row>& table,
-                                Duration grace, Function function) const {
-    if constexpr (detail::check_joiner<Kind, Function, BareValue, Row>()) {
-      const auto joiner = detail::adapt_joiner<Kind, BareValue, Row>(std::move(function));
-      using Result = detail::ResultOf<decltype(joiner), const BareValue*, const Row*>;
-      using Join = detail::GraceJoin<Key, Value, Row, Result>;
-      const auto history = table.versions_ ? std::optional{table.versions_->history} : std::nullopt;
-      detail::check_spans(name, {grace});
-      detail::require(grace <= history.value_or(grace), name,
-                      "the grace is longer than the table's history");
-      detail::check_placements(*topology_, name, flow_, table.values_);
-      const typename Join::Plan plan{Kind,  joiner, key_serde(name), value_serde(name),
-                                     grace, history};
-      const auto add = [&](const auto& rows) {
-        return topology_->processor<Join>(
-            name, flow_, plan,
-            detail::buffer_of(*topology_, name + "-buffer", plan.value,
-                              detail::record_queue_options()),
-            rows);
-      };
-      const auto node = table.versions_ ? add(table.versions_->store) : add(table.store());
-      return keeping_key(rekeyed(node.input(table.values_, &Join::on_row).output()));
-    } else {
-      return detail::Refused{};
-    }
-  }
-
+                                Duration grace, Function function) const;
   template <JoinKind Kind, class RowKey, class Row, class Handle, class Function, class... KeyOf>
   [[nodiscard]] auto look_up(const std::string& name, const Store<Handle>& rows, Function function,
-                             KeyOf... key_of) const {
-    if constexpr ((detail::check_key_of<KeyOf, RowKey, Key, BareValue>() && ...) &&
-                  detail::check_joiner<Kind, Function, BareValue, Row>()) {
-      const auto joiner = detail::adapt_joiner<Kind, BareValue, Row>(std::move(function));
-      using Result = detail::ResultOf<decltype(joiner), const BareValue*, const Row*>;
-      return process_values<stock::LookupJoin<Key, Value, RowKey, Row, Result>>(name, rows, Kind,
-                                                                                joiner, key_of...);
-    } else {
-      return detail::Refused{};
-    }
-  }
-
+                             KeyOf... key_of) const;
   template <JoinKind Kind, class RightValue, class Function>
   [[nodiscard]] auto join_stream(const std::string& name, const Stream<Key, RightValue>& other,
-                                 JoinWindow window, Function function) const {
-    if constexpr (detail::check_joiner<Kind, Function, BareValue, detail::Bare<RightValue>>()) {
-      return add_join<Kind>(name, other, window, std::move(function));
-    } else {
-      return detail::Refused{};
-    }
-  }
-
+                                 JoinWindow window, Function function) const;
   template <JoinKind Kind, class RightValue, class Function>
   [[nodiscard]] auto add_join(const std::string& name, const Stream<Key, RightValue>& other,
-                              JoinWindow window, Function function) const {
-    using Right = detail::Bare<RightValue>;
-    const auto joiner = detail::adapt_joiner<Kind, BareValue, Right>(std::move(function));
-    using Result = detail::ResultOf<decltype(joiner), const BareValue*, const Right*>;
-    using Join = stock::StreamJoin<Key, Value, RightValue, Result>;
-    detail::check_spans(name, {window.before, window.after, window.grace});
-    const typename Join::Plan plan{Kind,
-                                   window,
-                                   joiner,
-                                   detail::need(key_, "key", name),
-                                   detail::need(value_, "value", name),
-                                   detail::need(other.value_, "value", name)};
-
-    // The names are those that Kafka Streams gives.
-    const Duration size = window.before + window.after;
-    const WindowLayout layout{size, size + window.grace, true};
-    const auto lefts = topology_->window_store(
-        name + (Kind == JoinKind::outer ? "-outer" : "") + "-this-join-store", plan.key, plan.left,
-        layout);
-    const auto rights = topology_->window_store(
-        name + (Kind == JoinKind::inner ? "" : "-outer") + "-other-join-store", plan.key,
-        plan.right, layout);
-    const Stream left = placed(name + "-left");
-    const auto right = other.with_key_serde(plan.key).placed(name + "-right");
-    detail::check_placements(*topology_, name, left.flow_, right.flow_);
-    const auto add = [&](const auto&... unmatched) {
-      return topology_->processor<Join>(name, left.flow_, plan, lefts, rights, unmatched...);
-    };
-    const auto node =
-        Kind == JoinKind::inner
-            ? add()
-            : add(topology_->byte_store(name + "-unmatched", detail::unmatched_options()));
-    return left.keeping_key(rekeyed(node.input(right.flow_, &Join::on_right).output()));
-  }
+                              JoinWindow window, Function function) const;
+  template <class Row, class Function>
+  [[nodiscard]] auto join_waiting(const std::string& name, const Table<BareKey, Row>& table,
+                                  Function function) const;
 
   Topology* topology_;
   Flow<Key, Value> flow_;
@@ -568,3 +495,5 @@ class Stream {
 };
 
 }  // namespace weir
+
+#include "weir/detail/stream_joins.hpp"
