@@ -28,6 +28,7 @@ unit_sources = files(
   'unit/state/building_blocks.cpp',
   'unit/state/damaged_files.cpp',
   'unit/state/local_state.cpp',
+  'unit/state/memory_limits.cpp',
   'unit/state/scan_costs.cpp',
   'unit/state/store_properties.cpp',
   'unit/stock/aggregators.cpp',

@@ -17,6 +17,8 @@ struct Close {};
 struct Limits {
   std::size_t cache_bytes;
   std::size_t output_bytes;
+  /// How far one call may take the output past that, before it goes to a file.
+  std::size_t overflow_bytes;
 };
 struct OutputTaken {
   std::size_t bytes;

@@ -123,6 +123,7 @@ void TaskActor::receive(const WatermarkNews& news) {
 
 void TaskActor::work() {
   task_->stores().set_limit(limits_.cache_bytes);
+  task_->set_spill_limit(limits_.output_bytes + limits_.overflow_bytes);
   const bool ignores_watermarks = services_.kafka.ignores_watermarks;
   task_->ignore_watermarks(ignores_watermarks);
   if (ignores_watermarks || is_closing_) lead_.on_slowest(std::nullopt);

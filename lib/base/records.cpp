@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "weir/detail/packing.hpp"
+
 namespace weir::detail {
 
 std::size_t size_of(const Headers& headers) {
@@ -27,8 +29,71 @@ void OutputBatch::add(const std::string& topic, std::int32_t partition,
 }
 
 void OutputBatch::truncate(std::size_t count) {
+  for (; count < spilled().records; file_->pop()) {
+    spilled_.pop_back();
+    clear_memory();
+    if (count > spilled().records) add_packed(file_->read(spilled_.size()), topics_);
+  }
+  count -= spilled().records;
   routes_.resize(std::min(count, routes_.size()));
   records_.truncate(count);
+}
+
+void OutputBatch::spill(const std::filesystem::path& directory) {
+  if (!file_) file_ = std::make_unique<SpillFile>(directory);
+  constexpr std::size_t part_bytes = 256U << 10U;
+  std::string bytes;
+  std::string packed_headers;
+  Amount total = spilled();
+  for (std::size_t index = 0; index < records_.size(); ++index) {
+    const auto [key, value, time] = records_[index];
+    append_big_endian(routes_[index].topic, bytes);
+    append_big_endian(routes_[index].partition, bytes);
+    pack(key, bytes);
+    pack(value, bytes);
+    pack(time, bytes);
+    packed_headers.clear();
+    pack_headers(headers(routes_[index]), packed_headers);
+    pack(packed_headers, bytes);
+    ++total.records;
+    if (bytes.size() < part_bytes && index + 1 < records_.size()) continue;
+    file_->push(bytes);
+    total.bytes += bytes.size();
+    spilled_.push_back(total);
+    bytes.clear();
+  }
+  clear_memory();
+}
+
+void OutputBatch::clear_memory() {
+  records_ = {};
+  routes_.clear();
+  headers_.resize(1);
+  header_bytes_ = 0;
+}
+
+void OutputBatch::add_packed(std::string_view bytes, const std::vector<std::string>& topics) {
+  for (Unpacker in{bytes}; !in.rest().empty();) {
+    const std::string& topic = topics[in.number<std::uint32_t>()];
+    const auto partition = in.number<std::int32_t>();
+    const RecordBuffer::View record{in.bytes(), in.bytes(), in.time()};
+    add(topic, partition, record, Unpacker{in.bytes().value_or("")}.headers());
+  }
+}
+
+void OutputBatch::for_each_part(const std::function<void(const OutputBatch&)>& visit) const {
+  if (spilled_.empty()) return visit(*this);
+  for (std::size_t index = 0; index < spilled_.size(); ++index) {
+    OutputBatch part;
+    part.add_packed(file_->read(index), topics_);
+    visit(part);
+  }
+  OutputBatch rest;
+  for (std::size_t index = 0; index < records_.size(); ++index) {
+    const Route& to = routes_[index];
+    rest.add(topics_[to.topic], to.partition, records_[index], headers(to));
+  }
+  visit(rest);
 }
 
 }  // namespace weir::detail

@@ -3,11 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "base/record_buffer.hpp"
+#include "base/spill_file.hpp"
 #include "weir/record.hpp"
 
 // The batches in which records enter and leave a task.
@@ -31,6 +34,8 @@ struct InputBatch {
 
 inline constexpr std::int32_t any_partition = -1;
 
+/// What a task has written. One call can forward any number of records, which cannot be sent before
+/// it has ended, so the earlier ones can be moved to a file.
 class OutputBatch {
  public:
   struct Route {
@@ -44,24 +49,43 @@ class OutputBatch {
            const Headers& headers);
   void truncate(std::size_t count);
 
-  [[nodiscard]] std::size_t size() const { return records_.size(); }
-  [[nodiscard]] bool empty() const { return records_.empty(); }
-  [[nodiscard]] std::size_t bytes() const {
-    return records_.bytes() + (size() * sizeof(Route)) + header_bytes_;
+  [[nodiscard]] std::size_t size() const { return spilled().records + records_.size(); }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] std::size_t bytes() const { return spilled().bytes + bytes_in_memory(); }
+  [[nodiscard]] std::size_t bytes_in_memory() const {
+    return records_.bytes() + (records_.size() * sizeof(Route)) + header_bytes_;
   }
 
+  /// Moves what is in memory to a file in that folder.
+  void spill(const std::filesystem::path& directory);
+  /// Gives all records in order, as batches that are in memory.
+  void for_each_part(const std::function<void(const OutputBatch&)>& visit) const;
+
+  // These are for a batch that is all in memory.
   [[nodiscard]] RecordBuffer::View record(std::size_t index) const { return records_[index]; }
   [[nodiscard]] const Route& route(std::size_t index) const { return routes_[index]; }
   [[nodiscard]] const std::vector<std::string>& topics() const { return topics_; }
   [[nodiscard]] const Headers& headers(const Route& route) const { return headers_[route.headers]; }
 
  private:
+  struct Amount {
+    std::size_t records = 0;
+    std::size_t bytes = 0;
+  };
+
+  [[nodiscard]] Amount spilled() const { return spilled_.empty() ? Amount{} : spilled_.back(); }
+  void clear_memory();
+  void add_packed(std::string_view bytes, const std::vector<std::string>& topics);
+
   RecordBuffer records_;
   std::deque<Route> routes_;
   std::vector<std::string> topics_;
   /// The first is the empty list, which most records share.
   std::vector<Headers> headers_{1};
   std::size_t header_bytes_ = 0;
+  std::unique_ptr<SpillFile> file_;
+  /// Up to the end of each part of the file.
+  std::vector<Amount> spilled_;
 };
 
 /// On the wire, at most.

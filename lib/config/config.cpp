@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "base/topic_name.hpp"
 #include "config/client_settings.hpp"
+#include "config/memory.hpp"
 
 namespace weir::detail {
 namespace {
@@ -184,6 +185,7 @@ std::vector<std::pair<std::string_view, Setter>> setters() {
       {"commit.interval.ms", duration(&Config::commit_interval, 0)},
       {"num.stream.threads", number(&Config::threads, 1, 1024)},
       {"state.dir", text(&Config::state_dir)},
+      {"memory.max.bytes", number(&Config::memory_bytes, least_memory, INT64_MAX / 2)},
       {"cache.max.bytes.buffering", number(&Config::cache_bytes, 0, INT64_MAX)},
       {"statestore.cache.max.bytes", number(&Config::cache_bytes, 0, INT64_MAX)},
       {"input.buffer.max.bytes", number(&Config::input_bytes, 1, INT64_MAX)},
@@ -315,6 +317,10 @@ Config make_config(const Settings& settings, Handlers handlers) {
     config.read_committed = true;
     if (!settings.get("commit.interval.ms")) config.commit_interval = 100ms;
   }
+  // The other half is for LMDB's files, and for the application's own.
+  if (const auto limit = config.memory_bytes ? std::nullopt : container_memory())
+    config.memory_bytes = std::max(*limit / 2, least_memory);
+  if (config.memory_bytes) share_memory(*config.memory_bytes, settings, config);
   check_together(config);
   return config;
 }

@@ -41,6 +41,7 @@ struct Config {
   std::int32_t threads = 1;
   Duration commit_interval{1000};
   std::filesystem::path state_dir;
+  std::optional<std::size_t> memory_bytes;
   std::size_t cache_bytes = 256U << 20U;
   std::size_t input_bytes = 16U << 20U;
   std::size_t output_bytes = 16U << 20U;

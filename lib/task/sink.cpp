@@ -87,6 +87,10 @@ void Sink::add_to_chosen(const std::string& topic, const ErasedRecord& record,
 }
 
 void Sink::add(const std::string& topic, std::int32_t partition, const RecordBuffer::View& record) {
+  if (core_.output.bytes_in_memory() > core_.spill_bytes) {
+    const Config& config = core_.environment.config;
+    core_.output.spill(config.state_dir / config.application_id);
+  }
   core_.output.add(topic, partition, record, headers_);
   if (!spec_.is_repartition) ++core_.totals.written;
 }

@@ -12,7 +12,8 @@
 namespace weir::detail {
 
 /// One partition of one sub-topology: chooses records, keeps time, punctuates and seals. It does no
-/// I/O but read its stores. After any function has thrown, only `close` may be called.
+/// I/O but read its stores and spill its output. After any function has thrown, only `close` may be
+/// called.
 class Task {
  public:
   /// `start` names the inputs that have this partition. Initializes the processors.
@@ -76,6 +77,8 @@ class Task {
 
   /// At the limit, processing stops until the output is taken.
   void set_output_limit(std::size_t bytes) { output_limit_ = bytes; }
+  /// Past this, which one call can reach, output moves to a file in the state directory.
+  void set_spill_limit(std::size_t bytes) { core_.spill_bytes = bytes; }
   [[nodiscard]] std::size_t output_bytes() const { return core_.output.bytes(); }
   [[nodiscard]] bool is_saturated() const {
     return core_.stores.is_full() || core_.output.bytes() > output_limit_;

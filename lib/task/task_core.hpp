@@ -86,6 +86,7 @@ struct TaskCore {
   Numbers counters;
   Numbers gauges;
   OutputBatch output;
+  std::size_t spill_bytes = SIZE_MAX;
   Totals totals;
   SavedNumbers saved;
   SavedMerges merges;

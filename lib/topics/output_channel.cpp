@@ -156,6 +156,10 @@ void OutputChannel::join_round(Destination& to, const std::string& topic, std::s
 }
 
 void OutputChannel::write(const OutputBatch& batch) {
+  batch.for_each_part([this](const OutputBatch& part) { write_part(part); });
+}
+
+void OutputChannel::write_part(const OutputBatch& batch) {
   now_ = system_now();
   std::vector<Destination*> destinations;
   destinations.reserve(batch.topics().size());

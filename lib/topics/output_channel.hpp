@@ -44,6 +44,7 @@ class OutputChannel {
     std::size_t bytes = 0;
   };
 
+  void write_part(const OutputBatch& batch);
   Destination& destination(const std::string& topic);
   void join_round(Destination& to, const std::string& topic, std::size_t bytes);
   void send(Destination& to, const std::string& topic, std::int32_t partition,
