@@ -44,5 +44,6 @@ if get_option('apps')
   subdir('apps')
 endif
 if get_option('tests') and get_option('apps')
+  subdir('examples')
   subdir('tests')
 endif

@@ -1,4 +1,4 @@
-"""Measures Weir beside Kafka Streams and a bare librdkafka loop, on one real broker."""
+"""Measures Weir beside Kafka Streams, Flink and a bare librdkafka loop, on one real broker."""
 
 import argparse
 import re
@@ -14,7 +14,8 @@ from harness.programs import BUILD
 from kafka_broker import Cluster
 
 USUAL = ["throughput", "heap", "starting", "latency", "growth", "closing", "replay", "calls"]
-QUICK = ["throughput", "growth", "replay", "calls"]
+USUAL += ["memory", "steps"]
+QUICK = ["throughput", "growth", "replay", "calls", "memory", "steps"]
 
 
 def main() -> None:
@@ -24,8 +25,8 @@ def main() -> None:
     add(
         "--section",
         action="append",
-        choices=[*USUAL, "tuning", "soak"],
-        help="all but the last two",
+        choices=[*USUAL, "nexmark", "nexmark-growth", "tuning", "soak"],
+        help="all but the last four",
     )
     add("--only", default="", metavar="REGEX", help="picks workloads by name")
     add("--no-java", action="store_true", help="for tuning Weir")
@@ -61,7 +62,7 @@ def main() -> None:
             return
         for section in options.section or (QUICK if options.quick else USUAL):
             print(f"{section}:", flush=True)
-            getattr(measures, section)()
+            getattr(measures, section.replace("-", "_"))()
             report.write(measures.samples, options.report)
     print(f"\n{report.table(measures.samples)}\nThe report is in {options.report}.")
 

@@ -11,7 +11,7 @@ from harness.kafka import Kafka
 from harness.programs import BUILD, unique_id
 from harness.reference import reference_command
 
-WEIR, JAVA, BARE = "Weir", "Kafka Streams", "bare loop"
+WEIR, JAVA, FLINK, BARE = "Weir", "Kafka Streams", "Flink", "bare loop"
 EXACTLY_ONCE = {"processing.guarantee": "exactly_once_v2", "commit.interval.ms": "100"}
 
 
@@ -93,6 +93,7 @@ class Arena:
         topics.append(self.inputs.prepare(workload.input))
         exits = who != JAVA and not workload.keeps_running
         extra = ["--until-end"] if exits else []
+        extra += ["--input-complete"] if workload.job == "burst" else []
         if who == JAVA:
             extra = [f"warm.up={self.inputs.warm_up_topic(workload.job)}"]
         self.clear()

@@ -20,6 +20,8 @@ SHAPES = {
     "rows": (1_000_000, 1_000_000, 64, 4),
     "most-keys": (20_000_000, 10_000_000, 8, 4),
     "wide": (8_000_000, 10_000, 64, 256),
+    "spread": (500_000, 200_000, 8, 64),
+    "one-partition": (2_000_000, 2_000_000, 64, 1),
     "large": (100_000, 10_000, 10_000, 4),
     "hot": (4_000_000, 1, 64, 4),
 }
@@ -59,7 +61,9 @@ class Inputs:
             return
         of_input, of_output = {
             "copy": ("all", "all"),
+            "burst": ("all", "all"),
             "count": ("counted", "last"),
+            "counts": ("counted", "last"),
             "join": ("joined", "all"),
         }[job]
         assert self._digest("out", of_output) == self._expected(name, of_input), (

@@ -12,12 +12,14 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
-from bench.arena import BARE, EXACTLY_ONCE, JAVA, WEIR, Arena, Run, Workload
+from bench.arena import BARE, EXACTLY_ONCE, FLINK, JAVA, WEIR, Arena, Run, Workload
+from bench.auctions import GUARANTEES, Auctions, Cost
 from bench.calls import lookups_a_second
 from bench.event_time import closing_delays, replay_peaks
 from bench.inputs import LOAD
 from bench.watch import Moment, Watched
 from harness.programs import BUILD
+from nexmark.queries import QUERIES
 
 WORKLOADS = {
     "copy": Workload("copy", "few-keys"),
@@ -41,7 +43,17 @@ GROWTH = {
     "copy, 10 KB values": Workload("copy", "large"),
     "page-stats, 4 million views": Workload("page-stats", "views-long"),
 }
+LIMITED = {"memory.max.bytes": str(256 << 20)}
+UNDER_A_LIMIT = {
+    "10 million keys": Workload("count", "most-keys", LIMITED),
+    "20 stores on 64 partitions": Workload("counts", "spread", LIMITED),
+    "2 million rows from one callback": Workload("burst", "one-partition", LIMITED),
+    "2 million rows from one callback, exactly-once": Workload(
+        "burst", "one-partition", LIMITED | EXACTLY_ONCE
+    ),
+}
 CPU, RATE, MEMORY = "µs of CPU a record", "records a second", "peak MB"
+BROKER_CPU = "µs of the broker's CPU a record"
 
 
 @dataclass
@@ -178,6 +190,33 @@ class Measures:
         for _ in range(self.repeats * self.is_wanted("calls")):
             self._note("calls to a 20 ms service: records/s", WEIR, lookups_a_second(self.arena))
 
+    def _note_cost(self, name: str, who: str, cost: Cost) -> None:
+        for unit, value in zip((CPU, BROKER_CPU, RATE, MEMORY), cost, strict=True):
+            self._note(f"{name}: {unit}", who, value)
+
+    def nexmark(self) -> None:
+        auctions = Auctions(self.arena, self.broker_pid, 1_000_000 // self.arena.shrink)
+        for name in filter(self.is_wanted, QUERIES):
+            judge = auctions.judge_of(name)
+            for _ in range(self.repeats):
+                for guarantee in GUARANTEES:
+                    cost = auctions.run_weir(name, judge, guarantee)
+                    self._note_cost(f"{name}, {guarantee}", WEIR, cost)
+                if JAVA in self.contestants and QUERIES[name].flink_sql != "":
+                    for guarantee, cost in auctions.run_flink(name, judge):
+                        self._note_cost(f"{name}, {guarantee}", FLINK, cost)
+
+    def nexmark_growth(self) -> None:
+        """The queries whose state is bounded, on ten times the events."""
+        for count in (1_000_000, 10_000_000):
+            auctions = Auctions(self.arena, self.broker_pid, count // self.arena.shrink)
+            for name in filter(self.is_wanted, QUERIES):
+                if QUERIES[name].is_bounded:
+                    judge = auctions.judge_of(name)
+                    for _ in range(self.repeats):
+                        cost = auctions.run_weir(name, judge, "at-least-once")
+                        self._note_cost(f"{name}, {count:,} events", WEIR, cost)
+
     def growth(self) -> None:
         for name in [*filter(self.is_wanted, GROWTH)] * self.repeats:
             self._note_run(name, WEIR, self.arena.run(WEIR, GROWTH[name]))
@@ -188,14 +227,47 @@ class Measures:
                 WEIR,
                 float(subprocess.check_output(command)),
             )
-        if self.is_wanted("stalled"):
-            self._stall()
 
-    def _stall(self) -> None:
+    def memory(self) -> None:
+        """Peaks under a `memory.max.bytes` of 256 MB."""
         arena = self.arena
-        topic = arena.inputs.prepare("few-keys")
+        for name in [*filter(self.is_wanted, UNDER_A_LIMIT)] * self.repeats:
+            workload = UNDER_A_LIMIT[name]
+            self._note(f"limited, {name}: {MEMORY}", WEIR, arena.run(WEIR, workload).megabytes)
+            if workload.job == "burst":
+                continue
+            shutil.rmtree(arena.state)
+            with arena.launch(WEIR, workload, workload.input, "--until-end") as process:
+                process.wait_for_exit()
+            self._note(f"limited, a restore of {name}: {MEMORY}", WEIR, process.peak_megabytes)
+        if self.is_wanted("stalled"):
+            self._stall(Workload("copy", "few-keys", LIMITED))
+            self._stall(Workload("count", "many-keys", LIMITED))
+
+    def steps(self) -> None:
+        """Each stock step and store with no broker, on some records and on ten times as many."""
+        program = str(BUILD / "tests/bench/steps")
+        for step in filter(self.is_wanted, subprocess.check_output([program], text=True).split()):
+            for keys, records in product(("one", "own"), (100_000, 1_000_000)):
+                if (step, keys) == ("sliding-10s", "one"):
+                    continue  # Each record would change 10,000 windows.
+                command = [
+                    program,
+                    step,
+                    keys,
+                    str(records // self.arena.shrink),
+                    str(self.arena.state),
+                ]
+                for _ in range(self.repeats):
+                    shutil.rmtree(self.arena.state, ignore_errors=True)
+                    figure = f"{step}, {keys} key, {records:,} records: {CPU}"
+                    self._note(figure, WEIR, float(subprocess.check_output(command)))
+
+    def _stall(self, workload: Workload) -> None:
+        arena = self.arena
+        topic = arena.inputs.prepare(workload.input)
         arena.clear()
-        with arena.launch(WEIR, WORKLOADS["copy"], topic, "--until-end") as process:
+        with arena.launch(WEIR, workload, topic, "--until-end") as process:
             process.wait_until(lambda: any(arena.kafka.ends("out")))
             os.kill(self.broker_pid, signal.SIGSTOP)
             try:
@@ -203,8 +275,10 @@ class Measures:
             finally:
                 os.kill(self.broker_pid, signal.SIGCONT)
             process.wait_for_exit()
-        arena.inputs.check("copy", topic)
-        self._note(f"copy, stalled broker: {MEMORY}", WEIR, process.peak_megabytes)
+        arena.inputs.check(workload.job, topic)
+        self._note(
+            f"limited, {workload.job}, stalled broker: {MEMORY}", WEIR, process.peak_megabytes
+        )
 
     def soak(self) -> None:
         """Twenty minutes of hopping windows over 10,000 keys, with a reading every two."""

@@ -1,8 +1,9 @@
-bench_programs = []
+bench_programs = [nexmark]
 bare_dependencies = [private_dependencies, dependency('absl_flat_hash_map')]
 foreach name, parts : {
   'workloads': ['workloads.cpp', weir_dep],
   'event-time': ['event_time.cpp', weir_dep],
+  'steps': ['steps.cpp', weir_internal_dep],
   'workers': ['workers.cpp', weir_internal_dep],
   'bare-loop': ['bare_loop.cpp', bare_dependencies],
   'load': ['load.cpp', bare_dependencies],

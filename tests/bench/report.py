@@ -1,17 +1,19 @@
 """The samples as JSON, a table and a chart."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 
 from matplotlib.figure import Figure
 
-from bench.arena import BARE, JAVA, WEIR
-from bench.measures import CPU, RATE, WORKLOADS
+from bench.arena import BARE, FLINK, JAVA, WEIR
+from bench.auctions import GUARANTEES
+from bench.measures import BROKER_CPU, CPU, RATE, WORKLOADS
+from nexmark.queries import QUERIES
 
 Samples = Mapping[str, Mapping[str, list[float]]]
-COLOURS = {WEIR: "#0b6fb8", JAVA: "#c46a1a", BARE: "#8793a0"}
+COLOURS = {WEIR: "#0b6fb8", JAVA: "#c46a1a", FLINK: "#7a4fa3", BARE: "#8793a0"}
 
 
 def _number(value: float) -> str:
@@ -25,11 +27,12 @@ def _cell(values: list[float]) -> str:
 
 def table(samples: Samples) -> str:
     lines = [
-        f"| Median (range) | {WEIR} | {JAVA} | Weir's lead | {BARE} | Weir's cost |",
+        f"| Median (range) | {WEIR} | {JAVA} or {FLINK} | Weir's lead | {BARE} | Weir's cost |",
         "|---" * 6 + "|",
     ]
     for figure, row in samples.items():
-        weir, java, bare = (row.get(who, []) for who in COLOURS)
+        weir, java, flink, bare = (row.get(who, []) for who in COLOURS)
+        java = java or flink
         lead = cost = ""
         if weir and java and median(weir) > 0:
             ratio = median(java) / median(weir)
@@ -39,23 +42,48 @@ def table(samples: Samples) -> str:
         lines.append(
             f"| {figure} | {_cell(weir)} | {_cell(java)} | {lead} | {_cell(bare)} | {cost} |"
         )
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, "", *_leads_over_flink(samples)]) + "\n"
 
 
-def chart(samples: Samples) -> Figure:
-    names = [name for name in WORKLOADS if f"{name}: {CPU}" in samples]
-    figure = Figure(figsize=(8, 1.2 + 0.6 * len(names)), layout="constrained")
+def _leads_over_flink(samples: Samples) -> Iterator[str]:
+    def lead(name: str, units: list[str]) -> float:
+        flink, weir = (
+            sum(median(samples[f"{name}: {unit}"][who]) for unit in units) for who in (FLINK, WEIR)
+        )
+        return flink / weir
+
+    for guarantee in GUARANTEES:
+        names = [f"{query}, {guarantee}" for query in QUERIES]
+        if names := [name for name in names if FLINK in samples.get(f"{name}: {CPU}", {})]:
+            alone, in_all = (
+                geometric_mean(lead(name, units) for name in names)
+                for units in ([CPU], [CPU, BROKER_CPU])
+            )
+            yield (
+                f"Lead over Flink in CPU, {guarantee}, geometric mean of {len(names)} queries: "
+                f"{alone:.2f}x, and {in_all:.2f}x with the broker's."
+            )
+
+
+def chart(samples: Samples, names: list[str]) -> Figure:
+    colours = {
+        who: colour
+        for who, colour in COLOURS.items()
+        if any(samples[f"{name}: {CPU}"].get(who) for name in names)
+    }
+    figure = Figure(figsize=(8, 1.2 + 0.2 * len(colours) * len(names)), layout="constrained")
     axes = figure.subplots()
-    for place, (who, colour) in enumerate(COLOURS.items()):
+    thickness = 0.84 / len(colours)
+    for place, (who, colour) in enumerate(colours.items()):
         rows = {
             row: median(runs)
             for row, name in enumerate(names)
             if (runs := samples[f"{name}: {CPU}"].get(who))
         }
         bars = axes.barh(
-            [row + 0.28 * (place - 1) for row in rows],
+            [row + thickness * (place + 0.5) - 0.42 for row in rows],
             list(rows.values()),
-            0.26,
+            0.93 * thickness,
             color=colour,
             label=who,
         )
@@ -77,5 +105,7 @@ def write(samples: Samples, directory: Path) -> None:
     directory.mkdir(parents=True, exist_ok=True)
     (directory / "report.json").write_text(json.dumps(samples, indent=1, ensure_ascii=False))
     (directory / "report.md").write_text(table(samples))
-    if any(f"{name}: {CPU}" in samples for name in WORKLOADS):
-        chart(samples).savefig(directory / "chart.png", dpi=110)
+    charts = {"chart": [*WORKLOADS], "nexmark": [f"{query}, exactly-once" for query in QUERIES]}
+    for file, names in charts.items():
+        if names := [name for name in names if f"{name}: {CPU}" in samples]:
+            chart(samples, names).savefig(directory / f"{file}.png", dpi=110)

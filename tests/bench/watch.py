@@ -19,6 +19,11 @@ class Moment(NamedTuple):
     cpu: float
 
 
+def cpu_seconds(process: int | str) -> float:
+    fields = Path(f"/proc/{process}/stat").read_text().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 class Watched:
     """Notes when each line is printed, and the peak of memory that is not a mapped file."""
 
@@ -46,10 +51,16 @@ class Watched:
 
     def now(self) -> Moment:
         """Also good after the process has ended, since it is reaped only on leaving the block."""
-        fields = Path(f"/proc/{self._process.pid}/stat").read_text().rsplit(")", 1)[1].split()
-        return Moment(
-            time.monotonic(), (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-        )
+        return Moment(time.monotonic(), cpu_seconds(self._process.pid))
+
+    def thread_seconds(self, name: str) -> float:
+        """The CPU of the threads whose names hold that text."""
+        seconds = 0.0
+        for thread in Path(f"/proc/{self._process.pid}/task").iterdir():
+            with suppress(OSError):
+                if name in (thread / "comm").read_text():
+                    seconds += cpu_seconds(f"{self._process.pid}/task/{thread.name}")
+        return seconds
 
     def megabytes(self) -> float:
         status = Path(f"/proc/{self._process.pid}/status").read_text()

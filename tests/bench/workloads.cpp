@@ -7,6 +7,26 @@ namespace {
 using namespace std::chrono_literals;
 using namespace weir;
 
+/// Copies its input, all in one callback at the end.
+class Burst final : public Processor<std::string, std::string_view> {
+ public:
+  Output<std::string, std::string> out;
+
+  explicit Burst(ByteStore rows) : rows_{rows} {}
+
+  void init(Context& context) override {
+    context.at_end([this] {
+      for (const auto& [key, value] : rows_.all()) out.forward(key, value);
+    });
+  }
+  void process(const Record& record) override {
+    rows_.put(record.key(), std::string{record.value()});
+  }
+
+ private:
+  ByteStore rows_;
+};
+
 Topology build(const std::string& workload, const std::string& input) {
   Topology topology;
   if (workload == "copy") {
@@ -19,6 +39,14 @@ Topology build(const std::string& workload, const std::string& input) {
     in.group_by_key()
         .count("counts", {.emit = Emit::at_commit})
         .to("out", serde::string, serde::int64);
+  } else if (workload == "counts") {
+    for (int store = 1; store < 20; ++store)
+      in.group_by_key().count("counts-" + std::to_string(store));
+    in.group_by_key()
+        .count("counts", {.emit = Emit::at_commit})
+        .to("out", serde::string, serde::int64);
+  } else if (workload == "burst") {
+    in.process<Burst>("burst", topology.byte_store("rows")).to("out", serde::string, serde::string);
   } else if (workload == "windows") {
     in.group_by_key()
         .windowed_by(Hopping{10s, 2s, 5s})
@@ -44,8 +72,8 @@ int main(int argc, char** argv) {
   const auto set = [](std::string& target) {
     return [&](const std::string& text) { target = text; };
   };
-  return run_main(
-      [&] { return build(workload, input); }, argc, argv,
-      {.options = {{"--workload", "NAME", "copy, count, join or windows", set(workload)},
-                   {"--topic", "NAME", "The input", set(input)}}});
+  return run_main([&] { return build(workload, input); }, argc, argv,
+                  {.options = {{"--workload", "NAME", "copy, count, counts, burst, join or windows",
+                                set(workload)},
+                               {"--topic", "NAME", "The input", set(input)}}});
 }

@@ -28,6 +28,7 @@ _TEST_PROGRAMS = {
     **dict.fromkeys(("probe", "fault-probe", "source-probe"), "tests/probe"),
     "migration": "tests/conformance",
     "ledger": "tests/chaos",
+    "nexmark": "examples",
     "versions": "tests/change",
     **dict.fromkeys(("replay", "quiet-inputs"), "tests/replay"),
     **dict.fromkeys(

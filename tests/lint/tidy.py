@@ -42,7 +42,7 @@ def commands_for(files: set[Path]) -> list[list[str]]:
     for target in sorted(sources, key=lambda name: -len(sources[name])):
         unit = BUILD / "tidy" / f"{target}.cpp"
         unit.write_text("".join(f'#include "{path}"  // NOLINT\n' for path in sources[target]))
-        ours = f"--header-filter=^(\\.\\.|{BUILD.parent})/(lib|apps|processors|tests)/"
+        ours = f"--header-filter=^(\\.\\.|{BUILD.parent})/(lib|apps|examples|processors|tests)/"
         flags[target].append("-Wno-deprecated-declarations")  # As meson.build does for clang.
         commands.append(["clang-tidy-19", "--quiet", ours, str(unit), "--", *flags[target]])
     return commands

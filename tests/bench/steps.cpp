@@ -1,0 +1,166 @@
+// One stock step or store on a real task and LMDB, fed from memory with a record each millisecond.
+// Prints µs of CPU a record, or with no arguments the steps.
+// Usage: steps STEP one|own RECORDS FOLDER, for one hot key or each record's own.
+
+#include <fmt/format.h>
+
+#include <ctime>
+#include <iostream>
+#include <map>
+
+#include "base/clock.hpp"
+#include "task/task.hpp"
+#include "weir/fluent.hpp"
+
+namespace weir::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using Text = std::string;
+using Texts = Stream<Text, Text>;
+using Wire = std::function<void(Topology&, const Texts&)>;
+
+/// Keeps the last 10,000 records.
+class Queue final : public Processor<Text, Text> {
+ public:
+  explicit Queue(ByteStore queue) : queue_{queue} {}
+
+  void process(const Record& record) override {
+    queue_.put(fmt::format("{:012}", millis(record.time())), record.key());
+    if (record.time() >= Timestamp{10s}) queue_.erase(queue_.all().begin()->key());
+  }
+
+ private:
+  ByteStore queue_;
+};
+
+class Remind final : public Processor<Text, Text> {
+ public:
+  Remind(TimerStore<Text> timers, Duration delay, bool resets)
+      : timers_{timers}, delay_{delay}, resets_{resets} {}
+
+  void init(Context& context) override {
+    timers_.on_timer([&context](const Text&, Timestamp) { context.count("fired"); });
+  }
+  void process(const Record& record) override {
+    const Timestamp due = record.time() + delay_;
+    resets_ ? timers_.reset(record.key(), due) : timers_.set(record.key(), due);
+  }
+
+ private:
+  TimerStore<Text> timers_;
+  Duration delay_;
+  bool resets_;
+};
+
+Wire timers(Duration delay, bool resets) {
+  return [=](Topology& topology, const Texts& in) {
+    in.process<Remind>("remind", topology.timer_store("timers", serde::string, Clock::stream),
+                       delay, resets);
+  };
+}
+
+Wire counts(const auto& windows, Emit emit) {
+  return [=](Topology& topology, const Texts& in) {
+    topology.discard(in.group_by_key().windowed_by(windows).count("n", {emit}).to_stream().flow());
+  };
+}
+
+/// `step` gives a Stream or a Table.
+Wire written(const auto& step) {
+  return [=](Topology&, const Texts& in) { step(in).to("out", serde::string, serde::string); };
+}
+
+std::map<Text, Wire> all_steps() {
+  static constexpr auto first = [](const Text& left, const auto&) { return left; };
+  static constexpr auto value = [](const Text&, const Text& text) { return text; };
+  const auto grouped = [](const auto& step) -> Wire {
+    return [=](Topology& topology, const Texts& in) {
+      topology.discard(step(in.group_by_key()).to_stream().flow());
+    };
+  };
+  return {
+      {"count", counts(Unit{}, Emit::at_commit)},
+      {"hopping", counts(Hopping{10s, 2s}, Emit::on_close)},
+      {"sliding-10ms", counts(Sliding{10ms}, Emit::on_close)},
+      {"sliding-10s", counts(Sliding{10s}, Emit::on_close)},
+      {"sessions", counts(Sessions{60s}, Emit::on_close)},
+      {"top", grouped([](const auto& in) { return in.top("top", 10, std::less{}); })},
+      {"distinct", grouped([](const auto& in) { return in.count_distinct("n", value); })},
+      {"subtotals", grouped([](const auto& in) {
+         return in.windowed_by(Hopping{60s, 10s}).pre_aggregated().count("n", {Emit::on_close});
+       })},
+      {"deduplicate", written([](const Texts& in) { return in.deduplicate("d", 10s, value); })},
+      {"in-time-order", written([](const Texts& in) { return in.in_time_order("o", 10s); })},
+      {"throttle", written([](const Texts& in) { return in.to_table("t").throttle("s", 10s); })},
+      {"versions", written([](const Texts& in) {
+         return in.join("j", in.to_versioned_table("t", 20s), 10s, first);
+       })},
+      {"stream-join", written([](const Texts& in) {
+         return in.left_join("j", in, JoinWindow{1ms, 1ms, 10s}, first);
+       })},
+      {"waiting-join", written([](const Texts& in) {
+         const auto rows =
+             in.filter([](const Text&, const Text& text) { return text.ends_with("999"); });
+         return in.join_when_present("j", rows.to_table("t"), first);
+       })},
+      {"queue", [](Topology& topology,
+                   const Texts& in) { in.process<Queue>("q", topology.byte_store("q")); }},
+      {"timers-fired", timers(10s, false)},
+      {"timers-pending", timers(24h, false)},
+      {"timers-reset", timers(10s, true)}};
+}
+
+double measure(const Wire& wire, bool is_hot, std::int64_t records, const Text& folder) {
+  Topology topology;
+  wire(topology, stream(topology, "in", serde::string, serde::string));
+  const Config config = make_config({{"application.id", "steps"}, {"log.level", "error"}}, {});
+  const Blueprint blueprint{topology, config.application_id};
+  std::filesystem::create_directories(folder);
+  LocalState state{blueprint, blueprint.subtopology(0).stores, folder};
+  Task task{{blueprint, config, system_now, {}}, {0, 0}, state.bases(), {{"in", {}}}};
+  task.ignore_watermarks(true);
+  task.stores().set_limit(64U << 20U);
+  const std::clock_t start = std::clock();
+  for (std::int64_t offset = 0; offset < records;) {
+    constexpr std::int64_t records_a_commit = 50'000;
+    std::deque<Text> numbers;
+    InputBatch batch;
+    for (const auto end = std::min(records, offset + records_a_commit); offset < end; ++offset) {
+      const Text& number = numbers.emplace_back(fmt::format("{:012}", offset * 7919 % 1'000'003));
+      batch.records.push_back(
+          {is_hot ? std::string_view{"hot"} : number, number, timestamp(offset), offset});
+    }
+    task.inputs().front().add(std::move(batch));
+    while (!task.inputs().front().empty()) {
+      task.process(SIZE_MAX, Timestamp{});
+      const Seal seal = task.seal();
+      for (const auto& [store, changes] : seal.changes) {
+        state.add(store, changes);
+        state.set_expiry(store, task.stream_time());
+      }
+      task.stores().release();
+      if (state.flush()) task.stores().on_durable(seal.number);
+    }
+  }
+  return 1e6 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC /
+         static_cast<double>(records);
+}
+
+}  // namespace
+}  // namespace weir::detail
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> arguments{argv + 1, argv + argc};
+  const auto steps = weir::detail::all_steps();
+  if (arguments.empty()) {
+    for (const auto& step : steps) std::cout << step.first << '\n';
+    return 0;
+  }
+  std::cout << weir::detail::measure(steps.at(arguments.at(0)), arguments.at(1) == "one",
+                                     std::stoll(arguments.at(2)), arguments.at(3))
+            << '\n';
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
