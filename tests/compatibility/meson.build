@@ -2,6 +2,7 @@ foreach name, parts : {
   'all-formats': weir_dep,
   'enrich-orders': weir_dep,
   'fraud-alerts': weir_dep,
+  'later-formats': weir_dep,
   'sessions-to-sql': weir_parts['sql'],
 }
   test_programs += executable(

@@ -1,7 +1,7 @@
 """All that an application has stored, as a folder: its files, its topics and its commits.
 
 To keep a new format, start a broker with no topics and run `python -m compatibility.snapshot
-ADDRESS FOLDER`. Never change a folder that is there.
+ADDRESS FOLDER PROGRAM [OPTION...]`. Never change a folder that is there.
 """
 
 import json
@@ -15,6 +15,7 @@ from pathlib import Path
 
 from harness.kafka import Kafka, Record
 from harness.programs import executable
+from harness.waiting import wait_until
 
 APPLICATION = "kept"
 _chance = random.Random(1)
@@ -29,12 +30,17 @@ INPUT = [
 KEPT_INPUT, LATER_INPUT = INPUT[:60], INPUT[60:]
 
 
-def take(kafka: Kafka, folder: Path) -> None:
+def take(kafka: Kafka, folder: Path, program: str, *own_options: str) -> None:
     kafka.create("in", "out")
     kafka.write("in", KEPT_INPUT)
     with tempfile.TemporaryDirectory() as state:
         options = ["-b", kafka.address, "--application-id", APPLICATION, "--state-dir", state]
-        subprocess.run([executable("all-formats"), *options, "--until-end"], check=True)
+        with subprocess.Popen([executable(program), *options, *own_options]) as process:
+            # A run to the end would wait for the calls that are to be kept.
+            if "--until-end" not in own_options:
+                wait_until(lambda: kafka.committed(APPLICATION, "in") == [len(KEPT_INPUT)], "all")
+                process.terminate()
+        assert process.returncode == 0
         shutil.make_archive(str(folder / "state"), "gztar", state, owner="root", group="root")
     topics = {
         topic: {
@@ -43,7 +49,10 @@ def take(kafka: Kafka, folder: Path) -> None:
             if (offset := kafka.committed(APPLICATION, topic)[0])
             else None,
             "start": kafka.starts(topic)[0],
-            "records": [[_hex(r.key), _hex(r.value), r.time] for r in kafka.read(topic)],
+            "records": [
+                [_hex(r.key), _hex(r.value), r.time, *([n, _hex(v)] for n, v in r.headers)]
+                for r in kafka.read(topic)
+            ],
         }
         for topic in kafka.topics()
     }
@@ -62,7 +71,10 @@ def put_back(kafka: Kafka, folder: Path, state: Path) -> None:
             kafka.trim(topic["topic"], topic["start"])
         kafka.write(
             topic["topic"],
-            [Record(_bytes(key), _bytes(value), time) for key, value, time in topic["records"]],
+            [
+                Record(_bytes(key), _bytes(value), time, None, [(n, _bytes(v)) for n, v in headers])
+                for key, value, time, *headers in topic["records"]
+            ],
         )
         if topic["commit"]:
             kafka.commit(APPLICATION, topic["topic"], *topic["commit"])
@@ -78,4 +90,4 @@ def _bytes(text: str | None) -> bytes | None:
 
 if __name__ == "__main__":
     with closing(Kafka(sys.argv[1])) as client:
-        take(client, Path(sys.argv[2]))
+        take(client, Path(sys.argv[2]), *sys.argv[3:])

@@ -11,11 +11,14 @@ from harness.programs import Apps
 
 
 @pytest.mark.parametrize("has_files", [True, False], ids=["from_files", "from_changelogs"])
-@pytest.mark.parametrize("folder", ["format-1"])
+@pytest.mark.parametrize(
+    ("folder", "program", "steps"),
+    [("format-1", "all-formats", 8), ("later-formats-1", "later-formats", 5)],
+)
 def test_a_run_that_goes_on_from_stored_state_equals_an_uninterrupted_one(
-    kafka: Kafka, apps: Apps, folder: str, has_files: bool
+    kafka: Kafka, apps: Apps, folder: str, program: str, steps: int, has_files: bool
 ) -> None:
-    app = replace(apps.app("all-formats"), id=APPLICATION)
+    app = replace(apps.app(program), id=APPLICATION)
     put_back(kafka, Path(__file__).parent / folder, app.state_dir)
     if not has_files:
         app.lose_state()
@@ -29,6 +32,18 @@ def test_a_run_that_goes_on_from_stored_state_equals_an_uninterrupted_one(
     kafka.delete("in", "out")
     kafka.create("in", "out")
     kafka.write("in", INPUT)
-    apps.app("all-formats").run()
+    apps.app(program).run()
     assert continued == kafka.latest("out")
-    assert len({(key or b"").split()[0] for key in continued}) == 8
+    assert len({(key or b"").split()[0] for key in continued}) == steps
+
+
+def test_the_first_releases_files_are_taken_over_under_other_task_numbers(kafka, apps) -> None:
+    app = replace(apps.app("all-formats"), id=APPLICATION)
+    put_back(kafka, Path(__file__).parent / "format-1", app.state_dir)
+    # As if they were those of a topology with one more sub-topology, ahead of the others.
+    for folder in sorted((app.state_dir / APPLICATION).glob("*_0"), reverse=True):
+        folder.rename(folder.with_name(f"{int(folder.name[0]) + 1}_0"))
+    process = app.run()
+    assert process.said("store rows now belong to task 0_0")
+    assert process.said("store groups now belong to task 1_0")
+    assert not process.said("restored") + process.said("warning")
