@@ -41,8 +41,9 @@ INPUTS = {
 # side's change against the other's new row: erased rows stay, and a regrouping counts rows twice.
 DIFFERENCES = {"table/derived": ["left"], "table/derived-regrouped": ["left"]}
 
-# Rows that are forwarded for another record than their own get that one's headers in Java.
-OTHER_HEADERS = {name for name in INPUTS if name.endswith("/final")}
+# Rows that are forwarded for another record than their own get that one's headers in Java, and
+# its sessions lose theirs.
+OTHER_HEADERS = {name for name in INPUTS if name.endswith("/final") or "session" in name}
 
 
 def without_headers(output: str) -> str:
