@@ -116,7 +116,7 @@ class Bench:
         return Figure(f"Longest pause in {what}", 1, pauses)
 
     def take_over(self, runs: int, fault: signal.Signals) -> Figure:
-        """Each process in turn, so every third is the group's leader."""
+        """Each process in turn, so at least every third is the group's leader."""
         waits = []
         for run in range(runs):
             self._settle()
