@@ -37,6 +37,11 @@ LookupUrl::LookupUrl(const std::string& text) : prefix_{text} {
 }
 
 std::string LookupUrl::with(std::string_view value) const {
+  // curl fails on a much longer one as it does without a connection, which no policy may skip.
+  if (constexpr std::size_t longest = 65'536; value.size() > longest) {
+    throw weir::Error{"a value of " + std::to_string(value.size()) +
+                      " bytes is too long for a URL; the limit is " + std::to_string(longest)};
+  }
   // With no length, curl would look for the end itself.
   std::string url =
       prefix_ + (value.empty() ? ""

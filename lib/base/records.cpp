@@ -1,5 +1,7 @@
 #include "base/records.hpp"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 
 #include "weir/detail/packing.hpp"
@@ -45,6 +47,10 @@ void OutputBatch::spill(const std::filesystem::path& directory) {
   std::string bytes;
   std::string packed_headers;
   Amount total = spilled();
+  // After a failure the records are still in memory.
+  absl::Cleanup take_back = [&, parts = spilled_.size()] {
+    for (; spilled_.size() > parts; spilled_.pop_back()) file_->pop();
+  };
   for (std::size_t index = 0; index < records_.size(); ++index) {
     const auto [key, value, time] = records_[index];
     append_big_endian(routes_[index].topic, bytes);
@@ -62,6 +68,7 @@ void OutputBatch::spill(const std::filesystem::path& directory) {
     spilled_.push_back(total);
     bytes.clear();
   }
+  std::move(take_back).Cancel();
   clear_memory();
 }
 

@@ -56,6 +56,11 @@ class Strays {
   std::size_t next_ = 0;
 };
 
+void await_replies(Task& task) {
+  task.punctuate(system_now());
+  if (task.has_pending_work() && !task.has_callbacks()) sleep_for(Duration{1});
+}
+
 }  // namespace
 
 BacklogRun::BacklogRun(Deployment& deployment, LocalCopies& copies, const ReshardJournal& journal,
@@ -77,8 +82,11 @@ BacklogRun::BacklogRun(Deployment& deployment, LocalCopies& copies, const Reshar
 
 void BacklogRun::rehearse() {
   advance_time();
-  // More is due than fits in memory, so only the real run can tell.
-  if (std::ranges::any_of(tasks_, [](OldTask& old) { return old.task().is_saturated(); })) return;
+  // With more due than fits in memory, or with calls to make, only the real run can tell.
+  const auto is_unfinished = [&](OldTask& old) {
+    return old.task().is_saturated() || holds_time_for_calls(old.task());
+  };
+  if (std::ranges::any_of(tasks_, is_unfinished)) return;
   static_cast<void>(merged_saved_numbers());
 }
 
@@ -92,9 +100,9 @@ void BacklogRun::run(Transactions& transactions, ReshardJournal& journal,
   for (std::int32_t partition = 0; partition < std::ssize(tasks_); ++partition)
     process_own_records(partition);
   process_other_records();
-  if (moves_) advance_time();
-  commit_seals();
-  if (!moves_) return;
+  if (!moves_) return commit_seals();
+  advance_time();
+  release_holds();
   commit([merged = merged_saved_numbers()](OldTask& old) {
     CommitRequest request = old.claim();
     for (auto& [topic, position] : request.seal.positions) {
@@ -163,15 +171,38 @@ void BacklogRun::process_other_records() {
   }
 }
 
-void BacklogRun::process(Task& task, std::size_t limit) {
+void BacklogRun::commit_if_due(const Task& task) {
   if (task.is_saturated() || task.is_commit_requested() || steady_now() >= next_commit_)
     commit_seals();
-  if (task.is_full()) {
-    // Only as many calls are made as keep its memory bounded. The rest move with their keys.
-    task.punctuate(system_now());
-    if (task.is_full() && !task.has_callbacks()) sleep_for(Duration{1});
-  }
+}
+
+void BacklogRun::process(Task& task, std::size_t limit) {
+  commit_if_due(task);
+  // Only as many calls are made as keep its memory bounded. The rest move with their keys.
+  if (task.is_full()) await_replies(task);
   processed_ += static_cast<std::int64_t>(task.process(limit, system_now()));
+}
+
+bool BacklogRun::holds_time_for_calls(const Task& task) const {
+  return task.has_pending_work() && std::ranges::any_of(part_.nodes, [&](std::size_t node) {
+           return blueprint_.time_graph().feeds_timed_step(node);
+         });
+}
+
+/// Until rows that wait for a commit or a call have gone on, the windows behind them close only as
+/// far as each task had come.
+void BacklogRun::release_holds() {
+  for (bool has_fired = true; std::exchange(has_fired, false);) {
+    commit_seals();
+    for (OldTask& old : tasks_) {
+      Task& task = old.task();
+      has_fired = task.punctuate_event_time() || has_fired;
+      for (; holds_time_for_calls(task); has_fired = true) {
+        commit_if_due(task);
+        await_replies(task);
+      }
+    }
+  }
 }
 
 void BacklogRun::advance_time() {

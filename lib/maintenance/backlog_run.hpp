@@ -25,9 +25,11 @@ class BacklogRun {
  private:
   void process_own_records(std::int32_t partition);
   void process_other_records();
-  /// Commits first if the task is at a limit.
+  void commit_if_due(const Task& task);
   void process(Task& task, std::size_t limit);
   void advance_time();
+  [[nodiscard]] bool holds_time_for_calls(const Task& task) const;
+  void release_holds();
   [[nodiscard]] SavedNumbers merged_saved_numbers();
   void commit_seals();
   void commit(const std::function<CommitRequest(OldTask&)>& request_of);

@@ -75,9 +75,10 @@ bool CallSchedule::on_failed(Number number, Duration retry_after, Timestamp now)
     entry.backoff = options_.backoff;
     if (!seems_down()) ++failed_first_tries_;
   }
-  const Timestamp due = saturating_add(now, std::max(entry.backoff, retry_after));
-  if (due > saturating_add(*entry.first_failure, options_.retry_for)) return false;
-  retries_.emplace(due, number);
+  const Timestamp last_try = saturating_add(*entry.first_failure, options_.retry_for);
+  if (now >= last_try) return false;
+  retries_.emplace(std::min(saturating_add(now, std::max(entry.backoff, retry_after)), last_try),
+                   number);
   return true;
 }
 

@@ -56,6 +56,26 @@ Topology build(bool is_service_down) {
             .reduce("chains", [](Text& chain, const Text& value) { chain = value + "+" + chain; })
             .to_stream()
             .map_values([](const Text&, const std::optional<Text>& chain) { return *chain; }));
+  const auto last_rows = in.filter([](const Text&, const Text& value) { return value.size() > 3; });
+  write("waiting",
+        in.join_when_present("waits", last_rows.to_table("last-rows"),
+                             [](const Text& ask, const Text& row) { return ask + "+" + row; }));
+  write("top", in.group_by_key()
+                   .top("top", 2, std::greater{})
+                   .to_stream()
+                   .map_values([](const Text&, const auto& top) {
+                     return top->front() + "+" + top->back();
+                   }));
+  write("distinct",
+        in.group_by_key()
+            .count_distinct_by("letters",
+                               [](const Text&, const Text& value) { return value.substr(0, 2); },
+                               {[](const Text&, const Text& value) { return value < "b"; }})
+            .to_stream()
+            .map_values([](const Text& key, const auto& counts) {
+              return key + "+" + std::to_string(counts->at(0)) + "+" +
+                     std::to_string(counts->at(1));
+            }));
   write("call", in.call<Text>("calls", [=](const Text&, const Text& value, const auto& reply) {
     if (!is_service_down) reply.complete(value + "+answer");
   }));

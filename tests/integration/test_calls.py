@@ -4,6 +4,8 @@ import random
 import signal
 from collections import Counter
 
+import pytest
+
 from harness.fleet import EXACTLY_ONCE
 from harness.formats import now
 from harness.kafka import Kafka, Record
@@ -43,3 +45,18 @@ def test_a_reshard_moves_the_records_that_wait_for_calls(kafka: Kafka, apps: App
     app.run(EXACTLY_ONCE)
     in_order_of_key = sorted(kafka.pairs("out"), key=lambda pair: pair[0] or b"")
     assert in_order_of_key == sorted(((r.key, r.value) for r in records), key=lambda p: p[0] or b"")
+
+
+@pytest.mark.parametrize("topology", ["key-windows-after-calls", "subtotals"])
+def test_a_reshard_closes_windows_behind_held_rows_equally_far(kafka, apps, topology) -> None:
+    app = apps.source_probe(topology, "in", partitions=2)
+    start = now() // 1000 * 1000 - 600_000
+    # The keys' partitions end far apart in time.
+    records = [Record(b"k%d" % n, b"", start + 3000 * n) for n in range(12)]
+    kafka.write("in", records[:6])
+    app.run(EXACTLY_ONCE)
+    kafka.write("in", records[6:])
+    kafka.grow("in", 3)
+    app.launch("--reshard", settings=EXACTLY_ONCE).wait_for_exit()
+    app.launch("--input-complete", settings=EXACTLY_ONCE).wait_for_exit()
+    assert sorted(kafka.pairs("out")) == sorted((b"%s %d" % (r.key, r.time), b"1") for r in records)

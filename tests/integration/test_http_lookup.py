@@ -176,6 +176,13 @@ def test_no_policy_skips_a_record_for_a_fault_of_the_service(programs: Programs,
     assert failed.said("error", str(status) if status else "onnect")
 
 
+def test_a_value_that_is_too_long_for_a_url_is_its_own_records_fault(programs: Programs) -> None:
+    with Service() as service:
+        done = run_on_lines(programs, service.url, ["?" * 400_000, "short"], *SKIP)
+    assert [request.value for request in service.requests] == ["short"]
+    assert done.said("400000 bytes is too long")
+
+
 @pytest.mark.parametrize("path", ["", "/", "/items/", "/items/v", "/find?q="])
 def test_a_value_changes_neither_the_host_nor_the_path(programs: Programs, path: str) -> None:
     values = ["../a", "@b", "//c", ":1", "d?e#f", "g h%2F", "é", "...", ".", ".."]

@@ -25,13 +25,15 @@ void write_counts(const Table<Key, std::int64_t>& counts, const auto& name_of) {
       .to("out", text, text);
 }
 
+Text name_window(const Windowed<Text>& key) {
+  return key.key + " " + std::to_string(key.window.start.time_since_epoch().count());
+}
+
 void count_in_windows(const Texts& records) {
   write_counts(records.group_by([](const Text&, const Text& value) { return value; })
                    .windowed_by(Tumbling{1s, 100ms})
                    .count("windows", {.emit = Emit::on_close}),
-               [](const Windowed<Text>& key) {
-                 return key.key + " " + std::to_string(key.window.start.time_since_epoch().count());
-               });
+               name_window);
 }
 
 /// Answers on another thread, and the later the more letters the key has.
@@ -45,6 +47,14 @@ Texts ask_slowly(const Texts& records, const CallOptions& options) {
         }}.detach();
       },
       options);
+}
+
+void count_each_second(const Grouped<Text, Text, Unit>& grouped, bool has_subtotals) {
+  const auto write = [](const auto& windows) {
+    write_counts(windows.count("counts", {.emit = Emit::on_close}), name_window);
+  };
+  const auto windows = grouped.windowed_by(Tumbling{1s});
+  has_subtotals ? write(windows.pre_aggregated()) : write(windows);
 }
 
 class CountValues final : public Processor<Text, Text> {
@@ -99,6 +109,9 @@ Topology build(const Text& name) {
              .to("out", text, text);
        }},
       {"calls", [&] { ask_slowly(in(), {.max_bytes = 20'000}).to("out", text, text); }},
+      {"key-windows-after-calls",
+       [&] { count_each_second(ask_slowly(in(), {}).group_by_key(), false); }},
+      {"subtotals", [&] { count_each_second(in().group_by_key(), true); }},
       {"windows-after-calls", [&] { count_in_windows(ask_slowly(in(), {})); }}};
   topologies.at(name)();
   return topology;

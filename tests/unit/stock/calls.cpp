@@ -215,7 +215,7 @@ TEST_CASE("what still fails goes to the error policy as its own record, and its 
   Rig rig{service.topology({.retry_for = 150ms}), under_policy("dead_letter")};
   rig.in.write({"a", "busy", at(3), {{"trace", "7"}}});
   for (const char* value : {"refused", "throw", "good"}) rig.in.write("a", value);
-  for (int tries = 0; tries < 2; ++tries) {
+  for (int tries = 0; tries < 3; ++tries) {
     service.take("busy").retry(Error{"status 500"});
     rig.driver.advance(100ms);
   }
@@ -233,6 +233,19 @@ TEST_CASE("what still fails goes to the error policy as its own record, and its 
   CHECK(*header(letters[0].headers, "__streams.errors.message") == Mentions{"status 500"});
   CHECK(header(letters[1].headers, "__streams.errors.topic") == "in");
   CHECK(header(letters[1].headers, "__streams.errors.offset") == "1");
+}
+
+TEST_CASE("a service that asks for a longer pause than retry_for gets one last try") {
+  Service service;
+  Rig rig{service.topology({.retry_for = 10s}), under_policy("skip")};
+  rig.in.write("a", "1");
+  service.take("1").retry(Error{"busy"}, 1h);
+  rig.driver.advance(0s);
+  rig.driver.advance(9999ms);
+  CHECK(service.calls.empty());
+  rig.driver.advance(1ms);
+  service.answer("1");
+  CHECK(pairs(rig.out) == Lines{"a=1!"});
 }
 
 TEST_CASE("no policy skips a record for a service that stays down") {

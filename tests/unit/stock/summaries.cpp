@@ -159,6 +159,12 @@ TEST_CASE("subtotals are refused without what they need") {
   CHECK(error_of<UsageError>([&] {
           grouped.windowed_by(Sessions{1s}).pre_aggregated().reduce("b", std::plus<std::int64_t>{});
         }) == Mentions{"'b'", "initial"});
+  CHECK(error_of<UsageError>([&] {
+          grouped.pre_aggregated().aggregate("c", serde::int64,
+                                             {.add = [](std::int64_t&, const auto&, auto) {},
+                                              .merge = std::plus<std::int64_t>{},
+                                              .erase_if = [](std::int64_t) { return true; }});
+        }) == Mentions{"'c'", "erase_if"});
 }
 
 TEST_CASE("top keeps the first values in order, and the earlier of equal ones") {
@@ -184,6 +190,22 @@ TEST_CASE("a distinct count grows only with an id that is new for its key, acros
   rig.in.write("a", "bc");
   rig.in.write("a", "");
   CHECK(pairs(rig.out) == Lines{"a=1", "ab=1", "a=2"});
+}
+
+TEST_CASE("a record does not meet a version that came too late to be the row") {
+  Topology topology;
+  stream(topology, "in", serde::string, serde::string)
+      .join_when_present(
+          "j", versioned_table(topology, "rows", "rows", serde::string, serde::string, 1h),
+          std::plus<std::string>{})
+      .to("out", serde::string, serde::string);
+  Rig rig{topology};
+  auto rows = raw_topic(rig.driver, "rows");
+  rows.write("a", std::nullopt, at(20));
+  rig.in.write("a", "1", at(21));
+  rows.write("a", "old", at(10));
+  rows.write("a", "new", at(30));
+  CHECK(timed(rig.out) == Lines{"a=1new@30"});
 }
 
 TEST_CASE("a record waits for its row, and is joined once") {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -40,19 +41,25 @@ inline StoreOptions queue_options(std::size_t head, std::size_t tail) {
 inline StoreOptions record_queue_options() { return queue_options(0, sizeof(std::int64_t)); }
 inline StoreOptions unmatched_options() { return queue_options(1, 0); }
 
-/// The table's rows may be windows, which lie with their key unless they were repartitioned.
-template <class Key, class FlowValue>
-StoreOptions throttle_options(const Topology& topology, const Flow<Key, FlowValue>& input,
-                              const Serde<Key>& serde) {
+/// The input's keys may be windows, which lie with their inner key unless they were repartitioned.
+template <class Key, class FlowKey, class FlowValue>
+StoreOptions by_input_key(const Topology& topology, const Flow<FlowKey, FlowValue>& input,
+                          const Serde<Key>& serde, StoreOptions options) {
   std::size_t window = form_of(serde).window_size;
   for (const NodeSpec* source : Access::inner(topology)->sources_of(Access::inner(input))) {
     if (source->codecs.key->traits().form.window_size > 0) window = 0;
   }
-  return {.partition_key = [window](std::string_view key) -> std::optional<std::string> {
-    if (key == "e") return std::nullopt;
-    key.remove_prefix(key.starts_with('t') ? 1 + sizeof(Timestamp) : 1);
-    return std::string{key.substr(0, key.size() - window)};
-  }};
+  options.partition_key = [window, whole = std::move(options.partition_key)](std::string_view key) {
+    std::optional<std::string> bytes = whole(key);
+    if (bytes) bytes->resize(bytes->size() - std::min(window, bytes->size()));
+    return bytes;
+  };
+  return options;
+}
+
+inline std::optional<std::string> throttled_key(std::string_view key) {
+  if (key == "e") return std::nullopt;
+  return std::string{key.substr(key.starts_with('t') ? 1 + sizeof(Timestamp) : 1)};
 }
 
 /// For keys that begin with the input's, as `pack` writes it.

@@ -102,7 +102,9 @@ class PreAggregate final : public Processor<Key, Value> {
   void begin_subtotal(const Group& key, Timestamp time) {
     subtotals_.push_back({key, {}, {time, time}});
     context_->hold_watermark(no_time);
-    if (subtotals_.size() >= most_subtotals) context_->request_commit();
+    if (subtotals_.size() < most_subtotals) return;
+    context_->request_commit();
+    context_->set_pending(Pending::full);
   }
 
   void keep_for_undo(const std::string& name, bool is_new) {
@@ -127,6 +129,7 @@ class PreAggregate final : public Processor<Key, Value> {
     subtotals_.clear();
     places_.clear();
     context_->hold_watermark(Timestamp::max());
+    context_->set_pending(Pending::none);
   }
 
   Plan plan_;

@@ -40,10 +40,11 @@ auto Stream<Key, Value>::join_later(const std::string& name, const Table<BareKey
     const typename Join::Plan plan{Kind,  joiner, key_serde(name), value_serde(name),
                                    grace, history};
     const auto add = [&](const auto& rows) {
-      return topology_->processor<Join>(name, flow_, plan,
-                                        detail::buffer_of(*topology_, name + "-buffer", plan.value,
-                                                          detail::record_queue_options()),
-                                        rows);
+      return topology_->processor<Join>(
+          name, flow_, plan,
+          detail::buffer_of(*topology_, name + "-buffer", plan.value,
+                            by_key(name, detail::record_queue_options())),
+          rows);
     };
     const auto node = table.versions_ ? add(table.versions_->store) : add(table.store());
     return keeping_key(rekeyed(node.input(table.values_, &Join::on_row).output()));
@@ -63,7 +64,7 @@ auto Stream<Key, Value>::join_waiting(const std::string& name, const Table<BareK
     detail::check_placements(*topology_, name, flow_, table.values_);
     const Serde<BareValue> value = detail::need(value_, "value", name);
     const auto waiting = detail::buffer_of(*topology_, name + "-waiting", value,
-                                           {.partition_key = detail::packed_key});
+                                           by_key(name, {.partition_key = detail::packed_key}));
     const auto node = topology_->processor<Join>(name, flow_, waiting, table.store(),
                                                  detail::need(key_, "key", name), value, joiner);
     return keeping_key(rekeyed(node.input(table.values_, &Join::on_row).output()));
@@ -130,10 +131,10 @@ auto Stream<Key, Value>::add_join(const std::string& name, const Stream<Key, Rig
   const auto add = [&](const auto&... unmatched) {
     return topology_->processor<Join>(name, left.flow_, plan, lefts, rights, unmatched...);
   };
-  const auto node =
-      Kind == JoinKind::inner
-          ? add()
-          : add(topology_->byte_store(name + "-unmatched", detail::unmatched_options()));
+  const auto node = Kind == JoinKind::inner
+                        ? add()
+                        : add(topology_->byte_store(
+                              name + "-unmatched", left.by_key(name, detail::unmatched_options())));
   return left.keeping_key(rekeyed(node.input(right.flow_, &Join::on_right).output()));
 }
 

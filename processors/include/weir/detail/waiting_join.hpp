@@ -58,18 +58,22 @@ class WaitingJoin final : public Processor<Key, Value> {
     waiting_.put(place, bytes, record.time());
   }
 
-  void on_row(const Record<Bare<Key>, std::optional<Row>>& row) {
-    if (!row.value()) return;
-    const Key& key = row.key();
-    for (const auto& entry : waiting_.prefix(keys_.of(row.key()))) {
+  /// The row is read from the table, since a versioned one also forwards those that it has
+  /// replaced.
+  void on_row(const Record<Bare<Key>, std::optional<Row>>& change) {
+    const Key& key = change.key();
+    std::optional<Stamped<Row>> row;
+    for (const auto& entry : waiting_.prefix(keys_.of(change.key()))) {
+      if (!row) row = rows_.get_stamped(change.key());
+      if (!row) return;
       Unpacker in{entry.value()};
       const auto value =
           from_stored_bytes(value_, in.bytes(), {topic_}, context_->name(), entry.key());
-      const Timestamp time = std::max(entry.time(), row.time());
+      const Timestamp time = std::max(entry.time(), row->time);
       const Headers headers = in.headers();
       waiting_.erase(entry.key());
       context_->isolate(key, value, time,
-                        [&] { out.forward(key, joiner_(&value, &*row.value()), time, headers); });
+                        [&] { out.forward(key, joiner_(&value, &row->value), time, headers); });
     }
   }
 

@@ -212,6 +212,7 @@ class Grouped {
     const auto& aggregator = step.aggregator;
     constexpr bool is_sessions = std::same_as<Kind, Sessions>;
     detail::require(static_cast<bool>(aggregator.merge), step.name, "subtotals need `merge`");
+    detail::require(!aggregator.erase_if, step.name, "subtotals cannot have `erase_if`");
     detail::require(!is_sessions || aggregator.initial, step.name,
                     "subtotals of sessions need `initial`");
     const auto append_slice = [windows = marked.windows](const Value&, Timestamp time,
@@ -228,9 +229,7 @@ class Grouped {
         .with_value_serde(step.total)
         .group_by_key()
         .windowed_by(marked.windows)
-        .aggregate(step.name, step.total,
-                   {.add = merge, .merge = aggregator.merge, .erase_if = aggregator.erase_if},
-                   step.options);
+        .aggregate(step.name, step.total, {.add = merge, .merge = aggregator.merge}, step.options);
   }
 
   template <class Part, class Total>
@@ -354,18 +353,15 @@ auto Grouped<Key, Value, Windows>::first_sightings(const std::string& name, IdOf
                   [](const Sighting& each, Timestamp, std::string& out) { out += each.id; }});
       }
     }();
-    const auto seen = topology().key_value_store(name + "-ids", serde::string, serde::int64,
-                                                 {options.store.in_memory,
-                                                  options.store.logged,
-                                                  {},
-                                                  options.store.changelog_settings,
-                                                  false,
-                                                  {},
-                                                  detail::packed_key});
+    const auto placed = sightings.with_value_serde(detail::SightingSerde{}).placed(name);
+    const auto seen = topology().key_value_store(
+        name + "-ids", serde::string, serde::int64,
+        placed.by_key(name, {.in_memory = options.store.in_memory,
+                             .logged = options.store.logged,
+                             .changelog_settings = options.store.changelog_settings,
+                             .partition_key = detail::packed_key}));
     using Placed = std::conditional_t<std::same_as<Windows, Unit>, Key, Group>;
-    return sightings.with_value_serde(detail::SightingSerde{})
-        .placed(name)
-        .template process_values<detail::FirstSightings<Placed>>(name + "-ids", seen, key)
+    return placed.template process_values<detail::FirstSightings<Placed>>(name + "-ids", seen, key)
         .group_by_key();
   } else {
     return detail::Refused{};

@@ -254,7 +254,7 @@ class Stream {
                           ->processor<stock::InTimeOrder<Key, Value>>(
                               name, input.flow_,
                               detail::buffer_of(*topology_, name, Serde<Value>{value_serde(name)},
-                                                detail::record_queue_options()),
+                                                input.by_key(name, detail::record_queue_options())),
                               Serde<Key>{key_serde(name)}, Serde<Value>{value_serde(name)}, delay)
                           .output());
   }
@@ -270,10 +270,11 @@ class Stream {
     if constexpr (fits) {
       detail::check_call_options(name, options);
       const Serde<Value> value{value_serde(name)};
-      return placed(name).template process_values<Call>(
+      const Stream input = placed(name);
+      return input.template process_values<Call>(
           name,
           detail::buffer_of(*topology_, name, value,
-                            {.partition_key = detail::key_of_pending_call}),
+                            input.by_key(name, {.partition_key = detail::key_of_pending_call})),
           Serde<Key>{key_serde(name)}, value, typename Call::Function{std::move(function)},
           options);
     } else {
@@ -429,6 +430,11 @@ class Stream {
     return is_rekeyed_ ? repartition(name) : *this;
   }
 
+  [[nodiscard]] StoreOptions by_key(const std::string& name, StoreOptions options) const {
+    return detail::by_input_key(*topology_, flow_, detail::need(key_, "key", name),
+                                std::move(options));
+  }
+
   template <class Function>
   [[nodiscard]] static Test as_test(Function function) {
     constexpr bool fits = std::is_convertible_v<Function, Test>;
@@ -445,10 +451,10 @@ class Stream {
       detail::pack(keys.to_bytes(key, {name, true}), bytes);
       return id ? bytes + id(key, value) : bytes;
     };
+    const Stream input = placed(name);
     const auto seen = topology_->key_value_store(
         name, serde::string, serde::boolean,
-        {.time_to_live = within, .partition_key = detail::deduplicated_key});
-    const Stream input = placed(name);
+        input.by_key(name, {.time_to_live = within, .partition_key = detail::deduplicated_key}));
     return input.like(
         topology_->processor<stock::Deduplicate<Key, Value>>(name, input.flow_, seen, identify)
             .output());

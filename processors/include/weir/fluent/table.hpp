@@ -107,9 +107,9 @@ class Table {
   [[nodiscard]] Table throttle(const std::string& name, Duration interval) const {
     detail::check_spans(name, {interval});
     const Serde<Key> key = detail::need(key_, "key", name);
-    const auto buffer =
-        detail::buffer_of(*topology_, name, Serde<Value>{detail::need(value_, "value", name)},
-                          detail::throttle_options(*topology_, changes_, key));
+    const auto buffer = detail::buffer_of(
+        *topology_, name, Serde<Value>{detail::need(value_, "value", name)},
+        detail::by_input_key(*topology_, changes_, key, {.partition_key = detail::throttled_key}));
     return derived(topology_->processor<stock::Throttle<Key, Value>>(
                        name, changes_, buffer, key, detail::need(value_, "value", name), interval),
                    value_);
