@@ -1,13 +1,11 @@
 """Flink at its best, as subprojects/flink-reference runs it."""
 
-import subprocess
-from functools import cache
 from pathlib import Path
 
+from harness.reference import class_path_of
 from nexmark.events import FIELDS, TOPIC, type_of
 from nexmark.queries import QUERIES, Query
 
-_PROJECT = Path(__file__).resolve().parents[2] / "subprojects/flink-reference"
 _SETTINGS = {
     "pipeline.object-reuse": "true",
     "state.backend.type": "hashmap",
@@ -22,19 +20,14 @@ _SETTINGS = {
 }
 
 
-@cache
-def _class_path() -> str:
-    subprocess.run(["mvn", "-q", "-B", "-f", _PROJECT / "pom.xml"], check=True)
-    return f"{_PROJECT}/target/classes:{_PROJECT}/target/dependency/*"
-
-
 def command(heap_megabytes: int, side_input: Path, scripts: list[Path]) -> list[str]:
     flags = [f"-Xmx{heap_megabytes}m", "-XX:+UseParallelGC", "-XX:+ExitOnOutOfMemoryError"]
     # Compiler threads must last, for their CPU to be taken off.
     flags += ["-XX:-UseDynamicNumberOfCompilerThreads", f"-Dside.input={side_input}"]
     flags += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=error"]
     flags += [f"--add-opens=java.base/java.{each}=ALL-UNNAMED" for each in ("util", "lang")]
-    return ["java", *flags, "-cp", _class_path(), "weir.flink.Scripts", *map(str, scripts)]
+    classes = class_path_of("flink-reference")
+    return ["java", *flags, "-cp", classes, "weir.flink.Scripts", *map(str, scripts)]
 
 
 def _table(name: str, columns: list[str], options: dict[str, str], layout: str = "") -> str:
