@@ -391,7 +391,7 @@ bool Task::end_input(std::int32_t stage) {
       ended_stages_ = stage + 1;
       return true;
     }
-    const Hook hook = *next;
+    const Hook hook = std::move(*next);
     core_.at_end.erase(next);
     run_hooks({hook}, std::max(stream_time(), Timestamp{}));
   }

@@ -13,13 +13,19 @@ from harness.programs import Apps, Process
 WATCHFUL = {"metadata.max.age.ms": "200"}
 
 
-def values(kafka: Kafka) -> list[str]:
-    return sorted((value or b"").decode() for _, value in kafka.pairs("out"))
+def values(kafka: Kafka, guarantee: Settings = EXACTLY_ONCE) -> list[str]:
+    """At-least-once, a task that starts again may repeat what it had not committed."""
+    texts = [(value or b"").decode() for _, value in kafka.pairs("out")]
+    return sorted(set(texts) if guarantee == AT_LEAST_ONCE else texts)
 
 
-def expect(process: Process, kafka: Kafka, expected: list[str]) -> None:
-    process.wait_until(lambda: len(values(kafka)) >= len(expected), f"{len(expected)} records")
-    assert values(kafka) == sorted(expected)
+def expect(
+    process: Process, kafka: Kafka, expected: list[str], guarantee: Settings = EXACTLY_ONCE
+) -> None:
+    process.wait_until(
+        lambda: len(values(kafka, guarantee)) >= len(expected), f"{len(expected)} records"
+    )
+    assert values(kafka, guarantee) == sorted(expected)
 
 
 def fill(kafka: Kafka, topic: str, label: str = "") -> list[str]:
@@ -76,7 +82,7 @@ def test_counts_stay_right_when_a_topic_goes_between_two_looks(
         nonlocal total
         total += records
         kafka.write(topic, [Record(b"k", b"")] * records)
-        expect(process, kafka, [str(number + 1) for number in range(total)])
+        expect(process, kafka, [str(number + 1) for number in range(total)], guarantee)
         app.wait_for_commit(process, topic)
 
     count("in-a", 3)

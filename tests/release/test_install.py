@@ -52,8 +52,8 @@ def project(tmp_path: Path) -> Path:
 def test_the_package_holds_programs_that_run(prefix: Path) -> None:
     programs = sorted((prefix / "bin").iterdir())
     assert [program.name for program in programs] == [
-        "page-stats",
         "http-lookup",
+        "page-stats",
         "rolling-count",
         "trade-bars",
         "weir",

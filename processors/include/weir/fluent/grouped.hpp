@@ -145,14 +145,14 @@ class Grouped {
   /// As above, but each total is a std::vector: the count of all ids, and then for each of up to 62
   /// tests the count among the records that pass it.
   template <class IdOf>
-  auto count_distinct_by(const std::string& name, IdOf id_of, std::vector<Test> tests,
+  auto count_distinct_by(const std::string& name, IdOf id_of, const std::vector<Test>& tests,
                          const AggregateOptions& options = {}) const {
     using Counts = std::vector<std::int64_t>;
     const auto add = [size = tests.size() + 1](Counts& counts, const Group&, std::int64_t bits) {
       counts.resize(size);
       for (std::size_t index = 0; index < size; ++index) counts[index] += (bits >> index) & 1;
     };
-    return first_sightings(name, std::move(id_of), std::move(tests), options)
+    return first_sightings(name, std::move(id_of), tests, options)
         .aggregate(name, detail::ListSerde<std::int64_t>{serde::int64}, {.add = add}, options);
   }
 
@@ -245,7 +245,8 @@ class Grouped {
 
   /// The bits of the counts in which a record's id is new, for `count_distinct`.
   template <class IdOf>
-  [[nodiscard]] auto first_sightings(const std::string& name, IdOf id_of, std::vector<Test> tests,
+  [[nodiscard]] auto first_sightings(const std::string& name, IdOf id_of,
+                                     const std::vector<Test>& tests,
                                      const AggregateOptions& options) const;
 
   template <class Total>
@@ -320,7 +321,7 @@ class Grouped {
 template <class Key, class Value, class Windows>
 template <class IdOf>
 auto Grouped<Key, Value, Windows>::first_sightings(const std::string& name, IdOf id_of,
-                                                   std::vector<Test> tests,
+                                                   const std::vector<Test>& tests,
                                                    const AggregateOptions& options) const {
   using detail::Sighting;
   constexpr bool fits =
