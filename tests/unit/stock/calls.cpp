@@ -38,7 +38,11 @@ struct Service {
     calls.erase(found);
     return reply;
   }
-  void answer(const std::string& value) { take(value).complete(value + "!"); }
+  void answer(const std::string& value) {
+    // First, since the value may lie in the call that is taken.
+    const std::string result = value + "!";
+    take(value).complete(result);
+  }
 
   [[nodiscard]] Lines asked() const {
     Lines values;
