@@ -347,7 +347,11 @@ TopicReview review_topics(Connection& kafka) {
 
 std::set<std::int32_t> adopt_changes(Connection& kafka, const Partitioning& before,
                                      const Partitioning& grown, Matches matches) {
-  kafka.topics.set_partitions(grown.topics);
+  // The rest have their counts from the start, and an output's may have been raised since.
+  PartitionCounts raised = grown.topics;
+  std::erase_if(raised,
+                [&](const auto& each) { return before.topics.at(each.first) == each.second; });
+  kafka.topics.set_partitions(raised);
   const std::set<std::size_t> changed =
       kafka.matches.replace(std::move(matches), kafka.blueprint, kafka.config.log);
   std::set<std::int32_t> affected;

@@ -132,7 +132,12 @@ def output_grown(scene: Scene) -> None:
         return scene.kafka.ends("out")[2] > 0
 
     process.wait_until(uses_new_partition, "output in a new partition")
+    # Later looks at the topics must not bring the old count back.
+    in_first = sum(record.partition == 0 for record in scene.kafka.read("out"))
+    for _ in range(5):
+        uses_new_partition()
     process.stop()
+    assert sum(record.partition == 0 for record in scene.kafka.read("out")) == in_first
     assert not process.said("going back")
     scene.check_right()
     scene.check_no_output_is_missing()
