@@ -165,12 +165,18 @@ void TaskActor::end_input_if_due() {
 
 /// The commit records the loss. Starting afresh then does what the settings say about it.
 void TaskActor::note_lost_inputs() {
+  const std::size_t known = lost_inputs_.size();
   for (const InputFeed& feed : feeds_) {
-    if (const auto new_from = feed.lost_place()) lost_inputs_[feed.queue().topic()] = *new_from;
+    const std::string& topic = feed.queue().topic();
+    if (const auto new_from = feed.lost_place()) lost_inputs_[topic] = *new_from;
+    // A commit that was under way may have given its offset to a new topic of that name.
+    if (services_.blueprint.has_patterns() &&
+        services_.kafka.matches.was_deleted_since(topic, started_at_))
+      lost_inputs_[topic] = 0;
   }
-  if (lost_inputs_.empty() || is_closing_) return;
+  if (lost_inputs_.size() == known) return;
   schedule_.demand_seal();
-  receive(Close{});
+  if (!is_closing_) receive(Close{});
 }
 
 bool TaskActor::is_held_up() const {

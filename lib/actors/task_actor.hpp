@@ -97,6 +97,7 @@ class TaskActor final : public Actor<TaskMessage> {
   std::int32_t finished_stages_ = 0;
   /// That stage's `at_end` callbacks wait for pending work.
   bool is_ending_input_ = false;
+  Instant started_at_ = steady_now();
   bool is_closing_ = false;
   std::exception_ptr error_;
 };

@@ -127,14 +127,12 @@ void WriterActor::check_inputs() {
   const std::vector<TopicPartition> inputs = committer_.committed_inputs();
   if (inputs.empty()) return;
   const broker::CommittedOffsets kept = kept_offsets(inputs);
+  inputs_checked_at_ = steady_now();
   // First, since this can throw, and no task's work may be dropped without its being told.
   for (const TopicPartition& input : inputs) {
-    if (kept.contains(input)) continue;
-    if (!services_.blueprint.pattern_for(input.topic)) {
+    if (kept.contains(input) || forget_if_deleted_match(input.topic)) continue;
+    if (!services_.blueprint.pattern_for(input.topic))
       require_topic(kafka_, kafka_.clients->admin(), input.topic);
-    } else if (!kafka_.clients->admin().partition_count(input.topic)) {
-      forget_match(input.topic);
-    }
   }
   for (const auto& [task, topic] : committer_.drop_replaced_inputs(kept))
     listeners_.at(task).task.send(InputReplaced{topic});
@@ -154,21 +152,40 @@ broker::CommittedOffsets WriterActor::kept_offsets(const std::vector<TopicPartit
   }
 }
 
-/// Its readers end in good order, and start again without it.
-void WriterActor::forget_match(const std::string& topic) {
+/// For an input whose offsets have gone. If it matches a pattern and has no successor yet, its
+/// readers end in good order, and start again without it.
+bool WriterActor::forget_if_deleted_match(const std::string& topic) {
+  if (!services_.blueprint.pattern_for(topic)) return false;
   kafka_.matches.on_deleted(topic);
+  if (kafka_.clients->admin().partition_count(topic)) return false;
   for (const TaskId task : committer_.forget_input(topic)) listeners_.at(task).task.send(Close{});
+  return true;
 }
 
 broker::CommittedOffsets WriterActor::offsets_to_commit() {
-  // The broker refuses the offsets of a topic that was deleted since the inputs were checked.
-  for (const std::string& topic :
-       has_step_failed_ ? committer_.input_topics() : std::set<std::string>{}) {
-    if (services_.blueprint.pattern_for(topic) &&
-        !find_used_topic(kafka_, kafka_.clients->admin(), topic))
-      forget_match(topic);
-  }
+  // Less time than it takes to delete a topic and to create it again.
+  constexpr Duration check_life{20};
+  if (has_step_failed_ || steady_now() - inputs_checked_at_ > check_life) check_inputs_again();
   return committer_.offsets();
+}
+
+/// The broker refuses the offsets of a topic that has been deleted since the inputs were checked,
+/// and would give them to a new topic of its name.
+void WriterActor::check_inputs_again() {
+  const std::vector<TopicPartition> inputs = committer_.committed_inputs();
+  const auto kept = kafka_.clients->group().committed_so_far(inputs, call_timeout);
+  for (const TopicPartition& input : inputs) {
+    if (kept.contains(input) || forget_if_deleted_match(input.topic)) continue;
+    throw broker::KafkaError{fmt::format("the input {} has been deleted", input.topic), false};
+  }
+  if (!has_step_failed_) return;
+  // A task's first commit has no earlier offsets that could be missed.
+  for (const std::string& topic : committer_.input_topics()) {
+    if (!services_.blueprint.pattern_for(topic) || kafka_.clients->admin().partition_count(topic))
+      continue;
+    kafka_.matches.doubt();
+    throw broker::KafkaError{fmt::format("the input {} has been deleted", topic), false};
+  }
 }
 
 void WriterActor::confirm() {

@@ -32,8 +32,9 @@ class WriterActor final : public Actor<WriterMessage> {
   void commit();
   void perform(CommitStep step);
   void check_inputs();
+  void check_inputs_again();
   broker::CommittedOffsets kept_offsets(const std::vector<TopicPartition>& inputs);
-  void forget_match(const std::string& topic);
+  bool forget_if_deleted_match(const std::string& topic);
   broker::CommittedOffsets offsets_to_commit();
   void confirm();
   void begin_work();
@@ -49,6 +50,7 @@ class WriterActor final : public Actor<WriterMessage> {
   std::map<TaskId, CommitListeners> listeners_;
   std::optional<OutputChannel> channel_;
   Instant deadline_;
+  Instant inputs_checked_at_;
   bool has_step_failed_ = false;
 };
 

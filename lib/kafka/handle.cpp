@@ -3,6 +3,8 @@
 #include <syslog.h>
 
 #include <array>
+#include <future>
+#include <thread>
 
 #include "base/clock.hpp"
 #include "config/client_properties.hpp"
@@ -32,7 +34,9 @@ void Diagnostics::report(int level, std::string_view facility, std::string_view 
 
 Handle::Handle(Kind kind, const Properties& properties, Diagnostics& diagnostics, void* owner,
                const std::function<void(rd_kafka_conf_s*)>& configure)
-    : diagnostics_{diagnostics}, owner_{owner} {
+    : diagnostics_{diagnostics} {
+  listeners_->diagnostics.set(&diagnostics);
+  listeners_->owner = owner;
   std::array<char, 512> problem{};
   Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf{rd_kafka_conf_new()};
   for (const auto& [name, value] : properties) {
@@ -46,10 +50,12 @@ Handle::Handle(Kind kind, const Properties& properties, Diagnostics& diagnostics
                                    librdkafka::check_property(name, value).value_or(""))};
     }
   }
-  rd_kafka_conf_set_opaque(conf.get(), this);
+  rd_kafka_conf_set_opaque(conf.get(), listeners_.get());
   rd_kafka_conf_set_log_cb(
       conf.get(), [](const rd_kafka_t* client, int level, const char* facility, const char* text) {
-        static_cast<Handle*>(rd_kafka_opaque(client))->diagnostics_.report(level, facility, text);
+        const auto [lock, listener] =
+            static_cast<Listeners*>(rd_kafka_opaque(client))->diagnostics.lock();
+        if (listener != nullptr) listener->report(level, facility, text);
       });
   if (configure) configure(conf.get());
   client_ = rd_kafka_new(kind == Kind::producer ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, conf.get(),
@@ -61,9 +67,17 @@ Handle::Handle(Kind kind, const Properties& properties, Diagnostics& diagnostics
   [[maybe_unused]] const auto* taken = conf.release();
 }
 
+/// librdkafka can keep hold of a deleted topic's partition, and then waits for it for ever.
 Handle::~Handle() {
-  for (const auto& [name, topic] : topics_) rd_kafka_topic_destroy(topic);
-  rd_kafka_destroy_flags(client_, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+  constexpr std::chrono::seconds patience{2};
+  std::packaged_task<void()> destroy{[client = client_, topics = topics_, kept = listeners_] {
+    for (const auto& [name, topic] : topics) rd_kafka_topic_destroy(topic);
+    rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+  }};
+  const std::future<void> destroyed = destroy.get_future();
+  std::thread destroyer{std::move(destroy)};
+  destroyed.wait_for(patience) == std::future_status::ready ? destroyer.join() : destroyer.detach();
+  listeners_->diagnostics.set(nullptr);
 }
 
 rd_kafka_topic_s* Handle::topic(const std::string& name) {

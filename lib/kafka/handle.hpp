@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <mutex>
 
 #include "base/log.hpp"
@@ -55,12 +56,18 @@ class Handle {
 
   template <class Owner>
   static Owner& owner_of(void* opaque) {
-    return *static_cast<Owner*>(static_cast<Handle*>(opaque)->owner_);
+    return *static_cast<Owner*>(static_cast<Listeners*>(opaque)->owner);
   }
 
  private:
+  /// Whom the callbacks reach. It lasts as long as the client, which may outlast the handle.
+  struct Listeners {
+    Locked<Diagnostics*> diagnostics;
+    void* owner = nullptr;
+  };
+
   Diagnostics& diagnostics_;
-  void* owner_;
+  std::shared_ptr<Listeners> listeners_ = std::make_shared<Listeners>();
   rd_kafka_s* client_ = nullptr;
   std::mutex mutex_;
   std::map<std::string, rd_kafka_topic_s*> topics_;

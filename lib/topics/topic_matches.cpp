@@ -58,7 +58,13 @@ bool TopicMatches::contains(const std::string& topic) const {
 
 void TopicMatches::on_deleted(const std::string& topic) {
   new_topics_->insert(topic);
+  deletions_->insert_or_assign(topic, steady_now());
   doubt();
+}
+
+bool TopicMatches::was_deleted_since(const std::string& topic, Instant time) const {
+  const auto [lock, deletions] = deletions_.lock();
+  return deletions.contains(topic) && deletions.at(topic) > time;
 }
 
 std::set<std::size_t> TopicMatches::replace(Matches matches, const Blueprint& blueprint,

@@ -276,6 +276,17 @@ void check_new_changelogs(Connection& kafka, const PartitionCounts& internal) {
   }
 }
 
+/// They go a moment after their topic. A broker that lags can omit a topic that is still there.
+bool have_offsets_gone(Connection& kafka, const std::string& topic, std::int32_t count) {
+  std::vector<TopicPartition> places;
+  for (TopicPartition place{topic, 0}; place.partition < count; ++place.partition)
+    places.push_back(place);
+  for (Retry tries{1s}; !kafka.clients->group().committed_so_far(places, call_timeout).empty();) {
+    if (!tries.pause()) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void await_broker(Connection& kafka) {
@@ -294,16 +305,11 @@ void await_broker(Connection& kafka) {
   });
 }
 
-std::optional<std::int32_t> find_used_topic(Connection& kafka, broker::Client& client,
-                                            const std::string& topic) {
-  for (Retry tries{kafka.config.startup_timeout};;) {
-    const auto count = client.partition_count(topic);
-    if (count || kafka.has_stopped || !tries.pause()) return count;
-  }
-}
-
 std::int32_t require_topic(Connection& kafka, broker::Client& client, const std::string& topic) {
-  if (const auto count = find_used_topic(kafka, client, topic)) return *count;
+  for (Retry tries{kafka.config.startup_timeout};;) {
+    if (const auto count = client.partition_count(topic)) return *count;
+    if (kafka.has_stopped || !tries.pause()) break;
+  }
   const bool is_internal = topic.starts_with(kafka.config.application_id + "-") &&
                            (topic.ends_with("-changelog") || topic.ends_with("-repartition"));
   throw broker::PermanentError{fmt::format(
@@ -341,8 +347,15 @@ TopicReview review_topics(Connection& kafka) {
   std::vector<std::string> names;
   for (const auto& [topic, count] : outputs) names.push_back(topic);
   kafka.topics.set_settings(admin.describe_topics(names, 5s));
-  return {inputs,
-          kafka.blueprint.has_patterns() ? admin.list_topics(call_timeout) : PartitionCounts{}};
+  if (!kafka.blueprint.has_patterns()) return {inputs, {}};
+  const PartitionCounts all = admin.list_topics(call_timeout);
+  for (const auto& [source, matched] : kafka.matches.all()) {
+    for (const auto& [topic, count] : matched) {
+      if (!all.contains(topic) && have_offsets_gone(kafka, topic, count))
+        kafka.matches.on_deleted(topic);
+    }
+  }
+  return {inputs, all};
 }
 
 std::set<std::int32_t> adopt_changes(Connection& kafka, const Partitioning& before,

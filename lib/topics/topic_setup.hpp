@@ -36,10 +36,7 @@ std::set<std::int32_t> adopt_changes(Connection& kafka, const Partitioning& befo
                                      const Partitioning& grown, Matches matches);
 
 /// The partition count of a topic that has been in use. Brokers may disagree for a moment, so it
-/// counts as deleted only after `startup.timeout.ms`.
-std::optional<std::int32_t> find_used_topic(Connection& kafka, broker::Client& client,
-                                            const std::string& topic);
-/// As above, but throws PermanentError for one that is deleted.
+/// counts as deleted only after `startup.timeout.ms`. Then this throws PermanentError.
 std::int32_t require_topic(Connection& kafka, broker::Client& client, const std::string& topic);
 
 /// A sink may pick an output that is new, which the broker may create on demand.

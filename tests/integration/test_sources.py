@@ -9,6 +9,7 @@ from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, under
 from harness.formats import MINUTE, SECOND, now
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps, Process
+from harness.relay import Api, Relay
 
 WATCHFUL = {"metadata.max.age.ms": "200"}
 
@@ -98,6 +99,26 @@ def test_counts_stay_right_when_a_topic_goes_between_two_looks(
     kafka.delete("in-b")
     kafka.create("in-b")
     count("in-b", 2)
+
+
+@under(EXACTLY_ONCE, AT_LEAST_ONCE)
+def test_a_delayed_commit_gives_no_offset_to_a_topic_that_was_created_again(
+    kafka: Kafka, apps: Apps, relay: Relay, guarantee: Settings
+) -> None:
+    app = apps.source_probe("copy-matches", "in-a", "in-b")
+    process = app.start({**guarantee, **WATCHFUL, **relay.settings})
+    expected = fill(kafka, "in-b")
+    app.wait_for_commit(process, "in-b")
+    api = Api.ADD_PARTITIONS_TO_TRANSACTION if guarantee == EXACTLY_ONCE else Api.OFFSET_COMMIT
+    with relay.losing(api) as loss:
+        expected += fill(kafka, "in-a")
+        process.wait_until(lambda: loss.count, "a commit")
+        kafka.delete("in-b")
+        process.wait_to_say("warning", "'in-b'", "deleted")
+        kafka.create("in-b")
+        expected += fill(kafka, "in-b", " anew")
+    expect(process, kafka, expected, guarantee)
+    process.stop()
 
 
 def test_windows_wait_for_the_slowest_topic_of_a_pattern(kafka: Kafka, apps: Apps) -> None:
