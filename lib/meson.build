@@ -76,9 +76,13 @@ sources = files(
   'runtime/application.cpp',
   'serde/builtin_serdes.cpp',
   'serde/dates.cpp',
+  'serde/decimals.cpp',
   'serde/headers.cpp',
+  'serde/json_parser.cpp',
   'serde/json_reader.cpp',
+  'serde/json_times.cpp',
   'serde/json_writer.cpp',
+  'serde/members.cpp',
   'serde/protobuf.cpp',
   'serde/version_mark.cpp',
   'state/cache.cpp',
@@ -145,7 +149,7 @@ private_dependencies = [
   threads,
 ]
 foreach name : [
-  'absl_btree', 'absl_strings', 'absl_time', 'CLI11', 'fmt', 'icu-uc', 'libxxhash', 'lmdb',
+  'absl_btree', 'absl_int128', 'absl_strings', 'absl_time', 'CLI11', 'fmt', 'icu-uc', 'libxxhash', 'lmdb',
   'rdkafka', 'simdjson',
 ]
   private_dependencies += dependency(name, include_type: 'system')

@@ -43,6 +43,11 @@ void TaskActor::on_exception(const std::exception_ptr& error) {
 
 void TaskActor::receive(Start /*message*/) {
   commits_ = std::make_shared<TaskCommits>(TaskCommits{start_.task, start_.history});
+  // A matched topic may be deleted at any moment, so even the first commit checks its offset.
+  for (const auto& [topic, position] : start_.positions) {
+    if (services_.blueprint.pattern_for(topic) && !position.metadata.numbers.empty())
+      commits_->committed[topic] = position;
+  }
   Connection& kafka = services_.kafka;
   TaskEnvironment environment{
       services_.blueprint,

@@ -111,16 +111,17 @@ void WriterActor::perform(CommitStep step) {
       if (steady_now() > kafka_.lease_end.load()) throw broker::KafkaError{out_of_touch, true};
       return producer.commit_transaction(call_timeout);
     case CommitStep::commit_offsets:
-      try {
-        if (const auto offsets = offsets_to_commit(); !offsets.empty())
-          kafka_.clients->group().commit(offsets, call_timeout);
-        return;
-      } catch (const broker::KafkaError& error) {
-        if (!error.is_retriable()) throw broker::PermanentError{error.what()};
-        throw;
-      }
+      if (const auto offsets = offsets_to_commit(); !offsets.empty()) commit_offsets(offsets);
+      return;
     case CommitStep::confirm: return;
   }
+}
+
+void WriterActor::commit_offsets(const broker::CommittedOffsets& offsets) try {
+  kafka_.clients->group().commit(offsets, call_timeout);
+} catch (const broker::KafkaError& error) {
+  if (!error.is_retriable()) throw broker::PermanentError{error.what()};
+  throw;
 }
 
 void WriterActor::check_inputs() {
@@ -179,7 +180,7 @@ void WriterActor::check_inputs_again() {
     throw broker::KafkaError{fmt::format("the input {} has been deleted", input.topic), false};
   }
   if (!has_step_failed_) return;
-  // A task's first commit has no earlier offsets that could be missed.
+  // One that has never had an offset may also be too new for a broker to know.
   for (const std::string& topic : committer_.input_topics()) {
     if (!services_.blueprint.pattern_for(topic) || kafka_.clients->admin().partition_count(topic))
       continue;

@@ -31,6 +31,7 @@ class WriterActor final : public Actor<WriterMessage> {
   void open();
   void commit();
   void perform(CommitStep step);
+  void commit_offsets(const broker::CommittedOffsets& offsets);
   void check_inputs();
   void check_inputs_again();
   broker::CommittedOffsets kept_offsets(const std::vector<TopicPartition>& inputs);

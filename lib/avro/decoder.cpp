@@ -117,8 +117,7 @@ class Decoder {
     for (std::size_t place = 0; const Field& wanted : reader.fields) {
       auto& field = fields[place++];
       if (!field.first.empty()) continue;
-      if (!wanted.fallback)
-        json::throw_in_field(wanted.name, "it was not written, and has no default");
+      if (!wanted.fallback) throw_in_field(wanted.name, "it was not written, and has no default");
       count_value();
       field = {wanted.name, *wanted.fallback};
     }

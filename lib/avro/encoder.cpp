@@ -12,7 +12,6 @@ namespace detail::avro {
 namespace {
 
 using weir::avro::Bytes;
-using weir::avro::Decimal;
 using weir::avro::MicroTime;
 
 template <class T>
@@ -132,7 +131,7 @@ class Encoder {
         if (given == nullptr && !field.fallback) throw SerdeError{"it is missing"};
         write(given != nullptr ? *given : *field.fallback, *field.type, depth);
       } catch (const SerdeError& error) {
-        json::throw_in_field(field.name, error.what());
+        throw_in_field(field.name, error.what());
       }
     }
   }

@@ -41,7 +41,7 @@ Value from_object(JsonView json, const Type& type, int depth) {
   });
   for (const Field& field : type.fields) {
     const auto given = json.find(field.name);
-    if (!given && !field.fallback) json::throw_in_field(field.name, "it is missing");
+    if (!given && !field.fallback) throw_in_field(field.name, "it is missing");
     fields.emplace_back(field.name,
                         given ? from_json(*given, *field.type, depth) : *field.fallback);
   }

@@ -1,89 +1,57 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "avro/types.hpp"
 #include "base/clock.hpp"
 #include "base/text.hpp"
+#include "serde/decimals.hpp"
 
 namespace weir::detail::avro {
 namespace {
-
-bool is_negative(std::string_view bytes) { return !bytes.empty() && (bytes[0] & 0x80) != 0; }
-
-/// Big-endian, and modulo its size.
-void multiply_and_add(std::string& number, unsigned factor, unsigned carry) {
-  for (char& byte : std::views::reverse(number)) {
-    carry += static_cast<unsigned char>(byte) * factor;
-    byte = static_cast<char>(carry & 0xffU);
-    carry >>= 8U;
-  }
-}
-
-void negate(std::string& number) {
-  for (char& byte : number) byte = static_cast<char>(~byte);
-  multiply_and_add(number, 1, 1);
-}
-
-char take_last_digit(std::string& number) {
-  unsigned remainder = 0;
-  for (char& byte : number) {
-    remainder = (remainder << 8U) | static_cast<unsigned char>(byte);
-    byte = static_cast<char>(remainder / 10);
-    remainder %= 10;
-  }
-  return static_cast<char>('0' + remainder);
-}
 
 std::string_view view_of(const weir::avro::Bytes& bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-}  // namespace
-
-std::string decimal_text(std::string_view bytes, const Type& type) {
+Decimal decimal_of(std::string_view bytes, const Type& type) {
   if (bytes.size() > std::max(type.size, type.precision + 16)) {
     throw SerdeError{fmt::format("{} bytes are too many for a decimal of {} digits", bytes.size(),
                                  type.precision)};
   }
-  std::string magnitude{bytes};
-  if (is_negative(bytes)) negate(magnitude);
-  std::string text;
-  while (text.size() <= type.scale || magnitude.find_first_not_of('\0') != std::string::npos) {
-    text += take_last_digit(magnitude);
-  }
-  if (type.scale > 0) text.insert(type.scale, 1, '.');
-  if (is_negative(bytes)) text += '-';
-  return {text.rbegin(), text.rend()};
+  return {decimal_text(bytes, static_cast<std::int64_t>(type.scale))};
 }
 
-std::string decimal_bytes(std::string_view text, const Type& type) {
-  const auto refuse = [&] {
-    throw SerdeError{fmt::format("{} is not a decimal of {} digits with {} after the point",
-                                 in_quotes(text), type.precision, type.scale)};
-  };
-  std::string digits{text.substr(text.starts_with('-') ? 1 : 0)};
-  const std::size_t point = std::min(digits.find('.'), digits.size());
-  digits.erase(point, 1);
-  const std::size_t end = point + type.scale;
-  if (digits.empty() || digits.find_first_not_of("0123456789") != std::string::npos ||
-      digits.find_first_not_of('0', end) != std::string::npos) {
-    refuse();
-  }
-  digits.resize(end, '0');
-  digits.erase(0, digits.find_first_not_of('0'));
-  if (digits.size() > type.precision) refuse();
+}  // namespace
 
-  std::string bytes(std::max(type.size, (digits.size() / 2) + 1), '\0');
-  for (const char digit : digits) multiply_and_add(bytes, 10, static_cast<unsigned>(digit - '0'));
-  if (text.starts_with('-')) negate(bytes);
-  const std::size_t least = std::max<std::size_t>(type.size, 1);
-  while (bytes.size() > least && bytes[0] == (is_negative(bytes.substr(1)) ? '\xff' : '\0')) {
-    bytes.erase(0, 1);
-  }
-  if (type.kind == Kind::fixed && bytes.size() != type.size) refuse();
-  return bytes;
+std::string decimal_bytes(std::string_view text, const Type& type) {
+  const std::string digits = unscaled_digits(text, type.scale);
+  std::string bytes = unscaled_bytes(digits, text.starts_with('-'), type.size);
+  if (digits.size() <= type.precision && (type.kind != Kind::fixed || bytes.size() == type.size))
+    return bytes;
+  throw SerdeError{fmt::format("{} is not a decimal of {} digits with {} after the point",
+                               in_quotes(text), type.precision, type.scale)};
+}
+
+std::int64_t convert_time(std::int64_t count, TimeUnit from, TimeUnit to) {
+  if (from < to) return (count / (to / from)) - (count % (to / from) < 0 ? 1 : 0);
+  if (__builtin_mul_overflow(count, from / to, &count)) throw_out_of_range();
+  return count;
+}
+
+std::int64_t time_in(const Value& from, TimeUnit stated, TimeUnit own) {
+  return std::visit(
+      [&]<class T>(const T& held) -> std::int64_t {
+        if constexpr (SysTime<T>) {
+          return convert_time(held.time_since_epoch().count(), typename T::duration{1}, own);
+        } else if constexpr (std::same_as<T, std::int64_t>) {
+          if (stated != TimeUnit{0}) return convert_time(held, stated, own);
+          throw SerdeError{"the schema gives this time no unit; state it with weir::since_epoch"};
+        } else {
+          throw_unfit(from);
+        }
+      },
+      from.data);
 }
 
 Value with_meaning(Value raw, const Type& type) {
@@ -93,8 +61,7 @@ Value with_meaning(Value raw, const Type& type) {
     case Logical::millis: return {timestamp(number())};
     case Logical::micros: return {weir::avro::MicroTime{std::chrono::microseconds{number()}}};
     case Logical::date: return {std::chrono::sys_days{std::chrono::days{number()}}};
-    case Logical::decimal:
-      return {weir::avro::Decimal{decimal_text(view_of(expect<weir::avro::Bytes>(raw)), type)}};
+    case Logical::decimal: return {decimal_of(view_of(expect<weir::avro::Bytes>(raw)), type)};
     case Logical::uuid: break;
   }
   Uuid uuid;

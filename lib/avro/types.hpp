@@ -75,8 +75,7 @@ struct Types {
 /// Reads JSON in the form of a default. Throws SerdeError.
 Value from_json(JsonView json, const Type& type, int depth = 0);
 
-/// Between a decimal's text and its unscaled value in two's complement. They throw SerdeError.
-std::string decimal_text(std::string_view bytes, const Type& type);
+/// A decimal's unscaled value in two's complement. Throws SerdeError.
 std::string decimal_bytes(std::string_view text, const Type& type);
 
 /// What a value of the type beneath a logical one stands for.

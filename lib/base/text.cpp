@@ -56,30 +56,37 @@ std::string format_duration(Duration duration) {
   return text;
 }
 
+bool has_four_digit_year(Timestamp time) {
+  using namespace std::chrono;
+  return time >= sys_days{year{0} / 1 / 1} && time < sys_days{year{10'000} / 1 / 1};
+}
+
 void append_time(Timestamp time, std::string& out) {
   using namespace std::chrono;
-  if (time < sys_days{year{0} / 1 / 1} || time >= sys_days{year{10'000} / 1 / 1}) {
+  if (!has_four_digit_year(time)) {
     out += std::to_string(time.time_since_epoch().count());
     return;
   }
   const auto midnight = floor<days>(time);
   const year_month_day date{midnight};
-  const hh_mm_ss clock{time - midnight};
-  const auto millis = clock.subseconds().count();
+  const auto millis = static_cast<unsigned>((time - midnight).count());
   // By hand, since each time in a JSON record comes through here.
-  const std::size_t start = out.size();
-  out += millis == 0 ? std::string_view{"0000-00-00T00:00:00Z"} : "0000-00-00T00:00:00.000Z";
-  const auto put = [&](std::size_t last, std::int64_t number) {
-    for (std::size_t place = start + last; number > 0; number /= 10)
-      out[place--] = static_cast<char>('0' + (number % 10));
+  auto text = std::to_array("0000-00-00T00:00:00.000Z");
+  const auto put = [&](std::size_t place, unsigned two_digits) {
+    text[place] = static_cast<char>('0' + (two_digits / 10));
+    text[place + 1] = static_cast<char>('0' + (two_digits % 10));
   };
-  put(3, int{date.year()});
-  put(6, unsigned{date.month()});
-  put(9, unsigned{date.day()});
-  put(12, clock.hours().count());
-  put(15, clock.minutes().count());
-  put(18, clock.seconds().count());
-  put(22, millis);
+  put(0, static_cast<unsigned>(int{date.year()}) / 100);
+  put(2, static_cast<unsigned>(int{date.year()}) % 100);
+  put(5, unsigned{date.month()});
+  put(8, unsigned{date.day()});
+  put(11, millis / 3'600'000);
+  put(14, millis / 60'000 % 60);
+  put(17, millis / 1000 % 60);
+  put(20, millis / 10 % 100);
+  put(21, millis % 100);
+  if (millis % 1000 == 0) text[19] = 'Z';
+  out.append(text.data(), millis % 1000 == 0 ? 20 : 24);
 }
 
 std::string format_time(Timestamp time) {

@@ -23,7 +23,8 @@ std::string_view trim(std::string_view text);
 /// Such as "500ms" or "3d 4h".
 std::string format_duration(Duration duration);
 
-/// ISO 8601 in UTC.
+bool has_four_digit_year(Timestamp time);
+/// ISO 8601 in UTC, or for any other year epoch milliseconds.
 std::string format_time(Timestamp time);
 void append_time(Timestamp time, std::string& out);
 

@@ -1,8 +1,7 @@
 #include "serde/dates.hpp"
 
+#include <absl/time/time.h>
 #include <fmt/core.h>
-
-#include <algorithm>
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
@@ -16,29 +15,37 @@ class Reader {
  public:
   explicit Reader(std::string_view text) : rest_{text} {}
 
-  bool digits(std::size_t count, std::int64_t& number) {
-    if (rest_.size() < count) return false;
+  template <std::size_t Count>
+  [[gnu::always_inline]] bool digits(std::int64_t& number) {
+    if (rest_.size() < Count) return false;
     std::int64_t sum = 0;
-    for (const char c : rest_.substr(0, count)) {
-      if (c < '0' || c > '9') return false;
-      sum = (sum * 10) + (c - '0');
+#pragma GCC unroll 4
+    for (std::size_t place = 0; place < Count; ++place) {
+      if (rest_[place] < '0' || rest_[place] > '9') return false;
+      sum = (sum * 10) + (rest_[place] - '0');
     }
-    rest_.remove_prefix(count);
+    rest_.remove_prefix(Count);
     number = sum;
     return true;
   }
 
-  bool one_of(std::string_view characters) {
-    if (rest_.empty() || std::ranges::count(characters, rest_.front()) == 0) return false;
+  template <char... Allowed>
+  [[gnu::always_inline]] bool one_of() {
+    if (rest_.empty() || ((rest_.front() != Allowed) && ...)) return false;
     rest_.remove_prefix(1);
     return true;
   }
 
-  /// Digits past the millisecond are dropped.
-  bool fraction(std::int64_t& millisecond) {
+  /// Digits past the nanosecond are dropped.
+  [[gnu::always_inline]] bool clock(CivilTime& time) {
+    if (!(digits<2>(time.hour) && one_of<':'>() && digits<2>(time.minute))) return false;
+    if (!one_of<':'>()) return true;
+    if (!digits<2>(time.second)) return false;
+    if (!one_of<'.', ','>()) return true;
     const std::size_t before = rest_.size();
     std::int64_t digit = 0;
-    for (std::int64_t weight = 100; digits(1, digit); weight /= 10) millisecond += digit * weight;
+    for (std::int64_t weight = 100'000'000; digits<1>(digit); weight /= 10)
+      time.nanosecond += digit * weight;
     return rest_.size() < before;
   }
 
@@ -48,39 +55,63 @@ class Reader {
   std::string_view rest_;
 };
 
-std::optional<Timestamp> read_iso(std::string_view text, Duration default_utc_offset) {
+std::optional<FineTime> read_iso(std::string_view text, Duration default_utc_offset) {
   Reader in{text};
   CivilTime time;
-  if (!(in.digits(4, time.year) && in.one_of("-") && in.digits(2, time.month) && in.one_of("-") &&
-        in.digits(2, time.day) && in.one_of("Tt ") && in.digits(2, time.hour) && in.one_of(":") &&
-        in.digits(2, time.minute))) {
+  if (!(in.digits<4>(time.year) && in.one_of<'-'>() && in.digits<2>(time.month) &&
+        in.one_of<'-'>() && in.digits<2>(time.day)))
     return std::nullopt;
+  if (!in.rest().empty() && !(in.one_of<'T', 't', ' '>() && in.clock(time))) return std::nullopt;
+  std::string_view zone = in.rest();
+  if (zone.empty() || zone == "Z")
+    return to_time(time, zone.empty() ? default_utc_offset : Duration{0});
+  // Java's ZonedDateTime names its zone after the offset.
+  if (zone.ends_with(']')) zone = zone.substr(0, zone.find('['));
+  const auto offset = read_utc_offset(trim(zone));
+  return offset ? to_time(time, *offset) : std::nullopt;
+}
+
+/// Java gives a sign to years outside 0 to 9999. Those beyond a Timestamp become its ends.
+std::optional<FineTime> read_far_iso(std::string_view text) {
+  if (!text.starts_with('+') && !text.starts_with('-')) return std::nullopt;
+  const std::string time{text.substr(text.starts_with('+') ? 1 : 0)};
+  for (const char* format : {"%Y-%m-%dT%H:%M:%E*S%Ez", "%Y-%m-%dT%H:%M:%E*S", "%Y-%m-%d"}) {
+    if (absl::Time read; absl::ParseTime(format, time, &read, nullptr))
+      return FineTime{timestamp(absl::ToUnixMillis(read))};
   }
-  if (in.one_of(":")) {
-    if (!in.digits(2, time.second)) return std::nullopt;
-    if (in.one_of(".,") && !in.fraction(time.millisecond)) return std::nullopt;
-  }
-  const auto offset = in.rest().empty() ? default_utc_offset : read_utc_offset(trim(in.rest()));
-  return offset ? to_timestamp(time, *offset) : std::nullopt;
+  return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<Timestamp> to_timestamp(const CivilTime& time, Duration utc_offset) {
+std::optional<FineTime> to_time(const CivilTime& time, Duration utc_offset) {
   using namespace std::chrono;
   const auto below = [](std::int64_t number, std::int64_t limit) {
     return number >= 0 && number < limit;
   };
   if (!(below(time.year, 10'000) && below(time.month, 13) && below(time.day, 32) &&
         below(time.hour, 24) && below(time.minute, 60) && below(time.second, 61) &&
-        below(time.millisecond, 1000))) {
+        below(time.nanosecond, 1'000'000'000))) {
     return std::nullopt;
   }
   const auto date =
       year{static_cast<int>(time.year)} / static_cast<int>(time.month) / static_cast<int>(time.day);
   if (!date.ok()) return std::nullopt;
-  return sys_days{date} + hours{time.hour} + minutes{time.minute} + seconds{time.second} +
-         Duration{time.millisecond} - utc_offset;
+  const nanoseconds fraction{time.nanosecond};
+  return FineTime{sys_days{date} + hours{time.hour} + minutes{time.minute} + seconds{time.second} +
+                      floor<Duration>(fraction) - utc_offset,
+                  fraction % Duration{1}};
+}
+
+std::optional<std::chrono::nanoseconds> read_time_of_day(std::string_view text) {
+  using namespace std::chrono;
+  Reader in{text};
+  CivilTime time;
+  if (!in.clock(time) || !in.rest().empty() || time.minute > 59 || time.second > 60)
+    return std::nullopt;
+  const nanoseconds since_midnight =
+      hours{time.hour} + minutes{time.minute} + seconds{time.second} + nanoseconds{time.nanosecond};
+  return since_midnight <= days{1} ? std::optional{since_midnight} : std::nullopt;
 }
 
 std::optional<Duration> read_utc_offset(std::string_view text) {
@@ -88,8 +119,8 @@ std::optional<Duration> read_utc_offset(std::string_view text) {
   Reader in{text};
   std::int64_t hours = 0;
   std::int64_t minutes = 0;
-  if (!in.one_of("+-") || !in.digits(2, hours)) return std::nullopt;
-  if ((in.one_of(":") || !in.rest().empty()) && !in.digits(2, minutes)) return std::nullopt;
+  if (!in.one_of<'+', '-'>() || !in.digits<2>(hours)) return std::nullopt;
+  if ((in.one_of<':'>() || !in.rest().empty()) && !in.digits<2>(minutes)) return std::nullopt;
   const Duration offset = std::chrono::hours{hours} + std::chrono::minutes{minutes};
   if (!in.rest().empty() || minutes > 59 || offset > std::chrono::hours{18}) return std::nullopt;
   return text.front() == '-' ? -offset : offset;
@@ -97,22 +128,21 @@ std::optional<Duration> read_utc_offset(std::string_view text) {
 
 Timestamp from_epoch_millis(std::int64_t number) {
   // As milliseconds these are 1970 to 1973, and as seconds 1973 to 5138.
-  if (number >= 100'000'000 && number < 100'000'000'000) {
-    throw SerdeError{fmt::format("{} looks like epoch seconds; give epoch milliseconds", number)};
-  }
-  if (number >= 100'000'000'000'000) {
-    throw SerdeError{fmt::format(
-        "{} looks like epoch microseconds or nanoseconds; give epoch milliseconds", number)};
-  }
-  return timestamp(number);
+  const bool may_be_seconds = number >= 100'000'000 && number < 100'000'000'000;
+  if (!may_be_seconds && number < 100'000'000'000'000) return timestamp(number);
+  throw SerdeError{
+      fmt::format("{} looks like epoch {}; give epoch milliseconds, or state a member's unit with "
+                  "weir::since_epoch",
+                  number, may_be_seconds ? "seconds" : "microseconds or nanoseconds")};
 }
 
-Timestamp parse_date(std::string_view text, Duration default_utc_offset) {
+FineTime parse_fine_date(std::string_view text, Duration default_utc_offset) {
   if (const auto time = read_iso(text, default_utc_offset)) return *time;
+  if (const auto time = read_far_iso(text)) return *time;
   // Shorter digits could be a date such as 20180908, and 14 could be that with a time.
   if (const auto number = parse_number<std::int64_t>(text);
       number && text.size() > 8 && text.size() != 14) {
-    return from_epoch_millis(*number);
+    return {from_epoch_millis(*number)};
   }
   throw SerdeError{fmt::format("{} is {}; write ISO 8601, such as 2018-09-08T09:01:20Z",
                                in_quotes(text),

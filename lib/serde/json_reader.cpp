@@ -1,52 +1,55 @@
+#include <absl/strings/charconv.h>
+#include <absl/strings/escaping.h>
 #include <fmt/core.h>
-#include <simdjson.h>
+#include <unicode/unistr.h>
 
-#include <bit>
 #include <cmath>
+#include <limits>
 
 #include "base/text.hpp"
-#include "serde/dates.hpp"
+#include "serde/decimals.hpp"
 #include "weir/json.hpp"
 
 namespace weir {
+namespace detail::json {
 namespace {
 
-using simdjson::dom::element;
-using Handle = std::array<std::uintptr_t, 2>;
-
-constexpr std::size_t deepest_nesting = 128;
-
-JsonView view_of(element json) {
-  auto view = detail::Access::make<JsonView>();
-  detail::Access::inner(view) = std::bit_cast<Handle>(json);
-  return view;
+std::string shown(const Token& json) {
+  return in_quotes(json.kind == Kind::string ? std::string_view{json.start - 1, json.size + 2}
+                                             : json.text());
 }
 
-element element_of(const Handle& handle) { return std::bit_cast<element>(handle); }
-
-[[noreturn]] void throw_mismatch(std::string_view expected, element found) {
-  throw SerdeError{fmt::format("expected {} but found {}", expected,
-                               detail::in_quotes(simdjson::minify(found)))};
-}
-
-template <class T>
-T expect(const Handle& handle, std::string_view expected) {
-  T value{};
-  if (element_of(handle).get(value) != simdjson::SUCCESS) {
-    throw_mismatch(expected, element_of(handle));
+/// Half of a surrogate pair, which a Java string can hold, becomes U+FFFD.
+void unescape(std::string_view text, std::string& out) {
+  constexpr std::string_view names = "\"\\/bfnrt";
+  constexpr std::string_view named = "\"\\/\b\f\n\r\t";
+  for (std::size_t at = 0; (at = text.find('\\')) != std::string_view::npos;) {
+    out.append(text.substr(0, at));
+    text.remove_prefix(at);
+    if (text[1] != 'u') {
+      out += named[names.find(text[1])];
+      text.remove_prefix(2);
+      continue;
+    }
+    std::u16string units;
+    for (std::uint16_t unit = 0; text.starts_with("\\u"); text.remove_prefix(6)) {
+      std::from_chars(text.data() + 2, text.data() + 6, unit, 16);
+      units += static_cast<char16_t>(unit);
+    }
+    icu::UnicodeString{units.data(), static_cast<std::int32_t>(units.size())}.toUTF8String(out);
   }
-  return value;
+  out.append(text);
 }
 
 /// Some writers give every number a fraction, so 3.0 counts as an integer.
 template <class Integer>
-Integer expect_integer(const Handle& handle, std::string_view expected) {
-  const element json = element_of(handle);
-  if (!json.is_double() || json.is_int64() || json.is_uint64()) {
-    return expect<Integer>(handle, expected);
+Integer read_integer(const Token& json, std::string_view expected) {
+  if (json.kind == Kind::integer) {
+    if (const auto number = parse_number<Integer>(json.text())) return *number;
   }
   constexpr double largest_exact = 0x1p53;
-  const auto number = expect<double>(handle, expected);
+  if (json.kind != Kind::integer && json.kind != Kind::fraction) throw_mismatch(expected, json);
+  const double number = read_double(json);
   if (std::trunc(number) != number || number > largest_exact ||
       number < (std::is_signed_v<Integer> ? -largest_exact : 0)) {
     throw_mismatch(expected, json);
@@ -54,99 +57,121 @@ Integer expect_integer(const Handle& handle, std::string_view expected) {
   return static_cast<Integer>(number);
 }
 
-Timestamp gson_time(JsonView json, Duration utc_offset) {
-  const auto part = [&](std::string_view group, std::string_view name, bool required) {
-    const auto object = json.find(group);
-    const auto number = object ? object->find(name) : std::nullopt;
-    if (!number && required) throw SerdeError{fmt::format("the date lacks {}.{}", group, name)};
-    return number ? number->as_int64() : 0;
-  };
-  const auto time = detail::to_timestamp(
-      {part("date", "year", true), part("date", "month", true), part("date", "day", true),
-       part("time", "hour", true), part("time", "minute", true), part("time", "second", false),
-       part("time", "nano", false) / 1'000'000},
-      utc_offset);
-  if (!time) throw SerdeError{"the calendar has no such date and time"};
-  return *time;
-}
-
 }  // namespace
 
-JsonView JsonView::parse(std::string_view text) {
-  // The DOM parser, because the on-demand one accepts malformed JSON in the parts that it skips.
-  thread_local simdjson::dom::parser parser = [] {
-    simdjson::dom::parser fresh;
-    if (fresh.allocate(4096, deepest_nesting + 1) != simdjson::SUCCESS) throw std::bad_alloc{};
-    return fresh;
-  }();
-  element root;
-  const auto error = parser.parse(text.data(), text.size()).get(root);
-  if (error == simdjson::DEPTH_ERROR) {
-    throw SerdeError{fmt::format("the JSON nests deeper than {} levels", deepest_nesting)};
+void throw_mismatch(std::string_view expected, const Token& found) {
+  throw SerdeError{fmt::format("expected {} but found {}", expected, shown(found))};
+}
+
+void throw_no_alternative(const Token& found, bool is_ambiguous) {
+  throw SerdeError{shown(found) + (is_ambiguous
+                                       ? " fits several of the variant's structs; give each a "
+                                         "weir::constant field"
+                                       : " fits none of the variant's types")};
+}
+
+std::string_view read_text(const Token& json, std::string& scratch) {
+  if (json.kind != Kind::string) throw_mismatch("a string", json);
+  if (!json.has_escapes) return json.text();
+  scratch.clear();
+  unescape(json.text(), scratch);
+  return scratch;
+}
+
+bool is_escaped_text(const Token& json, std::string_view text) {
+  std::string scratch;
+  return read_text(json, scratch) == text;
+}
+
+void read_string(const Token& json, std::string& out) {
+  const std::string_view text = json.kind == Kind::integer ? json.text() : read_text(json, out);
+  if (json.has_escapes) return;
+  // Cheaper than an assignment, which must allow for an overlap.
+  out.clear();
+  out.append(text);
+}
+
+bool read_bool(const Token& json) {
+  if (json.kind != Kind::boolean) throw_mismatch("true or false", json);
+  return *json.start == 't';
+}
+
+std::int64_t read_int64(const Token& json) {
+  constexpr std::uint32_t digits_that_fit = 18;
+  if (json.kind != Kind::integer || json.size > digits_that_fit || *json.start == '-')
+    return read_integer<std::int64_t>(json, "a 64-bit integer");
+  std::int64_t number = 0;
+  for (const char digit : json.text()) number = (10 * number) + (digit - '0');
+  return number;
+}
+
+std::uint64_t read_uint64(const Token& json) {
+  return read_integer<std::uint64_t>(json, "an integer of 0 or more");
+}
+
+double read_double(const Token& json) {
+  using Limits = std::numeric_limits<double>;
+  if (json.kind == Kind::string) {
+    if (is_text(json, "NaN")) return Limits::quiet_NaN();
+    if (is_text(json, "Infinity")) return Limits::infinity();
+    if (is_text(json, "-Infinity")) return -Limits::infinity();
   }
-  if (error != simdjson::SUCCESS) {
-    throw SerdeError{fmt::format("{} is not valid JSON: {}", detail::in_quotes(text),
-                                 simdjson::error_message(error))};
+  if (json.kind != Kind::integer && json.kind != Kind::fraction) throw_mismatch("a number", json);
+  // Unlike the standard one, this tells a number that is too small from one that is too large.
+  double number = 0;
+  if (absl::from_chars(json.start, json.start + json.size, number).ec != std::errc{} &&
+      std::abs(number) > 1)
+    throw_out_of_range();
+  return number;
+}
+
+void read_decimal(const Token& json, Decimal& decimal) {
+  if (json.kind < Kind::integer || json.kind > Kind::string) throw_mismatch("a decimal", json);
+  decimal.text = plain_decimal(json.text());
+}
+
+/// Jackson writes Base64, and Gson an array.
+void read_bytes(const Token& json, std::vector<std::byte>& bytes) {
+  std::string decoded;
+  if (std::string scratch; json.kind == Kind::array) {
+    for_each_element(json, [&](const Token& byte) {
+      const std::int64_t number = read_int64(byte);
+      if (number < INT8_MIN || number > UINT8_MAX) throw_mismatch("a byte", byte);
+      decoded += static_cast<char>(number);
+    });
+  } else if (!absl::Base64Unescape(std::string{read_text(json, scratch)}, &decoded)) {
+    throw_mismatch("Base64", json);
   }
-  return view_of(root);
+  BytesSerde::decode(decoded, bytes);
 }
 
-bool JsonView::is_null() const { return element_of(inner_).is_null(); }
-bool JsonView::is_string() const { return element_of(inner_).is_string(); }
-bool JsonView::is_array() const { return element_of(inner_).is_array(); }
-bool JsonView::as_bool() const { return expect<bool>(inner_, "true or false"); }
-double JsonView::as_double() const { return expect<double>(inner_, "a number"); }
+}  // namespace detail::json
 
-std::int64_t JsonView::as_int64() const {
-  return expect_integer<std::int64_t>(inner_, "a 64-bit integer");
-}
-
-std::uint64_t JsonView::as_uint64() const {
-  return expect_integer<std::uint64_t>(inner_, "an integer of 0 or more");
-}
-
-void JsonView::read_string(std::string& out) const {
-  const element json = element_of(inner_);
-  if (json.is_string() || !(json.is_int64() || json.is_uint64())) {
-    out = expect<std::string_view>(inner_, "a string");
-  } else {
-    out = simdjson::minify(json);
-  }
-}
+bool JsonView::is_null() const { return inner_->kind == detail::json::Kind::null; }
+bool JsonView::is_string() const { return inner_->kind == detail::json::Kind::string; }
+bool JsonView::is_array() const { return inner_->kind == detail::json::Kind::array; }
+bool JsonView::as_bool() const { return read_bool(*inner_); }
+double JsonView::as_double() const { return read_double(*inner_); }
+std::int64_t JsonView::as_int64() const { return read_int64(*inner_); }
+std::uint64_t JsonView::as_uint64() const { return read_uint64(*inner_); }
+void JsonView::read_string(std::string& out) const { detail::json::read_string(*inner_, out); }
 
 Timestamp JsonView::as_time(const JsonOptions& options) const {
-  const element json = element_of(inner_);
-  if (json.is_number()) {
-    return detail::from_epoch_millis(expect_integer<std::int64_t>(inner_, "epoch milliseconds"));
-  }
-  if (json.is_object()) return gson_time(*this, options.utc_offset);
-  return detail::parse_date(expect<std::string_view>(inner_, "a date"), options.utc_offset);
+  return Timestamp{Duration{read_time(*inner_, {options.utc_offset}, Duration{1})}};
 }
 
 std::optional<JsonView> JsonView::find(std::string_view field) const {
-  element value;
-  const auto object = expect<simdjson::dom::object>(inner_, "an object");
-  if (object.at_key(field).get(value) != simdjson::SUCCESS) return std::nullopt;
-  return view_of(value);
+  const auto* found = detail::json::find(*inner_, field);
+  return found != nullptr ? std::optional{JsonView{*found}} : std::nullopt;
 }
 
 void JsonView::for_each_element(const std::function<void(JsonView)>& visit) const {
-  for (const element item : expect<simdjson::dom::array>(inner_, "an array")) visit(view_of(item));
+  detail::json::for_each_element(*inner_, [&](const auto& item) { visit(JsonView{item}); });
 }
 
 void JsonView::for_each_field(const std::function<void(std::string_view, JsonView)>& visit) const {
-  for (const auto field : expect<simdjson::dom::object>(inner_, "an object")) {
-    visit(field.key, view_of(field.value));
-  }
+  detail::json::for_each_field(
+      *inner_, [&](std::string_view name, const auto& item) { visit(name, JsonView{item}); });
 }
 
-namespace detail::json {
-
-void throw_in_field(std::string_view field, std::string_view problem) {
-  throw SerdeError{fmt::format("field '{}': {}", field, problem)};
-}
-
-void throw_out_of_range() { throw SerdeError{"the number is out of range for its type"}; }
-
-}  // namespace detail::json
 }  // namespace weir

@@ -1,11 +1,14 @@
+#include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 
 #include "base/text.hpp"
+#include "serde/decimals.hpp"
+#include "serde/json_text.hpp"
 #include "weir/json.hpp"
 
 namespace weir::detail::json {
@@ -14,7 +17,9 @@ namespace {
 template <class Number>
 void append_number(Number number, std::string& out) {
   if constexpr (std::is_floating_point_v<Number>) {
-    if (!std::isfinite(number)) throw SerdeError{fmt::format("JSON has no number {}", number)};
+    // JSON has no such numbers, so Jackson writes them as strings.
+    if (std::isnan(number)) return write_string("NaN", out);
+    if (std::isinf(number)) return write_string(number > 0 ? "Infinity" : "-Infinity", out);
   }
   std::array<char, 32> digits{};
   const char* end = std::to_chars(digits.begin(), digits.end(), number).ptr;
@@ -32,18 +37,14 @@ void append_escape(char c, std::string& out) {
   }
 }
 
-/// How much at the start is surely ASCII that needs no escape. It looks at eight bytes at a time.
+/// How much at the start is surely plain.
 std::size_t plain_length(std::string_view text) {
-  constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
-  std::size_t length = 0;
-  for (std::uint64_t word = 0; length + sizeof word <= text.size(); length += sizeof word) {
-    std::memcpy(&word, text.data() + length, sizeof word);
-    // Each subtraction sets the top bit of a byte that was below its number.
-    const std::uint64_t marks = word | (word - (ones * ' ')) | ((word ^ (ones * '"')) - ones) |
-                                ((word ^ (ones * '\\')) - ones);
-    if ((marks & (ones << 7U)) != 0) break;
+  if (text.size() < block_size) return 0;
+  const std::size_t last = text.size() - block_size;
+  for (std::size_t length = 0; length < last; length += block_size) {
+    if (plain_bytes_in(text.data() + length) < block_size) return length;
   }
-  return length;
+  return last + plain_bytes_in(text.data() + last);
 }
 
 }  // namespace
@@ -72,9 +73,30 @@ void write_number(std::uint64_t number, std::string& out) { append_number(number
 void write_number(double number, std::string& out) { append_number(number, out); }
 void write_number(float number, std::string& out) { append_number(number, out); }
 
-void write_time(Timestamp time, std::string& out) {
-  append_time(time, out += '"');
-  out += '"';
+void write_name(std::string_view name, std::string& out) {
+  // The usual name takes one append, where a string takes four.
+  constexpr std::size_t longest = 29;
+  std::array<char, longest + 3> quoted{'"'};
+  std::size_t size = 0;
+  for (; size < std::min(name.size(), longest) && is_plain(name[size]); ++size)
+    quoted[size + 1] = name[size];
+  if (size < name.size()) {
+    write_string(name, out);
+    out += ':';
+    return;
+  }
+  quoted[size + 1] = '"';
+  quoted[size + 2] = ':';
+  out.append(quoted.data(), size + 3);
+}
+
+void write_decimal(const Decimal& decimal, std::string& out) {
+  out += decimal.text.empty() ? "0" : plain_decimal(decimal.text);
+}
+
+void write_bytes(const std::vector<std::byte>& bytes, std::string& out) {
+  write_string(absl::Base64Escape({reinterpret_cast<const char*>(bytes.data()), bytes.size()}),
+               out);
 }
 
 }  // namespace weir::detail::json

@@ -9,6 +9,14 @@ CacheScan::CacheScan(Cache& cache, KeyRange range)
       stored_{cache.storage_cursor(range_)},
       has_stored_{stored_->next()} {}
 
+void CacheScan::restart(const KeyRange& range) {
+  range_ = range;
+  started_ = false;
+  index_version_.reset();
+  stored_ = cache_.storage_cursor(range_);
+  has_stored_ = stored_->next();
+}
+
 bool CacheScan::next() {
   if (!step()) return false;
   return !is_at_erasure() || pass_erasures();

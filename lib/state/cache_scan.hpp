@@ -17,6 +17,8 @@ class CacheScan {
   CacheScan& operator=(const CacheScan&) = delete;
   ~CacheScan() = default;
 
+  /// Walks that range instead.
+  void restart(const KeyRange& range);
   bool next();
   [[nodiscard]] const std::string& key() const { return key_; }
   [[nodiscard]] Timestamp time() const { return time_; }

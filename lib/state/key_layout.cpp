@@ -16,12 +16,16 @@ constexpr std::size_t number_size = 8;
 constexpr std::size_t terminator_size = 2;
 
 /// 00 becomes 00 FF and the key ends with 00 00, so that no key's entries lie among another's.
-void append_escaped(std::string_view key, std::string& out) {
-  for (std::size_t zero = key.find('\0'); zero != std::string_view::npos; zero = key.find('\0')) {
-    out.append(key.substr(0, zero + 1)) += '\xff';
-    key.remove_prefix(zero + 1);
+void append_escaped(std::string_view key, std::string& out, std::size_t room_after = 0) {
+  const std::size_t start = out.size();
+  const auto zeros = static_cast<std::size_t>(std::ranges::count(key, '\0'));
+  // One step of growth, since every access to a window comes through here.
+  out.resize(start + key.size() + zeros + terminator_size + room_after);
+  char* next = &out[start];
+  for (const char byte : key) {
+    *next++ = byte;
+    if (byte == '\0') *next++ = '\xff';
   }
-  out.append(key).append(terminator_size, '\0');
 }
 
 std::string_view unescape(std::string_view escaped, std::string& scratch) {
@@ -83,14 +87,7 @@ void KeyLayout::append_local(const Parts& parts, std::string& out) const {
     return append_big_endian(parts.time, out);
   }
   const std::size_t start = out.size();
-  if (parts.key.find('\0') == std::string_view::npos) {
-    // The usual case, which every access to a window takes, grows the string only once.
-    out.resize(start + parts.key.size() + terminator_size + (3 * number_size));
-    parts.key.copy(&out[start + number_size], parts.key.size());
-  } else {
-    append_escaped(parts.key, out.append(number_size, '\0'));
-    out.append(2 * number_size, '\0');
-  }
+  append_escaped(parts.key, out.append(number_size, '\0'), 2 * number_size);
   store_big_endian(segment_of(parts.time), &out[start]);
   store_big_endian(parts.time, &out[out.size() - (2 * number_size)]);
   store_big_endian(parts.extra, &out[out.size() - number_size]);
@@ -158,6 +155,10 @@ std::string KeyLayout::position(std::int64_t segment, std::string_view key, std:
   append_escaped(key, local);
   append_big_endian(time, local);
   return local;
+}
+
+void KeyLayout::move_to_segment(std::int64_t segment, std::string& local) {
+  store_big_endian(segment, local.data());
 }
 
 std::string KeyLayout::expired_below(std::int64_t clock) const {

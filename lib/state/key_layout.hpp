@@ -58,6 +58,7 @@ class KeyLayout {
   /// Where a key's entries from `time` on start within a segment.
   [[nodiscard]] static std::string position(std::int64_t segment, std::string_view key,
                                             std::uint64_t time);
+  static void move_to_segment(std::int64_t segment, std::string& local);
 
   /// The earliest time that has not expired when the store's clock reads `clock`.
   [[nodiscard]] std::int64_t earliest_live(std::int64_t clock) const {

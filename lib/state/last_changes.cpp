@@ -41,17 +41,17 @@ LastChanges::LastChanges(std::vector<Changes> batches, const KeyLayout& layout, 
     for (Changes& batch : batches_) batch = with_local_keys(*batch, layout, clock);
   }
   if (local) batches_.push_back(std::move(local));
-  list_keys();
+  const std::size_t shared = list_keys();
   // The latest change of a key comes first, and is the one that stays.
   std::ranges::reverse(order_);
   std::vector<SortKey> spare(order_.size());
-  sort(order_, spare, 0);
+  sort(order_, spare, shared, 0);
   const auto earlier =
       std::ranges::unique(order_, [](const auto& a, const auto& b) { return compare(a, b) == 0; });
   order_.erase(earlier.begin(), earlier.end());
 }
 
-void LastChanges::list_keys() {
+std::size_t LastChanges::list_keys() {
   std::string_view shared;
   std::size_t count = 0;
   for_each_record(batches_, [&](const char* record) {
@@ -60,12 +60,17 @@ void LastChanges::list_keys() {
     while (!key.starts_with(shared)) shared.remove_suffix(1);
   });
   order_.reserve(count);
-  for_each_record(batches_, [&](const char* record) {
-    const std::string_view rest = key_at(record).substr(shared.size());
-    SortKey& added = order_.emplace_back(SortKey{{}, record});
-    rest.copy(reinterpret_cast<char*>(added.bytes.data()), held_bytes);
-    added.bytes.back() = static_cast<unsigned char>(std::min(rest.size(), held_bytes + 1));
-  });
+  for_each_record(batches_,
+                  [&](const char* record) { order_.push_back(sort_key(record, shared.size())); });
+  return shared.size();
+}
+
+LastChanges::SortKey LastChanges::sort_key(const char* record, std::size_t offset) {
+  const std::string_view rest = key_at(record).substr(offset);
+  SortKey key{{}, record};
+  rest.copy(reinterpret_cast<char*>(key.bytes.data()), held_bytes);
+  key.bytes.back() = static_cast<unsigned char>(std::min(rest.size(), held_bytes + 1));
+  return key;
 }
 
 inline std::strong_ordering LastChanges::compare(const SortKey& a, const SortKey& b) {
@@ -78,8 +83,9 @@ inline std::strong_ordering LastChanges::compare(const SortKey& a, const SortKey
   return key_at(a.record) <=> key_at(b.record);
 }
 
-/// A stable radix sort of keys that agree before `byte`.
-void LastChanges::sort(std::span<SortKey> keys, std::span<SortKey> spare, std::size_t byte) {
+/// A stable radix sort of keys that hold their bytes from `offset` on, and agree before `byte`.
+void LastChanges::sort(std::span<SortKey> keys, std::span<SortKey> spare, std::size_t offset,
+                       std::size_t byte) {
   const auto is_before = [](const SortKey& a, const SortKey& b) { return compare(a, b) < 0; };
   if (constexpr std::size_t few = 24; keys.size() <= few) {
     for (std::size_t next = 1; next < keys.size(); ++next) {
@@ -91,7 +97,16 @@ void LastChanges::sort(std::span<SortKey> keys, std::span<SortKey> spare, std::s
     return;
   }
   if (byte > held_bytes) {
-    if (keys.front().bytes.back() > held_bytes) std::ranges::stable_sort(keys, is_before);
+    const auto held = keys.front().bytes;
+    if (held.back() <= held_bytes) return;
+    // Each further round takes stack.
+    if (constexpr std::size_t deepest = 100; offset > deepest) {
+      std::ranges::stable_sort(keys, is_before);
+      return;
+    }
+    for (SortKey& key : keys) key = sort_key(key.record, offset + held_bytes);
+    sort(keys, spare, offset + held_bytes, 0);
+    for (SortKey& key : keys) key.bytes = held;
     return;
   }
   std::array<std::uint32_t, 256> counts{};
@@ -103,7 +118,7 @@ void LastChanges::sort(std::span<SortKey> keys, std::span<SortKey> spare, std::s
     std::copy_n(spare.data(), keys.size(), keys.data());
   }
   for (const std::uint32_t count : counts) {
-    if (count > 1) sort(keys.first(count), spare, byte + 1);
+    if (count > 1) sort(keys.first(count), spare, offset, byte + 1);
     keys = keys.subspan(count);
   }
 }

@@ -38,8 +38,11 @@ class LastChanges {
   };
 
   static std::strong_ordering compare(const SortKey& a, const SortKey& b);
-  static void sort(std::span<SortKey> keys, std::span<SortKey> spare, std::size_t byte);
-  void list_keys();
+  static void sort(std::span<SortKey> keys, std::span<SortKey> spare, std::size_t offset,
+                   std::size_t byte);
+  static SortKey sort_key(const char* record, std::size_t offset);
+  /// Gives how many bytes all keys share at their start.
+  std::size_t list_keys();
 
   std::vector<Changes> batches_;
   std::vector<SortKey> order_;

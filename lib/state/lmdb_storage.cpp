@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <condition_variable>
 #include <mutex>
@@ -20,8 +21,23 @@ using lmdb::metadata_table;
 using Transaction = std::unique_ptr<MDB_txn, decltype(&mdb_txn_abort)>;
 
 constexpr unsigned most_readers = 2048;
-/// LMDB holds each page that a transaction changes in memory, and keeps that memory afterwards.
-constexpr std::size_t transaction_bytes = 4U << 20U;
+
+/// LMDB holds each page that a transaction changes in memory, and keeps that memory for as long as
+/// its files are open. So all of a process's files share a budget.
+class PageShare {
+ public:
+  PageShare() { ++holders; }
+  PageShare(const PageShare&) = delete;
+  PageShare& operator=(const PageShare&) = delete;
+  ~PageShare() { --holders; }
+
+  [[nodiscard]] static std::size_t bytes() {
+    return std::max<std::size_t>((16U << 20U) / std::max<std::size_t>(holders, 4), 256U << 10U);
+  }
+
+ private:
+  static inline std::atomic<std::size_t> holders = 0;
+};
 
 /// LMDB maps its lock file with holes in it, and touching one on a full disk is a SIGBUS.
 void reserve_lock_file(const std::filesystem::path& directory) {
@@ -170,7 +186,7 @@ class LmdbStorage final : public Storage {
 
   Progress write_part(MDB_txn* transaction, const std::vector<TableWrite>& tables, Progress at,
                       Atomicity atomicity) const {
-    lmdb::PageBudget budget{atomicity == Atomicity::all_or_nothing ? SIZE_MAX : transaction_bytes};
+    lmdb::PageBudget budget{atomicity == Atomicity::all_or_nothing ? SIZE_MAX : PageShare::bytes()};
     while (at.table < tables.size() && lmdb::apply(transaction, environment_.tables.at(at.table),
                                                    tables[at.table], at.change, budget)) {
       at = {at.table + 1};
@@ -229,6 +245,7 @@ class LmdbStorage final : public Storage {
   }
 
   std::filesystem::path directory_;
+  PageShare share_;
   Environment environment_;
   MDB_dbi metadata_ = 0;
 };

@@ -56,8 +56,8 @@ class RangeScan : public StoreScan {
 
   [[nodiscard]] Timestamp time() const final { return range_->time(); }
 
-  void open(KeyRange range) {
-    range_ = std::make_unique<CacheScan>(source().cache, std::move(range));
+  void open(const KeyRange& range) {
+    range_ ? range_->restart(range) : void(range_.emplace(source().cache, range));
   }
 
  protected:
@@ -66,7 +66,7 @@ class RangeScan : public StoreScan {
   [[nodiscard]] std::string_view local_key() const final { return range_->key(); }
 
  private:
-  std::unique_ptr<CacheScan> range_;
+  std::optional<CacheScan> range_;
 };
 
 /// A scan whose place is a cached entry.
@@ -126,7 +126,7 @@ class Segments {
 
   std::optional<std::int64_t> next() {
     constexpr std::int64_t few = 2;
-    if (last_ - first_ > few && !skip_empty()) last_ = first_ - 1;
+    if (last_ - first_ > few && --steps_until_skip_ <= 0 && !skip_empty()) last_ = first_ - 1;
     if (first_ > last_) return std::nullopt;
     return reverse_ ? last_-- : first_++;
   }
@@ -142,13 +142,17 @@ class Segments {
   bool skip_empty() {
     CacheScan scan{cache_, span(first_, last_, reverse_)};
     if (!scan.next()) return false;
-    (reverse_ ? last_ : first_) = KeyLayout::segment_of_local(scan.key());
+    const std::int64_t found = KeyLayout::segment_of_local(scan.key());
+    // Where segments are dense, looking for gaps would double the seeks.
+    constexpr int dense_stretch = 16;
+    if (std::exchange(reverse_ ? last_ : first_, found) == found) steps_until_skip_ = dense_stretch;
     return true;
   }
 
   Cache& cache_;
   std::int64_t first_;
   std::int64_t last_;
+  int steps_until_skip_ = 0;
   bool reverse_;
 };
 
@@ -157,9 +161,10 @@ class OneKeyWindows final : public RangeScan {
   OneKeyWindows(const ScanSource& source, const StoreCore::WindowQuery& query, std::string_view key)
       : RangeScan{source},
         segments_{source, query},
-        key_{key},
-        latest_start_{query.latest_start},
-        reverse_{query.reverse} {}
+        keys_{KeyLayout::position(0, key, static_cast<std::uint64_t>(segments_.from)),
+              KeyLayout::position(0, key, static_cast<std::uint64_t>(segments_.to) + 1),
+              query.reverse},
+        latest_start_{query.latest_start} {}
 
  protected:
   bool step() override {
@@ -169,17 +174,16 @@ class OneKeyWindows final : public RangeScan {
       }
       const auto segment = segments_.next();
       if (!segment) return false;
-      open({KeyLayout::position(*segment, key_, static_cast<std::uint64_t>(segments_.from)),
-            KeyLayout::position(*segment, key_, static_cast<std::uint64_t>(segments_.to) + 1),
-            reverse_});
+      KeyLayout::move_to_segment(*segment, keys_.from);
+      KeyLayout::move_to_segment(*segment, keys_.to.value());
+      open(keys_);
     }
   }
 
  private:
   Segments segments_;
-  std::string key_;
+  KeyRange keys_;
   Timestamp latest_start_;
-  bool reverse_;
 };
 
 class AllWindows final : public EntryScan {
@@ -255,10 +259,10 @@ class ChangedScan final : public EntryScan {
 
 }  // namespace
 
-std::unique_ptr<Scan> make_key_scan(const ScanSource& source, KeyRange range) {
+std::unique_ptr<Scan> make_key_scan(const ScanSource& source, const KeyRange& range) {
   if (source.layout.is_versioned()) return std::make_unique<LatestVersions>(source, range);
   auto scan = std::make_unique<RangeScan>(source);
-  scan->open(std::move(range));
+  scan->open(range);
   return scan;
 }
 

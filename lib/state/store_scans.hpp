@@ -21,7 +21,7 @@ struct ScanSource {
   bool verify_serdes;
 };
 
-std::unique_ptr<Scan> make_key_scan(const ScanSource& source, KeyRange range);
+std::unique_ptr<Scan> make_key_scan(const ScanSource& source, const KeyRange& range);
 std::unique_ptr<Scan> make_window_scan(const ScanSource& source,
                                        const StoreCore::WindowQuery& query);
 std::unique_ptr<Scan> make_changed_scan(const ScanSource& source);

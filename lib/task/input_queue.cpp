@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/clock.hpp"
+#include "base/prefetch.hpp"
 
 namespace weir::detail {
 
@@ -41,6 +42,11 @@ Timestamp InputQueue::wait_until(Duration max_idle, Timestamp now) {
 void InputQueue::decode() {
   InputRecord& record = front();
   origin_.offset = record.offset;
+  // Another thread has received the bytes, so they are in no cache of this one's.
+  if (constexpr std::size_t look_ahead = 2; upcoming().size() > look_ahead) {
+    const std::string_view soon = upcoming()[look_ahead].value.value_or("").substr(0, 512);
+    for (std::size_t line = 0; line < soon.size(); line += 64) prefetch(soon.data() + line);
+  }
   // A serde may take out the header that names a schema, which a dead letter must still have.
   if (!headers_.empty() || !record.headers.empty()) headers_ = record.headers;
   source_.codecs.key->decode(record.key, key_.get(), {topic_, true, &headers_});

@@ -7,6 +7,7 @@
 #include "task/call_schedule.hpp"
 #include "task/dataflow.hpp"
 #include "weir/detail/packing.hpp"
+#include "weir/detail/store_topic.hpp"
 #include "weir/detail/undo.hpp"
 
 namespace weir::detail {
@@ -40,9 +41,7 @@ class StoredCalls final : public PendingCalls {
  public:
   StoredCalls(Context& context, ByteStore store, const CallOptions& options, Step step)
       : context_{context}, store_{store}, options_{options}, step_{std::move(step)} {
-    const std::string name = std::string{context.name()} + ":sequence";
-    sequence_ = &context.saved(name, 0);
-    context.merge_saved(name, std::ranges::max);
+    sequence_ = &saved_sequence(context);
     for (const auto& [place, bytes] : store_.all()) {
       *sequence_ = std::max(*sequence_, Unpacker{place}.number<std::int64_t>());
       remember({place, bytes}, Unpacker{bytes}.time());

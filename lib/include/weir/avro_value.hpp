@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "weir/decimal.hpp"
 #include "weir/serde.hpp"
 
 namespace weir::avro {
@@ -17,11 +18,7 @@ namespace weir::avro {
 using Bytes = std::vector<std::byte>;
 using MicroTime = std::chrono::sys_time<std::chrono::microseconds>;
 
-struct Decimal {
-  /// Such as "-12.50", with as many places as the schema's scale.
-  std::string text;
-  friend bool operator==(const Decimal&, const Decimal&) = default;
-};
+using Decimal = weir::Decimal;
 
 /// Any Avro datum. Int and long are `int64_t`, float and double `double`, an enum its symbol, and a
 /// fixed `Bytes`. A logical type that is not listed here is the type beneath it.

@@ -1,37 +1,69 @@
 #pragma once
 
+#include <chrono>
+#include <cstddef>
 #include <string_view>
 #include <tuple>
+#include <utility>
+
+#include "weir/detail/members.hpp"
+
+// How a type's members are named in JSON and Avro.
 
 namespace weir {
 
-namespace detail {
-
-template <class Member>
-struct Field {
-  std::string_view name;
-  Member member;
-};
-
-template <class T>
-concept HasFields = requires { T::fields(); };
-
-}  // namespace detail
-
-/// Names the members of a struct for `serde::json`, in the order in which they are written:
+/// Names the members of a struct, in the order in which they are written. The names are not copied.
 ///
 ///     struct View {
 ///       std::string page, user;
 ///       static auto fields() { return weir::fields("page", &View::page, "user", &View::user); }
 ///     };
+///
+/// A member may be wrapped in `defaulted` or `since_epoch`, or be a `constant`. Join two lists,
+/// such as a base's and one's own, with `std::tuple_cat`.
 template <class Member, class... More>
 constexpr auto fields(std::string_view name, Member member, const More&... more) {
-  const std::tuple first{detail::Field<Member>{name, member}};
-  if constexpr (sizeof...(more) == 0) {
-    return first;
-  } else {
-    return std::tuple_cat(first, fields(more...));
-  }
+  static_assert(sizeof...(more) % 2 == 0, "weir: fields takes pairs of a name and a member");
+  const auto rest = std::tie(more...);
+  return [&]<std::size_t... Pair>(std::index_sequence<Pair...>) {
+    return std::make_tuple(
+        detail::field(name, member),
+        detail::field(std::get<2 * Pair>(rest), std::get<(2 * Pair) + 1>(rest))...);
+  }(std::make_index_sequence<sizeof...(more) / 2>{});
 }
+
+/// A member that keeps its value from a default-constructed struct if its field is missing, or is
+/// null and it is no optional.
+template <class Member>
+constexpr auto defaulted(Member member) {
+  auto marked = detail::with_rules(member);
+  marked.has_default = true;
+  return marked;
+}
+
+/// A member that holds times, whose numbers count a `Unit` from 1970: `std::chrono::seconds`, say,
+/// or any other from nanoseconds to days. It is written so too, and still reads dates as text.
+template <class Unit, class Member>
+constexpr auto since_epoch(Member member) {
+  auto marked = detail::with_rules(member);
+  static_assert(detail::holds_times<typename decltype(marked)::Held>(),
+                "weir: since_epoch is for a member that holds a Timestamp or another sys_time");
+  marked.unit = Unit{1};
+  return marked;
+}
+
+/// In place of a member: a field that always has this text. It tells the structs of a
+/// `std::variant` apart, as Jackson's type property does.
+constexpr detail::Constant constant(std::string_view text) { return {text}; }
+
+/// Specialize this, before its first use, for a type that cannot have a `fields()` of its own.
+/// Give it one of these:
+///
+///     static auto fields();  // of a struct
+///     static auto names() { return weir::fields("RED", Colour::red, "BLUE", Colour::blue); }
+///     static Plain to_plain(const T&);  // any type that can be a member, with
+///     static T from_plain(const Plain&);  // which throws to refuse
+template <class T>
+struct Mapping {};
 
 }  // namespace weir

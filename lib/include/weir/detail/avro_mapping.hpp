@@ -19,41 +19,70 @@ inline constexpr bool is_among = false;
 template <class T, class... Types>
 inline constexpr bool is_among<T, std::variant<Types...>> = (std::same_as<T, Types> || ...);
 
-template <class T>
-concept Variant = requires { std::variant_size<T>::value; };
-
 [[noreturn]] void throw_unfit(const Value& found);
 
+/// A time's count of `to` units, rounded down. Throws SerdeError if that overflows.
+std::int64_t convert_time(std::int64_t count, TimeUnit from, TimeUnit to);
+/// In `own` units: a logical type's time, or a number if its unit is `stated`.
+std::int64_t time_in(const Value& from, TimeUnit stated, TimeUnit own);
+
 template <class T>
-Value to_value(const T& value) {
+Value to_value(const T& value, TimeUnit unit = {});
+
+template <class T>
+Value::Fields to_fields(const T& value) {
+  Value::Fields fields;
+  for_each_member<T>([&]<class Member>(std::string_view name, const Member& member) {
+    if constexpr (std::same_as<Member, Constant>) {
+      fields.emplace_back(name, Value{std::string{member.text}});
+    } else {
+      fields.emplace_back(name, to_value(value.*member.pointer, member.unit));
+    }
+  });
+  return fields;
+}
+
+template <class T>
+Value to_value(const T& value, [[maybe_unused]] TimeUnit unit) {
   if constexpr (std::same_as<T, Value>) {
     return value;
+  } else if constexpr (HasPlainForm<T>) {
+    return to_value(Mapping<T>::to_plain(value));
+  } else if constexpr (HasNames<T>) {
+    return {std::string{name_of_enumerator(value)}};
+  } else if constexpr (std::same_as<T, std::monostate>) {
+    return {};
+  } else if constexpr (json::Span<T>) {
+    return {std::int64_t{value.count()}};
+  } else if constexpr (SysTime<T>) {
+    const TimeUnit own = typename T::duration{1};
+    if (unit != TimeUnit{0}) return {convert_time(value.time_since_epoch().count(), own, unit)};
+    if constexpr (is_among<T, decltype(Value::data)>) return {value};
+    return {std::chrono::floor<std::chrono::microseconds>(value)};
   } else if constexpr (is_among<T, decltype(Value::data)>) {
     return {value};
   } else if constexpr (std::integral<T>) {
-    if (!std::in_range<std::int64_t>(value)) json::throw_out_of_range();
+    if (!std::in_range<std::int64_t>(value)) throw_out_of_range();
     return {static_cast<std::int64_t>(value)};
   } else if constexpr (std::floating_point<T>) {
     return {static_cast<double>(value)};
   } else if constexpr (is_optional<T>) {
-    return value ? to_value(*value) : Value{};
+    return value ? to_value(*value, unit) : Value{};
   } else if constexpr (Variant<T>) {
     return {std::visit([](const auto& each) { return to_value(each); }, value).data, value.index()};
   } else if constexpr (HasFields<T>) {
-    Value::Fields fields;
-    std::apply(
-        [&](auto... each) { (fields.emplace_back(each.name, to_value(value.*each.member)), ...); },
-        T::fields());
-    return {std::move(fields)};
-  } else if constexpr (json::Map<T>) {
+    return {to_fields(value)};
+  } else if constexpr (json::MapByString<T>) {
     Value::Fields entries;
-    for (const auto& [name, item] : value) entries.emplace_back(name, to_value(item));
+    for (const auto& [name, item] : value) entries.emplace_back(name, to_value(item, unit));
     return {std::move(entries)};
-  } else {
-    static_assert(json::Sequence<T>, "weir: give this type a static fields(); see weir/fields.hpp");
+  } else if constexpr (Sequence<T> && !Map<T>) {
     Value::Array items;
-    for (const typename T::value_type& item : value) items.push_back(to_value(item));
+    for (const typename T::value_type& item : value) items.push_back(to_value(item, unit));
     return {std::move(items)};
+  } else {
+    refuse_member_type<T>();
+    return {};
   }
 }
 
@@ -65,17 +94,37 @@ const T& expect(const Value& value) {
 }
 
 template <class T>
-void from_value(const Value& from, T& value);
+void from_value(const Value& from, T& value, TimeUnit unit = {});
+
+template <class T, class Member>
+void from_field(const Value* field, T& owner, const Member& member) {
+  if constexpr (std::same_as<Member, Constant>) {
+    if (field != nullptr && expect<std::string>(*field) != member.text) throw_unfit(*field);
+  } else {
+    constexpr bool takes_null = is_optional<typename Member::Held>;
+    auto& value = owner.*member.pointer;
+    if (member.has_default && (field == nullptr || (field->data.index() == 0 && !takes_null))) {
+      value = defaults_of<T>().*member.pointer;
+    } else if (field != nullptr) {
+      from_value(*field, value, member.unit);
+    } else if constexpr (takes_null) {
+      value.reset();
+    } else {
+      throw SerdeError{"the schema lacks it"};
+    }
+  }
+}
 
 template <class T>
-void from_field(const Value& record, std::string_view name, T& value) {
-  const Value* field = record.find(name);
-  if (field == nullptr && !is_optional<T>) json::throw_in_field(name, "the schema lacks it");
-  try {
-    field != nullptr ? from_value(*field, value) : void(value = T{});
-  } catch (const SerdeError& error) {
-    json::throw_in_field(name, error.what());
-  }
+void from_record(const Value& from, T& value) {
+  expect<Value::Fields>(from);
+  for_each_member<T>([&](std::string_view name, const auto& member) {
+    try {
+      from_field(from.find(name), value, member);
+    } catch (const SerdeError& error) {
+      throw_in_field(name, error.what());
+    }
+  });
 }
 
 template <class T, std::size_t... Index>
@@ -85,38 +134,50 @@ void from_branch(const Value& from, T& value, std::index_sequence<Index...> /*al
 }
 
 template <class T>
-void from_value(const Value& from, T& value) {
+void from_value(const Value& from, T& value, [[maybe_unused]] TimeUnit unit) {
   if constexpr (std::same_as<T, Value>) {
     value = from;
-  } else if constexpr (std::same_as<T, Timestamp>) {
-    const auto* fine = std::get_if<weir::avro::MicroTime>(&from.data);
-    value = fine != nullptr ? std::chrono::floor<Duration>(*fine) : expect<Timestamp>(from);
+  } else if constexpr (HasPlainForm<T>) {
+    PlainForm<T> plain{};
+    from_value(from, plain);
+    value = from_plain_form<T>(plain);
+  } else if constexpr (HasNames<T>) {
+    set_enumerator(expect<std::string>(from), value);
+  } else if constexpr (std::same_as<T, std::monostate>) {
+    expect<std::nullptr_t>(from);
+  } else if constexpr (json::Span<T>) {
+    value = T{json::narrow<typename T::rep>(expect<std::int64_t>(from))};
+  } else if constexpr (SysTime<T>) {
+    using Step = typename T::duration;
+    value = T{Step{json::narrow<typename T::rep>(time_in(from, unit, Step{1}))}};
   } else if constexpr (std::floating_point<T>) {
     const auto* whole = std::get_if<std::int64_t>(&from.data);
     value = whole != nullptr ? static_cast<T>(*whole) : static_cast<T>(expect<double>(from));
   } else if constexpr (is_among<T, decltype(Value::data)>) {
     value = expect<T>(from);
   } else if constexpr (std::integral<T>) {
-    if (!std::in_range<T>(expect<std::int64_t>(from))) json::throw_out_of_range();
+    if (!std::in_range<T>(expect<std::int64_t>(from))) throw_out_of_range();
     value = static_cast<T>(expect<std::int64_t>(from));
   } else if constexpr (is_optional<T>) {
-    from.data.index() == 0 ? value.reset() : from_value(from, value ? *value : value.emplace());
+    from.data.index() == 0 ? value.reset()
+                           : from_value(from, value ? *value : value.emplace(), unit);
   } else if constexpr (Variant<T>) {
     from_branch(from, value, std::make_index_sequence<std::variant_size_v<T>>{});
   } else if constexpr (HasFields<T>) {
-    expect<Value::Fields>(from);
-    std::apply([&](auto... each) { (from_field(from, each.name, value.*each.member), ...); },
-               T::fields());
-  } else if constexpr (json::Map<T>) {
+    from_record(from, value);
+  } else if constexpr (json::MapByString<T>) {
     value.clear();
-    for (const auto& [name, item] : expect<Value::Fields>(from)) from_value(item, value[name]);
-  } else {
+    for (const auto& [name, item] : expect<Value::Fields>(from))
+      from_value(item, value[name], unit);
+  } else if constexpr (Sequence<T> && !Map<T>) {
     value.clear();
     for (const Value& element : expect<Value::Array>(from)) {
       typename T::value_type item{};
-      from_value(element, item);
+      from_value(element, item, unit);
       value.insert(value.end(), std::move(item));
     }
+  } else {
+    refuse_member_type<T>();
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -29,8 +30,10 @@ class Emitter : public stock::TableOutputs<Key, Total> {
   /// False if `publish` would do nothing.
   [[nodiscard]] bool is_listening() const { return emit_ == Emit::each_update || holds_previous(); }
 
-  [[nodiscard]] std::string bytes_of(const Key& key) const {
-    return key_.to_bytes(key, {topic_, true}).value_or("");
+  /// They last until the next call.
+  const std::string& bytes_of(const Key& key) {
+    const auto bytes = Access::codec(key_)->encode(&key, scratch_, {topic_, true});
+    return key_bytes_ = bytes.value_or("");
   }
 
   /// Call these three in this order for each write.
@@ -73,11 +76,12 @@ class Emitter : public stock::TableOutputs<Key, Total> {
   template <class Range, class KeyOf = std::identity>
   void forward_changed(Range rows, const KeyOf& key_of = {}) {
     context_->hold_watermark(Timestamp::max());
+    std::map<std::string_view, Held*> erasures;
     for (auto& [bytes, row] : held()) {
-      if (!row.is_due || !row.previous || !row.is_erased) continue;
-      value_.reset();
-      forward_alone(row.key, row.time, &row);
+      if (row.is_due && row.previous && row.is_erased) erasures.emplace(bytes, &row);
     }
+    value_.reset();
+    for (const auto& [bytes, row] : erasures) forward_alone(row->key, row->time, row);
     for (const auto& row : rows) {
       const Key& key = key_of(row.key());
       const auto before = held().empty() ? held().end() : held().find(bytes_of(key));
@@ -98,8 +102,10 @@ class Emitter : public stock::TableOutputs<Key, Total> {
   auto& held() { return Access::inner(*this).held; }
 
   void hold(const Key& key, Timestamp time, Timestamp previous_time) {
-    const auto [entry, is_new] =
-        held().try_emplace(bytes_of(key), Held{key, previous_, previous_time});
+    const std::string& name = bytes_of(key);
+    auto entry = held().find(name);
+    const bool is_new = entry == held().end();
+    if (is_new) entry = held().emplace(name, Held{key, previous_, previous_time}).first;
     Held& row = entry->second;
     if (is_undoable(*context_)) {
       on_undo(*context_, [this, bytes = entry->first, was_absent = is_new,
@@ -138,6 +144,8 @@ class Emitter : public stock::TableOutputs<Key, Total> {
   std::optional<Total> previous_;
   Context* context_ = nullptr;
   std::string topic_;
+  std::string scratch_;
+  std::string key_bytes_;
 };
 
 }  // namespace weir::detail

@@ -67,9 +67,9 @@ class GraceJoin final : public Processor<Key, Value> {
 
  private:
   void join(const Key& key, const Value& value, Timestamp time, const Headers& headers) {
-    const auto row = rows_.find(unless_null(key), time);
-    if (!row && plan_.kind == stock::JoinKind::inner) return;
-    out.forward(key, plan_.joiner(unless_null(value), unless_null(row)), time, headers);
+    const Row* row = rows_.find(unless_null(key), time);
+    if (row == nullptr && plan_.kind == stock::JoinKind::inner) return;
+    out.forward(key, plan_.joiner(unless_null(value), row), time, headers);
   }
 
   bool release(Timestamp until, std::size_t limit) {

@@ -5,10 +5,11 @@
 #include <deque>
 #include <functional>
 #include <string>
-#include <unordered_map>
 #include <utility>
 
 #include "weir/detail/key_bytes.hpp"
+#include "weir/detail/name_index.hpp"
+#include "weir/detail/store_topic.hpp"
 #include "weir/detail/undo.hpp"
 #include "weir/processor.hpp"
 #include "weir/stock/aggregator.hpp"
@@ -69,7 +70,7 @@ class PreAggregate final : public Processor<Key, Value> {
 
   void init(Context& context) override {
     context_ = &context;
-    keys_.init(std::string{context.application_id()} + "-" + plan_.store + "-changelog");
+    keys_.init(changelog_of_store(context, plan_.store));
     context.before_commit([this] { forward_all(); });
     context.at_end([this] { forward_all(); });
   }
@@ -81,10 +82,10 @@ class PreAggregate final : public Processor<Key, Value> {
       return context_->drop("null value");
     std::string& name = keys_.of(*key);
     plan_.append_part(record.value(), record.time(), name);
-    const auto [place, is_new] = places_.try_emplace(name, subtotals_.size());
+    const auto [place, is_new] = places_.add(name);
     if (is_new) begin_subtotal(*key, record.time());
-    Subtotal& subtotal = subtotals_[place->second];
-    if (is_undoable(*context_)) keep_for_undo(name, is_new);
+    Subtotal& subtotal = subtotals_[place];
+    if (is_undoable(*context_)) keep_for_undo(place, is_new);
     fold(plan_.aggregator, subtotal.total, is_new, *key, record.value());
     subtotal.span = {std::min(subtotal.span.start, record.time()),
                      std::max(subtotal.span.end, record.time())};
@@ -107,14 +108,13 @@ class PreAggregate final : public Processor<Key, Value> {
     context_->set_pending(Pending::full);
   }
 
-  void keep_for_undo(const std::string& name, bool is_new) {
+  void keep_for_undo(std::size_t place, bool is_new) {
     if (is_new) {
-      return on_undo(*context_, [this, name] {
-        places_.erase(name);
+      return on_undo(*context_, [this] {
+        places_.remove_last();
         subtotals_.pop_back();
       });
     }
-    const std::size_t place = places_.at(name);
     on_undo(*context_, [this, place, before = subtotals_[place]] { subtotals_[place] = before; });
   }
 
@@ -127,7 +127,7 @@ class PreAggregate final : public Processor<Key, Value> {
       });
     }
     subtotals_.clear();
-    places_.clear();
+    places_ = {};
     context_->hold_watermark(Timestamp::max());
     context_->set_pending(Pending::none);
   }
@@ -136,7 +136,7 @@ class PreAggregate final : public Processor<Key, Value> {
   KeyBytes<Group> keys_;
   Context* context_ = nullptr;
   std::deque<Subtotal> subtotals_;
-  std::unordered_map<std::string, std::size_t> places_;
+  NameIndex places_;
 };
 
 }  // namespace weir::detail

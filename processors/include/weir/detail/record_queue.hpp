@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "weir/detail/store_topic.hpp"
 #include "weir/detail/stored_bytes.hpp"
 #include "weir/detail/time_queue.hpp"
 #include "weir/processor.hpp"
@@ -22,8 +23,7 @@ class RecordQueue {
   void init(Context& context, std::string topic) {
     context_ = &context;
     topic_ = std::move(topic);
-    sequence_ = &context.saved(std::string{context.name()} + ":sequence", 0);
-    context.merge_saved(std::string{context.name()} + ":sequence", std::ranges::max);
+    sequence_ = &saved_sequence(context);
     queue_.resume();
   }
 

@@ -123,12 +123,12 @@ class AggregateMoves final : public Processor<Group, Move<Value>>,
   }
 
  private:
-  [[nodiscard]] std::int64_t bit_of(const Group& group, const Value& value) const {
+  [[nodiscard]] std::int64_t bit_of(const Group& group, const Value& value) {
     const std::string bytes = this->bytes_of(group) + row_.to_bytes(value, {topic_}).value_or("");
     return std::int64_t{1} << partition_of(bytes, 63);
   }
 
-  [[nodiscard]] bool was_refused(const Group& group, const Value& value) const {
+  [[nodiscard]] bool was_refused(const Group& group, const Value& value) {
     return *refused_ != 0 && (*refused_ & bit_of(group, value)) != 0 && this->refuses(group, value);
   }
 

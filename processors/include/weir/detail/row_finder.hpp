@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "weir/stores.hpp"
 
 namespace weir::detail {
@@ -10,18 +8,27 @@ namespace weir::detail {
 template <class Key, class Row>
 class RowFinder {
  public:
-  explicit RowFinder(ReadOnlyStore<Key, Row> rows) : rows_{rows} {}
-  explicit RowFinder(VersionedStore<Key, Row> versions) : rows_{versions}, versions_{versions} {}
+  explicit RowFinder(ReadOnlyStore<Key, Row> rows) : core_{&Access::core(rows)} {}
+  explicit RowFinder(VersionedStore<Key, Row> versions)
+      : core_{&Access::core(versions)}, has_versions_{true} {}
 
-  /// A null key has no row.
-  [[nodiscard]] std::optional<Row> find(const Key* key, Timestamp time) const {
-    if (key == nullptr) return std::nullopt;
-    return versions_ ? versions_->get(*key, time) : rows_.get(*key);
+  /// A null key has no row. The result lasts until the next call, which reuses its memory.
+  [[nodiscard]] const Row* find(const Key* key, Timestamp time) {
+    if (key == nullptr) return nullptr;
+    const std::string_view bytes = core_->encode_key<Key>(*key);
+    const auto found =
+        has_versions_ ? core_->read_as_of(bytes, time, &row_) : core_->read({bytes}, &row_);
+    row_time_ = found.value_or(no_time);
+    return found ? &row_ : nullptr;
   }
+  /// Of the row last found.
+  [[nodiscard]] Timestamp row_time() const { return row_time_; }
 
  private:
-  ReadOnlyStore<Key, Row> rows_;
-  std::optional<VersionedStore<Key, Row>> versions_;
+  StoreCore* core_;
+  bool has_versions_ = false;
+  Row row_{};
+  Timestamp row_time_;
 };
 
 }  // namespace weir::detail

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 
 #include "weir/stores.hpp"
 
@@ -40,7 +39,7 @@ struct UnsentChanges {
   const Key* sending = nullptr;
   std::uint64_t number = 0;
   /// By the key's bytes.
-  std::map<std::string, Held, std::less<>> held;
+  std::unordered_map<std::string, Held> held;
 };
 
 }  // namespace weir::detail

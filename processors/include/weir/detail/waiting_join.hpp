@@ -8,6 +8,7 @@
 
 #include "weir/detail/key_bytes.hpp"
 #include "weir/detail/nulls.hpp"
+#include "weir/detail/row_finder.hpp"
 #include "weir/detail/store_topic.hpp"
 #include "weir/detail/stored_bytes.hpp"
 #include "weir/processor.hpp"
@@ -36,9 +37,7 @@ class WaitingJoin final : public Processor<Key, Value> {
     context_ = &context;
     topic_ = changelog_of(context, "-waiting");
     keys_.init(topic_);
-    const std::string counter = std::string{context.name()} + ":sequence";
-    sequence_ = &context.saved(counter, 0);
-    context.merge_saved(counter, std::ranges::max);
+    sequence_ = &saved_sequence(context);
   }
 
   void process(const Record<Key, Value>& record) override {
@@ -46,9 +45,9 @@ class WaitingJoin final : public Processor<Key, Value> {
     const auto* value = unless_null(record.value());
     if (key == nullptr) return context_->drop("null key");
     if (value == nullptr) return context_->drop("null value");
-    if (const auto row = rows_.get_stamped(*key)) {
-      return out.forward(record.key(), joiner_(value, &row->value),
-                         std::max(record.time(), row->time));
+    if (const Row* row = rows_.find(key, record.time())) {
+      return out.forward(record.key(), joiner_(value, row),
+                         std::max(record.time(), rows_.row_time()));
     }
     std::string bytes;
     pack(value_.to_bytes(*value, {topic_}), bytes);
@@ -62,24 +61,24 @@ class WaitingJoin final : public Processor<Key, Value> {
   /// replaced.
   void on_row(const Record<Bare<Key>, std::optional<Row>>& change) {
     const Key& key = change.key();
-    std::optional<Stamped<Row>> row;
+    const Row* row = nullptr;
     for (const auto& entry : waiting_.prefix(keys_.of(change.key()))) {
-      if (!row) row = rows_.get_stamped(change.key());
-      if (!row) return;
+      if (row == nullptr) row = rows_.find(&change.key(), change.time());
+      if (row == nullptr) return;
       Unpacker in{entry.value()};
       const auto value =
           from_stored_bytes(value_, in.bytes(), {topic_}, context_->name(), entry.key());
-      const Timestamp time = std::max(entry.time(), row->time);
+      const Timestamp time = std::max(entry.time(), rows_.row_time());
       const Headers headers = in.headers();
       waiting_.erase(entry.key());
       context_->isolate(key, value, time,
-                        [&] { out.forward(key, joiner_(&value, &row->value), time, headers); });
+                        [&] { out.forward(key, joiner_(&value, row), time, headers); });
     }
   }
 
  private:
   ByteStore waiting_;
-  ReadOnlyStore<Bare<Key>, Row> rows_;
+  RowFinder<Bare<Key>, Row> rows_;
   KeyBytes<Bare<Key>> keys_;
   Serde<Bare<Value>> value_;
   Joiner joiner_;

@@ -40,9 +40,9 @@ class LookupJoin final : public Processor<Key, Value> {
       if (!key_of_) key = detail::unless_null(record.key());
     }
     if (key == nullptr && kind_ == JoinKind::inner) return context_->drop("null key");
-    const auto row = rows_.find(key, record.time());
-    if (!row && kind_ == JoinKind::inner) return;
-    out.forward(record.key(), joiner_(value, detail::unless_null(row)));
+    const Row* row = rows_.find(key, record.time());
+    if (row == nullptr && kind_ == JoinKind::inner) return;
+    out.forward(record.key(), joiner_(value, row));
   }
 
  private:

@@ -1,0 +1,142 @@
+// Times in JSON, in all the forms that Java's writers give them.
+
+#include <absl/numeric/int128.h>
+#include <absl/time/time.h>
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/clock.hpp"
+#include "base/text.hpp"
+#include "serde/dates.hpp"
+#include "serde/decimals.hpp"
+#include "weir/json.hpp"
+
+namespace weir::detail::json {
+namespace {
+
+using Nanos = absl::int128;
+
+constexpr TimeUnit one_milli = Duration{1};
+constexpr TimeUnit one_second = std::chrono::seconds{1};
+constexpr TimeUnit one_day = std::chrono::days{1};
+
+Nanos nanos_of(FineTime time) {
+  return (Nanos{millis(time.time)} * one_milli.count()) + time.rest.count();
+}
+
+/// Rounded down.
+std::int64_t count_of(Nanos nanos, TimeUnit unit) {
+  const Nanos count = (nanos / unit.count()) - (nanos % unit.count() < 0 ? 1 : 0);
+  if (count < INT64_MIN || count > INT64_MAX) throw_out_of_range();
+  return static_cast<std::int64_t>(count);
+}
+
+/// Jackson writes an Instant as seconds with nine places, which no double holds.
+Nanos read_count(const Token& json, TimeUnit unit) {
+  if (json.kind == Kind::integer) return Nanos{read_int64(json)} * unit.count();
+  const std::string text = plain_decimal(json.text());
+  const std::size_t point = std::min(text.find('.'), text.size());
+  const auto whole = parse_number<std::int64_t>(text.substr(0, point));
+  if (!whole) throw_out_of_range();
+  std::string places = text.substr(std::min(point + 1, text.size()));
+  places.resize(18, '0');
+  const Nanos part =
+      Nanos{parse_number<std::int64_t>(places).value()} * unit.count() / 1'000'000'000'000'000'000;
+  return (Nanos{*whole} * unit.count()) + (text.starts_with('-') ? -part : part);
+}
+
+Nanos from_parts(const CivilTime& parts, Duration utc_offset) {
+  if (const auto time = to_time(parts, utc_offset)) return nanos_of(*time);
+  throw SerdeError{"the calendar has no such date and time"};
+}
+
+/// Jackson's LocalDate and LocalDateTime.
+Nanos read_array(const Token& json, Duration utc_offset) {
+  std::array<std::int64_t, 7> parts{};
+  std::size_t count = 0;
+  for_each_element(json, [&](const Token& part) {
+    if (count == parts.size()) throw_mismatch("a date", json);
+    parts.at(count++) = read_int64(part);
+  });
+  if (count != 3 && count < 5) throw_mismatch("a date", json);
+  const auto [year, month, day, hour, minute, second, nanosecond] = parts;
+  return from_parts({year, month, day, hour, minute, second, nanosecond}, utc_offset);
+}
+
+/// What Gson, and Jackson without its module for times, make of an object's members.
+Nanos read_object(const Token& json, Duration utc_offset) {
+  const auto part = [](const Token* object, std::string_view name, bool is_required) {
+    const Token* number = object != nullptr ? find(*object, name) : nullptr;
+    if (number == nullptr && is_required) throw SerdeError{fmt::format("the date lacks {}", name)};
+    return number != nullptr ? read_int64(*number) : 0;
+  };
+  for (const auto& [whole, rest] : {std::pair{"seconds", "nanos"}, {"epochSecond", "nano"}}) {
+    if (find(json, whole) != nullptr)
+      return (Nanos{part(&json, whole, true)} * one_second.count()) + part(&json, rest, false);
+  }
+  const bool has_time = find(json, "date") != nullptr;
+  const Token* date = has_time ? find(json, "date") : &json;
+  const Token* time = find(json, "time");
+  if (!has_time && json.tokens != 7) throw_mismatch("a date", json);
+  return from_parts({part(date, "year", true), part(date, "month", true), part(date, "day", true),
+                     part(time, "hour", has_time), part(time, "minute", has_time),
+                     part(time, "second", false), part(time, "nano", false)},
+                    utc_offset);
+}
+
+bool is_count(const Token& json, TimeUnit unit) {
+  return json.kind == Kind::integer || json.kind == Kind::fraction ||
+         (json.kind == Kind::string && unit != TimeUnit{0} && json.size > 0 &&
+          json.text().find_first_not_of("0123456789.", 1) == std::string_view::npos);
+}
+
+}  // namespace
+
+std::int64_t read_time(const Token& json, TimeRules rules, TimeUnit own) {
+  // A day is the same everywhere.
+  if (own >= one_day) rules.utc_offset = Duration{0};
+  if (rules.unit == TimeUnit{0} && json.kind != Kind::string && own != one_milli) rules.unit = own;
+  if (is_count(json, rules.unit)) {
+    if (rules.unit != TimeUnit{0}) return count_of(read_count(json, rules.unit), own);
+    // Seconds with a fraction get the same advice as whole ones.
+    if (json.kind == Kind::fraction) from_epoch_millis(count_of(read_count(json, own), own));
+    return millis(from_epoch_millis(read_int64(json)));
+  }
+  if (json.kind == Kind::array) return count_of(read_array(json, rules.utc_offset), own);
+  if (json.kind == Kind::object) return count_of(read_object(json, rules.utc_offset), own);
+  if (json.kind != Kind::string) throw_mismatch("a date", json);
+  std::string scratch;
+  const FineTime time = parse_fine_date(read_text(json, scratch), rules.utc_offset);
+  return own == one_milli ? millis(time.time) : count_of(nanos_of(time), own);
+}
+
+std::int64_t read_duration(const Token& json, TimeUnit own) {
+  if (json.kind == Kind::integer) return read_int64(json);
+  const auto time = json.kind == Kind::string ? read_time_of_day(json.text()) : std::nullopt;
+  if (!time) throw_mismatch("a whole count of the member's unit, or a time of day", json);
+  return *time / own;
+}
+
+void write_time(std::int64_t count, TimeUnit own, TimeUnit stated, std::string& out) {
+  const Nanos nanos = Nanos{count} * own.count();
+  if (stated != TimeUnit{0} && nanos % stated.count() == 0) {
+    const Nanos number = nanos / stated.count();
+    if (number >= INT64_MIN && number <= INT64_MAX)
+      return write_number(static_cast<std::int64_t>(number), out);
+  }
+  out += '"';
+  if (own == one_milli && has_four_digit_year(timestamp(count))) {
+    append_time(timestamp(count), out);
+  } else {
+    const std::int64_t whole = count_of(nanos, one_second);
+    const auto rest = static_cast<std::int64_t>(nanos - (Nanos{whole} * one_second.count()));
+    const absl::Time time = absl::FromUnixSeconds(whole) + absl::Nanoseconds(rest);
+    if (absl::ToCivilYear(time, absl::UTCTimeZone()).year() > 9999) out += '+';
+    out += absl::FormatTime(own >= one_day ? "%E4Y-%m-%d" : "%E4Y-%m-%dT%H:%M:%E*SZ", time,
+                            absl::UTCTimeZone());
+  }
+  out += '"';
+}
+
+}  // namespace weir::detail::json
