@@ -38,8 +38,12 @@ sources = files(
   'config/client_properties.cpp',
   'config/client_settings.cpp',
   'config/config.cpp',
+  'config/java_keys.cpp',
+  'config/java_login.cpp',
+  'config/key_stores.cpp',
   'config/memory.cpp',
   'config/properties.cpp',
+  'config/providers.cpp',
   'config/settings.cpp',
   'kafka/admin.cpp',
   'kafka/clients.cpp',
@@ -50,6 +54,7 @@ sources = files(
   'kafka/native.cpp',
   'kafka/partition_reader.cpp',
   'kafka/producer.cpp',
+  'kafka/tokens.cpp',
   'local/local_cluster.cpp',
   'local/test_driver.cpp',
   'maintenance/backlog_run.cpp',
@@ -76,6 +81,7 @@ sources = files(
   'runtime/application.cpp',
   'serde/builtin_serdes.cpp',
   'serde/dates.cpp',
+  'serde/debezium.cpp',
   'serde/decimals.cpp',
   'serde/headers.cpp',
   'serde/json_parser.cpp',
@@ -113,6 +119,7 @@ sources = files(
   'task/error_policy.cpp',
   'task/input_queue.cpp',
   'task/input_watermark.cpp',
+  'task/key_trace.cpp',
   'task/pending_calls.cpp',
   'task/progress.cpp',
   'task/progress_review.cpp',
@@ -150,7 +157,7 @@ private_dependencies = [
 ]
 foreach name : [
   'absl_btree', 'absl_int128', 'absl_strings', 'absl_time', 'CLI11', 'fmt', 'icu-uc', 'libxxhash', 'lmdb',
-  'rdkafka', 'simdjson',
+  'openssl', 'rdkafka', 'simdjson',
 ]
   private_dependencies += dependency(name, include_type: 'system')
 endforeach

@@ -1,10 +1,18 @@
 pkgconfig = import('pkgconfig')
 
-# Libraries are named by flag, so that the private dependencies stay out of users' builds.
+# Libraries are named by flag, so that the private dependencies stay out of users' builds. The
+# variables lead the files in meson-uninstalled/ to the checkout.
+built = meson.project_build_root() / 'lib'
 pkgconfig.generate(
   name: 'weir',
   description: 'Kafka Streams\' Processor API for C++20',
-  libraries: ['-L${libdir}', '-lweir', '-pthread'],
+  libraries: ['${search_flags}', '-lweir', '-pthread'],
+  extra_cflags: '${include_flags}',
+  unescaped_variables: {'search_flags': '-L${libdir}', 'include_flags': '-I${includedir}'},
+  unescaped_uninstalled_variables: {
+    'search_flags': '-L"@0@" -Wl,-rpath,"@0@"'.format(built),
+    'include_flags': '-I"@0@/lib/include" -I"@0@/processors/include"'.format(meson.project_source_root()),
+  },
 )
 
 cmake_parts = []
@@ -21,7 +29,7 @@ foreach name, part : optional_parts
   pkgconfig.generate(
     name: 'weir-' + name,
     description: part['description'],
-    libraries: ['-L${libdir}', '-lweir-' + name],
+    libraries: '-lweir-' + name,
     requires: required,
   )
   cmake_parts += '_weir_import(@0@ weir-@0@ "@1@")'.format(name, ';'.join(targets))

@@ -1,10 +1,13 @@
 unit_sources = files(
+  'unit/api/debezium.cpp',
   'unit/api/error_policies.cpp',
   'unit/api/failed_rows.cpp',
   'unit/api/global_feeds.cpp',
   'unit/api/headers.cpp',
   'unit/api/isolate.cpp',
   'unit/api/json.cpp',
+  'unit/api/json_members.cpp',
+  'unit/api/key_trace.cpp',
   'unit/api/key_value_stores.cpp',
   'unit/api/patterns.cpp',
   'unit/api/processors.cpp',

@@ -20,13 +20,24 @@ struct ResetRequest {
 };
 void reset(const Config& config, const ResetRequest& request);
 
+struct Formats {
+  std::string key = "string";
+  std::string value = "string";
+};
+
 struct StateRequest {
   /// Without one, the stores are listed.
   std::string store;
   std::string task;
-  std::string key_format = "string";
-  std::string value_format = "string";
+  Formats formats;
 };
 void show_state(const Config& config, const StateRequest& request);
+
+struct HistoryRequest {
+  std::string store;
+  std::string key;
+  Formats formats;
+};
+void show_history(const Config& config, const HistoryRequest& request);
 
 }  // namespace weir::detail::tool

@@ -11,6 +11,11 @@
 namespace weir::detail::tool {
 namespace {
 
+void add_format_options(CLI::App& command, Formats& formats) {
+  command.add_option("--key-format", formats.key, "string, hex, int32, int64 or float64");
+  command.add_option("--value-format", formats.value, "The same choices (string)");
+}
+
 void run(int argc, char** argv) {
   CLI::App parser{"Looks at a Weir application, or starts it over.", "weir"};
   parser.require_subcommand(1)->fallthrough();
@@ -33,9 +38,13 @@ void run(int argc, char** argv) {
   CLI::App* state = parser.add_subcommand("state", "List the local stores, or print one");
   state->add_option("store", state_request.store, "The store to print");
   state->add_option("--task", state_request.task, "Only this one, such as 0_1");
-  state->add_option("--key-format", state_request.key_format,
-                    "string, hex, int32, int64 or float64");
-  state->add_option("--value-format", state_request.value_format, "The same choices (string)");
+  add_format_options(*state, state_request.formats);
+
+  HistoryRequest history_request;
+  CLI::App* history = parser.add_subcommand("history", "Print one key's changes from a changelog");
+  history->add_option("store", history_request.store, "The store's name")->required();
+  history->add_option("key", history_request.key, "In the --key-format")->required();
+  add_format_options(*history, history_request.formats);
 
   try {
     parser.parse(argc, argv);
@@ -47,6 +56,7 @@ void run(int argc, char** argv) {
   const Config config = make_config(options.over({}), {});
   if (*state) return show_state(config, state_request);
   if (config.bootstrap_servers.empty()) throw UsageError{"give --bootstrap-servers HOST:PORT"};
+  if (*history) return show_history(config, history_request);
   *status ? show_status(config) : reset(config, reset_request);
 }
 

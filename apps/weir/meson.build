@@ -1,5 +1,6 @@
 weir_tool = executable(
   'weir',
+  'history.cpp',
   'lmdb_snapshot.cpp',
   'main.cpp',
   'reset.cpp',

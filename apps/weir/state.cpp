@@ -3,29 +3,18 @@
 #include <set>
 #include "base/text.hpp"
 #include "commands.hpp"
+#include "formats.hpp"
 #include "lmdb_snapshot.hpp"
 #include "state/key_layout.hpp"
-#include "weir/serde.hpp"
 
 namespace weir::detail::tool {
 namespace {
 
-std::shared_ptr<const Codec> codec_named(const std::string& format) {
-  const std::map<std::string, std::shared_ptr<const Codec>> codecs{
-      {"string", codec_of(serde::string)},
-      {"hex", codec_of(serde::bytes)},
-      {"int32", codec_of(serde::int32)},
-      {"int64", codec_of(serde::int64)},
-      {"float64", codec_of(serde::float64)}};
-  if (codecs.contains(format)) return codecs.at(format);
-  throw UsageError{in_quotes(format) + " is not string, hex, int32, int64 or float64"};
-}
-
 void dump(const LmdbSnapshot& snapshot, const std::string& layout_name,
           const StateRequest& request) {
   const KeyLayout layout = KeyLayout::from_signature(layout_name);
-  const auto keys = codec_named(request.key_format);
-  const auto values = codec_named(request.value_format);
+  const auto keys = codec_named(request.formats.key);
+  const auto values = codec_named(request.formats.value);
   const KeyRange all;
   std::string scratch;
   for (const auto cursor = snapshot.cursor(request.store, all); cursor->next();) {

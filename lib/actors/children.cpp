@@ -96,7 +96,8 @@ Limits Children::limits() const {
   // Output that need not wait for a commit only has to keep the writer busy.
   const std::size_t most_output = config.exactly_once() ? SIZE_MAX : 1U << 20U;
   const std::size_t tasks = std::max<std::size_t>(active.size(), 1);
-  return {std::max(config.cache_bytes / std::max<std::size_t>(stateful, 1), least_cache),
+  const std::size_t share = config.cache_bytes / std::max<std::size_t>(stateful, 1);
+  return {std::max(share, least_cache) - config.task_overhead_bytes,
           std::clamp(config.output_bytes / tasks, least_output, most_output),
           std::max(config.cache_bytes / 4 / tasks, least_cache)};
 }

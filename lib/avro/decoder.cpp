@@ -23,7 +23,7 @@ bool is_promotion(Kind from, Kind to) {
 
 class Decoder {
  public:
-  explicit Decoder(std::string_view bytes) : rest_{bytes} {}
+  Decoder(std::string_view bytes, Resolution how) : rest_{bytes}, how_{how} {}
 
   Value read_all(const Type& writer, const Type& reader) {
     Value value = read(writer, reader, 0);
@@ -38,12 +38,11 @@ class Decoder {
       return read(*writer.parts[index_below(writer.parts.size())], reader, depth);
     }
     if (reader.kind == Kind::choice) return read_branch(writer, reader, depth);
-    if (depth > deepest_nesting) {
-      throw SerdeError{fmt::format("the Avro datum nests deeper than {} levels", deepest_nesting)};
-    }
+    check_depth(depth);
     count_value();
     if (!is_same(writer, reader) && !is_promotion(writer.kind, reader.kind)) refuse(writer, reader);
-    const bool keeps_meaning = writer.logical != Logical::none && writer.kind == reader.kind;
+    const bool keeps_meaning = writer.logical != Logical::none && writer.kind == reader.kind &&
+                               (reader.logical != Logical::none || how_.keeps_logical_types);
     return with_meaning(read_plain(writer, reader, depth), keeps_meaning ? writer : reader);
   }
 
@@ -108,7 +107,8 @@ class Decoder {
     for (std::size_t index = 0; const Field& written : writer.fields) {
       const std::size_t place = place_of(written.name, reader, index++);
       if (place == fields.size()) {
-        read(*written.type, *written.type, depth);
+        if (how_.refuses_unknown_fields) throw_in_field(written.name, "it has no place there");
+        skip(*written.type, depth);
       } else {
         const Field& wanted = reader.fields[place];
         fields[place] = {wanted.name, read(*written.type, *wanted.type, depth)};
@@ -124,6 +124,40 @@ class Decoder {
     return fields;
   }
 
+  /// Gives no meaning to the bytes, so nothing in a field that is not read can be wrong.
+  void skip(const Type& type, int depth) {
+    check_depth(depth);
+    const std::size_t before = rest_.size();
+    switch (type.kind) {
+      case Kind::null: break;
+      case Kind::boolean: take(1); break;
+      case Kind::float32: take(4); break;
+      case Kind::float64: take(8); break;
+      case Kind::fixed: take(type.size); break;
+      case Kind::bytes:
+      case Kind::string: take(length()); break;
+      case Kind::choice: skip(*type.parts[index_below(type.parts.size())], depth); break;
+      case Kind::record:
+        for (const Field& field : type.fields) skip(*field.type, depth + 1);
+        break;
+      case Kind::array:
+      case Kind::map:
+        read_blocks([&] {
+          if (type.kind == Kind::map) take(length());
+          skip(*type.parts[0], depth + 1);
+        });
+        break;
+      default: varint();
+    }
+    // The datum's own size bounds all others.
+    if (rest_.size() == before) count_value();
+  }
+
+  static void check_depth(int depth) {
+    if (depth <= deepest_nesting) return;
+    throw SerdeError{fmt::format("the Avro datum nests deeper than {} levels", deepest_nesting)};
+  }
+
   static std::size_t place_of(const std::string& name, const Type& reader, std::size_t likeliest) {
     const auto& fields = reader.fields;
     if (likeliest < fields.size() && fields[likeliest].name == name) return likeliest;
@@ -137,7 +171,8 @@ class Decoder {
 
   void read_blocks(const auto& read_item) {
     while (const std::int64_t count = varint()) {
-      if (count > most_values || count < -most_values) refuse_size();
+      const std::int64_t most = std::max(most_values, std::ssize(rest_));
+      if (count > most || count < -most) refuse_size();
       // A negative count is followed by the block's size in bytes.
       if (count < 0) length();
       for (std::int64_t left = std::abs(count); left > 0; --left) read_item();
@@ -206,14 +241,20 @@ class Decoder {
   }
 
   std::string_view rest_;
+  Resolution how_;
   std::int64_t values_ = 0;
 };
 
 }  // namespace
+
+Value decode(std::string_view bytes, const Type& writer, const Type& reader, Resolution how) {
+  return Decoder{bytes, how}.read_all(writer, reader);
+}
+
 }  // namespace detail::avro
 
 avro::Value avro::Schema::decode(std::string_view bytes, const Schema& writer) const {
-  return detail::avro::Decoder{bytes}.read_all(*writer.inner_->root, *inner_->root);
+  return detail::avro::decode(bytes, *writer.inner_->root, *inner_->root);
 }
 
 }  // namespace weir

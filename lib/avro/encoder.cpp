@@ -88,7 +88,9 @@ class Encoder {
     if (type.kind == Kind::record && held<Value::Fields>(value) != nullptr) {
       return write_record(value, type, depth + 1);
     }
-    if (!fits(value, type)) refuse(value, type);
+    const bool is_decimal_text =
+        type.logical == Logical::decimal && held<std::string>(value) != nullptr;
+    if (!fits(value, type) && !is_decimal_text) refuse(value, type);
     switch (type.kind) {
       case Kind::null: break;
       case Kind::boolean: out_ += *held<bool>(value) ? '\1' : '\0'; break;
@@ -145,13 +147,15 @@ class Encoder {
   void write_bytes(const Value& value, const Type& type) {
     std::string made;
     if (const auto* bytes = held<Bytes>(value)) serde::bytes.encode(*bytes, made);
-    if (const auto* decimal = held<Decimal>(value)) made = decimal_bytes(decimal->text, type);
+    if (type.logical == Logical::decimal && held<Bytes>(value) == nullptr)
+      made = decimal_bytes(text_in(value), type);
     if (const auto* uuid = held<Uuid>(value)) {
       type.kind == Kind::fixed ? void(made.assign(uuid->bytes.begin(), uuid->bytes.end()))
                                : serde::uuid.encode(*uuid, made);
     }
-    const std::string& bytes =
-        held<std::string>(value) != nullptr ? *held<std::string>(value) : made;
+    const std::string& bytes = held<std::string>(value) != nullptr && type.kind == Kind::string
+                                   ? *held<std::string>(value)
+                                   : made;
     if (type.kind != Kind::fixed) varint(std::ssize(bytes));
     out_ += bytes;
   }

@@ -54,6 +54,24 @@ std::int64_t time_in(const Value& from, TimeUnit stated, TimeUnit own) {
       from.data);
 }
 
+std::int64_t integer_in(const Value& from) {
+  return std::visit(
+      [&]<class T>(const T& held) -> std::int64_t {
+        if constexpr (SysTime<T>) {
+          return held.time_since_epoch().count();
+        } else {
+          return expect<std::int64_t>(from);
+        }
+      },
+      from.data);
+}
+
+std::string text_in(const Value& from) {
+  if (const auto* uuid = std::get_if<Uuid>(&from.data)) return Serde{serde::uuid}.to_text(*uuid);
+  const auto* decimal = std::get_if<Decimal>(&from.data);
+  return decimal != nullptr ? decimal->text : expect<std::string>(from);
+}
+
 Value with_meaning(Value raw, const Type& type) {
   const auto number = [&] { return expect<std::int64_t>(raw); };
   switch (type.logical) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "serde/decimals.hpp"
 
 namespace weir {
 namespace detail::avro {
@@ -14,7 +15,6 @@ namespace {
 constexpr std::array<std::string_view, 14> kind_names{
     "null",   "boolean", "int",  "long",  "float", "double", "bytes",
     "string", "record",  "enum", "fixed", "array", "map",    "union"};
-constexpr std::size_t most_digits = 1000;
 
 std::string text_of(JsonView json) {
   std::string text;
@@ -30,6 +30,7 @@ JsonView required(JsonView json, std::string_view name) {
 std::vector<std::string> texts_in(JsonView json, std::string_view name) {
   std::vector<std::string> texts;
   if (const auto list = json.find(name)) {
+    if (list->is_null()) return texts;
     list->for_each_element([&](JsonView each) { texts.push_back(text_of(each)); });
   }
   return texts;
@@ -39,7 +40,7 @@ std::string_view short_name(std::string_view name) { return name.substr(name.rfi
 
 class Parser {
  public:
-  explicit Parser(Types& types) : types_{types} {}
+  Parser(Types& types, Author author) : types_{types}, author_{author} {}
 
   const Type* parse(JsonView json, const std::string& space) {
     if (json.is_string()) return look_up(text_of(json), space);
@@ -65,6 +66,7 @@ class Parser {
       try {
         field.fallback = from_json(json, *field.type);
       } catch (const SerdeError& error) {
+        if (author_ == Author::other) continue;
         throw SerdeError{fmt::format("the default of {}: {}", in_quotes(field.name), error.what())};
       }
     }
@@ -77,9 +79,12 @@ class Parser {
       return &types_.all.emplace_back(Type{static_cast<Kind>(index)});
     }
     for (const std::string& full : {fmt::format("{}.{}", space, name), name}) {
-      if (types_.by_name.contains(full)) return types_.by_name.at(full);
+      if (!types_.by_name.contains(full)) continue;
+      const auto [type, part] = types_.by_name.at(full);
+      if (part + 1 < types_.parts.size()) types_.parts.back().uses.insert(part);
+      return type;
     }
-    throw SerdeError{"there is no type " + in_quotes(name)};
+    throw SerdeError{"there is no type " + in_quotes(name) + ", in it or in its references"};
   }
 
   const Type* parse_union(JsonView json, const std::string& space) {
@@ -102,7 +107,7 @@ class Parser {
     } else if (!space.empty()) {
       type.name = space + "." + type.name;
     }
-    if (!types_.by_name.emplace(type.name, &type).second) {
+    if (!types_.by_name.emplace(type.name, Types::Named{&type, types_.parts.size() - 1}).second) {
       throw SerdeError{in_quotes(type.name) + " is defined twice"};
     }
     type.aliases = texts_in(json, "aliases");
@@ -110,7 +115,8 @@ class Parser {
     if (type.kind == Kind::enumeration) {
       required(json, "symbols");
       type.symbols = texts_in(json, "symbols");
-      if (const auto symbol = json.find("default")) type.fallback_symbol = text_of(*symbol);
+      if (const auto symbol = json.find("default"); symbol && symbol->is_string())
+        type.fallback_symbol = text_of(*symbol);
     }
     if (type.kind != Kind::record) return;
     required(json, "fields").for_each_element([&](JsonView each) {
@@ -126,7 +132,7 @@ class Parser {
   }
 
   /// One that does not fit its type is ignored, as the specification demands.
-  static void parse_logical(JsonView json, Type& type) {
+  void parse_logical(JsonView json, Type& type) const {
     const auto given = json.find("logicalType");
     const std::string name = given && given->is_string() ? text_of(*given) : "";
     if (type.kind == Kind::int64 && name == "timestamp-millis") type.logical = Logical::millis;
@@ -135,12 +141,25 @@ class Parser {
     if ((type.kind == Kind::string || type.size == 16) && name == "uuid")
       type.logical = Logical::uuid;
     if ((type.kind != Kind::bytes && type.kind != Kind::fixed) || name != "decimal") return;
-    type.precision = json.find("precision") ? json.find("precision")->as_uint64() : 0;
-    type.scale = json.find("scale") ? json.find("scale")->as_uint64() : 0;
-    if (type.precision > most_digits || type.size > most_digits) {
-      throw SerdeError{fmt::format("a decimal can have at most {} digits", most_digits)};
+    const std::int64_t precision = count_in(json, "precision");
+    const std::int64_t scale = count_in(json, "scale");
+    if (precision <= 0 || scale < 0 || scale > precision) return;
+    if (std::cmp_greater(precision, most_decimal_digits) || type.size > most_decimal_digits) {
+      if (author_ == Author::other) return;
+      throw SerdeError{fmt::format("a decimal can have at most {} digits", most_decimal_digits)};
     }
-    if (type.precision > 0 && type.scale <= type.precision) type.logical = Logical::decimal;
+    type.logical = Logical::decimal;
+    type.precision = static_cast<std::size_t>(precision);
+    type.scale = static_cast<std::size_t>(scale);
+  }
+
+  /// 0 if it is missing, and -1 if it is no integer.
+  static std::int64_t count_in(JsonView json, std::string_view name) {
+    const auto found = json.find(name);
+    if (!found) return 0;
+    const json::Token& token = *Access::inner(*found);
+    return token.kind == json::Kind::integer ? parse_number<std::int64_t>(token.text()).value_or(-1)
+                                             : -1;
   }
 
   struct Default {
@@ -150,6 +169,7 @@ class Parser {
   };
 
   Types& types_;
+  Author author_;
   std::vector<Default> defaults_;
 };
 
@@ -166,19 +186,22 @@ bool Type::answers_to(std::string_view full_name) const {
   return fits(name) || std::ranges::any_of(aliases, fits);
 }
 
-void Types::add(std::string_view schema) {
-  Parser parser{*this};
+void Types::add(std::string_view schema, Author author, std::string subject) {
+  parts.push_back({std::string{schema}, std::move(subject)});
+  Parser parser{*this, author};
   root = parser.parse(JsonView::parse(schema), "");
   parser.read_defaults();
-  text = schema;
+  parts.back().name = root->label();
 }
 
 }  // namespace detail::avro
 
-avro::Schema::Schema(std::string_view json) {
+avro::Schema::Schema(std::string_view json, const std::vector<Reference>& references) {
   auto types = std::make_shared<detail::avro::Types>();
   try {
-    types->add(json);
+    for (const auto& [subject, schema] : references)
+      types->add(schema, detail::avro::Author::own, subject);
+    types->add(json, detail::avro::Author::own);
   } catch (const SerdeError& error) {
     throw UsageError{fmt::format("the Avro schema is wrong: {}", error.what())};
   }

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -61,16 +62,43 @@ struct Type {
   std::size_t scale = 0;
 };
 
+/// Whose schema it is. Java does not check another's defaults, nor limit its decimals.
+enum class Author { own, other };
+
 struct Types {
+  /// What one call of `add` was given.
+  struct Part {
+    std::string text;
+    std::string subject;
+    /// Of its outermost type.
+    std::string name = {};
+    /// The earlier parts whose types it names.
+    std::set<std::size_t> uses = {};
+  };
+  struct Named {
+    const Type* type;
+    std::size_t part;
+  };
+
   /// Named types of earlier calls may be referred to. The last call gives the root. Throws
   /// SerdeError.
-  void add(std::string_view schema);
+  void add(std::string_view schema, Author author, std::string subject = {});
 
   const Type* root = nullptr;
-  std::string text;
+  std::vector<Part> parts;
   std::deque<Type> all;
-  std::map<std::string, const Type*> by_name;
+  std::map<std::string, Named> by_name;
 };
+
+/// How a datum is resolved from its writer's schema.
+struct Resolution {
+  /// Where the reader has none, the writer's logical types count.
+  bool keeps_logical_types = false;
+  bool refuses_unknown_fields = false;
+};
+
+/// Throws SerdeError.
+Value decode(std::string_view bytes, const Type& writer, const Type& reader, Resolution how = {});
 
 /// Reads JSON in the form of a default. Throws SerdeError.
 Value from_json(JsonView json, const Type& type, int depth = 0);

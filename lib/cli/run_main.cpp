@@ -11,6 +11,7 @@
 #include "cli/progress_bar.hpp"
 #include "cli/setting_options.hpp"
 #include "cli/stop_signals.hpp"
+#include "kafka/clients.hpp"
 #include "maintenance/check.hpp"
 #include "maintenance/reshard.hpp"
 #include "topology/describe.hpp"
@@ -104,6 +105,7 @@ int run(const std::function<const Topology&()>& build, int argc, char** argv,
     const Topology& topology = build();
     if (!line->describe.empty()) {
       const detail::Config config = detail::make_config(line->settings, program.handlers);
+      detail::kafka::check_clients(config);
       const auto describe = line->describe == "dot"       ? detail::describe_as_dot
                             : line->describe == "mermaid" ? detail::describe_as_mermaid
                                                           : detail::describe;

@@ -3,6 +3,7 @@
 #include <absl/strings/str_split.h>
 #include <librdkafka/rdkafka.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -14,8 +15,14 @@
 namespace weir::detail::librdkafka {
 namespace {
 
-/// Each property's scope: 'C', 'P' or '*'. librdkafka offers it only as a Markdown table.
-const std::map<std::string, char>& scopes() {
+struct Row {
+  /// 'C', 'P' or '*'.
+  char scope;
+  std::string range;
+};
+
+/// librdkafka offers this only as a Markdown table.
+const std::map<std::string, Row>& property_rows() {
   static const auto table = [] {
     char* text = nullptr;
     std::size_t size = 0;
@@ -26,12 +33,13 @@ const std::map<std::string, char>& scopes() {
     const std::vector<std::string> lines = absl::StrSplit(text, '\n');
     std::free(text);
 
-    std::map<std::string, char> rows;
+    std::map<std::string, Row> rows;
     for (const std::string& line : lines) {
       const std::vector<std::string> cells = absl::StrSplit(line, '|');
       if (cells.size() < 3 || trim(cells[1]).size() != 1) continue;
-      const auto [row, is_new] = rows.emplace(trim(cells[0]), trim(cells[1]).front());
-      if (!is_new && row->second != trim(cells[1]).front()) row->second = '*';
+      const auto [row, is_new] =
+          rows.emplace(trim(cells[0]), Row{trim(cells[1]).front(), cells[2]});
+      if (!is_new && row->second.scope != trim(cells[1]).front()) row->second.scope = '*';
     }
     return rows;
   }();
@@ -42,11 +50,18 @@ const std::map<std::string, char>& scopes() {
 
 std::vector<std::string> property_names() {
   std::vector<std::string> names;
-  for (const auto& row : scopes()) names.push_back(row.first);
+  for (const auto& row : property_rows()) names.push_back(row.first);
   return names;
 }
 
-bool is_property(const std::string& name) { return scopes().contains(name); }
+bool is_property(const std::string& name) { return property_rows().contains(name); }
+
+std::int64_t nearest_in_range(const std::string& name, std::int64_t number) {
+  const std::pair<std::string, std::string> ends =
+      absl::StrSplit(property_rows().at(name).range, "..");
+  return std::clamp(number, parse_number<std::int64_t>(trim(ends.first)).value_or(INT64_MIN),
+                    parse_number<std::int64_t>(trim(ends.second)).value_or(INT64_MAX));
+}
 
 bool is_secret(std::string_view name) {
   for (const std::string_view part : {"password", "secret", "passphrase", ".key", ".config"}) {
@@ -66,8 +81,8 @@ std::optional<std::string> check_property(const std::string& name, const std::st
 }
 
 bool is_for_other_kind(const std::string& name, bool is_producer) {
-  const auto row = scopes().find(name);
-  return row != scopes().end() && row->second == (is_producer ? 'C' : 'P');
+  const auto row = property_rows().find(name);
+  return row != property_rows().end() && row->second.scope == (is_producer ? 'C' : 'P');
 }
 
 }  // namespace weir::detail::librdkafka

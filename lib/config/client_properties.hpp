@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@ namespace weir::detail::librdkafka {
 
 std::vector<std::string> property_names();
 bool is_property(const std::string& name);
+std::int64_t nearest_in_range(const std::string& name, std::int64_t number);
 bool is_secret(std::string_view name);
 
 /// Why the value is refused, if it is. The text never holds a secret.

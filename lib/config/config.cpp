@@ -14,6 +14,7 @@
 #include "base/topic_name.hpp"
 #include "config/client_settings.hpp"
 #include "config/memory.hpp"
+#include "config/providers.hpp"
 
 namespace weir::detail {
 namespace {
@@ -53,7 +54,7 @@ Setter text(T Config::* member) {
 
 Setter topic_name(std::string Config::* member) {
   return [=](Config& config, std::string_view value) {
-    if (!is_topic_name(value)) throw Error{std::string{topic_name_rule}};
+    if (!value.empty() && !is_topic_name(value)) throw Error{std::string{topic_name_rule}};
     config.*member = value;
   };
 }
@@ -78,7 +79,7 @@ template <class T>
 T choose(std::string_view value, const Choices<T>& choices) {
   std::vector<std::string_view> names;
   for (const auto& [name, choice] : choices) {
-    if (name == value) return choice;
+    if (name == absl::AsciiStrToLower(std::string{value})) return choice;
     names.push_back(name);
   }
   throw Error{fmt::format("one of {}", fmt::join(names, ", "))};
@@ -99,6 +100,9 @@ Setter error_action(Stage stage) {
     if (value.starts_with("LogAndFail") || value == "DefaultProductionExceptionHandler") {
       value = "fail";
     }
+    if (value.find('.') != std::string_view::npos)
+      throw Error{
+          "fail, skip or dead_letter; Handlers::on_record_error stands for a class of yours"};
     config.error_actions.at(static_cast<std::size_t>(stage)) =
         choose<ErrorAction>(value, {{"fail", ErrorAction::fail},
                                     {"skip", ErrorAction::skip},
@@ -189,7 +193,7 @@ std::vector<std::pair<std::string_view, Setter>> setters() {
       {"cache.max.bytes.buffering", number(&Config::cache_bytes, 0, INT64_MAX)},
       {"statestore.cache.max.bytes", number(&Config::cache_bytes, 0, INT64_MAX)},
       {"input.buffer.max.bytes", number(&Config::input_bytes, 1, INT64_MAX)},
-      {"buffer.memory", number(&Config::output_bytes, 1)},
+      {"buffer.memory", number(&Config::output_bytes, 1, std::int64_t{INT32_MAX} * 128)},
       {"max.task.idle.ms", duration(&Config::max_task_idle, -1)},
       {"auto.offset.reset", set_offset_reset},
       {"isolation.level",
@@ -211,6 +215,7 @@ std::vector<std::pair<std::string_view, Setter>> setters() {
       {"default.production.exception.handler", error_action(Stage::producing)},
       {"production.exception.handler", error_action(Stage::producing)},
       {"errors.dead.letter.queue.topic.name", topic_name(&Config::dead_letter_topic)},
+      {"trace.key", text(&Config::traced_key)},
       {"late.record.action",
        choice(&Config::late_action, {{"drop", ErrorAction::skip},
                                      {"dead_letter", ErrorAction::dead_letter},
@@ -304,6 +309,7 @@ Config make_config(const Settings& settings, Handlers handlers) {
   Config config;
   config.threads = usable_cores();
   Properties given{Access::inner(settings).begin(), Access::inner(settings).end()};
+  apply_providers(given);
   apply_own_settings(given, config);
   find_tags(given, config);
   config.log = Log{config.log_level, handlers.on_log};

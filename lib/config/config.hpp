@@ -43,6 +43,8 @@ struct Config {
   std::filesystem::path state_dir;
   std::optional<std::size_t> memory_bytes;
   std::size_t cache_bytes = 256U << 20U;
+  /// What is taken off each task's share of the cache.
+  std::size_t task_overhead_bytes = 0;
   std::size_t input_bytes = 16U << 20U;
   std::size_t output_bytes = 16U << 20U;
   std::size_t max_record_bytes = 1'000'000;
@@ -76,6 +78,7 @@ struct Config {
   bool reuses_source_topics = false;
   TaskFailureAction task_failure = TaskFailureAction::stop_process;
   LogLevel log_level = LogLevel::info;
+  std::optional<std::string> traced_key;
 
   ClientProperties clients;
   Properties topic_settings;

@@ -37,6 +37,8 @@ void share_memory(std::size_t total, const Settings& given, Config& config) {
   const std::size_t taken = overhead + (2 * config.input_bytes) + (2 * config.output_bytes);
   // A changed entry is also there encoded, in order for LMDB, and in LMDB's pages.
   config.cache_bytes = (total - std::min(total, taken)) * 2 / 5;
+  // Its files' pages, its reader's queue and its stores' tables, at the same rate.
+  config.task_overhead_bytes = 512U << 10U;
 }
 
 }  // namespace weir::detail

@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
+#include <fstream>
+#include <system_error>
 
 #include "base/text_decoder.hpp"
 #include "weir/errors.hpp"
@@ -75,6 +78,17 @@ std::pair<std::string, std::string> split(std::string_view line) {
 }
 
 }  // namespace
+
+std::string read_small_file(const std::string& path) {
+  constexpr std::size_t largest_file = 1U << 20U;
+  std::ifstream file{path, std::ios::binary};
+  std::string bytes(largest_file + 1, '\0');
+  file.read(bytes.data(), static_cast<std::streamsize>(bytes.size()));
+  if (!file.is_open() || file.bad()) throw Error{std::generic_category().message(errno)};
+  bytes.resize(static_cast<std::size_t>(file.gcount()));
+  if (bytes.size() > largest_file) throw Error{"it is larger than the limit of 1 MiB"};
+  return bytes;
+}
 
 std::vector<std::pair<std::string, std::string>> parse_properties(std::string_view bytes) {
   std::string decoded;

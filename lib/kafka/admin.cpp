@@ -38,8 +38,7 @@ GroupDescription describe(Handle& handle, const std::string& group, Duration tim
 
 std::shared_ptr<Handle> AdminClient::open() {
   const std::scoped_lock lock{mutex_};
-  if (!handle_)
-    handle_ = std::make_shared<Handle>(Handle::Kind::consumer, properties_, diagnostics_);
+  if (!handle_) handle_ = std::make_shared<Handle>(Handle::Kind::consumer, properties_, services_);
   return handle_;
 }
 

@@ -8,8 +8,8 @@ namespace weir::detail::kafka {
 
 class AdminClient final : public Admin {
  public:
-  AdminClient(Properties properties, Diagnostics& diagnostics)
-      : properties_{std::move(properties)}, diagnostics_{diagnostics} {}
+  AdminClient(Properties properties, HandleServices& services)
+      : properties_{std::move(properties)}, services_{services} {}
 
   std::optional<std::int32_t> partition_count(const std::string& topic) override {
     return open()->partition_count(topic);
@@ -32,7 +32,7 @@ class AdminClient final : public Admin {
 
  private:
   Properties properties_;
-  Diagnostics& diagnostics_;
+  HandleServices& services_;
   std::mutex mutex_;
   std::shared_ptr<Handle> handle_;
   std::atomic<int> describe_failures_ = 0;

@@ -1,7 +1,10 @@
 #include "kafka/clients.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "kafka/producer.hpp"
 
 namespace weir::detail::kafka {
@@ -13,34 +16,75 @@ std::size_t queue_bytes(std::size_t budget, std::size_t partitions) {
                                  1U << 30U);
 }
 
+void drop_missing_files(Properties& properties, const Log& log) {
+  std::erase_if(properties, [&](const auto& each) {
+    const auto& [name, path] = each;
+    if (!name.starts_with("ssl.") || !name.ends_with(".location") || path.empty() ||
+        path == "probe" || access(path.c_str(), F_OK) == 0)
+      return false;
+    log.warn_once(fmt::format("{} names {}, which a start will need", name, in_quotes(path)));
+    return true;
+  });
+}
+
 }  // namespace
+
+void check_clients(Config config) {
+  auto& [producer, main_consumer, restore_consumer, admin] = config.clients;
+  for (Properties* client : {&producer, &main_consumer, &restore_consumer, &admin}) {
+    drop_missing_files(*client, config.log);
+    client->erase("metadata.broker.list");
+    // Either would log in as soon as the client is made.
+    (*client)["sasl.kerberos.min.time.before.relogin"] = "0";
+    const auto url = client->find("sasl.oauthbearer.token.endpoint.url");
+    if (url != client->end()) url->second = "file:///dev/null";
+  }
+  config.bootstrap_servers.clear();
+  config.handlers.on_token_needed = {};
+  config.log = Log{LogLevel::error};
+  KafkaClients clients{config};
+  clients.open_consumers(1, 1);
+  clients.admin().open();
+  clients.make_producer({"check", {}});
+  if (config.exactly_once()) clients.make_producer({"check", {}, "check"});
+}
 
 KafkaClients::KafkaClients(const Config& config)
     : config_{config},
       member_name_{fmt::format("{}-{:016x}", config.client_id, random_id())},
-      diagnostics_{config.log},
+      services_{Diagnostics{config.log},
+                config.handlers.on_token_needed
+                    ? std::make_shared<Tokens>(config.handlers.on_token_needed)
+                    : nullptr},
+      given_{key_stores_.open(config.clients, config.log)},
       group_{
-          properties(config.clients.main_consumer, "",
+          properties(given_.main_consumer, "",
                      {{"session.timeout.ms", std::to_string(config.session_timeout.count())},
                       {"heartbeat.interval.ms", std::to_string(config.heartbeat_interval.count())},
                       // Also how long a rebalance waits for a member that has stopped answering.
                       {"max.poll.interval.ms", std::to_string(std::max<std::int64_t>(
                                                    config.session_timeout.count(), 60'000))}}),
-          config.application_id, diagnostics_},
+          config.application_id, services_},
       coordination_{
-          properties(config.clients.restore_consumer, "coordination-reader",
+          properties(given_.restore_consumer, "coordination-reader",
                      {{"isolation.level", "read_committed"}, {"fetch.wait.max.ms", "250"}}),
-          1U << 20U, diagnostics_},
+          1U << 20U, services_},
       admin_{properties(
-                 config.clients.admin, "admin",
+                 given_.admin, "admin",
                  {{"isolation.level", "read_uncommitted"}, {"allow.auto.create.topics", "false"}}),
-             diagnostics_} {}
+             services_} {}
 
 Properties KafkaClients::properties(Properties given, std::string_view role,
                                     Properties defaults) const {
   given["bootstrap.servers"] = config_.bootstrap_servers;
   given["client.id"] = role.empty() ? member_name_ : fmt::format("{}-{}", member_name_, role);
   given.merge(defaults);
+  // Java allows less. A broker sends at least one batch either way.
+  if (const auto fetch = given.find("fetch.max.bytes"); fetch != given.end()) {
+    const std::string largest = given.try_emplace("message.max.bytes", "1000000").first->second;
+    if (parse_number<std::int64_t>(fetch->second) < parse_number<std::int64_t>(largest))
+      fetch->second = largest;
+  }
   given.merge(Properties{{"socket.nagle.disable", "true"},
                          {"socket.keepalive.enable", "true"},
                          {"reconnect.backoff.ms", "50"},
@@ -52,22 +96,21 @@ Properties KafkaClients::properties(Properties given, std::string_view role,
 void KafkaClients::open_consumers(std::size_t input_partitions, std::size_t changelog_partitions) {
   inputs_ = std::make_unique<ConsumerClient>(
       properties(
-          config_.clients.main_consumer, "input",
+          given_.main_consumer, "input",
           {{"isolation.level", config_.read_committed ? "read_committed" : "read_uncommitted"},
            // These fetches never stop, so they are much of what an idle process costs.
            {"fetch.wait.max.ms", "100"}}),
-      queue_bytes(config_.input_bytes, input_partitions), diagnostics_);
+      queue_bytes(config_.input_bytes, input_partitions), services_);
   if (changelog_partitions == 0) return;
-  logs_ = std::make_unique<ConsumerClient>(properties(config_.clients.restore_consumer, "restore",
-                                                      {{"isolation.level", "read_committed"}}),
-                                           queue_bytes(config_.input_bytes, changelog_partitions),
-                                           diagnostics_);
+  logs_ = std::make_unique<ConsumerClient>(
+      properties(given_.restore_consumer, "restore", {{"isolation.level", "read_committed"}}),
+      queue_bytes(config_.input_bytes, changelog_partitions), services_);
 }
 
 std::unique_ptr<Producer> KafkaClients::make_producer(ProducerOptions options) {
   options.defaults.try_emplace("allow.auto.create.topics", "false");
-  options.fixed.merge(properties(config_.clients.producer, options.role, options.defaults));
-  return std::make_unique<ProducerClient>(options.fixed, diagnostics_, options.transactional_id);
+  options.fixed.merge(properties(given_.producer, options.role, options.defaults));
+  return std::make_unique<ProducerClient>(options.fixed, services_, options.transactional_id);
 }
 
 }  // namespace weir::detail::kafka

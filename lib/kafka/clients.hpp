@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/config.hpp"
+#include "config/key_stores.hpp"
 #include "kafka/admin.hpp"
 #include "kafka/consumer.hpp"
 #include "kafka/group.hpp"
@@ -20,7 +21,9 @@ class KafkaClients final : public Clients {
   AdminClient& admin() override { return admin_; }
   std::unique_ptr<Producer> make_producer(ProducerOptions options) override;
   [[nodiscard]] const std::string& member_name() const override { return member_name_; }
-  [[nodiscard]] std::string last_problem() const override { return diagnostics_.last_problem(); }
+  [[nodiscard]] std::string last_problem() const override {
+    return services_.diagnostics.last_problem();
+  }
 
  private:
   [[nodiscard]] Properties properties(Properties given, std::string_view role,
@@ -28,12 +31,18 @@ class KafkaClients final : public Clients {
 
   const Config& config_;
   std::string member_name_;
-  Diagnostics diagnostics_;
+  HandleServices services_;
+  KeyStores key_stores_;
+  ClientProperties given_;
   GroupClient group_;
   ConsumerClient coordination_;
   AdminClient admin_;
   std::unique_ptr<ConsumerClient> inputs_;
   std::unique_ptr<ConsumerClient> logs_;
 };
+
+/// Throws the UsageError that a start would, and connects to nothing. A file for TLS that is
+/// missing gets only a warning, since it may be there where the program is deployed.
+void check_clients(Config config);
 
 }  // namespace weir::detail::kafka

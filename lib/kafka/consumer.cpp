@@ -46,19 +46,19 @@ Properties for_reading(Properties properties, std::size_t queue_bytes) {
 }  // namespace
 
 ConsumerClient::ConsumerClient(Properties properties, std::size_t queue_bytes,
-                               Diagnostics& diagnostics)
+                               HandleServices& services)
     : properties_{for_reading(std::move(properties), queue_bytes)},
-      diagnostics_{diagnostics},
+      services_{services},
       queue_limit_{number_in(properties_, "queued.min.messages"),
                    number_in(properties_, "queued.max.messages.kbytes") * 1024},
-      usual_{Handle::Kind::consumer, properties_, diagnostics} {}
+      usual_{Handle::Kind::consumer, properties_, services} {}
 
 Handle& ConsumerClient::handle(Lane lane) {
   if (lane == Lane::usual) return usual_;
   const std::scoped_lock lock{backlog_mutex_};
   if (backlog_) return *backlog_;
   properties_["fetch.wait.max.ms"] = "5";
-  return backlog_.emplace(Handle::Kind::consumer, properties_, diagnostics_);
+  return backlog_.emplace(Handle::Kind::consumer, properties_, services_);
 }
 
 }  // namespace weir::detail::kafka

@@ -17,7 +17,7 @@ class ConsumerClient final : public Consumer {
   };
 
   /// Fetches about `queue_bytes` ahead of each reader.
-  ConsumerClient(Properties properties, std::size_t queue_bytes, Diagnostics& diagnostics);
+  ConsumerClient(Properties properties, std::size_t queue_bytes, HandleServices& services);
 
   std::unique_ptr<Reader> read(const TopicPartition& place, std::int64_t offset,
                                std::function<void()> wake, OnDamage on_damage) override;
@@ -32,7 +32,7 @@ class ConsumerClient final : public Consumer {
 
  private:
   Properties properties_;
-  Diagnostics& diagnostics_;
+  HandleServices& services_;
   QueueLimit queue_limit_;
   Handle usual_;
   std::mutex backlog_mutex_;

@@ -38,13 +38,13 @@ CommittedOffsets fetch_offsets(Handle& handle, const std::vector<TopicPartition>
 
 }  // namespace
 
-GroupClient::GroupClient(Properties properties, const std::string& id, Diagnostics& diagnostics)
-    : make_impatient_{[&diagnostics, settings = for_group(properties, id)]() mutable {
+GroupClient::GroupClient(Properties properties, const std::string& id, HandleServices& services)
+    : make_impatient_{[&services, settings = for_group(properties, id)]() mutable {
         settings["isolation.level"] = "read_uncommitted";
-        return std::make_unique<Handle>(Handle::Kind::consumer, settings, diagnostics);
+        return std::make_unique<Handle>(Handle::Kind::consumer, settings, services);
       }},
-      outsider_{Handle::Kind::consumer, for_group(properties, id), diagnostics},
-      handle_{Handle::Kind::consumer, for_group(std::move(properties), id), diagnostics, this,
+      outsider_{Handle::Kind::consumer, for_group(properties, id), services},
+      handle_{Handle::Kind::consumer, for_group(std::move(properties), id), services, this,
               [](rd_kafka_conf_t* conf) {
                 rd_kafka_conf_set_rebalance_cb(
                     conf, [](rd_kafka_t* client, rd_kafka_resp_err_t event,

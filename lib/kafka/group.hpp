@@ -11,7 +11,7 @@ namespace weir::detail::kafka {
 
 class GroupClient final : public Group {
  public:
-  GroupClient(Properties properties, const std::string& id, Diagnostics& diagnostics);
+  GroupClient(Properties properties, const std::string& id, HandleServices& services);
   ~GroupClient() override;
 
   std::optional<std::int32_t> partition_count(const std::string& topic) override {

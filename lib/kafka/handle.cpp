@@ -28,14 +28,15 @@ void Diagnostics::report(int level, std::string_view facility, std::string_view 
         "with the right credentials. Use a newer one, or PLAIN over TLS",
         rd_kafka_version_str());
   }
-  if (facility == "FAIL") last_problem_.set(problem);
+  if (facility == "FAIL" || problem.find("token") != problem.npos) last_problem_.set(problem);
   if (warning_->allows(system_now())) log_.warning("Kafka: {}", problem);
 }
 
-Handle::Handle(Kind kind, const Properties& properties, Diagnostics& diagnostics, void* owner,
+Handle::Handle(Kind kind, const Properties& properties, HandleServices& services, void* owner,
                const std::function<void(rd_kafka_conf_s*)>& configure)
-    : diagnostics_{diagnostics} {
-  listeners_->diagnostics.set(&diagnostics);
+    : diagnostics_{services.diagnostics} {
+  listeners_->diagnostics.set(&diagnostics_);
+  listeners_->tokens = services.tokens;
   listeners_->owner = owner;
   std::array<char, 512> problem{};
   Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf{rd_kafka_conf_new()};
@@ -57,6 +58,13 @@ Handle::Handle(Kind kind, const Properties& properties, Diagnostics& diagnostics
             static_cast<Listeners*>(rd_kafka_opaque(client))->diagnostics.lock();
         if (listener != nullptr) listener->report(level, facility, text);
       });
+  if (services.tokens) {
+    rd_kafka_conf_enable_sasl_queue(conf.get(), 1);
+    rd_kafka_conf_set_oauthbearer_token_refresh_cb(
+        conf.get(), [](rd_kafka_t* client, const char* /*settings*/, void* opaque) {
+          static_cast<Listeners*>(opaque)->tokens->supply(client);
+        });
+  }
   if (configure) configure(conf.get());
   client_ = rd_kafka_new(kind == Kind::producer ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, conf.get(),
                          problem.data(), problem.size());
@@ -65,6 +73,8 @@ Handle::Handle(Kind kind, const Properties& properties, Diagnostics& diagnostics
   }
   // The client owns it now.
   [[maybe_unused]] const auto* taken = conf.release();
+  // Most handles are never polled. This fails, harmlessly, under any other mechanism.
+  if (services.tokens) rd_kafka_error_destroy(rd_kafka_sasl_background_callbacks_enable(client_));
 }
 
 /// librdkafka can keep hold of a deleted topic's partition, and then waits for it for ever.

@@ -5,6 +5,7 @@
 
 #include "base/log.hpp"
 #include "broker/clients.hpp"
+#include "kafka/tokens.hpp"
 
 struct rd_kafka_s;
 struct rd_kafka_conf_s;
@@ -32,13 +33,20 @@ class Diagnostics {
   Locked<Throttle> warning_;
 };
 
+/// What a process's handles share.
+struct HandleServices {
+  Diagnostics diagnostics;
+  /// Null unless the user supplies them.
+  std::shared_ptr<Tokens> tokens = {};
+};
+
 /// One librdkafka client. Safe to use from several threads.
 class Handle {
  public:
   enum class Kind { consumer, producer };
 
   /// `owner` is for the callbacks that `configure` sets.
-  Handle(Kind kind, const Properties& properties, Diagnostics& diagnostics, void* owner = nullptr,
+  Handle(Kind kind, const Properties& properties, HandleServices& services, void* owner = nullptr,
          const std::function<void(rd_kafka_conf_s*)>& configure = {});
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
@@ -63,6 +71,7 @@ class Handle {
   /// Whom the callbacks reach. It lasts as long as the client, which may outlast the handle.
   struct Listeners {
     Locked<Diagnostics*> diagnostics;
+    std::shared_ptr<Tokens> tokens;
     void* owner = nullptr;
   };
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/clock.hpp"
+#include "base/text.hpp"
 #include "kafka/native.hpp"
 
 namespace weir::detail::kafka {
@@ -14,7 +15,15 @@ Properties for_writing(Properties properties, const std::optional<std::string>& 
   properties["partitioner"] = "murmur2_random";
   if (transactional_id) {
     properties["transactional.id"] = *transactional_id;
-    properties.try_emplace("transaction.timeout.ms", "10000");
+    const std::string& limit =
+        properties.try_emplace("transaction.timeout.ms", "10000").first->second;
+    // Java allows more, which could not be used: the transaction would be aborted first.
+    for (const char* name : {"delivery.timeout.ms", "message.timeout.ms"}) {
+      const auto given = properties.find(name);
+      if (given != properties.end() &&
+          parse_number<std::int64_t>(given->second) > parse_number<std::int64_t>(limit))
+        given->second = limit;
+    }
   }
   // One transaction has to wait for the last one's markers, which it does by retrying.
   properties.try_emplace("retry.backoff.ms", "10");
@@ -63,10 +72,10 @@ void check_transaction(rd_kafka_error_t* result, std::string_view action) {
 
 }  // namespace
 
-ProducerClient::ProducerClient(Properties properties, Diagnostics& diagnostics,
+ProducerClient::ProducerClient(Properties properties, HandleServices& services,
                                const std::optional<std::string>& transactional_id)
     : handle_{Handle::Kind::producer, for_writing(std::move(properties), transactional_id),
-              diagnostics, this, [](rd_kafka_conf_t* conf) {
+              services, this, [](rd_kafka_conf_t* conf) {
                 rd_kafka_conf_set_dr_msg_cb(
                     conf, [](rd_kafka_t*, const rd_kafka_message_t* message, void* opaque) {
                       Handle::owner_of<ProducerClient>(opaque).on_delivery(*message);

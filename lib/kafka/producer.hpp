@@ -8,7 +8,7 @@ namespace weir::detail::kafka {
 
 class ProducerClient final : public Producer {
  public:
-  ProducerClient(Properties properties, Diagnostics& diagnostics,
+  ProducerClient(Properties properties, HandleServices& services,
                  const std::optional<std::string>& transactional_id);
   ~ProducerClient() override;
 

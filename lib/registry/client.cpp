@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include "avro/types.hpp"
+#include "registry/json_schema.hpp"
 #include "registry/transport.hpp"
 
 namespace weir {
@@ -55,8 +56,8 @@ Entry Client::publish(const std::string& subject, const OwnSchema& schema,
                       bool may_register) const {
   Entry request{schema.text, schema.type, std::vector<Reference>{}};
   for (const OwnSchema& imported : schema.imports) {
-    const Entry entry = publish(imported.file, imported, may_register);
-    request.references->push_back({imported.file, imported.file, entry.version.value_or(0)});
+    const Entry entry = publish(imported.subject, imported, may_register);
+    request.references->push_back({imported.name, imported.subject, entry.version.value_or(0)});
   }
   const std::string path = "/subjects/" + escape(subject);
   try {
@@ -67,6 +68,10 @@ Entry Client::publish(const std::string& subject, const OwnSchema& schema,
   const Entry added = ask(path + "/versions", request);
   // Older registries tell only the id.
   return added.version ? added : ask(path, request);
+}
+
+Entry Client::latest(const std::string& subject) const {
+  return ask(fmt::format("/subjects/{}/versions/latest", escape(subject)));
 }
 
 const WriterSchema& Client::fetch(std::string_view id) {
@@ -112,8 +117,7 @@ WriterSchema Client::understand(const Entry& entry) const {
   WriterSchema writer{entry.type.value_or("AVRO")};
   if (writer.type == "PROTOBUF") writer.protobuf = parse_protobuf(*entry.schema);
   if (writer.type == "JSON") {
-    if (const auto title = JsonView::parse(*entry.schema).find("title"))
-      title->read_string(writer.name);
+    writer.name = title_of(*entry.schema);
   }
   if (writer.type == "AVRO") {
     auto types = std::make_shared<avro::Types>();
@@ -130,7 +134,7 @@ void Client::add_avro(const Entry& entry, avro::Types& types, std::set<std::stri
     if (!seen.insert(name).second) continue;
     add_avro(ask(fmt::format("/subjects/{}/versions/{}", escape(subject), version)), types, seen);
   }
-  types.add(entry.schema.value_or(""));
+  types.add(entry.schema.value_or(""), avro::Author::other);
 }
 
 }  // namespace detail::registry
@@ -143,6 +147,8 @@ Registry::Registry(RegistryOptions options) {
     throw UsageError{
         "a registry's URL must start with http:// or https://, and hold no user or password"};
   }
+  if (options.bearer_token && !options.user.empty())
+    throw UsageError{"a registry takes a user or a bearer_token, and not both"};
   url.erase(url.find_last_not_of('/') + 1);
   inner_ = std::make_shared<detail::registry::Client>(std::move(options));
 }

@@ -17,8 +17,9 @@ namespace weir::detail::registry {
 struct OwnSchema {
   std::string type;
   std::string text;
-  /// As others import it, and so its subject then.
-  std::string file = {};
+  /// As others refer to it, and its subject then.
+  std::string name = {};
+  std::string subject = {};
   std::vector<OwnSchema> imports = {};
 };
 
@@ -82,13 +83,15 @@ class Client {
   /// Registers it or looks it up, with its imports. Throws EnvironmentError.
   [[nodiscard]] Entry publish(const std::string& subject, const OwnSchema& schema,
                               bool may_register) const;
+  /// Throws EnvironmentError.
+  [[nodiscard]] Entry latest(const std::string& subject) const;
+  [[nodiscard]] WriterSchema understand(const Entry& entry) const;
   /// By the 4 bytes of an id, or the 16 of a GUID. Throws SerdeError if there is none such.
   const WriterSchema& fetch(std::string_view id);
 
  private:
   [[nodiscard]] Entry ask(const std::string& path, const std::optional<Entry>& body = {}) const;
   [[nodiscard]] Entry ask_by_guid(std::string_view bytes) const;
-  [[nodiscard]] WriterSchema understand(const Entry& entry) const;
   void add_avro(const Entry& entry, avro::Types& types, std::set<std::string>& seen) const;
 
   RegistryOptions options_;

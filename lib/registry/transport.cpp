@@ -36,6 +36,15 @@ std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t size, void* re
   return body.append(bytes, size).size() > largest_reply ? 0 : size;
 }
 
+void set_bearer_token(CURL* curl, std::string_view given) {
+  // A file's token ends in a line break. One within it would add a header.
+  const std::string token{trim(given)};
+  if (std::ranges::any_of(token, [](char c) { return c <= ' '; }))
+    throw Error{"a token cannot hold blanks or control characters"};
+  curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+  curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token.c_str());
+}
+
 Reply send(const RegistryOptions& options, const std::string& url,
            const std::optional<std::string>& body) {
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl{curl_easy_init(),
@@ -64,6 +73,14 @@ Reply send(const RegistryOptions& options, const std::string& url,
   set_if_given(CURLOPT_CAINFO, options.ca_file);
   set_if_given(CURLOPT_SSLCERT, options.certificate_file);
   set_if_given(CURLOPT_SSLKEY, options.key_file);
+  try {
+    if (options.bearer_token) set_bearer_token(curl.get(), options.bearer_token());
+  } catch (const std::exception& error) {
+    reply.outcome = CURLE_LOGIN_DENIED;
+    fmt::format_to_n(reply.problem.data(), reply.problem.size() - 1, "bearer_token failed: {}",
+                     printable(error.what()));
+    return reply;
+  }
   if (body) set(CURLOPT_POSTFIELDS, body->c_str());
   reply.outcome = curl_easy_perform(curl.get());
   curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &reply.status);

@@ -71,8 +71,11 @@ std::optional<FineTime> read_iso(std::string_view text, Duration default_utc_off
   return offset ? to_time(time, *offset) : std::nullopt;
 }
 
-/// Java gives a sign to years outside 0 to 9999. Those beyond a Timestamp become its ends.
+/// Java gives a sign to years outside 0 to 9999. Those beyond a Timestamp become its ends, as do
+/// PostgreSQL's infinities.
 std::optional<FineTime> read_far_iso(std::string_view text) {
+  if (text == "infinity" || text == "-infinity")
+    return FineTime{text == "infinity" ? Timestamp::max() : Timestamp::min()};
   if (!text.starts_with('+') && !text.starts_with('-')) return std::nullopt;
   const std::string time{text.substr(text.starts_with('+') ? 1 : 0)};
   for (const char* format : {"%Y-%m-%dT%H:%M:%E*S%Ez", "%Y-%m-%dT%H:%M:%E*S", "%Y-%m-%d"}) {
@@ -105,13 +108,19 @@ std::optional<FineTime> to_time(const CivilTime& time, Duration utc_offset) {
 
 std::optional<std::chrono::nanoseconds> read_time_of_day(std::string_view text) {
   using namespace std::chrono;
-  Reader in{text};
+  const bool is_negative = text.starts_with('-');
+  text.remove_prefix(is_negative ? 1 : 0);
+  // All digits of the hours but the last two.
+  const std::size_t lead = std::max<std::size_t>(std::min(text.find(':'), text.size()), 2) - 2;
+  const auto hundreds = lead > 0 ? parse_number<std::uint16_t>(text.substr(0, lead)) : 0;
+  Reader in{text.substr(lead)};
   CivilTime time;
-  if (!in.clock(time) || !in.rest().empty() || time.minute > 59 || time.second > 60)
+  if (lead > 4 || !hundreds || !in.clock(time) || !in.rest().empty() || time.minute > 59 ||
+      time.second > 60)
     return std::nullopt;
-  const nanoseconds since_midnight =
-      hours{time.hour} + minutes{time.minute} + seconds{time.second} + nanoseconds{time.nanosecond};
-  return since_midnight <= days{1} ? std::optional{since_midnight} : std::nullopt;
+  const nanoseconds span = hours{(100 * *hundreds) + time.hour} + minutes{time.minute} +
+                           seconds{time.second} + nanoseconds{time.nanosecond};
+  return is_negative ? -span : span;
 }
 
 std::optional<Duration> read_utc_offset(std::string_view text) {

@@ -33,7 +33,7 @@ inline Timestamp parse_date(std::string_view text, Duration default_utc_offset) 
   return parse_fine_date(text, default_utc_offset).time;
 }
 
-/// Such as "09:01" or "09:01:20.5". The day's end, "24:00", counts too.
+/// Such as "09:01" or "09:01:20.5". As in SQL, it may also be negative, or longer than a day.
 std::optional<std::chrono::nanoseconds> read_time_of_day(std::string_view text);
 
 /// Throws SerdeError for a number that is more likely seconds, microseconds or nanoseconds.

@@ -127,6 +127,8 @@ double read_double(const Token& json) {
 
 void read_decimal(const Token& json, Decimal& decimal) {
   if (json.kind < Kind::integer || json.kind > Kind::string) throw_mismatch("a decimal", json);
+  if (json.text().ends_with('='))
+    throw_mismatch("a decimal; for Debezium's bytes give DebeziumOptions::decimal_scales,", json);
   decimal.text = plain_decimal(json.text());
 }
 

@@ -17,10 +17,6 @@ VersionMark::VersionMark(std::int32_t own, std::int32_t earlier)
                                earlier + 1, UINT8_MAX, own)};
 }
 
-bool VersionMark::is_used_in(const SerdeContext& context) {
-  return context.topic.ends_with("-changelog") || context.topic.ends_with("-repartition");
-}
-
 void VersionMark::append(std::string& out) const { (out += magic) += static_cast<char>(version); }
 
 bool VersionMark::begins(std::string_view bytes) const {

@@ -141,6 +141,8 @@ void Cache::round_trip(std::string_view key, const void* from, void* to) {
 
 void Cache::will_write(Entry& entry) {
   if (ledger_.is_undoable && entry.undo_depth < ledger_.depth) journal(entry);
+  if (ledger_.writes != nullptr) [[unlikely]]
+    ledger_.writes->push_back({this, std::string{entry.key()}});
   last_written_ = &entry;
   --writes_until_sample_;
   if (has_index_ && !entry.is_present()) will_appear(entry);

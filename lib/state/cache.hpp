@@ -19,8 +19,15 @@
 
 namespace weir::detail {
 
+class Cache;
+
 /// What all the caches of one task share.
 struct CacheLedger {
+  struct Write {
+    Cache* cache;
+    std::string key;
+  };
+
   std::size_t bytes = 0;
   /// Of entries that storage does not hold yet, and that therefore cannot be evicted.
   std::size_t pending_bytes = 0;
@@ -34,6 +41,8 @@ struct CacheLedger {
   bool is_undoable = false;
   /// 1 for the call itself, and one more for each unit within it that can be undone alone.
   std::uint16_t depth = 1;
+  /// Where each write is noted, while a key is traced.
+  std::vector<Write>* writes = nullptr;
 };
 
 /// One store's decoded entries, by local key, over its committed bytes. It keeps every write until
@@ -71,6 +80,8 @@ class Cache {
     return reinterpret_cast<char*>(&entry) + value_offset(entry.key_size);
   }
   [[nodiscard]] const Codec& codec() const { return codec_; }
+  [[nodiscard]] const StoreSpec& store() const { return store_; }
+  [[nodiscard]] std::string_view topic() const { return context_.topic; }
   std::string_view encode(const void* value);
   /// These two take the entry's local key, and throw StoredDataError.
   void decode(std::string_view key, std::string_view bytes, void* value) const;

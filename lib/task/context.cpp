@@ -103,7 +103,7 @@ void Context::set_pending(Pending pending) {
 
 void Context::request_commit() { site_->core.is_commit_requested = true; }
 
-void Context::drop(std::string_view reason) { site_->core.drop(reason); }
+void Context::drop(std::string_view reason) { site_->core.drop(site_->name(), reason); }
 
 void Context::drop_late(Duration lateness, std::string_view setting) {
   drop("late");

@@ -49,9 +49,19 @@ void blame(Stage stage, const std::string& node, const Origin& origin) {
 }
 
 void Port::send(const ErasedRecord& record) const {
+  if (!core->trace) [[likely]]
+    return deliver<false>(record);
+  const KeyTrace::Scope scope =
+      outlet != nullptr ? core->trace->on_forward(*outlet, record) : KeyTrace::Scope{};
+  deliver<true>(record);
+}
+
+template <bool IsTraced>
+void Port::deliver(const ErasedRecord& record) const {
   const CurrentRecord current{*core, record};
   for (const Edge& edge : edges) {
     ++*edge.records;
+    if constexpr (IsTraced) core->trace->on_delivery(edge.node);
     try {
       if (edge.sink != nullptr) {
         edge.sink->write(record);
@@ -166,9 +176,9 @@ void Dataflow::wire(const EdgeSpec& edge) {
   if (port == nullptr) port = &ports_.emplace_back(Port{&core_, &edge.from});
   std::int64_t* records = &core_.node_records[edge.to];
   if (edge.receive) {
-    port->edges.push_back({&sites_.at(edge.to), &edge.receive, nullptr, records});
+    port->edges.push_back({&sites_.at(edge.to), &edge.receive, nullptr, records, edge.to});
   } else {
-    port->edges.push_back({nullptr, nullptr, &sinks_.at(edge.to), records});
+    port->edges.push_back({nullptr, nullptr, &sinks_.at(edge.to), records, edge.to});
   }
 }
 

@@ -18,10 +18,13 @@ struct Port {
     const Receiver* receive;
     Sink* sink;
     std::int64_t* records;
+    std::size_t node;
   };
 
   /// Throws RecordError.
   void send(const ErasedRecord& record) const;
+  template <bool IsTraced>
+  void deliver(const ErasedRecord& record) const;
 
   TaskCore* core;
   const Outlet* outlet = nullptr;

@@ -1,23 +1,12 @@
 #include "task/row_bytes.hpp"
 
-#include <vector>
-
 #include "base/stored_data_error.hpp"
 #include "weir/serde.hpp"
 
 namespace weir::detail {
-namespace {
 
-struct Candidate {
-  const Codec* codec;
-  /// A registry's serde must be told a topic that it would have been told anyway.
-  std::string_view topic;
-  bool is_key;
-  bool is_of_sessions = false;
-};
-
-std::vector<Candidate> candidates(const Blueprint& blueprint, std::size_t node, bool is_key) {
-  std::vector<Candidate> found;
+std::vector<RowSerde> serdes_near(const Blueprint& blueprint, std::size_t node, bool is_key) {
+  std::vector<RowSerde> found;
   const auto add_topic = [&](std::size_t index, bool as_key) {
     const NodeSpec& spec = blueprint.nodes()[index];
     if (spec.kind == NodeKind::processor || spec.pick_topic) return;
@@ -51,7 +40,9 @@ std::vector<Candidate> candidates(const Blueprint& blueprint, std::size_t node, 
   return found;
 }
 
-std::optional<std::string> encode(const Candidate& candidate, const void* object) {
+namespace {
+
+std::optional<std::string> encode(const RowSerde& candidate, const void* object) {
   try {
     std::string scratch;
     return std::optional<std::string>{
@@ -67,7 +58,7 @@ std::optional<std::string> encode(const Candidate& candidate, const void* object
 
 std::optional<std::string> row_bytes(const Blueprint& blueprint, std::size_t node,
                                      const RowPart& part, bool is_key) {
-  for (const Candidate& candidate : candidates(blueprint, node, is_key)) {
+  for (const RowSerde& candidate : serdes_near(blueprint, node, is_key)) {
     const void* type = candidate.codec->traits().type;
     if (type == part.whole.type) return encode(candidate, part.whole.object);
     if (type != part.inner.type) continue;

@@ -76,7 +76,7 @@ void Sink::add_to_chosen(const std::string& topic, const ErasedRecord& record,
   const Partitions chosen = spec_.partitioner(record, count);
   const auto* one = std::get_if<std::int32_t>(&chosen);
   const auto partitions = one != nullptr ? std::span{one, 1} : std::span{std::get<1>(chosen)};
-  if (partitions.empty()) core_.drop("no partition");
+  if (partitions.empty()) core_.drop(name(), "no partition");
   for (const std::int32_t partition : partitions) {
     if (partition < 0 || partition >= count) {
       throw Error{fmt::format("the partitioner chose partition {}, but {} has {}", partition, topic,

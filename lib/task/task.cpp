@@ -123,11 +123,21 @@ void Task::run_call(const InputRecord& record, Timestamp time, const Call& call)
     failure = about(record, time, std::move(failure));
     return record.headers;
   });
+  if (core_.trace) core_.trace->log_writes();
   core_.stores.keep();
 }
 
+template <class Work>
+auto Task::trace_input(InputQueue& input, bool is_processed, const Work& work) {
+  if (!core_.trace) [[likely]]
+    return work();
+  const KeyTrace::Scope scope =
+      core_.trace->on_input(input.source(), input.front(), input.origin(), is_processed);
+  return work();
+}
+
 void Task::prepare_head(InputQueue& input) {
-  while (!input.empty() && !admit(input)) {
+  while (!input.empty() && !trace_input(input, false, [&] { return admit(input); })) {
     if (!input.source().is_repartition) ++core_.totals.read;
     has_unsealed_work_ = true;
     input.pop();
@@ -173,7 +183,7 @@ bool Task::admit(InputQueue& input) {
                : fmt::format("its time {} is negative", millis(time)),
       {}};
   const Timestamp now = core_.environment.wall_clock();
-  core_.drop(is_ahead ? "future time" : "negative time");
+  core_.drop(input.source().name, is_ahead ? "future time" : "negative time");
   if (time_warning_.allows(now)) config.log.warning("dropped: {}", RecordError{failure}.what());
   if (is_ahead) {
     core_.errors.dead_letter(about(record, record.time, failure), record.headers, now,
@@ -241,7 +251,9 @@ void Task::process_head(InputQueue& input) {
   ++core_.node_records[input.node()];
   if (ended_stages_ > 0) ended_stages_ = std::min(ended_stages_, stage_of(input.node()));
   if (input.place_in_batch() % StoreSet::most_expected == 0) stores().expect(input.upcoming());
-  run_call(input.front(), head.time, [&] { dataflow_.source(input.node()).send(head); });
+  trace_input(input, true, [&] {
+    run_call(input.front(), head.time, [&] { dataflow_.source(input.node()).send(head); });
+  });
   input.pop();
 }
 

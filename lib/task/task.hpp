@@ -117,6 +117,8 @@ class Task {
     return core_.environment.blueprint.time_graph().stage(node);
   }
   InputQueue* choose(Timestamp now);
+  template <class Work>
+  auto trace_input(InputQueue& input, bool is_processed, const Work& work);
   void prepare_head(InputQueue& input);
   bool admit(InputQueue& input);
   void process_head(InputQueue& input);

@@ -29,7 +29,8 @@ void TaskCore::handle_late(Failure& failure, const std::function<Headers(Failure
 
 void TaskCore::leave_out(const Failure& failure, const Headers& headers) {
   errors.handle(failure, headers, environment.wall_clock(), output);
-  drop(drop_reason(failure.stage));
+  if (trace) trace->on_left_out(failure);
+  undo_log.drop(drop_reason(failure.stage));
 }
 
 }  // namespace weir::detail

@@ -12,6 +12,7 @@
 #include "task/callback_queue.hpp"
 #include "task/commit_metadata.hpp"
 #include "task/error_policy.hpp"
+#include "task/key_trace.hpp"
 #include "task/schedules.hpp"
 #include "task/undo_log.hpp"
 #include "task/watermarks.hpp"
@@ -48,12 +49,18 @@ struct TaskCore {
       : environment{std::move(outside)},
         id{task},
         stores{environment.blueprint, bases, environment.verify_serdes},
-        node_records(environment.blueprint.nodes().size()) {}
+        node_records(environment.blueprint.nodes().size()) {
+    if (environment.config.traced_key)
+      trace = std::make_unique<KeyTrace>(environment.blueprint, environment.config, id, stores);
+  }
 
   /// Those on the watermark belong to their processors' clocks.
   Schedules& schedules(Clock clock) { return clock == Clock::wall ? on_wall : on_stream_time; }
   [[nodiscard]] Timestamp stream_time() const { return stores.environment().stream_time; }
-  void drop(std::string_view reason) { undo_log.drop(reason); }
+  void drop(std::string_view node, std::string_view reason) {
+    if (trace) trace->on_drop(node, reason);
+    undo_log.drop(reason);
+  }
 
   /// Runs a unit of work. If that throws RecordError, `name_culprit(Failure&)` says which record or
   /// row it was for, and gives its headers. False if the error policy then leaves the unit out.
@@ -80,6 +87,8 @@ struct TaskCore {
   TaskEnvironment environment;
   TaskId id;
   StoreSet stores;
+  /// Null unless `trace.key` is set.
+  std::unique_ptr<KeyTrace> trace;
   /// Since they were last reported: the records that reached each node, and the users' counters.
   std::vector<std::int64_t> node_records;
   using Numbers = std::map<std::string, double, std::less<>>;

@@ -89,8 +89,10 @@ Coordination::Coordination(Connection& kafka, cluster::Supervisor& supervisor,
 void Coordination::open_producer() {
   producer_ = kafka_.clients->make_producer(
       {"coordination",
-       {{"linger.ms", "0"},
-        {"message.timeout.ms", std::to_string(kafka_.config.session_timeout.count())}}});
+       {{"message.timeout.ms", std::to_string(kafka_.config.session_timeout.count())}},
+       std::nullopt,
+       // A Status that lingers would look like silence.
+       {{"linger.ms", "0"}, {"queue.buffering.max.ms", "0"}}});
 }
 
 void Coordination::set_partitioning(const Partitioning& partitioning) {

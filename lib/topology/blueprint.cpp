@@ -141,6 +141,7 @@ void Blueprint::trace_flows() {
   }
   for (bool changed = true; std::exchange(changed, false);) {
     for (const EdgeSpec& edge : edges()) {
+      if (edge.leads_back) continue;
       const std::size_t from = edge.from.node;
       const std::size_t known = sources_of_[edge.to].size();
       if (from != edge.to) {

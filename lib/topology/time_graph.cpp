@@ -35,7 +35,9 @@ TimeGraph::TimeGraph(const Blueprint& blueprint)
       feeds_timed_step_(sources_.size()),
       stages_(sources_.size()) {
   std::vector<std::pair<std::size_t, std::size_t>> edges;
-  for (const EdgeSpec& edge : blueprint.edges()) edges.emplace_back(edge.from.node, edge.to);
+  for (const EdgeSpec& edge : blueprint.edges()) {
+    if (!edge.leads_back) edges.emplace_back(edge.from.node, edge.to);
+  }
   std::ranges::sort(edges, std::greater{},
                     [&](const auto& edge) { return blueprint.depth(edge.first); });
   for (const auto& [from, to] : edges) extend(within_task_, from, to);

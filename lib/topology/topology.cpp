@@ -113,6 +113,14 @@ void Graph::connect(const Outlets& from, std::size_t to, const Receiver& receive
   for (const Outlet& outlet : from.outlets) edges_.push_back({outlet, to, receive});
 }
 
+void Graph::send_back(const Outlets& from, const std::string& repartition) {
+  const auto sink = std::ranges::find_if(nodes_, [&](const NodeSpec& node) {
+    return node.kind == NodeKind::sink && node.is_repartition && node.name == repartition;
+  });
+  for (const Outlet& outlet : from.outlets)
+    edges_.push_back({outlet, static_cast<std::size_t>(sink - nodes_.begin()), {}, true});
+}
+
 void Graph::expand(std::size_t source, const std::vector<std::string>& topics) {
   const std::vector<EdgeSpec> edges = edges_;
   for (const std::string& topic : topics | std::views::drop(1)) {

@@ -14,7 +14,7 @@ from harness.programs import BUILD
 from kafka_broker import Cluster
 
 USUAL = ["throughput", "heap", "starting", "latency", "growth", "closing", "replay", "calls"]
-USUAL += ["memory", "steps"]
+USUAL += ["memory", "steps", "compiling"]
 QUICK = ["throughput", "growth", "replay", "calls", "memory", "steps"]
 
 

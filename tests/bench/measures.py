@@ -263,6 +263,22 @@ class Measures:
                     figure = f"{step}, {keys} key, {records:,} records: {CPU}"
                     self._note(figure, WEIR, float(subprocess.check_output(command)))
 
+    def compiling(self) -> None:
+        """Compiling and linking at -O2, as a multiple of a file of standard headers."""
+        found = {"PKG_CONFIG_PATH": str(BUILD / "meson-uninstalled")}
+        flags = subprocess.check_output(["/usr/bin/pkgconf", "--cflags", "--libs", "weir"], env=found, text=True)
+
+        def seconds(name: str) -> float:
+            source = Path(__file__).parent / "compiling" / f"{name}.cpp"
+            before = os.times()
+            command = ["g++", "-std=c++20", "-O2", str(source), "-o", str(self.arena.state.parent / name)]
+            subprocess.run([*command, *flags.split()], check=True)
+            return sum(os.times()[2:4]) - sum(before[2:4])
+
+        for name in ("one_processor", "fluent_topology") * self.repeats:
+            ratio = seconds(name) / seconds("standard_headers")
+            self._note(f"compiling {name}: times the standard headers", WEIR, ratio)
+
     def _stall(self, workload: Workload) -> None:
         arena = self.arena
         topic = arena.inputs.prepare(workload.input)

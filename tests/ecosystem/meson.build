@@ -7,6 +7,7 @@ shop_messages = custom_target(
 
 foreach name, parts : {
   'avro-echo': [['avro_echo.cpp'], weir_parts['avro']],
+  'invoices': [['invoices.cpp'], weir_parts['sql']],
   'registry-probe': [['registry_probe.cpp', shop_messages], [weir_parts['registry'], protobuf]],
   'sql-probe': [['sql_probe.cpp'], weir_parts['sql']],
 }
@@ -19,3 +20,12 @@ foreach name, parts : {
     build_by_default: false,
   )
 endforeach
+
+test_programs += executable(
+  'framing-tests',
+  'framing.cpp',
+  link_whole: doctest_main,
+  dependencies: [weir_parts['registry'], weir_internal_dep, doctest],
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)

@@ -1,5 +1,6 @@
 // Decodes the topic "in" and encodes each value again for "out", and as text for "plain".
 
+#include <fstream>
 #include <iostream>
 
 #include "shop.pb.h"
@@ -44,18 +45,28 @@ Topology copy(const S& serde) {
   return topology;
 }
 
+std::function<std::string()> token_from(const std::string& path) {
+  if (path.empty()) return {};
+  return [path] {
+    std::ifstream file{path};
+    if (!file) throw Error{"no token yet"};
+    return std::string{std::istreambuf_iterator{file}, {}};
+  };
+}
+
 Topology build(const Settings& options) {
   const auto text = [&](const char* name) { return options.get(name).value_or(""); };
-  const Registry registry{{.url = text("url"),
-                           .user = text("user"),
-                           .password = text("password"),
-                           .ca_file = text("ca"),
-                           .certificate_file = text("certificate"),
-                           .key_file = text("key"),
-                           .patience = parse_duration(options.get("patience").value_or("1m")),
-                           .on_warning = [](std::string_view warning) {
-                             std::cerr << "told: " + std::string{warning} + "\n";
-                           }}};
+  const Registry registry{
+      {.url = text("url"),
+       .user = text("user"),
+       .password = text("password"),
+       .ca_file = text("ca"),
+       .certificate_file = text("certificate"),
+       .key_file = text("key"),
+       .patience = parse_duration(options.get("patience").value_or("1m")),
+       .on_warning =
+           [](std::string_view warning) { std::cerr << "told: " + std::string{warning} + "\n"; },
+       .bearer_token = token_from(text("token"))}};
   const Framing framing{.subject = text("subject") == "record"         ? Subject::record
                                    : text("subject") == "topic_record" ? Subject::topic_record
                                                                        : Subject::topic,
@@ -78,7 +89,7 @@ int main(int argc, char** argv) {
   Settings options;
   Program program;
   for (const std::string name : {"url", "user", "password", "ca", "certificate", "key", "patience",
-                                 "subject", "register", "header", "format"}) {
+                                 "subject", "register", "header", "format", "token"}) {
     program.options.push_back({"--" + name, "TEXT", "", [&options, name](const std::string& value) {
                                  options.set(name, value);
                                }});

@@ -1,4 +1,4 @@
-"""A real schema registry and a real PostgreSQL, on loopback."""
+"""A real schema registry, PostgreSQL and Kafka Connect, on loopback."""
 
 import os
 import shutil
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psycopg
 
+from harness.reference import class_path_of
 from harness.waiting import wait_until
 from kafka_broker import DIE_WITH_PARENT, HOST, free_port
 from kafka_broker.java import QUICK_START
@@ -65,8 +66,8 @@ class Postgres:
         # It refuses to run as root, and another user cannot enter pytest's folders.
         self._user = "postgres" if os.geteuid() == 0 else None
         self._home = Path(tempfile.mkdtemp(prefix="weir-postgres-"))
-        self._port = free_port()
-        self.uri = f"postgresql://weir:{self.PASSWORD}@{HOST}:{self._port}/postgres"
+        self.port = free_port()
+        self.uri = f"postgresql://weir:{self.PASSWORD}@{HOST}:{self.port}/postgres"
         (self._home / "password").write_text(self.PASSWORD)
         if self._user:
             shutil.chown(self._home, self._user)
@@ -93,7 +94,18 @@ class Postgres:
         self.start()
 
     def start(self) -> None:
-        options = ["-D", "data", "-h", HOST, "-p", str(self._port), "-k", ""]
+        options = [
+            "-D",
+            "data",
+            "-h",
+            HOST,
+            "-p",
+            str(self.port),
+            "-k",
+            "",
+            "-c",
+            "wal_level=logical",
+        ]
         command = [*DIE_WITH_PARENT, str(self._programs / "postgres"), *options]
         self._server = subprocess.Popen(
             command, user=self._user, cwd=self._home, stderr=subprocess.DEVNULL
@@ -113,3 +125,47 @@ class Postgres:
     def close(self) -> None:
         self.crash()
         shutil.rmtree(self._home)
+
+
+def connect_command(directory: Path, kafka: str, postgres: Postgres, tables: str) -> list[str]:
+    """Captures the tables twice: to the topics "bare.*", and with schemas to "full.*"."""
+    converter = "org.apache.kafka.connect.json.JsonConverter"
+    files = {
+        "worker": {
+            "bootstrap.servers": kafka,
+            "listeners": f"http://{HOST}:{free_port()}",
+            "key.converter": converter,
+            "value.converter": converter,
+            "offset.storage.file.filename": directory / "offsets",
+            "plugin.discovery": "service_load",
+        }
+    }
+    for prefix, has_schemas in (("bare", "false"), ("full", "true")):
+        files[prefix] = {
+            "name": prefix,
+            "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
+            "database.hostname": HOST,
+            "database.port": postgres.port,
+            "database.user": "weir",
+            "database.password": postgres.PASSWORD,
+            "database.dbname": "postgres",
+            "plugin.name": "pgoutput",
+            "slot.name": prefix,
+            "publication.name": prefix,
+            "publication.autocreate.mode": "filtered",
+            "topic.prefix": prefix,
+            "table.include.list": tables,
+            "poll.interval.ms": 50,
+            **{f"{part}.converter": converter for part in ("key", "value")},
+            **{f"{part}.converter.schemas.enable": has_schemas for part in ("key", "value")},
+        }
+    for name, settings in files.items():
+        (directory / name).write_text(
+            "".join(f"{key}={value}\n" for key, value in settings.items())
+        )
+    quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
+    return [
+        *("java", *QUICK_START, quiet, "-cp", class_path_of("debezium-reference")),
+        "org.apache.kafka.connect.cli.ConnectStandalone",
+        *(str(directory / name) for name in files),
+    ]

@@ -22,6 +22,7 @@ class StandIn(ThreadingHTTPServer):
         self.real = real
         self.login = f"{security.username}:{security.password}" if security else None
         self.url = f"{'https' if security else 'http'}://{HOST}:{self.server_port}"
+        self.token: str | None = None
         self.is_down = False
         self.requests = 0
         if security:
@@ -55,8 +56,10 @@ class _Handler(BaseHTTPRequestHandler):
     def _answer(self, body: bytes) -> tuple[int, bytes]:
         if self.server.is_down:
             return 503, b"<html>down</html>"
-        login = base64.b64decode(self.headers.get("Authorization", "Basic ")[6:]).decode()
-        if self.server.login not in (None, login):
+        scheme, _, given = self.headers.get("Authorization", "").partition(" ")
+        login = base64.b64decode(given).decode() if scheme == "Basic" else ""
+        token = given if scheme == "Bearer" else ""
+        if self.server.login not in (None, login) or self.server.token not in (None, token):
             return 401, b'{"error_code":401,"message":"Unauthorized"}'
         path = self.path.split("?")[0]
         if path.startswith("/schemas/guids/"):

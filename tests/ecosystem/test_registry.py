@@ -19,7 +19,7 @@ from confluent_kafka.serialization import MessageField, SerializationContext
 from ecosystem.messages import message_classes
 from ecosystem.stand_in import StandIn
 from harness.kafka import Kafka, Record
-from harness.programs import App, Apps
+from harness.programs import App, Apps, Programs, executable
 from kafka_broker import Security
 
 TIME = datetime(2024, 1, 2, 3, 4, 5, tzinfo=UTC)
@@ -276,3 +276,36 @@ def test_a_client_certificate(
         assert server.requests == 0
         probe(apps, server.url, f"{options} {identity}").run()
     assert len(kafka.read("out")) == 1
+
+
+def test_other_writers_schemas_references_and_latest_versions(
+    registry: str, programs: Programs
+) -> None:
+    process = programs.start_command(
+        [executable("framing-tests")], environment={"WEIR_REGISTRY": registry}
+    )
+    process.wait_until(lambda: not process.running, "the end")
+    assert "Status: SUCCESS" in process.stdout, process.stdout
+
+
+def test_a_bearer_token_is_asked_for_anew_and_never_shown(
+    kafka: Kafka, apps: Apps, python: Python, stand_in: StandIn, tmp_path: Path
+) -> None:
+    token = tmp_path / "token"
+    process = apps.app(
+        "registry-probe", "--url", stand_in.url, "--token", str(token), "--subject", "topic_record"
+    ).start()
+    kafka.write("in", [python.record("avro")])
+    process.wait_to_say("told:", "bearer_token failed", "no token yet")
+    for count, kind in enumerate(("avro", "json"), start=1):
+        stand_in.token = f"secret-{count}"
+        token.with_suffix(".new").write_text(stand_in.token + "\n")
+        token.with_suffix(".new").rename(token)
+        if count > 1:
+            kafka.write("in", [python.record(kind)])
+        process.wait_until(lambda: len(kafka.read("out")) == count, "the copy")  # noqa: B023
+    stand_in.token = "another"
+    kafka.write("in", [python.record("protobuf")])
+    process.wait_for_exit(1)
+    assert process.said("401")
+    assert not process.said("secret-")

@@ -8,10 +8,14 @@
 
 #include "cli/record_splitter.hpp"
 #include "cluster/records.hpp"
+#include "config/java_login.hpp"
+#include "config/key_stores.hpp"
 #include "config/properties.hpp"
 #include "serde/dates.hpp"
+#include "serde/decimals.hpp"
 #include "state/key_layout.hpp"
 #include "task/commit_metadata.hpp"
+#include "weir/debezium.hpp"
 #include "weir/fluent.hpp"
 #include "weir/registry.hpp"
 
@@ -78,10 +82,10 @@ void avro_data(std::string_view bytes) {
 }
 
 void frames(std::string_view bytes) {
-  // Reading one Protobuf type asks the registry nothing.
+  // Reading Protobuf from a changelog asks the registry nothing.
   static const Serde framed{serde::registered(Registry{{.url = "http://unused.invalid"}},
                                               serde::protobuf<google::protobuf::Timestamp>())};
-  static_cast<void>(framed.from_bytes(bytes));
+  static_cast<void>(framed.from_bytes(bytes, {"a-changelog"}));
 }
 
 void moves(std::string_view bytes) {
@@ -91,15 +95,96 @@ void subscriptions(std::string_view bytes) {
   static_cast<void>(Serde{detail::SubscriptionSerde{}}.from_bytes(bytes));
 }
 
+/// A type for each kind of member. What has been read must come back from what is written.
+void json_values(std::string_view bytes) {
+  using Leaf = std::variant<std::monostate, bool, Decimal, std::string>;
+  using Times = std::vector<std::chrono::sys_time<std::chrono::microseconds>>;
+  const auto try_as = [&]<class T>(const T& /*type*/) {
+    const Serde json{serde::json<T>()};
+    const T value = json.from_bytes(bytes);
+    try {
+      require(json.from_bytes(json.to_bytes(value)) == value);
+    } catch (const Error&) {
+      require(false);
+    }
+  };
+  switch (bytes.size() % 4) {
+    case 0: return try_as(std::map<std::string, std::vector<Leaf>>{});
+    case 1: return try_as(Times{});
+    case 2: return try_as(std::vector<Timestamp>{});
+    default:
+      return try_as(std::variant<std::vector<std::byte>, std::vector<Duration>, std::int64_t>{});
+  }
+}
+
+void change_events(std::string_view bytes) {
+  const DebeziumOptions options{.decimal_scales = {{"d", 2}}};
+  const auto text = bytes.size() % 2 == 0 ? debezium::row_in(bytes, options)
+                                          : debezium::key_in(bytes, true, options);
+  try {
+    if (text) JsonView::parse(*text);
+  } catch (const Error& error) {
+    require(std::string_view{error.what()}.find("nests") != std::string_view::npos);
+  }
+}
+
+void decimals(std::string_view bytes) {
+  const std::string digits = unscaled_digits(bytes, 3);
+  require(unscaled_digits(decimal_text(unscaled_bytes(digits, bytes.starts_with('-'), 0), 3), 3) ==
+          digits);
+}
+
+void logins(std::string_view bytes) {
+  GivenSettings settings{{"sasl.jaas.config", {"key", std::string{bytes}}}};
+  translate_login(settings, false);
+}
+
+void inline_certificates(std::string_view bytes) {
+  ClientProperties clients;
+  clients.admin = {{"security.protocol", "ssl"},
+                   {"ssl.truststore.certificates", std::string{bytes}}};
+  static_cast<void>(KeyStores{}.open(clients, Log{}));
+}
+
+/// What the stock steps, upgraded values and header stores keep.
+void stored_values(std::string_view bytes) {
+  const auto try_with = [&](const auto& own) {
+    static_cast<void>(Serde{own}.from_bytes(bytes, {"a-changelog"}));
+  };
+  switch (bytes.size() % 4) {
+    case 0: return try_with(ListSerde<std::int64_t>{serde::int64});
+    case 1: return try_with(SightingSerde{});
+    case 2: return try_with(serde::with_headers(serde::string));
+    default:
+      return try_with(serde::upgraded(2, serde::int64, serde::int32,
+                                      [](std::int32_t old) { return std::int64_t{old}; }));
+  }
+}
+
 }  // namespace
 }  // namespace weir::detail
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chose it.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace weir::detail;
-  constexpr std::array parsers{files,      properties,   dates,    durations,
-                               json_dates, coordination, metadata, changelog_keys,
-                               avro_data,  frames,       moves,    subscriptions};
+  constexpr std::array parsers{files,
+                               properties,
+                               dates,
+                               durations,
+                               json_dates,
+                               coordination,
+                               metadata,
+                               changelog_keys,
+                               avro_data,
+                               frames,
+                               moves,
+                               subscriptions,
+                               json_values,
+                               change_events,
+                               decimals,
+                               logins,
+                               inline_certificates,
+                               stored_values};
   if (size == 0) return 0;
   try {
     parsers.at(data[0] % parsers.size())({reinterpret_cast<const char*>(data) + 1, size - 1});

@@ -20,6 +20,25 @@ SEEDS = [
     b"\x09\0\0\0\0\1\4\2\0\x08\1",
     b"\x0a\2ab\2",
     b"\x0b\0" + bytes(12),
+    *(
+        b"\x0c" + text + b" " * blanks
+        for blanks in range(4)
+        for text in (
+            rb'{"a\u00e9":[null,true,-1.5e3,"\ud83d\n"]}',
+            b'["2018-09-08T09:01:20.5+09:00[A/B]","+10000-01-01",[2018,9,8],{"seconds":1},1.5]',
+            b'["-100:01:02.5",7]',
+        )
+    ),
+    *(
+        b'\x0d{"schema":{"fields":[{"field":"after","fields":[{"field":"t","name":"io.debezium.time.Time"}]}]},'
+        b'"payload":{"op":"c","after":{"t":5,"d":"BOI=","v":[{"scale":1,"value":"AQ=="}]}}}' + blank
+        for blank in (b"", b" ")
+    ),
+    b"\x0e-12.50e1",
+    b"\x0fa.OAuthBearerLoginModule required clientId='a' extension_b=c;",
+    b"\x10-----BEGIN CERTIFICATE----- QUJD -----END CERTIFICATE-----",
+    b"\x11\xf7weir-v\2" + bytes(11),
+    b"\x11\0\0\0\x08" + bytes(8),
 ]
 
 

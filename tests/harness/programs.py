@@ -35,7 +35,9 @@ _TEST_PROGRAMS = {
         ("all-formats", "later-formats", "fraud-alerts", "enrich-orders", "sessions-to-sql"),
         "tests/compatibility",
     ),
-    **dict.fromkeys(("avro-echo", "registry-probe", "sql-probe"), "tests/ecosystem"),
+    **dict.fromkeys(
+        ("avro-echo", "framing-tests", "invoices", "registry-probe", "sql-probe"), "tests/ecosystem"
+    ),
 }
 
 

@@ -1,13 +1,18 @@
-"""TLS with SASL, on the system's librdkafka and on the newest."""
+"""TLS, key stores and SASL, on the system's librdkafka and on the newest."""
 
+import time
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from harness import librdkafka
 from harness.fleet import EXACTLY_ONCE, Fleet
+from harness.identity import IdentityProvider, make_stores
+from harness.kafka import Kafka, Record
 from harness.programs import Apps
-from kafka_broker import Cluster
+from kafka_broker import HOST, Cluster
 
 needs_newest = pytest.mark.skipif(
     not librdkafka.NEWEST.exists(), reason="run scripts/install-deps newest-librdkafka"
@@ -71,3 +76,150 @@ def test_a_wrong_password_is_not_blamed_on_the_library(
     assert process.said("error", "authentication")
     assert not process.said("likely cause")
     assert not process.said("not-this-one")
+
+
+PASSWORD = "store-password"
+on_both_libraries = pytest.mark.parametrize(
+    "library", ["system", pytest.param("newest", marks=needs_newest)]
+)
+
+
+@pytest.fixture(scope="module")
+def stores(cluster: Cluster, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    folder = tmp_path_factory.mktemp("stores")
+    make_stores(cluster.security, folder, PASSWORD)
+    return folder
+
+
+def java_tls(cluster: Cluster, stores: Path, form: str) -> dict[str, str]:
+    def inline(name: str) -> str:
+        """As the continued lines of a properties file give it."""
+        return (stores / name).read_text().replace("\n", " ")
+
+    forms = {
+        "pem-files": {
+            "truststore.type": "PEM",
+            "truststore.location": f"{stores}/trusted.pem",
+            "keystore.type": "PEM",
+            "keystore.location": f"{stores}/client.pem",
+            "key.password": PASSWORD,
+        },
+        "pem-inline": {
+            "truststore.type": "PEM",
+            "truststore.certificates": inline("trusted.pem"),
+            "keystore.type": "PEM",
+            "keystore.key": inline("own.key"),
+            "keystore.certificate.chain": inline("chain.pem"),
+        },
+        "pkcs12": {
+            "truststore.location": f"{stores}/trusted.jks",
+            "truststore.password": PASSWORD,
+            "keystore.type": "PKCS12",
+            "keystore.location": f"{stores}/client.p12",
+            "keystore.password": PASSWORD,
+            "key.password": PASSWORD,
+        },
+    }
+    return {
+        "bootstrap.servers": f"{HOST}:{cluster.brokers[0].mutual_port}",
+        "security.protocol": "SSL",
+        **{f"ssl.{key}": value for key, value in forms[form].items()},
+    }
+
+
+@on_both_libraries
+@pytest.mark.parametrize("form", ["pem-files", "pem-inline", "pkcs12"])
+def test_stores_under_javas_keys_give_mutual_tls(
+    cluster: Cluster, kafka: Kafka, apps: Apps, stores: Path, form: str, library: str
+) -> None:
+    apps.programs.on_newest_librdkafka = library == "newest"
+    app = apps.word_count(partitions=1)
+    kafka.write("lines", [Record(None, b"one")])
+    process = app.run({**java_tls(cluster, stores, form), **EXACTLY_ONCE, "log.level": "debug"})
+    assert [key for key, _ in kafka.pairs("word-counts")] == [b"one"]
+    assert not process.said(PASSWORD)
+    assert not process.said("PRIVATE KEY")
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "status", "fact"),
+    [
+        ("keystore.password", "not-this-one", 2, "its password is wrong"),
+        ("truststore.location", "{}/old.jks", 2, "keytool -importkeystore -srckeystore"),
+        ("keystore.location", "{}/chain.pem", 2, "no private key"),
+        ("keystore.location", "{}/missing", 2, "No such file"),
+        ("truststore.location", "{}/stranger.crt", 1, "certificate verify failed"),
+        ("keystore.location", "", 1, "cannot reach"),
+    ],
+)
+def test_a_store_that_cannot_serve_is_named(
+    cluster: Cluster, apps: Apps, stores: Path, key: str, value: str, status: int, fact: str
+) -> None:
+    settings = {**java_tls(cluster, stores, "pkcs12"), f"ssl.{key}": value.format(stores)}
+    process = apps.word_count().run({**settings, "startup.timeout.ms": "1500"}, status=status)
+    assert process.said("error", fact)
+    assert not process.said("not-this-one")
+
+
+@pytest.fixture
+def provider() -> Iterator[IdentityProvider]:
+    with closing(IdentityProvider(seconds=5)) as server:
+        yield server
+
+
+@on_both_libraries
+@pytest.mark.parametrize("way", ["oidc", "callback"])
+def test_oauth_tokens_are_renewed_as_they_expire(
+    cluster: Cluster, kafka: Kafka, apps: Apps, provider: IdentityProvider, way: str, library: str
+) -> None:
+    apps.programs.on_newest_librdkafka = library == "newest"
+    token = apps.programs.directory / "token"
+    settings = {
+        **EXACTLY_ONCE,
+        "bootstrap.servers": cluster.secure_address,
+        "security.protocol": "SASL_SSL",
+        "ssl.truststore.location": str(cluster.security.certificate),
+        "sasl.mechanism": "OAUTHBEARER",
+        "log.level": "debug",
+    }
+    if way == "oidc":
+        package = "org.apache.kafka.common.security.oauthbearer"
+        settings |= {
+            "sasl.oauthbearer.token.endpoint.url": provider.url,
+            "sasl.login.callback.handler.class": f"{package}.OAuthBearerLoginCallbackHandler",
+            "sasl.jaas.config": f"{package}.OAuthBearerLoginModule required "
+            + 'clientId="{}" clientSecret="{}";'.format(*provider.LOGIN),
+        }
+
+    def renew() -> None:
+        if way == "callback":
+            token.with_suffix(".new").write_text("{} {}".format(*provider.grant()))
+            token.with_suffix(".new").rename(token)
+
+    renew()
+    app = apps.source_probe("copy-matches", "in-a")
+    process = app.launch(*(["--token", token] if way == "callback" else []), settings=settings)
+    written: list[bytes] = []
+
+    def has_copied_after_two_lifetimes() -> bool:
+        renew()
+        if len(kafka.read("out")) < len(written):
+            return False
+        if written and time.time() > min(provider.tokens.values()) + 6:
+            return True
+        written.append(b"%d" % len(written))
+        kafka.write("in-a", [Record(b"k", written[-1])])
+        return False
+
+    process.wait_until(has_copied_after_two_lifetimes, "copies under later tokens")
+    assert [value for _, value in kafka.pairs("out")] == written
+    assert not [secret for secret in (*provider.tokens, provider.LOGIN[1]) if process.said(secret)]
+
+
+def test_a_token_handler_that_fails_is_named(apps: Apps, login: dict[str, str]) -> None:
+    settings = {**login, "sasl.mechanism": "OAUTHBEARER", "startup.timeout.ms": "1500"}
+    process = apps.source_probe("copy-matches", "in-a").launch(
+        "--token", "missing", settings=settings
+    )
+    process.wait_for_exit(1)
+    assert process.said("on_token_needed failed", "no token")

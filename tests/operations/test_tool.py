@@ -109,3 +109,32 @@ def test_mistakes_are_named(apps: Apps, programs: Programs) -> None:
     assert "reset" in programs.run("weir", "--help").stdout
     nobody = ["-b", f"{HOST}:{free_port()}", "--application-id", "a", "-Xstartup.timeout.ms=500"]
     assert programs.run("weir", "status", *nobody, status=1).said("cannot reach")
+
+
+def test_history_prints_one_keys_committed_changes_in_any_kind_of_store(
+    kafka: Kafka, apps: Apps
+) -> None:
+    app = apps.word_count()
+    for line in (b"one other", b"one ones"):
+        kafka.write("lines", [Record(None, line, 1_700_000_000_000)])
+        app.run(EXACTLY_ONCE)
+    rows = weir(app, "history", "counts", "one", "--value-format", "int64").stdout.splitlines()
+    assert [row.split("\t")[2:] for row in rows] == [
+        ["2023-11-14T22:13:20Z", "one", n] for n in "12"
+    ]
+
+    topic = app.changelog("windows")
+    kafka.create(topic)
+    window, session = (7).to_bytes(8) + bytes(4), (9).to_bytes(8) + (8).to_bytes(8)
+    kafka.write_transaction(topic, [Record(b"k" + window, b"aborted")], commit=False)
+    changes = [
+        (window, b"a\nb"),
+        (b"12345678", b"longer key"),
+        (b"keys" + window, b"too"),
+        (session, None),
+    ]
+    kafka.write(topic, [Record(b"k" + suffix, value) for suffix, value in changes])
+    rows = weir(app, "history", "windows", "k").stdout.splitlines()
+    assert [row.split("\t")[3:] for row in rows] == [["k@7", "a\\nb"], ["k@8/9", "null"]]
+    assert weir(app, "history", "counts", "none", status=1).said("no record of 'none'")
+    assert weir(app, "history", "conts", "one", status=1).said("conts", "[counts, windows]")

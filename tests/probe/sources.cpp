@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <thread>
 
@@ -130,12 +131,23 @@ std::shared_ptr<void> obey_pause_file(Application& application) {
       });
 }
 
+/// The file has a token, and the second at which it expires.
+LoginToken token_in(const Text& path) {
+  Text value;
+  std::int64_t expires = 0;
+  if (!(std::ifstream{path} >> value >> expires)) throw Error{"no token"};
+  return {.value = value, .expires = Timestamp{std::chrono::seconds{expires}}};
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   Text name;
-  return run_main(
-      [&] { return build(name); }, argc, argv,
-      {.options = {{"--topology", "NAME", "", [&](const Text& given) { name = given; }}},
-       .service = obey_pause_file});
+  Program program{.service = obey_pause_file};
+  const auto use_token = [&](const Text& path) {
+    program.handlers.on_token_needed = std::bind_front(token_in, path);
+  };
+  program.options = {{"--topology", "NAME", "", [&](const Text& given) { name = given; }},
+                     {"--token", "FILE", "", use_token}};
+  return run_main([&] { return build(name); }, argc, argv, program);
 }

@@ -84,6 +84,13 @@ def test_with_pkg_config(prefix: Path, project: Path, compiler: str) -> None:
     ] == []
 
 
+def test_with_pkg_config_and_nothing_installed(project: Path) -> None:
+    path = str(BUILD / "meson-uninstalled")
+    flags = run("pkgconf", "--cflags", "--libs", "weir-sql", cwd=project, PKG_CONFIG_PATH=path)
+    run("g++", "-std=c++20", "count.cpp", "-o", "count", *flags.split(), cwd=project)
+    check_counts(project / "count")
+
+
 def test_with_cmake(prefix: Path, project: Path) -> None:
     optional = "target_link_libraries(count PRIVATE Weir::http Weir::registry Weir::sql)\n"
     (project / "CMakeLists.txt").write_text(samples_in(TUTORIAL, "cmake")[0] + optional)

@@ -7,7 +7,9 @@ import pytest
 from release.sources import complaints_about
 
 PRELUDE = """
+#include <map>
 #include "weir/fluent.hpp"
+#include "weir/json.hpp"
 using namespace weir;
 using namespace std::chrono_literals;
 using K = std::string;
@@ -21,6 +23,18 @@ struct Parts {
   Grouped<V, double, Unit> numbers;
   KeyValueStore<K, V> store;
   WindowStore<K, V> windows;
+};
+enum class Nameless { one };
+struct Fieldless {};
+template <class T, int Way = 0>
+struct Holder {
+  T held;
+  static auto fields() {
+    if constexpr (Way == 0) return weir::fields("a", &Holder::held);
+    if constexpr (Way == 1) return weir::fields("a", since_epoch<Duration>(&Holder::held));
+    if constexpr (Way == 2) return weir::fields("a", &Holder::held, "b");
+    if constexpr (Way == 3) return weir::fields("a", &Parts::s);
+  }
 };
 const auto sum = [](V a, V b) { return a + b; };
 const auto left_sum = [](V a, const V*) { return a; };
@@ -126,6 +140,16 @@ MISTAKES = {
     "update-timed-generic": ('store.update("k", [](auto v, auto&) { ++v; })', TIMED_UPDATE),
     "update-window": ('windows.update("k", Timestamp{}, [](V v) { ++v; })', UPDATE),
 }
+WRONG_MEMBERS = {
+    "enum": ("Holder<Nameless>", "a weir::Mapping with names()"),
+    "struct": ("Holder<std::vector<Fieldless>>", "a static fields(), or a weir::Mapping"),
+    "pointer": ("Holder<int*>", "a static fields(), or a weir::Mapping"),
+    "map": ("Holder<std::map<int, int>>", "keys must be strings"),
+    "variant": ("Holder<std::variant<std::string, Timestamp>>", "look alike"),
+    "unit": ("Holder<int, 1>", "since_epoch is for a member that holds a Timestamp"),
+    "pairs": ("Holder<int, 2>", "pairs of a name and a member"),
+    "stranger": ("Holder<int, 3>", "a data member of this struct"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -153,3 +177,13 @@ def test_a_wrong_function_gives_one_error_with_the_right_signature(
 
 def test_wrong_functions_cause_no_further_errors(complaints: list[str]) -> None:
     assert "".join(complaints).count(" error: ") == len(MISTAKES)
+
+
+@pytest.mark.parametrize("name", WRONG_MEMBERS)
+def test_a_member_that_json_cannot_hold_gives_one_assertion(name: str) -> None:
+    held, fact = WRONG_MEMBERS[name]
+    text = complaints_about(f"{PRELUDE}const Serde wrong{{serde::json<{held}>()}};")
+    errors = [line for line in text.splitlines() if " error: " in line]
+    assert len(errors) == 1, text
+    assert "static assertion failed: weir: " in errors[0]
+    assert fact in errors[0]

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "weir/avro_value.hpp"
 #include "weir/detail/avro_mapping.hpp"
@@ -16,12 +17,19 @@ struct Types;
 
 namespace avro {
 
+/// A schema whose named types another one uses. With a registry, it is published under its subject.
+struct Reference {
+  std::string subject;
+  std::string schema;
+};
+
 /// Avro's binary encoding, with no container and no frame. A datum may nest 128 deep and hold a
 /// million values. Copies share the schema, and may be used from several threads.
 class Schema {
  public:
-  /// Throws UsageError.
-  explicit Schema(std::string_view json);
+  /// Throws UsageError. Each of the `references` may use those before it.
+  explicit Schema(std::string_view json) : Schema{json, {}} {}
+  Schema(std::string_view json, const std::vector<Reference>& references);
 
   // These throw SerdeError.
   void encode(const Value& value, std::string& out) const;
@@ -68,8 +76,8 @@ namespace serde {
 /// be any type that an `avro::Value` holds, or a `std::variant` with one type for each branch of a
 /// union. Throws UsageError for a wrong schema.
 template <class T = weir::avro::Value>
-auto avro(std::string_view schema) {
-  return detail::avro::AvroSerde<T>{weir::avro::Schema{schema}};
+auto avro(std::string_view schema, const std::vector<weir::avro::Reference>& references = {}) {
+  return detail::avro::AvroSerde<T>{weir::avro::Schema{schema, references}};
 }
 
 }  // namespace serde

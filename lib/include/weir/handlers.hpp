@@ -3,12 +3,14 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "weir/errors.hpp"
 #include "weir/metrics.hpp"
+#include "weir/time.hpp"
 
 namespace weir {
 
@@ -38,6 +40,16 @@ enum class TaskFailureAction {
   restart_task,      ///< From its last commit, after a pause that grows while it keeps failing.
 };
 
+/// For `sasl.mechanism=OAUTHBEARER`. Write this with designated initializers.
+struct LoginToken {
+  std::string value;
+  /// By the wall clock. A new token is asked for well before.
+  Timestamp expires;
+  /// Only for librdkafka's own messages: the broker goes by the token.
+  std::string principal = "weir";
+  std::map<std::string, std::string> extensions = {};
+};
+
 /// Optional callbacks. They run on Weir's threads, several at once, and must not call
 /// `Application::wait`. Write this with designated initializers: it may grow at the end.
 struct Handlers {
@@ -52,6 +64,9 @@ struct Handlers {
   std::function<void(LogLevel, std::string_view)> on_log = {};
   /// Takes all metrics every `metrics.sample.window.ms`, for a reporter of your own.
   std::function<void(const std::vector<Metric>&)> on_metrics = {};
+  /// Gives a fresh token to log in with, in place of `sasl.oauthbearer.token.endpoint.url`. It may
+  /// block. If it throws, that is logged, and it is called again within ten seconds.
+  std::function<LoginToken()> on_token_needed = {};
 };
 
 }  // namespace weir

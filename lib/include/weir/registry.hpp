@@ -32,6 +32,9 @@ struct RegistryOptions {
   Duration patience = std::chrono::minutes{4};
   /// Told of an outage now and then, in one line, in place of standard error.
   std::function<void(std::string_view)> on_warning = {};
+  /// In place of `user` and `password`. It is asked before each request, from any thread, so it
+  /// can renew a token. If it throws, that counts as an outage.
+  std::function<std::string()> bearer_token = {};
 };
 
 /// Copies share a cache. It connects when a serde first needs something.
@@ -58,6 +61,11 @@ struct Framing {
   bool may_register = true;
   /// A GUID in a header, in place of an id before the bytes. Stores always use the id.
   bool in_header = false;
+  /// Writes under the subject's latest schema as of the first record, and registers nothing there:
+  /// Confluent's `use.latest.version`. Changelogs and repartitions still get the serde's own.
+  bool use_latest_version = false;
+  /// For JSON: refuses what breaks the serde's own schema (draft 7), both ways.
+  bool validates = false;
 };
 
 namespace detail::registry {
@@ -72,14 +80,16 @@ SharedFramer make_framer(const Registry& registry, Framing framing,
                          const weir::avro::Schema& schema);
 SharedFramer make_framer(const Registry& registry, Framing framing, std::string_view json_schema);
 
-struct Frame {
-  std::string_view payload;
-  /// For Avro.
-  const weir::avro::Schema* writer = nullptr;
-};
-
-void write_frame(const Framer& framer, std::string& out, const SerdeContext& context);
-Frame read_frame(const Framer& framer, std::string_view bytes, const SerdeContext& context);
+/// Appends the frame, and then `payload` in the form that the frame names.
+void write_framed(const Framer& framer, std::string_view payload, std::string& out,
+                  const SerdeContext& context);
+/// For Protobuf and JSON: what follows the frame.
+std::string_view read_payload(const Framer& framer, std::string_view bytes,
+                              const SerdeContext& context);
+/// With `keeps_logical_types`, a plain type of the reader's takes the meaning that the writer
+/// gives.
+weir::avro::Value read_avro(const Framer& framer, std::string_view bytes,
+                            const SerdeContext& context, bool keeps_logical_types);
 /// Whether the record is of the type that this framer writes.
 bool is_own(const Framer& framer, std::string_view bytes, const SerdeContext& context);
 /// So that it cannot travel on with another value.
@@ -92,16 +102,22 @@ struct FramedSerde {
   using Value = typename Inner::Value;
 
   void encode(const Value& value, std::string& out, const SerdeContext& context) const {
-    write_frame(*framer, out, context);
-    inner.encode(value, out);
+    std::string payload;
+    inner.encode(value, payload);
+    write_framed(*framer, payload, out, context);
   }
 
   void decode(std::string_view bytes, Value& value, const SerdeContext& context) const {
-    const Frame frame = read_frame(*framer, bytes, context);
     if constexpr (requires { inner.schema; }) {
-      avro::from_value(inner.schema.decode(frame.payload, *frame.writer), value);
+      const auto plain = read_avro(*framer, bytes, context, false);
+      try {
+        avro::from_value(plain, value);
+      } catch (const SerdeError&) {
+        // A member may be a Timestamp, say, where only the writer's schema has that logical type.
+        avro::from_value(read_avro(*framer, bytes, context, true), value);
+      }
     } else {
-      inner.decode(frame.payload, value);
+      inner.decode(read_payload(*framer, bytes, context), value);
     }
     remove_header(context);
   }
@@ -155,7 +171,8 @@ struct OneOfSerde {
 
 namespace serde {
 
-/// Frames `serde::protobuf<Message>()`. Its file's imports are registered as references.
+/// Frames `serde::protobuf<Message>()`. Its file's imports are registered as references. A record
+/// whose frame names a message of another name is refused.
 template <class Message>
 auto registered(const Registry& registry, detail::ProtobufSerde<Message> inner,
                 Framing framing = {}) {
@@ -171,7 +188,7 @@ auto registered(const Registry& registry, const detail::avro::AvroSerde<T>& inne
       inner, detail::registry::make_framer(registry, framing, inner.schema)};
 }
 
-/// Frames `serde::json<T>()`, under a JSON Schema. Values are not validated against it.
+/// Frames `serde::json<T>()`, under a JSON Schema. See also `Framing::validates`.
 template <class T>
 auto registered(const Registry& registry, detail::json::JsonSerde<T> inner, std::string_view schema,
                 Framing framing = {}) {

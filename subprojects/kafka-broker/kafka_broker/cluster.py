@@ -37,6 +37,7 @@ class Broker:
         self.port = port
         self.controller_port = free_port()
         self.secure_port = free_port()
+        self.mutual_port = free_port()
         # The listener on `behind_proxy_port` tells its clients to come to `proxy_port`.
         self.behind_proxy_port = free_port()
         self.proxy_port = free_port()
@@ -103,8 +104,8 @@ class Broker:
 class Cluster:
     """Brokers with their files under `directory`. A `with` block starts them, then kills them.
 
-    `settings` override the launcher's own. `secure` adds a SASL_SSL listener and `proxied` one
-    that advertises another port than it listens on; the plain listener is always there. `port` is
+    `settings` override the launcher's own. `secure` adds listeners for SASL_SSL and for mutual TLS,
+    and `proxied` one that advertises another port than it listens on. The plain one stays. `port` is
     the first broker's. A single node's SASL_SSL listener advertises `secure_proxy_port`, if given.
     Unless it is `detached`, a broker dies with the thread that started it. With `own_controller`,
     one more process is the only controller, and so outlasts the brokers' restarts.
@@ -202,7 +203,7 @@ class Cluster:
     def _settings_of(self, broker: Broker) -> dict[str, str]:
         listening = {"PLAINTEXT": broker.port}
         if self._secure:
-            listening["SECURE"] = broker.secure_port
+            listening |= {"SECURE": broker.secure_port, "MUTUAL": broker.mutual_port}
         advertised = dict(listening)
         if self._secure_proxy_port:
             advertised["SECURE"] = self._secure_proxy_port
@@ -229,7 +230,8 @@ class Cluster:
             "listeners": _listeners(listening),
             "advertised.listeners": _listeners(advertised),
             "listener.security.protocol.map": (
-                "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,PROXIED:PLAINTEXT,SECURE:SASL_SSL"
+                "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,PROXIED:PLAINTEXT,SECURE:SASL_SSL,"
+                "MUTUAL:SSL"
             ),
             "default.replication.factor": str(replicas),
             "min.insync.replicas": majority,
@@ -241,6 +243,7 @@ class Cluster:
             "group.initial.rebalance.delay.ms": "0",
             "group.min.session.timeout.ms": "1000",
             **(self.security.broker_settings("SECURE") if self._secure else {}),
+            **(self.security.mutual_settings("MUTUAL") if self._secure else {}),
             **self._settings,
         }
 

@@ -1,4 +1,4 @@
-"""A throw-away certificate and user for a SASL_SSL listener."""
+"""A throw-away certificate and user for a SASL_SSL listener, and for one with mutual TLS."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ _LOGIN_MODULES = "org.apache.kafka.common.security"
 
 @dataclass(frozen=True)
 class Security:
-    """One user, who can log in with PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512."""
+    """One user, who can log in with PLAIN, SCRAM or an unsigned OAUTHBEARER token."""
 
     directory: Path
     username: str = "weir"
@@ -50,7 +50,15 @@ class Security:
         settings = {
             f"{prefix}.ssl.keystore.type": "PEM",
             f"{prefix}.ssl.keystore.location": str(self._key_store),
-            f"{prefix}.sasl.enabled.mechanisms": ",".join(("PLAIN", *_SCRAM_MECHANISMS)),
+            f"{prefix}.sasl.enabled.mechanisms": ",".join(
+                ("PLAIN", "OAUTHBEARER", *_SCRAM_MECHANISMS)
+            ),
+            f"{prefix}.oauthbearer.sasl.jaas.config": (
+                f"{_LOGIN_MODULES}.oauthbearer.OAuthBearerLoginModule required"
+                ' unsecuredLoginStringClaim_sub="broker";'
+            ),
+            # With this, a connection ends when its token does.
+            f"{prefix}.oauthbearer.connections.max.reauth.ms": "3600000",
             f"{prefix}.plain.sasl.jaas.config": (
                 f"{_LOGIN_MODULES}.plain.PlainLoginModule required"
                 f' user_{self.username}="{self.password}";'
@@ -61,6 +69,17 @@ class Security:
                 f"{_LOGIN_MODULES}.scram.ScramLoginModule required;"
             )
         return settings
+
+    def mutual_settings(self, listener: str) -> dict[str, str]:
+        """A client needs a certificate that `certificate` has signed."""
+        prefix = f"listener.name.{listener.lower()}.ssl"
+        return {
+            f"{prefix}.keystore.type": "PEM",
+            f"{prefix}.keystore.location": str(self._key_store),
+            f"{prefix}.truststore.type": "PEM",
+            f"{prefix}.truststore.location": str(self.certificate),
+            f"{prefix}.client.auth": "required",
+        }
 
     def format_arguments(self) -> list[str]:
         """SCRAM users live in the cluster's metadata, so the storage tool has to add them."""

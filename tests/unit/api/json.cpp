@@ -1,13 +1,18 @@
 #include "weir/json.hpp"
 
+#include <simdjson.h>
+
 #include <limits>
 #include <map>
+#include <random>
 #include <set>
 
-#include "support.hpp"
+#include "json_support.hpp"
 
 namespace weir::api_test {
 namespace {
+
+using namespace std::string_view_literals;
 
 struct Item {
   std::string name;
@@ -32,21 +37,6 @@ struct Basket {
   }
   friend bool operator==(const Basket&, const Basket&) = default;
 };
-
-template <class T>
-std::string write(const T& value) {
-  return show(Serde{serde::json<T>()}.to_bytes(value));
-}
-
-template <class T>
-T read(std::string_view text, JsonOptions options = {}) {
-  return Serde{serde::json<T>(options)}.from_bytes(text);
-}
-
-template <class T>
-std::string read_error(std::string_view text) {
-  return error_of<SerdeError>([&] { read<T>(text); });
-}
 
 std::int64_t date(const std::string& text, Duration offset = 0h) {
   return millis(read<Timestamp>('"' + text + '"', {.utc_offset = offset}));
@@ -160,10 +150,56 @@ TEST_CASE("numbers keep their exact value") {
   CHECK_THROWS_AS(read<std::int64_t>("9223372036854775808"), SerdeError);
 }
 
-TEST_CASE("NaN and infinity cannot be written") {
-  CHECK_THROWS_AS(write(std::numeric_limits<double>::quiet_NaN()), SerdeError);
-  CHECK_THROWS_AS(write(std::numeric_limits<float>::quiet_NaN()), SerdeError);
-  CHECK_THROWS_AS(write(-std::numeric_limits<double>::infinity()), SerdeError);
+TEST_CASE("NaN and the infinities are strings, as Jackson writes them") {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  CHECK(write(std::numeric_limits<float>::quiet_NaN()) == R"("NaN")");
+  CHECK(write(std::vector{infinity, -infinity}) == R"(["Infinity","-Infinity"])");
+  CHECK(std::isnan(read<double>(R"("NaN")")));
+  CHECK(read<float>(R"("-Infinity")") == -infinity);
+  CHECK_THROWS_AS(read<double>(R"("1.5")"), SerdeError);
+  CHECK_THROWS_AS(read<float>("1e39"), SerdeError);
+}
+
+TEST_CASE("a value that cannot be converted matters only to one who reads it") {
+  for (const std::string extra : {"123456789012345678901234567890", "-1e400", R"("half \ud83d")",
+                                  R"({"\udc00":[1E-400,18446744073709551616]})"}) {
+    CAPTURE(extra);
+    CHECK(read<Item>(R"({"x":)" + extra + R"(,"name":"a","count":1})") == Item{"a", 1, {}});
+  }
+  CHECK(read<std::string>("123456789012345678901234567890") == "123456789012345678901234567890");
+  CHECK(read<std::string>(R"("half \ud83d")") == "half \xef\xbf\xbd");
+  CHECK(read<double>("1e-400") == 0);
+  CHECK_THROWS_AS(read<double>("1e400"), SerdeError);
+}
+
+TEST_CASE("a document may start with a byte order mark, and a name may have escapes") {
+  CHECK(read<Item>("\xef\xbb\xbf"
+                   R"({"n\u0061me":"a","count":1})") == Item{"a", 1, {}});
+}
+
+TEST_CASE("a document is taken exactly if simdjson takes it") {
+  const std::string whole =
+      R"( {"a":[1,-0.5,2e3,true,false,null,{}],"longer than a block of sixteen":"\n\u00e9\\ é","":[[]]} )";
+  constexpr std::string_view letters = " \t{}[]\":,\\0123-+.eEutn\x01\xc3\xa9"sv;
+  std::mt19937 random{12};
+  simdjson::dom::parser judge;
+  int taken = 0;
+  for (int round = 0; round < 20'000; ++round) {
+    std::string text = whole;
+    for (auto edits = 1 + (random() % 2); edits > 0; --edits)
+      text.replace(random() % text.size(), random() % 2, random() % 2,
+                   letters[random() % letters.size()]);
+    bool is_taken = true;
+    try {
+      std::ignore = JsonView::parse(text);
+    } catch (const SerdeError&) {
+      is_taken = false;
+    }
+    CAPTURE(text);
+    REQUIRE(is_taken == (judge.parse(text).error() == simdjson::SUCCESS));
+    taken += is_taken ? 1 : 0;
+  }
+  CHECK(taken > 2000);
 }
 
 TEST_CASE("an ISO 8601 date may have a T or a space, a fraction and an offset") {
@@ -198,8 +234,38 @@ TEST_CASE("a number is epoch milliseconds, unless it looks like epoch seconds") 
     CHECK(millis(read<Timestamp>(show(number))) == number);
   }
   for (const std::string text : {"100000000", "1536397280", "99999999999"}) {
-    CHECK(read_error<Timestamp>(text) == Mentions{text});
+    CHECK(read_error<Timestamp>(text) == Mentions{text, "since_epoch"});
   }
+  CHECK(read_error<Timestamp>("1536397280.123000000") == Mentions{"seconds", "since_epoch"});
+  CHECK(read_error<Timestamp>("253402300799000") == Mentions{"microseconds", "since_epoch"});
+}
+
+TEST_CASE("a time may have any form that Jackson or Gson gives it") {
+  for (const std::string text :
+       {R"("2018-09-08T11:01:20.007+02:00[Europe/Paris]")", "[2018,9,8,9,1,20,7000000]",
+        R"({"seconds":1536397280,"nanos":7000000})",
+        R"({"epochSecond":1536397280,"nano":7000001})"}) {
+    CAPTURE(text);
+    CHECK(millis(read<Timestamp>(text)) == instant + 7);
+  }
+  constexpr std::int64_t midnight = instant - (9 * hour) - 80'000;
+  for (const std::string text :
+       {R"("2018-09-08")", "[2018,9,8]", "[2018,9,8,0,0]", R"({"year":2018,"month":9,"day":8})"}) {
+    CAPTURE(text);
+    CHECK(millis(read<Timestamp>(text, {.utc_offset = 1h})) == midnight - hour);
+    CHECK(write(read<std::chrono::sys_days>(text, {.utc_offset = 1h})) == R"("2018-09-08")");
+  }
+  CHECK_THROWS_AS(read<Timestamp>("[2018,9,8,9]"), SerdeError);
+  CHECK_THROWS_AS(read<Timestamp>("[2018,13,8]"), SerdeError);
+}
+
+TEST_CASE("every time that is written is read back, however far away") {
+  CHECK(write(at(253'402'300'800'000)) == R"("+10000-01-01T00:00:00Z")");
+  for (const Timestamp time : {Timestamp::max(), Timestamp::min(), at(-1), at(45'273'600'000),
+                               at(-70'000'000'000'000), at(253'402'300'800'001)}) {
+    CHECK(millis(read<Timestamp>(write(time))) == millis(time));
+  }
+  CHECK(read<Timestamp>(R"("+1000000000-12-31T23:59:59.999999999Z")") == Timestamp::max());
 }
 
 TEST_CASE("ambiguous and impossible dates are refused") {

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <map>
+#include <random>
 #include <set>
 
 #include "state/flush_pace.hpp"
 #include "store_rig.hpp"
+#include "weir/detail/name_index.hpp"
 
 namespace weir::detail::test {
 namespace {
@@ -106,6 +108,24 @@ TEST_CASE("a flush is due at once when it presses, and otherwise after ten times
   pace.on_flushed(start + 2s, start + 2300ms);
   pace.on_change(start + 3s);
   CHECK(pace.due(false) == start + 6s);
+}
+
+TEST_CASE("a name index numbers names as they come, and can take back the last ones") {
+  NameIndex index;
+  std::vector<std::string> names;
+  std::mt19937 random{18};
+  for (int step = 0; step < 5000; ++step) {
+    if (!names.empty() && random() % 3 == 0) {
+      index.remove_last();
+      names.pop_back();
+      continue;
+    }
+    const std::string name = std::to_string(random() % 2000).substr(random() % 2);
+    const auto place = static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
+    REQUIRE(index.add(name) == std::pair{place, place == names.size()});
+    if (place == names.size()) names.push_back(name);
+  }
+  CHECK(index.size() > 500);
 }
 
 TEST_SUITE_END();

@@ -176,7 +176,7 @@ TEST_CASE("a join with a table made from its other side gives one row for each c
 }
 
 TEST_CASE("a join whose sides are partitioned differently fails, and is right after the cure") {
-  for (const Way way : {Way::foreign_key, Way::rekeyed_stream, Way::two_streams, Way::two_tables}) {
+  for (const Way way : {Way::rekeyed_stream, Way::two_streams, Way::two_tables}) {
     CAPTURE(way);
     CHECK(orders_joined(way, false, "", false) == 12);
     for (const bool by_id : {false, true}) {
@@ -186,6 +186,48 @@ TEST_CASE("a join whose sides are partitioned differently fails, and is right af
             Mentions{"partitioned differently", "of customers", "repartition"});
       CHECK(orders_joined(way, true, blank, by_id) == 12);
     }
+  }
+}
+
+TEST_CASE("a foreign-key join finds a row in whatever partition its producer has put it") {
+  for (const bool is_repartitioned : {false, true}) {
+    CHECK(orders_joined(Way::foreign_key, is_repartitioned, "", false) == 12);
+    CHECK(orders_joined(Way::foreign_key, is_repartitioned, " ", false) == 12);
+    CHECK(orders_joined(Way::foreign_key, is_repartitioned, "", true) == 12);
+  }
+}
+
+TEST_CASE("a foreign-key join follows rows that change partitions, through restarts") {
+  Topology topology;
+  const auto customers = table(topology, "customers", "customers", serde::string, serde::string);
+  table(topology, "orders", "orders", serde::string, serde::string)
+      .join("both", customers, row_itself, side_by_side, serde::string)
+      .to("out", serde::string, serde::string);
+  TestDriver driver{topology, {.partitions = 4}};
+  std::map<std::string, std::string> orders;
+  std::map<std::string, std::string> rows;
+  std::map<std::string, std::string> results;
+  std::mt19937 random{20};
+  for (int step = 0; step < 600; ++step) {
+    const std::string customer = "c" + show(random() % 5);
+    const bool is_order = random() % 2 == 0;
+    const std::string key = is_order ? "o" + show(random() % 8) : customer;
+    const Bytes value = random() % 4 == 0 ? Bytes{} : Bytes{is_order ? customer : show(step)};
+    auto& model = is_order ? orders : rows;
+    value ? void(model[key] = *value) : void(model.erase(key));
+    const auto partition = static_cast<std::int32_t>(random() % 4);
+    raw_topic(driver, is_order ? "orders" : "customers")
+        .write({.key = key,
+                .value = value,
+                .partition = is_order ? std::nullopt : std::optional{partition}});
+    if (step % 50 == 0) driver.restart();
+    for (const auto& result : raw_topic(driver, "out").read())
+      result.value ? void(results[*result.key] = *result.value) : void(results.erase(*result.key));
+    std::map<std::string, std::string> expected;
+    for (const auto& [order, owner] : orders) {
+      if (rows.contains(owner)) expected[order] = owner + "+" + rows[owner];
+    }
+    REQUIRE(results == expected);
   }
 }
 

@@ -25,6 +25,9 @@ inline constexpr bool is_among<T, std::variant<Types...>> = (std::same_as<T, Typ
 std::int64_t convert_time(std::int64_t count, TimeUnit from, TimeUnit to);
 /// In `own` units: a logical type's time, or a number if its unit is `stated`.
 std::int64_t time_in(const Value& from, TimeUnit stated, TimeUnit own);
+/// These also take a logical type, as what it is made of.
+std::int64_t integer_in(const Value& from);
+std::string text_in(const Value& from);
 
 template <class T>
 Value to_value(const T& value, TimeUnit unit = {});
@@ -153,11 +156,14 @@ void from_value(const Value& from, T& value, [[maybe_unused]] TimeUnit unit) {
   } else if constexpr (std::floating_point<T>) {
     const auto* whole = std::get_if<std::int64_t>(&from.data);
     value = whole != nullptr ? static_cast<T>(*whole) : static_cast<T>(expect<double>(from));
+  } else if constexpr (std::integral<T> && !std::same_as<T, bool>) {
+    const std::int64_t number = integer_in(from);
+    if (!std::in_range<T>(number)) throw_out_of_range();
+    value = static_cast<T>(number);
+  } else if constexpr (std::same_as<T, std::string>) {
+    value = text_in(from);
   } else if constexpr (is_among<T, decltype(Value::data)>) {
     value = expect<T>(from);
-  } else if constexpr (std::integral<T>) {
-    if (!std::in_range<T>(expect<std::int64_t>(from))) throw_out_of_range();
-    value = static_cast<T>(expect<std::int64_t>(from));
   } else if constexpr (is_optional<T>) {
     from.data.index() == 0 ? value.reset()
                            : from_value(from, value ? *value : value.emplace(), unit);

@@ -80,7 +80,12 @@ struct NullableSerde {
   }
   void decode_nullable(NullableBytes bytes, Value& value, const SerdeContext& context) const {
     if (!bytes) return value.reset();
-    decode_with(inner, bytes, value ? *value : value.emplace(), context);
+    // A change event can say in bytes that its row is gone.
+    if constexpr (requires { inner.decode_row(*bytes, value); }) {
+      inner.decode_row(*bytes, value);
+    } else {
+      decode_with(inner, bytes, value ? *value : value.emplace(), context);
+    }
   }
   [[nodiscard]] std::string to_text(std::string_view bytes, const SerdeContext& context) const {
     return to_text_with(inner, bytes, context);

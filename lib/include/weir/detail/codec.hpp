@@ -86,6 +86,10 @@ class Codec {
   Traits traits_;
 };
 
+inline bool is_internal_topic(const SerdeContext& context) {
+  return context.topic.ends_with("-changelog") || context.topic.ends_with("-repartition");
+}
+
 [[noreturn]] void throw_unexpected_null(const SerdeContext& context);
 
 /// Call it in a catch block around a store's serde. `part` is "key" or "value".

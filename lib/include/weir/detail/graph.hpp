@@ -100,6 +100,8 @@ struct EdgeSpec {
   Outlet from;
   std::size_t to = 0;
   Receiver receive;  ///< Empty for a sink.
+  /// It closes a cycle, so no watermark waits for it.
+  bool leads_back = false;
 };
 
 struct Outlets {
@@ -113,6 +115,8 @@ class Graph {
   std::size_t add_node(NodeSpec node);
   std::size_t add_store(StoreSpec store);
   void connect(const Outlets& from, std::size_t to, const Receiver& receive);
+  /// Adds a writer to a repartition that lies upstream of it.
+  void send_back(const Outlets& from, const std::string& repartition);
   void mark_join(std::size_t node) { nodes_[node].joins = true; }
   /// For the node that was added last.
   void mark_new_key() { nodes_.back().follows_new_key = true; }

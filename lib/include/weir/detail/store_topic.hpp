@@ -14,6 +14,10 @@ inline std::string changelog_of_store(const Context& context, std::string_view s
   return std::string{context.application_id()}.append("-").append(store).append("-changelog");
 }
 
+inline std::string repartition_of(const Context& context, std::string_view name) {
+  return std::string{context.application_id()}.append("-").append(name).append("-repartition");
+}
+
 /// A processor and its store have the same name.
 inline std::string changelog_of(const Context& context, std::string_view part = "") {
   return changelog_of_store(context, std::string{context.name()}.append(part));

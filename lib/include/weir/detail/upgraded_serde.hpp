@@ -9,15 +9,14 @@
 
 namespace weir::detail {
 
-/// The mark with which a stored value of version 2 or later begins. See docs/formats.md.
+/// The mark with which a stored value of version 2 or later begins. Other programs read the
+/// user's own topics, so only internal ones have marks. See docs/formats.md.
 struct VersionMark {
   static constexpr std::size_t size = 8;
 
   /// Throws UsageError.
   VersionMark(std::int32_t own, std::int32_t earlier);
 
-  /// Other programs read the user's own topics, so only internal ones have marks.
-  static bool is_used_in(const SerdeContext& context);
   void append(std::string& out) const;
   /// False for an earlier version. Throws SerdeError for an unknown one.
   [[nodiscard]] bool begins(std::string_view bytes) const;
@@ -33,15 +32,14 @@ struct UpgradedSerde {
   NullableBytes encode_nullable(const Value& value, std::string& scratch,
                                 const SerdeContext& context) const {
     const NullableBytes bytes = encode_with(current, value, scratch, context);
-    if (!bytes || !VersionMark::is_used_in(context)) return bytes;
+    if (!bytes || !is_internal_topic(context)) return bytes;
     std::string marked;
     mark.append(marked);
     return scratch = std::move(marked += *bytes);
   }
 
   void decode_nullable(NullableBytes bytes, Value& value, const SerdeContext& context) const {
-    if (!bytes || !VersionMark::is_used_in(context))
-      return decode_with(current, bytes, value, context);
+    if (!bytes || !is_internal_topic(context)) return decode_with(current, bytes, value, context);
     if (mark.begins(*bytes))
       return decode_with(current, bytes->substr(VersionMark::size), value, context);
     typename Earlier::Value old{};
@@ -58,7 +56,7 @@ struct UpgradedSerde {
   }
   [[nodiscard]] std::string from_text(std::string_view text, const SerdeContext& context) const {
     std::string bytes;
-    if (VersionMark::is_used_in(context)) mark.append(bytes);
+    if (is_internal_topic(context)) mark.append(bytes);
     return bytes += from_text_with(current, text, context);
   }
   [[nodiscard]] ByteForm byte_form() const { return {mark.version}; }

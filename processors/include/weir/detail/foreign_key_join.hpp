@@ -7,8 +7,8 @@
 #include <string>
 #include <utility>
 
-#include "weir/detail/packing.hpp"
-#include "weir/detail/placement_check.hpp"
+#include "weir/detail/own_stores.hpp"
+#include "weir/detail/store_topic.hpp"
 #include "weir/serde.hpp"
 #include "weir/stock/join.hpp"
 #include "weir/stock/table.hpp"
@@ -16,6 +16,9 @@
 // A foreign-key join has three steps, with a repartition between each two. Subscribe sends a left
 // row's key to the task of the right row that it names. There Publish answers, now and whenever
 // that row changes. Back at the left row, JoinAnswers makes the result.
+//
+// Subscriptions go by the hash of the foreign key. A right row that its producer has placed
+// elsewhere is copied to that task, by way of the same two repartitions.
 
 namespace weir::detail {
 
@@ -28,6 +31,8 @@ struct Subscription {
     subscribe_quietly,
     cancel,
     cancel_and_answer,
+    /// Keyed by the foreign key all the way. Without a row, it has been erased.
+    copy_row,
   };
 
   Kind kind = Kind::subscribe;
@@ -52,7 +57,7 @@ struct SubscriptionSerde {
   static void decode(std::string_view bytes, Subscription& subscription) {
     Unpacker in{bytes};
     const auto kind = in.number<std::uint8_t>();
-    if (kind > 3) throw SerdeError{"this is not a subscription of a foreign-key join"};
+    if (kind > 4) throw SerdeError{"this is not a subscription of a foreign-key join"};
     subscription.kind = static_cast<Subscription::Kind>(kind);
     subscription.partition = in.number<std::int32_t>();
     subscription.other_key = in.bytes();
@@ -78,13 +83,20 @@ struct ForeignKeyPlan {
   Serde<LeftKey> key;
   Serde<ForeignKey> foreign_key;
   Serde<Right> right;
-  /// The topic that the serdes are told, and with "-left" the left key's.
   std::string name;
+  /// The topics that the serdes are told.
+  std::string subscriptions = {};
+  std::string answers = {};
+
+  void init(const Context& context) {
+    subscriptions = repartition_of(context, name + "-subscriptions");
+    answers = repartition_of(context, name + "-answers");
+  }
 
   [[nodiscard]] std::optional<std::string> foreign_bytes(const LeftKey& own,
                                                          const Left* row) const {
     const auto found = row != nullptr ? foreign_key_of(own, *row) : std::nullopt;
-    return found ? foreign_key.to_bytes(*found, {name, true}) : std::nullopt;
+    return found ? foreign_key.to_bytes(*found, {subscriptions, true}) : std::nullopt;
   }
 };
 
@@ -96,7 +108,10 @@ class Subscribe final : public Processor<LeftKey, stock::Change<Left>> {
   explicit Subscribe(ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan)
       : plan_{std::move(plan)} {}
 
-  void init(Context& context) override { context_ = &context; }
+  void init(Context& context) override {
+    context_ = &context;
+    plan_.init(context);
+  }
 
   void process(const Record<LeftKey, stock::Change<Left>>& record) override {
     using enum Subscription::Kind;
@@ -104,7 +119,7 @@ class Subscribe final : public Processor<LeftKey, stock::Change<Left>> {
     if (value == nullptr && previous == nullptr) return;
     const auto from = plan_.foreign_bytes(record.key(), previous);
     const auto to = plan_.foreign_bytes(record.key(), value);
-    const auto own = plan_.key.to_bytes(record.key(), {plan_.name + "-left", true});
+    const auto own = plan_.key.to_bytes(record.key(), {plan_.answers, true});
     const auto send = [&](const auto& foreign_key, Subscription::Kind kind) {
       out.forward(foreign_key, {kind, context_->partition(), own});
     };
@@ -127,17 +142,18 @@ class Subscribe final : public Processor<LeftKey, stock::Change<Left>> {
 template <class LeftKey, class Left, class ForeignKey, class Right>
 class Publish final : public Processor<std::optional<std::string>, Subscription> {
  public:
-  using Subscribers = KeyValueStore<std::string, std::int32_t>;
-
   Output<std::string, Subscription> out;
 
-  Publish(ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan, Subscribers subscribers,
+  Publish(ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan, ByteStore subscribers,
           ReadOnlyStore<ForeignKey, Right> rows)
       : plan_{std::move(plan)}, subscribers_{subscribers}, rows_{rows} {}
 
   void init(Context& context) override {
     context_ = &context;
+    plan_.init(context);
     partitions_ = context.partition_count();
+    auto copies = subscribers_.prefix(copied_row_mark);
+    has_copies_ = copies.begin() != copies.end();
   }
 
   void process(const Record& record) override {
@@ -145,31 +161,30 @@ class Publish final : public Processor<std::optional<std::string>, Subscription>
     const Subscription& request = record.value();
     const std::string subscriber = request.other_key.value_or("");
     if (!record.key()) return out.forward(subscriber, {subscribe, request.partition});
+    if (request.kind == copy_row) return keep_copy(*record.key(), request.row);
 
     const bool is_cancelled = request.kind == cancel || request.kind == cancel_and_answer;
     const std::string entry = prefix(*record.key()) + subscriber;
-    is_cancelled ? void(subscribers_.erase(entry)) : subscribers_.put(entry, request.partition);
+    std::string partition;
+    append_big_endian(request.partition, partition);
+    is_cancelled ? void(subscribers_.erase(entry)) : subscribers_.put(entry, partition);
     if (request.kind == cancel) return;
-    const auto row =
-        rows_.get_stamped(plan_.foreign_key.from_bytes(record.key(), {plan_.name, true}));
+    auto [row, time] = row_of(*record.key());
     Subscription answer{request.kind, request.partition};
-    if (!is_cancelled) answer.other_key = record.key();
-    if (!is_cancelled && row) answer.row = plan_.right.to_bytes(row->value, {plan_.name});
-    out.forward(subscriber, answer, std::max(record.time(), row ? row->time : no_time));
+    if (!is_cancelled) answer = {request.kind, request.partition, record.key(), std::move(row)};
+    out.forward(subscriber, answer, std::max(record.time(), time));
   }
 
   void on_right(const weir::Record<ForeignKey, stock::Change<Right>>& record) {
-    Subscription answer{.other_key = plan_.foreign_key.to_bytes(record.key(), {plan_.name, true})};
-    if (answer.other_key) {
-      check_placement(*context_, partitions_, plan_.name, *answer.other_key, record.origin());
-    }
-    if (const Right* row = record.value().value)
-      answer.row = plan_.right.to_bytes(*row, {plan_.name});
-    const std::string start = prefix(answer.other_key.value_or(""));
-    for (const auto& [entry, partition] : subscribers_.prefix(start)) {
-      answer.partition = partition;
-      out.forward(entry.substr(start.size()), answer);
-    }
+    const std::string key =
+        plan_.foreign_key.to_bytes(record.key(), {plan_.subscriptions, true}).value_or("");
+    const Right* value = record.value().value;
+    const auto row =
+        value != nullptr ? plan_.right.to_bytes(*value, {plan_.answers}) : std::nullopt;
+    if (const std::int32_t home = partition_of(key, partitions_); home != context_->partition())
+      return out.forward(key, {Subscription::Kind::copy_row, home, std::nullopt, row});
+    if (has_copies_) subscribers_.erase(place_of_copy(key));
+    publish(key, row);
   }
 
  private:
@@ -178,34 +193,77 @@ class Publish final : public Processor<std::optional<std::string>, Subscription>
     pack(foreign_key, bytes);
     return bytes;
   }
+  static std::string place_of_copy(std::string_view key) {
+    return std::string{copied_row_mark} + prefix(key);
+  }
+
+  [[nodiscard]] ForeignKey decoded(const std::string& key) const {
+    return plan_.foreign_key.from_bytes(key, {plan_.subscriptions, true});
+  }
+
+  /// A copy is newer than a row of this task's own, which would have erased it.
+  [[nodiscard]] Stamped<std::optional<std::string>> row_of(const std::string& key) const {
+    if (const auto copy = has_copies_ ? subscribers_.get_stamped(place_of_copy(key)) : std::nullopt)
+      return {std::optional<std::string>{Unpacker{copy->value}.bytes()}, copy->time};
+    const auto own = rows_.get_stamped(decoded(key));
+    if (!own) return {std::nullopt, no_time};
+    return {plan_.right.to_bytes(own->value, {plan_.answers}), own->time};
+  }
+
+  void keep_copy(const std::string& key, const std::optional<std::string>& row) {
+    std::string bytes;
+    pack(row, bytes);
+    has_copies_ = true;
+    row || rows_.contains(decoded(key)) ? subscribers_.put(place_of_copy(key), bytes)
+                                        : void(subscribers_.erase(place_of_copy(key)));
+    publish(key, row);
+  }
+
+  void publish(const std::string& key, const std::optional<std::string>& row) {
+    Subscription answer{.other_key = key, .row = row};
+    const std::string start = prefix(key);
+    for (const auto& [entry, partition] : subscribers_.prefix(start)) {
+      answer.partition = Unpacker{partition}.template number<std::int32_t>();
+      out.forward(entry.substr(start.size()), answer);
+    }
+  }
 
   ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan_;
-  Subscribers subscribers_;
+  ByteStore subscribers_;
   ReadOnlyStore<ForeignKey, Right> rows_;
   Context* context_ = nullptr;
   std::int32_t partitions_ = 1;
+  bool has_copies_ = false;
 };
 
 template <class LeftKey, class Left, class ForeignKey, class Right, class Result>
 class JoinAnswers final : public Processor<std::string, Subscription>,
                           public stock::TableOutputs<LeftKey, Result> {
  public:
+  /// To the subscriptions' repartition.
+  Output<std::optional<std::string>, Subscription> copied_rows;
+
   JoinAnswers(ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan,
               stock::Joiner<Left, Right, Result> joiner, ReadOnlyStore<LeftKey, Left> rows,
               KeyValueStore<LeftKey, Result> results)
       : plan_{std::move(plan)}, joiner_{std::move(joiner)}, rows_{rows}, results_{results} {}
 
-  void init(Context& /*context*/) override { Access::inner(*this).attach_to(results_); }
+  void init(Context& context) override {
+    plan_.init(context);
+    Access::inner(*this).attach_to(results_);
+  }
 
   void process(const Record& record) override {
     const Subscription& answer = record.value();
-    const LeftKey key = plan_.key.from_bytes(record.key(), {plan_.name + "-left", true});
+    if (answer.kind == Subscription::Kind::copy_row)
+      return copied_rows.forward(record.key(), answer);
+    const LeftKey key = plan_.key.from_bytes(record.key(), {plan_.answers, true});
     const auto left = rows_.get(key);
     // The row names another now, whose answer is on its way.
     if (plan_.foreign_bytes(key, unless_null(left)) != answer.other_key) return;
     std::optional<Result> result;
     if (left && answer.row) {
-      const Right right = plan_.right.from_bytes(answer.row, {plan_.name});
+      const Right right = plan_.right.from_bytes(answer.row, {plan_.answers});
       result = joiner_(&*left, &right);
     } else if (left && plan_.kind != stock::JoinKind::inner) {
       result = joiner_(&*left, nullptr);

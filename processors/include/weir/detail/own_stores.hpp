@@ -67,6 +67,13 @@ inline std::optional<std::string> packed_key(std::string_view key) {
   return std::optional<std::string>{Unpacker{key}.bytes()};
 }
 
+/// Begins the keys of the right rows among a foreign-key join's subscribers. It is no length.
+inline constexpr std::string_view copied_row_mark = "\xff";
+
+inline std::optional<std::string> subscribed_key(std::string_view key) {
+  return packed_key(key.substr(key.starts_with(copied_row_mark) ? copied_row_mark.size() : 0));
+}
+
 inline std::optional<std::string> deduplicated_key(std::string_view key) {
   return packed_key(key.substr(key.starts_with('\x80') ? 1 + sizeof(std::int64_t) : 0));
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "weir/detail/nulls.hpp"
+#include "weir/detail/store_topic.hpp"
 #include "weir/topology.hpp"
 
 // A repartition sends a key to the partition of its hash. If the other side of a join has that key
@@ -46,7 +47,7 @@ class PlacementCheck final : public Processor<Key, Value> {
   void init(Context& context) override {
     context_ = &context;
     partitions_ = context.partition_count();
-    topic_ = std::string{context.application_id()} + "-" + topic_ + "-repartition";
+    topic_ = repartition_of(context, topic_);
   }
 
   void process(const Record<Key, Value>& record) override {

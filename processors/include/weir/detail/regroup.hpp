@@ -101,8 +101,7 @@ class AggregateMoves final : public Processor<Group, Move<Value>>,
 
   void init(Context& context) override {
     this->init_totals(context);
-    topic_ =
-        std::string{context.application_id()} + "-" + std::string{context.name()} + "-repartition";
+    topic_ = repartition_of(context, context.name());
     refused_ = &context.saved(std::string{context.name()} + ":refused", 0);
     context.merge_saved(std::string{context.name()} + ":refused", std::bit_or{});
   }

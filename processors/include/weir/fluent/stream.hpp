@@ -445,19 +445,14 @@ class Stream {
 
   [[nodiscard]] Stream first_of_each(const std::string& name, Duration within,
                                      const Identify& id) const {
-    const auto identify = [id, name, keys = Serde{key_serde(name)}](const Key& key,
-                                                                    const Value& value) {
-      std::string bytes;
-      detail::pack(keys.to_bytes(key, {name, true}), bytes);
-      return id ? bytes + id(key, value) : bytes;
-    };
     const Stream input = placed(name);
     const auto seen = topology_->key_value_store(
         name, serde::string, serde::boolean,
         input.by_key(name, {.time_to_live = within, .partition_key = detail::deduplicated_key}));
-    return input.like(
-        topology_->processor<stock::Deduplicate<Key, Value>>(name, input.flow_, seen, identify)
-            .output());
+    return input.like(topology_
+                          ->processor<stock::Deduplicate<Key, Value>>(
+                              name, input.flow_, seen, Serde<Key>{key_serde(name)}, id)
+                          .output());
   }
 
   [[nodiscard]] auto split(Test test) const {

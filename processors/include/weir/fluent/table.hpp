@@ -267,8 +267,8 @@ class Table {
         name + "-subscriptions",
         topology.processor<Subscribe>(name + "-subscribe", changes_, plan).output(),
         serde::nullable(serde::string), detail::SubscriptionSerde{});
-    const auto subscribers = topology.key_value_store(
-        name + "-subscribers", serde::string, serde::int32, {.partition_key = detail::packed_key});
+    const auto subscribers = detail::buffer_of(topology, name + "-subscribers", plan.right,
+                                               {.partition_key = detail::subscribed_key});
     const auto published =
         topology.processor<Publish>(name + "-publish", requests, plan, subscribers, right.store())
             .input(right.changes_, &Publish::on_right);
@@ -278,9 +278,12 @@ class Table {
 
     const auto results = topology.key_value_store(name, plan.key, result);
     const auto joiner = detail::adapt_joiner<Kind, Value, Right>(std::move(function));
-    return {topology,
-            topology.processor<JoinAnswers>(name, answers, plan, joiner, store(), results), key_,
-            result, results};
+    const auto joined =
+        topology.processor<JoinAnswers>(name, answers, plan, joiner, store(), results);
+    const auto copied_rows = joined.output(&JoinAnswers::copied_rows);
+    detail::Access::inner(topology)->send_back(detail::Access::inner(copied_rows),
+                                               name + "-subscriptions");
+    return {topology, joined, key_, result, results};
   }
 
   Topology* topology_;

@@ -6,7 +6,8 @@
 #include <string>
 #include <utility>
 
-#include "weir/detail/big_endian.hpp"
+#include "weir/detail/key_bytes.hpp"
+#include "weir/detail/store_topic.hpp"
 #include "weir/processor.hpp"
 #include "weir/stores.hpp"
 
@@ -23,11 +24,18 @@ class Deduplicate final : public Processor<Key, Value> {
 
   Deduplicate(KeyValueStore<std::string, bool> seen, Identify identify)
       : seen_{seen}, identify_{std::move(identify)} {}
+  /// The id is the key, followed by what `identify` gives unless that is empty.
+  Deduplicate(KeyValueStore<std::string, bool> seen, Serde<Key> key, Identify identify)
+      : seen_{seen}, keys_{std::in_place, std::move(key)}, identify_{std::move(identify)} {}
 
-  void init(Context& context) override { context_ = &context; }
+  void init(Context& context) override {
+    context_ = &context;
+    if (keys_) keys_->init(detail::changelog_of(context));
+  }
 
   void process(const Record<Key, Value>& record) override {
-    const std::string id = identify_(record.key(), record.value());
+    std::string id = keys_ ? keys_->of(record.key()) : "";
+    if (identify_ || !keys_) id += identify_(record.key(), record.value());
     const Timestamp now =
         std::max(record.time(), std::min(context_->stream_time(), context_->watermark()));
     const auto latest = seen_.get_stamped(id);
@@ -61,6 +69,7 @@ class Deduplicate final : public Processor<Key, Value> {
   }
 
   KeyValueStore<std::string, bool> seen_;
+  std::optional<detail::KeyBytes<Key>> keys_;
   Identify identify_;
   Duration within_ = detail::Access::core(seen_).time_to_live().value_or(Duration::max());
   Context* context_ = nullptr;

@@ -1,0 +1,66 @@
+#include <fmt/format.h>
+
+#include "commands.hpp"
+#include "formats.hpp"
+#include "session.hpp"
+
+namespace weir::detail::tool {
+namespace {
+
+/// What follows the key in a changelog, as text: nothing, or a timer's, window's or session's
+/// times. Empty if the bytes are more likely the rest of a longer key.
+std::optional<std::string> times_in(std::string_view suffix) {
+  if (suffix.empty()) return "";
+  if (suffix.size() != 8 && suffix.size() != 12 && suffix.size() != 16) return std::nullopt;
+  const auto last = load_big_endian<std::uint64_t>(suffix);
+  const auto first = suffix.size() == 16 ? load_big_endian<std::uint64_t>(suffix.substr(8)) : last;
+  // About the year 10,000.
+  constexpr std::uint64_t latest_time = std::uint64_t{1} << 48U;
+  if (last > latest_time || first > last) return std::nullopt;
+  return suffix.size() == 16 ? fmt::format("@{}/{}", first, last) : fmt::format("@{}", last);
+}
+
+std::string changelog_named(const Session& session, const std::string& store) {
+  const std::string prefix = session.id() + "-";
+  constexpr std::string_view suffix = "-changelog";
+  const std::string wanted = fmt::format("{}{}{}", prefix, store, suffix);
+  if (session.topics().contains(wanted)) return wanted;
+  std::vector<std::string> stores;
+  for (const auto& [topic, partitions] : session.topics()) {
+    if (topic.starts_with(prefix) && topic.substr(prefix.size()).ends_with(suffix))
+      stores.push_back(topic.substr(prefix.size(), topic.size() - prefix.size() - suffix.size()));
+  }
+  throw Error{fmt::format("there is no changelog {}; the stores that have one are [{}]",
+                          in_quotes(wanted), fmt::join(stores, ", "))};
+}
+
+}  // namespace
+
+void show_history(const Config& config, const HistoryRequest& request) {
+  const auto values = codec_named(request.formats.value);
+  const std::string key = codec_named(request.formats.key)->from_text(request.key, {});
+  Session session{config};
+  const std::string topic = changelog_named(session, request.store);
+  // All of them, since a partitioner or a reshard may have put the key in any.
+  const auto places = maintenance::places_of({{topic, session.topics().at(topic)}});
+  broker::Clients& clients = session.clients();
+  clients.open_consumers(1, 1);
+  const auto starts = maintenance::edges_of(clients, places, broker::Edge::start);
+  const auto ends = retrying([&] { return clients.logs().readable_ends(places, timeout); });
+  bool is_found = false;
+  for (const TopicPartition& place : places) {
+    maintenance::Scan scan{clients.logs(), place, starts.at(place), ends.at(place)};
+    for_each_record(scan, [&](const InputRecord& record) {
+      if (!record.key || !record.key->starts_with(key)) return;
+      const auto times = times_in(record.key->substr(key.size()));
+      if (!times) return;
+      is_found = true;
+      fmt::print("{}\t{}\t{}\t{}{}\t{}\n", place.partition, record.offset, format_time(record.time),
+                 printable(request.key), *times,
+                 record.value ? printable(values->to_text(*record.value, {})) : "null");
+    });
+  }
+  if (!is_found) throw Error{fmt::format("{} has no record of {}", topic, in_quotes(request.key))};
+}
+
+}  // namespace weir::detail::tool

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "weir/json.hpp"
+
+// Debezium's change events, as Kafka Connect's JSON converter writes them, with or without schemas:
+//
+//     table(topology, "customers", "shop.public.customers",
+//           serde::debezium_key<std::int64_t>(), serde::debezium<Customer>());
+
+namespace weir {
+
+/// Write this with designated initializers: it may grow at the end.
+struct DebeziumOptions {
+  /// For events with no schema: the scale of each column that holds a decimal's bytes.
+  std::map<std::string, int, std::less<>> decimal_scales = {};
+};
+
+namespace detail::debezium {
+
+/// Both give plain JSON, with dates and times as text and decimals as numbers. A delete gives none.
+std::optional<std::string> row_in(std::string_view event, const DebeziumOptions& options);
+std::string key_in(std::string_view key, bool is_one_column, const DebeziumOptions& options);
+
+template <class Row>
+struct RowSerde {
+  using Value = Row;
+
+  static void encode(const Row& row, std::string& out) {
+    json::write(row, out += R"({"op":"r","after":)");
+    out += '}';
+  }
+  void decode_row(std::string_view bytes, std::optional<Row>& row) const {
+    const auto text = row_in(bytes, options);
+    text ? json::JsonSerde<Row>{}.decode(*text, row ? *row : row.emplace()) : row.reset();
+  }
+  void decode(std::string_view bytes, Row& row) const {
+    const auto text = row_in(bytes, options);
+    if (!text)
+      throw SerdeError{"the event is a delete; read it as a table, or with serde::nullable"};
+    json::JsonSerde<Row>{}.decode(*text, row);
+  }
+
+  DebeziumOptions options;
+};
+
+template <class Key>
+struct KeySerde {
+  using Value = Key;
+
+  static void encode(const Key& key, std::string& out) { json::write(key, out); }
+  void decode(std::string_view bytes, Key& key) const {
+    json::JsonSerde<Key>{}.decode(key_in(bytes, !HasFields<Key>, options), key);
+  }
+
+  DebeziumOptions options;
+};
+
+}  // namespace detail::debezium
+
+namespace serde {
+
+/// Reads an event as the row after it. `Row` is a struct for `serde::json`, with the columns that
+/// are needed. For a `table`, or within `serde::nullable`, a delete is an erasure. A truncate is
+/// refused. It writes an event with no schema.
+template <class Row>
+auto debezium(DebeziumOptions options = {}) {
+  return detail::debezium::RowSerde<Row>{std::move(options)};
+}
+
+/// Reads an event's key as a struct of its columns, or as the type of its only one. It writes that
+/// as plain JSON.
+template <class Key>
+auto debezium_key(DebeziumOptions options = {}) {
+  return detail::debezium::KeySerde<Key>{std::move(options)};
+}
+
+}  // namespace serde
+}  // namespace weir

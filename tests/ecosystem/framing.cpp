@@ -1,0 +1,258 @@
+// What other writers put in a real registry, and what Weir puts there. WEIR_REGISTRY is its URL.
+
+#include <google/protobuf/wrappers.pb.h>
+
+#include <cstdlib>
+
+#include "../unit/api/support.hpp"
+#include "registry/client.hpp"
+#include "registry/transport.hpp"
+#include "weir/fluent.hpp"
+
+namespace weir::api_test {
+namespace {
+
+enum class Size { small, large };
+
+}  // namespace
+}  // namespace weir::api_test
+
+template <>
+struct weir::Mapping<weir::api_test::Size> {
+  static auto names() {
+    return weir::fields("S", api_test::Size::small, "L", api_test::Size::large);
+  }
+};
+
+namespace weir::api_test {
+namespace {
+
+RegistryOptions options() { return {.url = secure_getenv("WEIR_REGISTRY")}; }
+
+std::set<std::string> subjects() {
+  return Serde{serde::json<std::set<std::string>>()}.from_bytes(
+      detail::registry::call(options(), "/subjects"));
+}
+
+/// Registers a schema as another program would, and gives the frame that names it.
+std::string frame_of(const std::string& schema, const std::string& type = "AVRO",
+                     std::string subject = "") {
+  if (subject.empty()) subject = "other-" + show(std::ssize(subjects()));
+  std::string frame(1, '\0');
+  const auto entry = detail::registry::Client{options()}.publish(subject, {type, schema}, true);
+  detail::append_big_endian(entry.id.value(), frame);
+  return frame;
+}
+
+template <class T>
+auto framed(const std::string& schema, Framing framing = {},
+            const std::vector<avro::Reference>& references = {}) {
+  return Serde{serde::registered(Registry{options()}, serde::avro<T>(schema, references), framing)};
+}
+
+std::string field(const std::string& name, const std::string& type) {
+  return R"({"name":")" + name + R"(","type":)" + type + "}";
+}
+std::string record(const std::string& fields, const std::string& name = "Row") {
+  return R"({"type":"record","name":")" + name + R"(","fields":[)" + fields + "]}";
+}
+std::string logical(const std::string& type, const std::string& rest) {
+  return R"({"type":")" + type + R"(","logicalType":)" + rest + "}";
+}
+std::string text_datum(const std::string& text) {
+  return static_cast<char>(2 * text.size()) + text;
+}
+
+template <class T>
+struct One {
+  T a{};
+  static auto fields() { return weir::fields("a", &One::a); }
+};
+
+template <class T>
+T resolved(const std::string& written, const std::string& datum, const std::string& wanted) {
+  return framed<One<T>>(record(field("a", wanted)))
+      .from_bytes(frame_of(record(field("a", written))) + datum, {"rows"})
+      .a;
+}
+
+const std::string long_type = R"("long")";
+
+TEST_CASE("nothing in a field that is not read refuses an Avro record") {
+  const std::vector<std::pair<std::string, std::string>> others{
+      {R"("string","default":null)", text_datum("x")},
+      {R"(["int","null"],"default":"null")", "\x02"},
+      {R"("string")", text_datum("\xff")},
+      {logical("string", R"("uuid")"), text_datum("none")},
+      {logical("bytes", R"("decimal","precision":1)"), text_datum(std::string(40, 'x'))},
+      {logical("bytes", R"("decimal","precision":5000)"), text_datum("x")},
+      {R"({"type":"array","items":"boolean"})", "\x80\x92\xf4\x01" + std::string(2'000'001, '\0')}};
+  for (const auto& other : others) {
+    CAPTURE(other.first);
+    const std::string frame =
+        frame_of(record(field("b", other.first) + "," + field("a", long_type)));
+    CHECK(framed<One<int>>(record(field("a", long_type)))
+              .from_bytes(frame + other.second + "\x0e", {"rows"})
+              .a == 7);
+  }
+}
+
+TEST_CASE(
+    "a logical type that only the writer has leaves a value plain, unless the member needs it") {
+  const std::string micros = logical("long", R"("timestamp-micros")");
+  CHECK(resolved<std::int64_t>(micros, "\xa0\x1f", long_type) == 2000);
+  CHECK(std::get<std::int64_t>(resolved<avro::Value>(micros, "\xa0\x1f", long_type).data) == 2000);
+  CHECK(resolved<Timestamp>(micros, "\xa0\x1f", long_type) == at(2));
+  CHECK(resolved<Timestamp>(micros, "\xa0\x1f", logical("long", R"("timestamp-millis")")) == at(2));
+  CHECK(resolved<std::string>(logical("string", R"("uuid")"), text_datum("ABC"), R"("string")") ==
+        "ABC");
+  CHECK(error_of<SerdeError>([] { resolved<Timestamp>(long_type, "\x02", long_type); }) ==
+        Mentions{"since_epoch"});
+}
+
+TEST_CASE("an invalid decimal is the type beneath it") {
+  for (const std::string rest : {R"("precision":6,"scale":-2)", R"("precision":"6")",
+                                 R"("precision":6.5)", R"("scale":2)"}) {
+    const std::string type = logical("bytes", R"("decimal",)" + rest);
+    CHECK(resolved<avro::Bytes>(type, text_datum("09"), type).size() == 2);
+  }
+}
+
+struct Parcel {
+  Size size = Size::small;
+  int weight = 5;
+  Timestamp sent;
+  static auto fields() {
+    return weir::fields("size", &Parcel::size, "weight", defaulted(&Parcel::weight), "sent",
+                        since_epoch<std::chrono::seconds>(&Parcel::sent));
+  }
+};
+
+TEST_CASE("an Avro struct has the same kinds of member as one in JSON") {
+  const Serde parcels{serde::avro<Parcel>(
+      record(field("size", R"({"type":"enum","name":"Size","symbols":["L","S"]})") + "," +
+             field("sent", long_type)))};
+  CHECK(hex(parcels.to_bytes({Size::large, 9, at(3000)})) == "0006");
+  const Parcel parcel = parcels.from_bytes("\x02\x06");
+  CHECK(std::tie(parcel.size, parcel.weight, parcel.sent) == std::tuple{Size::small, 5, at(3000)});
+}
+
+TEST_CASE("under the schema bytes a record has no length, and a changelog with one is still read") {
+  const auto blobs = framed<avro::Bytes>(R"("bytes")");
+  const std::string frame = frame_of(R"("bytes")");
+  const Serde raw{serde::bytes};
+  for (const std::string text : {"", "hello", "\x04ok", "\x06\x04ok"}) {
+    CAPTURE(hex(text));
+    const avro::Bytes bytes = raw.from_bytes(text);
+    CHECK(blobs.to_bytes(bytes, {"blobs"})->substr(5) == text);
+    CHECK(blobs.from_bytes(frame + text, {"blobs"}) == bytes);
+    for (const bool is_key : {false, true}) {
+      const SerdeContext changelog{"app-blobs-changelog", is_key};
+      CHECK(blobs.from_bytes(frame + text_datum(text), changelog) == bytes);
+      CHECK(blobs.from_bytes(blobs.to_bytes(bytes, changelog), changelog) == bytes);
+    }
+    CHECK(blobs.to_bytes(bytes, {"app-blobs-changelog", true})->substr(5) == text_datum(text));
+  }
+  CHECK(blobs.to_bytes(raw.from_bytes("hello"), {"app-blobs-changelog"})->substr(5) == "hello");
+}
+
+TEST_CASE("a Protobuf frame must name the message that is read, at any index and in any package") {
+  const std::string frame = frame_of(R"(syntax = "proto3"; package moved;
+      message BoolValue { bool value = 1; } message Int64Value { int64 value = 1; })",
+                                     "PROTOBUF");
+  const Serde numbers{
+      serde::registered(Registry{options()}, serde::protobuf<google::protobuf::Int64Value>())};
+  CHECK(numbers.from_bytes(frame + "\x02\x02\x08\x2a", {"rows"}).value() == 42);
+  CHECK(error_of<SerdeError>([&] {
+          std::ignore = numbers.from_bytes(frame + "\x00\x08\x01"s, {"rows"});
+        }) == Mentions{"moved.BoolValue", "Int64Value"});
+  CHECK_THROWS_AS(std::ignore = numbers.from_bytes(frame_of(long_type) + "\x00"s, {"rows"}),
+                  SerdeError);
+}
+
+TEST_CASE("a union of referenced event types shares a topic") {
+  using Event = std::variant<One<One<int>>, One<std::string>>;
+  const std::vector<avro::Reference> references{
+      {"money", record(field("a", long_type), "shop.Money")},
+      {"order", record(field("a", R"("Money")"), "shop.Order")},
+      {"refund", record(field("a", R"("string")"), "shop.Refund")}};
+  const auto bytes = framed<Event>(R"(["shop.Order","shop.Refund"])", {}, references)
+                         .to_bytes(One<One<int>>{{7}}, {"events"});
+  CHECK(hex(bytes->substr(5)) == "000e");
+  CHECK(std::ranges::includes(subjects(),
+                              std::set<std::string>{"events-value", "money", "order", "refund"}));
+
+  // Another program knows the branches in the other order, and may register nothing.
+  using Reversed = std::variant<One<std::string>, One<One<int>>>;
+  const auto other =
+      framed<Reversed>(R"(["shop.Refund","shop.Order"])",
+                       {.may_register = false, .use_latest_version = true}, references);
+  CHECK(std::get<1>(other.from_bytes(bytes, {"events"})).a.a == 7);
+  CHECK(other.to_bytes(One<One<int>>{{7}}, {"events"}) == bytes);
+  // And a third writes only refunds.
+  const auto refunds = framed<One<std::string>>(references[2].schema, {.use_latest_version = true});
+  CHECK(refunds.to_bytes({"x"}, {"events"}) == bytes->substr(0, 5) + "\x02\x02x");
+}
+
+TEST_CASE("the latest version adds its defaults, drops no field, and leaves changelogs alone") {
+  const std::string own = record(field("a", R"("int")"));
+  const std::string frame =
+      frame_of(record(field("b", R"("string","default":"x")") + "," + field("a", long_type)),
+               "AVRO", "wider-value");
+  frame_of(record(field("b", R"("string","default":"x")")), "AVRO", "narrower-value");
+  const auto rows = framed<One<int>>(own, {.use_latest_version = true});
+  CHECK(rows.to_bytes({7}, {"wider"}) == frame + "\x02x\x0e");
+  CHECK(error_of<SerdeError>([&] { std::ignore = rows.to_bytes({7}, {"narrower"}); }) ==
+        Mentions{"latest", "'a'"});
+  CHECK(error_of<EnvironmentError>([&] { std::ignore = rows.to_bytes({7}, {"unknown"}); }) ==
+        Mentions{"unknown-value"});
+  CHECK(rows.to_bytes({7}, {"app-rows-changelog"})->substr(5) == "\x0e");
+}
+
+TEST_CASE("JSON is validated both ways if that is asked for") {
+  const std::string schema =
+      R"({"type":"object","properties":{"a":{"type":"string","pattern":"^[a-z]+$"}}})";
+  const auto make = [&](bool validates) {
+    return Serde{serde::registered(Registry{options()}, serde::json<One<std::string>>(), schema,
+                                   {.validates = validates})};
+  };
+  const auto strict = make(true);
+  CHECK(strict.from_bytes(strict.to_bytes({"fine"}, {"names"}), {"names"}).a == "fine");
+  CHECK(error_of<SerdeError>([&] { std::ignore = strict.to_bytes({"X"}, {"names"}); }) ==
+        Mentions{"[a]", "pattern"});
+  const auto unchecked = make(false).to_bytes({"X"}, {"names"});
+  CHECK_THROWS_AS(std::ignore = strict.from_bytes(unchecked, {"names"}), SerdeError);
+  CHECK(strict.to_bytes({std::string(8192, 'x')}, {"names"})->size() > 8192);
+  CHECK(error_of<SerdeError>([&] {
+          std::ignore = strict.to_bytes({std::string(500'000, 'x')}, {"names"});
+        }) == Mentions{"8192"});
+}
+
+TEST_CASE("the stock steps register only subjects of their own application") {
+  const auto ids = framed<One<int>>(record(field("a", R"("int")"), "Id"));
+  const auto named = [](const One<int>&, const One<int>& value) { return value; };
+  Topology topology;
+  const auto customers = table(topology, "customers", "shop-customers", ids, ids);
+  const auto orders = stream(topology, "shop-orders", ids, ids).deduplicate("payments", 1h);
+  const auto invoices = orders.to_table("orders").join("invoices", customers, named, named, ids);
+  invoices.throttle("calm", 1s).to("shop-out", ids, ids);
+  orders.in_time_order("sorted", 0s)
+      .select_key(named)
+      .join_when_present("waiting", customers, named)
+      .with_value_serde(ids)
+      .group_by_key()
+      .pre_aggregated()
+      .top("top", 2, [](const One<int>& a, const One<int>& b) { return a.a < b.a; });
+
+  const auto before = subjects();
+  TestDriver driver{topology, {.settings = {{"application.id", "shop"}}}};
+  driver.topic("shop-orders", ids, ids).write({7}, {1}, at(0));
+  driver.topic("shop-customers", ids, ids).write({1}, {100}, at(0));
+  driver.topic("shop-orders", ids, ids).write({8}, {1}, at(5000));
+  CHECK(driver.topic("shop-out", ids, ids).read().size() == 1);
+  for (const std::string& subject : subjects())
+    CHECK_MESSAGE((before.contains(subject) || subject.starts_with("shop-")), subject);
+}
+
+}  // namespace
+}  // namespace weir::api_test
