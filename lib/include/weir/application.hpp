@@ -23,6 +23,7 @@ struct Totals {
   std::map<std::string, std::int64_t> dropped;  ///< By reason.
 };
 
+/// When an Application stops by itself.
 enum class Until {
   stopped,
   end_of_input,  ///< Process what the inputs hold now, repartitions included; commit and stop.
@@ -50,12 +51,15 @@ class Application {
   /// Until `resume`, this process's tasks take no records and fire no punctuators. They still
   /// commit and answer queries, and stay in this process. Both return at once.
   void pause();
+  /// Ends a `pause`.
   void resume();
 
   /// Blocks until the application has stopped. Throws what made it fail, if it did.
   void wait();
 
+  /// As of now; see also `Handlers::on_state_change`.
   [[nodiscard]] State state() const;
+  /// They trail the tasks by a few milliseconds.
   [[nodiscard]] Totals totals() const;
   /// In order of name.
   [[nodiscard]] std::vector<Metric> metrics() const;

@@ -19,8 +19,8 @@ namespace avro {
 
 /// A schema whose named types another one uses. With a registry, it is published under its subject.
 struct Reference {
-  std::string subject;
-  std::string schema;
+  std::string subject;  ///< By convention, the full name of its type.
+  std::string schema;   ///< Its JSON.
 };
 
 /// Avro's binary encoding, with no container and no frame. A datum may nest 128 deep and hold a
@@ -29,10 +29,13 @@ class Schema {
  public:
   /// Throws UsageError. Each of the `references` may use those before it.
   explicit Schema(std::string_view json) : Schema{json, {}} {}
+  /// As above. `json` may use the types of all `references`.
   Schema(std::string_view json, const std::vector<Reference>& references);
 
   // These throw SerdeError.
+  /// Appends the datum.
   void encode(const Value& value, std::string& out) const;
+  /// Of a datum that was written with this very schema.
   [[nodiscard]] Value decode(std::string_view bytes) const { return decode(bytes, *this); }
   /// Resolves what `writer` wrote to this schema: defaults, aliases and promotions.
   [[nodiscard]] Value decode(std::string_view bytes, const Schema& writer) const;

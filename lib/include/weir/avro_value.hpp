@@ -15,14 +15,18 @@
 
 namespace weir::avro {
 
+/// Avro's `bytes` and `fixed`.
 using Bytes = std::vector<std::byte>;
+/// The logical type `timestamp-micros`.
 using MicroTime = std::chrono::sys_time<std::chrono::microseconds>;
 
+/// The logical type `decimal`.
 using Decimal = weir::Decimal;
 
 /// Any Avro datum. Int and long are `int64_t`, float and double `double`, an enum its symbol, and a
 /// fixed `Bytes`. A logical type that is not listed here is the type beneath it.
 struct Value {
+  /// An array's items.
   using Array = std::vector<Value>;
   /// A record's fields, or a map's entries.
   using Fields = std::vector<std::pair<std::string, Value>>;
@@ -32,7 +36,7 @@ struct Value {
 
   std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, Bytes, Timestamp, MicroTime,
                std::chrono::sys_days, Decimal, Uuid, Array, Fields>
-      data;
+      data;  ///< What it holds.
   /// In a union, which branch. If it is empty, the first that fits is written.
   std::optional<std::size_t> branch = {};
 };

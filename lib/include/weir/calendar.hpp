@@ -11,6 +11,7 @@ namespace weir {
 /// Windows from one local midnight to another, so a day may have 23 or 25 hours. Write this with
 /// designated initializers: it may grow at the end.
 struct Calendar {
+  /// The lengths that a window can have.
   enum class Period { day, week, month, year };
 
   /// The one window that holds `time`. Throws UsageError if the system has no such zone.
@@ -18,11 +19,11 @@ struct Calendar {
   /// No window is longer.
   [[nodiscard]] Duration longest() const;
 
-  Period period = Period::day;
+  Period period = Period::day;  ///< Of each window.
   /// A name of the tz database, such as "Europe/Berlin".
   std::string zone = "UTC";
-  Duration grace{0};
-  std::chrono::weekday first_weekday = std::chrono::Monday;
+  Duration grace{0};  ///< How long after its end a window still takes records.
+  std::chrono::weekday first_weekday = std::chrono::Monday;  ///< On which a week starts.
 };
 
 }  // namespace weir

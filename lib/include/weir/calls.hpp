@@ -11,6 +11,7 @@
 
 namespace weir {
 
+/// In which order a task's results are forwarded.
 enum class CallOrder {
   /// A key has one call at a time, and waits for no other key. Null keys have no order.
   by_key,
@@ -20,15 +21,15 @@ enum class CallOrder {
 
 /// Write this with designated initializers: it may grow at the end. Limits are each task's.
 struct CallOptions {
-  std::size_t max_in_flight = 100;
-  CallOrder order = CallOrder::by_key;
+  std::size_t max_in_flight = 100;      ///< Calls that have been started, and have no reply yet.
+  CallOrder order = CallOrder::by_key;  ///< Of the results.
   /// With this much in records that have no result yet, the task takes no more.
   std::size_t max_bytes = 4U << 20U;
   /// A call with no reply by then is tried again.
   Duration timeout = std::chrono::seconds{30};
   /// The pause before a retry starts at the first of these, and doubles up to the second.
   Duration backoff = std::chrono::milliseconds{100};
-  Duration max_backoff = std::chrono::seconds{5};
+  Duration max_backoff = std::chrono::seconds{5};  ///< The longest pause before a retry.
   /// A record that still fails this long after its first failure goes to the error policy.
   Duration retry_for = std::chrono::minutes{10};
 };
@@ -38,6 +39,7 @@ struct CallOptions {
 template <class Result>
 class Reply {
  public:
+  /// Has the result forwarded, with its record's key, time and headers.
   void complete(Result result) const {
     inner_->end({.result = std::make_shared<Result>(std::move(result))});
   }

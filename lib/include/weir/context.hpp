@@ -69,6 +69,7 @@ enum class Pending {
 /// time and no headers.
 class Context final {
  public:
+  /// A schedule's callback.
   using Punctuator = std::function<void(const Tick&)>;
 
   Context(const Context&) = delete;
@@ -133,6 +134,7 @@ class Context final {
 
   /// The highest record time that the task has seen, across restarts; `no_time` before the first.
   [[nodiscard]] Timestamp stream_time() const;
+  /// The system's clock, or a TestDriver's.
   [[nodiscard]] Timestamp wall_time() const;
 
   /// The time that all of this processor's inputs have reached, through any repartitions. A record
@@ -146,6 +148,7 @@ class Context final {
 
   /// The processor's name in the topology.
   [[nodiscard]] std::string_view name() const;
+  /// The setting `application.id`.
   [[nodiscard]] std::string_view application_id() const;
   /// The partition of its inputs that this task reads.
   [[nodiscard]] std::int32_t partition() const;

@@ -36,33 +36,37 @@ class EnvironmentError : public Error {
   using Error::Error;
 };
 
+/// Where a record has failed. Each has an error policy of its own.
 enum class Stage { decoding, processing, producing };
 
 /// What went wrong with one record, one row that a task has made, or one callback.
 struct Failure {
-  Stage stage = Stage::processing;
-  std::string node;   ///< The source, processor or sink that failed.
-  std::string topic;  ///< Empty unless an input record is at fault.
-  std::int32_t partition = -1;
-  std::int64_t offset = -1;
-  std::optional<std::string> key;  ///< The record's bytes, as they are in Kafka.
-  std::optional<std::string> value;
-  std::string message;
-  std::exception_ptr cause;
-  Timestamp time = no_time;  ///< Of the record, the row, the timer or the tick.
+  Stage stage = Stage::processing;   ///< Which policy applies.
+  std::string node;                  ///< The source, processor or sink that failed.
+  std::string topic;                 ///< Empty unless an input record is at fault.
+  std::int32_t partition = -1;       ///< Of the input record, or -1.
+  std::int64_t offset = -1;          ///< Of the input record, or -1.
+  std::optional<std::string> key;    ///< The record's bytes, as they are in Kafka.
+  std::optional<std::string> value;  ///< As the key. Both are empty for null.
+  std::string message;               ///< The cause in words.
+  std::exception_ptr cause;          ///< What was thrown, if anything was.
+  Timestamp time = no_time;          ///< Of the record, the row, the timer or the tick.
 };
 
 /// Ends a task when the error policy is to fail. Its text names the node and the record's place.
 class RecordError : public Error {
  public:
+  /// Its text is made from `failure`.
   explicit RecordError(Failure failure);
 
+  /// Lasts as long as any copy of this error.
   [[nodiscard]] const Failure& failure() const { return *failure_; }
 
  private:
   std::shared_ptr<const Failure> failure_;
 };
 
+/// What an error policy does with a failed record.
 enum class ErrorAction {
   fail,         ///< End the task; nothing since its last commit is committed.
   skip,         ///< Undo the record's store writes and output, count it and go on.

@@ -14,8 +14,10 @@
 
 namespace weir {
 
+/// How much a line of the log matters; see `log.level`.
 enum class LogLevel { debug, info, warning, error };
 
+/// Of one process. It ends as `stopped` or `failed`.
 enum class State {
   created,
   rebalancing,  ///< Waiting for tasks, or restoring some. Those that are ready do run.
@@ -25,15 +27,17 @@ enum class State {
   failed,
 };
 
+/// How far one partition of one store has been restored.
 struct RestoreProgress {
-  std::string store;
-  std::string topic;
-  std::int32_t partition = 0;
-  std::int64_t start = 0;     ///< The offset at which this restore began.
-  std::int64_t position = 0;  ///< It is done when this reaches `end`.
-  std::int64_t end = 0;
+  std::string store;           ///< Its name in the topology.
+  std::string topic;           ///< Its changelog, or a global store's own topic.
+  std::int32_t partition = 0;  ///< Of that topic.
+  std::int64_t start = 0;      ///< The offset at which this restore began.
+  std::int64_t position = 0;   ///< It is done when this reaches `end`.
+  std::int64_t end = 0;        ///< The offset up to which it must read.
 };
 
+/// What follows when a task ends with an error.
 enum class TaskFailureAction {
   stop_process,
   stop_application,  ///< Every process with this `application.id`.
@@ -42,11 +46,12 @@ enum class TaskFailureAction {
 
 /// For `sasl.mechanism=OAUTHBEARER`. Write this with designated initializers.
 struct LoginToken {
-  std::string value;
+  std::string value;  ///< As the broker gets it. It is never logged.
   /// By the wall clock. A new token is asked for well before.
   Timestamp expires;
   /// Only for librdkafka's own messages: the broker goes by the token.
   std::string principal = "weir";
+  /// SASL extensions, such as a cloud's cluster id.
   std::map<std::string, std::string> extensions = {};
 };
 
@@ -57,6 +62,7 @@ struct Handlers {
   std::function<ErrorAction(const Failure&)> on_record_error = {};
   /// Decides about a failed task, in place of `task.failure.action`.
   std::function<TaskFailureAction(const std::exception&)> on_task_failure = {};
+  /// Called at each change of `Application::state`.
   std::function<void(State from, State to)> on_state_change = {};
   /// Called when a store's restore starts, now and then while it runs, and when it is done.
   std::function<void(const RestoreProgress&)> on_restore = {};

@@ -26,20 +26,30 @@ class JsonView {
   /// Checks all of `text`, which may nest 128 deep.
   static JsonView parse(std::string_view text);
 
+  /// Never throws.
   [[nodiscard]] bool is_null() const;
+  /// Never throws.
   [[nodiscard]] bool is_string() const;
+  /// Never throws.
   [[nodiscard]] bool is_array() const;
+  /// Of `true` or `false`.
   [[nodiscard]] bool as_bool() const;
+  /// Of a whole number that fits, which may be written as 3.0.
   [[nodiscard]] std::int64_t as_int64() const;
+  /// As `as_int64`.
   [[nodiscard]] std::uint64_t as_uint64() const;
+  /// Of any number, or of "NaN", "Infinity" or "-Infinity".
   [[nodiscard]] double as_double() const;
   /// A string, or the digits of an integer: ids come as either.
   void read_string(std::string& out) const;
   /// ISO 8601, epoch milliseconds, or the arrays and objects of Jackson and Gson.
   [[nodiscard]] Timestamp as_time(const JsonOptions& options = {}) const;
 
+  /// An object's first field of that name.
   [[nodiscard]] std::optional<JsonView> find(std::string_view field) const;
+  /// Of an array, in order.
   void for_each_element(const std::function<void(JsonView)>& visit) const;
+  /// Of an object, in order. A name lasts for the call.
   void for_each_field(const std::function<void(std::string_view, JsonView)>& visit) const;
 
  private:

@@ -46,8 +46,11 @@ class ProcessorBase {
 template <class InputKey, class InputValue>
 class Processor : public detail::ProcessorBase {
  public:
+  /// What `process` takes.
   using Record = weir::Record<InputKey, InputValue>;
 
+  /// Called for each record, in the order of its partition. What it throws goes to the error
+  /// policy.
   virtual void process(const Record& record) = 0;
 };
 
@@ -60,6 +63,7 @@ template <class Key, class Value>
 class Output {
  public:
   Output() { detail::declare_output(&inner_, false); }
+  /// For `Output<Key, Value> rest{may_be_unwired}`.
   explicit Output(detail::MayBeUnwired /*tag*/) { detail::declare_output(&inner_, true); }
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
@@ -70,9 +74,11 @@ class Output {
   void forward(const Key& key, const Value& value) const {
     detail::forward(inner_, &key, &value, nullptr, nullptr);
   }
+  /// With another time. Throws Error if that is negative, or in `init` or `close`.
   void forward(const Key& key, const Value& value, Timestamp time) const {
     detail::forward(inner_, &key, &value, &time, nullptr);
   }
+  /// With other headers too, which are not copied.
   void forward(const Key& key, const Value& value, Timestamp time, const Headers& headers) const {
     detail::forward(inner_, &key, &value, &time, &headers);
   }

@@ -31,15 +31,17 @@ struct QueryOptions {
   std::optional<std::int32_t> partition = {};
 };
 
+/// A part of a query's answer. It owns its rows.
 template <class Key, class Value>
 struct Page {
+  /// One entry of the store.
   struct Row {
-    Key key;
-    Value value;
-    Timestamp time;
+    Key key;         ///< Windowed, for `fetch`.
+    Value value;     ///< As of the last commit.
+    Timestamp time;  ///< The entry's own.
   };
 
-  std::vector<Row> rows;
+  std::vector<Row> rows;  ///< In the order of the query.
   /// Empty on the last page.
   std::optional<std::string> next;
   /// Set if a standby answered: how many changelog records it was behind.
@@ -80,6 +82,7 @@ class Queries {
   using Kind = detail::Query::Kind;
 
  public:
+  /// The application must outlast this.
   explicit Queries(const Application& application) : application_{&application} {}
 
   /// A page of one row, or of none. Takes a key-value store or a global one.

@@ -15,9 +15,10 @@ struct Unit {
   friend auto operator<=>(Unit, Unit) = default;
 };
 
+/// One header of a record.
 struct Header {
-  std::string name;
-  std::optional<std::string> value;
+  std::string name;                  ///< Kafka gives it in UTF-8.
+  std::optional<std::string> value;  ///< Any bytes. Empty for null.
 
   friend bool operator==(const Header&, const Header&) = default;
 };
@@ -28,8 +29,8 @@ using Headers = std::vector<Header>;
 /// A value with the headers of its record; see `serde::with_headers`.
 template <class Value>
 struct WithHeaders {
-  Value value;
-  Headers headers = {};
+  Value value;           ///< What the inner serde reads and writes.
+  Headers headers = {};  ///< In a store, they are kept with the value.
 
   friend bool operator==(const WithHeaders&, const WithHeaders&) = default;
 };
@@ -37,9 +38,9 @@ struct WithHeaders {
 /// Where the input record that is being processed came from. In a callback that no record caused,
 /// the topic is empty and both numbers are -1.
 struct Origin {
-  std::string_view topic;
-  std::int32_t partition = -1;
-  std::int64_t offset = -1;
+  std::string_view topic;       ///< Lasts as long as the call.
+  std::int32_t partition = -1;  ///< Of that topic.
+  std::int64_t offset = -1;     ///< In that partition.
   /// Whether the offset names the same record after a crash, and no other offset does. Not so
   /// behind a repartition, but for under exactly-once.
   bool is_stable = false;
@@ -47,8 +48,8 @@ struct Origin {
 
 /// What a serde is told, if its `encode` or `decode` takes a third argument.
 struct SerdeContext {
-  std::string_view topic;  ///< For a store, its changelog topic.
-  bool is_key = false;
+  std::string_view topic;      ///< For a store, its changelog topic.
+  bool is_key = false;         ///< Otherwise it is for a value.
   Headers* headers = nullptr;  ///< Null in a store. A serde may change them.
 };
 
@@ -68,12 +69,18 @@ struct ErasedRecord {
 template <class Key, class Value>
 class Record {
  public:
+  /// Only Weir makes records.
   explicit Record(const detail::ErasedRecord& record) : record_{&record} {}
 
+  /// Decoded. Copy it to keep it.
   [[nodiscard]] const Key& key() const { return *static_cast<const Key*>(record_->key); }
+  /// Decoded. Copy it to keep it.
   [[nodiscard]] const Value& value() const { return *static_cast<const Value*>(record_->value); }
+  /// Its event time, as its source or the step before has set it.
   [[nodiscard]] Timestamp time() const { return record_->time; }
+  /// Those of the input record, unless a step before has given others.
   [[nodiscard]] const Headers& headers() const { return *record_->headers; }
+  /// Of the input record that this one stems from.
   [[nodiscard]] const Origin& origin() const { return *record_->origin; }
 
  private:

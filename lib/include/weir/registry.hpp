@@ -20,14 +20,14 @@ class Client;
 
 /// Write this with designated initializers: it may grow at the end.
 struct RegistryOptions {
-  std::string url;
+  std::string url;  ///< Such as "https://registry:8081", with no user or password in it.
   /// For basic authentication.
   std::string user = {};
-  std::string password = {};
+  std::string password = {};  ///< It is never logged.
   /// PEM files: whom to trust in place of the system's list, and this client's own identity.
   std::string ca_file = {};
-  std::string certificate_file = {};
-  std::string key_file = {};
+  std::string certificate_file = {};  ///< The client's certificate.
+  std::string key_file = {};          ///< Its private key.
   /// How long a task waits out an outage before it fails. No record is skipped for one.
   Duration patience = std::chrono::minutes{4};
   /// Told of an outage now and then, in one line, in place of standard error.
@@ -48,6 +48,7 @@ class Registry {
   std::shared_ptr<detail::registry::Client> inner_;
 };
 
+/// The name under which a schema is registered.
 enum class Subject {
   topic,         ///< `<topic>-key` or `<topic>-value`
   record,        ///< The type's full name; for JSON, the schema's title.
@@ -56,7 +57,7 @@ enum class Subject {
 
 /// How a serde writes. Each reads both forms. Write this with designated initializers.
 struct Framing {
-  Subject subject = Subject::topic;
+  Subject subject = Subject::topic;  ///< Confluent's subject name strategy.
   /// Otherwise the schema must be in the registry already.
   bool may_register = true;
   /// A GUID in a header, in place of an id before the bytes. Stores always use the id.

@@ -19,19 +19,19 @@ class Topology;
 struct Option {
   std::string name;        ///< Such as "--size".
   std::string value_name;  ///< Such as "DURATION".
-  std::string help;
+  std::string help;        ///< One line, for `--help`.
   /// Takes the value; throws to refuse it.
   std::function<void(const std::string&)> set;
 };
 
 /// Write this with designated initializers: it may grow at the end.
 struct Program {
-  std::string description = {};
-  std::vector<Option> options = {};
+  std::string description = {};      ///< For `--help`.
+  std::vector<Option> options = {};  ///< Besides those that every program has.
   /// Defaults, which `--config` and the command line override. That of `application.id` is the
   /// program's file name.
   Settings settings = {};
-  Handlers handlers = {};
+  Handlers handlers = {};  ///< For the application, or for the run on files.
   /// Such as `weir::serve_http`. On Kafka it is called before the application starts, and its
   /// result is kept until that has stopped.
   std::function<std::shared_ptr<void>(Application&)> service = {};
@@ -42,6 +42,7 @@ struct Program {
 /// failure, or 2 for wrong usage. Call it before starting any thread.
 int run_main(const std::function<Topology()>& build, int argc, char** argv,
              const Program& program = {});
+/// As above, for a topology that needs no option's value.
 int run_main(const Topology& topology, int argc, char** argv, const Program& program = {});
 
 /// Reads "500ms", "30s", "5m", "24h" or "7d". Throws UsageError for anything else.

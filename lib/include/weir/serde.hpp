@@ -35,19 +35,22 @@ concept SerdeLike = std::copy_constructible<S> && std::default_initializable<typ
 template <class T>
 class Serde {
  public:
+  /// What it reads and writes.
   using Value = T;
 
+  /// Keeps a copy of `serde`.
   template <class S>
     requires(!std::same_as<S, Serde> && std::same_as<typename S::Value, T>)
   Serde(S serde) : codec_{std::make_shared<detail::CodecOf<S>>(std::move(serde))} {}
 
-  /// Empty for null.
+  /// An optional, which is empty where the serde writes null. Throws what the serde does.
   [[nodiscard]] std::optional<std::string> to_bytes(const T& value,
                                                     const SerdeContext& context = {}) const {
     std::string scratch;
     return std::optional<std::string>{codec_->encode(&value, scratch, context)};
   }
 
+  /// Throws SerdeError, or whatever the serde does.
   [[nodiscard]] T from_bytes(std::optional<std::string_view> bytes,
                              const SerdeContext& context = {}) const {
     T value{};
@@ -67,11 +70,13 @@ class Serde {
   std::shared_ptr<const detail::Codec> codec_;
 };
 
+/// So that `Serde{serde::int64}` needs no type.
 template <SerdeLike S>
 Serde(S) -> Serde<typename S::Value>;
 
+/// As `serde::uuid` reads it from its usual text.
 struct Uuid {
-  std::array<std::uint8_t, 16> bytes{};
+  std::array<std::uint8_t, 16> bytes{};  ///< In the order of its text.
 
   friend auto operator<=>(const Uuid&, const Uuid&) = default;
 };
@@ -82,17 +87,25 @@ struct Uuid {
 /// The built-in serdes write the same bytes as Kafka's Java serializers.
 namespace serde {
 
+/// Of `std::string`: the bytes as they are.
 inline constexpr detail::TextSerde<std::string> string{};
 /// Copies nothing; the view lasts as long as the record. Stores refuse it.
 inline constexpr detail::TextSerde<std::string_view> string_view{};
 /// Of `std::vector<std::byte>`.
 inline constexpr detail::BytesSerde bytes{};
+/// Two bytes, big-endian.
 inline constexpr detail::NumberSerde<std::int16_t> int16{};
+/// Four bytes, big-endian.
 inline constexpr detail::NumberSerde<std::int32_t> int32{};
+/// Eight bytes, big-endian.
 inline constexpr detail::NumberSerde<std::int64_t> int64{};
+/// IEEE 754, big-endian.
 inline constexpr detail::NumberSerde<float, std::uint32_t> float32{};
+/// IEEE 754, big-endian.
 inline constexpr detail::NumberSerde<double, std::uint64_t> float64{};
+/// One byte.
 inline constexpr detail::BooleanSerde boolean{};
+/// Of Uuid, as its 36 characters.
 inline constexpr detail::UuidSerde uuid{};
 /// Ignores the bytes that it reads, and writes null.
 inline constexpr detail::UnitSerde unit{};

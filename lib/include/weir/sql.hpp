@@ -21,6 +21,7 @@ namespace weir {
 using SqlValue = std::variant<std::nullptr_t, bool, std::int64_t, double, std::string,
                               std::vector<std::byte>, Timestamp>;
 
+/// What one record writes to a table.
 struct SqlRow {
   /// One for each column.
   std::vector<SqlValue> values;
@@ -34,6 +35,7 @@ struct SqlTable {
   std::string database;
   /// It may be `schema.table`. Names are quoted, so their case counts.
   std::string name;
+  /// Those that are written, in the order of a row's values.
   std::vector<std::string> columns;
   /// Empty to append each row exactly once. Otherwise the columns of a unique index, by which rows
   /// are inserted or replaced. A row with a NULL in one of them is refused.
@@ -61,6 +63,7 @@ void add_row(Writer& writer, SqlRow row, const Origin& origin);
 template <class Key, class Value>
 class SqlSink final : public Processor<Key, Value> {
  public:
+  /// `row_of` is given each record's key and value.
   SqlSink(SqlTable table, std::function<SqlRow(const Key&, const Value&)> row_of)
       : table_{std::move(table)}, row_of_{std::move(row_of)} {}
 

@@ -15,10 +15,14 @@ namespace weir {
 template <class Key, class Value>
 class StoreEntry {
  public:
+  /// Decoded.
   [[nodiscard]] const Key& key() const { return key_; }
+  /// The store's own object, if it is cached.
   [[nodiscard]] const Value& value() const { return *value_; }
+  /// When it was written, unless it was given another time.
   [[nodiscard]] Timestamp time() const { return time_; }
 
+  /// For structured bindings.
   template <std::size_t Index>
   [[nodiscard]] const auto& get() const {
     if constexpr (Index == 0) {
@@ -42,10 +46,13 @@ class StoreEntry {
 template <class Key, class Value, bool HasWindows = false>
 class StoreRange {
  public:
+  /// What each step gives.
   using Entry = StoreEntry<std::conditional_t<HasWindows, Windowed<Key>, Key>, Value>;
 
+  /// For a range-based `for`. All of a range's iterators share one place.
   class Iterator {
    public:
+    /// @cond
     using value_type = Entry;
     using difference_type = std::ptrdiff_t;
 
@@ -60,15 +67,18 @@ class StoreRange {
     }
     void operator++(int) { range_->advance(); }
     bool operator==(std::default_sentinel_t /*end*/) const { return range_->done_; }
+    /// @endcond
 
    private:
     StoreRange* range_ = nullptr;
   };
 
+  /// Reads the first entry. Throws Error in a later call than the one that made the range.
   Iterator begin() {
     if (!std::exchange(started_, true)) advance();
     return Iterator{*this};
   }
+  /// What an iterator equals after the last entry.
   [[nodiscard]] std::default_sentinel_t end() const { return {}; }
 
  private:
@@ -97,10 +107,12 @@ class StoreRange {
   bool done_ = false;
 };
 
+/// By the keys' encoded bytes.
 enum class ScanOrder { ascending, descending };
 
 }  // namespace weir
 
+/// @cond
 template <class Key, class Value>
 struct std::tuple_size<weir::StoreEntry<Key, Value>> : std::integral_constant<std::size_t, 2> {};
 
@@ -108,3 +120,4 @@ template <std::size_t Index, class Key, class Value>
 struct std::tuple_element<Index, weir::StoreEntry<Key, Value>> {
   using type = const std::conditional_t<Index == 0, Key, Value>;
 };
+/// @endcond

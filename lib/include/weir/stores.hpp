@@ -20,21 +20,27 @@ namespace weir {
 template <class Key, class Value>
 class ReadOnlyStore {
  protected:
+  /// A `std::string_view` for keys that are strings, and otherwise a `const Key&`.
   using KeyArgument = detail::KeyArgument<Key>;
 
  public:
+  /// What its scans give.
   using Range = StoreRange<Key, Value>;
 
+  /// A copy, or empty if there is no such key.
   [[nodiscard]] std::optional<Value> get(KeyArgument key) const {
     return detail::read_value<Value>(*core_, locate(key));
   }
+  /// As `get`, with the entry's time.
   [[nodiscard]] std::optional<Stamped<Value>> get_stamped(KeyArgument key) const {
     return detail::read_stamped<Value>(*core_, locate(key));
   }
+  /// As `get`, but it copies nothing.
   [[nodiscard]] bool contains(KeyArgument key) const {
     return core_->read(locate(key), nullptr).has_value();
   }
 
+  /// Every entry, in order of the keys' bytes.
   [[nodiscard]] Range all(ScanOrder order = ScanOrder::ascending) const {
     return scan({}, {}, order);
   }
@@ -52,6 +58,7 @@ class ReadOnlyStore {
   }
 
  protected:
+  /// @cond
   friend struct detail::Access;
   explicit ReadOnlyStore(detail::StoreCore& core) : core_{&core} {}
 
@@ -59,6 +66,7 @@ class ReadOnlyStore {
   [[nodiscard]] detail::StoreKey locate(KeyArgument key) const {
     return {core_->encode_key<Key>(key)};
   }
+  /// @endcond
 
  private:
   [[nodiscard]] Range scan(std::string from, std::optional<std::string> to, ScanOrder order) const {
@@ -69,13 +77,17 @@ class ReadOnlyStore {
   detail::StoreCore* core_;
 };
 
+/// Values by key. A write takes the time of the present call unless it is given one, and throws
+/// Error outside `init`, `process` and callbacks.
 template <class Key, class Value>
 class KeyValueStore : public ReadOnlyStore<Key, Value> {
   using KeyArgument = detail::KeyArgument<Key>;
 
  public:
+  /// What its scans give.
   using Range = StoreRange<Key, Value>;
 
+  /// Replaces any earlier value.
   void put(KeyArgument key, const Value& value, std::optional<Timestamp> time = {}) {
     detail::write_value(this->core(), this->locate(key), value, time);
   }
@@ -119,6 +131,7 @@ class VersionedStore : public ReadOnlyStore<Key, Value> {
     auto version = get_stamped(key, as_of);
     return version ? std::optional<Value>{std::move(version->value)} : std::nullopt;
   }
+  /// As `get`, with the time from which that version holds.
   [[nodiscard]] std::optional<Stamped<Value>> get_stamped(KeyArgument key, Timestamp as_of) const {
     Value value{};
     const auto time = this->core().read_as_of(this->locate(key).bytes, as_of, &value);
@@ -130,6 +143,7 @@ class VersionedStore : public ReadOnlyStore<Key, Value> {
   Version put(KeyArgument key, const Value& value, std::optional<Timestamp> time = {}) {
     return this->core().write_version(this->locate(key).bytes, &value, time);
   }
+  /// As `put`: from `time` on, the key has no value.
   Version erase(KeyArgument key, std::optional<Timestamp> time = {}) {
     return this->core().write_version(this->locate(key).bytes, nullptr, time);
   }
@@ -147,27 +161,32 @@ class WindowStore {
   using KeyArgument = detail::KeyArgument<Key>;
 
  public:
+  /// What its scans give. Each key is Windowed.
   using Range = StoreRange<Key, Value, true>;
 
+  /// A copy of the key's value in the window that starts at exactly `start`.
   [[nodiscard]] std::optional<Value> get(KeyArgument key, Timestamp start) const {
     return detail::read_value<Value>(*core_, locate(key, start));
   }
+  /// As `get`, with the entry's own time, which is not the window's.
   [[nodiscard]] std::optional<Stamped<Value>> get_stamped(KeyArgument key, Timestamp start) const {
     return detail::read_stamped<Value>(*core_, locate(key, start));
   }
 
-  /// In a store that keeps duplicates this adds an entry, and `get`, `update` and `erase` throw.
+  /// Sets the key's value in the window that starts at `start`. False if that has expired. In a
+  /// store that keeps duplicates this adds an entry, and `get`, `update` and `erase` throw.
   bool put(KeyArgument key, Timestamp start, const Value& value,
            std::optional<Timestamp> time = {}) {
     return detail::write_value(*core_, locate(key, start), value, time);
   }
 
-  /// As `KeyValueStore::update`.
+  /// As `KeyValueStore::update`, in the window that starts at `start`. False if that has expired.
   template <class Change>
   bool update(KeyArgument key, Timestamp start, Change change) {
     return detail::update_value<Value>(*core_, locate(key, start), change);
   }
 
+  /// Whether the key had a window that starts at exactly `start`.
   bool erase(KeyArgument key, Timestamp start) { return core_->erase(locate(key, start)); }
 
   /// One key's windows that start from `from` to `to`, both included, by start.
@@ -205,15 +224,19 @@ class SessionStore {
   using KeyArgument = detail::KeyArgument<Key>;
 
  public:
+  /// What its scans give. Each key is Windowed.
   using Range = StoreRange<Key, Value, true>;
 
+  /// Of the session with exactly that start and end.
   [[nodiscard]] std::optional<Value> get(KeyArgument key, Window session) const {
     return detail::read_value<Value>(*core_, locate(key, session));
   }
+  /// False if the session has expired. It merges nothing: erase the sessions that it replaces.
   bool put(KeyArgument key, Window session, const Value& value,
            std::optional<Timestamp> time = {}) {
     return detail::write_value(*core_, locate(key, session), value, time);
   }
+  /// Whether there was such a session.
   bool erase(KeyArgument key, Window session) { return core_->erase(locate(key, session)); }
 
   /// One key's sessions that overlap the span from `from` to `to`, by end.

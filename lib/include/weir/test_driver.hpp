@@ -18,11 +18,11 @@ namespace weir {
 /// A record that owns its parts.
 template <class Key, class Value>
 struct TestRecord {
-  Key key;
-  Value value;
+  Key key;      ///< Decoded.
+  Value value;  ///< Decoded. For a null, read the topic with `serde::nullable`.
   /// On input, the driver's wall clock if empty.
   std::optional<Timestamp> time = {};
-  Headers headers = {};
+  Headers headers = {};  ///< As they are in the topic.
   /// On input, the key's own partition if empty.
   std::optional<std::int32_t> partition = {};
 
@@ -38,8 +38,9 @@ struct TestOptions {
   bool commit_each_record = true;
   /// Where the manual wall clock starts.
   Timestamp wall_time = {};
+  /// As for an Application, but none is required. The `application.id` is "test" by default.
   Settings settings = {};
-  Handlers handlers = {};
+  Handlers handlers = {};  ///< Of these, `on_record_error` and `on_log` are called.
   /// Makes what is written a backlog. It is processed at the next call that is no write, with tasks
   /// and watermarks moving at uneven speeds that follow from this number.
   std::optional<std::uint64_t> replay_seed = {};
@@ -56,6 +57,8 @@ class TestTopic;
 /// Reply was given is processed at the driver's next call.
 class TestDriver {
  public:
+  /// Starts every task, on a copy of the topology. Throws as Application's constructor does, and
+  /// what `init` throws.
   explicit TestDriver(const Topology& topology, TestOptions options = {});
   TestDriver(const TestDriver&) = delete;
   TestDriver& operator=(const TestDriver&) = delete;
@@ -77,8 +80,10 @@ class TestDriver {
 
   /// Moves the wall clock, and fires what becomes due. Under `idle.advance.ms` stream time follows.
   void advance(Duration duration);
+  /// The manual clock's reading.
   [[nodiscard]] Timestamp wall_time() const;
 
+  /// Runs the `before_commit` callbacks, and so sends what `Emit::at_commit` has held back.
   void commit();
 
   /// Commits, closes every processor, and starts afresh from the changelogs and committed offsets.
@@ -112,10 +117,13 @@ class TestDriver {
 template <class Key, class Value>
 class TestTopic {
  public:
+  /// Adds a record and processes it, unless there is a `replay_seed`. By default it has the wall
+  /// clock's time.
   void write(const Key& key, const Value& value, std::optional<Timestamp> time = {}) {
     write({key, value, time});
   }
 
+  /// As above, with headers or a partition.
   void write(TestRecord<Key, Value> record) {
     auto key = key_.to_bytes(record.key, {name_, true, &record.headers});
     auto value = value_.to_bytes(record.value, {name_, false, &record.headers});

@@ -7,11 +7,13 @@ namespace weir {
 
 /// Kafka counts time in milliseconds, so Weir does too.
 using Duration = std::chrono::milliseconds;
+/// A moment in UTC, counted from 1970.
 using Timestamp = std::chrono::sys_time<Duration>;
 
 /// The stream time of a task that has seen no record yet.
 inline constexpr Timestamp no_time{Duration{-1}};
 
+/// What a schedule or a timer goes by.
 enum class Clock {
   stream,     ///< The highest record time that the task has seen.
   wall,       ///< The system clock, or the manual one of a TestDriver.
@@ -21,13 +23,13 @@ enum class Clock {
 /// What a punctuator is told.
 struct Tick {
   Timestamp time;  ///< The clock's reading, which may be past the time that was due.
-  Clock clock;
+  Clock clock;     ///< That of the schedule.
 };
 
 /// A span of event time. A time window excludes its end; a session includes it.
 struct Window {
-  Timestamp start;
-  Timestamp end;
+  Timestamp start;  ///< Included.
+  Timestamp end;    ///< Not before the start.
 
   friend auto operator<=>(const Window&, const Window&) = default;
 };
@@ -35,8 +37,8 @@ struct Window {
 /// A key within one window.
 template <class Key>
 struct Windowed {
-  Key key;
-  Window window;
+  Key key;        ///< That of the window's records.
+  Window window;  ///< Which of the key's windows.
 
   friend auto operator<=>(const Windowed&, const Windowed&) = default;
 };
@@ -44,8 +46,8 @@ struct Windowed {
 /// A stored value and its time, which is that of the call that wrote it unless one was given.
 template <class Value>
 struct Stamped {
-  Value value;
-  Timestamp time;
+  Value value;     ///< A copy.
+  Timestamp time;  ///< The entry's own.
 
   friend bool operator==(const Stamped&, const Stamped&) = default;
 };

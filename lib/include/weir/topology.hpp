@@ -107,6 +107,7 @@ class Topology {
     inner_->discard(detail::Access::inner(flow));
   }
 
+  /// Declares a KeyValueStore. Its changelog is `<application.id>-<name>-changelog`.
   template <SerdeLike KS, SerdeLike VS>
   auto key_value_store(std::string name, const KS& key, const VS& value,
                        StoreOptions options = {}) {
@@ -114,8 +115,10 @@ class Topology {
         {std::move(name), detail::StoreKind::key_value, stored(key, value), std::move(options)});
   }
 
+  /// Declares a KeyValueStore of plain bytes.
   Store<ByteStore> byte_store(std::string name, StoreOptions options = {});
 
+  /// Declares a WindowStore.
   template <SerdeLike KS, SerdeLike VS>
   auto window_store(std::string name, const KS& key, const VS& value, WindowLayout layout,
                     StoreOptions options = {}) {
@@ -123,6 +126,7 @@ class Topology {
                                                    stored(key, value), std::move(options), layout});
   }
 
+  /// Declares a SessionStore, which keeps a session for `retention` after its end.
   template <SerdeLike KS, SerdeLike VS>
   auto session_store(std::string name, const KS& key, const VS& value, Duration retention,
                      StoreOptions options = {}) {
@@ -144,6 +148,7 @@ class Topology {
                                                       {Duration{0}, history}});
   }
 
+  /// Declares a TimerStore, whose timers go by that clock.
   template <SerdeLike KS>
   auto timer_store(std::string name, const KS& key, Clock clock, StoreOptions options = {}) {
     return add_store<TimerStore<Of<KS>>>({std::move(name),

@@ -35,11 +35,13 @@ enum class OffsetReset {
 
 /// All topics whose whole name matches a regular expression, in `std::regex`'s usual syntax.
 struct TopicPattern {
+  /// It is checked when a source is made of it.
   explicit TopicPattern(std::string expression) : text{std::move(expression)} {}
 
-  std::string text;
+  std::string text;  ///< The expression.
 };
 
+/// For `Topology::source`, `stream` and `table`.
 template <class Key, class Value>
 struct SourceOptions {
   /// A built-in way, or a function of the record, which may also take the highest time so far in
@@ -54,6 +56,7 @@ struct SourceOptions {
 /// One partition, or several. With none, the record is dropped.
 using Partitions = std::variant<std::int32_t, std::vector<std::int32_t>>;
 
+/// For `Topology::sink`.
 template <class Key, class Value>
 struct SinkOptions {
   /// Given the topic's partition count. The default hashes the key as Kafka's Java producer does.
@@ -62,13 +65,16 @@ struct SinkOptions {
   std::function<std::string(const Record<Key, Value>&)> topic = {};
 };
 
+/// For `Topology::repartition`.
 template <class Key, class Value>
 struct RepartitionOptions {
   /// By default that of the topics it is joined with, or else the highest among those upstream.
   std::optional<std::int32_t> partitions = {};
+  /// As a sink's.
   std::function<Partitions(const Record<Key, Value>&, std::int32_t)> partitioner = {};
 };
 
+/// For any kind of store, also that of a fluent step.
 struct StoreOptions {
   /// Keep it in memory instead of LMDB. A logged store is then restored in full at each start.
   bool in_memory = false;
@@ -90,8 +96,9 @@ struct StoreOptions {
   std::function<std::optional<std::string>(std::string_view)> partition_key = {};
 };
 
+/// The shape of a WindowStore.
 struct WindowLayout {
-  Duration size;
+  Duration size;  ///< Of every window in it.
   /// At least the size; usually the size plus the grace period.
   Duration retention;
   /// Keep every value put for a key and start, as a join needs.

@@ -66,6 +66,7 @@ class Node {
     return output(&P::out);
   }
 
+  /// What it forwards through that member, such as `&P::rest`.
   template <class Key, class Value, class Owner>
     requires std::derived_from<P, Owner>
   [[nodiscard]] Flow<Key, Value> output(Output<Key, Value> Owner::* member) const {

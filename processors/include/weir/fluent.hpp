@@ -13,6 +13,7 @@
 
 namespace weir {
 
+/// The records of a topic. The serdes are kept for the steps that store or repartition them.
 template <SerdeLike KS, SerdeLike VS>
 auto stream(Topology& topology, std::string topic, const KS& key, const VS& value,
             SourceOptions<typename KS::Value, typename VS::Value> options = {}) {

@@ -14,10 +14,10 @@ namespace weir {
 
 /// Write this with designated initializers: it may grow at the end.
 struct AggregateOptions {
-  Emit emit = Emit::each_update;
+  Emit emit = Emit::each_update;  ///< When a total is forwarded.
   /// Keep windows for longer than they take records, to read them later.
   std::optional<Duration> retention = {};
-  StoreOptions store = {};
+  StoreOptions store = {};  ///< For the store that holds the totals.
 };
 
 namespace detail {

@@ -24,6 +24,7 @@ class WindowedTable : public Table<Windowed<detail::Bare<InputKey>>, Total> {
  public:
   /// Each record that came too late for one or more of its windows.
   [[nodiscard]] const Stream<InputKey, InputValue>& late() const { return late_; }
+  /// To read the windows from a processor of your own, or by Queries.
   [[nodiscard]] const Store<Handle>& store() const { return store_; }
 
  private:
@@ -48,6 +49,7 @@ class Grouped {
   using Test = typename stock::Filter<Key, Value>::Test;
 
  public:
+  /// For a key that has no built-in serde.
   [[nodiscard]] Grouped with_key_serde(const SerdeLike auto& serde) const {
     return {input_.with_key_serde(serde), windows_};
   }
@@ -99,6 +101,7 @@ class Grouped {
     return detail::Access::make<Cogrouped<Key, Total, Unit>>().cogroup(*this, std::move(add));
   }
 
+  /// How many records each key has had, as a Table or a WindowedTable of `std::int64_t`.
   auto count(const std::string& name, const AggregateOptions& options = {}) const {
     return aggregate(name, serde::int64, detail::counter<Group, Value>(), options);
   }

@@ -14,17 +14,20 @@ namespace weir {
 template <class Group, class Value>
 class GroupedTable {
  public:
+  /// For a group that has no built-in serde.
   [[nodiscard]] GroupedTable with_key_serde(const SerdeLike auto& serde) const {
     GroupedTable copy = *this;
     copy.key_ = serde;
     return copy;
   }
+  /// For a mapped value that has none.
   [[nodiscard]] GroupedTable with_value_serde(const SerdeLike auto& serde) const {
     GroupedTable copy = *this;
     copy.value_ = serde;
     return copy;
   }
 
+  /// A Table of how many rows each group has.
   auto count(const std::string& name, const AggregateOptions& options = {}) const {
     return aggregate(name, serde::int64, detail::counter<Group, Value>(), options);
   }
@@ -43,6 +46,7 @@ class GroupedTable {
     }
   }
 
+  /// A Table of each group's total. The aggregator needs `add` and `subtract`.
   template <SerdeLike S>
   auto aggregate(const std::string& name, const S& total,
                  const Aggregator<Group, Value, typename S::Value>& aggregator,

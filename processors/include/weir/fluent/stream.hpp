@@ -20,6 +20,7 @@ template <class Key, class Value, class Windows>
 class Grouped;
 template <class Key, class Total, class Windows>
 class Cogrouped;
+/// What `global_table` gives.
 template <class Key, class Value>
 using GlobalTable = Store<ReadOnlyStore<Key, Value>>;
 
@@ -42,6 +43,7 @@ class Stream {
   Stream(Topology& topology, Flow<Key, Value> flow)
       : topology_{&topology}, flow_{std::move(flow)} {}
 
+  /// To wire a processor or a sink by hand.
   [[nodiscard]] const Flow<Key, Value>& flow() const { return flow_; }
 
   /// A source's serdes are kept until the key or value is mapped, and built-in types have their
@@ -51,6 +53,7 @@ class Stream {
     copy.key_ = detail::bare_serde(serde);
     return copy;
   }
+  /// As `with_key_serde`.
   [[nodiscard]] Stream with_value_serde(const SerdeLike auto& serde) const {
     Stream copy = *this;
     copy.value_ = detail::bare_serde(serde);
@@ -59,10 +62,12 @@ class Stream {
 
   // Each of these functions takes the key and the value.
 
+  /// The records that pass the test.
   template <class Function = Test>
   [[nodiscard]] Stream filter(Function test) const {
     return like(split(as_test(std::move(test))).output());
   }
+  /// The records that fail the test.
   template <class Function = Test>
   [[nodiscard]] Stream filter_not(Function test) const {
     return branch(std::move(test))[1];
@@ -114,6 +119,7 @@ class Stream {
     }
   }
 
+  /// The function returns the new value. The key stays, so no repartition follows.
   template <class Function>
   [[nodiscard]] auto map_values(Function function) const {
     constexpr bool fits = detail::Maps<Function, Key, Value>;
@@ -145,6 +151,7 @@ class Stream {
     }
   }
 
+  /// The function returns the new key. A later step that has a store repartitions first.
   template <class Function>
   [[nodiscard]] auto select_key(Function function) const {
     constexpr bool fits = detail::Maps<Function, Key, Value>;
@@ -162,6 +169,7 @@ class Stream {
     }
   }
 
+  /// Shows each record to the function, and passes it on. After a failure it may be shown again.
   template <class Function>
   [[nodiscard]] Stream peek(Function function) const {
     constexpr bool fits = detail::Takes<Function, Key, Value>;
@@ -178,6 +186,7 @@ class Stream {
     }
   }
 
+  /// As `peek`, and the chain ends.
   template <class Function>
   void for_each(Function function) const {
     topology_->discard(peek(std::move(function)).flow_);
@@ -193,6 +202,7 @@ class Stream {
     });
   }
 
+  /// The records of both, each side's in their order.
   [[nodiscard]] Stream merge(const Stream& other) const {
     Stream both = like(topology_->merge(flow_, other.flow_));
     both.is_rekeyed_ = is_rekeyed_ || other.is_rekeyed_;
@@ -224,6 +234,7 @@ class Stream {
     return copy;
   }
 
+  /// Sends the records through an internal topic, so that equal keys meet in one task.
   [[nodiscard]] Stream repartition(const std::string& name,
                                    RepartitionOptions<Key, Value> options = {}) const {
     return like(topology_->repartition(name, flow_, key_serde(name), value_serde(name),
@@ -282,9 +293,11 @@ class Stream {
     }
   }
 
+  /// Begins an aggregation.
   [[nodiscard]] Grouped<Key, Value, Unit> group_by_key() const {
     return detail::Access::make<Grouped<Key, Value, Unit>>(*this, Unit{});
   }
+  /// As `select_key` and then `group_by_key`.
   template <class Function>
   [[nodiscard]] auto group_by(Function function) const {
     constexpr bool fits = detail::Maps<Function, Key, Value>;
@@ -296,7 +309,7 @@ class Stream {
     }
   }
 
-  /// Each key's latest value. A null value erases.
+  /// Each key's latest value, in the store `name`, which the options are for. A null value erases.
   Table<BareKey, BareValue> to_table(const std::string& name, StoreOptions options = {}) const {
     const auto rows =
         topology_->key_value_store(name, detail::need(key_, "key", name),
@@ -329,11 +342,13 @@ class Stream {
                           JoinWindow window, Function joiner) const {
     return join_stream<JoinKind::inner>(name, right, window, std::move(joiner));
   }
+  /// As `join`. A left record with no match comes once its window has closed.
   template <class Right, class Function>
   [[nodiscard]] auto left_join(const std::string& name, const Stream<Key, Right>& right,
                                JoinWindow window, Function joiner) const {
     return join_stream<JoinKind::left>(name, right, window, std::move(joiner));
   }
+  /// As `left_join`, for the records of both sides.
   template <class Right, class Function>
   [[nodiscard]] auto outer_join(const std::string& name, const Stream<Key, Right>& right,
                                 JoinWindow window, Function joiner) const {
@@ -346,6 +361,7 @@ class Stream {
                           Function joiner) const {
     return placed(name).template join_table<JoinKind::inner>(name, table, std::move(joiner));
   }
+  /// As `join`, and a record with no row is joined with null.
   template <class Row, class Function>
   [[nodiscard]] auto left_join(const std::string& name, const Table<BareKey, Row>& table,
                                Function joiner) const {
@@ -359,6 +375,7 @@ class Stream {
                           Function joiner) const {
     return placed(name).template join_later<JoinKind::inner>(name, table, grace, std::move(joiner));
   }
+  /// As `join` with a grace, and a record with no row is joined with null.
   template <class Row, class Function>
   [[nodiscard]] auto left_join(const std::string& name, const Table<BareKey, Row>& table,
                                Duration grace, Function joiner) const {
@@ -380,6 +397,7 @@ class Stream {
     return look_up<JoinKind::inner, RowKey, Row>(topology_->unused_name("join"), table, joiner,
                                                  key_of);
   }
+  /// As `join`, and a record with no row is joined with null.
   template <class RowKey, class Row, class KeyOf, class Function>
   [[nodiscard]] auto left_join(const GlobalTable<RowKey, Row>& table, KeyOf key_of,
                                Function joiner) const {

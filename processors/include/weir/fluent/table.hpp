@@ -49,12 +49,14 @@ class Table {
     return versions_->store;
   }
 
+  /// For a mapped value that has no built-in serde, before a step that stores it.
   [[nodiscard]] Table with_value_serde(const SerdeLike auto& serde) const {
     Table copy = *this;
     copy.value_ = serde;
     return copy;
   }
 
+  /// The same rows, kept in the store `name`.
   Table materialize(const std::string& name, StoreOptions options = {}) const {
     return to_stream().to_table(name, std::move(options));
   }
@@ -75,6 +77,7 @@ class Table {
       return *this;
     }
   }
+  /// A row that passes the test is erased.
   template <class Test>
   [[nodiscard]] Table filter_not(Test test) const {
     constexpr bool fits = detail::Tests<Test, Key, Value>;
@@ -115,7 +118,8 @@ class Table {
                    value_);
   }
 
-  /// The function takes the key and the value, and gives the row's group or none.
+  /// The function takes the key and the value, and gives the row's group or none. The result is
+  /// a GroupedTable, whose `count`, `reduce` or `aggregate` gives a Table again.
   template <class Function>
   [[nodiscard]] auto group_by(Function function) const {
     constexpr bool fits = detail::Gives<Function, Key, Value>;
@@ -149,10 +153,12 @@ class Table {
   [[nodiscard]] auto join(const Table<Key, Right>& right, Function joiner) const {
     return join_by_key<JoinKind::inner>(right, std::move(joiner));
   }
+  /// As `join`, and a row with no match is joined with null.
   template <class Right, class Function>
   [[nodiscard]] auto left_join(const Table<Key, Right>& right, Function joiner) const {
     return join_by_key<JoinKind::left>(right, std::move(joiner));
   }
+  /// As `left_join`, for the rows of both sides.
   template <class Right, class Function>
   [[nodiscard]] auto outer_join(const Table<Key, Right>& right, Function joiner) const {
     return join_by_key<JoinKind::outer>(right, std::move(joiner));
@@ -165,6 +171,7 @@ class Table {
                           KeyOf key_of, Function joiner, const S& result) const {
     return join_by_foreign_key<JoinKind::inner>(name, right, key_of, joiner, Serde{result});
   }
+  /// As `join` by a foreign key, and a row with no match is joined with null.
   template <class ForeignKey, class Right, class KeyOf, class Function, SerdeLike S>
   [[nodiscard]] auto left_join(const std::string& name, const Table<ForeignKey, Right>& right,
                                KeyOf key_of, Function joiner, const S& result) const {
@@ -172,6 +179,7 @@ class Table {
   }
 
  protected:
+  /// @cond
   template <class P>
   Table(Topology& topology, const Node<P>& node, detail::MaybeSerde<Key> key,
         detail::MaybeSerde<Value> value, std::optional<Rows> rows = {})
@@ -181,6 +189,7 @@ class Table {
         key_{std::move(key)},
         value_{std::move(value)},
         rows_{std::move(rows)} {}
+  /// @endcond
 
  private:
   template <class, class>

@@ -83,6 +83,7 @@ class Aggregate final : public Processor<InputKey, Value>,
   using Group = detail::Bare<InputKey>;
 
  public:
+  /// `key` is the serde of the store's keys. `Emit::on_close` is refused.
   Aggregate(KeyValueStore<Group, Total> totals, Serde<Group> key,
             Aggregator<Group, Value, Total> aggregator, Emit emit)
       : detail::KeyedTotals<Group, Value, Total>{totals, std::move(key), std::move(aggregator),

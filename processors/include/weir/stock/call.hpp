@@ -22,8 +22,9 @@ class Call final : public Processor<Key, Value> {
   /// `Reply::fail`.
   using Function = std::function<void(const Key&, const Value&, const Reply<Result>&)>;
 
-  Output<Key, Result> out;
+  Output<Key, Result> out;  ///< Each result, with its record's key, time and headers.
 
+  /// The store holds the records that wait; the serdes encode them for it.
   Call(ByteStore pending, Serde<Key> key, Serde<Value> value, Function function,
        const CallOptions& options = {})
       : store_{pending},

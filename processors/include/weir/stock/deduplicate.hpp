@@ -18,10 +18,12 @@ namespace weir::stock {
 template <class Key, class Value>
 class Deduplicate final : public Processor<Key, Value> {
  public:
+  /// Gives a record's id.
   using Identify = std::function<std::string(const Key&, const Value&)>;
 
-  Output<Key, Value> out;
+  Output<Key, Value> out;  ///< The first record of each id.
 
+  /// The id is what `identify` gives.
   Deduplicate(KeyValueStore<std::string, bool> seen, Identify identify)
       : seen_{seen}, identify_{std::move(identify)} {}
   /// The id is the key, followed by what `identify` gives unless that is empty.

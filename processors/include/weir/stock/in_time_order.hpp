@@ -15,11 +15,12 @@ namespace weir::stock {
 template <class Key, class Value>
 class InTimeOrder final : public Processor<Key, Value> {
  public:
-  static constexpr bool goes_by_watermark = true;
+  static constexpr bool goes_by_watermark = true;  ///< See Processor.
 
-  Output<Key, Value> out;
-  Output<Key, Value> late{may_be_unwired};
+  Output<Key, Value> out;                   ///< The records in order.
+  Output<Key, Value> late{may_be_unwired};  ///< Those that came too late for that.
 
+  /// The store holds the records that wait; the serdes encode them for it.
   InTimeOrder(ByteStore buffer, Serde<Key> key, Serde<Value> value, Duration delay)
       : queue_{buffer, std::move(key), std::move(value)}, delay_{delay} {}
 

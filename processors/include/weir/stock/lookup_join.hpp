@@ -17,14 +17,16 @@ namespace weir::stock {
 template <class Key, class Value, class RowKey, class Row, class Result>
 class LookupJoin final : public Processor<Key, Value> {
  public:
+  /// Gives the key of a record's row, or none.
   using KeyOf = std::function<std::optional<RowKey>(const Key&, const detail::Bare<Value>&)>;
 
-  Output<Key, Result> out;
+  Output<Key, Result> out;  ///< Each result, with its record's key and time.
 
   /// Without `key_of`, the record's own key is looked up.
   LookupJoin(ReadOnlyStore<RowKey, Row> rows, JoinKind kind,
              Joiner<detail::Bare<Value>, Row, Result> joiner, KeyOf key_of = {})
       : rows_{rows}, kind_{kind}, joiner_{std::move(joiner)}, key_of_{std::move(key_of)} {}
+  /// As above, for a versioned table.
   LookupJoin(VersionedStore<RowKey, Row> rows, JoinKind kind,
              Joiner<detail::Bare<Value>, Row, Result> joiner, KeyOf key_of = {})
       : rows_{rows}, kind_{kind}, joiner_{std::move(joiner)}, key_of_{std::move(key_of)} {}

@@ -16,6 +16,7 @@ template <class InputKey, class Value, class Total, class Group = detail::Bare<I
 class SessionAggregate final
     : public detail::WindowTotals<InputKey, Value, Total, SessionStore<Group, Total>> {
  public:
+  /// `key` is `serde::session_windowed` of the store's key serde. The aggregator needs `merge`.
   SessionAggregate(SessionStore<Group, Total> totals, Serde<Windowed<Group>> key,
                    Aggregator<Group, Value, Total> aggregator, Emit emit, Sessions windows)
       : SessionAggregate::WindowTotals{totals,

@@ -15,6 +15,7 @@ template <class InputKey, class Value, class Total, class Group = detail::Bare<I
 class SlidingAggregate final
     : public detail::WindowTotals<InputKey, Value, Total, WindowStore<Group, Total>> {
  public:
+  /// `key` is `serde::windowed` of the store's key serde.
   SlidingAggregate(WindowStore<Group, Total> totals, Serde<Windowed<Group>> key,
                    Aggregator<Group, Value, Total> aggregator, Emit emit, Sliding windows)
       : SlidingAggregate::WindowTotals{totals,

@@ -11,11 +11,13 @@ namespace weir::stock {
 template <class Key, class Value>
 class Filter final : public Processor<Key, Value> {
  public:
+  /// True lets a record pass.
   using Test = std::function<bool(const Key&, const Value&)>;
 
-  Output<Key, Value> out{may_be_unwired};
-  Output<Key, Value> rest{may_be_unwired};
+  Output<Key, Value> out{may_be_unwired};   ///< The records that pass.
+  Output<Key, Value> rest{may_be_unwired};  ///< The others.
 
+  /// Each task has its own copy of the test.
   explicit Filter(Test test) : test_{std::move(test)} {}
 
   void process(const Record<Key, Value>& record) override {
@@ -30,10 +32,12 @@ class Filter final : public Processor<Key, Value> {
 template <class Key, class Value, class NewKey, class NewValue>
 class Transform final : public Processor<Key, Value> {
  public:
+  /// Forwards through its third argument.
   using Function = std::function<void(const Key&, const Value&, const Output<NewKey, NewValue>&)>;
 
-  Output<NewKey, NewValue> out;
+  Output<NewKey, NewValue> out;  ///< What the function forwards.
 
+  /// Each task has its own copy of the function.
   explicit Transform(Function function) : function_{std::move(function)} {}
 
   void process(const Record<Key, Value>& record) override {

@@ -27,16 +27,17 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
   using Right = detail::Bare<RightValue>;
 
  public:
+  /// What is joined, and how.
   struct Plan {
-    JoinKind kind;
-    JoinWindow window;
-    Joiner<Left, Right, Result> joiner;
-    Serde<Group> key;
-    Serde<Left> left;
-    Serde<Right> right;
+    JoinKind kind;                       ///< Which records are forwarded without a match.
+    JoinWindow window;                   ///< How far apart two records may be.
+    Joiner<Left, Right, Result> joiner;  ///< Makes a result.
+    Serde<Group> key;                    ///< Of both sides' keys.
+    Serde<Left> left;                    ///< Of the left values.
+    Serde<Right> right;                  ///< Of the right values.
   };
 
-  Output<InputKey, Result> out;
+  Output<InputKey, Result> out;  ///< Each result, dated with the later of its two records.
 
   /// Both window stores keep duplicates for the whole window plus the grace. All but an inner join
   /// need `unmatched`.
@@ -64,6 +65,7 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
   void process(const Record<InputKey, LeftValue>& record) override {
     meet<true>(record, left_, right_, plan_.left);
   }
+  /// Wire the right stream to this.
   void on_right(const Record<InputKey, RightValue>& record) {
     meet<false>(record, right_, left_, plan_.right);
   }

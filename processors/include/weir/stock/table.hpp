@@ -15,8 +15,8 @@ namespace weir::stock {
 /// pointers last as long as the record.
 template <class Value>
 struct Change {
-  const Value* value = nullptr;
-  const Value* previous = nullptr;
+  const Value* value = nullptr;     ///< The row as it is now.
+  const Value* previous = nullptr;  ///< The row as its readers last heard of it.
 };
 
 /// The outputs of every processor whose result is a table. Wire either, or both.
@@ -29,6 +29,7 @@ class TableOutputs {
   Output<Key, Change<Value>> changes{may_be_unwired};
 
  protected:
+  /// Sends one change to both outputs.
   void forward_row(const Key& key, const std::optional<Value>& value, const Value* previous,
                    Timestamp time) const {
     const Sending sending{inner_, key};
@@ -60,8 +61,10 @@ template <class InputKey, class InputValue>
 class ToTable final : public Processor<InputKey, InputValue>,
                       public TableOutputs<detail::Bare<InputKey>, detail::Bare<InputValue>> {
  public:
+  /// Its store.
   using Rows = KeyValueStore<detail::Bare<InputKey>, detail::Bare<InputValue>>;
 
+  /// Nothing else may write to that store.
   explicit ToTable(Rows rows) : rows_{rows} {}
 
   void init(Context& context) override {
@@ -91,8 +94,10 @@ class ToVersionedTable final
     : public Processor<InputKey, InputValue>,
       public TableOutputs<detail::Bare<InputKey>, detail::Bare<InputValue>> {
  public:
+  /// Its store.
   using Rows = VersionedStore<detail::Bare<InputKey>, detail::Bare<InputValue>>;
 
+  /// Nothing else may write to that store.
   explicit ToVersionedTable(Rows rows) : rows_{rows} {}
 
   void init(Context& context) override {
@@ -120,6 +125,7 @@ class ToVersionedTable final
 template <class Key, class Value, class Result>
 class MapRows final : public Processor<Key, Change<Value>>, public TableOutputs<Key, Result> {
  public:
+  /// Gives the new value, or none for no row.
   using Function = std::function<std::optional<Result>(const Key&, const Value&)>;
 
   /// A filter says nothing of a row that it leaves out both before and after a change.

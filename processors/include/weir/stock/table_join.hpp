@@ -16,6 +16,7 @@ namespace weir::stock {
 template <class Key, class Left, class Right, class Result>
 class TableJoin final : public Processor<Key, Change<Left>>, public TableOutputs<Key, Result> {
  public:
+  /// The stores are those of the two tables.
   TableJoin(ReadOnlyStore<Key, Left> left, ReadOnlyStore<Key, Right> right, JoinKind kind,
             Joiner<Left, Right, Result> joiner)
       : left_{left}, right_{right}, kind_{kind}, joiner_{std::move(joiner)} {}
@@ -25,6 +26,7 @@ class TableJoin final : public Processor<Key, Change<Left>>, public TableOutputs
          [this](const Left* left, const Right* right) { return join(left, right); });
   }
 
+  /// Wire the right table's changes to this.
   void on_right(const Record<Key, Change<Right>>& record) {
     meet(record, right_, left_, kind_ == JoinKind::outer,
          [this](const Right* right, const Left* left) { return join(left, right); });

@@ -18,8 +18,9 @@ namespace weir::stock {
 template <class Key, class Value>
 class Throttle final : public Processor<Key, Change<Value>>, public TableOutputs<Key, Value> {
  public:
-  static constexpr bool goes_by_watermark = true;
+  static constexpr bool goes_by_watermark = true;  ///< See Processor.
 
+  /// The store holds the rows that wait; the serdes encode them for it.
   Throttle(ByteStore buffer, Serde<Key> key, Serde<Value> value, Duration interval)
       : queue_{buffer}, key_{std::move(key)}, value_{std::move(value)}, interval_{interval} {}
 
