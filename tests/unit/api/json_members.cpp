@@ -67,7 +67,7 @@ struct Shape {
   Embedded anchor;
   Colour colour = Colour::red;
   std::vector<Point> corners;
-  Cents price;
+  Cents price{0};
   static auto fields() {
     return weir::fields("anchor", &Shape::anchor, "colour", &Shape::colour, "corners",
                         &Shape::corners, "price", &Shape::price);
