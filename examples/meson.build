@@ -12,3 +12,22 @@ nexmark = executable(
   override_options: ['unity=off'],
   build_by_default: false,
 )
+
+recipes = []
+foreach name, needs : {
+  'change-capture': [],
+  'deduplicate': [],
+  'enrich': [dependency('cpp-httplib', include_type: 'system', required: get_option('http'), disabler: true)],
+  'order-timeout': [],
+  'top-n': [],
+}
+  recipes += executable(
+    name,
+    'recipes' / (name.underscorify() + '.cpp'),
+    dependencies: [weir_dep, needs],
+    # They run only on small samples, so they may as well build sooner.
+    override_options: ['optimization=0', 'unity=off'],
+    build_by_default: false,
+  )
+endforeach
+alias_target('recipes', recipes)

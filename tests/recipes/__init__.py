@@ -1,0 +1,1 @@
+"""The programs of docs/recipes.md, run on files."""
