@@ -10,6 +10,7 @@ sources = files(
   'base/errors.cpp',
   'base/log.cpp',
   'base/records.cpp',
+  'base/shared_function.cpp',
   'base/spill_file.cpp',
   'base/stored_data_error.cpp',
   'base/text.cpp',
@@ -187,9 +188,10 @@ formats = static_library(
 weir_library = library(
   'weir',
   sources,
+  stock_sources,
   format_headers,
   link_whole: [host, formats],
-  include_directories: [public_includes, private_includes],
+  include_directories: [public_includes, stock_includes, private_includes],
   override_options: 'cpp_std=c++20',
   dependencies: private_dependencies,
   # NDEBUG reaches only the libraries' headers: Weir's own checks are never compiled out.

@@ -45,6 +45,10 @@ constexpr std::array<std::size_t, 4> uuid_dashes{8, 13, 18, 23};
 
 }  // namespace
 
+std::shared_ptr<const Codec> share(const Codec* codec) {
+  return std::shared_ptr<const Codec>{codec};
+}
+
 void throw_unexpected_null(const SerdeContext& context) {
   throw SerdeError{fmt::format("the {} is null; use serde::nullable or serde::unit to allow that",
                                context.is_key ? "key" : "value")};

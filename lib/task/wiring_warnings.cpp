@@ -33,7 +33,7 @@ std::unique_ptr<ProcessorBase> build_processor(const NodeSpec& spec, const Store
   const absl::Cleanup restore = [outer = std::exchange(outputs_being_declared, &outputs)] {
     outputs_being_declared = outer;
   };
-  return spec.build(find_store);
+  return std::unique_ptr<ProcessorBase>{spec.build(find_store)};
 }
 
 std::vector<std::string> wiring_warnings(const Blueprint& blueprint, std::size_t node,

@@ -63,7 +63,20 @@ const Codecs& StoreSpec::topic_codecs() const {
   return feed ? feed->nodes().front().codecs : codecs;
 }
 
-std::size_t Graph::add_node(NodeSpec node) {
+NodeSpec::NodeSpec(NodeKind its_kind, std::string its_name)
+    : kind{its_kind}, name{std::move(its_name)} {}
+NodeSpec::NodeSpec(NodeKind its_kind, std::string its_name, Codecs its_codecs)
+    : kind{its_kind}, name{std::move(its_name)}, codecs{std::move(its_codecs)} {}
+NodeSpec::NodeSpec(const NodeSpec& other) = default;
+NodeSpec& NodeSpec::operator=(const NodeSpec& other) = default;
+NodeSpec::~NodeSpec() = default;
+
+Outlets::Outlets(const Graph* owner, const Outlet& only) : graph{owner}, outlets{only} {}
+Outlets::Outlets(const Outlets& other) = default;
+Outlets& Outlets::operator=(const Outlets& other) = default;
+Outlets::~Outlets() = default;
+
+std::size_t Graph::add_node(const NodeSpec& node) {
   if (node.is_repartition) check_key_serde(node.name, node.codecs);
   if (node.pattern) {
     compile_pattern(*node.pattern);
@@ -87,11 +100,31 @@ std::size_t Graph::add_node(NodeSpec node) {
   if (is_taken && node.kind == NodeKind::source) {
     throw UsageError{fmt::format("topic '{}' is read twice; use its one flow again", node.name)};
   }
-  nodes_.push_back(std::move(node));
+  nodes_.push_back(node);
   return nodes_.size() - 1;
 }
 
-std::size_t Graph::add_store(StoreSpec store) {
+Outlets Graph::add_source(const NodeSpec& node) { return {this, {add_node(node)}}; }
+
+std::size_t Graph::add_consumer(const NodeSpec& node, const Outlets& input,
+                                const Receiver& receive) {
+  check_owns(input.graph);
+  const std::size_t index = add_node(node);
+  connect(input, index, receive);
+  return index;
+}
+
+Outlets Graph::add_repartition(NodeSpec sink, const Outlets& input) {
+  sink.is_repartition = true;
+  NodeSpec source{NodeKind::source, sink.name, sink.codecs};
+  source.is_repartition = true;
+  source.partitions = sink.partitions;
+  source.is_hashed = !sink.partitioner;
+  add_consumer(sink, input, {});
+  return add_source(source);
+}
+
+std::size_t Graph::add_store(StoreSpec&& store) {
   check_name("store", store.name);
   if (store.global_topic) check_name("topic", *store.global_topic);
   check_store_shape(store);
@@ -174,26 +207,6 @@ std::string Topology::unused_name(std::string_view kind) const {
 
 std::string Topology::describe() const {
   return detail::describe(detail::Blueprint{*this, "APPLICATION"});
-}
-
-detail::Outlets Topology::add_source(detail::NodeSpec node) {
-  return {inner_.get(), {{inner_->add_node(std::move(node))}}};
-}
-
-std::size_t Topology::add_consumer(detail::NodeSpec node, const detail::Outlets& input,
-                                   const detail::Receiver& receive) {
-  inner_->check_owns(input.graph);
-  const std::size_t index = inner_->add_node(std::move(node));
-  inner_->connect(input, index, receive);
-  return index;
-}
-
-detail::Outlets Topology::add_repartition(detail::NodeSpec sink, const detail::Outlets& input) {
-  sink.is_repartition = true;
-  detail::NodeSpec source{detail::NodeKind::source, sink.name, sink.codecs, true, sink.partitions};
-  source.is_hashed = !sink.partitioner;
-  add_consumer(std::move(sink), input, {});
-  return add_source(std::move(source));
 }
 
 void Topology::append(detail::Outlets& to, const detail::Outlets& more) const {

@@ -41,7 +41,7 @@ class Serde {
   /// Keeps a copy of `serde`.
   template <class S>
     requires(!std::same_as<S, Serde> && std::same_as<typename S::Value, T>)
-  Serde(S serde) : codec_{std::make_shared<detail::CodecOf<S>>(std::move(serde))} {}
+  Serde(S serde) : codec_{detail::share(new detail::CodecOf<S>{std::move(serde)})} {}
 
   /// An optional, which is empty where the serde writes null. Throws what the serde does.
   [[nodiscard]] std::optional<std::string> to_bytes(const T& value,
@@ -66,6 +66,8 @@ class Serde {
 
  private:
   friend struct detail::Access;
+
+  explicit Serde(std::nullptr_t) {}
 
   std::shared_ptr<const detail::Codec> codec_;
 };

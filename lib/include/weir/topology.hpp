@@ -14,6 +14,19 @@
 
 namespace weir {
 
+namespace detail {
+
+template <class Key, class Value, class KS, class VS>
+NodeSpec sink_node(std::string name, const KS& key, const VS& value) {
+  static_assert(std::is_same_v<typename KS::Value, Key>,
+                "weir: the key serde is not of the flow's key type");
+  static_assert(std::is_same_v<typename VS::Value, Value>,
+                "weir: the value serde is not of the flow's value type");
+  return {NodeKind::sink, std::move(name), {codec_of(key), codec_of(value)}};
+}
+
+}  // namespace detail
+
 /// A graph of sources, processors and sinks, and their stores. It only describes: an Application or
 /// a TestDriver takes a copy of it and runs that. Wrong types fail to compile; other mistakes throw
 /// UsageError.
@@ -31,19 +44,19 @@ class Topology {
   /// Reads a topic. A topic can be read only once; use the flow as often as you like.
   template <SerdeLike KS, SerdeLike VS>
   Flow<Of<KS>, Of<VS>> source(std::string topic, const KS& key, const VS& value,
-                              SourceOptions<Of<KS>, Of<VS>> options = {}) {
-    return add_source({detail::NodeKind::source, std::move(topic), codecs(key, value)},
-                      std::move(options));
+                              const SourceOptions<Of<KS>, Of<VS>>& options = {}) {
+    detail::NodeSpec node{detail::NodeKind::source, std::move(topic), codecs(key, value)};
+    return add_source(node, options);
   }
 
   /// Reads every topic that matches, also those that are created later. The application's internal
   /// topics never match, and a topic that the topology names must not.
   template <SerdeLike KS, SerdeLike VS>
   Flow<Of<KS>, Of<VS>> source(TopicPattern topics, const KS& key, const VS& value,
-                              SourceOptions<Of<KS>, Of<VS>> options = {}) {
+                              const SourceOptions<Of<KS>, Of<VS>>& options = {}) {
     detail::NodeSpec node{detail::NodeKind::source, "/" + topics.text + "/", codecs(key, value)};
     node.pattern = std::move(topics.text);
-    return add_source(std::move(node), std::move(options));
+    return add_source(node, options);
   }
 
   /// Adds a `P`, which each task constructs from copies of `arguments`. A Store among them is
@@ -61,10 +74,9 @@ class Topology {
       node.goes_by_watermark = requires { requires P::goes_by_watermark; };
       node.build = [... arguments =
                         std::move(arguments)]([[maybe_unused]] const detail::StoreFinder& find) {
-        return std::unique_ptr<detail::ProcessorBase>{
-            new P(detail::bind_argument(arguments, find)...)};
+        return new P(detail::bind_argument(arguments, find)...);
       };
-      index = add_consumer(std::move(node), detail::Access::inner(input), &deliver<Key, Value>);
+      index = inner_->add_consumer(node, detail::Access::inner(input), &deliver<Key, Value>);
     }
     return detail::Access::make<Node<P>>(inner_.get(), index);
   }
@@ -82,23 +94,25 @@ class Topology {
   Flow<Key, Value> repartition(std::string name, const Flow<Key, Value>& input, const KS& key,
                                const VS& value,
                                std::type_identity_t<RepartitionOptions<Key, Value>> options = {}) {
-    auto node = sink_node<Key, Value>(std::move(name), key, value, std::move(options.partitioner));
+    auto node = detail::sink_node<Key, Value>(std::move(name), key, value);
+    set_partitioner(node, options.partitioner);
     node.partitions = options.partitions;
     return detail::Access::make<Flow<Key, Value>>(
-        add_repartition(std::move(node), detail::Access::inner(input)));
+        inner_->add_repartition(node, detail::Access::inner(input)));
   }
 
   /// Writes to a topic.
   template <class Key, class Value, SerdeLike KS, SerdeLike VS>
   void sink(std::string topic, const Flow<Key, Value>& input, const KS& key, const VS& value,
             std::type_identity_t<SinkOptions<Key, Value>> options = {}) {
-    auto node = sink_node<Key, Value>(std::move(topic), key, value, std::move(options.partitioner));
+    auto node = detail::sink_node<Key, Value>(std::move(topic), key, value);
+    set_partitioner(node, options.partitioner);
     if (options.topic) {
       node.pick_topic = [pick = std::move(options.topic)](const detail::ErasedRecord& record) {
         return pick(Record<Key, Value>{record});
       };
     }
-    add_consumer(std::move(node), detail::Access::inner(input), {});
+    inner_->add_consumer(node, detail::Access::inner(input), {});
   }
 
   /// Says that these records are meant to go nowhere, so that no warning tells of it.
@@ -226,47 +240,42 @@ class Topology {
     static_cast<Processor<Key, Value>&>(to).process(Record<Key, Value>{record});
   }
 
-  template <class Key, class Value, class KS, class VS, class Partitioner>
-  static detail::NodeSpec sink_node(std::string name, const KS& key, const VS& value,
-                                    Partitioner partitioner) {
-    static_assert(std::is_same_v<Of<KS>, Key>, "weir: the key serde is not of the flow's key type");
-    static_assert(std::is_same_v<Of<VS>, Value>,
-                  "weir: the value serde is not of the flow's value type");
-    detail::NodeSpec node{detail::NodeKind::sink, std::move(name), codecs(key, value)};
-    if (partitioner) {
-      node.partitioner = [pick = std::move(partitioner)](const auto& record, std::int32_t count) {
-        return pick(Record<Key, Value>{record}, count);
-      };
-    }
-    return node;
+  template <class Key, class Value>
+  static void set_partitioner(
+      detail::NodeSpec& node,
+      const std::function<Partitions(const Record<Key, Value>&, std::int32_t)>& pick) {
+    if (!pick) return;
+    node.partitioner = [pick](const detail::ErasedRecord& record, std::int32_t count) {
+      return pick(Record<Key, Value>{record}, count);
+    };
   }
 
   template <class Key, class Value>
-  Flow<Key, Value> add_source(detail::NodeSpec node, SourceOptions<Key, Value> options) {
+  Flow<Key, Value> add_source(detail::NodeSpec& node, const SourceOptions<Key, Value>& options) {
     using Input = Record<Key, Value>;
     node.reset = options.reset;
     if (const auto* builtin = std::get_if<0>(&options.time)) {
       node.time = *builtin;
+    } else if (const auto* plain = std::get_if<1>(&options.time)) {
+      node.extract_time = [time = *plain](const detail::ErasedRecord& record, Timestamp) {
+        return time(Input{record});
+      };
     } else {
-      node.extract_time = [time = std::move(options.time)](const auto& record, Timestamp highest) {
-        const auto* plain = std::get_if<1>(&time);
-        return plain ? (*plain)(Input{record}) : std::get<2>(time)(Input{record}, highest);
+      node.extract_time = [time = *std::get_if<2>(&options.time)](
+                              const detail::ErasedRecord& record, Timestamp highest) {
+        return time(Input{record}, highest);
       };
     }
-    return detail::Access::make<Flow<Key, Value>>(add_source(std::move(node)));
+    return detail::Access::make<Flow<Key, Value>>(inner_->add_source(node));
   }
 
   template <class Handle>
-  Store<Handle> add_store(detail::StoreSpec spec) {
+  Store<Handle> add_store(detail::StoreSpec&& spec) {
     return detail::Access::make<Store<Handle>>(detail::StoreLink<Handle>{
         inner_.get(), inner_->add_store(std::move(spec)),
         [](detail::StoreCore& core) { return detail::Access::make<Handle>(core); }});
   }
 
-  detail::Outlets add_source(detail::NodeSpec node);
-  std::size_t add_consumer(detail::NodeSpec node, const detail::Outlets& input,
-                           const detail::Receiver& receive);
-  detail::Outlets add_repartition(detail::NodeSpec sink, const detail::Outlets& input);
   void append(detail::Outlets& to, const detail::Outlets& more) const;
 
   std::unique_ptr<detail::Graph> inner_;

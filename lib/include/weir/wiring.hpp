@@ -2,7 +2,6 @@
 
 #include <concepts>
 #include <cstddef>
-#include <functional>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -20,7 +19,7 @@ namespace weir {
 template <class Key, class Value>
 class Flow {
   friend struct detail::Access;
-  explicit Flow(detail::Outlets inner) : inner_{std::move(inner)} {}
+  explicit Flow(const detail::Outlets& inner) : inner_{inner} {}
 
   detail::Outlets inner_;
 };
@@ -31,7 +30,7 @@ template <class Handle>
 struct StoreLink {
   const Graph* graph;
   std::size_t index;
-  std::function<Handle(StoreCore&)> bind;
+  SharedFunction<Handle(StoreCore&)> bind;
 };
 
 }  // namespace detail
@@ -74,7 +73,7 @@ class Node {
       return detail::Access::inner(static_cast<P&>(processor).*member);
     };
     return detail::Access::make<Flow<Key, Value>>(detail::Outlets{
-        graph_, {{index_, port, detail::erased_row_part<Key>, detail::erased_row_part<Value>}}});
+        graph_, {index_, port, detail::erased_row_part<Key>, detail::erased_row_part<Value>}});
   }
 
   /// Sends another flow to a member function. All inputs of a processor must be co-partitioned.

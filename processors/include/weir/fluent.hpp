@@ -16,8 +16,8 @@ namespace weir {
 /// The records of a topic. The serdes are kept for the steps that store or repartition them.
 template <SerdeLike KS, SerdeLike VS>
 auto stream(Topology& topology, std::string topic, const KS& key, const VS& value,
-            SourceOptions<typename KS::Value, typename VS::Value> options = {}) {
-  return Stream{topology, topology.source(std::move(topic), key, value, std::move(options))}
+            const SourceOptions<typename KS::Value, typename VS::Value>& options = {}) {
+  return Stream{topology, topology.source(std::move(topic), key, value, options)}
       .with_key_serde(key)
       .with_value_serde(value);
 }
@@ -25,8 +25,8 @@ auto stream(Topology& topology, std::string topic, const KS& key, const VS& valu
 /// Of every topic that matches; see `Topology::source`.
 template <SerdeLike KS, SerdeLike VS>
 auto stream(Topology& topology, TopicPattern topics, const KS& key, const VS& value,
-            SourceOptions<typename KS::Value, typename VS::Value> options = {}) {
-  return Stream{topology, topology.source(std::move(topics), key, value, std::move(options))}
+            const SourceOptions<typename KS::Value, typename VS::Value>& options = {}) {
+  return Stream{topology, topology.source(std::move(topics), key, value, options)}
       .with_key_serde(key)
       .with_value_serde(value);
 }
@@ -39,10 +39,10 @@ using RowOptions =
 
 template <class KS, class VS>
 auto rows_of(Topology& topology, std::string topic, const KS& key, const VS& value,
-             RowOptions<KS, VS> options) {
+             RowOptions<KS, VS>& options) {
   if (!options.reset) options.reset = OffsetReset::earliest;
   return weir::stream(topology, std::move(topic), serde::nullable(key), serde::nullable(value),
-                      std::move(options));
+                      options);
 }
 
 }  // namespace detail
@@ -53,7 +53,7 @@ template <SerdeLike KS, SerdeLike VS>
 auto table(Topology& topology, const std::string& name, std::string topic, const KS& key,
            const VS& value, StoreOptions options = {}, detail::RowOptions<KS, VS> source = {}) {
   options.source_topic = topic;
-  return detail::rows_of(topology, std::move(topic), key, value, std::move(source))
+  return detail::rows_of(topology, std::move(topic), key, value, source)
       .to_table(name, std::move(options));
 }
 
@@ -62,7 +62,7 @@ template <SerdeLike KS, SerdeLike VS>
 auto versioned_table(Topology& topology, const std::string& name, std::string topic, const KS& key,
                      const VS& value, Duration history, StoreOptions options = {},
                      detail::RowOptions<KS, VS> source = {}) {
-  return detail::rows_of(topology, std::move(topic), key, value, std::move(source))
+  return detail::rows_of(topology, std::move(topic), key, value, source)
       .to_versioned_table(name, history, std::move(options));
 }
 

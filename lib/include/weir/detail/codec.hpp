@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <new>
 #include <optional>
 #include <span>
@@ -85,6 +86,9 @@ class Codec {
  private:
   Traits traits_;
 };
+
+/// Takes ownership. `std::make_shared` would be compiled anew for each serde.
+std::shared_ptr<const Codec> share(const Codec* codec);
 
 inline bool is_internal_topic(const SerdeContext& context) {
   return context.topic.ends_with("-changelog") || context.topic.ends_with("-repartition");

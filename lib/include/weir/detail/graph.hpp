@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "weir/detail/codec.hpp"
+#include "weir/detail/shared_function.hpp"
 #include "weir/detail/store_core.hpp"
 #include "weir/processor.hpp"
 #include "weir/topology_options.hpp"
@@ -55,14 +55,20 @@ struct StoreSpec {
   }
 };
 
-using StoreFinder = std::function<StoreCore&(std::size_t store)>;
-using Receiver = std::function<void(ProcessorBase&, const ErasedRecord&)>;
-using Partitioner = std::function<Partitions(const ErasedRecord&, std::int32_t)>;
+using StoreFinder = SharedFunction<StoreCore&(std::size_t store)>;
+using Receiver = SharedFunction<void(ProcessorBase&, const ErasedRecord&)>;
 
 enum class NodeKind { source, processor, sink };
 
+// The members of this and of Outlets are out of line, or each step of a topology would inline them.
 struct NodeSpec {
-  NodeKind kind = NodeKind::processor;
+  NodeSpec(NodeKind its_kind, std::string its_name);
+  NodeSpec(NodeKind its_kind, std::string its_name, Codecs its_codecs);
+  NodeSpec(const NodeSpec& other);
+  NodeSpec& operator=(const NodeSpec& other);
+  ~NodeSpec();
+
+  NodeKind kind;
   std::string name;
 
   // Sources and sinks. The name is the topic's, or the repartition's.
@@ -75,12 +81,13 @@ struct NodeSpec {
   std::optional<std::string> pattern = {};
   std::optional<ResetPolicy> reset = {};
   TimeOf time = TimeOf::record;
-  std::function<Timestamp(const ErasedRecord&, Timestamp)> extract_time = {};
-  Partitioner partitioner = {};
-  std::function<std::string(const ErasedRecord&)> pick_topic = {};
+  SharedFunction<Timestamp(const ErasedRecord&, Timestamp)> extract_time = {};
+  SharedFunction<Partitions(const ErasedRecord&, std::int32_t)> partitioner = {};
+  SharedFunction<std::string(const ErasedRecord&)> pick_topic = {};
 
   // Processors.
-  std::function<std::unique_ptr<ProcessorBase>(const StoreFinder&)> build = {};
+  /// The caller owns the result.
+  SharedFunction<ProcessorBase*(const StoreFinder&)> build = {};
   std::vector<std::size_t> stores = {};
   bool joins = false;
   /// Its input's key may have changed since that was partitioned.
@@ -91,7 +98,7 @@ struct NodeSpec {
 /// Where records come out: a source, or an Output member of a processor.
 struct Outlet {
   std::size_t node = 0;
-  std::function<Port*&(ProcessorBase&)> port = {};
+  SharedFunction<Port*&(ProcessorBase&)> port = {};
   RowPartOf key_part = nullptr;
   RowPartOf value_part = nullptr;
 };
@@ -105,15 +112,24 @@ struct EdgeSpec {
 };
 
 struct Outlets {
-  const Graph* graph = nullptr;
+  Outlets(const Graph* owner, const Outlet& only);
+  Outlets(const Outlets& other);
+  Outlets& operator=(const Outlets& other);
+  ~Outlets();
+
+  const Graph* graph;
   std::vector<Outlet> outlets;
 };
 
 /// Each addition is checked at once, so the error points at the line that made it.
 class Graph {
  public:
-  std::size_t add_node(NodeSpec node);
-  std::size_t add_store(StoreSpec store);
+  std::size_t add_node(const NodeSpec& node);
+  Outlets add_source(const NodeSpec& node);
+  std::size_t add_consumer(const NodeSpec& node, const Outlets& input, const Receiver& receive);
+  /// Adds the sink, and gives the source that reads it back.
+  Outlets add_repartition(NodeSpec sink, const Outlets& input);
+  std::size_t add_store(StoreSpec&& store);
   void connect(const Outlets& from, std::size_t to, const Receiver& receive);
   /// Adds a writer to a repartition that lies upstream of it.
   void send_back(const Outlets& from, const std::string& repartition);

@@ -1,13 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
-#include <tuple>
 
 #include "weir/detail/store_topic.hpp"
-#include "weir/detail/undo.hpp"
 #include "weir/serde.hpp"
 #include "weir/stock/aggregator.hpp"
 #include "weir/stock/table.hpp"
@@ -76,24 +73,19 @@ class Emitter : public stock::TableOutputs<Key, Total> {
   template <class Range, class KeyOf = std::identity>
   void forward_changed(Range rows, const KeyOf& key_of = {}) {
     context_->hold_watermark(Timestamp::max());
-    std::map<std::string_view, Held*> erasures;
-    for (auto& [bytes, row] : held()) {
-      if (row.is_due && row.previous && row.is_erased) erasures.emplace(bytes, &row);
-    }
     value_.reset();
-    for (const auto& [bytes, row] : erasures) forward_alone(row->key, row->time, row);
+    for (HeldRow* erasure : held().erasures()) {
+      auto* row = static_cast<Held*>(erasure);
+      forward_alone(row->key, row->time, row);
+    }
     for (const auto& row : rows) {
       const Key& key = key_of(row.key());
-      const auto before = held().empty() ? held().end() : held().find(bytes_of(key));
+      auto* before = static_cast<Held*>(held().empty() ? nullptr : held().find(bytes_of(key)));
       value_ = row.value();
-      if (before == held().end()) {
-        forward_alone(key, row.time(), nullptr);
-      } else if (forward_alone(key, row.time(), &before->second)) {
-        held().erase(before);
-      }
+      if (forward_alone(key, row.time(), before) && before != nullptr) held().erase(key_bytes_);
     }
     // Those downstream will have to take out the last row that they were really given.
-    std::erase_if(held(), [](const auto& entry) { return !entry.second.was_left_out; });
+    held().keep_only_left_out();
   }
 
  private:
@@ -103,21 +95,16 @@ class Emitter : public stock::TableOutputs<Key, Total> {
 
   void hold(const Key& key, Timestamp time, Timestamp previous_time) {
     const std::string& name = bytes_of(key);
-    auto entry = held().find(name);
-    const bool is_new = entry == held().end();
-    if (is_new) entry = held().emplace(name, Held{key, previous_, previous_time}).first;
-    Held& row = entry->second;
-    if (is_undoable(*context_)) {
-      on_undo(*context_, [this, bytes = entry->first, was_absent = is_new,
-                          before = std::tuple{row.time, row.is_erased, row.is_due}] {
-        if (was_absent) return void(held().erase(bytes));
-        Held& restored = held().at(bytes);
-        std::tie(restored.time, restored.is_erased, restored.is_due) = before;
-      });
+    HeldRow* row = held().find(name);
+    if (row != nullptr) {
+      held().keep_for_undo(*context_, name, *row);
+    } else {
+      row = &held().add(*context_, name, new Held{key, previous_});
+      row->previous_time = previous_time;
     }
-    row.time = time;
-    row.is_erased = is_erased_;
-    row.is_due = true;
+    row->time = time;
+    row->is_erased = is_erased_;
+    row->is_due = true;
   }
 
   bool forward_alone(const Key& key, Timestamp time, Held* before) {

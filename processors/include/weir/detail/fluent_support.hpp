@@ -20,19 +20,35 @@ class Table;
 namespace detail {
 
 template <class T>
-using MaybeSerde = std::optional<Serde<T>>;
+class MaybeSerde {
+ public:
+  MaybeSerde() = default;
+  template <class S>
+    requires requires { typename S::Value; }
+  MaybeSerde(const S& serde) : serde_{serde} {}
 
-/// The built-in serde of a type, if it has one.
+  [[nodiscard]] const Serde<T>* get() const { return Access::codec(serde_) ? &serde_ : nullptr; }
+
+ private:
+  Serde<T> serde_ = Access::make<Serde<T>>(nullptr);
+};
+
+template <class T, const auto& First, const auto&... More>
+MaybeSerde<T> first_serde_of() {
+  if constexpr (std::same_as<typename std::remove_cvref_t<decltype(First)>::Value, T>) {
+    return First;
+  } else if constexpr (sizeof...(More) > 0) {
+    return first_serde_of<T, More...>();
+  } else {
+    return {};
+  }
+}
+
 template <class T>
 MaybeSerde<T> usual_serde() {
-  MaybeSerde<T> found;
-  const auto consider = [&]<class S>(const S& serde) {
-    if constexpr (std::same_as<typename S::Value, T>) found.emplace(serde);
-  };
-  [&](const auto&... each) { (consider(each), ...); }(
-      serde::string, serde::string_view, serde::bytes, serde::int16, serde::int32, serde::int64,
-      serde::float32, serde::float64, serde::boolean, serde::uuid, serde::unit);
-  return found;
+  using namespace serde;
+  return first_serde_of<T, string, string_view, bytes, int16, int32, int64, float32, float64,
+                        boolean, uuid, unit>();
 }
 
 /// The serde that `serde::nullable` was given.
@@ -46,11 +62,12 @@ Serde<Bare<typename S::Value>> bare_serde(const S& serde) {
   }
 }
 
+[[noreturn]] void throw_no_serde(std::string_view part, const std::string& name);
+
 template <class T>
 const Serde<T>& need(const MaybeSerde<T>& serde, std::string_view part, const std::string& name) {
-  if (serde) return *serde;
-  throw UsageError{"'" + name + "' needs a serde for its " + std::string{part} + "s; call with_" +
-                   std::string{part} + "_serde before it"};
+  if (serde.get() == nullptr) throw_no_serde(part, name);
+  return *serde.get();
 }
 
 /// The serde of `T`, which may be an optional, from that of its bare type.
@@ -77,41 +94,35 @@ auto adapt_joiner(Function function) {
   };
 }
 
-inline void require(bool is_met, const std::string& name, std::string_view rule) {
-  if (!is_met) throw UsageError{"'" + name + "': " + std::string{rule}};
-}
+void require(bool is_met, const std::string& name, std::string_view rule);
 
 /// Leaves room to add a few of them to each other.
-inline void check_spans(const std::string& name, std::initializer_list<Duration> spans) {
-  for (const Duration span : spans) {
-    require(span.count() >= 0, name, "a duration cannot be negative");
-    require(span <= Duration::max() / 4, name, "a duration is too long");
-  }
+void check_spans(const std::string& name, std::initializer_list<Duration> spans);
+
+/// The same store, through another kind of handle.
+template <class Handle, class Other>
+Store<Handle> store_as(const Store<Other>& store) {
+  const auto& link = Access::inner(store);
+  return Access::make<Store<Handle>>(StoreLink<Handle>{
+      link.graph, link.index, [](StoreCore& core) { return Access::make<Handle>(core); }});
 }
 
-/// The same store, for those who read only its latest versions.
-template <class Key, class Value>
-Store<KeyValueStore<Key, Value>> latest_of(const Store<VersionedStore<Key, Value>>& versions) {
-  using Latest = KeyValueStore<Key, Value>;
-  const auto& link = Access::inner(versions);
-  return Access::make<Store<Latest>>(StoreLink<Latest>{
-      link.graph, link.index, [](StoreCore& core) { return Access::make<Latest>(core); }});
-}
+Partitions partition_by(const Codec& codec, const void* key, const std::string& topic,
+                        std::int32_t count);
 
 /// As Kafka Streams does, sends all the windows of a key to one partition.
 template <class Key, class Value, class KeySerde>
 void sink_by_inner_key(Topology& topology, const std::string& topic, const Flow<Key, Value>& flow,
                        const KeySerde& key, const auto& value) {
-  SinkOptions<Key, Value> options;
+  NodeSpec node = sink_node<Key, Value>(topic, key, value);
   if constexpr (requires { key.suffix; }) {
-    options.partitioner = [inner = Serde{key.inner}, topic](const Record<Key, Value>& record,
-                                                            std::int32_t count) {
-      Headers headers;
-      const auto bytes = inner.to_bytes(record.key().key, {topic, true, &headers});
-      return partition_of(bytes.value_or(""), count);
+    node.partitioner = [inner = Serde{key.inner}, topic](const ErasedRecord& record,
+                                                         std::int32_t count) {
+      const auto& whole = *static_cast<const Key*>(record.key);
+      return partition_by(*Access::codec(inner), &whole.key, topic, count);
     };
   }
-  topology.sink(topic, flow, key, value, std::move(options));
+  Access::inner(topology)->add_consumer(node, Access::inner(flow), {});
 }
 
 }  // namespace detail

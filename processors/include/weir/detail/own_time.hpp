@@ -7,7 +7,6 @@
 #include <string>
 
 #include "weir/context.hpp"
-#include "weir/detail/holds.hpp"
 
 namespace weir::detail {
 
@@ -42,23 +41,9 @@ class OwnTime {
   /// `catch_up` is for a step that holds rows back, and runs when time moves with no record. If
   /// another step waits for those rows, this one goes by the watermark alone: otherwise a quiet
   /// task would hold it for good.
-  void init(Context& context, CatchUp catch_up = {}) {
-    context_ = &context;
-    catch_up_ = std::move(catch_up);
-    seen_.init(context, std::string{context.name()} + ":time");
-    is_awaited_ = catch_up_ && is_hold_awaited(context);
-    context.on_idle([this] {
-      seen_.raise(context_->stream_time());
-      on_time();
-    });
-    if (!catch_up_) return;
-    alarm_ = context.schedule(Duration{1}, Clock::watermark, [this](const Tick&) { on_time(); });
-    set_alarm(is_awaited_ || seen_.get() > context.watermark() ? Timestamp{} : Timestamp::max());
-  }
+  void init(Context& context, CatchUp catch_up = {});
   /// Catches up at the start, since a commit may have come between two calls that did.
-  void resume() {
-    if (seen_.get() != no_time) set_alarm(Timestamp{});
-  }
+  void resume();
 
   /// Call it first for each record. The step then catches up by itself.
   void raise(Timestamp time) {
@@ -72,18 +57,9 @@ class OwnTime {
   }
 
  private:
-  void on_time() {
-    watermark_ = context_->watermark();
-    if (!catch_up_) return;
-    if (!catch_up_()) return set_alarm(Timestamp{});
-    const bool is_waiting = is_awaited_ || seen_.get() > watermark_;
-    set_alarm(is_waiting ? plus(watermark_, Duration{1}) : Timestamp::max());
-  }
+  void on_time();
 
-  void set_alarm(Timestamp time) {
-    has_alarm_ = time != Timestamp::max();
-    alarm_.reschedule(time);
-  }
+  void set_alarm(Timestamp time);
 
   Context* context_ = nullptr;
   CatchUp catch_up_;

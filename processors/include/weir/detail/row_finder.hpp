@@ -8,9 +8,9 @@ namespace weir::detail {
 template <class Key, class Row>
 class RowFinder {
  public:
-  explicit RowFinder(ReadOnlyStore<Key, Row> rows) : core_{&Access::core(rows)} {}
-  explicit RowFinder(VersionedStore<Key, Row> versions)
-      : core_{&Access::core(versions)}, has_versions_{true} {}
+  RowFinder(StoreCore& core, bool has_versions) : core_{&core}, has_versions_{has_versions} {}
+  explicit RowFinder(ReadOnlyStore<Key, Row> rows) : RowFinder{Access::core(rows), false} {}
+  explicit RowFinder(VersionedStore<Key, Row> rows) : RowFinder{Access::core(rows), true} {}
 
   /// A null key has no row. The result lasts until the next call, which reuses its memory.
   [[nodiscard]] const Row* find(const Key* key, Timestamp time) {
@@ -26,7 +26,7 @@ class RowFinder {
 
  private:
   StoreCore* core_;
-  bool has_versions_ = false;
+  bool has_versions_;
   Row row_{};
   Timestamp row_time_;
 };

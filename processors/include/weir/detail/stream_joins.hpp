@@ -19,9 +19,8 @@ template <class Key, class Value>
 template <stock::JoinKind Kind, class Row, class Function>
 auto Stream<Key, Value>::join_table(const std::string& name, const Table<BareKey, Row>& table,
                                     Function joiner) const {
-  detail::check_placements(*topology_, name, flow_, table.to_stream().flow());
-  if (table.versions_) return look_up<Kind, BareKey, Row>(name, table.versions_->store, joiner);
-  return look_up<Kind, BareKey, Row>(name, table.store(), std::move(joiner));
+  detail::check_placements(*topology_, name, flow_, table.values_);
+  return look_up<Kind, BareKey, Row>(name, table.row_finder(), std::move(joiner));
 }
 
 template <class Key, class Value>
@@ -32,7 +31,7 @@ auto Stream<Key, Value>::join_later(const std::string& name, const Table<BareKey
     const auto joiner = detail::adapt_joiner<Kind, BareValue, Row>(std::move(function));
     using Result = detail::ResultOf<decltype(joiner), const BareValue*, const Row*>;
     using Join = detail::GraceJoin<Key, Value, Row, Result>;
-    const auto history = table.versions_ ? std::optional{table.versions_->history} : std::nullopt;
+    const auto history = table.history_;
     detail::check_spans(name, {grace});
     detail::require(grace <= history.value_or(grace), name,
                     "the grace is longer than the table's history");
@@ -46,7 +45,7 @@ auto Stream<Key, Value>::join_later(const std::string& name, const Table<BareKey
                             by_key(name, detail::record_queue_options())),
           rows);
     };
-    const auto node = table.versions_ ? add(table.versions_->store) : add(table.store());
+    const auto node = history ? add(table.versions()) : add(table.store());
     return keeping_key(rekeyed(node.input(table.values_, &Join::on_row).output()));
   } else {
     return detail::Refused{};

@@ -2,9 +2,8 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
-#include <unordered_map>
 
+#include "weir/detail/held_rows.hpp"
 #include "weir/stores.hpp"
 
 namespace weir::detail {
@@ -14,16 +13,13 @@ namespace weir::detail {
 /// results that it never gave.
 template <class Key, class Value>
 struct UnsentChanges {
-  /// A row whose change waits for a commit, or was left out by the error policy.
-  struct Held {
+  struct Held final : HeldRow {
+    Held(const Key& own, const std::optional<Value>& known) : key(own), previous(known) {}
+    [[nodiscard]] bool has_previous() const override { return previous.has_value(); }
+
     Key key;
     /// As the readers know it.
     std::optional<Value> previous;
-    Timestamp previous_time = no_time;
-    Timestamp time = {};
-    bool is_erased = false;
-    bool is_due = true;
-    bool was_left_out = false;
   };
 
   /// Null unless a stock table writes that store.
@@ -38,8 +34,8 @@ struct UnsentChanges {
   /// number.
   const Key* sending = nullptr;
   std::uint64_t number = 0;
-  /// By the key's bytes.
-  std::unordered_map<std::string, Held> held;
+  /// Each is a `Held`.
+  HeldRows held;
 };
 
 }  // namespace weir::detail

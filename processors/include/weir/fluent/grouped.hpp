@@ -334,11 +334,12 @@ auto Grouped<Key, Value, Windows>::first_sightings(const std::string& name, IdOf
                 "weir: count_distinct takes no windows, and Id(const Key&, const Value&) const");
   if constexpr (fits) {
     const auto ids = detail::usual_serde<detail::ResultOf<IdOf, Key, Value>>();
-    detail::require(ids.has_value(), name, "an id must be a string, a signed number or a Uuid");
+    detail::require(ids.get() != nullptr, name,
+                    "an id must be a string, a signed number or a Uuid");
     detail::require(tests.size() <= 62, name, "it takes at most 62 tests");
     detail::require(!options.store.time_to_live, name, "its ids cannot expire");
     const Serde<Group> key = detail::need(input_.key_, "key", name);
-    const auto sight = [=, ids = *ids](const Key& own, const Value& value, const auto& out) {
+    const auto sight = [=, ids = *ids.get()](const Key& own, const Value& value, const auto& out) {
       Sighting sighting{ids.to_bytes(id_of(own, value)).value_or(""), 1};
       for (std::size_t index = 0; index < tests.size(); ++index)
         sighting.counts |= tests[index](own, value) ? std::int64_t{2} << index : 0;

@@ -328,9 +328,9 @@ class Stream {
                                                  std::move(options));
     const auto node =
         topology_->processor<stock::ToVersionedTable<Key, Value>>(name, placed(name).flow_, rows);
-    auto table = detail::Access::make<Table<BareKey, BareValue>>(*topology_, node, key_, value_,
-                                                                 detail::latest_of(rows));
-    table.versions_ = {rows, history};
+    auto table = detail::Access::make<Table<BareKey, BareValue>>(
+        *topology_, node, key_, value_, detail::store_as<KeyValueStore<BareKey, BareValue>>(rows));
+    table.history_ = history;
     return table;
   }
 
@@ -444,8 +444,13 @@ class Stream {
     result.is_rekeyed_ = is_rekeyed_;
     return result;
   }
+  /// As `repartition` where that is needed, but with no options for a program to compile.
   [[nodiscard]] Stream placed(const std::string& name) const {
-    return is_rekeyed_ ? repartition(name) : *this;
+    if (!is_rekeyed_) return *this;
+    const auto sink = detail::sink_node<Key, Value>(name, key_serde(name), value_serde(name));
+    auto& graph = *detail::Access::inner(*topology_);
+    const auto source = graph.add_repartition(sink, detail::Access::inner(flow_));
+    return like(detail::Access::make<Flow<Key, Value>>(source)).mark_as_partitioned();
   }
 
   [[nodiscard]] StoreOptions by_key(const std::string& name, StoreOptions options) const {

@@ -7,6 +7,7 @@
 #include "weir/detail/foreign_key_join.hpp"
 #include "weir/detail/own_stores.hpp"
 #include "weir/detail/regroup.hpp"
+#include "weir/detail/row_finder.hpp"
 #include "weir/fluent/stream.hpp"
 #include "weir/stock/table_join.hpp"
 #include "weir/stock/throttle.hpp"
@@ -39,14 +40,15 @@ class Table {
 
   /// To read from a processor of your own. Throws UsageError if there is none.
   [[nodiscard]] const Rows& store() const {
-    if (!rows_) throw UsageError{"this table has no store; call materialize to give it one"};
-    return *rows_;
+    if (detail::Access::inner(rows_).graph == nullptr)
+      throw UsageError{"this table has no store; call materialize to give it one"};
+    return rows_;
   }
 
   /// To read its history. Throws UsageError unless it is a versioned table.
-  [[nodiscard]] const Store<VersionedStore<Key, Value>>& versions() const {
-    if (!versions_) throw UsageError{"this table has no versions; make it with to_versioned_table"};
-    return versions_->store;
+  [[nodiscard]] Store<VersionedStore<Key, Value>> versions() const {
+    if (!history_) throw UsageError{"this table has no versions; make it with to_versioned_table"};
+    return detail::store_as<VersionedStore<Key, Value>>(rows_);
   }
 
   /// For a mapped value that has no built-in serde, before a step that stores it.
@@ -182,7 +184,8 @@ class Table {
   /// @cond
   template <class P>
   Table(Topology& topology, const Node<P>& node, detail::MaybeSerde<Key> key,
-        detail::MaybeSerde<Value> value, std::optional<Rows> rows = {})
+        detail::MaybeSerde<Value> value,
+        Rows rows = detail::Access::make<Rows>(detail::StoreLink<KeyValueStore<Key, Value>>{}))
       : topology_{&topology},
         values_{node.output()},
         changes_{node.output(&P::changes)},
@@ -198,10 +201,15 @@ class Table {
   friend class Stream;
   friend struct detail::Access;
 
-  struct Versions {
-    Store<VersionedStore<Key, Value>> store;
-    Duration history;
-  };
+  /// For a join with a stream.
+  [[nodiscard]] auto row_finder() const {
+    using Finder = detail::RowFinder<Key, Value>;
+    const auto& link = detail::Access::inner(store());
+    return detail::Access::make<Store<Finder>>(detail::StoreLink<Finder>{
+        link.graph, link.index, [has_versions = history_.has_value()](detail::StoreCore& core) {
+          return Finder{core, has_versions};
+        }});
+  }
 
   template <class P, class Result>
   [[nodiscard]] Table<Key, Result> derived(const Node<P>& node,
@@ -300,8 +308,9 @@ class Table {
   Flow<Key, stock::Change<Value>> changes_;
   detail::MaybeSerde<Key> key_;
   detail::MaybeSerde<Value> value_;
-  std::optional<Rows> rows_;
-  std::optional<Versions> versions_;
+  /// It belongs to no graph if the table has no store.
+  Rows rows_;
+  std::optional<Duration> history_;
 };
 
 }  // namespace weir

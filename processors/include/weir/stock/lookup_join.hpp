@@ -30,6 +30,10 @@ class LookupJoin final : public Processor<Key, Value> {
   LookupJoin(VersionedStore<RowKey, Row> rows, JoinKind kind,
              Joiner<detail::Bare<Value>, Row, Result> joiner, KeyOf key_of = {})
       : rows_{rows}, kind_{kind}, joiner_{std::move(joiner)}, key_of_{std::move(key_of)} {}
+  /// @private
+  LookupJoin(detail::RowFinder<RowKey, Row> rows, JoinKind kind,
+             Joiner<detail::Bare<Value>, Row, Result> joiner)
+      : rows_{std::move(rows)}, kind_{kind}, joiner_{std::move(joiner)} {}
 
   void init(Context& context) override { context_ = &context; }
 

@@ -55,13 +55,12 @@ class TableJoin final : public Processor<Key, Change<Left>>, public TableOutputs
     [[nodiscard]] std::optional<Stamped<Value>> known_row(const Key& key) const {
       const Unsent* unsent = Unsent::of(rows);
       if (unsent == nullptr || unsent->held.empty()) return rows.get_stamped(key);
-      const auto held = unsent->held.find(bytes_of(key));
-      if (held == unsent->held.end() ||
-          (unsent->sending != nullptr && bytes_of(*unsent->sending) == held->first)) {
+      const std::string bytes = bytes_of(key);
+      const auto* held = static_cast<const typename Unsent::Held*>(unsent->held.find(bytes));
+      if (held == nullptr || (unsent->sending != nullptr && bytes_of(*unsent->sending) == bytes))
         return rows.get_stamped(key);
-      }
-      if (!held->second.previous) return std::nullopt;
-      return Stamped<Value>{*held->second.previous, held->second.previous_time};
+      if (!held->previous) return std::nullopt;
+      return Stamped<Value>{*held->previous, held->previous_time};
     }
 
     ReadOnlyStore<Key, Value> rows;

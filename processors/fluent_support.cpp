@@ -1,0 +1,28 @@
+#include "weir/detail/fluent_support.hpp"
+
+namespace weir::detail {
+
+void throw_no_serde(std::string_view part, const std::string& name) {
+  throw UsageError{"'" + name + "' needs a serde for its " + std::string{part} + "s; call with_" +
+                   std::string{part} + "_serde before it"};
+}
+
+void require(bool is_met, const std::string& name, std::string_view rule) {
+  if (!is_met) throw UsageError{"'" + name + "': " + std::string{rule}};
+}
+
+void check_spans(const std::string& name, std::initializer_list<Duration> spans) {
+  for (const Duration span : spans) {
+    require(span.count() >= 0, name, "a duration cannot be negative");
+    require(span <= Duration::max() / 4, name, "a duration is too long");
+  }
+}
+
+Partitions partition_by(const Codec& codec, const void* key, const std::string& topic,
+                        std::int32_t count) {
+  Headers headers;
+  std::string scratch;
+  return partition_of(codec.encode(key, scratch, {topic, true, &headers}).value_or(""), count);
+}
+
+}  // namespace weir::detail
