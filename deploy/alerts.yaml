@@ -49,13 +49,11 @@ groups:
           runbook: docs/runbook.md#lag-grows
 
       - alert: WeirWatermarkStands
-        expr: |
-          changes(weir_watermark_seconds[15m]) == 0
-          and on (job) sum by (job) (increase(weir_records_total{kind="source"}[5m])) > 0
+        expr: changes(weir_watermark_seconds[15m]) == 0 and changes(weir_stream_time_seconds[15m]) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "Records come, but the watermark of task {{ $labels.task }} does not move"
+          summary: "Task {{ $labels.task }} gets newer records, but its watermark does not move"
           runbook: docs/runbook.md#windows-do-not-close
 
       # The next three counters appear with their first count, which `increase` alone would miss.
