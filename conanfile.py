@@ -45,7 +45,13 @@ class Weir(ConanFile):
 
     def package_info(self) -> None:
         self.cpp_info.set_property("cmake_file_name", "Weir")
-        needs = {"weir": [], "avro": ["weir"], "http": ["weir"], "sql": ["weir"], "registry": ["avro"]}
+        needs = {
+            "weir": [],
+            "avro": ["weir"],
+            "http": ["weir"],
+            "sql": ["weir"],
+            "registry": ["avro"],
+        }
         for part, required in needs.items():
             library = "weir" if part == "weir" else f"weir-{part}"
             component = self.cpp_info.components[part]

@@ -46,6 +46,7 @@ sources = files(
   'config/properties.cpp',
   'config/providers.cpp',
   'config/settings.cpp',
+  'config/token_endpoint.cpp',
   'kafka/admin.cpp',
   'kafka/clients.cpp',
   'kafka/cluster_admin.cpp',

@@ -81,4 +81,5 @@ subdir('fuzz')
 subdir('probe')
 subdir('simulation')
 
+test_programs += recipes
 alias_target('test-programs', test_programs)

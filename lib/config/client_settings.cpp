@@ -10,6 +10,7 @@
 #include "config/java_keys.hpp"
 #include "config/java_login.hpp"
 #include "config/key_stores.hpp"
+#include "config/token_endpoint.hpp"
 
 namespace weir::detail {
 namespace {
@@ -127,6 +128,12 @@ void apply_client_settings(const Properties& given, Config& config) {
       for (const auto& [name, setting] : translate(prefix, {key, value}, config)) {
         for (GivenSettings* client : targets) (*client)[name] = setting;
       }
+    }
+  }
+  if (librdkafka::check_property("sasl.oauthbearer.client.id", "any")) {
+    for (GivenSettings& client : clients) {
+      auto fetch = take_token_endpoint(client);
+      if (!config.handlers.on_token_needed) config.handlers.on_token_needed = std::move(fetch);
     }
   }
   config.clients = {for_client(writer, config), for_client(main_consumer, config),

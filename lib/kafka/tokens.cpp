@@ -31,7 +31,7 @@ void Tokens::supply(rd_kafka_t* client) try {
                                      problem.data(), problem.size()) != RD_KAFKA_RESP_ERR_NO_ERROR)
     throw Error{problem.data()};
 } catch (...) {
-  const std::string problem = "on_token_needed failed: " + message_of(std::current_exception());
+  const std::string problem = "no token to log in with: " + message_of(std::current_exception());
   rd_kafka_oauthbearer_set_token_failure(client, problem.c_str());
 }
 

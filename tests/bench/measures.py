@@ -266,12 +266,21 @@ class Measures:
     def compiling(self) -> None:
         """Compiling and linking at -O2, as a multiple of a file of standard headers."""
         found = {"PKG_CONFIG_PATH": str(BUILD / "meson-uninstalled")}
-        flags = subprocess.check_output(["/usr/bin/pkgconf", "--cflags", "--libs", "weir"], env=found, text=True)
+        flags = subprocess.check_output(
+            ["/usr/bin/pkgconf", "--cflags", "--libs", "weir"], env=found, text=True
+        )
 
         def seconds(name: str) -> float:
             source = Path(__file__).parent / "compiling" / f"{name}.cpp"
             before = os.times()
-            command = ["g++", "-std=c++20", "-O2", str(source), "-o", str(self.arena.state.parent / name)]
+            command = [
+                "g++",
+                "-std=c++20",
+                "-O2",
+                str(source),
+                "-o",
+                str(self.arena.state.parent / name),
+            ]
             subprocess.run([*command, *flags.split()], check=True)
             return sum(os.times()[2:4]) - sum(before[2:4])
 

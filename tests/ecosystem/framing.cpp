@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "../unit/api/support.hpp"
+#include "avro/types.hpp"
 #include "registry/client.hpp"
 #include "registry/transport.hpp"
 #include "weir/fluent.hpp"
@@ -78,10 +79,22 @@ T resolved(const std::string& written, const std::string& datum, const std::stri
 
 const std::string long_type = R"("long")";
 
+// Apicurio refuses these schemas, which Confluent's registry holds.
+TEST_CASE("a writer's default need not fit its type") {
+  const avro::Schema reader{record(field("a", long_type))};
+  for (const char* type : {R"("string","default":null)", R"(["null","int"],"default":"null")"}) {
+    const auto types = std::make_shared<detail::avro::Types>();
+    types->add(record(field("b", type) + "," + field("a", long_type)), detail::avro::Author::other);
+    const auto writer =
+        detail::Access::make<avro::Schema>(std::shared_ptr<const detail::avro::Types>{types});
+    One<int> row;
+    detail::avro::from_value(reader.decode(std::string{"\0\x0e", 2}, writer), row);
+    CHECK(row.a == 7);
+  }
+}
+
 TEST_CASE("nothing in a field that is not read refuses an Avro record") {
   const std::vector<std::pair<std::string, std::string>> others{
-      {R"("string","default":null)", text_datum("x")},
-      {R"(["int","null"],"default":"null")", "\x02"},
       {R"("string")", text_datum("\xff")},
       {logical("string", R"("uuid")"), text_datum("none")},
       {logical("bytes", R"("decimal","precision":1)"), text_datum(std::string(40, 'x'))},
@@ -238,6 +251,7 @@ TEST_CASE("the stock steps register only subjects of their own application") {
   invoices.throttle("calm", 1s).to("shop-out", ids, ids);
   orders.in_time_order("sorted", 0s)
       .select_key(named)
+      .with_key_serde(ids)
       .join_when_present("waiting", customers, named)
       .with_value_serde(ids)
       .group_by_key()

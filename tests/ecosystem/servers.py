@@ -151,7 +151,7 @@ def connect_command(directory: Path, kafka: str, postgres: Postgres, tables: str
             "database.dbname": "postgres",
             "plugin.name": "pgoutput",
             "slot.name": prefix,
-            "publication.name": prefix,
+            "publication.name": f"{prefix}_tables",
             "publication.autocreate.mode": "filtered",
             "topic.prefix": prefix,
             "table.include.list": tables,

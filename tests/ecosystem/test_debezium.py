@@ -24,13 +24,16 @@ INSERT INTO orders
     interval '3 months' FROM generate_series(1, 60) n;
 """
 JOIN = """SELECT o.id, name, born, amount, rate, placed, paid,
-  (extract(epoch FROM slot) * 1000000)::bigint AS slot FROM orders o JOIN customers c ON c.id = customer"""
+  (extract(epoch FROM slot) * 1000000)::bigint AS slot
+  FROM orders o JOIN customers c ON c.id = customer"""
 CHANGES = (
     "UPDATE customers SET name = 'renamed' WHERE id < 6; UPDATE orders SET amount = -amount",
     "UPDATE orders SET customer = nullif((customer + 1) % 14, 5) WHERE id % 2 = 0",
-    "UPDATE customers SET id = id + 10 WHERE id IN (2, 3); UPDATE orders SET id = id + 100 WHERE id < 20",
+    "UPDATE customers SET id = id + 10 WHERE id IN (2, 3);"
+    " UPDATE orders SET id = id + 100 WHERE id < 20",
     "DELETE FROM customers WHERE id IN (4, 12); DELETE FROM orders WHERE id % 5 = 0",
-    "INSERT INTO customers VALUES (4, 'back', '9999-12-31'); UPDATE orders SET placed = '9999-12-31'",
+    "INSERT INTO customers VALUES (4, 'back', '9999-12-31');"
+    " UPDATE orders SET placed = '9999-12-31'",
 )
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import ssl
 import subprocess
 import threading
 import time
@@ -23,9 +24,13 @@ class IdentityProvider(ThreadingHTTPServer):
 
     LOGIN = ("weir-client", "weir-client-secret")
 
-    def __init__(self, seconds: int) -> None:
+    def __init__(self, seconds: int, security: Security | None = None) -> None:
         super().__init__((HOST, 0), _Handler)
-        self.url = f"http://{HOST}:{self.server_port}/token"
+        if security:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            tls.load_cert_chain(security.certificate, security.directory / "key.pem")
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"http{'s' if security else ''}://{HOST}:{self.server_port}/token"
         self._seconds = seconds
         self.tokens: dict[str, int] = {}
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
@@ -59,7 +64,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def make_stores(security: Security, folder: Path, password: str) -> None:
-    """The client's certificate needs its issuer's, and the broker's is not the first one trusted."""
+    """The client's certificate needs its issuer's, and the broker's is not the first trusted."""
 
     def run(command: str) -> None:
         subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
@@ -76,9 +81,8 @@ def make_stores(security: Security, folder: Path, password: str) -> None:
     join("chain.pem", "own.crt", "issuer.crt")
     join("client.pem", "locked.key", "chain.pem")
     join("trusted.pem", "stranger.crt", security.certificate)
-    run(
-        f"openssl pkcs12 -export -inkey own.key -in chain.pem -out client.p12 -passout pass:{password}"
-    )
+    export = "openssl pkcs12 -export -inkey own.key -in chain.pem"
+    run(f"{export} -out client.p12 -passout pass:{password}")
     trust = f"keytool -importcert -noprompt -storepass {password}"
     # What keytool writes by default is PKCS12, whatever the file is called.
     run(f"{trust} -alias a -file stranger.crt -keystore trusted.jks")

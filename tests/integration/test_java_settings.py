@@ -20,11 +20,19 @@ REFUSED = {
 }  # fmt: skip
 REFUSED_BY_OLD_LIBRDKAFKA = re.compile(r"sasl.oauthbearer.assertion.(file|private|template)")
 MUST_BE_HONOURED = {
-    "acks", "batch.size", "compression.type", "delivery.timeout.ms", "fetch.max.wait.ms", "linger.ms",
-    "max.request.size", "num.standby.replicas", "processing.guarantee", "sasl.mechanism",
+    "acks", "batch.size", "compression.type", "delivery.timeout.ms", "fetch.max.wait.ms",
+    "linger.ms", "max.request.size", "num.standby.replicas", "processing.guarantee",
+    "sasl.mechanism",
     "ssl.keystore.type", "ssl.truststore.location", "sasl.oauthbearer.client.credentials.client.id",
 }  # fmt: skip
-PLAIN_VALUES = {"STRING": "text", "PASSWORD": "text", "CLASS": "a.Class", "INT": "1", "LONG": "1"}
+PLAIN_VALUES = {
+    "STRING": "text",
+    "LIST": "text",
+    "PASSWORD": "text",
+    "CLASS": "a.Class",
+    "INT": "1",
+    "LONG": "1",
+}
 
 
 def describe(programs: Programs, text: str, status: int | None = 0) -> Process:
@@ -66,7 +74,8 @@ def test_every_key_is_honoured_or_ignored_with_a_reason_or_refused_with_a_cure(
 @pytest.mark.parametrize(
     "text",
     [
-        "security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\nacks=ALL \nclient.dns.lookup=use_all_dns_ips\n"
+        "security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\nacks=ALL \n"
+        "client.dns.lookup=use_all_dns_ips\n"
         "sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required \\\n"
         "  password='s3cret' username='password';\n"
         "basic.auth.credentials.source=USER_INFO\nschema.registry.basic.auth.user.info=u:s3cret",
@@ -75,7 +84,8 @@ def test_every_key_is_honoured_or_ignored_with_a_reason_or_refused_with_a_cure(
         "ssl.keystore.password=s3cret\nssl.key.password=s3cret\n"
         "ssl.cipher.suites=TLS_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384",
         "security.protocol=SASL_PLAINTEXT\nsasl.kerberos.service.name=kafka\nsasl.jaas.config="
-        'com.sun.security.auth.module.Krb5LoginModule required useKeyTab=true keyTab="/k" principal="a@B";',
+        "com.sun.security.auth.module.Krb5LoginModule required "
+        'useKeyTab=true keyTab="/k" principal="a@B";',
         "connections.max.idle.ms=-1\nretry.backoff.ms=0\nrequest.timeout.ms=2147483647\nbatch.size=0\n"
         "compression.type=zstd\ncompression.zstd.level=19\nbuffer.memory=4294967296",
     ],

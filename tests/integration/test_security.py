@@ -222,4 +222,42 @@ def test_a_token_handler_that_fails_is_named(apps: Apps, login: dict[str, str]) 
         "--token", "missing", settings=settings
     )
     process.wait_for_exit(1)
-    assert process.said("on_token_needed failed", "no token")
+    assert process.said("no token to log in with: no token")
+
+
+@pytest.mark.parametrize(
+    ("is_trusted", "secret", "cause"),
+    [
+        (True, IdentityProvider.LOGIN[1], None),
+        (True, "wrong", "401"),
+        (False, IdentityProvider.LOGIN[1], "certificate"),
+    ],
+)
+def test_a_token_endpoint_is_verified_and_its_refusal_is_named(
+    cluster: Cluster,
+    apps: Apps,
+    login: dict[str, str],
+    monkeypatch: pytest.MonkeyPatch,
+    is_trusted: bool,
+    secret: str,
+    cause: str | None,
+) -> None:
+    if is_trusted:
+        monkeypatch.setenv("SSL_CERT_FILE", str(cluster.security.certificate))
+    with closing(IdentityProvider(60, cluster.security)) as provider:
+        settings = {
+            **login,
+            "sasl.mechanism": "OAUTHBEARER",
+            "sasl.oauthbearer.token.endpoint.url": provider.url,
+            "sasl.oauthbearer.client.credentials.client.id": provider.LOGIN[0],
+            "sasl.oauthbearer.client.credentials.client.secret": secret,
+            "sasl.oauthbearer.scope": "read write",
+        }
+        process = apps.source_probe("copy-matches", "in-a").launch(settings=settings)
+        if cause:
+            process.wait_for_exit(1)
+            assert process.said(cause)
+        else:
+            process.wait_until(lambda: process.said("state: running"), "a login")
+        assert not process.said(secret)
+        assert bool(provider.tokens) != bool(cause)
