@@ -105,8 +105,8 @@ class Cluster:
     """Brokers with their files under `directory`. A `with` block starts them, then kills them.
 
     `settings` override the launcher's own. `secure` adds listeners for SASL_SSL and for mutual TLS,
-    and `proxied` one that advertises another port than it listens on. The plain one stays. `port` is
-    the first broker's. A single node's SASL_SSL listener advertises `secure_proxy_port`, if given.
+    and `proxied` one that advertises another port than it listens on. The plain one stays. `port`
+    is the first broker's. A single node's SASL_SSL listener advertises any `secure_proxy_port`.
     Unless it is `detached`, a broker dies with the thread that started it. With `own_controller`,
     one more process is the only controller, and so outlasts the brokers' restarts.
     """
