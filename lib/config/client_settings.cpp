@@ -34,8 +34,11 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   for (const std::string& key : topic_keys()) known.push_back("topic." + key);
   const std::string nearest = std::ranges::min(
       known, {}, [&](const std::string& key) { return edit_distance(name.substr(0, 200), key); });
-  throw UsageError{fmt::format("unknown setting {}; did you mean '{}{}'? If not, remove it",
-                               in_quotes(fmt::format("{}{}", prefix, name)), prefix, nearest)};
+  const std::string given = in_quotes(fmt::format("{}{}", prefix, name));
+  // The application's own keys take no client's prefix.
+  if (!librdkafka::is_property(nearest)) prefix = "";
+  throw UsageError{fmt::format("unknown setting {}; did you mean '{}{}'? If not, remove it", given,
+                               prefix, nearest)};
 }
 
 /// One of Java's settings under librdkafka's names.

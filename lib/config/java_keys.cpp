@@ -39,7 +39,8 @@ constexpr auto ignored = std::to_array<Verdict>({
     {"state.cleanup.dir.max.age.ms allow.os.group.write.access",
      "state.dir is private to its user, and state.cleanup.delay.ms tidies it"},
     {"built.in.metrics.version enable.metrics.push metric.reporters metrics.num.samples "
-     "metrics.recording.level auto.include.jmx.reporter log.summary.interval.ms "
+     "metrics.recording.level metrics.sample.window.ms auto.include.jmx.reporter "
+     "log.summary.interval.ms "
      "topology.description.push.enabled confluent.monitoring.",
      "metrics are served over HTTP, and given to Handlers::on_metrics"},
     {"default.client.supplier interceptor.classes processor.wrapper.class security.providers "
