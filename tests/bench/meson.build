@@ -18,3 +18,8 @@ foreach name, parts : {
 endforeach
 alias_target('bench-programs', bench_programs)
 test_programs += bench_programs
+
+# The benchmark compiles these itself. They are targets so that clang-tidy knows their flags.
+foreach name : ['fluent_topology', 'one_processor', 'standard_headers']
+  executable(name, f'compiling/@name@.cpp', dependencies: weir_dep, build_by_default: false)
+endforeach

@@ -6,6 +6,7 @@ from functools import cache
 import duckdb
 import pytest
 
+from harness.fleet import EXACTLY_ONCE
 from harness.kafka import Record
 from nexmark import events
 from nexmark.judge import Judge
@@ -45,6 +46,17 @@ def test_a_query_gives_the_result_of_a_batch(kafka, apps, tmp_path, name):
     run(apps, name, tmp_path)
     assert judge.rows > 1
     assert judge.problem_with(tmp_path / "files" if name == "q10" else "out") is None
+
+
+def test_q10_writes_each_bid_once_though_it_is_killed_as_it_writes(kafka, apps, tmp_path):
+    judge = Judge(publish(kafka, tmp_path, 200), "q10", kafka.address, tmp_path)
+    app = apps.app("nexmark")
+    options = ["--query", "q10", "--folder", tmp_path / "files"]
+    process = app.launch(*options, settings=EXACTLY_ONCE)
+    process.wait_until(lambda: any(tmp_path.glob("files/*/*/*.csv")), "a file")
+    process.kill()
+    app.launch(*options, "--until-end", "--input-complete", settings=EXACTLY_ONCE).wait_for_exit()
+    assert judge.problem_with(tmp_path / "files") is None
 
 
 def test_the_judge_finds_a_row_that_is_missing_doubled_or_made_up(kafka, apps, tmp_path):
