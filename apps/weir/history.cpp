@@ -60,7 +60,9 @@ void show_history(const Config& config, const HistoryRequest& request) {
                  record.value ? printable(values->to_text(*record.value, {})) : "null");
     });
   }
-  if (!is_found) throw Error{fmt::format("{} has no record of {}", topic, in_quotes(request.key))};
+  if (is_found) return;
+  throw Error{fmt::format("{} has no record of {}; if its keys are not text, give --key-format",
+                          topic, in_quotes(request.key))};
 }
 
 }  // namespace weir::detail::tool

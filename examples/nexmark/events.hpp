@@ -95,8 +95,8 @@ class Events {
     }
   };
 
-  static auto read(Topology& topology, SourceOptions<Unit, Event> options) {
-    return stream(topology, "events", serde::unit, serde::json<Event>(), std::move(options));
+  static auto read(Topology& topology, const SourceOptions<Unit, Event>& options) {
+    return stream(topology, "events", serde::unit, serde::json<Event>(), options);
   }
 
   /// One whose time is not read leaves its partition's time where it is.

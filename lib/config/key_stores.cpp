@@ -183,7 +183,7 @@ std::string KeyStores::as_file(const std::string& certificates) {
   const auto [entry, is_new] = files_.try_emplace(certificates);
   int& file = entry->second;
   if (is_new) file = memfd_create("certificates", MFD_CLOEXEC);
-  if (is_new && write(file, certificates.data(), certificates.size()) != std::ssize(certificates))
+  if (is_new && ::write(file, certificates.data(), certificates.size()) != std::ssize(certificates))
     throw EnvironmentError{"cannot keep certificates: " + std::generic_category().message(errno)};
   return fmt::format("/proc/self/fd/{}", file);
 }

@@ -252,7 +252,7 @@ void BacklogRun::commit_seals() {
   commit(&OldTask::seal);
   for (OldTask& old : tasks_) tally_.add(old.task().take_totals());
   if (processed_ == 0 || !progress_notice_.allows(system_now())) return;
-  deployment_.config.log.info("processed {} unread records of {}", processed_,
+  deployment_.config.log.info("processed {} unread records in the tasks that read {}", processed_,
                               blueprint_.topic(part_.sources.front()));
 }
 

@@ -130,7 +130,7 @@ class Framer {
   void check_message(const Parts& parts) const {
     Parts past_path = parts;
     past_path.take_path();
-    const std::string_view frame{parts.id.data(), past_path.rest.data()};
+    const std::string_view frame{parts.id.begin(), past_path.rest.begin()};
     const std::string& problem = message_problems_.get(frame, [&]() -> std::string {
       try {
         client->fetch(parts.id);

@@ -326,6 +326,24 @@ bool Replica::pump_repair(Log& log) {
   return true;
 }
 
+/// The broker counts its compaction lag from each record's own time, and the default leaves a day.
+void Replica::warn_of_compaction(const Log& log) const {
+  const Config& config = environment_.config;
+  const StoreSpec& store = environment_.blueprint.stores()[log.store];
+  const std::string lag = "min.compaction.lag.ms";
+  if (store.kind != StoreKind::versioned || store.options.changelog_settings.contains(lag) ||
+      config.topic_settings.contains(lag) ||
+      state_->metadata(log.store).clock >=
+          millis(environment_.clocks.wall() - std::chrono::hours{24})) {
+    return;
+  }
+  config.log.warn_once(fmt::format(
+      "the versioned store {} is over a day behind the wall clock, so the broker may have "
+      "compacted earlier versions out of {}. To work on such old records, reset the application "
+      "and give the store a {} beyond their age in changelog_settings",
+      store.name, log.place.topic, lag));
+}
+
 void Replica::report(Log& log, bool is_first) {
   const Config& config = environment_.config;
   const Instant now = environment_.clocks.steady();
@@ -342,6 +360,7 @@ void Replica::report(Log& log, bool is_first) {
     if (start < end) {
       config.log.info("restored {} from {}, offsets {} to {}", name(log), log.place.name(), start,
                       end);
+      warn_of_compaction(log);
     }
   } else if (!is_first && reached == log.reported) {
     if (now - log.reported_at < stall_warning_after) return;

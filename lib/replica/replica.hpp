@@ -100,6 +100,7 @@ class Replica {
   void start_reading(Log& log, bool is_restoring);
   bool start_feed(Log& log);
   bool pump_repair(Log& log);
+  void warn_of_compaction(const Log& log) const;
   void report(Log& log, bool is_first);
   [[nodiscard]] const std::string& name(const Log& log) const;
 

@@ -118,8 +118,9 @@ std::optional<std::chrono::nanoseconds> read_time_of_day(std::string_view text) 
   if (lead > 4 || !hundreds || !in.clock(time) || !in.rest().empty() || time.minute > 59 ||
       time.second > 60)
     return std::nullopt;
-  const nanoseconds span = hours{(100 * *hundreds) + time.hour} + minutes{time.minute} +
-                           seconds{time.second} + nanoseconds{time.nanosecond};
+  const nanoseconds span = hours{(std::int64_t{100} * *hundreds) + time.hour} +
+                           minutes{time.minute} + seconds{time.second} +
+                           nanoseconds{time.nanosecond};
   return is_negative ? -span : span;
 }
 

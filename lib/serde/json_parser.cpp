@@ -24,7 +24,7 @@ class Parser {
     copy_[text.copy(copy_.data(), text.size())] = '\0';
     text_ = {copy_.data(), text.size()};
     count_ = 0;
-    const char* end = past_blanks(value(text_.data(), 0));
+    const char* end = past_blanks(value(copy_.data(), 0));
     if (end != text_.data() + text_.size()) refuse("nothing more", end);
     return tokens_.front();
   }

@@ -26,7 +26,10 @@ def test_a_run_that_goes_on_from_stored_state_equals_an_uninterrupted_one(
     process = app.run()
     assert process.said(f"read {len(LATER_INPUT)}")
     assert bool(process.said("restored")) != has_files
-    assert not process.said("warning")
+    # The records are old, so a versioned store's changelog is open to compaction.
+    is_at_risk = program == "later-formats" and not has_files
+    assert len(process.said("warning", "store versions", "min.compaction.lag.ms")) == is_at_risk
+    assert len(process.said("warning")) == is_at_risk
     continued = kafka.latest("out")
 
     kafka.delete("in", "out")

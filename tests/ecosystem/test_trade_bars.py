@@ -6,6 +6,9 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
+from confluent_kafka.schema_registry import SchemaRegistryClient
+from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
+from confluent_kafka.serialization import MessageField, SerializationContext
 
 from ecosystem.messages import message_classes
 from harness.kafka import Kafka, Record
@@ -46,10 +49,12 @@ def test_bars_equal_an_independent_computation(
         )
         for second in range(3, 600)
     ]
-    frame = b"\0\0\0\0\1\2\2" if framed else b""
     kafka.create("trades", "bars", "silent-symbols")
     messages = [Trade(time={"seconds": t}, symbol=s, price=p, quantity=q) for t, s, p, q in trades]
-    kafka.write("trades", [Record(None, frame + each.SerializeToString()) for each in messages])
+    frame = ProtobufSerializer(Trade, SchemaRegistryClient({"url": registry}), {})
+    context = SerializationContext("trades", MessageField.VALUE)
+    values = [frame(each, context) if framed else each.SerializeToString() for each in messages]
+    kafka.write("trades", [Record(None, value) for value in values])
     apps.app("trade-bars", *(["--registry", registry] if framed else [])).run()
 
     windows = defaultdict(list)

@@ -181,6 +181,7 @@ class Fleet:
 
     def wait_for_reports(self, number: int) -> None:
         """A clock for what must not happen: each process reports four times a session timeout."""
+        wait_until(lambda: self.kafka.has_leaders(self.coordination), "the coordination topic")
         (start,) = self.kafka.ends(self.coordination)
         wait_until(lambda: self.kafka.ends(self.coordination)[0] >= start + number, "reports")
 

@@ -89,7 +89,7 @@ class Kafka:
         _results(
             self._admin.create_topics([NewTopic(t, partitions, config=config) for t in topics])
         )
-        wait_until(lambda: all(map(self._has_leaders, topics)), f"leaders of {topics}")
+        wait_until(lambda: all(map(self.has_leaders, topics)), f"leaders of {topics}")
 
     def delete(self, *topics: str, wait: bool = True) -> None:
         """Do not wait if another client makes them again at once."""
@@ -101,7 +101,7 @@ class Kafka:
     def grow(self, topic: str, partitions: int) -> None:
         _results(self._admin.create_partitions([NewPartitions(topic, partitions)]))
         wait_until(
-            lambda: self.topics()[topic] == partitions and self._has_leaders(topic),
+            lambda: self.topics()[topic] == partitions and self.has_leaders(topic),
             f"the growth of {topic}",
         )
 
@@ -353,7 +353,7 @@ class Kafka:
         answers = self._admin.list_offsets(dict.fromkeys(partitions, which))
         return [answers[partition].result(PATIENCE_SECONDS).offset for partition in partitions]
 
-    def _has_leaders(self, topic: str) -> bool:
+    def has_leaders(self, topic: str) -> bool:
         try:
             return bool(self.ends(topic))
         except (KeyError, KafkaException):

@@ -90,7 +90,6 @@ def test_a_slow_first_plan_is_not_blamed_on_strangers(apps: Apps, relay: Relay) 
     fleet = Fleet(apps, {**relay.settings, "session.timeout.ms": "4000"})
     with relay.losing(Api.DESCRIBE_GROUPS):
         process = fleet.launch("a")
-        wait_until(lambda: fleet.coordination in apps.kafka.topics(), "the coordination topic")
         fleet.wait_for_reports(8)
     process.wait_to_say("state: running")
     assert not process.said("not Weir's")

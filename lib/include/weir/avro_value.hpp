@@ -41,4 +41,7 @@ struct Value {
   std::optional<std::size_t> branch = {};
 };
 
+// Clang must make a Value before it makes a pair of `Fields`, or each would wait for the other.
+static_assert(requires { Value{}; });
+
 }  // namespace weir::avro

@@ -91,9 +91,9 @@ class Topology {
   /// Sends records through the topic `<application.id>-<name>-repartition`, so that equal keys
   /// reach one task. Needed between changing a key and using a store.
   template <class Key, class Value, SerdeLike KS, SerdeLike VS>
-  Flow<Key, Value> repartition(std::string name, const Flow<Key, Value>& input, const KS& key,
-                               const VS& value,
-                               std::type_identity_t<RepartitionOptions<Key, Value>> options = {}) {
+  Flow<Key, Value> repartition(
+      std::string name, const Flow<Key, Value>& input, const KS& key, const VS& value,
+      const std::type_identity_t<RepartitionOptions<Key, Value>>& options = {}) {
     auto node = detail::sink_node<Key, Value>(std::move(name), key, value);
     set_partitioner(node, options.partitioner);
     node.partitions = options.partitions;

@@ -13,7 +13,7 @@ struct Column {
 };
 
 std::string event(const std::string& value, const std::string& schema = "") {
-  const std::string payload = R"({"before":null,"after":{"c":)" + value + R"(},"op":"c"})";
+  std::string payload = R"({"before":null,"after":{"c":)" + value + R"(},"op":"c"})";
   if (schema.empty()) return payload;
   return R"({"schema":{"fields":[{"field":"before"},{"field":"after","fields":[{"field":"c",)" +
          schema + R"(}]}]},"payload":)" + payload + "}";

@@ -179,8 +179,8 @@ using Plain = Step<>;
 using Stateful = Step<TextStore>;
 
 inline TextFlow text_source(Topology& topology, std::string topic = "in",
-                            SourceOptions<std::string, std::string> options = {}) {
-  return topology.source(std::move(topic), serde::string, serde::string, std::move(options));
+                            const SourceOptions<std::string, std::string>& options = {}) {
+  return topology.source(std::move(topic), serde::string, serde::string, options);
 }
 
 inline void text_sink(Topology& topology, const TextFlow& flow, std::string topic = "out",
@@ -204,10 +204,10 @@ inline TestTopic<Bytes, Bytes> raw_topic(TestDriver& driver, std::string name) {
 }
 
 /// "in" -> "out".
-inline Topology pipe_topology(SourceOptions<std::string, std::string> source = {},
+inline Topology pipe_topology(const SourceOptions<std::string, std::string>& source = {},
                               SinkOptions<std::string, std::string> sink = {}) {
   Topology topology;
-  text_sink(topology, text_source(topology, "in", std::move(source)), "out", std::move(sink));
+  text_sink(topology, text_source(topology, "in", source), "out", std::move(sink));
   return topology;
 }
 

@@ -209,9 +209,9 @@ TEST_CASE("a foreign-key join follows rows that change partitions, through resta
   std::map<std::string, std::string> results;
   std::mt19937 random{20};
   for (int step = 0; step < 600; ++step) {
-    const std::string customer = "c" + show(random() % 5);
+    const std::string customer = "c" + std::to_string(random() % 5);
     const bool is_order = random() % 2 == 0;
-    const std::string key = is_order ? "o" + show(random() % 8) : customer;
+    const std::string key = is_order ? "o" + std::to_string(random() % 8) : customer;
     const Bytes value = random() % 4 == 0 ? Bytes{} : Bytes{is_order ? customer : show(step)};
     auto& model = is_order ? orders : rows;
     value ? void(model[key] = *value) : void(model.erase(key));

@@ -36,7 +36,8 @@ class SharedFunction<Result(Arguments...)> {
   template <class Target>
     requires(!std::is_same_v<Target, SharedFunction>)
   SharedFunction(Target target)
-      : target_{new Target(std::move(target)), &destroy<Target>}, call_{&call<Target>} {}
+      : target_{static_cast<void*>(new Target(std::move(target))), &destroy<Target>},
+        call_{&call<Target>} {}
 
   Result operator()(Arguments... arguments) const { return call_(target_.get(), arguments...); }
   explicit operator bool() const { return call_ != nullptr; }

@@ -236,9 +236,8 @@ class Stream {
 
   /// Sends the records through an internal topic, so that equal keys meet in one task.
   [[nodiscard]] Stream repartition(const std::string& name,
-                                   RepartitionOptions<Key, Value> options = {}) const {
-    return like(topology_->repartition(name, flow_, key_serde(name), value_serde(name),
-                                       std::move(options)))
+                                   const RepartitionOptions<Key, Value>& options = {}) const {
+    return like(topology_->repartition(name, flow_, key_serde(name), value_serde(name), options))
         .mark_as_partitioned();
   }
 
