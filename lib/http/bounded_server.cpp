@@ -108,9 +108,12 @@ class BoundedStream final : public httplib::Stream {
 /// Accepts no connection while all threads are busy, so that the others wait in the kernel.
 class BoundedPool final : public httplib::TaskQueue {
  public:
-  void enqueue(std::function<void()> job) override {
+  /// Void in Debian 12's cpp-httplib, and bool in later ones.
+  using Enqueued = decltype(std::declval<httplib::TaskQueue&>().enqueue({}));
+
+  Enqueued enqueue(std::function<void()> job) override {
     idle_.acquire();
-    pool_.enqueue([this, job = std::move(job)] {
+    return pool_.enqueue([this, job = std::move(job)] {
       job();
       idle_.release();
     });
@@ -188,9 +191,15 @@ bool BoundedServer::process_and_close_socket(socket_t socket) {
   bool is_served = false;
   if (const auto query = stream.take_query()) {
     bool is_closed = false;
-    is_served = process_request(stream, true, is_closed, [&](httplib::Request& request) {
-      request.params = parse_query(*query);
-    });
+    const auto set_up = [&](httplib::Request& request) { request.params = parse_query(*query); };
+    // Later versions of cpp-httplib also take both ends' addresses.
+    is_served = [&](auto& server) {
+      if constexpr (requires { server.process_request(stream, true, is_closed, set_up); }) {
+        return server.process_request(stream, true, is_closed, set_up);
+      } else {
+        return server.process_request(stream, "", 0, "", 0, true, is_closed, set_up);
+      }
+    }(*this);
   } else {
     refuse_long_line(stream);
   }

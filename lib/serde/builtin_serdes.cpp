@@ -38,7 +38,11 @@ namespace {
 std::optional<std::string> from_hex(std::string_view text) {
   const auto is_hex = [](unsigned char c) { return std::isxdigit(c) != 0; };
   if (text.size() % 2 != 0 || !std::ranges::all_of(text, is_hex)) return std::nullopt;
-  return absl::HexStringToBytes({text.data(), text.size()});
+  // Abseil's versions have no function for this in common.
+  std::string bytes;
+  for (; !text.empty(); text.remove_prefix(2))
+    bytes += static_cast<char>(std::stoi(std::string{text.substr(0, 2)}, nullptr, 16));
+  return bytes;
 }
 
 constexpr std::array<std::size_t, 4> uuid_dashes{8, 13, 18, 23};
