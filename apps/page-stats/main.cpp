@@ -20,6 +20,11 @@ int main(int argc, char** argv) {
       options.emit_interval = weir::parse_duration(text);
     }
   };
+  const auto set_repartition = [&](const std::string& text) {
+    options.sends_subtotals = text == "subtotals";
+    if (!options.sends_subtotals && text != "views")
+      throw weir::UsageError{"it must be views or subtotals"};
+  };
   const weir::Program program{
       .description =
           "Counts views and distinct users per page over hopping windows, from the topic "
@@ -35,6 +40,8 @@ int main(int argc, char** argv) {
               {"--emit", "update|final|DURATION",
                "Each update, each window once it closes, or changed windows this often (1s)",
                set_emit},
+              {"--repartition", "views|subtotals",
+               "Pass on each view, or each page's subtotal once a commit (views)", set_repartition},
           },
       .service = weir::serve_http};
   return weir::run_main([&] { return page_stats::build(options); }, argc, argv, program);

@@ -1,13 +1,17 @@
 #include "page_stats.hpp"
 
 #include <algorithm>
+#include <map>
+#include <numeric>
 #include <set>
+#include <unordered_map>
 
 #include "weir/json.hpp"
 
 namespace page_stats {
 namespace {
 
+namespace serde = weir::serde;
 using weir::Duration;
 using weir::Timestamp;
 
@@ -31,6 +35,15 @@ struct PageWindow {
 };
 
 struct Stats {
+  void add(const std::string& user) {
+    ++count;
+    users.insert(user);
+  }
+  void add(const Stats& more) {
+    count += more.count;
+    users.insert(more.users.begin(), more.users.end());
+  }
+
   std::string page;
   std::int64_t count = 0;
   std::set<std::string> users;
@@ -48,7 +61,57 @@ class KeyByPage final : public weir::Processor<weir::Unit, View> {
   void process(const Record& view) override { out.forward(view.value().page, view.value().user); }
 };
 
-class CountViews final : public weir::Processor<std::string, std::string> {
+/// Adds up each page's views between two commits, by slices of time that no window's edge cuts.
+class SumByPage final : public weir::Processor<weir::Unit, View> {
+ public:
+  weir::Output<std::string, Stats> out;
+
+  explicit SumByPage(const Options& options)
+      : slice_{std::gcd(options.size.count(), options.advance.count())} {}
+
+  void init(weir::Context& context) override {
+    context_ = &context;
+    context.before_commit([this] { forward_all(); });
+    context.at_end([this] { forward_all(); });
+  }
+
+  void process(const Record& view) override {
+    if (slices_.empty()) context_->hold_watermark(weir::no_time);
+    auto& [stats, latest] = slices_[view.time().time_since_epoch() / slice_][view.value().page];
+    latest = std::max(latest, view.time());
+    const std::size_t known_users = stats.users.size();
+    stats.add(view.value().user);
+    if ((held_users_ += stats.users.size() - known_users) < most_held_users) return;
+    context_->request_commit();
+    context_->set_pending(weir::Pending::full);
+  }
+
+ private:
+  static constexpr std::size_t most_held_users = 65'536;
+
+  struct Subtotal {
+    Stats stats;
+    Timestamp latest;
+  };
+
+  void forward_all() {
+    for (const auto& [slice, pages] : std::exchange(slices_, {})) {
+      for (const auto& [page, subtotal] : pages) out.forward(page, subtotal.stats, subtotal.latest);
+    }
+    held_users_ = 0;
+    context_->hold_watermark(Timestamp::max());
+    context_->set_pending(weir::Pending::none);
+  }
+
+  Duration slice_;
+  weir::Context* context_ = nullptr;
+  std::map<std::int64_t, std::unordered_map<std::string, Subtotal>> slices_;
+  std::size_t held_users_ = 0;
+};
+
+/// Takes views as their users, or subtotals as Stats.
+template <class Views>
+class CountViews final : public weir::Processor<std::string, Views> {
  public:
   using Windows = weir::WindowStore<std::string, Stats>;
   weir::Output<PageWindow, Stats> out;
@@ -76,7 +139,7 @@ class CountViews final : public weir::Processor<std::string, std::string> {
     }
   }
 
-  void process(const Record& view) override {
+  void process(const weir::Record<std::string, Views>& view) override {
     close_windows();
     for (Timestamp start = first_start(view.time()); start <= view.time();
          start += options_.advance) {
@@ -86,8 +149,8 @@ class CountViews final : public weir::Processor<std::string, std::string> {
         continue;
       }
       windows_.update(view.key(), start, [&](Stats& stats) {
-        if (stats.count++ == 0) stats.page = view.key();
-        stats.users.insert(view.value());
+        if (stats.count == 0) stats.page = view.key();
+        stats.add(view.value());
         if (options_.emit == Emit::each_update) emit(start, stats);
       });
     }
@@ -170,22 +233,33 @@ void check(const Options& options) {
   if (options.emit_interval <= Duration{0}) throw weir::UsageError{"--emit must be above 0"};
 }
 
+template <class Views>
+void count(weir::Topology& topology, const weir::Flow<std::string, Views>& by_page,
+           const Options& options) {
+  auto windows = topology.window_store(
+      "page-windows", serde::string, serde::json<Stats>(),
+      {.size = options.size, .retention = options.size + options.grace}, {.queryable = true});
+  auto stats =
+      topology.processor<CountViews<Views>>("count-views", by_page, windows, options).output();
+  topology.sink("pagestat-output", stats, serde::json<PageWindow>(), serde::json<Stats>());
+}
+
 }  // namespace
 
 weir::Topology build(const Options& options) {
-  namespace serde = weir::serde;
   check(options);
   weir::Topology topology;
   auto views = topology.source("pageaccess", serde::unit,
                                serde::json<View>({.utc_offset = options.utc_offset}),
                                {.time = [](const auto& view) { return view.value().date; }});
-  auto keyed = topology.processor<KeyByPage>("key-by-page", views).output();
-  auto by_page = topology.repartition("views", keyed, serde::string, serde::string);
-  auto windows = topology.window_store(
-      "page-windows", serde::string, serde::json<Stats>(),
-      {.size = options.size, .retention = options.size + options.grace}, {.queryable = true});
-  auto stats = topology.processor<CountViews>("count-views", by_page, windows, options).output();
-  topology.sink("pagestat-output", stats, serde::json<PageWindow>(), serde::json<Stats>());
+  if (options.sends_subtotals) {
+    auto sums = topology.processor<SumByPage>("sum-by-page", views, options).output();
+    count(topology, topology.repartition("subtotals", sums, serde::string, serde::json<Stats>()),
+          options);
+  } else {
+    auto keyed = topology.processor<KeyByPage>("key-by-page", views).output();
+    count(topology, topology.repartition("views", keyed, serde::string, serde::string), options);
+  }
   return topology;
 }
 

@@ -15,6 +15,8 @@ struct Options {
   weir::Duration utc_offset{0};
   Emit emit = Emit::periodically;
   weir::Duration emit_interval = std::chrono::seconds{1};
+  /// The repartition carries each page's subtotal once a commit, and not each view.
+  bool sends_subtotals = false;
 };
 
 /// Views and distinct users per page and hopping window. Throws UsageError.

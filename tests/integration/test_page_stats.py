@@ -49,6 +49,27 @@ def test_totals_equal_an_independent_computation_and_the_embedded_mode(
     assert differences(stats, dict(printed_stats(embedded.stdout))) == []
 
 
+@pytest.mark.parametrize("advance", ["1m", "2m", "70s"])
+def test_subtotals_give_the_same_windows(apps: Apps, advance: str) -> None:
+    def stats_by(repartition: str) -> dict:
+        options = ["--grace", "7d", "--advance", advance, "--repartition", repartition]
+        run = apps.programs.run("page-stats", *options, "--input", "-", stdin=as_input(VIEWS))
+        return dict(printed_stats(run.stdout))
+
+    by_views = stats_by("views")
+    assert len(by_views) > 1000
+    assert differences(stats_by("subtotals"), by_views) == []
+
+
+def test_the_repartition_can_change_between_runs(kafka: Kafka, apps: Apps) -> None:
+    app = apps.page_stats("--grace", "7d")
+    for part, repartition in enumerate(["views", "subtotals", "views"]):
+        feed(kafka, VIEWS[part::3])
+        app.launch("--until-end", "--repartition", repartition).wait_for_exit()
+    assert differences(last_stats(kafka), EXPECTED) == []
+    assert 0 < sum(kafka.ends(app.repartition("subtotals"))) < len(VIEWS[1::3])
+
+
 @pytest.mark.parametrize("key", ["none", "user"])
 def test_totals_do_not_depend_on_the_input_key(kafka: Kafka, apps: Apps, key: str) -> None:
     app = apps.page_stats("--grace", "7d")

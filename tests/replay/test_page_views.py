@@ -75,6 +75,15 @@ def test_no_window_is_wrong(kafka: Kafka, app: App, names: str, guarantee: str) 
     assert sum(1 for _ in kafka.pairs("pagestat-output")) == len(EXPECTED)
 
 
+def test_no_window_of_subtotals_is_wrong(kafka: Kafka, apps: Apps) -> None:
+    app = apps.page_stats("--grace", "1m", "--emit", "final", "--repartition", "subtotals")
+    write_day(kafka)
+    for process in [launch(app, name, EXACTLY_ONCE) for name in "ab"]:
+        process.wait_for_exit()
+        assert not process.said("late")
+    check_each_window_once(kafka)
+
+
 def test_no_window_is_wrong_through_kills_a_lost_disk_and_a_rebalance(
     kafka: Kafka, app: App
 ) -> None:
