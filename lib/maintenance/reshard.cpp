@@ -164,7 +164,7 @@ class Reshard {
   /// Makes every refusal that it can, and changes nothing.
   void begin() {
     plan_backlogs(deployment_, journal_, committed_);
-    check_stores_can_move(deployment_, journal_);
+    check_stores_can_move(deployment_, journal_, committed_);
     for (const std::int32_t index : blueprint_.flow_order()) {
       const Subtopology& part = blueprint_.subtopology(index);
       std::set<SavedNumbers> different;

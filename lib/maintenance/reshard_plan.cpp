@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "maintenance/changelog_move.hpp"
+#include "task/committed_times.hpp"
 #include "topics/task_survey.hpp"
 
 namespace weir::detail::maintenance {
@@ -93,6 +95,30 @@ std::set<TopicPartition> once_committed(const Deployment& deployment) {
   return places;
 }
 
+/// The broker counts its compaction lag from each record's own time, so it may take old versions
+/// as soon as they are copied.
+std::optional<std::string> loss_of_history(const Deployment& deployment, std::size_t store,
+                                           Timestamp stream_time) {
+  const StoreSpec& spec = deployment.blueprint.stores()[store];
+  if (spec.kind != StoreKind::versioned || stream_time == no_time) return std::nullopt;
+  const std::string& topic = deployment.blueprint.changelog(store);
+  const auto lag = deployment.kafka.topics.number(topic, "min.compaction.lag.ms");
+  const Duration age = saturating_add(system_now(), spec.windows.retention) - stream_time;
+  if (!lag || age.count() <= *lag) return std::nullopt;
+  return fmt::format(
+      "store '{}' is at {}, so compaction may take its earlier versions. Raise "
+      "min.compaction.lag.ms on {} well above {}",
+      spec.name, format_time(stream_time), topic, age.count());
+}
+
+Timestamp stream_time_of(const Blueprint& blueprint, const Subtopology& part,
+                         const broker::CommittedOffsets& committed) {
+  Timestamp highest = no_time;
+  for (const auto& [partition, inputs] : positions_of(blueprint, part, committed))
+    highest = std::max(highest, CommittedTimes{inputs}.stream_time());
+  return highest;
+}
+
 }  // namespace
 
 void check_changelogs_agree(const Deployment& deployment) {
@@ -147,32 +173,41 @@ void plan_backlogs(Deployment& deployment, ReshardJournal& journal,
   }
 }
 
-void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal) {
+void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal,
+                           const broker::CommittedOffsets& committed) {
   const Blueprint& blueprint = deployment.blueprint;
   const Log& log = deployment.config.log;
   std::vector<std::string> losses;
+  std::vector<std::string> misplaced;
   for (const Subtopology& part : blueprint.subtopologies()) {
     if (!journal.moves(blueprint, part)) continue;
+    const Timestamp stream_time = stream_time_of(blueprint, part, committed);
     for (const std::size_t store : part.stores) {
       const StoreSpec& spec = blueprint.stores()[store];
       const ReshardJournal::Counts counts = journal.counts_of_store(blueprint, store);
       if (!spec.options.logged) {
         losses.push_back(
             fmt::format("store '{}' has no changelog, and would start empty", spec.name));
-      } else if (counts.before == 1 && counts.grows() && !spec.options.partition_key) {
+        continue;
+      }
+      if (auto loss = loss_of_history(deployment, store, stream_time))
+        losses.push_back(std::move(*loss));
+      if (!counts.grows()) continue;
+      if (counts.before == 1 && !spec.options.partition_key) {
         log.warning("store {} is taken to have its input's keys, which one partition cannot show",
                     spec.name);
-      } else if (const auto count =
-                     counts.grows() ? ChangelogMove{deployment, journal, store}.count_misplaced()
-                                    : 0) {
-        losses.push_back(fmt::format(
-            "store '{}' has {} entries that are not in the partition of their key, and would stay "
-            "where they are. Either its keys are not its input's (say so with "
-            "StoreOptions::partition_key), or the input is not partitioned by Java's hash, or the "
-            "application has run on records that were written under the new count",
-            spec.name, count));
+      } else if (const auto count = ChangelogMove{deployment, journal, store}.count_misplaced()) {
+        misplaced.push_back(fmt::format("store '{}' has {}", spec.name, count));
       }
     }
+  }
+  if (!misplaced.empty()) {
+    losses.push_back(fmt::format(
+        "{} entries that are not in the partition of their key, and would stay where they are. "
+        "Either the keys are not the input's (say so with StoreOptions::partition_key), or the "
+        "input is not partitioned by Java's hash, or the application has run on records that were "
+        "written under the new count",
+        fmt::join(misplaced, ", and ")));
   }
   if (deployment.config.lost_state != LostStateAction::skip && !losses.empty()) {
     throw Error{

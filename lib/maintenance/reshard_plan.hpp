@@ -17,6 +17,7 @@ void plan_backlogs(Deployment& deployment, ReshardJournal& journal,
                    broker::CommittedOffsets& committed);
 
 /// Throws Error, naming every store that would lose entries.
-void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal);
+void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal,
+                           const broker::CommittedOffsets& committed);
 
 }  // namespace weir::detail::maintenance

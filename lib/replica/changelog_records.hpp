@@ -8,6 +8,9 @@
 
 namespace weir::detail {
 
+/// How far a versioned store may be behind the wall clock before compaction reaches its history.
+inline constexpr std::chrono::hours compaction_margin{24};
+
 /// Sets `headers` too.
 RecordBuffer::View to_logged(const StoreSpec& store, RecordBuffer::View change, Headers& headers);
 void add_change(const StoreSpec& store, const InputRecord& logged, RecordBuffer& changes);

@@ -326,15 +326,14 @@ bool Replica::pump_repair(Log& log) {
   return true;
 }
 
-/// The broker counts its compaction lag from each record's own time, and the default leaves a day.
+/// The broker counts its compaction lag from each record's own time.
 void Replica::warn_of_compaction(const Log& log) const {
   const Config& config = environment_.config;
   const StoreSpec& store = environment_.blueprint.stores()[log.store];
   const std::string lag = "min.compaction.lag.ms";
   if (store.kind != StoreKind::versioned || store.options.changelog_settings.contains(lag) ||
       config.topic_settings.contains(lag) ||
-      state_->metadata(log.store).clock >=
-          millis(environment_.clocks.wall() - std::chrono::hours{24})) {
+      state_->metadata(log.store).clock >= millis(environment_.clocks.wall() - compaction_margin)) {
     return;
   }
   config.log.warn_once(fmt::format(

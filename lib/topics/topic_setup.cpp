@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/topic_name.hpp"
 #include "commit/committed_history.hpp"
+#include "replica/changelog_records.hpp"
 
 namespace weir::detail {
 namespace {
@@ -164,7 +165,7 @@ Properties changelog_defaults(const StoreSpec& store) {
   // Windows expire by event time, of which the broker's retention knows nothing: Weir trims them.
   if (store.has_windows()) return {{"cleanup.policy", "compact,delete"}, {"retention.ms", "-1"}};
   if (store.kind != StoreKind::versioned) return {{"cleanup.policy", "compact"}};
-  const Duration lag = store.windows.retention + 24h;
+  const Duration lag = store.windows.retention + compaction_margin;
   return {{"cleanup.policy", "compact"}, {"min.compaction.lag.ms", std::to_string(lag.count())}};
 }
 

@@ -2,14 +2,14 @@
 
 import random
 import signal
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pytest
 
 from change.shop import Shop
 from harness.disks import first_segment, replace_in_place
 from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, under
-from harness.formats import int64, now
+from harness.formats import DAY, int64, now
 from harness.kafka import Record, Settings
 from harness.programs import Apps
 
@@ -132,6 +132,39 @@ def test_what_cannot_move_is_refused_before_anything_changes(apps, version, cure
         shop.check_counts()
     else:
         assert {values[-1] for values in shop.results("highest").values()} == {"23"}
+
+
+def test_history_that_compaction_may_take_is_refused_until_its_lag_is_raised(apps: Apps) -> None:
+    shop = Shop(apps, EXACTLY_ONCE)
+    for topic, records in make_rounds(now() - 3 * DAY)[0].items():
+        shop.kafka.write(topic, records)
+    shop.run("everything")
+    for topic in ("in", "other"):
+        shop.kafka.grow(topic, 7)
+    changelog = shop.app.changelog("versions")
+    refused = shop.run("everything", "--reshard", status=1)
+    assert refused.said("error", "store 'versions'", f"min.compaction.lag.ms on {changelog}")
+    assert shop.kafka.topics()[changelog] == 4
+
+    shop.kafka.configure(changelog, "min.compaction.lag.ms", str(4 * DAY))
+    shop.run("everything", "--reshard")
+    assert shop.kafka.topics()[changelog] == 7
+
+
+def test_a_repartition_puts_a_replay_across_added_partitions_in_order(apps: Apps) -> None:
+    shop = Shop(apps, EXACTLY_ONCE)
+    before, after, *_ = (each["in"] for each in make_rounds(now() - 60_000))
+    shop.kafka.write("in", before)
+    shop.kafka.grow("in", 7)
+    shop.kafka.write("in", after)
+    places = {(record.key, record.partition) for record in shop.kafka.read("in")}
+    assert len(places) > len({key for key, _ in places})
+
+    shop.run("ordered", "--input-complete")
+    expected = defaultdict(list)
+    for record in before + after:
+        expected[record.key.decode()].append(str(int.from_bytes(record.value)))
+    assert shop.results("ordered") == expected
 
 
 def test_lost_offsets_and_a_changelog_that_was_left_behind_are_refused(apps: Apps) -> None:

@@ -189,6 +189,7 @@ Topology build(const Text& version, Number records_to_live) {
       {"highest", [&] { write("highest", in.process_values<Highest>("highest", false)); }},
       {"merged", [&] { write("highest", in.process_values<Highest>("highest", true)); }},
       {"detour", [&] { write("copy", in.repartition("detour").map_values(slowly)); }},
+      {"ordered", [&] { write("ordered", in.repartition("keys").in_time_order("ordered", 1ms)); }},
       {"copy", [&] { write("copy", in); }},
       {"apart", [&] { joined_or_not(false); }},
       {"joined", [&] { joined_or_not(true); }},
