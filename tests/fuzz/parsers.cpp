@@ -1,10 +1,10 @@
-// libFuzzer's way into each parser that Weir wrote. The first byte picks one. A parser may refuse
-// its input with an Error; anything else is a fault.
+// libFuzzer's way into each parser that Weir wrote. WEIR_FUZZ_PARSER names one. A parser may
+// refuse its input with an Error; anything else is a fault.
 
 #include <google/protobuf/timestamp.pb.h>
 
-#include <array>
 #include <cstdlib>
+#include <map>
 
 #include "cli/record_splitter.hpp"
 #include "cluster/records.hpp"
@@ -167,27 +167,28 @@ void stored_values(std::string_view bytes) {
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chose it.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace weir::detail;
-  constexpr std::array parsers{files,
-                               properties,
-                               dates,
-                               durations,
-                               json_dates,
-                               coordination,
-                               metadata,
-                               changelog_keys,
-                               avro_data,
-                               frames,
-                               moves,
-                               subscriptions,
-                               json_values,
-                               change_events,
-                               decimals,
-                               logins,
-                               inline_certificates,
-                               stored_values};
-  if (size == 0) return 0;
+  static const auto parse = std::map<std::string, void (*)(std::string_view)>{
+      {"files", files},
+      {"properties", properties},
+      {"dates", dates},
+      {"durations", durations},
+      {"json_dates", json_dates},
+      {"coordination", coordination},
+      {"metadata", metadata},
+      {"changelog_keys", changelog_keys},
+      {"avro_data", avro_data},
+      {"frames", frames},
+      {"moves", moves},
+      {"subscriptions", subscriptions},
+      {"json_values", json_values},
+      {"change_events", change_events},
+      {"decimals", decimals},
+      {"logins", logins},
+      {"inline_certificates", inline_certificates},
+      {"stored_values",
+       stored_values}}.at(secure_getenv("WEIR_FUZZ_PARSER"));
   try {
-    parsers.at(data[0] % parsers.size())({reinterpret_cast<const char*>(data) + 1, size - 1});
+    parse({reinterpret_cast<const char*>(data), size});
   } catch (const weir::Error&) {
     return 0;
   }
