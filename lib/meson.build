@@ -106,6 +106,7 @@ sources = files(
   'state/local_state.cpp',
   'state/memory_storage.cpp',
   'state/renumber_folders.cpp',
+  'state/session_lists.cpp',
   'state/state_directory.cpp',
   'state/store_scans.cpp',
   'state/store_set.cpp',
@@ -128,6 +129,7 @@ sources = files(
   'task/row_bytes.cpp',
   'task/schedules.cpp',
   'task/sink.cpp',
+  'task/store_topic.cpp',
   'task/task.cpp',
   'task/task_core.cpp',
   'task/task_times.cpp',
@@ -158,8 +160,8 @@ private_dependencies = [
   threads,
 ]
 foreach name : [
-  'absl_btree', 'absl_int128', 'absl_strings', 'absl_time', 'CLI11', 'fmt', 'icu-uc', 'libxxhash', 'lmdb',
-  'openssl', 'rdkafka', 'simdjson',
+  'absl_btree', 'absl_flat_hash_map', 'absl_int128', 'absl_node_hash_map', 'absl_strings', 'absl_time', 'CLI11', 'fmt',
+  'icu-uc', 'libxxhash', 'lmdb', 'openssl', 'rdkafka', 'simdjson',
 ]
   private_dependencies += dependency(name, include_type: 'system')
 endforeach
@@ -185,6 +187,11 @@ formats = static_library(
   cpp_args: ['-DNDEBUG', '-fno-semantic-interposition'],
   pic: true,
 )
+
+# Meson 1.0 expects one object too many from a unity build whose last file is full.
+if (sources + stock_sources).length() % get_option('unity_size') == 0
+  sources += configure_file(output: 'padding.cpp', command: ['true'], capture: true)
+endif
 
 weir_library = library(
   'weir',

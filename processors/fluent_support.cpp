@@ -18,6 +18,12 @@ void check_spans(const std::string& name, std::initializer_list<Duration> spans)
   }
 }
 
+void repartition_by_key(Topology& topology, const std::string& name,
+                        const std::shared_ptr<const Codec>& key,
+                        const std::shared_ptr<const Codec>& value, Outlets& flow) {
+  flow = Access::inner(topology)->add_repartition({NodeKind::sink, name, {key, value}}, flow);
+}
+
 Partitions partition_by(const Codec& codec, const void* key, const std::string& topic,
                         std::int32_t count) {
   Headers headers;

@@ -61,6 +61,7 @@ void q5(Topology& topology) {
           .count("bids", {.emit = Emit::on_close})
           .to_stream()
           .process<AtWindowStart>("by-window")
+          .with_value_serde(serde::json<HotItem>())
           .group_by_key()
           .windowed_by(Tumbling{2s})
           .pre_aggregated()

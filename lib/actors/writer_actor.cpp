@@ -88,7 +88,8 @@ void WriterActor::perform(CommitStep step) {
     case CommitStep::check_inputs: return check_inputs();
     case CommitStep::begin_transaction: return producer.begin_transaction();
     case CommitStep::write_output:
-      for (const OutputBatch& batch : committer_.take_output()) channel_->write(batch);
+      // Each is freed as soon as the producer has its copy.
+      for (OutputBatch& batch : committer_.take_output()) channel_->write(std::exchange(batch, {}));
       return;
     case CommitStep::write_changelogs:
       for (const auto& write : committer_.changelog_writes())

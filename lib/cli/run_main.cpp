@@ -123,6 +123,11 @@ int run(const std::function<const Topology&()>& build, int argc, char** argv,
 
 }  // namespace
 
+const Program& detail::plain_program() {
+  static const Program program;
+  return program;
+}
+
 int run_main(const std::function<Topology()>& build, int argc, char** argv,
              const Program& program) {
   std::optional<Topology> topology;

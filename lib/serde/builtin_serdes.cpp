@@ -1,8 +1,9 @@
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
+#include <openssl/crypto.h>
+#include <openssl/err.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
@@ -36,12 +37,12 @@ namespace detail {
 namespace {
 
 std::optional<std::string> from_hex(std::string_view text) {
-  const auto is_hex = [](unsigned char c) { return std::isxdigit(c) != 0; };
-  if (text.size() % 2 != 0 || !std::ranges::all_of(text, is_hex)) return std::nullopt;
-  // Abseil's versions have no function for this in common.
-  std::string bytes;
-  for (; !text.empty(); text.remove_prefix(2))
-    bytes += static_cast<char>(std::stoi(std::string{text.substr(0, 2)}, nullptr, 16));
+  std::string bytes(text.size() / 2, '\0');
+  std::size_t size = 0;
+  const int is_read = OPENSSL_hexstr2buf_ex(reinterpret_cast<unsigned char*>(bytes.data()),
+                                            bytes.size(), &size, std::string{text}.c_str(), '\0');
+  if (is_read == 0) ERR_clear_error();
+  if (is_read == 0 || 2 * size != text.size()) return std::nullopt;
   return bytes;
 }
 
@@ -100,6 +101,11 @@ template struct NumberSerde<std::int32_t>;
 template struct NumberSerde<std::int64_t>;
 template struct NumberSerde<float, std::uint32_t>;
 template struct NumberSerde<double, std::uint64_t>;
+
+template class CodecOf<TextSerde<std::string>>;
+template class CodecOf<NumberSerde<std::int64_t>>;
+template class CodecOf<NullableSerde<TextSerde<std::string>>>;
+template class CodecOf<NullableSerde<NumberSerde<std::int64_t>>>;
 
 void BooleanSerde::encode(bool value, std::string& out) { out += value ? '\1' : '\0'; }
 

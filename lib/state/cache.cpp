@@ -156,6 +156,7 @@ void Cache::will_write(Entry& entry) {
 void Cache::will_appear(const Entry& entry) {
   erased_runs_.split_at(entry.key());
   time_orders_.add(entry.key());
+  session_lists_.will_appear(entry.key());
 }
 
 bool Cache::has_come_and_gone(const Entry& entry) const {
@@ -298,6 +299,7 @@ void Cache::step_hand(Predicate is_dead) {
 }
 
 void Cache::evict(std::size_t bytes) {
+  session_lists_.clear();
   const std::size_t target = bytes_ - std::min(bytes, bytes_);
   // Two turns of the clock: the first may only take away second chances.
   for (std::size_t steps = 2 * entries_.places(); steps > 0 && bytes_ > target; --steps) {
@@ -313,6 +315,7 @@ void Cache::evict(std::size_t bytes) {
 
 template <class Predicate>
 void Cache::remove_if(Predicate is_dead) {
+  session_lists_.clear();
   for (std::size_t steps = entries_.places(); steps > 0 && entries_.size() > 0; --steps)
     step_hand(is_dead);
 }

@@ -12,6 +12,7 @@
 
 #include "state/entry_table.hpp"
 #include "state/erased_runs.hpp"
+#include "state/session_lists.hpp"
 #include "state/storage.hpp"
 #include "state/time_order.hpp"
 #include "state/value_box.hpp"
@@ -125,9 +126,10 @@ class Cache {
     return reader_.cursor(table_, range);
   }
   [[nodiscard]] const CacheLedger& ledger() const { return ledger_; }
-  /// What scans have found out, for later ones. Writes keep both true.
+  /// What scans have found out, for later ones. Writes keep it true, once there is an index.
   [[nodiscard]] ErasedRuns& erased_runs() { return erased_runs_; }
   [[nodiscard]] TimeOrders& time_orders() { return time_orders_; }
+  [[nodiscard]] SessionLists& session_lists() { return session_lists_; }
 
  private:
   static constexpr std::size_t look_ahead = 12;
@@ -185,6 +187,7 @@ class Cache {
   std::uint64_t index_version_ = 0;
   ErasedRuns erased_runs_;
   TimeOrders time_orders_;
+  SessionLists session_lists_{ledger_.bytes};
 
   std::vector<Before> journal_;
   std::vector<ValueBox> saved_values_;

@@ -140,8 +140,16 @@ std::string_view KeyLayout::without_time(std::string_view local) {
 
 std::int64_t KeyLayout::segment_of_local(std::string_view local) { return number_at(local, 0); }
 
+std::string_view KeyLayout::key_of_local(std::string_view local) {
+  return local.substr(number_size, local.size() - (3 * number_size));
+}
+
 std::int64_t KeyLayout::time_of_local(std::string_view local) {
   return number_at(local, local.size() - (2 * number_size));
+}
+
+std::int64_t KeyLayout::extra_of_local(std::string_view local) {
+  return number_at(local, local.size() - number_size);
 }
 
 std::string KeyLayout::segment_start(std::int64_t segment) {
@@ -159,6 +167,12 @@ std::string KeyLayout::position(std::int64_t segment, std::string_view key, std:
 
 void KeyLayout::move_to_segment(std::int64_t segment, std::string& local) {
   store_big_endian(segment, local.data());
+}
+
+void KeyLayout::move_to(std::int64_t time, std::int64_t extra, std::string& local) const {
+  move_to_segment(segment_of(time), local);
+  store_big_endian(time, &local[local.size() - (2 * number_size)]);
+  store_big_endian(extra, &local[local.size() - number_size]);
 }
 
 std::string KeyLayout::expired_below(std::int64_t clock) const {

@@ -34,6 +34,7 @@ class KeyLayout {
   /// Whether all three forms of a key are the same bytes.
   [[nodiscard]] bool is_plain() const { return kind_ == StoreKind::key_value; }
   [[nodiscard]] bool is_versioned() const { return kind_ == StoreKind::versioned; }
+  [[nodiscard]] bool is_of_sessions() const { return kind_ == StoreKind::session; }
   [[nodiscard]] bool is_segmented() const { return segment_width_ > 0; }
   /// Differs between two stores whose local keys do.
   [[nodiscard]] std::string signature() const;
@@ -53,12 +54,17 @@ class KeyLayout {
 
   [[nodiscard]] std::int64_t segment_of(std::int64_t time) const { return time / segment_width_; }
   [[nodiscard]] static std::int64_t segment_of_local(std::string_view local);
+  /// Still escaped.
+  [[nodiscard]] static std::string_view key_of_local(std::string_view local);
   [[nodiscard]] static std::int64_t time_of_local(std::string_view local);
+  [[nodiscard]] static std::int64_t extra_of_local(std::string_view local);
   [[nodiscard]] static std::string segment_start(std::int64_t segment);
   /// Where a key's entries from `time` on start within a segment.
   [[nodiscard]] static std::string position(std::int64_t segment, std::string_view key,
                                             std::uint64_t time);
   static void move_to_segment(std::int64_t segment, std::string& local);
+  /// Makes a window's or a session's local key that of another with the same key.
+  void move_to(std::int64_t time, std::int64_t extra, std::string& local) const;
 
   /// The earliest time that has not expired when the store's clock reads `clock`.
   [[nodiscard]] std::int64_t earliest_live(std::int64_t clock) const {

@@ -186,6 +186,59 @@ class OneKeyWindows final : public RangeScan {
   Timestamp latest_start_;
 };
 
+/// One key's sessions, from its SessionList.
+class ListedSessions final : public EntryScan {
+ public:
+  ListedSessions(const ScanSource& source, const StoreCore::WindowQuery& query,
+                 std::string_view key)
+      : EntryScan{source},
+        place_{std::max(millis(query.from), source.earliest_window), -1},
+        latest_end_{source.latest_window},
+        latest_start_{millis(query.latest_start)} {
+    source.layout.append_local({key}, local_);
+    list_ = &source.cache.session_lists().of(local_);
+  }
+
+  /// False if there are so many that a caller who wants only the first had better seek.
+  bool complete_list(std::string_view key) {
+    if (list_->from <= place_.first) return true;
+    source().cache.pending_index();
+    constexpr int most_gathered = 16;
+    OneKeyWindows scan{source(), {key, timestamp(place_.first), Timestamp::max()}, key};
+    for (int count = 0; scan.next(); ++count) {
+      if (count == most_gathered) return false;
+      const Window session = scan.key().window;
+      source().cache.session_lists().add(*list_, {millis(session.end), millis(session.start)});
+    }
+    list_->from = place_.first;
+    return true;
+  }
+
+ protected:
+  bool step() override {
+    auto& places = list_->places;
+    for (auto next = places.upper_bound(place_);
+         next != places.end() && next->first <= latest_end_;) {
+      place_ = *next;
+      if (place_.second > latest_start_) {
+        ++next;
+        continue;
+      }
+      source().layout.move_to(place_.first, place_.second, local_);
+      if (visit(source().cache.load(local_))) return true;
+      next = places.erase(next);
+    }
+    return false;
+  }
+
+ private:
+  SessionList::Place place_;
+  std::int64_t latest_end_;
+  std::int64_t latest_start_;
+  std::string local_;
+  SessionList* list_ = nullptr;
+};
+
 class AllWindows final : public EntryScan {
  public:
   AllWindows(const ScanSource& source, const StoreCore::WindowQuery& query)
@@ -268,8 +321,12 @@ std::unique_ptr<Scan> make_key_scan(const ScanSource& source, const KeyRange& ra
 
 std::unique_ptr<Scan> make_window_scan(const ScanSource& source,
                                        const StoreCore::WindowQuery& query) {
-  if (query.key) return std::make_unique<OneKeyWindows>(source, query, *query.key);
-  return std::make_unique<AllWindows>(source, query);
+  if (!query.key) return std::make_unique<AllWindows>(source, query);
+  if (source.layout.is_of_sessions() && query.to == Timestamp::max() && !query.reverse) {
+    auto scan = std::make_unique<ListedSessions>(source, query, *query.key);
+    if (scan->complete_list(*query.key)) return scan;
+  }
+  return std::make_unique<OneKeyWindows>(source, query, *query.key);
 }
 
 std::unique_ptr<Scan> make_changed_scan(const ScanSource& source) {

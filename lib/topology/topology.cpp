@@ -76,6 +76,11 @@ Outlets::Outlets(const Outlets& other) = default;
 Outlets& Outlets::operator=(const Outlets& other) = default;
 Outlets::~Outlets() = default;
 
+Graph::Graph() = default;
+Graph::Graph(const Graph& other) = default;
+Graph& Graph::operator=(const Graph& other) = default;
+Graph::~Graph() = default;
+
 std::size_t Graph::add_node(const NodeSpec& node) {
   if (node.is_repartition) check_key_serde(node.name, node.codecs);
   if (node.pattern) {

@@ -1,12 +1,11 @@
 bench_programs = [nexmark]
-bare_dependencies = [private_dependencies, dependency('absl_flat_hash_map')]
 foreach name, parts : {
   'workloads': ['workloads.cpp', weir_dep],
   'event-time': ['event_time.cpp', weir_dep],
   'steps': ['steps.cpp', weir_internal_dep],
   'workers': ['workers.cpp', weir_internal_dep],
-  'bare-loop': ['bare_loop.cpp', bare_dependencies],
-  'load': ['load.cpp', bare_dependencies],
+  'bare-loop': ['bare_loop.cpp', private_dependencies],
+  'load': ['load.cpp', private_dependencies],
 }
   bench_programs += executable(
     name,
@@ -16,7 +15,7 @@ foreach name, parts : {
     build_by_default: false,
   )
 endforeach
-alias_target('bench-programs', bench_programs)
+alias_target('bench-programs', bench_programs, nexmark_plain)
 test_programs += bench_programs
 
 # The benchmark compiles these itself. They are targets so that clang-tidy knows their flags.

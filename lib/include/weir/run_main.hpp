@@ -37,13 +37,19 @@ struct Program {
   std::function<std::shared_ptr<void>(Application&)> service = {};
 };
 
+namespace detail {
+/// `Program{}`, which each caller would otherwise compile.
+const Program& plain_program();
+}  // namespace detail
+
 /// A whole `main`: reads the command line, then runs on Kafka or on files until the input ends or
 /// SIGINT or SIGTERM arrives. `build` is called after the options are set. Returns 0, 1 after a
 /// failure, or 2 for wrong usage. Call it before starting any thread.
 int run_main(const std::function<Topology()>& build, int argc, char** argv,
-             const Program& program = {});
+             const Program& program = detail::plain_program());
 /// As above, for a topology that needs no option's value.
-int run_main(const Topology& topology, int argc, char** argv, const Program& program = {});
+int run_main(const Topology& topology, int argc, char** argv,
+             const Program& program = detail::plain_program());
 
 /// Reads "500ms", "30s", "5m", "24h" or "7d". Throws UsageError for anything else.
 [[nodiscard]] Duration parse_duration(std::string_view text);

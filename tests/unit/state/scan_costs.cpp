@@ -121,6 +121,40 @@ TEST_CASE("closing sessions a millisecond at a time passes their segment once") 
   CHECK(sessions.rows_passed < 2 * stored_rows);
 }
 
+TEST_CASE("fetching a session that grows seeks in storage only at first") {
+  CountedSessions sessions{declare_sessions};
+  sessions.store().put("another", {timestamp(0), timestamp(3'000'000)}, 0);
+  sessions.store().put("k", {timestamp(0), timestamp(0)}, 0);
+  sessions.commit();
+  for (std::int64_t end = 1; end < stored_rows; ++end) {
+    std::vector<Window> found;
+    for (const auto& row : sessions.store().fetch("k", timestamp(end - 1)))
+      found.push_back(row.key().window);
+    REQUIRE(found == std::vector<Window>{{timestamp(0), timestamp(end - 1)}});
+    sessions.store().erase("k", found.front());
+    sessions.store().put("k", {timestamp(0), timestamp(end)}, end);
+  }
+  CHECK(sessions.rows_passed < 40);
+}
+
+TEST_CASE("a fetch of sessions meets what is written ahead of it, however many there are") {
+  for (const std::int64_t count : {3, 100}) {
+    CountedSessions sessions{declare_sessions};
+    const auto at = [](std::int64_t time) { return Window{timestamp(time), timestamp(time)}; };
+    for (std::int64_t number = 0; number < count; ++number)
+      sessions.store().put("k", at(10 * number), 10 * number);
+    std::vector<std::int64_t> met;
+    for (const auto& row : sessions.store().fetch("k")) {
+      met.push_back(row.value());
+      if (met.size() > 1) continue;
+      sessions.store().put("k", at(5), 5);
+      sessions.store().erase("k", at(10));
+    }
+    REQUIRE(std::ssize(met) == count);
+    CHECK(std::vector(met.begin(), met.begin() + 3) == std::vector<std::int64_t>{0, 5, 20});
+  }
+}
+
 TEST_CASE("a scan of all windows leaves out those that it adds to the segment itself") {
   CountedSessions sessions{declare_sessions};
   for (std::int64_t end = 0; end < 3; ++end)

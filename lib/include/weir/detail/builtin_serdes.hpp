@@ -134,5 +134,11 @@ struct WindowedSerde {
   WindowSuffix suffix;
 };
 
+// Nearly every program has these, so the library compiles them once.
+extern template class CodecOf<TextSerde<std::string>>;
+extern template class CodecOf<NumberSerde<std::int64_t>>;
+extern template class CodecOf<NullableSerde<TextSerde<std::string>>>;
+extern template class CodecOf<NullableSerde<NumberSerde<std::int64_t>>>;
+
 }  // namespace detail
 }  // namespace weir

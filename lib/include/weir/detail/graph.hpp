@@ -60,7 +60,8 @@ using Receiver = SharedFunction<void(ProcessorBase&, const ErasedRecord&)>;
 
 enum class NodeKind { source, processor, sink };
 
-// The members of this and of Outlets are out of line, or each step of a topology would inline them.
+// The special members of this, Outlets and Graph are out of line, or each program would inline
+// them.
 struct NodeSpec {
   NodeSpec(NodeKind its_kind, std::string its_name);
   NodeSpec(NodeKind its_kind, std::string its_name, Codecs its_codecs);
@@ -124,6 +125,11 @@ struct Outlets {
 /// Each addition is checked at once, so the error points at the line that made it.
 class Graph {
  public:
+  Graph();
+  Graph(const Graph& other);
+  Graph& operator=(const Graph& other);
+  ~Graph();
+
   std::size_t add_node(const NodeSpec& node);
   Outlets add_source(const NodeSpec& node);
   std::size_t add_consumer(const NodeSpec& node, const Outlets& input, const Receiver& receive);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -10,25 +9,14 @@ namespace weir::detail {
 
 /// The topic that a stock processor names to a serde, from which a schema registry's subject
 /// follows.
-inline std::string changelog_of_store(const Context& context, std::string_view store) {
-  return std::string{context.application_id()}.append("-").append(store).append("-changelog");
-}
+std::string changelog_of_store(const Context& context, std::string_view store);
 
-inline std::string repartition_of(const Context& context, std::string_view name) {
-  return std::string{context.application_id()}.append("-").append(name).append("-repartition");
-}
+std::string repartition_of(const Context& context, std::string_view name);
 
 /// A processor and its store have the same name.
-inline std::string changelog_of(const Context& context, std::string_view part = "") {
-  return changelog_of_store(context, std::string{context.name()}.append(part));
-}
+std::string changelog_of(const Context& context, std::string_view part = "");
 
 /// The saved counter by which a processor keeps what it stores in order of arrival.
-inline std::int64_t& saved_sequence(Context& context) {
-  const std::string name = std::string{context.name()} + ":sequence";
-  std::int64_t& sequence = context.saved(name, 0);
-  context.merge_saved(name, std::ranges::max);
-  return sequence;
-}
+std::int64_t& saved_sequence(Context& context);
 
 }  // namespace weir::detail

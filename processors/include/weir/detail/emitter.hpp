@@ -93,7 +93,8 @@ class Emitter : public stock::TableOutputs<Key, Total> {
 
   auto& held() { return Access::inner(*this).held; }
 
-  void hold(const Key& key, Timestamp time, Timestamp previous_time) {
+  // A copy of these two in each caller would only take longer to compile.
+  [[gnu::noinline]] void hold(const Key& key, Timestamp time, Timestamp previous_time) {
     const std::string& name = bytes_of(key);
     HeldRow* row = held().find(name);
     if (row != nullptr) {
@@ -107,7 +108,7 @@ class Emitter : public stock::TableOutputs<Key, Total> {
     row->is_due = true;
   }
 
-  bool forward_alone(const Key& key, Timestamp time, Held* before) {
+  [[gnu::noinline]] bool forward_alone(const Key& key, Timestamp time, Held* before) {
     const bool is_sent = context_->isolate(key, value_, time, [&] {
       this->forward_row(key, value_, before != nullptr ? unless_null(before->previous) : nullptr,
                         time);

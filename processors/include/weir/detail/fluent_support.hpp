@@ -107,6 +107,11 @@ Store<Handle> store_as(const Store<Other>& store) {
       link.graph, link.index, [](StoreCore& core) { return Access::make<Handle>(core); }});
 }
 
+/// As `Topology::repartition`, but with no template for a program to compile. It replaces `flow`.
+void repartition_by_key(Topology& topology, const std::string& name,
+                        const std::shared_ptr<const Codec>& key,
+                        const std::shared_ptr<const Codec>& value, Outlets& flow);
+
 Partitions partition_by(const Codec& codec, const void* key, const std::string& topic,
                         std::int32_t count);
 

@@ -31,9 +31,8 @@ class GraceJoin final : public Processor<Key, Value> {
 
   Output<Key, Result> out;
 
-  template <class Rows>
-  GraceJoin(Plan plan, ByteStore buffer, Rows rows)
-      : plan_{std::move(plan)}, queue_{buffer, plan_.key, plan_.value}, rows_{rows} {}
+  GraceJoin(Plan plan, ByteStore buffer, RowFinder<Bare<Key>, Row> rows)
+      : plan_{std::move(plan)}, queue_{buffer, plan_.key, plan_.value}, rows_{std::move(rows)} {}
 
   void init(Context& context) override {
     context_ = &context;

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "weir/context.hpp"
@@ -34,7 +33,7 @@ class HeldRows {
   HeldRows& operator=(const HeldRows&) = delete;
   ~HeldRows();
 
-  [[nodiscard]] bool empty() const { return rows_.empty(); }
+  [[nodiscard]] bool empty() const;
   [[nodiscard]] HeldRow* find(const std::string& key) const;
   /// Those that are due and erase a row that the readers know, in the order of their keys.
   [[nodiscard]] std::vector<HeldRow*> erasures() const;
@@ -48,7 +47,8 @@ class HeldRows {
   void keep_only_left_out();
 
  private:
-  std::unordered_map<std::string, std::unique_ptr<HeldRow>> rows_;
+  struct Rows;
+  std::unique_ptr<Rows> rows_;
 };
 
 }  // namespace weir::detail

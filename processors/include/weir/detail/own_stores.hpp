@@ -28,18 +28,8 @@ Store<ByteStore> buffer_of(Topology& topology, std::string name, const Serde<Val
                                   BufferSerde{{}, form_of(values).version}, std::move(options));
 }
 
-/// `head` and `tail` are the bytes around it in a TimeQueue's entries, after their time.
-inline StoreOptions queue_options(std::size_t head, std::size_t tail) {
-  return {.partition_key = [=](std::string_view key) -> std::optional<std::string> {
-    const std::size_t start = 1 + sizeof(Timestamp) + head;
-    // Marks and records with no key stay where they are.
-    if (key.size() <= start + tail) return std::nullopt;
-    return std::string{key.substr(start, key.size() - start - tail)};
-  }};
-}
-
-inline StoreOptions record_queue_options() { return queue_options(0, sizeof(std::int64_t)); }
-inline StoreOptions unmatched_options() { return queue_options(1, 0); }
+StoreOptions record_queue_options();
+StoreOptions unmatched_options();
 
 /// The input's keys may be windows, which lie with their inner key unless they were repartitioned.
 template <class Key, class FlowKey, class FlowValue>
@@ -57,25 +47,16 @@ StoreOptions by_input_key(const Topology& topology, const Flow<FlowKey, FlowValu
   return options;
 }
 
-inline std::optional<std::string> throttled_key(std::string_view key) {
-  if (key == "e") return std::nullopt;
-  return std::string{key.substr(key.starts_with('t') ? 1 + sizeof(Timestamp) : 1)};
-}
+std::optional<std::string> throttled_key(std::string_view key);
 
 /// For keys that begin with the input's, as `pack` writes it.
-inline std::optional<std::string> packed_key(std::string_view key) {
-  return std::optional<std::string>{Unpacker{key}.bytes()};
-}
+std::optional<std::string> packed_key(std::string_view key);
 
 /// Begins the keys of the right rows among a foreign-key join's subscribers. It is no length.
 inline constexpr std::string_view copied_row_mark = "\xff";
 
-inline std::optional<std::string> subscribed_key(std::string_view key) {
-  return packed_key(key.substr(key.starts_with(copied_row_mark) ? copied_row_mark.size() : 0));
-}
+std::optional<std::string> subscribed_key(std::string_view key);
 
-inline std::optional<std::string> deduplicated_key(std::string_view key) {
-  return packed_key(key.substr(key.starts_with('\x80') ? 1 + sizeof(std::int64_t) : 0));
-}
+std::optional<std::string> deduplicated_key(std::string_view key);
 
 }  // namespace weir::detail

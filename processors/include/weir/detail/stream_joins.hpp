@@ -38,14 +38,9 @@ auto Stream<Key, Value>::join_later(const std::string& name, const Table<BareKey
     detail::check_placements(*topology_, name, flow_, table.values_);
     const typename Join::Plan plan{Kind,  joiner, key_serde(name), value_serde(name),
                                    grace, history};
-    const auto add = [&](const auto& rows) {
-      return topology_->processor<Join>(
-          name, flow_, plan,
-          detail::buffer_of(*topology_, name + "-buffer", plan.value,
-                            by_key(name, detail::record_queue_options())),
-          rows);
-    };
-    const auto node = history ? add(table.versions()) : add(table.store());
+    const auto buffer = detail::buffer_of(*topology_, name + "-buffer", plan.value,
+                                          by_key(name, detail::record_queue_options()));
+    const auto node = topology_->processor<Join>(name, flow_, plan, buffer, table.row_finder());
     return keeping_key(rekeyed(node.input(table.values_, &Join::on_row).output()));
   } else {
     return detail::Refused{};

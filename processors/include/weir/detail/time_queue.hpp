@@ -15,15 +15,7 @@ class TimeQueue {
   explicit TimeQueue(ByteStore store) : store_{store} {}
 
   /// Call it in `init`. `--reshard` brings entries that the marks do not cover. True if it has.
-  bool resume() {
-    auto entries = store_.range("t", "u");
-    const auto first = entries.begin();
-    if (first == entries.end()) return false;
-    const Timestamp time = unpack((*first).key()).time();
-    if (time >= earliest()) return false;
-    set_earliest(time);
-    return true;
-  }
+  bool resume();
 
   static std::string key(Timestamp time, std::string_view suffix) {
     std::string key{"t"};
@@ -33,15 +25,12 @@ class TimeQueue {
   /// Gives the time and then the suffix.
   static Unpacker unpack(std::string_view key) { return Unpacker{key.substr(1)}; }
 
-  void append(Timestamp time, std::string_view suffix, std::string_view bytes) {
-    store_.update(key(time, suffix), [&](std::string& value) { value += bytes; });
-    if (time < earliest()) set_earliest(time);
-  }
+  void append(Timestamp time, std::string_view suffix, std::string_view bytes);
 
   /// No entry is earlier. Scans start there, and so need not step over all that was erased.
   [[nodiscard]] Timestamp earliest() const { return mark("e"); }
   void set_earliest(Timestamp time) { set_mark("e", time); }
-  [[nodiscard]] ByteStore::Range scan() const { return store_.range(key(earliest(), ""), "u"); }
+  [[nodiscard]] ByteStore::Range scan() const;
 
   /// Gives the time, suffix and bytes of each entry up to `until` to `use`, and erases it. False if
   /// it has stopped at `limit` entries.
@@ -62,15 +51,8 @@ class TimeQueue {
     return true;
   }
 
-  [[nodiscard]] Timestamp mark(std::string_view name) const {
-    const auto bytes = store_.get(name);
-    return bytes ? Unpacker{*bytes}.time() : Timestamp::max();
-  }
-  void set_mark(std::string_view name, Timestamp time) {
-    std::string bytes;
-    pack(time, bytes);
-    store_.put(name, bytes);
-  }
+  [[nodiscard]] Timestamp mark(std::string_view name) const;
+  void set_mark(std::string_view name, Timestamp time);
 
   [[nodiscard]] ByteStore& store() { return store_; }
 

@@ -33,10 +33,8 @@ class WindowedTable : public Table<Windowed<detail::Bare<InputKey>>, Total> {
   template <class P>
   WindowedTable(Topology& topology, const Node<P>& node,
                 const Serde<Windowed<detail::Bare<InputKey>>>& key, const Serde<Total>& total,
-                Stream<InputKey, InputValue> late, Store<Handle> store)
-      : WindowedTable::Table{topology, node, key, total},
-        late_{std::move(late)},
-        store_{std::move(store)} {}
+                const Stream<InputKey, InputValue>& late, const Store<Handle>& store)
+      : WindowedTable::Table{topology, node, key, total}, late_{late}, store_{store} {}
 
   Stream<InputKey, InputValue> late_;
   Store<Handle> store_;

@@ -443,13 +443,15 @@ class Stream {
     result.is_rekeyed_ = is_rekeyed_;
     return result;
   }
-  /// As `repartition` where that is needed, but with no options for a program to compile.
+  /// Repartitioned, if the key has changed.
   [[nodiscard]] Stream placed(const std::string& name) const {
-    if (!is_rekeyed_) return *this;
-    const auto sink = detail::sink_node<Key, Value>(name, key_serde(name), value_serde(name));
-    auto& graph = *detail::Access::inner(*topology_);
-    const auto source = graph.add_repartition(sink, detail::Access::inner(flow_));
-    return like(detail::Access::make<Flow<Key, Value>>(source)).mark_as_partitioned();
+    Stream copy = *this;
+    if (std::exchange(copy.is_rekeyed_, false)) {
+      detail::repartition_by_key(*topology_, name, detail::codec_of(key_serde(name)),
+                                 detail::codec_of(value_serde(name)),
+                                 detail::Access::inner(copy.flow_));
+    }
+    return copy;
   }
 
   [[nodiscard]] StoreOptions by_key(const std::string& name, StoreOptions options) const {

@@ -53,7 +53,7 @@ class SessionAggregate final
         replaced = &part;
         continue;
       }
-      this->totals().erase(key, window);
+      if (window != joined) this->totals().erase(key, window);
       this->publish({key, window}, nullptr, &part, window.end);
     }
     this->totals().put(key, joined, *total, joined.end);

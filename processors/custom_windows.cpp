@@ -1,0 +1,30 @@
+#include "weir/detail/custom_windows.hpp"
+
+#include <algorithm>
+
+namespace weir::detail {
+
+std::vector<Window> CustomWindows::of(Timestamp time) const {
+  std::vector<Window> windows = windows_of_(time);
+  std::ranges::sort(windows);
+  for (std::size_t i = 0; i < windows.size(); ++i) {
+    const auto [start, end] = windows[i];
+    if (time < start || time >= end) throw Error{"a window does not hold its record's time"};
+    if (end > plus(start, size)) throw Error{"a window is longer than its kind's longest()"};
+    if (i > 0 && (start == windows[i - 1].start || end < windows[i - 1].end))
+      throw Error{"a window lies within another"};
+  }
+  const auto later = std::ranges::upper_bound(windows, Timestamp{}, {}, &Window::start);
+  if (later != windows.begin()) windows.erase(windows.begin(), later - 1)->start = Timestamp{};
+  return windows;
+}
+
+Timestamp CustomWindows::end_of(Timestamp start) const {
+  const std::vector<Window> windows = of(start);
+  if (!windows.empty() && windows.back().start == start) return windows.back().end;
+  throw EnvironmentError{"a stored window starts at " +
+                         std::to_string(start.time_since_epoch().count()) +
+                         ", where none of its kind does; give changed windows a new name"};
+}
+
+}  // namespace weir::detail

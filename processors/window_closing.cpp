@@ -1,0 +1,40 @@
+#include "weir/detail/window_closing.hpp"
+
+namespace weir::detail {
+
+WindowClosing::WindowClosing(Emit emit, Duration delay, bool includes_end)
+    : emit_{emit}, delay_{delay}, includes_end_{includes_end} {}
+
+WindowClosing::~WindowClosing() = default;
+
+void WindowClosing::init_closing(Context& context) {
+  context_ = &context;
+  if (emit_ == Emit::at_commit) context.before_commit([this] { forward_changed_windows(); });
+  if (emit_ != Emit::on_close) return time_.init(context);
+  time_.init(context, [this] { return emit_closed(rows_a_call); });
+  time_.resume();
+  // Kafka Streams keeps the same number under the same name.
+  emitted_.init(context, std::string{context.name()});
+  close_up_to(emitted_.get());
+  context.at_end([this] { close_up_to(forward_unemitted(Timestamp::max(), SIZE_MAX).closed); });
+}
+
+bool WindowClosing::emit_closed(std::size_t limit) {
+  const Timestamp closing = time_.get() - delay_;
+  if (closing <= emitted_.get()) return true;
+  const Forwarded done = forward_unemitted(first_open(closing) - Duration{1}, limit);
+  close_up_to(done.is_all ? closing : done.closed);
+  return done.is_all;
+}
+
+WindowClosing::Forwarded WindowClosing::forward_unemitted(Timestamp to, std::size_t limit) {
+  const Timestamp from = std::max(first_open(emitted_.get()), Timestamp{});
+  return to < from ? Forwarded{} : forward_windows(from, to, limit);
+}
+
+void WindowClosing::close_up_to(Timestamp closing) {
+  emitted_.raise(closing);
+  context_->hold_watermark(first_open(emitted_.get()));
+}
+
+}  // namespace weir::detail
