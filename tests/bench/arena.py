@@ -25,6 +25,7 @@ class Workload:
     heap_megabytes: int = 3072
     java_store: str = "in_memory"
     java_collector: str = "Parallel"
+    weir_options: tuple[str, ...] = ()
 
 
 class Run(NamedTuple):
@@ -81,7 +82,7 @@ class Arena:
             topic,
         ]
         if workload.job == "page-stats":
-            program = [str(self.build / "apps/page-stats/page-stats")]
+            program = [str(self.build / "apps/page-stats/page-stats"), *workload.weir_options]
         return Watched([*program, *(f"-X{pair}" for pair in pairs), *extra])
 
     def run(self, who: str, workload: Workload, least_rate: float = 0) -> Run:

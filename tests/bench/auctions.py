@@ -48,11 +48,11 @@ class Auctions:
     def judge_of(self, name: str) -> Judge:
         return Judge(self._database, name, self._kafka.address, self._directory)
 
-    def run_weir(self, name: str, judge: Judge, guarantee: str) -> Cost:
+    def run_weir(self, name: str, judge: Judge, guarantee: str, program: str = "nexmark") -> Cost:
         """From its launch to its exit."""
         self._clear()
         output = self._make_output(name, "out")
-        command = [str(executable("nexmark")), "-b", self._kafka.address, "--query", name]
+        command = [str(executable(program)), "-b", self._kafka.address, "--query", name]
         command += ["--side-input", str(self._directory / "side.csv"), "--folder", str(output)]
         command += ["--application-id", unique_id(), "--state-dir", str(self._scratch / "state")]
         command += ["--until-end", "--input-complete", "-Xcommit.interval.ms=10000"]

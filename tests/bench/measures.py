@@ -29,6 +29,9 @@ WORKLOADS = {
     "count, 1 million keys, exactly-once": Workload("count", "many-keys", EXACTLY_ONCE),
     "join": Workload("join", "many-keys"),
     "page-stats": Workload("page-stats", "views"),
+    "page-stats, with subtotals": Workload(
+        "page-stats", "views", weir_options=("--repartition", "subtotals")
+    ),
 }
 GROWTH = {
     "count, a tenth of the input": Workload("count", "few-keys-short"),
@@ -52,6 +55,7 @@ UNDER_A_LIMIT = {
         "burst", "one-partition", LIMITED | EXACTLY_ONCE
     ),
 }
+WITH_SUBTOTALS = {"q5", "q7", "q8", "q11", "q12", "q15", "q17", "q18", "q19"}
 CPU, RATE, MEMORY = "µs of CPU a record", "records a second", "peak MB"
 BROKER_CPU = "µs of the broker's CPU a record"
 
@@ -87,6 +91,8 @@ class Measures:
     def compare(self, other: Path) -> None:
         """Runs pairs that alternate in order, since the machine's speed drifts."""
         for name in filter(self.is_wanted, WORKLOADS):
+            if WORKLOADS[name].weir_options:
+                continue
             pairs = []
             for pair in range(self.repeats):
                 runs = {}
@@ -202,6 +208,9 @@ class Measures:
                 for guarantee in GUARANTEES:
                     cost = auctions.run_weir(name, judge, guarantee)
                     self._note_cost(f"{name}, {guarantee}", WEIR, cost)
+                    if name in WITH_SUBTOTALS:
+                        cost = auctions.run_weir(name, judge, guarantee, "nexmark-plain")
+                        self._note_cost(f"{name} without subtotals, {guarantee}", WEIR, cost)
                 if JAVA in self.contestants and QUERIES[name].flink_sql != "":
                     for guarantee, cost in auctions.run_flink(name, judge):
                         self._note_cost(f"{name}, {guarantee}", FLINK, cost)

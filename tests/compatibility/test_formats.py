@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from change.shop import Shop
 from compatibility.snapshot import APPLICATION, INPUT, LATER_INPUT, put_back
-from harness.kafka import Kafka
+from harness.formats import int64
+from harness.kafka import Kafka, Record
 from harness.programs import Apps
 
 
@@ -50,3 +52,26 @@ def test_the_first_releases_files_are_taken_over_under_other_task_numbers(kafka,
     assert process.said("store rows now belong to task 0_0")
     assert process.said("store groups now belong to task 1_0")
     assert not process.said("restored") + process.said("warning")
+
+
+def test_a_foreign_key_join_keeps_the_bytes_of_its_copied_rows(kafka: Kafka, apps: Apps) -> None:
+    """The snapshots have one partition, where no row is misplaced."""
+    shop = Shop(apps, {}, partitions=2)
+    kafka.write("other", [Record(b"k1", int64(5)), Record(b"k2", int64(5))])
+    elsewhere = {row.key: 1 - row.partition for row in kafka.read("other")}
+    kafka.write("other", [Record(b"k1", int64(7), partition=elsewhere[b"k1"])])
+    shop.run("everything")
+    # As it travels, with kind 4, its partition and no other key.
+    home = 1 - elsewhere[b"k2"]
+    travelling = bytes.fromhex(f"04 {home:08x} ffffffff 00000008 0000000000000009")
+    kafka.write(shop.app.repartition("foreign-subscriptions"), [Record(b"k2", travelling)])
+    shop.run("everything")
+    assert kafka.latest(shop.app.changelog("foreign-subscribers")) == {
+        bytes.fromhex("ff 00000002 6b31"): bytes.fromhex("00000008 0000000000000007"),
+        bytes.fromhex("ff 00000002 6b32"): bytes.fromhex("00000008 0000000000000009"),
+    }
+
+    shop.lose_state()
+    kafka.write("in", [Record(b"a", int64(1)), Record(b"b", int64(2))])
+    shop.run("everything")
+    assert shop.results("foreign") == {"a": ["100007"], "b": ["200009"]}

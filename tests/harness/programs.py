@@ -28,7 +28,7 @@ _TEST_PROGRAMS = {
     **dict.fromkeys(("probe", "fault-probe", "source-probe"), "tests/probe"),
     "migration": "tests/conformance",
     "ledger": "tests/chaos",
-    "nexmark": "examples",
+    **dict.fromkeys(("nexmark", "nexmark-plain"), "examples"),
     "versions": "tests/change",
     **dict.fromkeys(("replay", "quiet-inputs"), "tests/replay"),
     **dict.fromkeys(
