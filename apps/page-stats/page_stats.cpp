@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 #include <unordered_map>
+#include <variant>
 
 #include "weir/json.hpp"
 
@@ -53,10 +54,37 @@ struct Stats {
   }
 };
 
+/// One view, as its user, or a subtotal.
+using Views = std::variant<std::string, Stats>;
+
+/// Both share one topic, so that a run with either goes on from a run with the other.
+struct ViewsSerde {
+  using Value = Views;
+  /// No UTF-8 has this byte.
+  static constexpr char subtotal_mark = '\xff';
+
+  void encode(const Views& views, std::string& out) const {
+    if (const auto* user = std::get_if<std::string>(&views)) {
+      out += *user;
+    } else {
+      out.append(1, subtotal_mark).append(stats.to_bytes(std::get<Stats>(views)).value());
+    }
+  }
+  void decode(std::string_view bytes, Views& views) const {
+    if (bytes.starts_with(subtotal_mark)) {
+      views = stats.from_bytes(bytes.substr(1));
+    } else {
+      views.emplace<std::string>(bytes);
+    }
+  }
+
+  weir::Serde<Stats> stats = serde::json<Stats>();
+};
+
 /// The record's own key may be missing or something else, so the page is taken from the view.
 class KeyByPage final : public weir::Processor<weir::Unit, View> {
  public:
-  weir::Output<std::string, std::string> out;
+  weir::Output<std::string, Views> out;
 
   void process(const Record& view) override { out.forward(view.value().page, view.value().user); }
 };
@@ -64,7 +92,7 @@ class KeyByPage final : public weir::Processor<weir::Unit, View> {
 /// Adds up each page's views between two commits, by slices of time that no window's edge cuts.
 class SumByPage final : public weir::Processor<weir::Unit, View> {
  public:
-  weir::Output<std::string, Stats> out;
+  weir::Output<std::string, Views> out;
 
   explicit SumByPage(const Options& options)
       : slice_{std::gcd(options.size.count(), options.advance.count())} {}
@@ -95,8 +123,9 @@ class SumByPage final : public weir::Processor<weir::Unit, View> {
   };
 
   void forward_all() {
-    for (const auto& [slice, pages] : std::exchange(slices_, {})) {
-      for (const auto& [page, subtotal] : pages) out.forward(page, subtotal.stats, subtotal.latest);
+    for (auto& [slice, pages] : std::exchange(slices_, {})) {
+      for (auto& [page, subtotal] : pages)
+        out.forward(page, std::move(subtotal.stats), subtotal.latest);
     }
     held_users_ = 0;
     context_->hold_watermark(Timestamp::max());
@@ -109,8 +138,6 @@ class SumByPage final : public weir::Processor<weir::Unit, View> {
   std::size_t held_users_ = 0;
 };
 
-/// Takes views as their users, or subtotals as Stats.
-template <class Views>
 class CountViews final : public weir::Processor<std::string, Views> {
  public:
   using Windows = weir::WindowStore<std::string, Stats>;
@@ -139,7 +166,7 @@ class CountViews final : public weir::Processor<std::string, Views> {
     }
   }
 
-  void process(const weir::Record<std::string, Views>& view) override {
+  void process(const Record& view) override {
     close_windows();
     for (Timestamp start = first_start(view.time()); start <= view.time();
          start += options_.advance) {
@@ -150,7 +177,7 @@ class CountViews final : public weir::Processor<std::string, Views> {
       }
       windows_.update(view.key(), start, [&](Stats& stats) {
         if (stats.count == 0) stats.page = view.key();
-        stats.add(view.value());
+        std::visit([&](const auto& views) { stats.add(views); }, view.value());
         if (options_.emit == Emit::each_update) emit(start, stats);
       });
     }
@@ -233,17 +260,6 @@ void check(const Options& options) {
   if (options.emit_interval <= Duration{0}) throw weir::UsageError{"--emit must be above 0"};
 }
 
-template <class Views>
-void count(weir::Topology& topology, const weir::Flow<std::string, Views>& by_page,
-           const Options& options) {
-  auto windows = topology.window_store(
-      "page-windows", serde::string, serde::json<Stats>(),
-      {.size = options.size, .retention = options.size + options.grace}, {.queryable = true});
-  auto stats =
-      topology.processor<CountViews<Views>>("count-views", by_page, windows, options).output();
-  topology.sink("pagestat-output", stats, serde::json<PageWindow>(), serde::json<Stats>());
-}
-
 }  // namespace
 
 weir::Topology build(const Options& options) {
@@ -252,14 +268,15 @@ weir::Topology build(const Options& options) {
   auto views = topology.source("pageaccess", serde::unit,
                                serde::json<View>({.utc_offset = options.utc_offset}),
                                {.time = [](const auto& view) { return view.value().date; }});
-  if (options.sends_subtotals) {
-    auto sums = topology.processor<SumByPage>("sum-by-page", views, options).output();
-    count(topology, topology.repartition("subtotals", sums, serde::string, serde::json<Stats>()),
-          options);
-  } else {
-    auto keyed = topology.processor<KeyByPage>("key-by-page", views).output();
-    count(topology, topology.repartition("views", keyed, serde::string, serde::string), options);
-  }
+  auto keyed = options.sends_subtotals
+                   ? topology.processor<SumByPage>("sum-by-page", views, options).output()
+                   : topology.processor<KeyByPage>("key-by-page", views).output();
+  auto by_page = topology.repartition("views", keyed, serde::string, ViewsSerde{});
+  auto windows = topology.window_store(
+      "page-windows", serde::string, serde::json<Stats>(),
+      {.size = options.size, .retention = options.size + options.grace}, {.queryable = true});
+  auto stats = topology.processor<CountViews>("count-views", by_page, windows, options).output();
+  topology.sink("pagestat-output", stats, serde::json<PageWindow>(), serde::json<Stats>());
   return topology;
 }
 

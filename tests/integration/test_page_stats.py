@@ -62,12 +62,16 @@ def test_subtotals_give_the_same_windows(apps: Apps, advance: str) -> None:
 
 
 def test_the_repartition_can_change_between_runs(kafka: Kafka, apps: Apps) -> None:
-    app = apps.page_stats("--grace", "7d")
+    app = apps.page_stats("--emit", "final", "--grace", "1m", partitions=1)
+    views = sorted(VIEWS, key=View.time)[:3000]
     for part, repartition in enumerate(["views", "subtotals", "views"]):
-        feed(kafka, VIEWS[part::3])
-        app.launch("--until-end", "--repartition", repartition).wait_for_exit()
-    assert differences(last_stats(kafka), EXPECTED) == []
-    assert 0 < sum(kafka.ends(app.repartition("subtotals"))) < len(VIEWS[1::3])
+        feed(kafka, views[1000 * part : 1000 * (part + 1)])
+        end = "--input-complete" if part == 2 else "--until-end"
+        app.launch(end, "--repartition", repartition).wait_for_exit()
+        app.lose_state()
+    results = sorted(parse_stats(*pair) for pair in kafka.pairs("pagestat-output"))
+    assert results == sorted(expected_stats(views).items())
+    assert 2000 < sum(kafka.ends(app.repartition("views"))) < 3000
 
 
 @pytest.mark.parametrize("key", ["none", "user"])
