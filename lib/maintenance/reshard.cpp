@@ -164,13 +164,26 @@ class Reshard {
   /// Makes every refusal that it can, and changes nothing.
   void begin() {
     plan_backlogs(deployment_, journal_, committed_);
-    check_stores_can_move(deployment_, journal_, committed_);
+    check_stores_can_move(deployment_, journal_);
+    check_histories();
     for (const std::int32_t index : blueprint_.flow_order()) {
       const Subtopology& part = blueprint_.subtopology(index);
       std::set<SavedNumbers> different;
       for (const auto& [partition, task] : old_tasks(part)) different.insert(users_numbers(task));
       if (journal_.moves(blueprint_, part) && different.size() > 1)
         BacklogRun{deployment_, copies(), journal_, index}.rehearse();
+    }
+  }
+
+  /// Unread records may yet bring a task's time up to date.
+  void check_histories() const {
+    if (std::ranges::any_of(blueprint_.flow_order(), [&](std::int32_t index) {
+          return journal_.runs(blueprint_, index) &&
+                 has_unread_records(blueprint_.subtopology(index));
+        }))
+      return;
+    for (const Subtopology& part : blueprint_.subtopologies()) {
+      if (journal_.moves(blueprint_, part)) check_history_can_move(deployment_, part, committed_);
     }
   }
 
@@ -225,6 +238,7 @@ class Reshard {
         has_run = true;
       }
     }
+    check_histories();
     enter(Stage::copying);
   }
 

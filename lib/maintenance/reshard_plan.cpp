@@ -95,30 +95,6 @@ std::set<TopicPartition> once_committed(const Deployment& deployment) {
   return places;
 }
 
-/// The broker counts its compaction lag from each record's own time, so it may take old versions
-/// as soon as they are copied.
-std::optional<std::string> loss_of_history(const Deployment& deployment, std::size_t store,
-                                           Timestamp stream_time) {
-  const StoreSpec& spec = deployment.blueprint.stores()[store];
-  if (spec.kind != StoreKind::versioned || stream_time == no_time) return std::nullopt;
-  const std::string& topic = deployment.blueprint.changelog(store);
-  const auto lag = deployment.kafka.topics.number(topic, "min.compaction.lag.ms");
-  const Duration age = saturating_add(system_now(), spec.windows.retention) - stream_time;
-  if (!lag || age.count() <= *lag) return std::nullopt;
-  return fmt::format(
-      "store '{}' is at {}, so compaction may take its earlier versions. Raise "
-      "min.compaction.lag.ms on {} well above {}",
-      spec.name, format_time(stream_time), topic, age.count());
-}
-
-Timestamp stream_time_of(const Blueprint& blueprint, const Subtopology& part,
-                         const broker::CommittedOffsets& committed) {
-  Timestamp highest = no_time;
-  for (const auto& [partition, inputs] : positions_of(blueprint, part, committed))
-    highest = std::max(highest, CommittedTimes{inputs}.stream_time());
-  return highest;
-}
-
 }  // namespace
 
 void check_changelogs_agree(const Deployment& deployment) {
@@ -173,15 +149,13 @@ void plan_backlogs(Deployment& deployment, ReshardJournal& journal,
   }
 }
 
-void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal,
-                           const broker::CommittedOffsets& committed) {
+void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal) {
   const Blueprint& blueprint = deployment.blueprint;
   const Log& log = deployment.config.log;
   std::vector<std::string> losses;
   std::vector<std::string> misplaced;
   for (const Subtopology& part : blueprint.subtopologies()) {
     if (!journal.moves(blueprint, part)) continue;
-    const Timestamp stream_time = stream_time_of(blueprint, part, committed);
     for (const std::size_t store : part.stores) {
       const StoreSpec& spec = blueprint.stores()[store];
       const ReshardJournal::Counts counts = journal.counts_of_store(blueprint, store);
@@ -190,8 +164,6 @@ void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal
             fmt::format("store '{}' has no changelog, and would start empty", spec.name));
         continue;
       }
-      if (auto loss = loss_of_history(deployment, store, stream_time))
-        losses.push_back(std::move(*loss));
       if (!counts.grows()) continue;
       if (counts.before == 1 && !spec.options.partition_key) {
         log.warning("store {} is taken to have its input's keys, which one partition cannot show",
@@ -215,6 +187,33 @@ void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal
                     fmt::join(losses, "; and "))};
   }
   for (const std::string& loss : losses) log.warning("{}", loss);
+}
+
+void check_history_can_move(const Deployment& deployment, const Subtopology& part,
+                            const broker::CommittedOffsets& committed) {
+  const Blueprint& blueprint = deployment.blueprint;
+  Timestamp stream_time = no_time;
+  for (const auto& [partition, inputs] : positions_of(blueprint, part, committed))
+    stream_time = std::max(stream_time, CommittedTimes{inputs}.stream_time());
+  for (const std::size_t store : part.stores) {
+    const StoreSpec& spec = blueprint.stores()[store];
+    if (spec.kind != StoreKind::versioned || !spec.options.logged || stream_time == no_time)
+      continue;
+    const std::string& topic = blueprint.changelog(store);
+    const auto lag = deployment.kafka.topics.number(topic, "min.compaction.lag.ms");
+    const Duration age = saturating_add(system_now(), spec.windows.retention) - stream_time;
+    if (!lag || age.count() <= *lag) continue;
+    const std::string loss =
+        fmt::format("store '{}' is at {}, so compaction may take its earlier versions", spec.name,
+                    format_time(stream_time));
+    if (deployment.config.lost_state != LostStateAction::skip) {
+      throw Error{fmt::format(
+          "{}. To keep those that are left, raise min.compaction.lag.ms on {} well above {}. To "
+          "accept the loss, set lost.state.action=skip",
+          loss, topic, age.count())};
+    }
+    deployment.config.log.warn_once(loss);
+  }
 }
 
 }  // namespace weir::detail::maintenance

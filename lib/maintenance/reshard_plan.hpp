@@ -17,7 +17,11 @@ void plan_backlogs(Deployment& deployment, ReshardJournal& journal,
                    broker::CommittedOffsets& committed);
 
 /// Throws Error, naming every store that would lose entries.
-void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal,
-                           const broker::CommittedOffsets& committed);
+void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal);
+
+/// The broker counts its compaction lag from each record's own time, so it may take old versions
+/// as soon as they are copied. Throws Error if records at the tasks' stream time would need those.
+void check_history_can_move(const Deployment& deployment, const Subtopology& part,
+                            const broker::CommittedOffsets& committed);
 
 }  // namespace weir::detail::maintenance

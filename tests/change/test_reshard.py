@@ -134,19 +134,26 @@ def test_what_cannot_move_is_refused_before_anything_changes(apps, version, cure
         assert {values[-1] for values in shop.results("highest").values()} == {"23"}
 
 
-def test_history_that_compaction_may_take_is_refused_until_its_lag_is_raised(apps: Apps) -> None:
+@pytest.mark.parametrize("backlog", ["none", "old", "recent"])
+def test_history_that_compaction_may_take_is_refused(apps: Apps, backlog: str) -> None:
     shop = Shop(apps, EXACTLY_ONCE)
-    for topic, records in make_rounds(now() - 3 * DAY)[0].items():
-        shop.kafka.write(topic, records)
+
+    def write(start: int, number: int) -> None:
+        for topic, records in make_rounds(start)[number].items():
+            shop.kafka.write(topic, records)
+
+    write(now() - 3 * DAY, 0)
     shop.run("everything")
+    if backlog != "none":
+        write(now() - (3 * DAY if backlog == "old" else 60_000), 1)
     for topic in ("in", "other"):
         shop.kafka.grow(topic, 7)
     changelog = shop.app.changelog("versions")
-    refused = shop.run("everything", "--reshard", status=1)
-    assert refused.said("error", "store 'versions'", f"min.compaction.lag.ms on {changelog}")
-    assert shop.kafka.topics()[changelog] == 4
-
-    shop.kafka.configure(changelog, "min.compaction.lag.ms", str(4 * DAY))
+    if backlog != "recent":
+        refused = shop.run("everything", "--reshard", status=1)
+        assert refused.said("error", "store 'versions'", f"min.compaction.lag.ms on {changelog}")
+        assert shop.kafka.topics()[changelog] == 4
+        shop.kafka.configure(changelog, "min.compaction.lag.ms", str(4 * DAY))
     shop.run("everything", "--reshard")
     assert shop.kafka.topics()[changelog] == 7
 
