@@ -31,9 +31,9 @@ void SessionLists::add(SessionList& list, SessionList::Place place) {
 void SessionLists::will_appear(std::string_view local) {
   if (by_key_.empty()) return;
   const auto list = by_key_.find(listed_key(local));
+  if (list == by_key_.end() || !list->second.from) return;
   const std::int64_t end = KeyLayout::time_of_local(local);
-  if (list != by_key_.end() && end >= list->second.from)
-    add(list->second, {end, KeyLayout::extra_of_local(local)});
+  if (end >= *list->second.from) add(list->second, {end, KeyLayout::extra_of_local(local)});
 }
 
 void SessionLists::clear() {

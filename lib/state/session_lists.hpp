@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -16,7 +17,10 @@ struct SessionList {
   /// A session's end, and its start.
   using Place = std::pair<std::int64_t, std::int64_t>;
 
-  std::int64_t from = INT64_MAX;
+  /// Empty until they have been gathered.
+  std::optional<std::int64_t> from;
+  /// From this end on there were too many to gather.
+  std::int64_t crowded_from = -1;
   absl::btree_set<Place> places;
   std::size_t most_places = 0;
 };

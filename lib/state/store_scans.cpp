@@ -201,12 +201,16 @@ class ListedSessions final : public EntryScan {
 
   /// False if there are so many that a caller who wants only the first had better seek.
   bool complete_list(std::string_view key) {
-    if (list_->from <= place_.first) return true;
+    if (list_->from && *list_->from <= place_.first) return true;
+    if (place_.first <= list_->crowded_from) return false;
     source().cache.pending_index();
     constexpr int most_gathered = 16;
     OneKeyWindows scan{source(), {key, timestamp(place_.first), Timestamp::max()}, key};
     for (int count = 0; scan.next(); ++count) {
-      if (count == most_gathered) return false;
+      if (count == most_gathered) {
+        list_->crowded_from = place_.first;
+        return false;
+      }
       const Window session = scan.key().window;
       source().cache.session_lists().add(*list_, {millis(session.end), millis(session.start)});
     }

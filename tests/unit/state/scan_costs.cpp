@@ -137,6 +137,15 @@ TEST_CASE("fetching a session that grows seeks in storage only at first") {
   CHECK(sessions.rows_passed < 40);
 }
 
+TEST_CASE("a session that lasts to the end of time is found from there") {
+  CountedSessions sessions{declare_sessions};
+  sessions.store().put("k", {timestamp(1), Timestamp::max()}, 7);
+  std::vector<std::int64_t> found;
+  for (const auto& row : sessions.store().fetch("k", Timestamp::max()))
+    found.push_back(row.value());
+  CHECK(found == std::vector<std::int64_t>{7});
+}
+
 TEST_CASE("a fetch of sessions meets what is written ahead of it, however many there are") {
   for (const std::int64_t count : {3, 100}) {
     CountedSessions sessions{declare_sessions};
