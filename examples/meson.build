@@ -30,7 +30,11 @@ recipes = []
 foreach name, needs : {
   'change-capture': [],
   'deduplicate': [],
-  'enrich': [dependency('cpp-httplib', include_type: 'system', required: get_option('http'), disabler: true)],
+  # Debian 13's cpp-httplib calls OpenSSL from its header, and does not say so.
+  'enrich': [
+    dependency('cpp-httplib', include_type: 'system', required: get_option('http'), disabler: true),
+    dependency('openssl'),
+  ],
   'order-timeout': [],
   'top-n': [],
 }

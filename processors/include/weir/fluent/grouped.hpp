@@ -216,10 +216,9 @@ class Grouped {
     detail::require(!aggregator.erase_if, step.name, "subtotals cannot have `erase_if`");
     detail::require(!is_sessions || aggregator.initial, step.name,
                     "subtotals of sessions need `initial`");
-    const auto append_slice = [windows = marked.windows](const Value&, Timestamp time,
-                                                         std::string& out) {
+    const auto append_slice = [=](const Value&, Timestamp time, std::string& out) {
       if constexpr (!std::same_as<Kind, Unit>)
-        detail::append_big_endian(detail::slice_of(windows, time), out);
+        detail::append_big_endian(detail::slice_of(marked.windows, time), out);
     };
     const auto merge = [merge = aggregator.merge](Total& total, const Group&, const Total& more) {
       merge(total, more);
