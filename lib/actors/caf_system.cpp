@@ -72,7 +72,10 @@ class CafSystem final : public ActorSystem {
   }
 
   void run_blocking(std::function<void()> job) override {
-    storage_.spawn<caf::detached>([job = std::move(job)]() mutable { std::exchange(job, {})(); });
+    // An argument and no capture: given no arguments, CAF 0.17 dereferences a null pointer to them.
+    storage_.spawn<caf::detached>([](caf::event_based_actor* /*self*/,
+                                     std::function<void()>&& work) { std::exchange(work, {})(); },
+                                  std::move(job));
   }
 
  private:
