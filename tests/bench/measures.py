@@ -44,6 +44,7 @@ GROWTH = {
         "count", "hot", {"commit.interval.ms": "100"}, keeps_running=True
     ),
     "copy, 10 KB values": Workload("copy", "large"),
+    "join, a limit of 128 MB": Workload("join", "many-keys", {"memory.max.bytes": str(128 << 20)}),
     "page-stats, 4 million views": Workload("page-stats", "views-long"),
 }
 LIMITED = {"memory.max.bytes": str(256 << 20)}
