@@ -133,11 +133,9 @@ void apply_client_settings(const Properties& given, Config& config) {
       }
     }
   }
-  if (librdkafka::check_property("sasl.oauthbearer.client.id", "any")) {
-    for (GivenSettings& client : clients) {
-      auto fetch = take_token_endpoint(client);
-      if (!config.handlers.on_token_needed) config.handlers.on_token_needed = std::move(fetch);
-    }
+  for (GivenSettings& client : clients) {
+    auto fetch = take_token_endpoint(client);
+    if (!config.handlers.on_token_needed) config.handlers.on_token_needed = std::move(fetch);
   }
   config.clients = {for_client(writer, config), for_client(main_consumer, config),
                     for_client(restore_consumer, config), for_client(admin, config)};

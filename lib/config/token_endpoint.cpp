@@ -8,12 +8,14 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
 #include <array>
 #include <ctime>
 #include <memory>
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
+#include "config/client_properties.hpp"
 #include "weir/json.hpp"
 
 // On OpenSSL's HTTP client, so that the core needs no further library.
@@ -140,9 +142,20 @@ LoginToken token_in(const std::string& reply) try {
   throw Error{"the token endpoint's reply has no access_token with an expiry"};
 }
 
+bool needs_librdkafkas_login(const std::string& key) {
+  constexpr auto prefixes =
+      std::to_array<std::string_view>({"https.", "sasl.oauthbearer.assertion.",
+                                       "sasl.oauthbearer.grant.", "sasl.oauthbearer.metadata."});
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return key.starts_with(prefix); }) &&
+         librdkafka::is_property(key);
+}
+
 }  // namespace
 
 std::function<LoginToken()> take_token_endpoint(GivenSettings& settings) {
+  for (const auto& [key, given] : settings) {
+    if (needs_librdkafkas_login(key)) return {};
+  }
   const auto text_of = [&](const std::string& part) {
     const auto given = take(settings, "sasl.oauthbearer." + part);
     return given ? std::string{trim(given->value)} : "";

@@ -7,8 +7,9 @@
 
 namespace weir::detail {
 
-/// For a librdkafka that was built without OIDC, as Debian 12's is. It takes those settings out,
-/// and gives what fetches tokens by them, or nothing if they name no endpoint. Throws UsageError.
+/// Takes out the settings of a login by client credentials, and gives what fetches tokens by them.
+/// Debian 12's librdkafka cannot, and before 2.11 none can be told of a private authority. It gives
+/// nothing if they name no endpoint, or ask for more than that login. Throws UsageError.
 std::function<LoginToken()> take_token_endpoint(GivenSettings& settings);
 
 }  // namespace weir::detail

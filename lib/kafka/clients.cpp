@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "kafka/native.hpp"
 #include "kafka/producer.hpp"
 
 namespace weir::detail::kafka {
@@ -25,6 +26,16 @@ void drop_missing_files(Properties& properties, const Log& log) {
     log.warn_once(fmt::format("{} names {}, which a start will need", name, in_quotes(path)));
     return true;
   });
+}
+
+/// Their cache of metadata keeps a freed entry when a topic's id changes. That happens on their own
+/// threads, where Weir can neither prevent nor catch it.
+void note_fault_on_re_creation(const Log& log) {
+  if (library_version() < 0x020400 || library_version() >= 0x020a00) return;
+  log.info(
+      "librdkafka {} can crash if a topic in use is deleted and created again. Stop the process "
+      "before you do that, or use librdkafka 2.10 or later",
+      rd_kafka_version_str());
 }
 
 }  // namespace
@@ -94,6 +105,7 @@ Properties KafkaClients::properties(Properties given, std::string_view role,
 }
 
 void KafkaClients::open_consumers(std::size_t input_partitions, std::size_t changelog_partitions) {
+  note_fault_on_re_creation(config_.log);
   inputs_ = std::make_unique<ConsumerClient>(
       properties(
           given_.main_consumer, "input",

@@ -31,6 +31,11 @@ class IdentityProvider(ThreadingHTTPServer):
             tls.load_cert_chain(security.certificate, security.directory / "key.pem")
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"http{'s' if security else ''}://{HOST}:{self.server_port}/token"
+        self.settings = {
+            "sasl.oauthbearer.token.endpoint.url": self.url,
+            "sasl.oauthbearer.client.credentials.client.id": self.LOGIN[0],
+            "sasl.oauthbearer.client.credentials.client.secret": self.LOGIN[1],
+        }
         self._seconds = seconds
         self.tokens: dict[str, int] = {}
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()

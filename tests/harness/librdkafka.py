@@ -5,6 +5,8 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
+import pytest
+
 NEWEST = Path(__file__).resolve().parents[2] / ".deps/librdkafka/lib/librdkafka.so.1"
 
 _CHOICE = os.environ.get("WEIR_TEST_LIBRDKAFKA", "system")
@@ -25,3 +27,13 @@ def environment_for_newest(program: Path) -> dict[str, str]:
 
 def system_version() -> str:
     return subprocess.check_output(["pkgconf", "--modversion", "rdkafka"], text=True).strip()
+
+
+def system_is_at_least(*version: int) -> bool:
+    return tuple(map(int, system_version().split(".")[:3])) >= version
+
+
+re_creates_a_topic_in_use = pytest.mark.skipif(
+    not NEWEST_BY_DEFAULT and system_is_at_least(2, 4) and not system_is_at_least(2, 10),
+    reason="librdkafka 2.4 to 2.8 use freed memory when a topic's id changes",
+)

@@ -29,6 +29,7 @@ def values(kafka: Kafka) -> list[str]:
     return [(value or b"").decode() for _, value in kafka.pairs("out")]
 
 
+@librdkafka.re_creates_a_topic_in_use
 @pytest.mark.parametrize("count", [2, 5, 8], ids=["shorter", "as_long", "longer"])
 def test_an_input_that_is_re_created_under_a_running_process_is_read_whole(
     kafka: Kafka, apps: Apps, count: int
@@ -214,6 +215,7 @@ def test_a_lost_changelog_is_written_again_only_from_a_copy_of_the_last_commit(
     assert fleet.counts() == fleet.expected()
 
 
+@librdkafka.re_creates_a_topic_in_use
 def test_a_standby_keeps_its_copy_of_a_lost_changelog(kafka: Kafka, apps: Apps) -> None:
     fleet = Fleet(apps, {"num.standby.replicas": "1"}, partitions=1)
     active, standby = fleet.start("a"), fleet.start("b")

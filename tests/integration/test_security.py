@@ -54,7 +54,7 @@ def test_every_client_of_a_failover_logs_in(
 
 def test_a_scram_failure_on_an_old_library_names_its_version(cluster: Cluster, apps: Apps) -> None:
     version = librdkafka.system_version()
-    if tuple(map(int, version.split(".")[:3])) >= (2, 6, 1):
+    if librdkafka.system_is_at_least(2, 6, 1):
         pytest.skip(f"SCRAM works in the system's librdkafka, {version}")
     process = secure_fleet(cluster, apps, "SCRAM-SHA-256", newest=False).launch(
         "a", {"startup.timeout.ms": "2000"}
@@ -247,9 +247,8 @@ def test_a_token_endpoint_is_verified_and_its_refusal_is_named(
     with closing(IdentityProvider(60, cluster.security)) as provider:
         settings = {
             **login,
+            **provider.settings,
             "sasl.mechanism": "OAUTHBEARER",
-            "sasl.oauthbearer.token.endpoint.url": provider.url,
-            "sasl.oauthbearer.client.credentials.client.id": provider.LOGIN[0],
             "sasl.oauthbearer.client.credentials.client.secret": secret,
             "sasl.oauthbearer.scope": "read write",
         }
@@ -261,3 +260,16 @@ def test_a_token_endpoint_is_verified_and_its_refusal_is_named(
             process.wait_until(lambda: process.said("state: running"), "a login")
         assert not process.said(secret)
         assert bool(provider.tokens) != bool(cause)
+
+
+@needs_newest
+def test_a_login_with_librdkafkas_own_options_is_left_to_it(
+    cluster: Cluster, apps: Apps, login: dict[str, str]
+) -> None:
+    apps.programs.on_newest_librdkafka = True
+    with closing(IdentityProvider(60, cluster.security)) as provider:
+        settings = {**login, **provider.settings, "sasl.mechanism": "OAUTHBEARER"}
+        # Weir's own request would not trust this authority.
+        settings["https.ca.location"] = str(cluster.security.certificate)
+        apps.source_probe("copy-matches", "in-a").start(settings)
+        assert provider.tokens
