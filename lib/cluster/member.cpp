@@ -26,7 +26,8 @@ void check_one_owner(const Plan& plan, const TaskSet& own) {
 Member::Member(MemberSettings settings, Shape shape, MemberEffects& effects)
     : settings_{std::move(settings)},
       effects_{effects},
-      status_{Incarnation::none, settings_.process, std::move(shape)} {
+      status_{Incarnation::none, settings_.process, std::move(shape)},
+      shortest_limit_{settings_.session_timeout} {
   status_.tags = settings_.tags;
 }
 
@@ -68,6 +69,8 @@ void Member::on_status(const SharedStatus& status, Instant now) {
     lease_end_ = unconfirmed_.front().second + settings_.session_timeout;
     detector_.on_own_status(unconfirmed_.front().second, now);
   }
+  if (!unconfirmed_.empty()) return;
+  shortest_limit_ = status->silence_limit > 0ms ? status->silence_limit : settings_.session_timeout;
 }
 
 void Member::on_plan(const SharedPlan& plan, std::int64_t offset) {
@@ -205,6 +208,8 @@ void Member::report(Instant now) {
   status_.held = is_placed() ? effects_.held() : TaskSet{};
   status_.copies = effects_.copies();
   status_.silence_limit = silence_limit(now);
+  if (status_.silence_limit > 0ms)
+    shortest_limit_ = std::min(shortest_limit_, status_.silence_limit);
   next_report_ = last_report_ + std::min<Duration>(settings_.session_timeout / 4, 3s);
   const auto deadline = detector_.next_deadline(log_, last_report_);
   if (deadline || status_.silence_limit > 0ms) {

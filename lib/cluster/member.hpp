@@ -72,8 +72,13 @@ class Member {
   [[nodiscard]] bool has_handed_over() const;
   /// For one that is leaving: its tasks that the versions that stay do not have.
   [[nodiscard]] TaskSet retiring_tasks() const;
-  /// Until then no leader can have found this process gone for its silence.
+  /// Until then no leader can have found this process gone from the group.
   [[nodiscard]] Instant lease_end() const { return lease_end_; }
+  /// Nor, until then, can its standbys have taken over. That is safe for writes, which are fenced,
+  /// but a query would get old values.
+  [[nodiscard]] Instant owner_until() const {
+    return lease_end_ - settings_.session_timeout + shortest_limit_;
+  }
 
  private:
   void on_status(const SharedStatus& status, Instant now);
@@ -102,6 +107,8 @@ class Member {
   Instant last_report_;
   Instant next_report_;
   Instant lease_end_;
+  /// Of the limits on its silence by which others may now be going.
+  Duration shortest_limit_;
 
   FailureDetector detector_;
   std::set<Incarnation> suspects_;

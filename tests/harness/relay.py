@@ -25,7 +25,7 @@ class Api(IntEnum):
 
 @dataclass
 class Loss:
-    api: Api
+    api: Api | None
     reaches_broker: bool
     count: int = 0
 
@@ -49,8 +49,8 @@ class Relay:
         self._listener.close()
 
     @contextmanager
-    def losing(self, api: Api, *, reaches_broker: bool = False) -> Iterator[Loss]:
-        """Loses every such request, or with `reaches_broker` its reply, for the `with` block."""
+    def losing(self, api: Api | None = None, *, reaches_broker: bool = False) -> Iterator[Loss]:
+        """Loses all requests or one kind, or with `reaches_broker` their replies, in the block."""
         self._loss = Loss(api, reaches_broker)
         try:
             yield self._loss
@@ -81,7 +81,7 @@ class Relay:
     ) -> None:
         for frame in _frames(client):
             api, _version, correlation = struct.unpack_from(">hhi", frame, 4)
-            if (loss := self._loss) is not None and loss.api == api:
+            if (loss := self._loss) is not None and loss.api in (api, None):
                 if not loss.reaches_broker:
                     loss.count += 1
                     return

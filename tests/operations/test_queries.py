@@ -14,6 +14,7 @@ from harness.fleet import Fleet, assignments, events
 from harness.formats import MINUTE, now
 from harness.kafka import Kafka, Record
 from harness.programs import Process
+from harness.relay import Relay
 from harness.waiting import PATIENCE_SECONDS, wait_until
 from kafka_broker import HOST
 
@@ -112,6 +113,25 @@ def test_no_answer_is_wrong_during_a_rebalance_or_after_a_kill(fleet: Fleet) -> 
     wait_until(lambda: is_all_answered(b), "the failover")
     assert refusals > 0
     add_round(b)
+
+
+def test_a_process_that_is_cut_off_stops_answering_before_its_standby_takes_over(
+    fleet: Fleet, relay: Relay
+) -> None:
+    a, b = Endpoint(), Endpoint()
+    long_session = {"session.timeout.ms": "60000"}
+    first = fleet.start("a", {**a.settings, **long_session, **relay.settings})
+    second = fleet.start("b", {**b.settings, **long_session})
+    wait_until(lambda: all(len(assignments(p)[-1][0]) == 2 for p in (first, second)), "a share")
+    feed(fleet, KEYS)
+    wait_until(lambda: all(count_of(a, key) == [1] for key in KEYS), "the first counts")
+    with relay.losing():
+        second.wait_to_say("has fallen silent")
+        feed(fleet, KEYS)
+        wait_until(lambda: all(count_of(b, key) == [2] for key in KEYS), "the second counts")
+        answers = [a.try_query("counts", key=key) for key in KEYS]
+    assert None in answers
+    assert {answer["rows"][0]["value"] for answer in answers if answer} == {"2"}
 
 
 def test_a_standby_answers_on_request_and_tells_its_lag(fleet: Fleet) -> None:
