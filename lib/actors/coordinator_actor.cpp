@@ -100,8 +100,8 @@ void CoordinatorActor::step() {
     fail(std::current_exception());
   }
   if (coordination_) {
-    const cluster::Member& member = coordination_->member();
-    services_.locator.placement.set({member.plan(), member.incarnation(), member.owner_until()});
+    services_.locator.placement.set(
+        {coordination_->member().plan(), coordination_->member().incarnation()});
     heed_older_processes();
     if (const auto& reason = coordination_->halt_reason())
       fail(error_saying("another process has stopped the application: " + *reason));

@@ -10,8 +10,6 @@ struct TaskLocator {
     /// Null until one has been read, and while another topology is in force.
     cluster::SharedPlan plan;
     cluster::Incarnation own = {};
-    /// After this, it may have lost its tasks without knowing.
-    Instant owner_until = {};
   };
   /// Sends a PartitionQuery to an endpoint and gives its PartitionAnswer, or throws TryAgain.
   using Forwarder =

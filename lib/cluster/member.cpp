@@ -26,8 +26,7 @@ void check_one_owner(const Plan& plan, const TaskSet& own) {
 Member::Member(MemberSettings settings, Shape shape, MemberEffects& effects)
     : settings_{std::move(settings)},
       effects_{effects},
-      status_{Incarnation::none, settings_.process, std::move(shape)},
-      shortest_limit_{settings_.session_timeout} {
+      status_{Incarnation::none, settings_.process, std::move(shape)} {
   status_.tags = settings_.tags;
 }
 
@@ -64,13 +63,18 @@ void Member::on_status(const SharedStatus& status, Instant now) {
   if (log_.add(status, now) && leader_) leader_->wake();
   if (status->incarnation != status_.incarnation) return;
   has_heard_itself_ = true;
-  for (; !unconfirmed_.empty() && unconfirmed_.front().first <= status->sequence;
+  for (; !unconfirmed_.empty() && unconfirmed_.front().sequence <= status->sequence;
        unconfirmed_.pop_front()) {
-    lease_end_ = unconfirmed_.front().second + settings_.session_timeout;
-    detector_.on_own_status(unconfirmed_.front().second, now);
+    lease_end_ = unconfirmed_.front().time + settings_.session_timeout;
+    confirmed_expiry_ = unconfirmed_.front().expiry;
+    detector_.on_own_status(unconfirmed_.front().time, now);
   }
-  if (!unconfirmed_.empty()) return;
-  shortest_limit_ = status->silence_limit > 0ms ? status->silence_limit : settings_.session_timeout;
+}
+
+Instant Member::owner_until() const {
+  Instant until = confirmed_expiry_;
+  for (const SentStatus& sent : unconfirmed_) until = std::min(until, sent.expiry);
+  return until;
 }
 
 void Member::on_plan(const SharedPlan& plan, std::int64_t offset) {
@@ -208,8 +212,6 @@ void Member::report(Instant now) {
   status_.held = is_placed() ? effects_.held() : TaskSet{};
   status_.copies = effects_.copies();
   status_.silence_limit = silence_limit(now);
-  if (status_.silence_limit > 0ms)
-    shortest_limit_ = std::min(shortest_limit_, status_.silence_limit);
   next_report_ = last_report_ + std::min<Duration>(settings_.session_timeout / 4, 3s);
   const auto deadline = detector_.next_deadline(log_, last_report_);
   if (deadline || status_.silence_limit > 0ms) {
@@ -218,7 +220,7 @@ void Member::report(Instant now) {
   }
   const bool is_news = must_report_ || !last_sent_ || differs_materially(*last_sent_, status_);
   // One that was lost may have been awaited.
-  const bool is_overdue = !unconfirmed_.empty() && now - unconfirmed_.back().second > 1s;
+  const bool is_overdue = !unconfirmed_.empty() && now - unconfirmed_.back().time > 1s;
   if (!is_news && !is_overdue && now < next_report_) return;
   must_report_ = false;
   // The next step, which the status's return brings about, sets the real time.
@@ -227,7 +229,9 @@ void Member::report(Instant now) {
   log_.forget_silent(now - (10 * settings_.session_timeout));
   constexpr std::size_t longest_backlog = 64;
   if (unconfirmed_.size() == longest_backlog) unconfirmed_.pop_front();
-  unconfirmed_.emplace_back(++status_.sequence, now);
+  const Duration limit =
+      status_.silence_limit > 0ms ? status_.silence_limit : settings_.session_timeout;
+  unconfirmed_.push_back({++status_.sequence, now, now + limit});
   last_sent_ = std::make_shared<const Status>(status_);
   effects_.append(last_sent_);
 }

@@ -74,13 +74,17 @@ class Member {
   [[nodiscard]] TaskSet retiring_tasks() const;
   /// Until then no leader can have found this process gone from the group.
   [[nodiscard]] Instant lease_end() const { return lease_end_; }
-  /// Nor, until then, can its standbys have taken over. That is safe for writes, which are fenced,
-  /// but a query would get old values.
-  [[nodiscard]] Instant owner_until() const {
-    return lease_end_ - settings_.session_timeout + shortest_limit_;
-  }
+  /// Until then, which may be sooner, no standby can have taken over for its silence either.
+  [[nodiscard]] Instant owner_until() const;
 
  private:
+  struct SentStatus {
+    std::int64_t sequence = 0;
+    Instant time;
+    /// When others may take the tasks, if this is the last that they hear.
+    Instant expiry;
+  };
+
   void on_status(const SharedStatus& status, Instant now);
   void on_plan(const SharedPlan& plan, std::int64_t offset);
   [[nodiscard]] bool is_out_of_touch(Instant now) const;
@@ -103,12 +107,11 @@ class Member {
 
   Status status_;
   SharedStatus last_sent_;
-  std::deque<std::pair<std::int64_t, Instant>> unconfirmed_;
+  std::deque<SentStatus> unconfirmed_;
   Instant last_report_;
   Instant next_report_;
   Instant lease_end_;
-  /// Of the limits on its silence by which others may now be going.
-  Duration shortest_limit_;
+  Instant confirmed_expiry_;
 
   FailureDetector detector_;
   std::set<Incarnation> suspects_;

@@ -58,10 +58,12 @@ format::PartitionAnswer read_page(const Blueprint& blueprint, std::size_t index,
   return answer;
 }
 
+/// A process that has been out of touch may have lost its tasks without knowing.
 bool is_surely_owner(Services& services, TaskId task) {
-  const auto [plan, own, owner_until] = services.locator.placement.get();
+  const auto [plan, own] = services.locator.placement.get();
   return plan && plan->assignments.contains(own) &&
-         plan->assignments.at(own).active.contains(task) && steady_now() < owner_until;
+         plan->assignments.at(own).active.contains(task) &&
+         steady_now() < services.kafka.owner_until.load();
 }
 
 }  // namespace

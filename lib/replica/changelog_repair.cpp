@@ -161,7 +161,7 @@ bool ChangelogRepair::send_gathered() {
     throw Error{fmt::format("cannot repair {}: {}", place.name(),
                             producer_->take_refusals().front().reason)};
   }
-  if (environment_.clocks.steady() > environment_.lease_end.load()) return false;
+  if (environment_.clocks.steady() > environment_.owner_until.load()) return false;
   const auto topic = producer_->topic(place.topic);
   for (; sent_ < gathered_.size(); ++sent_) {
     Headers headers;

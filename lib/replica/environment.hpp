@@ -27,7 +27,7 @@ struct ReplicaEnvironment {
       read;
   std::function<std::unique_ptr<broker::Producer>()> make_producer;
   /// That producer is not fenced, so it writes only until then.
-  const std::atomic<Instant>& lease_end;
+  const std::atomic<Instant>& owner_until;
   Clocks clocks = {};
   std::function<std::int64_t()> random_id = detail::random_id;
 };

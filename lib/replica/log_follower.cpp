@@ -64,7 +64,7 @@ bool LogFollower::pump() {
       was_away_ || (now - in_touch_at_ > std::max(extent.tombstone_life / 2, shortest_absence) &&
                     !environment_.blueprint.stores()[store].global_topic);
   if (was_away_) return false;
-  const bool is_in_touch = now <= environment_.lease_end.load();
+  const bool is_in_touch = now <= environment_.owner_until.load();
   if (is_in_touch) in_touch_at_ = now;
   auto changes = std::make_shared<RecordBuffer>();
   for (int poll = 0; poll < polls_a_turn; ++poll) {

@@ -69,6 +69,8 @@ struct Connection {
   /// Until then no leader can have found this process gone. A writer that might not be fenced waits
   /// or stops after it.
   std::atomic<Instant> lease_end = Instant::max();
+  /// Nor can a standby have taken over. Queries and repairs, which nothing fences, stop after it.
+  std::atomic<Instant> owner_until = Instant::max();
 };
 
 }  // namespace weir::detail

@@ -116,6 +116,7 @@ Instant Coordination::step() {
   member_.step(reader_ ? reader_->position() : -1, steady_now());
 
   kafka_.lease_end = member_.lease_end();
+  kafka_.owner_until = member_.owner_until();
   say_what_is_awaited();
   return member_.next_step();
 }

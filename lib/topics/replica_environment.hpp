@@ -22,7 +22,7 @@ inline ReplicaEnvironment replica_environment(Connection& kafka, StateDirectory&
             return kafka.clients->logs().read(place, offset, wake, on_damage);
           },
           [&] { return kafka.clients->make_producer({"repair", writing_defaults(kafka)}); },
-          kafka.lease_end};
+          kafka.owner_until};
 }
 
 }  // namespace weir::detail

@@ -36,6 +36,37 @@ TEST_CASE_FIXTURE(Lockstep, "a suspect's tasks move only once it is fenced") {
   CHECK(nodes.back().active.size() == 2);
 }
 
+TEST_CASE_FIXTURE(Lockstep, "a process stops counting as an owner before its standbys take over") {
+  add(2);
+  run(50);
+  CHECK(nodes.back().member.owner_until() > now);
+  nodes.back().is_frozen = true;
+  does_fencing_end = false;
+  for (int round = 0; round < 30 && to_fence.empty(); ++round) run_with_no_rebalance(1);
+  REQUIRE(!to_fence.empty());
+  CHECK(nodes.back().member.owner_until() < now);
+  CHECK(nodes.back().member.lease_end() > now);
+}
+
+TEST_CASE_FIXTURE(Lockstep, "a process on a slow link counts as an owner without a gap") {
+  add(2);
+  run(50);
+  Member& member = nodes.back().member;
+  std::int64_t& position = nodes.back().position;
+  nodes.back().is_frozen = true;
+  // It goes on writing, and reads the log as it was 1.2 s ago.
+  std::deque<std::int64_t> ends(12, position);
+  for (int round = 0; round < 150; ++round, ends.pop_front()) {
+    for (; position < ends.front(); ++position)
+      member.on_record(log[static_cast<std::size_t>(position)], position, now);
+    member.step(position, now);
+    run_with_no_rebalance(1);
+    ends.push_back(std::ssize(log));
+    if (round >= 50) CHECK(member.owner_until() > now);
+  }
+  CHECK(nodes.back().active.size() == 2);
+}
+
 TEST_CASE_FIXTURE(Lockstep, "silence is left to the group where a move would cost more") {
   SUBCASE("with no transactions") { is_transactional = false; }
   SUBCASE("with a store that has no changelog") { unlogged = {0}; }

@@ -107,7 +107,7 @@ struct ReplicaRig {
                              return std::make_unique<ScriptedReader>(log, offset);
                            },
                            [this] { return std::make_unique<ScriptedProducer>(log); },
-                           lease_end,
+                           owner_until,
                            {[this] { return now; },
                             [this] { return timestamp(now.time_since_epoch() / Duration{1}); }},
                            [] { return 99; }},
@@ -157,7 +157,7 @@ struct ReplicaRig {
   Meter meter;
   PurgeList purges;
   std::atomic<std::size_t> copies = 0;
-  std::atomic<Instant> lease_end = Instant::max();
+  std::atomic<Instant> owner_until = Instant::max();
   std::optional<TaskReplica> replica;
   TaskReplica::Step last;
 };

@@ -18,12 +18,12 @@ TEST_CASE_FIXTURE(ReplicaRig, "a restore stops at the commit, and overwrites wha
   log = {{"a", "1"}};
   commit();
   log.insert(log.end(), {{"a", "2"}, {"b", "1"}});
-  lease_end = now - 1s;
+  owner_until = now - 1s;
   replica->promote(1);
   CHECK(!run());
   CHECK(log.size() == 3);
 
-  lease_end = Instant::max();
+  owner_until = Instant::max();
   const Restored start = run().value();
   CHECK(stored("a") == "1");
   CHECK(stored("b") == "nothing");
@@ -142,7 +142,7 @@ TEST_CASE_FIXTURE(ReplicaRig,
 
 TEST_CASE_FIXTURE(ReplicaRig, "a copy that is behind or ahead of its commit breaks an invariant") {
   const ReplicaEnvironment environment{config, blueprint, files, tally, meter,
-                                       copies, {},        {},    {},    lease_end};
+                                       copies, {},        {},    {},    owner_until};
   Replica copy{environment, TaskId{}, 1s};
   log = {{"a", "1"}, {"a", "2"}};
   commit();
@@ -164,12 +164,12 @@ TEST_CASE_FIXTURE(ReplicaRig, "a standby that was cut off for long does not miss
   replica->follow();
   run();
   REQUIRE(stored("gone") == "1");
-  lease_end = now;
+  owner_until = now;
   for (int hour = 0; hour < 30; ++hour, now += 1h) static_cast<void>(replica->step(false));
   // Meanwhile the key was erased, and compaction has left no trace of it.
   log = {{"kept", "0"}, {"kept", "1"}, {"new", "1"}};
   commit();
-  lease_end = Instant::max();
+  owner_until = Instant::max();
   replica->promote(1);
   REQUIRE(run());
   CHECK(stored("new") == "1");
