@@ -121,6 +121,12 @@ struct Grant {
   }
 };
 
+/// Newer releases of OpenSSL give the body of a refusal as any other, and not its status.
+struct GrantRefusal {
+  std::optional<std::string> error;
+  static auto fields() { return weir::fields("error", &GrantRefusal::error); }
+};
+
 struct Claims {
   Timestamp expires;
   static auto fields() {
@@ -130,6 +136,8 @@ struct Claims {
 
 /// As in Java, a JWT's own expiry counts.
 LoginToken token_in(const std::string& reply) try {
+  if (const auto error = Serde{serde::json<GrantRefusal>()}.from_bytes(reply).error)
+    throw Error{"the token endpoint refused the login: " + in_quotes(*error)};
   const Grant grant = Serde{serde::json<Grant>()}.from_bytes(reply);
   const std::vector<std::string> parts = absl::StrSplit(grant.token, '.');
   if (std::string claims; parts.size() == 3 && absl::WebSafeBase64Unescape(parts[1], &claims))

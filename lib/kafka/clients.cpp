@@ -34,7 +34,7 @@ void note_fault_on_re_creation(const Log& log) {
   if (library_version() < 0x020400 || library_version() >= 0x020a00) return;
   log.info(
       "librdkafka {} can crash if a topic in use is deleted and created again. Stop the process "
-      "before you do that, or use librdkafka 2.10 or later",
+      "before you do that, or use librdkafka 2.10 or newer",
       rd_kafka_version_str());
 }
 

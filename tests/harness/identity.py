@@ -57,7 +57,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
         login = base64.b64encode(":".join(self.server.LOGIN).encode()).decode()
         is_known = self.headers.get("Authorization") == f"Basic {login}"
-        body = json.dumps({"access_token": self.server.grant()[0]} if is_known else {}).encode()
+        reply = (
+            {"access_token": self.server.grant()[0]} if is_known else {"error": "invalid_client"}
+        )
+        body = json.dumps(reply).encode()
         self.send_response(200 if is_known else 401)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))

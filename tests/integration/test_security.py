@@ -1,5 +1,6 @@
 """TLS, key stores and SASL, on the system's librdkafka and on the newest."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -229,7 +230,8 @@ def test_a_token_handler_that_fails_is_named(apps: Apps, login: dict[str, str]) 
     ("is_trusted", "secret", "cause"),
     [
         (True, IdentityProvider.LOGIN[1], None),
-        (True, "wrong", "401"),
+        # By its status or its code, whichever this OpenSSL shows.
+        (True, "wrong", "401|invalid_client"),
         (False, IdentityProvider.LOGIN[1], "certificate"),
     ],
 )
@@ -255,7 +257,7 @@ def test_a_token_endpoint_is_verified_and_its_refusal_is_named(
         process = apps.source_probe("copy-matches", "in-a").launch(settings=settings)
         if cause:
             process.wait_for_exit(1)
-            assert process.said(cause)
+            assert re.search(rf"error: .*\b({cause})\b", process.stderr)
         else:
             process.wait_until(lambda: process.said("state: running"), "a login")
         assert not process.said(secret)
