@@ -2,9 +2,11 @@
 #include "weir/http.hpp"
 #include "weir/run_main.hpp"
 
-int main(int argc, char** argv) {
+namespace {
+
+/// Its options fill in `options`.
+weir::Program program_for(page_stats::Options& options) {
   using page_stats::Emit;
-  page_stats::Options options;
   const auto duration = [](weir::Duration& target) {
     return [&target](const std::string& text) { target = weir::parse_duration(text); };
   };
@@ -25,7 +27,7 @@ int main(int argc, char** argv) {
     if (!options.sends_subtotals && text != "views")
       throw weir::UsageError{"it must be views or subtotals"};
   };
-  const weir::Program program{
+  return {
       .description =
           "Counts views and distinct users per page over hopping windows, from the topic "
           "`pageaccess` to `pagestat-output`.",
@@ -44,5 +46,12 @@ int main(int argc, char** argv) {
                "Pass on each view, or each page's subtotal once a commit (views)", set_repartition},
           },
       .service = weir::serve_http};
-  return weir::run_main([&] { return page_stats::build(options); }, argc, argv, program);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  page_stats::Options options;
+  return weir::run_main([&] { return page_stats::build(options); }, argc, argv,
+                        program_for(options));
 }

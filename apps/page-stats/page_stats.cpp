@@ -109,7 +109,8 @@ class SumByPage final : public weir::Processor<weir::Unit, View> {
     latest = std::max(latest, view.time());
     const std::size_t known_users = stats.users.size();
     stats.add(view.value().user);
-    if ((held_users_ += stats.users.size() - known_users) < most_held_users) return;
+    held_users_ += stats.users.size() - known_users;
+    if (held_users_ < most_held_users) return;
     context_->request_commit();
     context_->set_pending(weir::Pending::full);
   }
