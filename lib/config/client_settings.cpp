@@ -98,6 +98,15 @@ Properties for_client(GivenSettings settings, const Config& config) {
   return properties;
 }
 
+/// Programs for 1.0.0 name the method, and may rest on what libcurl does, such as using a proxy.
+bool chooses_librdkafkas_oidc(const Properties& given) {
+  const auto is_method = [](const auto& each) {
+    return each.first.ends_with("sasl.oauthbearer.method");
+  };
+  return std::ranges::any_of(given, is_method) &&
+         !librdkafka::check_property("sasl.oauthbearer.client.id", "any");
+}
+
 }  // namespace
 
 void apply_client_settings(const Properties& given, Config& config) {
@@ -133,9 +142,11 @@ void apply_client_settings(const Properties& given, Config& config) {
       }
     }
   }
-  for (GivenSettings& client : clients) {
-    auto fetch = take_token_endpoint(client);
-    if (!config.handlers.on_token_needed) config.handlers.on_token_needed = std::move(fetch);
+  if (!chooses_librdkafkas_oidc(given)) {
+    for (GivenSettings& client : clients) {
+      auto fetch = take_token_endpoint(client);
+      if (!config.handlers.on_token_needed) config.handlers.on_token_needed = std::move(fetch);
+    }
   }
   config.clients = {for_client(writer, config), for_client(main_consumer, config),
                     for_client(restore_consumer, config), for_client(admin, config)};

@@ -275,3 +275,18 @@ def test_a_login_with_librdkafkas_own_options_is_left_to_it(
         settings["https.ca.location"] = str(cluster.security.certificate)
         apps.source_probe("copy-matches", "in-a").start(settings)
         assert provider.tokens
+
+
+@needs_newest
+def test_a_login_that_names_its_method_is_left_to_librdkafka(
+    cluster: Cluster, apps: Apps, login: dict[str, str]
+) -> None:
+    apps.programs.on_newest_librdkafka = True
+    with closing(IdentityProvider(60, cluster.security)) as provider:
+        settings = {**login, **provider.settings, "sasl.mechanism": "OAUTHBEARER"}
+        settings["sasl.oauthbearer.method"] = "oidc"
+        process = apps.source_probe("copy-matches", "in-a").launch(settings=settings)
+        # Neither trusts this authority, and each says so in its own words.
+        process.wait_for_exit(1)
+        assert process.said("Failed to retrieve OIDC token")
+        assert not process.said("the token endpoint at")
