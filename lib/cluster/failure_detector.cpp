@@ -28,8 +28,12 @@ void FailureDetector::on_own_status(Instant sent, Instant now) {
   heard_ = now;
 }
 
+Duration FailureDetector::least_limit(Instant now) const {
+  return now < raised_until_ ? raised_limit_ : usual_limit;
+}
+
 void FailureDetector::back_off(Instant now) {
-  raised_limit_ = 2 * (now < raised_until_ ? raised_limit_ : usual_limit);
+  raised_limit_ = 2 * least_limit(now);
   raised_until_ = now + (30 * raised_limit_);
 }
 
@@ -37,7 +41,7 @@ Duration FailureDetector::own_limit(Instant now) const {
   // On a slow link, a shorter one would have run out before each status came back.
   const Duration needed =
       std::chrono::ceil<std::chrono::seconds>((2 * (heard_ - sent_)) + heartbeat_interval);
-  return std::max(needed, now < raised_until_ ? raised_limit_ : usual_limit);
+  return std::max(needed, least_limit(now));
 }
 
 std::map<Incarnation, Instant> FailureDetector::deadlines(const LogView& log) const {

@@ -24,6 +24,7 @@ class FailureDetector {
   [[nodiscard]] std::optional<Instant> next_deadline(const LogView& log, Instant after) const;
 
  private:
+  [[nodiscard]] Duration least_limit(Instant now) const;
   [[nodiscard]] std::map<Incarnation, Instant> deadlines(const LogView& log) const;
 
   /// Of the last status that has come back.
