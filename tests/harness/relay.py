@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import IntEnum
 
+from harness.listener import Listener
 from kafka_broker.cluster import Broker
 from kafka_broker.ports import HOST
 
@@ -36,16 +37,12 @@ class Relay:
     def __init__(self, broker: Broker) -> None:
         self.settings = {"bootstrap.servers": f"{HOST}:{broker.proxy_port}"}
         self._broker_address = (HOST, broker.behind_proxy_port)
-        self._listener = socket.create_server((HOST, broker.proxy_port))
         self._loss: Loss | None = None
         # The broker then says that it has created a topic, and does not.
         self.only_validates_topics = False
-        self._acceptor = threading.Thread(target=self._accept, daemon=True)
-        self._acceptor.start()
+        self._listener = Listener(broker.proxy_port, self._serve)
 
     def close(self) -> None:
-        _hang_up(self._listener)
-        self._acceptor.join()
         self._listener.close()
 
     @contextmanager
@@ -56,12 +53,6 @@ class Relay:
             yield self._loss
         finally:
             self._loss = None
-
-    def _accept(self) -> None:
-        with suppress(OSError):
-            while True:
-                client, _ = self._listener.accept()
-                threading.Thread(target=self._serve, args=[client], daemon=True).start()
 
     def _serve(self, client: socket.socket) -> None:
         with client, socket.create_connection(self._broker_address) as broker:

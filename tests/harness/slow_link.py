@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import suppress
 
+from harness.listener import Listener
 from kafka_broker.ports import HOST
 
 
@@ -15,20 +16,10 @@ class SlowLink:
     def __init__(self, port: int, target_port: int, round_trip_seconds: float) -> None:
         self._target_port = target_port
         self._delay = round_trip_seconds / 2
-        self._listener = socket.create_server((HOST, port))
-        self._acceptor = threading.Thread(target=self._accept, daemon=True)
-        self._acceptor.start()
+        self._listener = Listener(port, self._serve)
 
     def close(self) -> None:
-        self._listener.shutdown(socket.SHUT_RDWR)
-        self._acceptor.join()
         self._listener.close()
-
-    def _accept(self) -> None:
-        with suppress(OSError):
-            while True:
-                client, _ = self._listener.accept()
-                threading.Thread(target=self._serve, args=[client], daemon=True).start()
 
     def _serve(self, client: socket.socket) -> None:
         # TCP's own handshake.
