@@ -143,8 +143,9 @@ void apply_client_settings(const Properties& given, Config& config) {
     }
   }
   if (!chooses_librdkafkas_oidc(given)) {
+    const bool has_token_handler = config.handlers.on_token_needed != nullptr;
     for (GivenSettings& client : clients) {
-      auto fetch = take_token_endpoint(client);
+      auto fetch = take_token_endpoint(client, has_token_handler);
       if (!config.handlers.on_token_needed) config.handlers.on_token_needed = std::move(fetch);
     }
   }

@@ -160,7 +160,7 @@ bool needs_librdkafkas_login(const std::string& key) {
 
 }  // namespace
 
-std::function<LoginToken()> take_token_endpoint(GivenSettings& settings) {
+std::function<LoginToken()> take_token_endpoint(GivenSettings& settings, bool has_token_handler) {
   for (const auto& [key, given] : settings) {
     if (needs_librdkafkas_login(key)) return {};
   }
@@ -174,7 +174,7 @@ std::function<LoginToken()> take_token_endpoint(GivenSettings& settings) {
   const std::string scope = text_of("scope");
   const std::string extensions = text_of("extensions");
   text_of("method");
-  if (!url || trim(url->value).empty()) return {};
+  if (has_token_handler || !url || trim(url->value).empty()) return {};
   if (id.empty() || secret.empty()) {
     throw UsageError{url->key +
                      " needs a login; write sasl.oauthbearer.client.credentials.client.id and "

@@ -191,6 +191,9 @@ def test_oauth_tokens_are_renewed_as_they_expire(
             "sasl.jaas.config": f"{package}.OAuthBearerLoginModule required "
             + 'clientId="{}" clientSecret="{}";'.format(*provider.LOGIN),
         }
+    else:
+        # Left from a Java client's file. The handler stands in its place.
+        settings["sasl.oauthbearer.token.endpoint.url"] = "file:///unused"
 
     def renew() -> None:
         if way == "callback":
