@@ -9,9 +9,15 @@
 namespace weir::detail::tool {
 namespace {
 
-/// By their names. Those of "shop-eu" also start with "shop-", so the longest id that is known
-/// wins.
-std::vector<std::string> internal_topics(Session& session) {
+struct InternalTopics {
+  std::vector<std::string> own;
+  /// Each with the id of the other application whose topic it may be.
+  std::map<std::string, std::string> disputed;
+};
+
+/// The topics of "shop-eu" also start with "shop-". So where a longer id is known, a topic is this
+/// application's only if its commits name it.
+InternalTopics internal_topics(Session& session, const broker::CommittedOffsets& committed) {
   std::set<std::string> ids =
       retrying([&] { return kafka::list_groups(session.admin(), timeout); });
   constexpr std::string_view coordination = "-coordination";
@@ -19,21 +25,27 @@ std::vector<std::string> internal_topics(Session& session) {
     if (topic.ends_with(coordination))
       ids.insert(topic.substr(0, topic.size() - coordination.size()));
   }
-  std::vector<std::string> own;
+  const auto is_in_commits = [&](const std::string& topic) {
+    if (topic.ends_with("-changelog"))
+      return maintenance::committed_end(committed, topic).has_value();
+    return std::ranges::any_of(committed,
+                               [&](const auto& commit) { return commit.first.topic == topic; });
+  };
+  InternalTopics found;
   for (const auto& entry : session.topics()) {
     const std::string& topic = entry.first;
-    const bool is_ours = topic.starts_with(session.id() + "-") &&
-                         (topic.ends_with("-changelog") || topic.ends_with("-repartition"));
+    const bool fits = topic.starts_with(session.id() + "-") &&
+                      (topic.ends_with("-changelog") || topic.ends_with("-repartition"));
     const auto other = std::ranges::find_if(ids, [&](const std::string& id) {
       return id.size() > session.id().size() && topic.starts_with(id + "-");
     });
-    if (is_ours && other != ids.end()) {
-      fmt::print("keep {}, which may belong to '{}'\n", topic, printable(*other));
-    } else if (is_ours || topic == session.coordination_topic()) {
-      own.push_back(topic);
+    if (fits && other != ids.end() && !is_in_commits(topic)) {
+      found.disputed[topic] = *other;
+    } else if (fits || topic == session.coordination_topic()) {
+      found.own.push_back(topic);
     }
   }
-  return own;
+  return found;
 }
 
 Timestamp parse_time(const std::string& text) {
@@ -72,7 +84,10 @@ void reset(const Config& config, const ResetRequest& request) {
         session.id(), fmt::join(members, ", "))};
   }
   const broker::CommittedOffsets committed = session.committed();
-  const std::vector<std::string> internal = internal_topics(session);
+  const InternalTopics topics = internal_topics(session, committed);
+  const std::vector<std::string>& internal = topics.own;
+  for (const auto& [topic, other] : topics.disputed)
+    fmt::print("keep {}, which may belong to '{}'\n", topic, printable(other));
   std::set<std::string> inputs{request.inputs.begin(), request.inputs.end()};
   for (const auto& [place, offset] : committed) {
     if (std::ranges::count(internal, place.topic) == 0) inputs.insert(place.topic);
@@ -104,6 +119,8 @@ void reset(const Config& config, const ResetRequest& request) {
     throw broker::KafkaError{"the topics are not yet deleted; run this again", true};
   });
   fmt::print("Done. Output topics are as they were.\n");
+  if (!topics.disputed.empty())
+    fmt::print("If a topic that was kept is this application's, delete it before a start.\n");
 }
 
 }  // namespace weir::detail::tool

@@ -153,7 +153,6 @@ class Check {
     return sampled;
   }
 
-  /// Only the commits tell this application's changelogs from those of one with a longer name.
   void check_commits() {
     std::set<std::string> candidates;
     for (const auto& [topic, count] : deployment_.topics) {
@@ -163,17 +162,12 @@ class Check {
     for (std::size_t store = 0; store < blueprint_.stores().size(); ++store) {
       if (blueprint_.stores()[store].options.logged) candidates.erase(blueprint_.changelog(store));
     }
-    std::set<std::string> orphans;
-    bool is_resharding = false;
-    for (const auto& [place, offset] : committed_) {
-      const CommittedHistory task{
-          {{place.topic, {offset.offset, decode_commit_metadata(offset.metadata)}}}};
-      is_resharding = is_resharding || task.is_resharding();
-      std::ranges::copy_if(candidates, std::inserter(orphans, orphans.end()),
-                           [&](const std::string& topic) { return task.end(topic) > 0; });
-    }
+    const bool is_resharding = std::ranges::any_of(committed_, [](const auto& commit) {
+      return decode_commit_metadata(commit.second.metadata).numbers.contains(reshard_stage_name);
+    });
     if (is_resharding) report(true, std::string{unfinished_reshard});
-    for (const std::string& topic : orphans) {
+    for (const std::string& topic : candidates) {
+      if (committed_end(committed_, topic).value_or(0) == 0) continue;
       report_loss(
           config_.lost_state == LostStateAction::skip,
           fmt::format("{} holds a store that this build lacks. If that was renamed, its state "

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "commit/committed_history.hpp"
+
 namespace weir::detail::maintenance {
 
 using namespace std::chrono_literals;
@@ -55,6 +57,17 @@ broker::CommittedOffsets committed_in(broker::Clients& clients,
   std::erase_if(topics, [](const auto& topic) { return topic.first.starts_with("__"); });
   if (topics.empty()) return {};
   return retrying([&] { return clients.group().committed(places_of(topics), timeout); });
+}
+
+std::optional<std::int64_t> committed_end(const broker::CommittedOffsets& committed,
+                                          const std::string& changelog) {
+  std::optional<std::int64_t> highest;
+  for (const auto& [place, offset] : committed) {
+    const CommittedHistory task{
+        {{place.topic, {offset.offset, decode_commit_metadata(offset.metadata)}}}};
+    highest = std::max(highest, task.end(changelog));
+  }
+  return highest;
 }
 
 cluster::LogView read_coordination_log(broker::Clients& clients, const std::string& topic) {
