@@ -1,8 +1,11 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <map>
 
 #include "base/text.hpp"
+#include "serde/version_mark.hpp"
 #include "weir/serde.hpp"
 
 namespace weir::detail::tool {
@@ -18,5 +21,25 @@ inline std::shared_ptr<const Codec> codec_named(const std::string& format) {
   if (codecs.contains(format)) return codecs.at(format);
   throw UsageError{in_quotes(format) + " is not string, hex, int32, int64 or float64"};
 }
+
+/// Prints stored values. One that `serde::upgraded` has marked comes with its version, since a
+/// store may hold several. Hex shows the mark itself.
+class ValuePrinter {
+ public:
+  /// Throws UsageError.
+  explicit ValuePrinter(const std::string& format)
+      : codec_{codec_named(format)}, shows_marks_{format == "hex"} {}
+
+  [[nodiscard]] std::string operator()(std::string_view bytes) const {
+    const auto version = shows_marks_ ? std::nullopt : marked_version(bytes);
+    if (!version) return printable(codec_->to_text(bytes, {}));
+    return fmt::format("v{}:{}", *version,
+                       printable(codec_->to_text(bytes.substr(VersionMark::size), {})));
+  }
+
+ private:
+  std::shared_ptr<const Codec> codec_;
+  bool shows_marks_;
+};
 
 }  // namespace weir::detail::tool

@@ -37,7 +37,7 @@ std::string changelog_named(const Session& session, const std::string& store) {
 }  // namespace
 
 void show_history(const Config& config, const HistoryRequest& request) {
-  const auto values = codec_named(request.formats.value);
+  const ValuePrinter text_of{request.formats.value};
   const std::string key = codec_named(request.formats.key)->from_text(request.key, {});
   Session session{config};
   const std::string topic = changelog_named(session, request.store);
@@ -56,8 +56,7 @@ void show_history(const Config& config, const HistoryRequest& request) {
       if (!times) return;
       is_found = true;
       fmt::print("{}\t{}\t{}\t{}{}\t{}\n", place.partition, record.offset, format_time(record.time),
-                 printable(request.key), *times,
-                 record.value ? printable(values->to_text(*record.value, {})) : "null");
+                 printable(request.key), *times, record.value ? text_of(*record.value) : "null");
     });
   }
   if (is_found) return;

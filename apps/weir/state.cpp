@@ -14,7 +14,9 @@ void dump(const LmdbSnapshot& snapshot, const std::string& layout_name,
           const StateRequest& request) {
   const KeyLayout layout = KeyLayout::from_signature(layout_name);
   const auto keys = codec_named(request.formats.key);
-  const auto values = codec_named(request.formats.value);
+  const ValuePrinter text_of{request.formats.value};
+  const bool has_headers = layout_name.ends_with("+headers");
+  Headers unshown;
   const KeyRange all;
   std::string scratch;
   for (const auto cursor = snapshot.cursor(request.store, all); cursor->next();) {
@@ -25,7 +27,8 @@ void dump(const LmdbSnapshot& snapshot, const std::string& layout_name,
       key += fmt::format("@{}", parts.time);
     const auto [value, time] = cursor->stored();
     const bool is_erasure = layout.is_versioned() && time == erasure_time;
-    fmt::print("{}\t{}\n", key, is_erasure ? "null" : printable(values->to_text(value, {})));
+    fmt::print("{}\t{}\n", key,
+               is_erasure ? "null" : text_of(has_headers ? split_headers(value, unshown) : value));
   }
 }
 
@@ -36,7 +39,8 @@ void show_state(const Config& config, const StateRequest& request) {
   if (!is_directory(home)) throw Error{"there is no local state in " + home.string()};
   std::set<std::filesystem::path> folders;
   for (const auto& entry : std::filesystem::directory_iterator{home}) {
-    const bool is_wanted = request.task.empty() || entry.path().filename() == request.task;
+    const bool is_wanted = request.task.empty() ? entry.path().extension() != ".damaged"
+                                                : entry.path().filename() == request.task;
     if (is_wanted && exists(entry.path() / "data.mdb")) folders.insert(entry.path());
   }
 

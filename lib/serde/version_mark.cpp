@@ -1,3 +1,5 @@
+#include "serde/version_mark.hpp"
+
 #include <fmt/core.h>
 
 #include "weir/detail/upgraded_serde.hpp"
@@ -10,6 +12,11 @@ constexpr std::string_view magic = "\xf7weir-v";
 
 }  // namespace
 
+std::optional<std::int32_t> marked_version(std::string_view bytes) {
+  if (bytes.size() < VersionMark::size || !bytes.starts_with(magic)) return std::nullopt;
+  return static_cast<std::uint8_t>(bytes[magic.size()]);
+}
+
 VersionMark::VersionMark(std::int32_t own, std::int32_t earlier)
     : version{own}, earlier_version{earlier} {
   if (own > earlier && own <= UINT8_MAX) return;
@@ -20,11 +27,10 @@ VersionMark::VersionMark(std::int32_t own, std::int32_t earlier)
 void VersionMark::append(std::string& out) const { (out += magic) += static_cast<char>(version); }
 
 bool VersionMark::begins(std::string_view bytes) const {
-  if (bytes.size() < size || !bytes.starts_with(magic)) return false;
-  const std::int32_t found = static_cast<std::uint8_t>(bytes[magic.size()]);
-  if (found == version || found <= earlier_version) return found == version;
+  const auto found = marked_version(bytes);
+  if (!found || found == version || found <= earlier_version) return found == version;
   throw SerdeError{
-      fmt::format("the value is of version {}, which this serde does not know", found)};
+      fmt::format("the value is of version {}, which this serde does not know", *found)};
 }
 
 }  // namespace weir::detail

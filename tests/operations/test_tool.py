@@ -1,12 +1,13 @@
 """weir status, reset and state."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
 
 from harness.endpoint import Endpoint
 from harness.fleet import EXACTLY_ONCE, Fleet, assignments
-from harness.formats import MINUTE, from_int64, now
+from harness.formats import MINUTE, from_int64, int64, now
 from harness.kafka import Kafka, Record
 from harness.programs import App, Apps, Argument, Process, Programs
 from harness.waiting import wait_until
@@ -64,6 +65,23 @@ def test_after_a_reset_a_second_run_gives_the_first_runs_results(kafka: Kafka, a
     fleet.check_exact()
 
 
+def test_a_reset_tells_its_own_topics_from_those_of_a_longer_id(kafka: Kafka, apps: Apps) -> None:
+    fleet = Fleet(apps, topology="regroup", partitions=1)
+    app = fleet.app
+    fleet.feed()
+    app.run()
+    # The names of the application's own topics fit these ids too.
+    for name in ("counts", "keys"):
+        replace(app, id=f"{app.id}-{name}").run()
+    topics = kafka.topics()
+
+    shown = weir(app, "reset", "--execute").stdout
+    gone = {app.changelog("counts"), app.repartition("keys"), fleet.coordination}
+    assert topics.keys() - kafka.topics().keys() == gone
+    assert f"keep {app.changelog('keys-counts')}, which may belong to '{app.id}-keys'" in shown
+    assert "delete it before a start" in shown
+
+
 @pytest.mark.parametrize(("place", "counted"), [("end", []), ("middle", [1, 2]), ("future", [])])
 def test_a_reset_can_go_to_the_end_or_to_a_time(
     kafka: Kafka, apps: Apps, place: str, counted: list[int]
@@ -98,6 +116,32 @@ def test_state_lists_and_prints_the_stores_of_a_live_process(kafka: Kafka, fleet
     )
     assert state("cuonts", status=1).said("no store", "cuonts")
     process.stop()
+
+    home = app.state_dir / app.id
+    shutil.copytree(home / "0_1", home / "0_1.damaged")
+    assert state("counts", "--value-format", "int64").stdout == expected
+    assert state("counts", "--value-format", "int64", "--task", "0_1.damaged").stdout == expected
+
+
+def test_state_prints_values_without_the_headers_that_are_kept_with_them(apps: Apps) -> None:
+    app = apps.source_probe("headers", "in", "rows")
+    apps.kafka.write("rows", [Record(b"k", b"row", headers=[("trace", b"7")])])
+    app.run()
+    assert weir(app, "state", "rows", "--state-dir", app.state_dir).stdout == "k\trow\n"
+
+
+def test_history_gives_an_upgraded_value_with_its_version(kafka: Kafka, apps: Apps) -> None:
+    app = apps.app("probe")
+    kafka.create(app.changelog("sums"))
+    mark = b"\xf7weir-v\2"
+    kafka.write(app.changelog("sums"), [Record(b"k", int64(4)), Record(b"k", mark + int64(5))])
+
+    def values(form: str) -> list[str]:
+        rows = weir(app, "history", "sums", "k", "--value-format", form).stdout.splitlines()
+        return [row.split("\t")[-1] for row in rows]
+
+    assert values("int64") == ["4", "v2:5"]
+    assert values("hex") == [int64(4).hex(), (mark + int64(5)).hex()]
 
 
 def test_mistakes_are_named(apps: Apps, programs: Programs) -> None:
