@@ -53,7 +53,8 @@ class Decoder {
     };
     const auto best = std::ranges::min_element(reader.parts, {}, rank);
     if (best == reader.parts.end() || rank(*best) == 3) refuse(writer, reader);
-    return {read(writer, **best, depth).data, best - reader.parts.begin()};
+    return in_branch(read(writer, **best, depth), reader,
+                     static_cast<std::size_t>(best - reader.parts.begin()));
   }
 
   Value read_plain(const Type& writer, const Type& reader, int depth) {

@@ -19,10 +19,22 @@ const T* held(const Value& value) {
   return std::get_if<T>(&value.data);
 }
 
+/// A logical type's unit counts for more than one that a member states, as it does in reading.
+std::int64_t in_unit_of(const Type& type, std::int64_t count, TimeUnit stated) {
+  if (stated == TimeUnit{0}) return count;
+  switch (type.logical) {
+    case Logical::millis: return convert_time(count, stated, std::chrono::milliseconds{1});
+    case Logical::micros: return convert_time(count, stated, std::chrono::microseconds{1});
+    case Logical::date: return convert_time(count, stated, std::chrono::days{1});
+    default: return count;
+  }
+}
+
 std::optional<std::int64_t> integer_for(const Value& value, const Type& type) {
   constexpr std::int64_t micros_a_milli = 1000;
   std::optional<std::int64_t> number;
-  if (const auto* plain = held<std::int64_t>(value)) number = *plain;
+  if (const auto* plain = held<std::int64_t>(value))
+    number = in_unit_of(type, *plain, value.hints.unit);
   if (const auto* day = held<std::chrono::sys_days>(value);
       day != nullptr && type.logical == Logical::date) {
     number = day->time_since_epoch().count();
@@ -116,10 +128,13 @@ class Encoder {
  private:
   void write_branch(const Value& value, const Type& type, int depth) {
     const auto takes = [&](const Type* branch) { return fits(value, *branch); };
+    std::size_t chosen = value.branch.value_or(type.parts.size());
+    const std::size_t alternatives = value.hints.alternatives;
+    if (alternatives > 0 && alternatives < type.parts.size() && has_null_before(type, chosen + 1))
+      ++chosen;
     // The value may have come from another union.
-    const bool is_chosen =
-        value.branch && *value.branch < type.parts.size() && takes(type.parts[*value.branch]);
-    const auto branch = is_chosen ? type.parts.begin() + static_cast<std::ptrdiff_t>(*value.branch)
+    const bool is_chosen = chosen < type.parts.size() && takes(type.parts[chosen]);
+    const auto branch = is_chosen ? type.parts.begin() + static_cast<std::ptrdiff_t>(chosen)
                                   : std::ranges::find_if(type.parts, takes);
     if (branch == type.parts.end()) refuse(value, type);
     varint(branch - type.parts.begin());

@@ -57,7 +57,7 @@ Value from_any_branch(JsonView json, const Type& type, int depth) {
        ++branch) {
     if (json.is_null() != (type.parts[branch]->kind == Kind::null)) continue;
     try {
-      return {from_json(json, *type.parts[branch], depth + 1).data, branch};
+      return in_branch(from_json(json, *type.parts[branch], depth + 1), type, branch);
     } catch (const SerdeError& error) {
       problem = error.what();
       ++failures;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/text.hpp"
@@ -192,6 +193,15 @@ void Types::add(std::string_view schema, Author author, std::string subject) {
   root = parser.parse(JsonView::parse(schema), "");
   parser.read_defaults();
   parts.back().name = root->label();
+}
+
+bool has_null_before(const Type& choice, std::size_t branch) {
+  return std::ranges::count(choice.parts | std::views::take(branch), Kind::null, &Type::kind) > 0;
+}
+
+Value in_branch(Value value, const Type& choice, std::size_t branch) {
+  const std::size_t branches = has_null_before(choice, branch) ? choice.parts.size() : 0;
+  return {std::move(value.data), branch, {.branches = static_cast<std::uint32_t>(branches)}};
 }
 
 }  // namespace detail::avro

@@ -62,6 +62,10 @@ struct Type {
   std::size_t scale = 0;
 };
 
+bool has_null_before(const Type& choice, std::size_t branch);
+/// `value`, as read from that branch of a union.
+Value in_branch(Value value, const Type& choice, std::size_t branch);
+
 /// Whose schema it is. Java does not check another's defaults, nor limit its decimals.
 enum class Author { own, other };
 

@@ -150,6 +150,45 @@ TEST_CASE("an Avro struct has the same kinds of member as one in JSON") {
   CHECK(std::tie(parcel.size, parcel.weight, parcel.sent) == std::tuple{Size::small, 5, at(3000)});
 }
 
+TEST_CASE("a logical type's unit counts for more than a member's, in writing too") {
+  const Timestamp sent = at(3 * 86'400'000);
+  const auto check = [&](const std::string& type, std::int64_t number) {
+    CAPTURE(type);
+    const std::string size = field("size", R"("string")") + ",";
+    const Serde parcels{serde::avro<Parcel>(record(size + field("sent", type)))};
+    const auto bytes = parcels.to_bytes({Size::small, 5, sent});
+    const Serde raw{serde::avro<One<std::int64_t>>(record(size + field("a", long_type)))};
+    CHECK(raw.from_bytes(bytes).a == number);
+    CHECK(parcels.from_bytes(bytes).sent == sent);
+  };
+  check(logical("long", R"("timestamp-millis")"), 259'200'000);
+  check(logical("long", R"("timestamp-micros")"), 259'200'000'000);
+  check(logical("int", R"("date")"), 3);
+  check(long_type, 259'200);
+}
+
+TEST_CASE("a variant in an optional keeps its alternative, wherever the union has its null") {
+  using Movement = std::optional<std::variant<One<int>, One<std::int64_t>>>;
+  const std::string in = record(field("a", long_type), "Deposit");
+  const std::string out = record(field("a", long_type), "Withdrawal");
+  const std::string null = R"("null")";
+  const auto check = [](const std::string& branches, const Lines& expected) {
+    CAPTURE(branches);
+    const Serde movements{serde::avro<One<Movement>>(record(field("a", "[" + branches + "]")))};
+    Lines written;
+    for (const Movement& movement : {Movement{One<int>{7}}, {One<std::int64_t>{7}}, {}}) {
+      const auto bytes = movements.to_bytes({movement});
+      written.push_back(hex(bytes));
+      const Movement read = movements.from_bytes(bytes).a;
+      CHECK((read ? read->index() : 2) == (movement ? movement->index() : 2));
+    }
+    CHECK(written == expected);
+  };
+  check(null + "," + in + "," + out, {"020e", "040e", "00"});
+  check(in + "," + null + "," + out, {"000e", "040e", "02"});
+  check(in + "," + out + "," + null, {"000e", "020e", "04"});
+}
+
 TEST_CASE("under the schema bytes a record has no length, and a changelog with one is still read") {
   const auto blobs = framed<avro::Bytes>(R"("bytes")");
   const std::string frame = frame_of(R"("bytes")");

@@ -77,7 +77,8 @@ namespace serde {
 
 /// For `avro::Value`, or for a struct with `fields()` as `serde::json` takes. Its members may also
 /// be any type that an `avro::Value` holds, or a `std::variant` with one type for each branch of a
-/// union. Throws UsageError for a wrong schema.
+/// union, in its order. The null branch may be left out, as within an optional. Throws UsageError
+/// for a wrong schema.
 template <class T = weir::avro::Value>
 auto avro(std::string_view schema, const std::vector<weir::avro::Reference>& references = {}) {
   return detail::avro::AvroSerde<T>{weir::avro::Schema{schema, references}};

@@ -13,6 +13,20 @@
 #include "weir/decimal.hpp"
 #include "weir/serde.hpp"
 
+namespace weir::detail::avro {
+
+/// What a schema and a user's type must know of each other, beyond the datum.
+struct Hints {
+  /// Of a number that stands for a time.
+  std::chrono::nanoseconds unit{0};
+  /// Of the variant that chose the branch, if it has none for null.
+  std::uint32_t alternatives = 0;
+  /// Of the union that was read, if its null comes before the branch.
+  std::uint32_t branches = 0;
+};
+
+}  // namespace weir::detail::avro
+
 namespace weir::avro {
 
 /// Avro's `bytes` and `fixed`.
@@ -39,6 +53,8 @@ struct Value {
       data;  ///< What it holds.
   /// In a union, which branch. If it is empty, the first that fits is written.
   std::optional<std::size_t> branch = {};
+  /// Weir's own. Leave it as it is.
+  detail::avro::Hints hints = {};
 };
 
 // Clang must make a Value before it makes a pair of `Fields`, or each would wait for the other.

@@ -19,6 +19,10 @@ inline constexpr bool is_among = false;
 template <class T, class... Types>
 inline constexpr bool is_among<T, std::variant<Types...>> = (std::same_as<T, Types> || ...);
 
+/// A variant that has no alternative for null passes over a union's null branch.
+template <class T>
+inline constexpr bool holds_null = is_among<std::monostate, T> || is_among<std::nullptr_t, T>;
+
 [[noreturn]] void throw_unfit(const Value& found);
 
 /// A time's count of `to` units, rounded down. Throws SerdeError if that overflows.
@@ -59,7 +63,8 @@ Value to_value(const T& value, [[maybe_unused]] TimeUnit unit) {
     return {std::int64_t{value.count()}};
   } else if constexpr (SysTime<T>) {
     const TimeUnit own = typename T::duration{1};
-    if (unit != TimeUnit{0}) return {convert_time(value.time_since_epoch().count(), own, unit)};
+    if (unit != TimeUnit{0})
+      return {convert_time(value.time_since_epoch().count(), own, unit), {}, {.unit = unit}};
     if constexpr (is_among<T, decltype(Value::data)>) return {value};
     return {std::chrono::floor<std::chrono::microseconds>(value)};
   } else if constexpr (is_among<T, decltype(Value::data)>) {
@@ -72,7 +77,10 @@ Value to_value(const T& value, [[maybe_unused]] TimeUnit unit) {
   } else if constexpr (is_optional<T>) {
     return value ? to_value(*value, unit) : Value{};
   } else if constexpr (Variant<T>) {
-    return {std::visit([](const auto& each) { return to_value(each); }, value).data, value.index()};
+    Value chosen = std::visit([](const auto& each) { return to_value(each); }, value);
+    chosen.branch = value.index();
+    chosen.hints.alternatives = holds_null<T> ? 0 : std::variant_size_v<T>;
+    return chosen;
   } else if constexpr (HasFields<T>) {
     return {to_fields(value)};
   } else if constexpr (json::MapByString<T>) {
@@ -132,8 +140,10 @@ void from_record(const Value& from, T& value) {
 
 template <class T, std::size_t... Index>
 void from_branch(const Value& from, T& value, std::index_sequence<Index...> /*all*/) {
-  if (from.branch.value_or(sizeof...(Index)) >= sizeof...(Index)) throw_unfit(from);
-  ((from.branch == Index ? from_value(from, value.template emplace<Index>()) : void()), ...);
+  const bool passes_null = !holds_null<T> && sizeof...(Index) < from.hints.branches;
+  const std::size_t chosen = from.branch.value_or(sizeof...(Index)) - (passes_null ? 1 : 0);
+  if (chosen >= sizeof...(Index)) throw_unfit(from);
+  ((chosen == Index ? from_value(from, value.template emplace<Index>()) : void()), ...);
 }
 
 template <class T>
