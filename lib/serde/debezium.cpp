@@ -31,6 +31,18 @@ constexpr auto time_types = std::to_array<TimeType>({{"Date", 24h, true},
                                                      {"NanoTime", 1ns, false},
                                                      {"MicroDuration", 1us, false}});
 
+/// What stands for a large value that has not changed. An array of numbers has its bytes.
+constexpr std::string_view placeholder = "__debezium_unavailable_value";
+/// As text, in Base64, as a UUID that is made from it, and as an hstore's JSON.
+constexpr auto placeholder_texts = std::to_array<std::string_view>(
+    {placeholder,
+     "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==", "b68a35a7-17ad-35b3-af2a-ae46edb4545a",
+     R"({\"__debezium_unavailable_value\":\"__debezium_unavailable_value\"})"});
+
+[[noreturn]] void throw_left_out() {
+  throw SerdeError{"an unchanged value was left out; set REPLICA IDENTITY FULL on the table"};
+}
+
 /// Null unless `object` is one, and has that field.
 const Token* field_of(const Token* object, std::string_view name) {
   return object != nullptr && object->kind == Kind::object ? json::find(*object, name) : nullptr;
@@ -112,20 +124,31 @@ class Simplifier {
     if (value.kind == Kind::string)
       return write_text(value, type == "Decimal" ? schema : nullptr, column);
     if (value.kind == Kind::object) return write_struct(value, schema);
-    if (value.kind != Kind::array) return void(out_ += value.text());
+    if (value.kind == Kind::array) return write_array(value, field_of(schema, "items"), column);
+    out_ += value.text();
+  }
+
+  void write_array(const Token& array, const Token* item_schema, std::string_view column) {
+    std::size_t count = 0;
+    bool spells_placeholder = true;
     out_ += '[';
-    json::for_each_element(value, [&](const Token& item) {
-      write(item, field_of(schema, "items"), column);
+    json::for_each_element(array, [&](const Token& item) {
+      const std::size_t start = out_.size();
+      write(item, item_schema, column);
+      // A time is a number only before its conversion, and a decimal only after.
+      const std::string_view number =
+          item.kind == Kind::integer ? item.text() : std::string_view{out_}.substr(start);
+      spells_placeholder = spells_placeholder && count < placeholder.size() &&
+                           parse_number<double>(number) == placeholder[count];
+      ++count;
       out_ += ',';
     });
+    if (spells_placeholder && count == placeholder.size()) throw_left_out();
     json::close(']', out_);
   }
 
   void write_text(const Token& text, const Token* decimal_schema, std::string_view column) {
-    // The second is the first in Base64.
-    if (text.text() == "__debezium_unavailable_value" ||
-        text.text() == "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==")
-      throw SerdeError{"an unchanged value was left out; set REPLICA IDENTITY FULL on the table"};
+    if (std::ranges::count(placeholder_texts, text.text()) > 0) throw_left_out();
     if (const Token* scale = field_of(field_of(decimal_schema, "parameters"), "scale")) {
       const auto places = parse_number<std::int32_t>(scale->text());
       if (!places) json::throw_mismatch("a scale", *scale);
@@ -175,6 +198,11 @@ class Simplifier {
 };
 
 }  // namespace
+
+const DebeziumOptions& options_for(const SerdeContext& context, const DebeziumOptions& given) {
+  static const DebeziumOptions none;
+  return is_internal_topic(context) ? none : given;
+}
 
 std::optional<std::string> row_in(std::string_view event, const DebeziumOptions& options) {
   const json::Document document{event};

@@ -22,6 +22,9 @@ struct DebeziumOptions {
 
 namespace detail::debezium {
 
+/// In Weir's own topics, decimals have been converted already.
+const DebeziumOptions& options_for(const SerdeContext& context, const DebeziumOptions& given);
+
 /// Both give plain JSON, with dates and times as text and decimals as numbers. A delete gives none.
 std::optional<std::string> row_in(std::string_view event, const DebeziumOptions& options);
 std::string key_in(std::string_view key, bool is_one_column, const DebeziumOptions& options);
@@ -34,12 +37,13 @@ struct RowSerde {
     json::write(row, out += R"({"op":"r","after":)");
     out += '}';
   }
-  void decode_row(std::string_view bytes, std::optional<Row>& row) const {
-    const auto text = row_in(bytes, options);
+  void decode_row(std::string_view bytes, std::optional<Row>& row,
+                  const SerdeContext& context) const {
+    const auto text = row_in(bytes, options_for(context, options));
     text ? json::JsonSerde<Row>{}.decode(*text, row ? *row : row.emplace()) : row.reset();
   }
-  void decode(std::string_view bytes, Row& row) const {
-    const auto text = row_in(bytes, options);
+  void decode(std::string_view bytes, Row& row, const SerdeContext& context) const {
+    const auto text = row_in(bytes, options_for(context, options));
     if (!text)
       throw SerdeError{"the event is a delete; read it as a table, or with serde::nullable"};
     json::JsonSerde<Row>{}.decode(*text, row);
@@ -53,8 +57,9 @@ struct KeySerde {
   using Value = Key;
 
   static void encode(const Key& key, std::string& out) { json::write(key, out); }
-  void decode(std::string_view bytes, Key& key) const {
-    json::JsonSerde<Key>{}.decode(key_in(bytes, !HasFields<Key>, options), key);
+  void decode(std::string_view bytes, Key& key, const SerdeContext& context) const {
+    json::JsonSerde<Key>{}.decode(key_in(bytes, !HasFields<Key>, options_for(context, options)),
+                                  key);
   }
 
   DebeziumOptions options;

@@ -67,6 +67,49 @@ TEST_CASE("a value that was left out of an event is refused only where it is rea
         }) == Mentions{"REPLICA IDENTITY FULL"});
 }
 
+TEST_CASE("an array or an hstore that was left out is refused too") {
+  const auto bytes_as = [](const auto& element) {
+    std::string array;
+    for (const char byte : std::string_view{"__debezium_unavailable_value"})
+      array += (array.empty() ? "[" : ",") + element(byte);
+    return array + "]";
+  };
+  const auto whole = [](char byte) { return std::to_string(byte); };
+  const auto real = [](char byte) { return std::to_string(byte) + ".0"; };
+  const auto decimal = [](char byte) {
+    return R"({"scale":0,"value":)" + write(std::vector{static_cast<std::byte>(byte)}) + "}";
+  };
+  for (const std::string& text :
+       {event(bytes_as(whole)), event(bytes_as(real)), event(bytes_as(decimal)),
+        event(bytes_as(whole), R"("items":{)" + timed_as("MicroTimestamp") + "}"),
+        event(R"(["b68a35a7-17ad-35b3-af2a-ae46edb4545a"])")}) {
+    CAPTURE(text);
+    CHECK(error_of<SerdeError>([&] { column<std::vector<Decimal>>(text); }) ==
+          Mentions{"REPLICA IDENTITY FULL"});
+  }
+  const std::string hstore =
+      write(std::string{R"({"__debezium_unavailable_value":"__debezium_unavailable_value"})"});
+  CHECK(error_of<SerdeError>([&] { column<std::string>(event(hstore)); }) ==
+        Mentions{"REPLICA IDENTITY FULL"});
+  CHECK(column<std::vector<int>>(event("[95,95,100]")) == "[95,95,100]");
+  CHECK(column<std::vector<int>>(event("[]")) == "[]");
+}
+
+TEST_CASE("a decimal that is kept as text is not converted again when its store is read") {
+  const DebeziumOptions options{.decimal_scales = {{"c", 0}}};
+  const auto after_storing = [](const auto& serde, const std::string& input) {
+    const SerdeContext store{"app-rows-changelog"};
+    return write(serde.from_bytes(serde.to_bytes(serde.from_bytes(input), store), store));
+  };
+  using Id = Column<std::string>;
+  CHECK(after_storing(Serde{serde::debezium<Id>(options)}, event(R"("BNI=")")) ==
+        R"({"c":"1234"})");
+  CHECK(after_storing(Serde{serde::nullable(serde::debezium<Id>(options))}, event(R"("BNI=")")) ==
+        R"({"c":"1234"})");
+  CHECK(after_storing(Serde{serde::debezium_key<Id>(options)}, R"({"c":"BNI="})") ==
+        R"({"c":"1234"})");
+}
+
 TEST_CASE("a table takes a delete as an erasure, and refuses a truncate") {
   Topology topology;
   table(topology, "rows", "in", serde::debezium_key<std::int64_t>(), serde::debezium<Column<int>>())

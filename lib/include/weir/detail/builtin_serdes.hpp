@@ -81,8 +81,8 @@ struct NullableSerde {
   void decode_nullable(NullableBytes bytes, Value& value, const SerdeContext& context) const {
     if (!bytes) return value.reset();
     // A change event can say in bytes that its row is gone.
-    if constexpr (requires { inner.decode_row(*bytes, value); }) {
-      inner.decode_row(*bytes, value);
+    if constexpr (requires { inner.decode_row(*bytes, value, context); }) {
+      inner.decode_row(*bytes, value, context);
     } else {
       decode_with(inner, bytes, value ? *value : value.emplace(), context);
     }
