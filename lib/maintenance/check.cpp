@@ -18,17 +18,23 @@ namespace {
 /// Of the newest offsets in each partition of a changelog. The oldest batch is read too.
 constexpr std::int64_t sample_size = 200;
 
-/// Throws what the store's serdes throw.
-void decode(const StoreSpec& store, const std::string& topic, const InputRecord& record) {
+/// Whether the build would look for the record's key under the same bytes. Throws what the store's
+/// serdes throw.
+bool is_found_again(const StoreSpec& store, const std::string& topic, const InputRecord& record) {
   const auto parts = KeyLayout{store}.parse_changelog(record.key.value_or(""), record.time);
   if (!parts) throw SerdeError{"its key is that of another kind of store"};
   const bool is_timer = store.kind == StoreKind::timer;
-  if (!record.value || (is_timer && parts->time == millis(Timers::never))) return;
-  store.codecs.key->decode(parts->key, ValueBox{*store.codecs.key}.get(), {topic, true});
+  if (!record.value || (is_timer && parts->time == millis(Timers::never))) return true;
+  const SerdeContext of_keys{topic, true};
+  const ValueBox key{*store.codecs.key};
+  store.codecs.key->decode(parts->key, key.get(), of_keys);
   RecordBuffer stored;
   add_change(store, record, stored);
   if (!is_timer)
     store.codecs.value->decode(stored[0].value, ValueBox{*store.codecs.value}.get(), {topic});
+  std::string scratch;
+  return !is_internal_topic(of_keys) ||
+         store.codecs.key->encode(key.get(), scratch, of_keys) == parts->key;
 }
 
 class Check {
@@ -126,11 +132,12 @@ class Check {
         retrying([&] { return clients.logs().readable_ends(places, timeout); });
     std::int64_t sampled = 0;
     std::int64_t failed = 0;
+    std::int64_t missed = 0;
     std::string first_failure;
     const auto try_to_decode = [&](const TopicPartition& place, const InputRecord& record) {
       ++sampled;
       try {
-        decode(store, topic, record);
+        if (!is_found_again(store, topic, record)) ++missed;
       } catch (...) {
         if (failed++ > 0) return;
         first_failure = fmt::format("offset {} of {}: {}", record.offset, place.name(),
@@ -149,6 +156,13 @@ class Check {
     if (failed > 0) {
       report(true, fmt::format("store '{}' cannot decode {} of a sample of {} records, such as {}",
                                store.name, failed, sampled, first_failure));
+    }
+    if (missed > 0) {
+      report_loss(config_.lost_state == LostStateAction::skip,
+                  fmt::format("store '{}' would not find {} of a sample of {} records, since this "
+                              "build writes their keys as other bytes",
+                              store.name, missed, sampled),
+                  "lost.state.action");
     }
     return sampled;
   }

@@ -107,6 +107,7 @@ def test_a_value_changes_its_type_in_a_rollout_and_the_old_build_then_refuses_it
         ("real", 0, "no problem found"),
         ("apart", 0, "note: store 'others' is new"),
         ("narrow", 1, "problem: store 'counts' cannot decode 20 of a sample of 20"),
+        ("rekeyed", 1, "problem: store 'counts' would not find 20 of a sample of 20"),
         ("renamed", 1, "counts-changelog holds a store that this build lacks"),
     ],
 )

@@ -71,6 +71,15 @@ void tally(Topology& topology, const Numbers& input, const S& serde, const Text&
   write("counts", input.process_values<Tally<typename S::Value>>("tally", store, prefix));
 }
 
+/// Reads earlier keys and writes them otherwise, as a serde does whose schema has a new id.
+struct VersionedKeys {
+  using Value = Text;
+  static void encode(const Text& key, std::string& out) { out += "2:" + key; }
+  static void decode(std::string_view bytes, Text& key) {
+    key = bytes.substr(bytes.starts_with("2:") ? 2 : 0);
+  }
+};
+
 /// Forwards each record's value again, 300 ms of event time later.
 class Echo final : public Processor<Text, Number> {
  public:
@@ -182,6 +191,11 @@ Topology build(const Text& version, Number records_to_live) {
       {"real",
        [&] { tally(topology, in, serde::upgraded(2, serde::float64, serde::int64, as_real)); }},
       {"narrow", [&] { tally(topology, in, serde::int32); }},
+      {"rekeyed",
+       [&] {
+         const auto store = topology.key_value_store("counts", VersionedKeys{}, serde::int64);
+         write("counts", in.process_values<Tally<Number>>("tally", store, ""));
+       }},
       {"prefixed", [&] { tally(topology, in, serde::int64, "#"); }},
       {"declared",
        [&] { tally(topology, in, serde::int64, "#", {.partition_key = without_prefix}); }},

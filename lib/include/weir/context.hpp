@@ -117,7 +117,8 @@ class Context final {
   /// When the present call ends, `late.record.action` deals with its record.
   void drop_late(Duration lateness, std::string_view setting = "the grace period");
 
-  /// Adds to the metric `weir_app_<name>_total`. A name holds lower-case letters, digits and '_'.
+  /// Adds to the metric `weir_app_<name>_total`. A name holds up to 200 lower-case letters, digits
+  /// and '_', and does not end in "total". Throws Error for any other, or a task's 1,001st.
   void count(std::string_view name, double amount = 1);
   /// Sets this task's part of the metric `weir_app_<name>`.
   void gauge(std::string_view name, double value);
