@@ -1,6 +1,7 @@
 #include "weir/detail/placement_check.hpp"
 
 #include <algorithm>
+#include <typeinfo>
 
 #include "weir/detail/store_topic.hpp"
 
@@ -32,6 +33,9 @@ class PlacementCheck final : public ProcessorBase {
     /// The repartition's own, so that the bytes are those that it hashes.
     std::shared_ptr<const Codec> codec;
     KeyEncoder encode_key;
+    /// Where Weir has placed the checked side too: its repartition's.
+    std::string own_repartition = {};
+    std::shared_ptr<const Codec> own_codec = {};
   };
 
   explicit PlacementCheck(Plan plan) : plan_{std::move(plan)} {}
@@ -40,35 +44,64 @@ class PlacementCheck final : public ProcessorBase {
     context_ = &context;
     partitions_ = context.partition_count();
     topic_ = repartition_of(context, plan_.repartition);
+    if (plan_.own_codec) own_topic_ = repartition_of(context, plan_.own_repartition);
   }
 
   void check(const ErasedRecord& record) {
     if (partitions_ == 1) return;
     Headers headers;
     const auto bytes = plan_.encode_key(record, *plan_.codec, scratch_, {topic_, true, &headers});
-    if (bytes) check_placement(*context_, partitions_, plan_.join, *bytes, *record.origin);
+    if (!bytes) return;
+    if (!plan_.own_codec)
+      return check_placement(*context_, partitions_, plan_.join, *bytes, *record.origin);
+    const std::int32_t theirs = partition_of(*bytes, partitions_);
+    const auto own =
+        plan_.encode_key(record, *plan_.own_codec, scratch_, {own_topic_, true, &headers});
+    if (!own || partition_of(*own, partitions_) == theirs) return;
+    throw EnvironmentError{"the two sides of the join '" + plan_.join +
+                           "' are partitioned differently: the repartitions '" +
+                           plan_.own_repartition + "' and '" + plan_.repartition +
+                           "' write equal keys in other bytes. Give both one with_key_serde"};
   }
 
  private:
   Plan plan_;
   std::string topic_;
+  std::string own_topic_;
   std::string scratch_;
   Context* context_ = nullptr;
   std::int32_t partitions_ = 1;
 };
+
+/// With another type of key, such as that of a window's records, nothing can be told.
+bool has_keys_of(const NodeSpec& source, const JoinSide& side) {
+  const void* type = source.codecs.key->traits().type;
+  return type == side.bare_type || type == side.nullable_type;
+}
+
+/// Serdes of one type are taken to write alike, unless they only wrap others for null.
+bool is_same_serde(const Codec& one, const Codec& other, const JoinSide& side) {
+  return typeid(one) == typeid(other) && one.traits().type == side.bare_type;
+}
 
 }  // namespace
 
 void check_against(Topology& topology, const std::string& join, const JoinSide& checked,
                    const JoinSide& hashed) {
   Graph& graph = *Access::inner(topology);
-  if (std::ranges::all_of(graph.sources_of(*checked.flow), &NodeSpec::is_hashed)) return;
+  const auto own_sources = graph.sources_of(*checked.flow);
   for (const NodeSpec* source : graph.sources_of(*hashed.flow)) {
-    // With another type of key, such as that of a window's records, nothing can be told.
-    const void* type = source->codecs.key->traits().type;
-    if (!source->is_hashed || (type != checked.bare_type && type != checked.nullable_type))
-      continue;
-    const PlacementCheck::Plan plan{join, source->name, source->codecs.key, checked.encode_key};
+    if (!source->is_hashed || !has_keys_of(*source, checked)) continue;
+    PlacementCheck::Plan plan{join, source->name, source->codecs.key, checked.encode_key};
+    if (std::ranges::all_of(own_sources, &NodeSpec::is_hashed)) {
+      const auto unlike = std::ranges::find_if(own_sources, [&](const NodeSpec* own) {
+        return own != source && has_keys_of(*own, checked) &&
+               !is_same_serde(*own->codecs.key, *plan.codec, checked);
+      });
+      if (unlike == own_sources.end()) continue;
+      plan.own_repartition = (*unlike)->name;
+      plan.own_codec = (*unlike)->codecs.key;
+    }
     NodeSpec node{NodeKind::processor, topology.unused_name("check-placement")};
     node.build = [plan](const StoreFinder&) { return new PlacementCheck{plan}; };
     graph.connect(*checked.flow, graph.add_node(node),

@@ -2,6 +2,23 @@
 
 import random
 
+STREAM_JOINS = ("join/inner", "join/left", "join/outer")
+#: A record's topic, key and time.
+Version = tuple[str, str, int]
+
+
+def meets_oldest_row(record: Version, stored: set[Version], size: int, retention: int) -> bool:
+    """Whether the other side has the record's key within reach, at the very end of its store."""
+    topic, key, time = record
+    others = [row for row in stored if row[0] != topic]
+    oldest = max((row[2] for row in others), default=0) - retention
+    return abs(time - oldest) <= size and any(row[1:] == (key, oldest) for row in others)
+
+
+def may_join_closed_session(record: Version, stored: set[Version], gap: int, closing: int) -> bool:
+    _, key, time = record
+    return any(row[1] == key and row[2] < closing and abs(time - row[2]) <= gap for row in stored)
+
 
 def script(name: str, seed: int, topics: list[str]) -> list[str]:
     chance = random.Random(f"{name} {seed}")
@@ -18,7 +35,8 @@ def script(name: str, seed: int, topics: list[str]) -> list[str]:
     restarts = 0 if name.startswith("punctuate") else chance.choice((0, 0.15))
     clock = chance.choice((0, 0, 1000))
     has_versions = "versioned" in name or "grace" in name
-    versions: set[tuple[str, str, int]] = set()
+    versions: set[Version] = set()
+    stored: set[Version] = set()
     for _ in range(chance.randint(10, 40)):
         clock += chance.choice((0, 0, 1, 1, 2, size, size + 1, chance.randint(0, 3 * size + grace)))
         edge = chance.choice((size, step, 2 * size, 0)) + grace + chance.randint(-1, 1)
@@ -32,6 +50,17 @@ def script(name: str, seed: int, topics: list[str]) -> list[str]:
             "null" if chance.random() < nulls else f"{chance.choice('abcd')}{chance.randrange(6)}"
         )
         version = (chance.choice(topics), key, max(clock - behind, 0))
+        if name in STREAM_JOINS and step == 0 and "null" not in (key, value):
+            # Java has expired that row a millisecond too soon. The unit tests cover it.
+            if meets_oldest_row(version, stored, size, size + grace):
+                continue
+            stored.add(version)
+        if name == "session/final" and key != "null":
+            # Java would emit that session's records again. The unit tests cover it.
+            latest = max((row[2] for row in stored), default=0)
+            if may_join_closed_session(version, stored, size, latest - size - grace):
+                continue
+            stored.add(version)
         # Java forgets an erasure that replaces a version of its own time. The unit tests cover it.
         if not (has_versions and value == "null" and version in versions):
             lines.append(f"write {version[0]} {key} {value} {version[2]}")

@@ -45,8 +45,9 @@ def test_a_join_of_captured_tables_ends_equal_to_the_databases_own(
         psycopg.connect(postgres.uri, autocommit=True) as database,
     ):
         database.execute(TABLES)
-        for prefix in PREFIXES:
-            kafka.create(f"{prefix}.public.customers", f"{prefix}.public.orders", partitions=3)
+        for prefix, (customers, orders) in zip(PREFIXES, [(5, 2), (2, 3)], strict=True):
+            kafka.create(f"{prefix}.public.customers", partitions=customers)
+            kafka.create(f"{prefix}.public.orders", partitions=orders)
             database.execute(f"CREATE TABLE {prefix}_invoices AS {JOIN} WITH NO DATA")
             database.execute(f"ALTER TABLE {prefix}_invoices ADD PRIMARY KEY (id)")
         connect = apps.programs.start_command(

@@ -126,6 +126,23 @@ TEST_CASE("a jump in time loses no window that is emitted on close, and the end 
   check(Sessions{10ms}, {"a[100,100]=1"}, {"b[9000,9000]=1"});
 }
 
+TEST_CASE("a session that was emitted on close is in no later one, however long it is kept") {
+  for (const Duration retention : {12ms, 3'600'000ms}) {
+    CAPTURE(retention.count());
+    Topology topology;
+    write_counts(texts(topology)
+                     .group_by_key()
+                     .windowed_by(Sessions{10ms})
+                     .count("n", {.emit = Emit::on_close, .retention = retention}));
+    EmitRig rig{topology};
+    rig.write("a", 100);
+    rig.write("b", 115);
+    rig.write("a", 108);
+    rig.driver.finish();
+    CHECK(pairs(rig.out) == Lines{"a[100,100]=1", "a[108,108]=1", "b[115,115]=1"});
+  }
+}
+
 TEST_CASE("a late record is counted for each window and offered once, also after a restart") {
   Topology topology;
   const auto counts = texts(topology).group_by_key().windowed_by(Hopping{10ms, 5ms}).count("n");

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "../api/support.hpp"
+#include "weir/debezium.hpp"
 #include "weir/fluent.hpp"
 #include "weir/json.hpp"
 #include "weir/protobuf.hpp"
@@ -187,6 +188,68 @@ TEST_CASE("a join whose sides are partitioned differently fails, and is right af
       CHECK(orders_joined(way, true, blank, by_id) == 12);
     }
   }
+}
+
+TEST_CASE("a join fails if its two repartitions write keys differently, and only then") {
+  const auto joined = [](const auto& order_keys) {
+    const auto id = [](const std::string&, const std::string& text) -> std::int64_t {
+      return std::stoll(text);
+    };
+    Topology topology;
+    const auto customers = stream(topology, "customers", serde::json<std::int64_t>(), serde::string)
+                               .repartition("customers")
+                               .to_table("rows");
+    stream(topology, "orders", serde::string, serde::string)
+        .select_key(id)
+        .with_key_serde(order_keys)
+        .join("pairs", customers, side_by_side)
+        .to("out", serde::json<std::int64_t>(), serde::string);
+    TestDriver driver{topology, {.partitions = 4}};
+    for (int each = 1; each <= 12; ++each) {
+      text_topic(driver, "customers").write(show(each), "customer");
+      text_topic(driver, "orders").write("order", show(each));
+    }
+    return final_rows(driver, "out", serde::string).size();
+  };
+  CHECK(error_of<Error>([&] { joined(serde::int64); }) ==
+        Mentions{"partitioned differently", "'customers'", "'pairs'", "with_key_serde"});
+  CHECK(joined(serde::json<std::int64_t>()) == 12);
+  CHECK(joined(serde::debezium_key<std::int64_t>()) == 12);
+}
+
+TEST_CASE("a join's window includes its end, also where its other side is nothing") {
+  for (const Duration after : {0ms, 50ms}) {
+    CAPTURE(after.count());
+    Topology topology;
+    const auto texts = [&](const std::string& topic) {
+      return stream(topology, topic, serde::string, serde::string);
+    };
+    texts("left")
+        .join("pairs", texts("right"), {0ms, after}, side_by_side)
+        .to("out", serde::string, serde::string);
+    TestDriver driver{topology};
+    text_topic(driver, "left").write("k", "l", at(100));
+    text_topic(driver, "left").write("other", "l", at(100) + after);
+    text_topic(driver, "right").write("k", "r", at(100) + after);
+    CHECK(pairs(text_topic(driver, "out")) == Lines{"k=l+r"});
+  }
+}
+
+TEST_CASE("a record that is too old for a join's store or a table's history is late") {
+  const auto check = [](const auto& build, const std::string& words) {
+    Topology topology;
+    build(stream(topology, "in", serde::string, serde::string))
+        .to("out", serde::string, serde::string);
+    TestDriver driver{topology, {.settings = {{"late.record.action", "fail"}}}};
+    auto in = text_topic(driver, "in");
+    in.write("a", "v", at(1000));
+    in.write("b", "v", at(975));
+    CHECK(error_of<Error>([&] { in.write("c", "v", at(900)); }) == Mentions{words});
+  };
+  check([](const auto& in) { return in.join("pairs", in, {10ms, 10ms, 10ms}, side_by_side); },
+        "70ms too late for the grace");
+  check([](const auto& in) { return in.to_versioned_table("rows", 30ms); },
+        "70ms too late for the history");
 }
 
 TEST_CASE("a foreign-key join finds a row in whatever partition its producer has put it") {

@@ -71,6 +71,8 @@ inline Partitions partitions_of_answer(const Record<std::string, Subscription>& 
                                        std::int32_t count) {
   const std::int32_t given = answer.value().partition;
   const std::int32_t hashed = partition_of(answer.key(), count);
+  // A copy only passes through, and its partition is one of the right side's.
+  if (answer.value().kind == Subscription::Kind::copy_row) return hashed;
   if (hashed == given || !answer.value().other_key) return given;
   return std::vector{given, hashed};
 }

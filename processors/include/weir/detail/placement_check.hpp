@@ -42,7 +42,8 @@ JoinSide join_side(const Flow<Key, Value>& flow) {
           &encode_join_key<Key>};
 }
 
-/// Checks the keys of `checked` if others have placed them, and Weir those of `hashed`.
+/// Checks the keys of `checked` if Weir has placed those of `hashed`, and they were placed by
+/// others or under another serde.
 void check_against(Topology& topology, const std::string& join, const JoinSide& checked,
                    const JoinSide& hashed);
 

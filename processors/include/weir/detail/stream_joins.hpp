@@ -2,6 +2,7 @@
 
 // How a Stream wires its joins.
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
@@ -112,7 +113,9 @@ auto Stream<Key, Value>::add_join(const std::string& name, const Stream<Key, Rig
 
   // The names are those that Kafka Streams gives.
   const Duration size = window.before + window.after;
-  const WindowLayout layout{size, size + window.grace, true};
+  // A window's ends are included. Where one side is nothing, the other reaches as far as the store.
+  const Duration last{std::min(window.before, window.after) == Duration{0} ? 1 : 0};
+  const WindowLayout layout{size, size + window.grace + last, true};
   const auto lefts =
       topology_->window_store(name + (Kind == JoinKind::outer ? "-outer" : "") + "-this-join-store",
                               plan.key, plan.left, layout);

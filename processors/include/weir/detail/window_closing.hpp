@@ -45,6 +45,9 @@ class WindowClosing {
     context_->drop_late(now - closed_at + Duration{1});
     return false;
   }
+  [[nodiscard]] bool is_final(Window window) const {
+    return emit_ == Emit::on_close && closing_time(window) <= emitted_.get();
+  }
   /// Whether the record has missed any of its windows.
   [[nodiscard]] bool is_late() const { return is_late_; }
 

@@ -325,8 +325,8 @@ class Stream {
     const auto rows = topology_->versioned_store(name, detail::need(key_, "key", name),
                                                  detail::need(value_, "value", name), history,
                                                  std::move(options));
-    const auto node =
-        topology_->processor<stock::ToVersionedTable<Key, Value>>(name, placed(name).flow_, rows);
+    const auto node = topology_->processor<stock::ToVersionedTable<Key, Value>>(
+        name, placed(name).flow_, rows, history);
     auto table = detail::Access::make<Table<BareKey, BareValue>>(
         *topology_, node, key_, value_, detail::store_as<KeyValueStore<BareKey, BareValue>>(rows));
     table.history_ = history;

@@ -34,6 +34,8 @@ class SessionAggregate final
     std::vector<std::pair<Window, Total>> parts;
     for (const auto& [session, total] :
          this->totals().fetch(key, time - gap_, detail::plus(time, gap_))) {
+      // Its records have been given out, and `on_close` takes nothing back.
+      if (this->is_final(session.window)) continue;
       parts.emplace_back(session.window, total);
       joined = {std::min(joined.start, session.window.start),
                 std::max(joined.end, session.window.end)};

@@ -129,7 +129,9 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
       if (time < unmatched_->mark(next_look)) unmatched_->set_mark(next_look, time);
       context_->hold_watermark(unmatched_->earliest());
     }
-    own.put(*key, time, *value);
+    if (own.put(*key, time, *value)) return;
+    const auto [before, after, grace] = plan_.window;
+    context_->drop_late(std::max(now - time - (before + after + grace), Duration{1}));
   }
 
   /// The next look is due when the last record that this one reaches has expired. That holds some

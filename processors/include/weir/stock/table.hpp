@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <utility>
@@ -88,7 +89,7 @@ class ToTable final : public Processor<InputKey, InputValue>,
 };
 
 /// As ToTable, on a versioned store. A record that is older than its key's latest goes to `out`,
-/// but is no change of the table.
+/// but is no change of the table. One that is older than the history is late.
 template <class InputKey, class InputValue>
 class ToVersionedTable final
     : public Processor<InputKey, InputValue>,
@@ -97,8 +98,8 @@ class ToVersionedTable final
   /// Its store.
   using Rows = VersionedStore<detail::Bare<InputKey>, detail::Bare<InputValue>>;
 
-  /// Nothing else may write to that store.
-  explicit ToVersionedTable(Rows rows) : rows_{rows} {}
+  /// Nothing else may write to that store, and `history` is its own.
+  ToVersionedTable(Rows rows, Duration history) : rows_{rows}, history_{history} {}
 
   void init(Context& context) override {
     context_ = &context;
@@ -111,6 +112,10 @@ class ToVersionedTable final
     const auto* value = detail::unless_null(record.value());
     const auto previous = this->changes.is_wired() ? rows_.get(*key) : std::nullopt;
     const Version version = value != nullptr ? rows_.put(*key, *value) : rows_.erase(*key);
+    if (version == Version::expired) {
+      const Duration lateness = context_->watermark() - record.time() - history_;
+      context_->drop_late(std::max(lateness, Duration{1}), "the history");
+    }
     if (version == Version::earlier) this->out.forward(*key, record.value());
     if (version == Version::latest)
       this->forward_row(*key, record.value(), detail::unless_null(previous), record.time());
@@ -118,6 +123,7 @@ class ToVersionedTable final
 
  private:
   Rows rows_;
+  Duration history_;
   Context* context_ = nullptr;
 };
 
