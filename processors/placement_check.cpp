@@ -1,7 +1,6 @@
 #include "weir/detail/placement_check.hpp"
 
 #include <algorithm>
-#include <typeinfo>
 
 #include "weir/detail/store_topic.hpp"
 
@@ -48,13 +47,14 @@ class PlacementCheck final : public ProcessorBase {
   }
 
   void check(const ErasedRecord& record) {
-    if (partitions_ == 1) return;
+    if (partitions_ == 1 || keys_alike_ == enough_keys) return;
     Headers headers;
     const auto bytes = plan_.encode_key(record, *plan_.codec, scratch_, {topic_, true, &headers});
     if (!bytes) return;
     if (!plan_.own_codec)
       return check_placement(*context_, partitions_, plan_.join, *bytes, *record.origin);
     const std::int32_t theirs = partition_of(*bytes, partitions_);
+    ++keys_alike_;
     const auto own =
         plan_.encode_key(record, *plan_.own_codec, scratch_, {own_topic_, true, &headers});
     if (!own || partition_of(*own, partitions_) == theirs) return;
@@ -65,12 +65,16 @@ class PlacementCheck final : public ProcessorBase {
   }
 
  private:
+  /// Two serdes that agree on this many are taken to be alike, which saves encoding each key twice.
+  static constexpr int enough_keys = 10'000;
+
   Plan plan_;
   std::string topic_;
   std::string own_topic_;
   std::string scratch_;
   Context* context_ = nullptr;
   std::int32_t partitions_ = 1;
+  int keys_alike_ = 0;
 };
 
 /// With another type of key, such as that of a window's records, nothing can be told.
@@ -79,9 +83,8 @@ bool has_keys_of(const NodeSpec& source, const JoinSide& side) {
   return type == side.bare_type || type == side.nullable_type;
 }
 
-/// Serdes of one type are taken to write alike, unless they only wrap others for null.
-bool is_same_serde(const Codec& one, const Codec& other, const JoinSide& side) {
-  return typeid(one) == typeid(other) && one.traits().type == side.bare_type;
+bool is_same_serde(const Codec& one, const Codec& other) {
+  return &one == &other || (one.traits().is_verbatim && other.traits().is_verbatim);
 }
 
 }  // namespace
@@ -96,7 +99,7 @@ void check_against(Topology& topology, const std::string& join, const JoinSide& 
     if (std::ranges::all_of(own_sources, &NodeSpec::is_hashed)) {
       const auto unlike = std::ranges::find_if(own_sources, [&](const NodeSpec* own) {
         return own != source && has_keys_of(*own, checked) &&
-               !is_same_serde(*own->codecs.key, *plan.codec, checked);
+               !is_same_serde(*own->codecs.key, *plan.codec);
       });
       if (unlike == own_sources.end()) continue;
       plan.own_repartition = (*unlike)->name;

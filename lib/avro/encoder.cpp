@@ -20,21 +20,20 @@ const T* held(const Value& value) {
 }
 
 /// A logical type's unit counts for more than one that a member states, as it does in reading.
-std::int64_t in_unit_of(const Type& type, std::int64_t count, TimeUnit stated) {
-  if (stated == TimeUnit{0}) return count;
+std::int64_t in_unit_of(const Type& type, std::int64_t number, const Hints& time) {
+  if (time.unit == TimeUnit{0}) return number;
   switch (type.logical) {
-    case Logical::millis: return convert_time(count, stated, std::chrono::milliseconds{1});
-    case Logical::micros: return convert_time(count, stated, std::chrono::microseconds{1});
-    case Logical::date: return convert_time(count, stated, std::chrono::days{1});
-    default: return count;
+    case Logical::millis: return convert_time(time.count, time.unit, std::chrono::milliseconds{1});
+    case Logical::micros: return convert_time(time.count, time.unit, std::chrono::microseconds{1});
+    case Logical::date: return convert_time(time.count, time.unit, std::chrono::days{1});
+    default: return number;
   }
 }
 
 std::optional<std::int64_t> integer_for(const Value& value, const Type& type) {
   constexpr std::int64_t micros_a_milli = 1000;
   std::optional<std::int64_t> number;
-  if (const auto* plain = held<std::int64_t>(value))
-    number = in_unit_of(type, *plain, value.hints.unit);
+  if (const auto* plain = held<std::int64_t>(value)) number = in_unit_of(type, *plain, value.hints);
   if (const auto* day = held<std::chrono::sys_days>(value);
       day != nullptr && type.logical == Logical::date) {
     number = day->time_since_epoch().count();

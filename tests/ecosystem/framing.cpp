@@ -151,20 +151,20 @@ TEST_CASE("an Avro struct has the same kinds of member as one in JSON") {
 }
 
 TEST_CASE("a logical type's unit counts for more than a member's, in writing too") {
-  const Timestamp sent = at(3 * 86'400'000);
-  const auto check = [&](const std::string& type, std::int64_t number) {
+  const Timestamp sent = at(259'201'345);
+  const auto check = [&](const std::string& type, std::int64_t number, std::int64_t read) {
     CAPTURE(type);
     const std::string size = field("size", R"("string")") + ",";
     const Serde parcels{serde::avro<Parcel>(record(size + field("sent", type)))};
     const auto bytes = parcels.to_bytes({Size::small, 5, sent});
     const Serde raw{serde::avro<One<std::int64_t>>(record(size + field("a", long_type)))};
     CHECK(raw.from_bytes(bytes).a == number);
-    CHECK(parcels.from_bytes(bytes).sent == sent);
+    CHECK(parcels.from_bytes(bytes).sent == at(read));
   };
-  check(logical("long", R"("timestamp-millis")"), 259'200'000);
-  check(logical("long", R"("timestamp-micros")"), 259'200'000'000);
-  check(logical("int", R"("date")"), 3);
-  check(long_type, 259'200);
+  check(logical("long", R"("timestamp-millis")"), 259'201'345, 259'201'345);
+  check(logical("long", R"("timestamp-micros")"), 259'201'345'000, 259'201'345);
+  check(logical("int", R"("date")"), 3, 259'200'000);
+  check(long_type, 259'201, 259'201'000);
 }
 
 TEST_CASE("a variant in an optional keeps its alternative, wherever the union has its null") {

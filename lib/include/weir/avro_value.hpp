@@ -17,7 +17,8 @@ namespace weir::detail::avro {
 
 /// What a schema and a user's type must know of each other, beyond the datum.
 struct Hints {
-  /// Of a number that stands for a time.
+  /// For a number that stands for a time: that time in its member's own unit.
+  std::int64_t count = 0;
   std::chrono::nanoseconds unit{0};
   /// Of the variant that chose the branch, if it has none for null.
   std::uint32_t alternatives = 0;

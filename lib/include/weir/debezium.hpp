@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "weir/detail/keep_rows.hpp"
 #include "weir/json.hpp"
 
 // Debezium's change events, as Kafka Connect's JSON converter writes them, with or without schemas:
@@ -32,6 +33,7 @@ std::string key_in(std::string_view key, bool is_one_column, const DebeziumOptio
 template <class Row>
 struct RowSerde {
   using Value = Row;
+  using IsConverting = void;
 
   static void encode(const Row& row, std::string& out) {
     json::write(row, out += R"({"op":"r","after":)");
@@ -55,6 +57,7 @@ struct RowSerde {
 template <class Key>
 struct KeySerde {
   using Value = Key;
+  using IsConverting = void;
 
   static void encode(const Key& key, std::string& out) { json::write(key, out); }
   void decode(std::string_view bytes, Key& key, const SerdeContext& context) const {

@@ -16,6 +16,12 @@ namespace weir {
 
 namespace detail {
 
+/// Such a serde reads other bytes than it writes. Its header includes detail/keep_rows.hpp.
+template <class S>
+concept Converts = requires { typename S::IsConverting; };
+template <class Key, class Row>
+class KeepRows;
+
 template <class Key, class Value, class KS, class VS>
 NodeSpec sink_node(std::string name, const KS& key, const VS& value) {
   static_assert(std::is_same_v<typename KS::Value, Key>,
@@ -179,13 +185,19 @@ class Topology {
   template <SerdeLike KS, SerdeLike VS>
   auto global_store(std::string name, std::string topic, const KS& key, const VS& value,
                     StoreOptions options = {}) {
-    return add_store<ReadOnlyStore<Of<KS>, Of<VS>>>({std::move(name),
-                                                     detail::StoreKind::key_value,
-                                                     stored(key, value),
-                                                     std::move(options),
-                                                     {},
-                                                     {},
-                                                     std::move(topic)});
+    if constexpr (detail::Converts<KS> || detail::Converts<VS>) {
+      return global_store<detail::KeepRows<Of<KS>, Of<VS>>>(
+          std::move(name), std::move(topic), serde::nullable(key), serde::nullable(value), key,
+          value, std::move(options));
+    } else {
+      return add_store<ReadOnlyStore<Of<KS>, Of<VS>>>({std::move(name),
+                                                       detail::StoreKind::key_value,
+                                                       stored(key, value),
+                                                       std::move(options),
+                                                       {},
+                                                       {},
+                                                       std::move(topic)});
+    }
   }
 
   /// As above, but filled by a `P`, which takes the records of `topic`. Each process constructs one

@@ -123,6 +123,26 @@ TEST_CASE("a table takes a delete as an erasure, and refuses a truncate") {
   CHECK(error_of<Error>([&] { in.write(std::nullopt, R"({"op":"t"})"); }) == Mentions{"truncated"});
 }
 
+TEST_CASE("a global table finds a row by its key's column, until it is deleted") {
+  Topology topology;
+  const auto rows = global_table(topology, "rows", "rows", serde::debezium_key<std::int64_t>(),
+                                 serde::debezium<Column<int>>());
+  stream(topology, "in", serde::string, serde::string)
+      .left_join(
+          rows,
+          [](const std::string& id, const std::string&) { return std::int64_t{std::stoll(id)}; },
+          [](const std::string&, const Column<int>* row) {
+            return row != nullptr ? show(row->value) : "none";
+          })
+      .to("out", serde::string, serde::string);
+  TestDriver driver{topology};
+  raw_topic(driver, "rows").write(R"({"schema":{"type":"struct"},"payload":{"id":5}})", event("1"));
+  raw_topic(driver, "in").write("5", "");
+  raw_topic(driver, "rows").write(R"({"id":5})", R"({"after":null,"op":"d"})");
+  raw_topic(driver, "in").write("5", "");
+  CHECK(pairs(raw_topic(driver, "out")) == Lines{"5=1", "5=none"});
+}
+
 TEST_CASE("what is no change event, or no key of one column, is refused by name") {
   CHECK(error_of<SerdeError>([] { column<int>(R"({"c":1})"); }) == Mentions{"serde::json"});
   CHECK(error_of<SerdeError>([] { column<int>(R"({"op":"d"})"); }) ==

@@ -247,7 +247,7 @@ TEST_CASE("a record that is too old for a join's store or a table's history is l
     CHECK(error_of<Error>([&] { in.write("c", "v", at(900)); }) == Mentions{words});
   };
   check([](const auto& in) { return in.join("pairs", in, {10ms, 10ms, 10ms}, side_by_side); },
-        "70ms too late for the grace");
+        "71ms too late for the grace");
   check([](const auto& in) { return in.to_versioned_table("rows", 30ms); },
         "70ms too late for the history");
 }

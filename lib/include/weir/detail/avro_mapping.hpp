@@ -63,8 +63,8 @@ Value to_value(const T& value, [[maybe_unused]] TimeUnit unit) {
     return {std::int64_t{value.count()}};
   } else if constexpr (SysTime<T>) {
     const TimeUnit own = typename T::duration{1};
-    if (unit != TimeUnit{0})
-      return {convert_time(value.time_since_epoch().count(), own, unit), {}, {.unit = unit}};
+    const std::int64_t count = value.time_since_epoch().count();
+    if (unit != TimeUnit{0}) return {convert_time(count, own, unit), {}, {count, own}};
     if constexpr (is_among<T, decltype(Value::data)>) return {value};
     return {std::chrono::floor<std::chrono::microseconds>(value)};
   } else if constexpr (is_among<T, decltype(Value::data)>) {

@@ -131,7 +131,7 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
     }
     if (own.put(*key, time, *value)) return;
     const auto [before, after, grace] = plan_.window;
-    context_->drop_late(std::max(now - time - (before + after + grace), Duration{1}));
+    context_->drop_late(std::max(now - time - (before + after + grace), Duration{0}) + Duration{1});
   }
 
   /// The next look is due when the last record that this one reaches has expired. That holds some
