@@ -276,6 +276,20 @@ void apply_own_settings(Properties& given, Config& config) {
   }
 }
 
+/// These reach the other processes as Protobuf strings, and one bad byte would void the record.
+void check_published_text(const Config& config) {
+  const auto check = [](std::string_view what, std::string_view text) {
+    if (!is_utf8(text))
+      throw UsageError{fmt::format("{} is {}; it must be UTF-8", what, in_quotes(text))};
+  };
+  check("client.id", config.client_id);
+  check("application.server", config.endpoint);
+  for (const auto& [name, value] : config.tags) {
+    check("a name in rack.aware.assignment.tags", name);
+    check(name == "rack" ? "client.rack or client.tag.rack" : "client.tag." + name, value);
+  }
+}
+
 void check_together(Config& config) {
   if (config.application_id.empty()) throw UsageError{"application.id is required"};
   if (config.replication_factor == 0) throw UsageError{"replication.factor cannot be 0"};
@@ -327,6 +341,7 @@ Config make_config(const Settings& settings, Handlers handlers) {
   if (const auto limit = config.memory_bytes ? std::nullopt : container_memory())
     config.memory_bytes = std::max(*limit / 2, least_memory);
   if (config.memory_bytes) share_memory(*config.memory_bytes, settings, config);
+  check_published_text(config);
   check_together(config);
   return config;
 }

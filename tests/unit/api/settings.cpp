@@ -185,6 +185,20 @@ TEST_CASE("a bad value is refused with its key") {
         Mentions{"processing.guarantee", "twice", "at_least_once", "exactly_once_v2"});
 }
 
+TEST_CASE("what the other processes are told must be UTF-8") {
+  const std::string latin1 = "Z\xfcrich";
+  CHECK(refusal("client.id", latin1) == Mentions{"client.id", "UTF-8"});
+  CHECK(refusal("client.rack", latin1) == Mentions{"client.rack", "UTF-8"});
+  CHECK(refusal("application.server", latin1 + ":80") == Mentions{"application.server", "UTF-8"});
+
+  const auto tag = [](const std::string& name, const std::string& value) {
+    return warnings({{"rack.aware.assignment.tags", name}, {"client.tag." + name, value}});
+  };
+  CHECK(error_of<UsageError>([&] { tag("zone", latin1); }) == Mentions{"client.tag.zone", "UTF-8"});
+  CHECK(error_of<UsageError>([&] { tag(latin1, "a"); }) == Mentions{"assignment.tags", "UTF-8"});
+  CHECK(tag("zone", "Zürich").empty());
+}
+
 TEST_CASE("client settings on which the guarantees rest are refused") {
   CHECK(refusal("group.id", "mine") == Mentions{"group.id"});
   CHECK(refusal("consumer.enable.auto.commit", "true") == Mentions{"enable.auto.commit"});
