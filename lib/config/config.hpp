@@ -37,7 +37,7 @@ struct Config {
   /// `HOST:PORT` as other processes reach this one, and as it listens. Empty without HTTP.
   std::string endpoint;
   std::string listener;
-  Guarantee guarantee = Guarantee::at_least_once;
+  Guarantee guarantee = Guarantee::exactly_once;
   std::int32_t threads = 1;
   Duration commit_interval{1000};
   std::filesystem::path state_dir;
@@ -50,7 +50,7 @@ struct Config {
   std::size_t max_record_bytes = 1'000'000;
   Duration max_task_idle{0};
   std::variant<OffsetReset, Duration> offset_reset = OffsetReset::earliest;
-  bool read_committed = false;
+  bool read_committed = true;
   bool compresses = false;
   std::int32_t replication_factor = -1;
   std::int32_t standby_replicas = 0;
