@@ -12,6 +12,8 @@ namespace weir::detail::broker {
 
 using Properties = std::map<std::string, std::string>;
 using Offsets = std::map<TopicPartition, std::int64_t>;
+/// The 16 bytes that tell a topic from an earlier one of its name. Empty if the broker gives none.
+using TopicId = std::string;
 
 enum class Edge { start, end };
 
@@ -54,6 +56,9 @@ class Admin : public Client {
                              Duration timeout) = 0;
   /// All that this client may describe, with their partition counts.
   virtual std::map<std::string, std::int32_t> list_topics(Duration timeout) = 0;
+  /// Asks the broker each time. Leaves out the topics that do not exist.
+  virtual std::map<std::string, TopicId> topic_ids(const std::vector<std::string>& topics,
+                                                   Duration timeout) = 0;
   /// A topic that exists already is no error.
   virtual void create_topics(const std::vector<NewTopic>& topics, Duration timeout) = 0;
   /// Leaves out the topics that this client may not describe.

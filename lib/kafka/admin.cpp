@@ -1,6 +1,7 @@
 #include "kafka/admin.hpp"
 
 #include <array>
+#include <set>
 
 #include "base/clock.hpp"
 #include "kafka/native.hpp"
@@ -32,6 +33,18 @@ GroupDescription describe(Handle& handle, const std::string& group, Duration tim
     if (partitions != nullptr && partitions->cnt > 0) description.has_assignment = true;
   }
   return description;
+}
+
+/// Kafka's zero id means that there is none.
+TopicId bytes_of_id(const rd_kafka_Uuid_t* id) {
+  const std::array halves{rd_kafka_Uuid_most_significant_bits(id),
+                          rd_kafka_Uuid_least_significant_bits(id)};
+  if (halves[0] == 0 && halves[1] == 0) return {};
+  TopicId bytes;
+  for (const std::int64_t half : halves) {
+    for (int shift = 56; shift >= 0; shift -= 8) bytes += static_cast<char>(half >> shift);
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -68,6 +81,32 @@ std::map<std::string, std::int32_t> AdminClient::list_topics(Duration timeout) {
     topics[topic.topic] = topic.partition_cnt;
   }
   return topics;
+}
+
+std::map<std::string, TopicId> AdminClient::topic_ids(const std::vector<std::string>& topics,
+                                                      Duration timeout) {
+  if (topics.empty()) return {};
+  // librdkafka refuses a name that comes twice.
+  const std::set<std::string> distinct{topics.begin(), topics.end()};
+  std::vector<const char*> names;
+  names.reserve(distinct.size());
+  for (const std::string& topic : distinct) names.push_back(topic.c_str());
+  const Owned<rd_kafka_TopicCollection_t, rd_kafka_TopicCollection_destroy> request{
+      rd_kafka_TopicCollection_of_topic_names(names.data(), names.size())};
+  const auto handle = open();
+  const Event reply =
+      call(*handle, "look up topic ids", timeout, [&](auto* client, auto* options, auto* replies) {
+        rd_kafka_DescribeTopics(client, request.get(), options, replies);
+      });
+  std::map<std::string, TopicId> ids;
+  for (const auto* topic : items(rd_kafka_DescribeTopics_result_topics, reply.get())) {
+    const std::string name = rd_kafka_TopicDescription_name(topic);
+    const rd_kafka_resp_err_t code = rd_kafka_error_code(rd_kafka_TopicDescription_error(topic));
+    if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) continue;
+    check(code, "look up topic " + name);
+    ids[name] = bytes_of_id(rd_kafka_TopicDescription_topic_id(topic));
+  }
+  return ids;
 }
 
 Offsets AdminClient::offsets_at(const std::vector<TopicPartition>& places, Timestamp time,

@@ -120,6 +120,24 @@ TEST_CASE_FIXTURE(Site, "topics are created once, and described with their defau
   CHECK(settings.at("delete.retention.ms") == "86400000");
 }
 
+TEST_CASE_FIXTURE(Site, "a topic keeps its id, and one that is created again has another") {
+  const auto ids = [&] {
+    return retrying(
+        patience, [&] { return clients->admin().topic_ids({name, name + "-missing", name}, 1s); });
+  };
+  CHECK(clients->admin().topic_ids({}, 1s).empty());
+  CHECK(ids().empty());
+  create();
+  const auto first = ids();
+  REQUIRE(first.size() == 1);
+  CHECK(first.at(name).size() == 16);
+  CHECK(open()->admin().topic_ids({name}, 10s) == first);
+  delete_topic(*clients, name);
+  CHECK(eventually([&] { return ids().empty(); }));
+  create();
+  CHECK(ids().at(name) != first.at(name));
+}
+
 TEST_CASE_FIXTURE(Site, "a time leads to the first record that is no older, or to the end") {
   create({}, 1);
   const auto writer = producer();

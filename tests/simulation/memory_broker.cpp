@@ -17,7 +17,8 @@ MemoryBroker::MemoryBroker(Duration tombstone_life, BrokerObserver* observer)
 void MemoryBroker::create_topic(const broker::NewTopic& topic) {
   if (topics_.contains(topic.name)) return;
   scheduler().log(host_, "creates {}, with {} partitions", topic.name, topic.partitions);
-  Topic& made = topics_[topic.name] = {topic.settings, {}};
+  Topic& made =
+      topics_[topic.name] = {topic.settings, {}, fmt::format("{:016x}", ++topics_created_)};
   made.partitions.resize(static_cast<std::size_t>(topic.partitions));
   made.settings.merge(
       broker::Properties{{"cleanup.policy", "delete"},

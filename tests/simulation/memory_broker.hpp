@@ -82,6 +82,7 @@ class MemoryBroker {
   struct Topic {
     broker::Properties settings;
     std::vector<Partition> partitions;
+    broker::TopicId id;
   };
 
   /// A transactional producer's session.
@@ -144,6 +145,7 @@ class MemoryBroker {
   Duration tombstone_life_;
   BrokerObserver* observer_;
   std::map<std::string, Topic> topics_;
+  std::int64_t topics_created_ = 0;
   std::map<std::string, Producer> producers_;
   std::map<std::string, GroupCoordinator> groups_;
   std::map<std::string, broker::CommittedOffsets> offsets_;

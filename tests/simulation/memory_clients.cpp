@@ -33,6 +33,18 @@ class MemoryAdmin final : public broker::Admin {
                       [&server = server_] { return std::optional{server.partition_counts()}; });
   }
 
+  std::map<std::string, broker::TopicId> topic_ids(const std::vector<std::string>& topics,
+                                                   Duration timeout) override {
+    if (topics.empty()) return {};
+    return link_.call("look up topic ids", timeout, [&server = server_, topics] {
+      std::map<std::string, broker::TopicId> ids;
+      for (const std::string& name : topics) {
+        if (const auto* topic = server.find(name)) ids[name] = topic->id;
+      }
+      return std::optional{ids};
+    });
+  }
+
   void create_topics(const std::vector<broker::NewTopic>& topics, Duration timeout) override {
     link_.call("create topics", timeout, [&server = server_, topics] {
       for (const broker::NewTopic& topic : topics) server.create_topic(topic);
