@@ -16,7 +16,16 @@ class Weir(ConanFile):
     package_type = "shared-library"
     test_package_folder = "packaging/conan-test"
     settings = ("os", "arch", "compiler", "build_type")
-    exports_sources = ("LICENSE", "meson*", "lib/*", "packaging/*", "processors/*", "proto/*")
+    exports_sources = (
+        "LICENSE",
+        "meson*",
+        "lib/*",
+        "packaging/*",
+        "processors/*",
+        "proto/*",
+        "subprojects/librdkafka*",
+        "subprojects/packagefiles/*",
+    )
 
     def set_version(self) -> None:
         project = Path(self.recipe_folder, "meson.build").read_text()

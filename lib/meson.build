@@ -154,14 +154,22 @@ sources = files(
   'topology/topology.cpp',
 )
 
+rdkafka = dependency('rdkafka', version: '>=2.14', include_type: 'system', required: false, allow_fallback: false)
+if not rdkafka.found()
+  own_rdkafka = subproject('librdkafka', required: false)
+  assert(own_rdkafka.found(), 'Weir needs librdkafka 2.14. `scripts/install-deps build` fetches its source and what that needs')
+  rdkafka = own_rdkafka.get_variable('rdkafka_dep')
+endif
+
 private_dependencies = [
   cxx.find_library('caf_core', has_headers: ['caf/all.hpp']),
   protobuf,
+  rdkafka,
   threads,
 ]
 foreach name : [
   'absl_btree', 'absl_flat_hash_map', 'absl_int128', 'absl_node_hash_map', 'absl_strings', 'absl_time', 'CLI11', 'fmt',
-  'icu-uc', 'libxxhash', 'lmdb', 'openssl', 'rdkafka', 'simdjson',
+  'icu-uc', 'libxxhash', 'lmdb', 'openssl', 'simdjson',
 ]
   private_dependencies += dependency(name, include_type: 'system')
 endforeach

@@ -28,16 +28,6 @@ void drop_missing_files(Properties& properties, const Log& log) {
   });
 }
 
-/// Their cache of metadata keeps a freed entry when a topic's id changes. That happens on their own
-/// threads, where Weir can neither prevent nor catch it.
-void note_fault_on_re_creation(const Log& log) {
-  if (library_version() < 0x020400 || library_version() >= 0x020a00) return;
-  log.info(
-      "librdkafka {} can crash if a topic in use is deleted and created again. Stop the process "
-      "before you do that, or use librdkafka 2.10 or newer",
-      rd_kafka_version_str());
-}
-
 }  // namespace
 
 void check_clients(Config config) {
@@ -105,7 +95,6 @@ Properties KafkaClients::properties(Properties given, std::string_view role,
 }
 
 void KafkaClients::open_consumers(std::size_t input_partitions, std::size_t changelog_partitions) {
-  note_fault_on_re_creation(config_.log);
   inputs_ = std::make_unique<ConsumerClient>(
       properties(
           given_.main_consumer, "input",

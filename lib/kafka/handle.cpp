@@ -12,24 +12,14 @@
 
 namespace weir::detail::kafka {
 
-std::int32_t library_version() { return rd_kafka_version() >> 8; }
-
 void Diagnostics::report(int level, std::string_view facility, std::string_view text) {
   if (level > LOG_ERR) return log_.debug("librdkafka {}: {}", facility, text);
   // The thread's name, which librdkafka puts first, repeats what follows.
   if (const std::size_t end = text.find("]: "); text.starts_with("[thrd:") && end != text.npos) {
     text.remove_prefix(end + 3);
   }
-  std::string problem{text};
-  constexpr std::int32_t first_with_working_scram = 0x020601;
-  if (text.find("SCRAM") != text.npos && library_version() < first_with_working_scram) {
-    problem += fmt::format(
-        ". The likely cause is librdkafka {}: before 2.6.1 its SCRAM fails against Kafka 4 even "
-        "with the right credentials. Use a newer one, or PLAIN over TLS",
-        rd_kafka_version_str());
-  }
-  if (facility == "FAIL" || problem.find("token") != problem.npos) last_problem_.set(problem);
-  if (warning_->allows(system_now())) log_.warning("Kafka: {}", problem);
+  if (facility == "FAIL" || text.find("token") != text.npos) last_problem_.set(std::string{text});
+  if (warning_->allows(system_now())) log_.warning("Kafka: {}", text);
 }
 
 Handle::Handle(Kind kind, const Properties& properties, HandleServices& services, void* owner,
@@ -41,10 +31,7 @@ Handle::Handle(Kind kind, const Properties& properties, HandleServices& services
   std::array<char, 512> problem{};
   Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf{rd_kafka_conf_new()};
   for (const auto& [name, value] : properties) {
-    // Weir's defaults include properties that only some versions have.
-    if (!librdkafka::is_property(name) ||
-        librdkafka::is_for_other_kind(name, kind == Kind::producer))
-      continue;
+    if (librdkafka::is_for_other_kind(name, kind == Kind::producer)) continue;
     if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), problem.data(),
                           problem.size()) != RD_KAFKA_CONF_OK) {
       throw UsageError{fmt::format("{} is wrong: {}", name,

@@ -23,7 +23,7 @@ class Diagnostics {
   }
 
   void report(int level, std::string_view facility, std::string_view text);
-  /// The latest trouble with a connection, with advice where there is any. May be empty.
+  /// The latest trouble with a connection. May be empty.
   [[nodiscard]] std::string last_problem() const { return last_problem_.get(); }
   [[nodiscard]] const Log& log() const { return log_; }
 
@@ -81,8 +81,5 @@ class Handle {
   std::mutex mutex_;
   std::map<std::string, rd_kafka_topic_s*> topics_;
 };
-
-/// As 0xMMmmrr, of the library that is loaded.
-std::int32_t library_version();
 
 }  // namespace weir::detail::kafka

@@ -15,10 +15,6 @@ using Lane = ConsumerClient::Lane;
 /// time.
 constexpr std::chrono::seconds calm_before_usual_lane{1};
 
-/// Before 2.2, librdkafka looks at a full queue again only when the broker's thread next wakes, up
-/// to a second later.
-bool needs_nudges() { return library_version() < 0x020200; }
-
 /// librdkafka tells of a truncation only in its text.
 std::optional<std::int64_t> truncation_in(std::string_view text) {
   constexpr std::string_view lead = "broker end offset is ";
@@ -149,10 +145,9 @@ bool PartitionReader::doubts(const rd_kafka_message_t& report) {
 void PartitionReader::on_error(const rd_kafka_message_t& message) {
   const char* text = rd_kafka_message_errstr(&message);
   const Log& log = consumer_.handle().log();
-  // Newer than the oldest headers that Weir builds with.
-  constexpr int log_truncation = -139;
   if (message.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET ||
-      message.err == RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE || message.err == log_truncation) {
+      message.err == RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE ||
+      message.err == RD_KAFKA_RESP_ERR__LOG_TRUNCATION) {
     is_out_of_range_ = true;
     truncated_at_ = truncation_in(text);
   } else if (message.err == RD_KAFKA_RESP_ERR__BAD_MSG ||
@@ -181,11 +176,9 @@ void PartitionReader::on_error(const rd_kafka_message_t& message) {
 }
 
 InputBatch PartitionReader::poll(std::size_t limit) {
-  const std::size_t waiting = fetcher_->waiting();
-  limit = std::min(limit, waiting);
+  limit = std::min(limit, fetcher_->waiting());
   is_drained_ = limit == 0;
   if (is_drained_) {
-    if (needs_nudges()) nudge_if_room(0, 0, 0);
     if (is_at_end_) note_calm();
     return {};
   }
@@ -223,7 +216,6 @@ InputBatch PartitionReader::poll(std::size_t limit) {
     if (!is_out_of_range_) fetch_past_corrupt_batch();
     return batch;
   }
-  if (needs_nudges()) nudge_if_room(waiting, limit, bytes);
   if (!batch.records.empty() && !is_out_of_range_) note_progress(batch.records.size(), bytes);
   return batch;
 }
@@ -242,21 +234,6 @@ std::optional<std::int64_t> PartitionReader::lag() const {
   // A mark below the position is left over from an earlier reader.
   if (high < position_ || (high == position_ && !has_read_)) return std::nullopt;
   return high - position_;
-}
-
-void PartitionReader::nudge_if_room(std::size_t waiting, std::size_t taken, std::size_t bytes) {
-  const auto [most_waiting, most_bytes] = consumer_.queue_limit();
-  // The queue may have filled while the last batch was being taken.
-  was_full_ = was_full_ || waiting + std::exchange(last_taken_, taken) >= most_waiting;
-  // Its bytes cannot be seen. But if they filled it, they are all taken before it is empty.
-  bytes_since_nudge_ = waiting == 0 ? 0 : bytes_since_nudge_ + bytes;
-  const bool has_room = was_full_ && waiting - taken <= most_waiting * 3 / 4;
-  if (!has_room && bytes_since_nudge_ < most_bytes / 4) return;
-  was_full_ = false;
-  bytes_since_nudge_ = 0;
-  // Any request wakes the broker's thread. This one is cheap, and its answer is not waited for.
-  const PartitionList list = make_list({{place_, RD_KAFKA_OFFSET_END}});
-  rd_kafka_offsets_for_times(fetcher_->client, list.get(), 0);
 }
 
 }  // namespace weir::detail::kafka

@@ -39,7 +39,6 @@ class PartitionReader final : public Reader {
   /// These two change lanes, when the reader has fallen far behind and when it has caught up.
   void note_progress(std::size_t records, std::size_t bytes);
   void note_calm();
-  void nudge_if_room(std::size_t waiting, std::size_t taken, std::size_t bytes);
 
   ConsumerClient& consumer_;
   TopicPartition place_;
@@ -54,9 +53,6 @@ class PartitionReader final : public Reader {
   /// reader, or garbage that it has read in a corrupt batch. Such reports are put to the test.
   bool may_inherit_report_ = true;
   int doubtful_reports_ = 0;
-  std::size_t last_taken_ = 0;
-  std::size_t bytes_since_nudge_ = 0;
-  bool was_full_ = false;
   Throttle warning_;
 };
 

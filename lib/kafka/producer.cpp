@@ -31,14 +31,12 @@ Properties for_writing(Properties properties, const std::optional<std::string>& 
 }
 
 Refusal::Cause cause_of(rd_kafka_resp_err_t code) {
-  // Later librdkafka gives this to the rest of a bad record's batch. Debian 12's has no name for
-  // it.
-  constexpr int invalid_different_record = -138;
-  if (static_cast<int>(code) == invalid_different_record) return Refusal::Cause::record;
   switch (code) {
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE: return Refusal::Cause::size;
     case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP: return Refusal::Cause::time;
+    // The first is what the rest of a bad record's batch gets.
+    case RD_KAFKA_RESP_ERR__INVALID_DIFFERENT_RECORD:
     case RD_KAFKA_RESP_ERR_INVALID_RECORD: return Refusal::Cause::record;
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED: return Refusal::Cause::right;
     default: return Refusal::Cause::other;

@@ -72,8 +72,7 @@ class Reader {
                                                 {"check.crcs", "true"},
                                                 {"fetch.wait.max.ms", "10"},
                                                 {"fetch.queue.backoff.ms", "10"},
-                                                {"queued.min.messages", "50000"}})},
-        name_{topic} {
+                                                {"queued.min.messages", "50000"}})} {
     rd_kafka_topic_t* handle = rd_kafka_topic_new(client_, topic.c_str(), nullptr);
     const rd_kafka_metadata_t* metadata = nullptr;
     if (rd_kafka_metadata(client_, 0, handle, &metadata, 10'000) != 0)
@@ -91,9 +90,6 @@ class Reader {
   bool poll(const auto& visit) {
     std::size_t count = 0;
     for (rd_kafka_queue_t* queue : queues_) count += drain(queue, visit);
-    // Before 2.2, only a request makes librdkafka look again at a queue that was full.
-    since_nudge_ += count;
-    if (since_nudge_ > 25'000 || (count == 0 && since_nudge_ > 5000)) nudge();
     if (count == 0) rd_kafka_poll(client_, 1);
     return std::ranges::count(is_at_end_, false) > 0;
   }
@@ -117,19 +113,9 @@ class Reader {
     return count;
   }
 
-  void nudge() {
-    since_nudge_ = 0;
-    rd_kafka_topic_partition_list_t* list = rd_kafka_topic_partition_list_new(1);
-    rd_kafka_topic_partition_list_add(list, name_.c_str(), 0)->offset = RD_KAFKA_OFFSET_END;
-    rd_kafka_offsets_for_times(client_, list, 0);
-    rd_kafka_topic_partition_list_destroy(list);
-  }
-
   rd_kafka_t* client_;
-  std::string name_;
   std::vector<rd_kafka_queue_t*> queues_;
   std::vector<bool> is_at_end_;
-  std::size_t since_nudge_ = 0;
 };
 
 inline std::string big_endian(std::int64_t number) {

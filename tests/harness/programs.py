@@ -10,7 +10,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness import librdkafka
 from harness.kafka import Kafka
 from harness.messages import Fact, lines_with
 from harness.waiting import PATIENCE_SECONDS, wait_until
@@ -136,13 +135,10 @@ class Programs:
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
-        self.on_newest_librdkafka = librdkafka.NEWEST_BY_DEFAULT
         self._processes: list[Process] = []
 
     def start(self, program: str, *arguments: Argument, stdin: str = "") -> Process:
-        path = executable(program)
-        environment = librdkafka.environment_for_newest(path) if self.on_newest_librdkafka else {}
-        return self.start_command([path, *arguments], stdin, environment)
+        return self.start_command([executable(program), *arguments], stdin)
 
     def start_command(
         self,

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import pytest
 
-from harness import librdkafka
 from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, Fleet, assignments, counting, events, under
 from harness.formats import int64
 from harness.kafka import Kafka, Record, Settings
@@ -16,7 +15,6 @@ from harness.waiting import wait_until
 WATCHFUL = {"metadata.max.age.ms": "200"}
 
 
-@librdkafka.re_creates_a_topic_in_use
 @under(AT_LEAST_ONCE, EXACTLY_ONCE)
 def test_a_deleted_coordination_log_is_made_again_and_all_start_afresh(
     kafka: Kafka, apps: Apps, guarantee: Settings
@@ -34,7 +32,6 @@ def test_a_deleted_coordination_log_is_made_again_and_all_start_afresh(
     fleet.check(guarantee)
 
 
-@librdkafka.re_creates_a_topic_in_use
 def test_a_rebalance_that_misses_the_coordination_log_is_repeated(kafka: Kafka, apps: Apps) -> None:
     fleet = Fleet(apps, EXACTLY_ONCE)
     with fleet.traffic():

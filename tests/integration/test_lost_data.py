@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from harness import librdkafka
 from harness.disks import first_segment, replace_in_place
 from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, Fleet, restores, under
 from harness.formats import SECOND, from_int64, int64, now
@@ -29,7 +28,6 @@ def values(kafka: Kafka) -> list[str]:
     return [(value or b"").decode() for _, value in kafka.pairs("out")]
 
 
-@librdkafka.re_creates_a_topic_in_use
 @pytest.mark.parametrize("count", [2, 5, 8], ids=["shorter", "as_long", "longer"])
 def test_an_input_that_is_re_created_under_a_running_process_is_read_whole(
     kafka: Kafka, apps: Apps, count: int
@@ -49,11 +47,9 @@ def test_an_input_that_is_re_created_under_a_running_process_is_read_whole(
     assert process.said("warning", "re-created")
 
 
-@pytest.mark.skipif(not librdkafka.NEWEST.exists(), reason="2.0.2 knows no leader epochs")
 def test_a_log_that_is_truncated_and_grows_again_is_lost_input(
     programs: Programs, tmp_path: Path
 ) -> None:
-    programs.on_newest_librdkafka = True
     with Cluster(tmp_path / "kafka") as cluster, closing(Kafka(cluster.address)) as kafka:
         app = Apps(programs, kafka).probe("copy")
         segment = first_segment(cluster, "in")
@@ -215,7 +211,6 @@ def test_a_lost_changelog_is_written_again_only_from_a_copy_of_the_last_commit(
     assert fleet.counts() == fleet.expected()
 
 
-@librdkafka.re_creates_a_topic_in_use
 def test_a_standby_keeps_its_copy_of_a_lost_changelog(kafka: Kafka, apps: Apps) -> None:
     fleet = Fleet(apps, {"num.standby.replicas": "1"}, partitions=1)
     active, standby = fleet.start("a"), fleet.start("b")

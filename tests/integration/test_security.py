@@ -1,4 +1,4 @@
-"""TLS, key stores and SASL, on the system's librdkafka and on the newest."""
+"""TLS, key stores and SASL."""
 
 import re
 import time
@@ -8,41 +8,23 @@ from pathlib import Path
 
 import pytest
 
-from harness import librdkafka
 from harness.fleet import EXACTLY_ONCE, Fleet
 from harness.identity import IdentityProvider, make_stores
 from harness.kafka import Kafka, Record
 from harness.programs import Apps
 from kafka_broker import HOST, Cluster
 
-needs_newest = pytest.mark.skipif(
-    not librdkafka.NEWEST.exists(), reason="run scripts/install-deps newest-librdkafka"
-)
 
-
-def secure_fleet(cluster: Cluster, apps: Apps, mechanism: str, *, newest: bool) -> Fleet:
-    apps.programs.on_newest_librdkafka = newest
+def secure_fleet(cluster: Cluster, apps: Apps, mechanism: str) -> Fleet:
     login = cluster.security.client_settings(mechanism)
     return Fleet(apps, {**EXACTLY_ONCE, **login, "bootstrap.servers": cluster.secure_address})
 
 
-@pytest.mark.parametrize(
-    ("mechanism", "library"),
-    [
-        ("PLAIN", "system"),
-        pytest.param("PLAIN", "newest", marks=needs_newest),
-        pytest.param("SCRAM-SHA-256", "newest", marks=needs_newest),
-        pytest.param("SCRAM-SHA-512", "newest", marks=needs_newest),
-    ],
-)
-def test_every_client_of_a_failover_logs_in(
-    cluster: Cluster, apps: Apps, mechanism: str, library: str
-) -> None:
-    fleet = secure_fleet(cluster, apps, mechanism, newest=library == "newest")
+@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"])
+def test_every_client_of_a_failover_logs_in(cluster: Cluster, apps: Apps, mechanism: str) -> None:
+    fleet = secure_fleet(cluster, apps, mechanism)
     fleet.feed()
     first = fleet.start("a", {"log.level": "debug"})
-    mapped = Path(f"/proc/{first.pid}/maps").read_text()
-    assert (str(librdkafka.NEWEST.resolve()) in mapped) == (library == "newest")
     fleet.wait_for_commit()
     first.kill()
 
@@ -53,36 +35,18 @@ def test_every_client_of_a_failover_logs_in(
     assert cluster.security.password not in first.stderr + second.stderr
 
 
-def test_a_scram_failure_on_an_old_library_names_its_version(cluster: Cluster, apps: Apps) -> None:
-    version = librdkafka.system_version()
-    if librdkafka.system_is_at_least(2, 6, 1):
-        pytest.skip(f"SCRAM works in the system's librdkafka, {version}")
-    process = secure_fleet(cluster, apps, "SCRAM-SHA-256", newest=False).launch(
-        "a", {"startup.timeout.ms": "2000"}
-    )
-    process.wait_for_exit(1)
-    assert process.said("error", "likely cause", f"librdkafka {version}", "SCRAM")
-
-
-@pytest.mark.parametrize(
-    ("mechanism", "library"),
-    [("PLAIN", "system"), pytest.param("SCRAM-SHA-256", "newest", marks=needs_newest)],
-)
-def test_a_wrong_password_is_not_blamed_on_the_library(
-    cluster: Cluster, apps: Apps, mechanism: str, library: str
+@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-256"])
+def test_a_wrong_password_is_named_but_not_shown(
+    cluster: Cluster, apps: Apps, mechanism: str
 ) -> None:
-    fleet = secure_fleet(cluster, apps, mechanism, newest=library == "newest")
+    fleet = secure_fleet(cluster, apps, mechanism)
     process = fleet.launch("a", {"sasl.password": "not-this-one", "startup.timeout.ms": "2000"})
     process.wait_for_exit(1)
     assert process.said("error", "authentication")
-    assert not process.said("likely cause")
     assert not process.said("not-this-one")
 
 
 PASSWORD = "store-password"
-on_both_libraries = pytest.mark.parametrize(
-    "library", ["system", pytest.param("newest", marks=needs_newest)]
-)
 
 
 @pytest.fixture(scope="module")
@@ -128,12 +92,10 @@ def java_tls(cluster: Cluster, stores: Path, form: str) -> dict[str, str]:
     }
 
 
-@on_both_libraries
 @pytest.mark.parametrize("form", ["pem-files", "pem-inline", "pkcs12"])
 def test_stores_under_javas_keys_give_mutual_tls(
-    cluster: Cluster, kafka: Kafka, apps: Apps, stores: Path, form: str, library: str
+    cluster: Cluster, kafka: Kafka, apps: Apps, stores: Path, form: str
 ) -> None:
-    apps.programs.on_newest_librdkafka = library == "newest"
     app = apps.word_count(partitions=1)
     kafka.write("lines", [Record(None, b"one")])
     process = app.run({**java_tls(cluster, stores, form), **EXACTLY_ONCE, "log.level": "debug"})
@@ -168,12 +130,10 @@ def provider() -> Iterator[IdentityProvider]:
         yield server
 
 
-@on_both_libraries
 @pytest.mark.parametrize("way", ["oidc", "callback"])
 def test_oauth_tokens_are_renewed_as_they_expire(
-    cluster: Cluster, kafka: Kafka, apps: Apps, provider: IdentityProvider, way: str, library: str
+    cluster: Cluster, kafka: Kafka, apps: Apps, provider: IdentityProvider, way: str
 ) -> None:
-    apps.programs.on_newest_librdkafka = library == "newest"
     token = apps.programs.directory / "token"
     settings = {
         **EXACTLY_ONCE,
@@ -267,11 +227,9 @@ def test_a_token_endpoint_is_verified_and_its_refusal_is_named(
         assert bool(provider.tokens) != bool(cause)
 
 
-@needs_newest
 def test_a_login_with_librdkafkas_own_options_is_left_to_it(
     cluster: Cluster, apps: Apps, login: dict[str, str]
 ) -> None:
-    apps.programs.on_newest_librdkafka = True
     with closing(IdentityProvider(60, cluster.security)) as provider:
         settings = {**login, **provider.settings, "sasl.mechanism": "OAUTHBEARER"}
         # Weir's own request would not trust this authority.
@@ -280,11 +238,9 @@ def test_a_login_with_librdkafkas_own_options_is_left_to_it(
         assert provider.tokens
 
 
-@needs_newest
 def test_a_login_that_names_its_method_is_left_to_librdkafka(
     cluster: Cluster, apps: Apps, login: dict[str, str]
 ) -> None:
-    apps.programs.on_newest_librdkafka = True
     with closing(IdentityProvider(60, cluster.security)) as provider:
         settings = {**login, **provider.settings, "sasl.mechanism": "OAUTHBEARER"}
         settings["sasl.oauthbearer.method"] = "oidc"

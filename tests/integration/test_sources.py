@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pytest
 
-from harness import librdkafka
 from harness.endpoint import Endpoint
 from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, under
 from harness.formats import MINUTE, SECOND, now
@@ -37,7 +36,6 @@ def fill(kafka: Kafka, topic: str, label: str = "") -> list[str]:
     return texts
 
 
-@librdkafka.re_creates_a_topic_in_use
 @under(EXACTLY_ONCE, AT_LEAST_ONCE)
 def test_topics_that_match_come_and_go_while_two_processes_run(
     kafka: Kafka, apps: Apps, guarantee: Settings
@@ -73,7 +71,6 @@ def test_topics_that_match_come_and_go_while_two_processes_run(
     assert values(kafka) == sorted(expected)
 
 
-@librdkafka.re_creates_a_topic_in_use
 @under(EXACTLY_ONCE, AT_LEAST_ONCE)
 def test_counts_stay_right_when_a_topic_goes_between_two_looks(
     kafka: Kafka, apps: Apps, guarantee: Settings
@@ -104,7 +101,6 @@ def test_counts_stay_right_when_a_topic_goes_between_two_looks(
     count("in-b", 2)
 
 
-@librdkafka.re_creates_a_topic_in_use
 @under(EXACTLY_ONCE, AT_LEAST_ONCE)
 def test_a_delayed_commit_gives_no_offset_to_a_topic_that_was_created_again(
     kafka: Kafka, apps: Apps, relay: Relay, guarantee: Settings

@@ -13,7 +13,6 @@ from dataclasses import replace
 
 import pytest
 
-from harness import librdkafka
 from harness.disks import first_segment, replace_in_place, resize_disk, small_disk
 from harness.formats import from_int64
 from harness.kafka import Record, Settings
@@ -261,15 +260,7 @@ SHORT_FORM = [CELLS[1], CELLS[2], CELLS[3]]
 @pytest.mark.parametrize(
     ("policy", "guarantee"), CELLS if os.environ.get("WEIR_ALL_FAULTS") else SHORT_FORM
 )
-@pytest.mark.parametrize(
-    "fault",
-    [
-        pytest.param(name, marks=librdkafka.re_creates_a_topic_in_use)
-        if name.endswith("re_created")
-        else name
-        for name in FAULTS
-    ],
-)
+@pytest.mark.parametrize("fault", FAULTS)
 def test_it_recovers_or_names_the_cause_and_is_right_after_the_cure(
     apps: Apps, cluster: Cluster, fault: str, policy: str, guarantee: str
 ) -> None:
