@@ -46,7 +46,6 @@ sources = files(
   'config/properties.cpp',
   'config/providers.cpp',
   'config/settings.cpp',
-  'config/token_endpoint.cpp',
   'kafka/admin.cpp',
   'kafka/clients.cpp',
   'kafka/cluster_admin.cpp',

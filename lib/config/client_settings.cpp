@@ -10,7 +10,6 @@
 #include "config/java_keys.hpp"
 #include "config/java_login.hpp"
 #include "config/key_stores.hpp"
-#include "config/token_endpoint.hpp"
 
 namespace weir::detail {
 namespace {
@@ -67,11 +66,8 @@ std::string checked_value(const std::string& name, const GivenSetting& given, co
   const bool keeps_blanks = librdkafka::is_secret(name) && !name.ends_with(".location");
   std::string value = keeps_blanks ? given.value : std::string{trim(given.value)};
   if (is_key_store_setting(name)) return value;
-  if (!librdkafka::is_property(name)) {
-    if (!given.key.ends_with(name))
-      throw UsageError{fmt::format("{} needs a librdkafka that has {}", given.key, name)};
+  if (!librdkafka::is_property(name))
     refuse_unknown(given.key.substr(0, given.key.size() - name.size()), name);
-  }
   if (const auto number = parse_number<std::int64_t>(value); number && has_wider_range(name)) {
     value = std::to_string(librdkafka::nearest_in_range(name, *number));
     if (value != std::to_string(*number))
@@ -96,15 +92,6 @@ Properties for_client(GivenSettings settings, const Config& config) {
     }
   }
   return properties;
-}
-
-/// Programs for 1.0.0 name the method, and may rest on what libcurl does, such as using a proxy.
-bool chooses_librdkafkas_oidc(const Properties& given) {
-  const auto is_method = [](const auto& each) {
-    return each.first.ends_with("sasl.oauthbearer.method");
-  };
-  return std::ranges::any_of(given, is_method) &&
-         !librdkafka::check_property("sasl.oauthbearer.client.id", "any");
 }
 
 }  // namespace
@@ -140,13 +127,6 @@ void apply_client_settings(const Properties& given, Config& config) {
       for (const auto& [name, setting] : translate(prefix, {key, value}, config)) {
         for (GivenSettings* client : targets) (*client)[name] = setting;
       }
-    }
-  }
-  if (!chooses_librdkafkas_oidc(given)) {
-    const bool has_token_handler = config.handlers.on_token_needed != nullptr;
-    for (GivenSettings& client : clients) {
-      auto fetch = take_token_endpoint(client, has_token_handler);
-      if (!config.handlers.on_token_needed) config.handlers.on_token_needed = std::move(fetch);
     }
   }
   config.clients = {for_client(writer, config), for_client(main_consumer, config),

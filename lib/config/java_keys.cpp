@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <array>
 
-#include "config/client_properties.hpp"
-
 namespace weir::detail {
 namespace {
 
@@ -77,16 +75,6 @@ constexpr auto ignored = std::to_array<Verdict>({
      "it is the broker that checks a token"},
 });
 
-/// These count only where the linked librdkafka lacks the key.
-constexpr Verdict ignored_if_unknown{
-    "client.dns.lookup retry.backoff.max.ms sasl.oauthbearer.sub.claim.name "
-    "sasl.oauthbearer.assertion.algorithm sasl.oauthbearer.assertion.claim.",
-    "this version of librdkafka has no such setting"};
-constexpr Verdict refused_if_unknown{
-    "sasl.oauthbearer.assertion.file sasl.oauthbearer.assertion.private.key. "
-    "sasl.oauthbearer.assertion.jwt.template.file",
-    "it needs librdkafka 2.11; or remove it, and fetch tokens in Handlers::on_token_needed"};
-
 constexpr auto refused = std::to_array<Verdict>({
     {"acks request.required.acks",
      "Weir's guarantees rest on every replica's answer; write all, or remove it"},
@@ -98,8 +86,7 @@ constexpr auto refused = std::to_array<Verdict>({
     {"group.instance.id",
      "a process that restarts gets its tasks back by its state.dir; remove it"},
     {"partition.assignment.strategy", "Weir places tasks by a protocol of its own; remove it"},
-    {"transactional.id",
-     "each process has its own; remove it, and write processing.guarantee=exactly_once_v2"},
+    {"transactional.id", "each process has its own; remove it"},
     {"ssl.engine.factory.class",
      "Weir cannot load Java classes; remove it, and write ssl.truststore.location"},
 });
@@ -114,20 +101,17 @@ bool covers(std::string_view keys, std::string_view key) {
   });
 }
 
-std::optional<std::string_view> verdict_on(std::string_view key, const auto& verdicts,
-                                           const Verdict& if_unknown) {
+std::optional<std::string_view> verdict_on(std::string_view key, const auto& verdicts) {
   for (const Verdict& verdict : verdicts) {
     if (covers(verdict.keys, key)) return verdict.text;
   }
-  if (covers(if_unknown.keys, key) && !librdkafka::is_property(std::string{key}))
-    return if_unknown.text;
   return std::nullopt;
 }
 
 }  // namespace
 
 std::optional<std::string_view> why_ignored(std::string_view key) {
-  return verdict_on(key, ignored, ignored_if_unknown);
+  return verdict_on(key, ignored);
 }
 
 bool changes_nothing(std::string_view key, std::string_view value) {
@@ -135,11 +119,11 @@ bool changes_nothing(std::string_view key, std::string_view value) {
   if (covers("acks request.required.acks", key)) return text == "all" || text == "-1";
   return (key == "enable.idempotence" && text == "true") ||
          (key == "enable.auto.commit" && text == "false") ||
-         (text.empty() && verdict_on(key, refused, refused_if_unknown));
+         (text.empty() && verdict_on(key, refused));
 }
 
 std::optional<std::string_view> cure_for(std::string_view key, std::string_view value) {
-  return changes_nothing(key, value) ? std::nullopt : verdict_on(key, refused, refused_if_unknown);
+  return changes_nothing(key, value) ? std::nullopt : verdict_on(key, refused);
 }
 
 bool has_wider_range(std::string_view key) {

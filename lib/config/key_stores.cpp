@@ -7,11 +7,8 @@
 #include <openssl/pem.h>
 #include <openssl/pkcs12.h>
 #include <openssl/ssl.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <memory>
-#include <system_error>
 
 #include "base/text.hpp"
 #include "config/properties.hpp"
@@ -53,68 +50,93 @@ Pem split_pem(std::string_view text) {
   return pem;
 }
 
-std::string written_by(const auto& write) {
-  const std::unique_ptr<BIO, decltype(&BIO_free)> text{BIO_new(BIO_s_mem()), BIO_free};
-  if (!text || write(text.get()) != 1) throw std::bad_alloc{};
-  char* start = nullptr;
-  const auto size =
-      static_cast<std::size_t>(BIO_ctrl(text.get(), BIO_CTRL_INFO, 0, static_cast<void*>(&start)));
-  return {start, size};
-}
+bool is_pem(std::string_view bytes) { return bytes.find("-----BEGIN ") != std::string_view::npos; }
 
 std::string conversion_of(const std::string& path) {
   return fmt::format(
       "keytool -importkeystore -srckeystore {} -destkeystore new.p12 -deststoretype PKCS12", path);
 }
 
-Pem from_pkcs12(const std::string& bytes, const std::string& password, const std::string& path) {
+auto as_pkcs12(const std::string& bytes, const std::string& path) {
   const auto* start = reinterpret_cast<const unsigned char*>(bytes.data());
-  const std::unique_ptr<PKCS12, decltype(&PKCS12_free)> store{
+  std::unique_ptr<PKCS12, decltype(&PKCS12_free)> store{
       d2i_PKCS12(nullptr, &start, std::ssize(bytes)), PKCS12_free};
+  ERR_clear_error();
+  if (!store) throw Error{"it is neither PEM nor PKCS12. Convert it: " + conversion_of(path)};
+  return store;
+}
+
+/// As PEM.
+std::string certificates_in(PKCS12& store, const std::string& password, const std::string& path) {
   EVP_PKEY* key = nullptr;
-  X509* own = nullptr;
-  STACK_OF(X509)* others = nullptr;
-  if (!store || PKCS12_parse(store.get(), password.c_str(), &key, &own, &others) != 1) {
+  STACK_OF(X509)* certificates = nullptr;
+  // With no place for the key's own certificate, OpenSSL lists it among the others.
+  if (PKCS12_parse(&store, password.c_str(), &key, nullptr, &certificates) != 1) {
     const bool is_wrong_password =
         ERR_GET_REASON(ERR_peek_last_error()) == PKCS12_R_MAC_VERIFY_FAILURE;
     ERR_clear_error();
-    if (!store) throw Error{"it is neither PEM nor PKCS12. Convert it: " + conversion_of(path)};
     if (is_wrong_password) throw Error{"its password is wrong"};
     throw Error{"OpenSSL cannot decrypt it. Write it anew with Java 17: " + conversion_of(path)};
   }
-  Pem pem;
-  const auto add = [&](X509* certificate) {
-    pem.certificates += written_by([&](BIO* out) { return PEM_write_bio_X509(out, certificate); });
-    X509_free(certificate);
-  };
-  if (own != nullptr) add(own);
-  while (X509* certificate = sk_X509_shift(others)) add(certificate);
-  sk_X509_free(others);
-  if (key == nullptr) return pem;
-  pem.key = written_by([&](BIO* out) {
-    return PEM_write_bio_PrivateKey(out, key, nullptr, nullptr, 0, nullptr, nullptr);
-  });
   EVP_PKEY_free(key);
-  return pem;
+  const std::unique_ptr<BIO, decltype(&BIO_free)> text{BIO_new(BIO_s_mem()), BIO_free};
+  while (X509* certificate = sk_X509_shift(certificates)) {
+    PEM_write_bio_X509(text.get(), certificate);
+    X509_free(certificate);
+  }
+  sk_X509_free(certificates);
+  char* start = nullptr;
+  const auto size =
+      static_cast<std::size_t>(BIO_ctrl(text.get(), BIO_CTRL_INFO, 0, static_cast<void*>(&start)));
+  return {start, size};
 }
 
-/// `store` is "ssl.keystore" or "ssl.truststore". Its content tells its type, since Java too reads
-/// PKCS #12 under the name of JKS.
-Pem take_store(Properties& properties, const std::string& store, const std::string& inline_pem) {
-  const std::string path = take(properties, store + ".location");
-  const std::string password = take(properties, store + ".password");
-  properties.erase(store + ".type");
+[[noreturn]] void refuse_store(std::string_view store, const std::string& path, const Error& why) {
+  throw UsageError{fmt::format("cannot use the {} in {}: {}", store,
+                               path.empty() ? "the settings" : in_quotes(path), why.what())};
+}
+
+// A store's content tells its type, since Java too reads PKCS #12 under the name of JKS.
+
+void open_trust_store(Properties& properties) {
+  const std::string path = take(properties, "ssl.truststore.location");
+  std::string bytes = take(properties, "ssl.truststore.certificates");
+  if (path.empty() && bytes.empty()) return;
   try {
-    if (path.empty() && inline_pem.empty()) return {};
-    const std::string bytes = path.empty() ? inline_pem : read_small_file(path);
-    const bool is_pem = path.empty() || bytes.find("-----BEGIN ") != std::string::npos;
-    Pem pem = is_pem ? split_pem(bytes) : from_pkcs12(bytes, password, path);
-    if (pem.certificates.empty()) throw Error{"it holds no certificate"};
-    if (store == "ssl.keystore" && pem.key.empty()) throw Error{"it holds no private key"};
-    return pem;
+    if (!path.empty()) bytes = read_small_file(path);
+    const std::string certificates =
+        path.empty() || is_pem(bytes)
+            ? split_pem(bytes).certificates
+            : certificates_in(*as_pkcs12(bytes, path), take(properties, "ssl.truststore.password"),
+                              path);
+    if (certificates.empty()) throw Error{"it holds no certificate"};
+    if (!properties.contains("ssl.ca.location")) properties.try_emplace("ssl.ca.pem", certificates);
   } catch (const Error& error) {
-    throw UsageError{fmt::format("cannot use the {} in {}: {}", store,
-                                 path.empty() ? "the settings" : in_quotes(path), error.what())};
+    refuse_store("ssl.truststore", path, error);
+  }
+}
+
+void open_key_store(Properties& properties) {
+  const std::string path = take(properties, "ssl.keystore.location");
+  std::string bytes =
+      take(properties, "ssl.keystore.key") + take(properties, "ssl.keystore.certificate.chain");
+  if (path.empty() && bytes.empty()) return;
+  try {
+    if (!path.empty()) bytes = read_small_file(path);
+    if (!path.empty() && !is_pem(bytes)) {
+      // Only for its error, since librdkafka's would not say what to do with JKS.
+      as_pkcs12(bytes, path);
+      properties["ssl.keystore.location"] = path;
+      properties.try_emplace("ssl.keystore.password");
+      return;
+    }
+    const Pem pem = split_pem(bytes);
+    if (pem.certificates.empty()) throw Error{"it holds no certificate"};
+    if (pem.key.empty()) throw Error{"it holds no private key"};
+    properties["ssl.key.pem"] = pem.key;
+    properties["ssl.certificate.pem"] = pem.certificates;
+  } catch (const Error& error) {
+    refuse_store("ssl.keystore", path, error);
   }
 }
 
@@ -144,48 +166,18 @@ bool is_key_store_setting(std::string_view name) {
          name == "ssl.keystore.certificate.chain";
 }
 
-KeyStores::~KeyStores() {
-  for (const auto& [content, file] : files_) close(file);
-}
-
-ClientProperties KeyStores::open(ClientProperties clients, const Log& log) {
+ClientProperties open_key_stores(ClientProperties clients, const Log& log) {
   for (Properties* client :
        {&clients.producer, &clients.main_consumer, &clients.restore_consumer, &clients.admin}) {
     const auto protocol = client->find("security.protocol");
-    if (protocol == client->end() || !absl::AsciiStrToLower(protocol->second).ends_with("ssl"))
-      continue;
-    translate_cipher_suites(*client, log);
-    open_trust_store(*client);
-    open_key_store(*client);
+    if (protocol != client->end() && absl::AsciiStrToLower(protocol->second).ends_with("ssl")) {
+      translate_cipher_suites(*client, log);
+      open_trust_store(*client);
+      open_key_store(*client);
+    }
+    std::erase_if(*client, [](const auto& each) { return is_key_store_setting(each.first); });
   }
   return clients;
-}
-
-void KeyStores::open_trust_store(Properties& properties) {
-  const Pem pem =
-      take_store(properties, "ssl.truststore", take(properties, "ssl.truststore.certificates"));
-  if (!pem.certificates.empty())
-    properties.try_emplace("ssl.ca.location", as_file(pem.certificates));
-}
-
-void KeyStores::open_key_store(Properties& properties) {
-  // librdkafka can then read what was encrypted with ciphers that OpenSSL has retired.
-  if (properties.contains("ssl.providers") && !properties.contains("ssl.keystore.type")) return;
-  const Pem pem = take_store(
-      properties, "ssl.keystore",
-      take(properties, "ssl.keystore.key") + take(properties, "ssl.keystore.certificate.chain"));
-  if (pem.key.empty()) return;
-  properties["ssl.key.pem"] = pem.key;
-  properties["ssl.certificate.location"] = as_file(pem.certificates);
-}
-
-std::string KeyStores::as_file(const std::string& certificates) {
-  const auto [entry, is_new] = files_.try_emplace(certificates);
-  int& file = entry->second;
-  if (is_new) file = memfd_create("certificates", MFD_CLOEXEC);
-  if (is_new && ::write(file, certificates.data(), certificates.size()) != std::ssize(certificates))
-    throw EnvironmentError{"cannot keep certificates: " + std::generic_category().message(errno)};
-  return fmt::format("/proc/self/fd/{}", file);
 }
 
 }  // namespace weir::detail

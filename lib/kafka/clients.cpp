@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "config/key_stores.hpp"
 #include "kafka/native.hpp"
 #include "kafka/producer.hpp"
 
@@ -57,7 +58,7 @@ KafkaClients::KafkaClients(const Config& config)
                 config.handlers.on_token_needed
                     ? std::make_shared<Tokens>(config.handlers.on_token_needed)
                     : nullptr},
-      given_{key_stores_.open(config.clients, config.log)},
+      given_{open_key_stores(config.clients, config.log)},
       group_{
           properties(given_.main_consumer, "",
                      {{"session.timeout.ms", std::to_string(config.session_timeout.count())},

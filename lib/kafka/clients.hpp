@@ -1,7 +1,6 @@
 #pragma once
 
 #include "config/config.hpp"
-#include "config/key_stores.hpp"
 #include "kafka/admin.hpp"
 #include "kafka/consumer.hpp"
 #include "kafka/group.hpp"
@@ -32,7 +31,6 @@ class KafkaClients final : public Clients {
   const Config& config_;
   std::string member_name_;
   HandleServices services_;
-  KeyStores key_stores_;
   ClientProperties given_;
   GroupClient group_;
   ConsumerClient coordination_;

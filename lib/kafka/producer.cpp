@@ -86,6 +86,13 @@ ProducerClient::~ProducerClient() {
   rd_kafka_poll(handle_.get(), 0);
 }
 
+std::optional<std::int32_t> ProducerClient::partition_count(const std::string& topic) {
+  // The first answer comes over a bootstrap connection, which librdkafka then drops. It asks for a
+  // producer id upon the next answer, or else only after half a second.
+  if (!has_looked_up_.exchange(true)) handle_.partition_count(topic);
+  return handle_.partition_count(topic);
+}
+
 Producer::Sent ProducerClient::send(Topic topic, std::int32_t partition,
                                     const RecordBuffer::View& record, const Headers& headers,
                                     std::int64_t* end) {
@@ -151,9 +158,19 @@ bool ProducerClient::flush(Duration timeout) {
   return rd_kafka_flush(handle_.get(), to_int(timeout)) == RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
+/// After each setback librdkafka waits half a second, which no setting shortens. A new client's
+/// connection that is not yet up is one, and so is a broker that must first abort the id's open
+/// transaction. Both pass in milliseconds, and a call that resumes makes librdkafka ask at once.
 void ProducerClient::init_transactions(Duration timeout) {
-  check_transaction(rd_kafka_init_transactions(handle_.get(), to_int(timeout)),
-                    "initialize transactions");
+  constexpr Duration shortest_wait{10};
+  for (Duration waited{0};;) {
+    const Duration wait = std::min(std::max(shortest_wait, waited / 4), timeout - waited);
+    rd_kafka_error_t* error = rd_kafka_init_transactions(handle_.get(), to_int(wait));
+    waited += wait;
+    if (error == nullptr || rd_kafka_error_is_retriable(error) == 0 || waited >= timeout)
+      return check_transaction(error, "initialize transactions");
+    rd_kafka_error_destroy(error);
+  }
 }
 
 void ProducerClient::begin_transaction() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "kafka/handle.hpp"
 
 struct rd_kafka_message_s;
@@ -12,9 +14,7 @@ class ProducerClient final : public Producer {
                  const std::optional<std::string>& transactional_id);
   ~ProducerClient() override;
 
-  std::optional<std::int32_t> partition_count(const std::string& topic) override {
-    return handle_.partition_count(topic);
-  }
+  std::optional<std::int32_t> partition_count(const std::string& topic) override;
   Topic topic(const std::string& name) override { return handle_.topic(name); }
   Sent send(Topic topic, std::int32_t partition, const RecordBuffer::View& record,
             const Headers& headers, std::int64_t* end) override;
@@ -33,6 +33,7 @@ class ProducerClient final : public Producer {
               const RecordBuffer::View& record, Headers headers);
 
   bool is_closing_ = false;
+  std::atomic<bool> has_looked_up_ = false;
   Handle handle_;
 };
 

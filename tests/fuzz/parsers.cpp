@@ -143,7 +143,7 @@ void inline_certificates(std::string_view bytes) {
   ClientProperties clients;
   clients.admin = {{"security.protocol", "ssl"},
                    {"ssl.truststore.certificates", std::string{bytes}}};
-  static_cast<void>(KeyStores{}.open(clients, Log{}));
+  static_cast<void>(open_key_stores(clients, Log{}));
 }
 
 /// What the stock steps, upgraded values and header stores keep.

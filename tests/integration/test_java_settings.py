@@ -18,7 +18,6 @@ REFUSED = {
     "sasl.login.callback.handler.class", "sasl.client.callback.handler.class",
     "sasl.oauthbearer.token.endpoint.url",
 }  # fmt: skip
-REFUSED_BY_OLD_LIBRDKAFKA = re.compile(r"sasl.oauthbearer.assertion.(file|private|template)")
 MUST_BE_HONOURED = {
     "acks", "batch.size", "compression.type", "delivery.timeout.ms", "fetch.max.wait.ms",
     "linger.ms", "max.request.size", "num.standby.replicas", "processing.guarantee",
@@ -54,7 +53,7 @@ def test_every_key_is_honoured_or_ignored_with_a_reason_or_refused_with_a_cure(
     taken, refused, ignored = [], set(), set()
     for prefix, name, kind, default in keys:
         line = f"{prefix}{name}={PLAIN_VALUES[kind] if default == 'null' else default}\n"
-        if name in REFUSED or REFUSED_BY_OLD_LIBRDKAFKA.match(name):
+        if name in REFUSED:
             process = describe(programs, line, status=None)
             if process.said("error"):
                 assert re.search(rf"{prefix}{name}.*\b(remove it|write)", process.stderr), line

@@ -107,7 +107,9 @@ def test_stores_under_javas_keys_give_mutual_tls(
 @pytest.mark.parametrize(
     ("key", "value", "status", "fact"),
     [
-        ("keystore.password", "not-this-one", 2, "its password is wrong"),
+        ("keystore.password", "not-this-one", 2, "mac verify failure"),
+        ("truststore.password", "not-this-one", 2, "its password is wrong"),
+        ("keystore.location", "{}/old.jks", 2, "keytool -importkeystore -srckeystore"),
         ("truststore.location", "{}/old.jks", 2, "keytool -importkeystore -srckeystore"),
         ("keystore.location", "{}/chain.pem", 2, "no private key"),
         ("keystore.location", "{}/missing", 2, "No such file"),
@@ -193,7 +195,6 @@ def test_a_token_handler_that_fails_is_named(apps: Apps, login: dict[str, str]) 
     ("is_trusted", "secret", "cause"),
     [
         (True, IdentityProvider.LOGIN[1], None),
-        # By its status or its code, whichever this OpenSSL shows.
         (True, "wrong", "401|invalid_client"),
         (False, IdentityProvider.LOGIN[1], "certificate"),
     ],
@@ -227,25 +228,11 @@ def test_a_token_endpoint_is_verified_and_its_refusal_is_named(
         assert bool(provider.tokens) != bool(cause)
 
 
-def test_a_login_with_librdkafkas_own_options_is_left_to_it(
+def test_a_token_endpoint_may_have_a_private_authority(
     cluster: Cluster, apps: Apps, login: dict[str, str]
 ) -> None:
     with closing(IdentityProvider(60, cluster.security)) as provider:
         settings = {**login, **provider.settings, "sasl.mechanism": "OAUTHBEARER"}
-        # Weir's own request would not trust this authority.
         settings["https.ca.location"] = str(cluster.security.certificate)
         apps.source_probe("copy-matches", "in-a").start(settings)
         assert provider.tokens
-
-
-def test_a_login_that_names_its_method_is_left_to_librdkafka(
-    cluster: Cluster, apps: Apps, login: dict[str, str]
-) -> None:
-    with closing(IdentityProvider(60, cluster.security)) as provider:
-        settings = {**login, **provider.settings, "sasl.mechanism": "OAUTHBEARER"}
-        settings["sasl.oauthbearer.method"] = "oidc"
-        process = apps.source_probe("copy-matches", "in-a").launch(settings=settings)
-        # Neither trusts this authority, and each says so in its own words.
-        process.wait_for_exit(1)
-        assert process.said("Failed to retrieve OIDC token")
-        assert not process.said("the token endpoint at")
