@@ -100,6 +100,9 @@ struct Site {
   TopicPartition place{name, 0};
   Config config = make_config({{"application.id", name},
                                {"bootstrap.servers", address()},
+                               // So that the inputs show what the logs hide.
+                               {"processing.guarantee", "at_least_once"},
+                               {"isolation.level", "read_uncommitted"},
                                {"session.timeout.ms", "2000"},
                                {"heartbeat.interval.ms", "100"},
                                {"log.level", "error"}},
