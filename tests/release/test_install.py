@@ -1,6 +1,7 @@
 """The README's example, built outside the checkout in each way that the manual gives."""
 
 import os
+import shutil
 import subprocess
 import tarfile
 from pathlib import Path
@@ -39,7 +40,12 @@ def prefix(tmp_path_factory: pytest.TempPathFactory) -> Path:
     root = tmp_path_factory.mktemp("installed")
     package = run("scripts/package", cwd=ROOT).splitlines()[-1]
     run("dpkg-deb", "--extract", package, root, cwd=ROOT)
-    assert "librdkafka1" in run("dpkg-deb", "--field", package, "Depends", cwd=ROOT)
+    depends = run("dpkg-deb", "--field", package, "Depends", cwd=ROOT)
+    assert "liblmdb0" in depends
+    # It either needs the system's librdkafka, or holds one and its licences.
+    assert ("librdkafka1" in depends) != (
+        root / "usr/share/doc/weir/librdkafka-licenses.txt"
+    ).exists()
     return root / "usr"
 
 
@@ -104,6 +110,8 @@ def test_as_a_meson_subproject(project: Path) -> None:
     (project / "subprojects").mkdir()
     wrap = samples_in(TUTORIAL, "ini")[0].replace("/path/to/weir", str(ROOT))
     (project / "subprojects/weir.wrap").write_text(wrap)
+    if (fetched := ROOT / "subprojects/librdkafka").exists():
+        shutil.copytree(fetched, project / "subprojects/librdkafka")
     quick = ["--buildtype=plain", "--unity=subprojects", "--unity-size=32"]
     run("meson", "setup", "build", "--force-fallback-for=weir", *quick, cwd=project)
     run("ninja", "-Cbuild", f"-j{os.cpu_count()}", "count", cwd=project)
@@ -119,4 +127,6 @@ def test_meson_dist_gives_a_tarball_of_the_sources() -> None:
         "LICENSE",
         "lib/include/weir/weir.hpp",
         "subprojects/kafka-broker/pom.xml",
+        "subprojects/librdkafka.wrap",
+        "subprojects/packagefiles/librdkafka/meson.build",
     } <= names
