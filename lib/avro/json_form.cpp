@@ -83,7 +83,7 @@ struct Printer {
   void operator()(std::chrono::sys_time<Unit> time) const {
     json::write(std::int64_t{time.time_since_epoch().count()}, out);
   }
-  void operator()(const weir::avro::Decimal& decimal) const { (*this)(decimal.text); }
+  void operator()(const Decimal& decimal) const { (*this)(decimal.text); }
   void operator()(const Uuid& uuid) const { json::write(Serde{serde::uuid}.to_text(uuid), out); }
   void operator()(const Value::Array& items) const {
     out += '[';

@@ -26,9 +26,6 @@ void TextDecoder::decode(std::string_view bytes, bool is_last, std::string& out)
     std::int32_t mark = 0;
     const auto seen = static_cast<std::int32_t>(std::min<std::size_t>(bytes.size(), 3));
     const char* found = ucnv_detectUnicodeSignature(start_.data(), seen, &mark, &status);
-    // Release 1.0.0 reads UTF-16 with no mark too, by the zero beside its first character.
-    if (seen >= 2 && (bytes[0] == '\0') != (bytes[1] == '\0'))
-      found = bytes[0] == '\0' ? "UTF-16BE" : "UTF-16LE";
     const std::string_view name = found == nullptr ? "" : found;
     if (name.starts_with("UTF-")) bytes.remove_prefix(static_cast<std::size_t>(mark));
     if (name.starts_with("UTF-16")) {

@@ -8,7 +8,7 @@
 namespace weir::detail {
 
 /// Turns a text file's bytes into UTF-8 as they arrive: takes off a byte-order mark, and converts
-/// UTF-16. Other bytes pass unchanged.
+/// UTF-16 that has one. Other bytes pass unchanged.
 class TextDecoder {
  public:
   /// Throws Error for broken UTF-16.

@@ -54,11 +54,6 @@ std::optional<CommandLine> parse_command_line(const std::string& name, const Pro
         .add_flag("--describe{text}", line.describe,
                   "Print the topology and exit; also --describe=dot or --describe=mermaid")
         ->check(CLI::IsMember({"text", "dot", "mermaid"}).description(""));
-    add_own_options(parser, program);
-    // A program may have had an option of such a name before Weir did.
-    const auto add_unless_taken = [&](const std::string& flag, const auto& set, const char* help) {
-      if (parser.get_option_no_throw(flag) == nullptr) parser.add_flag_function(flag, set, help);
-    };
     const auto choose = [&line](CommandLine::Job job) {
       return [&line, job](std::int64_t count) {
         if (count <= 0) return;
@@ -66,12 +61,15 @@ std::optional<CommandLine> parse_command_line(const std::string& name, const Pro
           throw UsageError{"--check excludes --reshard"};
       };
     };
-    add_unless_taken("--input-complete", run_until(Until::end_of_complete_input),
-                     "As --until-end, and no more will come: close the last windows");
-    add_unless_taken("--check", choose(CommandLine::Job::check),
-                     "Compare this build with the brokers, change nothing, and fail on a problem");
-    add_unless_taken("--reshard", choose(CommandLine::Job::reshard),
-                     "Move the stopped application to its inputs' new partition count, then exit");
+    parser.add_flag_function("--input-complete", run_until(Until::end_of_complete_input),
+                             "As --until-end, and no more will come: close the last windows");
+    parser.add_flag_function(
+        "--check", choose(CommandLine::Job::check),
+        "Compare this build with the brokers, change nothing, and fail on a problem");
+    parser.add_flag_function(
+        "--reshard", choose(CommandLine::Job::reshard),
+        "Move the stopped application to its inputs' new partition count, then exit");
+    add_own_options(parser, program);
     parser.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
     fmt::print("{}", parser.help());

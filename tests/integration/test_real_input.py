@@ -40,7 +40,7 @@ FORMS = {
     "blank_lines": ("\n" + as_lines(VIEWS, "\n \n\n")).encode(),
     "no_last_newline": CLEAN.strip().encode(),
     "utf16_from_windows": as_lines(VIEWS, "\r\n").encode("utf-16"),
-    "utf16_without_mark": CLEAN.encode("utf-16-be"),
+    "utf16_big_endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "other_fields": as_lines(
         [{"z": [{}], **dict(reversed(view.items()))} for view in VIEWS]
     ).encode(),
@@ -81,6 +81,7 @@ FAULTS = {
     "cut_object": (PRETTY[:-9].encode(), 12, "not valid JSON"),
     "number_in_array": (b"[\n7]", 2, "expected an object"),
     "latin_1": (CLEAN.encode() + '{"pageName":"é"}'.encode("latin-1"), 4, "UTF-8"),
+    "utf16_without_mark": (CLEAN.encode("utf-16-be"), 1, "not valid JSON"),
     "long_line": (CLEAN.encode() + b"x" * 3_000_000, 4, "1000000 bytes"),
     "long_object": (b"[\n" + b"{" * 3_000_000, 2, "1000000 bytes"),
     "deep": (b'{"a":' + b"[" * 200 + b"]" * 200 + b"}", 1, "128"),

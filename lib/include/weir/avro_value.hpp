@@ -35,9 +35,6 @@ using Bytes = std::vector<std::byte>;
 /// The logical type `timestamp-micros`.
 using MicroTime = std::chrono::sys_time<std::chrono::microseconds>;
 
-/// The logical type `decimal`.
-using Decimal = weir::Decimal;
-
 /// Any Avro datum. Int and long are `int64_t`, float and double `double`, an enum its symbol, and a
 /// fixed `Bytes`. A logical type that is not listed here is the type beneath it.
 struct Value {

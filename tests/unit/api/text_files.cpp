@@ -25,16 +25,13 @@ std::string decoded(std::string_view bytes) {
   return in_pieces(100);
 }
 
-TEST_CASE("text is UTF-16 by its mark or its first zero, and other bytes pass unchanged") {
+TEST_CASE("text is UTF-16 by its mark, and other bytes pass unchanged") {
   CHECK(decoded("\xff\xfez\0\x3d\xd8\x00\xde"s) == "z😀");
   CHECK(decoded("\xfe\xff\0z\xd8\x3d\xde\x00"s) == "z😀");
-  CHECK(decoded("z\0\xe9\0"s) == "zé");
-  CHECK(decoded("\0z\0\xe9"s) == "zé");
-  CHECK(decoded("\n\0z\0"s) == "\nz");
   CHECK(decoded("\xef\xbb\xbfz") == "z");
   CHECK(decoded("\xff\xfe").empty());
   for (const std::string& bytes :
-       {""s, "z"s, "caf\xe9"s, "\xef\xbb"s, "\0\0z"s, "\x0e\xfe\xffz"s, "+/v8z"s})
+       {""s, "z"s, "caf\xe9"s, "\xef\xbb"s, "z\0\xe9\0"s, "\0z"s, "\x0e\xfe\xffz"s, "+/v8z"s})
     CHECK(decoded(bytes) == bytes);
   CHECK(decoded("\xff\xfez\0y"s) == "the UTF-16 text ends in the middle of a character");
   CHECK(decoded("\xff\xfe\x3d\xd8z\0"s) == "the UTF-16 text holds half of a surrogate pair");

@@ -104,17 +104,14 @@ TEST_CASE("a step that holds records back has the version of their values") {
   CHECK(hash_with(as_text()) != hash_with(serde::string));
 }
 
-TEST_CASE("a program keeps its own option when Weir gains one of that name") {
-  for (std::string name : {"--check", "--reshard", "--input-complete"}) {
+TEST_CASE("a program's option cannot have the name of one of Weir's") {
+  for (const std::string name : {"check", "reshard", "input-complete"}) {
     std::string program = "program";
-    std::string value = "own";
-    std::string given;
-    std::vector words{program.data(), name.data(), value.data()};
-    const Program own{
-        .options = {{name, "TEXT", "", [&](const std::string& text) { given = text; }}}};
-    const auto line = detail::parse_command_line(program, own, 3, words.data());
-    CHECK(given == "own");
-    CHECK((line && line->job == detail::CommandLine::Job::run && line->until == Until::stopped));
+    std::vector words{program.data()};
+    const Program own{.options = {{"--" + name, "TEXT", "", [](const std::string&) {}}}};
+    CHECK(error_of<UsageError>([&] {
+            detail::parse_command_line(program, own, 1, words.data());
+          }) == Mentions{name, "already"});
   }
 }
 

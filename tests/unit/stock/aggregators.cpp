@@ -179,16 +179,14 @@ TEST_CASE("an aggregator's functions may be members of the total") {
   CHECK(money.cents == 6);
 }
 
-TEST_CASE("an aggregator's members behave as std::function does") {
+TEST_CASE("an aggregator's members can be empty, copied and called") {
   Sums aggregator{.add = {}, .subtract = nullptr, .merge = std::function<Number(Number, Number)>{}};
   CHECK(!aggregator.add);
   CHECK((aggregator.subtract == nullptr));
   CHECK(!aggregator.merge);
-  Add copy = aggregator.add;
-  CHECK(!copy);
 
   aggregator.add = [](Number& total, const Key&, Number value) { total += value; };
-  copy = aggregator.add;
+  const Add copy = aggregator.add;
   aggregator.subtract = copy;
   Add& same = aggregator.subtract;
   Number total = 0;

@@ -12,12 +12,16 @@
 
 namespace weir::detail {
 
-template <class Rule>
-struct CheckedBy;
-
 /// A `Rule::Function` that is made by `Rule::adapt`.
 template <class Rule>
-using Checked = std::function<CheckedBy<Rule>>;
+class Checked : public Rule::Function {
+ public:
+  Checked() = default;
+  Checked(std::nullptr_t) {}
+  template <class Given>
+    requires(!std::is_integral_v<Given>)
+  Checked(Given given) : Rule::Function{Rule::adapt(std::move(given))} {}
+};
 
 template <class... Parameters>
 TypeList<std::remove_cvref_t<Parameters>...> plain_types(TypeList<Parameters...>);
@@ -91,14 +95,3 @@ struct EraseRule {
 };
 
 }  // namespace weir::detail
-
-/// A specialization, since a std::function that is copied from any other class is never empty.
-template <class Rule>
-class std::function<weir::detail::CheckedBy<Rule>> : public Rule::Function {
- public:
-  function() = default;
-  function(std::nullptr_t) {}
-  template <class Given>
-    requires(!std::is_integral_v<Given>)
-  function(Given given) : Rule::Function{Rule::adapt(std::move(given))} {}
-};

@@ -262,7 +262,7 @@ class Grouped {
                     "windows must advance by more than 0 and at most their size");
     detail::require(windows.size / windows.advance <= most_windows_a_record, step.name,
                     "a record may fall in at most 100000 windows");
-    return add_timed<stock::HoppingAggregate<Key, Value, Total>>(step,
+    return add_timed<stock::HoppingAggregate<Key, Value, Total>>(step, windows,
                                                                  windows.size + windows.grace);
   }
 
@@ -272,7 +272,8 @@ class Grouped {
     // So that an unknown time zone, say, is refused here.
     static_cast<void>(windows.of(Timestamp{}));
     return add_windowed<detail::CustomAggregate<Key, Value, Total>>(
-        step, detail::CustomWindowedSerde<Group>{serde::windowed(step.key, windows.size), windows},
+        step, windows,
+        detail::CustomWindowedSerde<Group>{serde::windowed(step.key, windows.size), windows},
         topology().window_store(step.name, step.key, step.total,
                                 {windows.size, step.retention(windows.size + windows.grace)},
                                 step.options.store));
@@ -282,7 +283,7 @@ class Grouped {
   auto add(const Step<Total>& step, Sliding windows) const {
     detail::check_spans(step.name, {windows.size, windows.grace});
     return add_timed<stock::SlidingAggregate<Key, Value, Total>>(
-        step, (2 * windows.size) + windows.grace);
+        step, windows, (2 * windows.size) + windows.grace);
   }
 
   template <class Total>
@@ -290,26 +291,26 @@ class Grouped {
     detail::check_spans(step.name, {windows.gap, windows.grace});
     detail::require(static_cast<bool>(step.aggregator.merge), step.name, "sessions need `merge`");
     return add_windowed<stock::SessionAggregate<Key, Value, Total>>(
-        step, serde::session_windowed(step.key),
+        step, windows, serde::session_windowed(step.key),
         topology().session_store(step.name, step.key, step.total,
                                  step.retention(windows.gap + windows.grace), step.options.store));
   }
 
   template <class P, class Total>
-  auto add_timed(const Step<Total>& step, Duration retention) const {
+  auto add_timed(const Step<Total>& step, const auto& windows, Duration retention) const {
     return add_windowed<P>(
-        step, serde::windowed(step.key, windows_.size),
+        step, windows, serde::windowed(step.key, windows.size),
         topology().window_store(step.name, step.key, step.total,
-                                {windows_.size, step.retention(retention)}, step.options.store));
+                                {windows.size, step.retention(retention)}, step.options.store));
   }
 
   template <class P, class Total, class Handle>
-  auto add_windowed(const Step<Total>& step, const Serde<Windowed<Group>>& key,
+  auto add_windowed(const Step<Total>& step, const auto& windows, const Serde<Windowed<Group>>& key,
                     const Store<Handle>& totals) const {
     detail::require(!step.aggregator.erase_if, step.name, "windows cannot have `erase_if`");
     const Stream<Key, Value> input = input_.placed(step.name);
-    const auto node = topology().template processor<P>(
-        step.name, input.flow_, totals, key, step.aggregator, step.options.emit, windows_);
+    const auto node = topology().template processor<P>(step.name, input.flow_, totals, key,
+                                                       step.aggregator, step.options.emit, windows);
     return detail::Access::make<WindowedTable<Key, Value, Total, Handle>>(
         topology(), node, key, step.total, input.like(node.output(&P::late)), totals);
   }

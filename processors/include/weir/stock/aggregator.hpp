@@ -20,7 +20,7 @@ enum class Emit {
 };
 
 /// How values fold into a total. A function that takes `Total&` changes it in place; any other
-/// returns the new total. Each is held as a std::function of the signature shown. Write this with
+/// returns the new total. Each can be called with the signature shown. Write this with
 /// designated initializers: it may grow at the end.
 template <class Key, class Value, class Total>
 struct Aggregator {

@@ -23,21 +23,18 @@ class Deduplicate final : public Processor<Key, Value> {
 
   Output<Key, Value> out;  ///< The first record of each id.
 
-  /// The id is what `identify` gives.
-  Deduplicate(KeyValueStore<std::string, bool> seen, Identify identify)
-      : seen_{seen}, identify_{std::move(identify)} {}
   /// The id is the key, followed by what `identify` gives unless that is empty.
   Deduplicate(KeyValueStore<std::string, bool> seen, Serde<Key> key, Identify identify)
-      : seen_{seen}, keys_{std::in_place, std::move(key)}, identify_{std::move(identify)} {}
+      : seen_{seen}, keys_{std::move(key)}, identify_{std::move(identify)} {}
 
   void init(Context& context) override {
     context_ = &context;
-    if (keys_) keys_->init(detail::changelog_of(context));
+    keys_.init(detail::changelog_of(context));
   }
 
   void process(const Record<Key, Value>& record) override {
-    std::string id = keys_ ? keys_->of(record.key()) : "";
-    if (identify_ || !keys_) id += identify_(record.key(), record.value());
+    std::string id = keys_.of(record.key());
+    if (identify_) id += identify_(record.key(), record.value());
     const Timestamp now =
         std::max(record.time(), std::min(context_->stream_time(), context_->watermark()));
     const auto latest = seen_.get_stamped(id);
@@ -71,7 +68,7 @@ class Deduplicate final : public Processor<Key, Value> {
   }
 
   KeyValueStore<std::string, bool> seen_;
-  std::optional<detail::KeyBytes<Key>> keys_;
+  detail::KeyBytes<Key> keys_;
   Identify identify_;
   Duration within_ = detail::Access::core(seen_).time_to_live().value_or(Duration::max());
   Context* context_ = nullptr;

@@ -12,17 +12,10 @@ template <class InputKey, class Value, class Total, class Group = detail::Bare<I
 class HoppingAggregate final
     : public detail::WindowTotals<InputKey, Value, Total, WindowStore<Group, Total>> {
  public:
-  /// `key` is `serde::windowed` of the store's key serde.
+  /// `key` is `serde::windowed` of the store's key serde. `offset_by` makes `windows` from a
+  /// Hopping or a Tumbling.
   HoppingAggregate(WindowStore<Group, Total> totals, Serde<Windowed<Group>> key,
-                   Aggregator<Group, Value, Total> aggregator, Emit emit, Hopping windows)
-      : HoppingAggregate{totals, std::move(key), std::move(aggregator), emit,
-                         windows.offset_by(Duration{0})} {}
-
-  // A template, so that a list in braces still means a Hopping.
-  /// As above, for windows with an offset.
-  template <std::same_as<Shifted> Windows>
-  HoppingAggregate(WindowStore<Group, Total> totals, Serde<Windowed<Group>> key,
-                   Aggregator<Group, Value, Total> aggregator, Emit emit, Windows windows)
+                   Aggregator<Group, Value, Total> aggregator, Emit emit, Shifted windows)
       : HoppingAggregate::WindowTotals{totals,
                                        std::move(key),
                                        std::move(aggregator),
