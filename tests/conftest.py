@@ -1,4 +1,4 @@
-"""One broker serves the whole session. Tests take turns on it, and each starts with no topics."""
+"""Each worker has a broker. Its tests take turns on it, and each starts with no topics."""
 
 from collections.abc import Iterator
 from contextlib import closing

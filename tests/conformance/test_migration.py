@@ -12,6 +12,10 @@ from harness.formats import SECOND, from_int64, now
 from harness.kafka import Kafka, Record
 from harness.programs import App, Apps
 from harness.reference import reference_command
+from harness.waiting import PATIENCE_SECONDS
+
+# A JVM needs seconds of CPU to start, and shares it with the other workers.
+JAVA_SECONDS = 3 * PATIENCE_SECONDS
 
 OUTPUTS = ("totals", "remainders", "minutes", "sessions")
 
@@ -52,14 +56,18 @@ def run_reference(program: str, topics: list[str], app: App, settings: dict[str,
     }
     arguments = [f"{key}={value}" for key, value in settings.items()]
     process = app.programs.start_command(reference_command(program, *arguments))
-    process.wait_until(lambda: set(topics) <= app.kafka.topics().keys(), "the repartitions")
+    process.wait_until(
+        lambda: set(topics) <= app.kafka.topics().keys(), "the repartitions", JAVA_SECONDS
+    )
 
     def has_caught_up(topic: str) -> bool:
         # Java does not commit past a transaction marker that it has read last.
         last = {record.partition: record.offset or 0 for record in app.kafka.read(topic)}
         return all(done > last.get(p, -1) for p, done in enumerate(app.committed(topic)))
 
-    process.wait_until(lambda: all(map(has_caught_up, topics)), "a commit of all input")
+    process.wait_until(
+        lambda: all(map(has_caught_up, topics)), "a commit of all input", JAVA_SECONDS
+    )
     process.send(signal.SIGTERM)
     process.wait_for_exit(128 + signal.SIGTERM)
 

@@ -1,5 +1,6 @@
 """A real schema registry, PostgreSQL and Kafka Connect, on loopback."""
 
+import fcntl
 import os
 import shutil
 import signal
@@ -22,15 +23,19 @@ _APICURIO = Path(__file__).resolve().parents[2] / ".deps/apicurio"
 
 
 def _apicurio_jar() -> Path:
-    if not (_APICURIO / "complete").exists():
-        copy = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy"
-        artifact = "-Dartifact=io.apicurio:apicurio-registry-app:2.3.1.Final:tar.gz:all"
-        subprocess.run(
-            ["mvn", "-q", "-B", copy, artifact, f"-DoutputDirectory={_APICURIO}"], check=True
-        )
-        with tarfile.open(next(_APICURIO.glob("*.tar.gz"))) as archive:
-            archive.extractall(_APICURIO)
-        (_APICURIO / "complete").touch()
+    _APICURIO.mkdir(parents=True, exist_ok=True)
+    with (_APICURIO / "lock").open("w") as lock:
+        # Tests that run side by side must not fetch it at once.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (_APICURIO / "complete").exists():
+            copy = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy"
+            artifact = "-Dartifact=io.apicurio:apicurio-registry-app:2.3.1.Final:tar.gz:all"
+            subprocess.run(
+                ["mvn", "-q", "-B", copy, artifact, f"-DoutputDirectory={_APICURIO}"], check=True
+            )
+            with tarfile.open(next(_APICURIO.glob("*.tar.gz"))) as archive:
+                archive.extractall(_APICURIO)
+            (_APICURIO / "complete").touch()
     return next(_APICURIO.rglob("*-runner.jar"))
 
 

@@ -99,7 +99,9 @@ class Process:
         """The lines of standard error that hold all of these facts."""
         return lines_with(self.stderr, *facts)
 
-    def wait_until(self, condition: Callable[[], object], what: str) -> None:
+    def wait_until(
+        self, condition: Callable[[], object], what: str, seconds: float = PATIENCE_SECONDS
+    ) -> None:
         """Gives up at once if the process ends first."""
 
         def met() -> object:
@@ -108,7 +110,7 @@ class Process:
             assert result or was_running, f"exit status {self._process.returncode} before {what}"
             return result
 
-        wait_until(met, what)
+        wait_until(met, what, seconds)
 
     def wait_to_say(self, *facts: Fact) -> None:
         self.wait_until(lambda: self.said(*facts), f"a line with {facts}")

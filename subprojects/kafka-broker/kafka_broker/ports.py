@@ -8,7 +8,7 @@ HOST = "127.0.0.1"
 # Below the kernel's ephemeral range, so that no outgoing connection takes the port of a broker
 # that is down for a restart.
 _CANDIDATES = range(20000, 32000)
-_handed_out: set[int] = set()
+_reservations: list[socket.socket] = []
 
 
 def is_free(port: int) -> bool:
@@ -21,10 +21,21 @@ def is_free(port: int) -> bool:
     return True
 
 
+def _reserve(port: int) -> bool:
+    """Linux gives an abstract name to one socket at a time, and frees it when its process ends."""
+    reservation = socket.socket(socket.AF_UNIX)
+    try:
+        reservation.bind(f"\0kafka-broker-port-{port}")
+    except OSError:
+        reservation.close()
+        return False
+    _reservations.append(reservation)
+    return True
+
+
 def free_port() -> int:
-    """A port that is free now, and that this process has not been given before."""
+    """A port that is free now, and that no process which still runs has been given."""
     while True:
         port = random.SystemRandom().choice(_CANDIDATES)
-        if port not in _handed_out and is_free(port):
-            _handed_out.add(port)
+        if is_free(port) and _reserve(port):
             return port
