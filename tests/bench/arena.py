@@ -12,6 +12,7 @@ from harness.programs import BUILD, unique_id
 from harness.reference import reference_command
 
 WEIR, JAVA, FLINK, BARE = "Weir", "Kafka Streams", "Flink", "bare loop"
+AT_LEAST_ONCE = {"processing.guarantee": "at_least_once"}
 EXACTLY_ONCE = {"processing.guarantee": "exactly_once_v2", "commit.interval.ms": "100"}
 
 
@@ -56,6 +57,8 @@ class Arena:
             "bootstrap.servers": self.kafka.address,
             "application.id": self.id,
             "state.dir": str(self.state),
+            # Named, since the contestants' defaults differ.
+            **AT_LEAST_ONCE,
             **workload.settings,
         }
         pairs = [f"{key}={value}" for key, value in settings.items()]

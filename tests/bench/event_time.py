@@ -62,6 +62,6 @@ def replay_peaks(arena: Arena, days: int, records_a_day: int) -> tuple[float, fl
     with _launch(arena, *options) as process:
         process.wait_for_exit()
     windows = {moment // MINUTE * 101 + moment % 101 for moment in times}
-    assert sum(arena.kafka.ends("out")) == len(windows), "the replay's output is wrong"
+    assert len(arena.kafka.read("out")) == len(windows), "the replay's output is wrong"
     files = sum(path.stat().st_size for path in arena.state.rglob("data.mdb"))
     return process.peak_megabytes, files / 2**20

@@ -329,7 +329,7 @@ class Measures:
                 for figure, value in {
                     "memory MB": process.megabytes(),
                     "LMDB MB": files / 2**20,
-                    "changelog records": kept,
+                    "changelog offsets": kept,
                 }.items():
                     self._note(f"soak: {figure}", WEIR, value)
 

@@ -18,7 +18,7 @@ from ecosystem.servers import Postgres
 from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, under
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import App, Apps, Process
-from harness.relay import Api, Relay
+from harness.relay import COMMITS, Relay
 from harness.waiting import wait_until
 
 SKIP = {"processing.exception.handler": "skip", "production.exception.handler": "skip"}
@@ -210,9 +210,8 @@ def test_appends_without_a_stable_offset_are_refused(
     pairs = feed(kafka, [("a", "1")])
     skip = {"processing.exception.handler": "skip"}
     assert probe(apps, postgres, "deferred").run(skip, status=1).said("needs a key", "punctuator")
-    assert (
-        probe(apps, postgres, "repartition").run(skip, status=1).said("needs a key", "repartition")
-    )
+    refused = probe(apps, postgres, "repartition").run({**AT_LEAST_ONCE, **skip}, status=1)
+    assert refused.said("needs a key", "repartition")
     probe(apps, postgres, "repartition").run(EXACTLY_ONCE)
     assert postgres.pairs() == pairs
 
@@ -242,7 +241,7 @@ def test_rows_do_not_pile_up_behind_a_commit(
     process = app.start({**SKIP, **relay.settings})
     feed(kafka, [("first", "v")])
     app.wait_for_commit(process, "in")
-    with relay.losing(Api.OFFSET_COMMIT) as loss:
+    with relay.losing(*COMMITS) as loss:
         feed(kafka, [("second", "v")])
         process.wait_until(lambda: loss.count, "a commit")
         feed_large(kafka)
@@ -261,7 +260,7 @@ def test_nothing_is_appended_before_the_first_commit(
 ) -> None:
     app = probe(apps, postgres)
     feed_large(kafka)
-    with relay.losing(Api.OFFSET_COMMIT) as loss:
+    with relay.losing(*COMMITS) as loss:
         process = app.start({**SKIP, **relay.settings})
         process.wait_until(lambda: loss.count > 20, "many tries at a commit")
         process.stop(signal.SIGKILL)

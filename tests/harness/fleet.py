@@ -153,7 +153,7 @@ class Fleet:
         self.wait_for_commit()
         expected = self.expected()
         assert expected
-        # A transaction's markers reach its partitions one by one.
+        # At most once, offsets are committed ahead of their output.
         size = sum(map(len, expected.values()))
         wait_until(lambda: len(self.kafka.read("out")) >= size, f"{size} records of output")
         assert self.counts() == expected
@@ -179,6 +179,20 @@ class Fleet:
                 return {_field(copy, "partition"): _field(copy, "position") for copy in copies}
         return {}
 
+    def records_copied(self, name: str) -> dict[int, int]:
+        """As `copies_of`, but in records of the changelog, so that markers do not count."""
+        copies = self.copies_of(name)
+        log = self.kafka.read(self.changelog) if copies else []
+        return {p: _records_before(log, p, offset) for p, offset in copies.items()}
+
+    def records_restored(self, process: Process) -> dict[int, range]:
+        """As `restores`, but in records of the changelog, so that markers do not count."""
+        log = self.kafka.read(self.changelog)
+        return {
+            p: range(_records_before(log, p, read.start), _records_before(log, p, read.stop))
+            for p, read in restores(process).items()
+        }
+
     def wait_for_reports(self, number: int) -> None:
         """A clock for what must not happen: each process reports four times a session timeout."""
         wait_until(lambda: self.kafka.has_leaders(self.coordination), "the coordination topic")
@@ -188,6 +202,10 @@ class Fleet:
     def append_to_coordination(self, text: str) -> None:
         """Takes a record in Protobuf's text format."""
         self.kafka.write(self.coordination, [Record(None, _protoc("--encode", text.encode()))])
+
+
+def _records_before(log: list[Record], partition: int, offset: int) -> int:
+    return sum(record.partition == partition and (record.offset or 0) < offset for record in log)
 
 
 def _protoc(direction: str, data: bytes) -> bytes:

@@ -35,6 +35,7 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
     ResourceType,
 )
 
+from harness.transactions import wait_for_markers
 from harness.waiting import PATIENCE_SECONDS, wait_until
 from kafka_broker import java_command
 
@@ -153,6 +154,11 @@ class Kafka:
         return self._offsets(topic, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
 
     def ends(self, topic: str) -> list[int]:
+        """Markers and aborted records have offsets too, so to count records, `read` them."""
+        wait_for_markers(self.address)
+        return self._high_watermarks(topic)
+
+    def _high_watermarks(self, topic: str) -> list[int]:
         return self._offsets(topic, OffsetSpec.latest())  # type: ignore[no-untyped-call]
 
     def committed(self, group: str, topic: str) -> list[int]:
@@ -297,6 +303,7 @@ class Kafka:
 
     def read(self, topic: str, *, uncommitted: bool = False) -> list[Record]:
         """All committed records that the topic holds now, by partition and offset."""
+        wait_for_markers(self.address)
         partitions = self._partitions(topic, OFFSET_BEGINNING)
         unfinished = {partition.partition for partition in partitions}
         records = []
@@ -355,7 +362,7 @@ class Kafka:
 
     def has_leaders(self, topic: str) -> bool:
         try:
-            return bool(self.ends(topic))
+            return bool(self._high_watermarks(topic))
         except (KeyError, KafkaException):
             return False
 

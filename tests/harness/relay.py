@@ -24,9 +24,13 @@ class Api(IntEnum):
     END_TRANSACTION = 26
 
 
+# The request that completes a commit, without a transaction and with one.
+COMMITS = (Api.OFFSET_COMMIT, Api.END_TRANSACTION)
+
+
 @dataclass
 class Loss:
-    api: Api | None
+    apis: tuple[Api, ...]
     reaches_broker: bool
     count: int = 0
 
@@ -46,9 +50,9 @@ class Relay:
         self._listener.close()
 
     @contextmanager
-    def losing(self, api: Api | None = None, *, reaches_broker: bool = False) -> Iterator[Loss]:
-        """Loses all requests or one kind, or with `reaches_broker` their replies, in the block."""
-        self._loss = Loss(api, reaches_broker)
+    def losing(self, *apis: Api, reaches_broker: bool = False) -> Iterator[Loss]:
+        """In the block, loses these requests or all, or with `reaches_broker` their replies."""
+        self._loss = Loss(apis, reaches_broker)
         try:
             yield self._loss
         finally:
@@ -72,7 +76,7 @@ class Relay:
     ) -> None:
         for frame in _frames(client):
             api, _version, correlation = struct.unpack_from(">hhi", frame, 4)
-            if (loss := self._loss) is not None and loss.api in (api, None):
+            if (loss := self._loss) is not None and (api in loss.apis or not loss.apis):
                 if not loss.reaches_broker:
                     loss.count += 1
                     return

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from harness.fleet import AT_LEAST_ONCE
 from harness.formats import DAY, HOUR, MINUTE, int64, now
 from harness.kafka import Kafka, Record
 from harness.programs import Apps
@@ -112,7 +113,8 @@ def test_output_dated_before_its_topics_retention_gets_one_warning(
     app = apps.probe("copy", partitions=2)
     kafka.configure("out", "retention.ms", str(HOUR))
     kafka.write("in", [Record(b"%d" % number, b"", now() - DAY) for number in range(100)])
-    assert len(app.run().said("warning", "out", "retention")) == 1
+    # Retention takes the output at once. Without markers, its offsets still count it.
+    assert len(app.run(AT_LEAST_ONCE).said("warning", "out", "retention")) == 1
     assert sum(kafka.ends("out")) == 100
 
 

@@ -4,11 +4,11 @@ import signal
 
 import pytest
 
-from harness.fleet import AT_LEAST_ONCE, AT_MOST_ONCE, EXACTLY_ONCE, Fleet, events, restores, under
+from harness.fleet import AT_LEAST_ONCE, AT_MOST_ONCE, EXACTLY_ONCE, Fleet, events, under
 from harness.formats import from_int64, int64
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps
-from harness.relay import Api, Relay
+from harness.relay import COMMITS, Api, Relay
 from harness.waiting import wait_until
 
 # Only fencing can end such a transaction within a test.
@@ -26,14 +26,14 @@ def test_output_keeps_its_order_across_commits(kafka: Kafka, apps: Apps, guarant
     assert [count for place, count in enumerate(counts, 1) if count != place][:3] == []
 
 
-@pytest.mark.parametrize("spelling", ["exactly_once_v2", "exactly_once"])
+@pytest.mark.parametrize("spelling", ["exactly_once_v2", "exactly_once", None])
 def test_exactly_once_writes_transactions_and_skips_aborted_input(
-    kafka: Kafka, apps: Apps, spelling: str
+    kafka: Kafka, apps: Apps, spelling: str | None
 ) -> None:
     app = apps.probe("count")
     kafka.write_transaction("in", [Record(b"aborted", b"")], commit=False)
     kafka.write("in", [Record(b"a", b"")])
-    app.run({"processing.guarantee": spelling})
+    app.run({"processing.guarantee": spelling} if spelling else {})
     for topic in ("out", app.changelog("counts")):
         assert kafka.pairs(topic) == [(b"a", int64(1))]
         assert kafka.ends(topic) == [2], "the record and a marker"
@@ -103,10 +103,9 @@ def test_a_commit_whose_reply_is_lost_is_repeated(
 ) -> None:
     fleet = Fleet(apps, {**guarantee, "session.timeout.ms": "30000"})
     process = fleet.start("a", relay.settings)
-    api = Api.END_TRANSACTION if guarantee == EXACTLY_ONCE else Api.OFFSET_COMMIT
     with fleet.traffic():
         fleet.wait_for_progress()
-        with relay.losing(api, reaches_broker=True) as loss:
+        with relay.losing(*COMMITS, reaches_broker=True) as loss:
             process.wait_until(lambda: loss.count >= 2, "two lost replies")
         fleet.wait_for_progress()
     fleet.check_exact()
@@ -134,11 +133,11 @@ def test_at_most_once_processes_nothing_while_it_cannot_commit(
     process = fleet.start("a", relay.settings)
     fleet.feed()
     fleet.check_exact()
-    wait_until(lambda: kafka.ends(fleet.changelog) == [1], "a seal")
-    with relay.losing(Api.OFFSET_COMMIT) as loss:
+    wait_until(lambda: len(kafka.read(fleet.changelog)) == 1, "a seal")
+    with relay.losing(*COMMITS) as loss:
         fleet.feed()
         process.wait_until(lambda: loss.count >= 3, "three tries")
-        assert kafka.ends("out") == [1]
+        assert len(kafka.read("out", uncommitted=True)) == 1
     fleet.check_exact()
 
 
@@ -157,11 +156,11 @@ def test_at_most_once_processes_all_that_it_has_claimed_before_a_clean_stop(
     process.wait_for_exit()
     (claimed,) = fleet.app.committed("in")
     assert 1 < claimed < 40_000
-    assert kafka.ends("out") == kafka.ends(fleet.changelog) == [claimed]
+    assert len(kafka.read("out")) == len(kafka.read(fleet.changelog)) == claimed
 
     successor = fleet.start("b")
     fleet.check_exact()
-    assert restores(successor) == {0: range(claimed)}
+    assert fleet.records_restored(successor) == {0: range(claimed)}
 
 
 def test_without_transactions_a_process_that_was_out_of_touch_drops_its_work(apps: Apps) -> None:

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from harness.fleet import AT_LEAST_ONCE
 from harness.formats import from_int64, int64
 from harness.kafka import Kafka, Record
 from harness.programs import Apps
 from kafka_broker import Cluster
 
-RARE_COMMITS = {"commit.interval.ms": "600000"}
+# Only at least once does output go out ahead of its commit.
+RARE_COMMITS = {**AT_LEAST_ONCE, "commit.interval.ms": "600000"}
 
 
 def keys(*names: bytes) -> list[Record]:
@@ -110,7 +112,7 @@ def test_a_punctuator_is_committed_while_no_input_arrives(kafka: Kafka, apps: Ap
     app = apps.probe("tick")
     changelog = app.changelog("ticks")
     process = app.start()
-    process.wait_until(lambda: sum(kafka.ends(changelog)) >= 3, "three commits")
+    process.wait_until(lambda: len(kafka.read(changelog)) >= 3, "three commits")
     process.stop(signal.SIGKILL)
     stored = from_int64(kafka.latest(changelog)[b"ticks"])
     emitted = [from_int64(value) for _, value in kafka.pairs("out")]
@@ -123,7 +125,7 @@ def test_after_a_kill_all_stored_state_has_its_output(kafka: Kafka, apps: Apps) 
     names = [b"key-%d" % (number % 5000) for number in range(60_000)]
     kafka.write("in", keys(*names))
     process = app.start({"commit.interval.ms": "10"})
-    process.wait_until(lambda: any(kafka.ends(changelog)), "the first changelog record")
+    process.wait_until(lambda: kafka.read(changelog), "the first changelog record")
     process.stop(signal.SIGKILL)
 
     # Read in the order opposite to that of writing, since the last requests may still land.
@@ -144,12 +146,11 @@ def test_lag_reaches_zero_when_input_ends_in_a_transaction_marker(
     kafka: Kafka, apps: Apps, commit: bool
 ) -> None:
     app = apps.probe("copy")
-    settings = {"isolation.level": "read_committed"}
     kafka.write_transaction("in", keys(b"a", b"b"), commit=commit)
-    app.run(settings)
+    app.run()
     assert app.committed("in") == kafka.ends("in") == [3]
 
-    process = app.start(settings)
+    process = app.start()
     kafka.write_transaction("in", keys(b"c"), commit=commit)
     app.wait_for_commit(process, "in")
     assert [key for key, _ in kafka.pairs("out")] == ([b"a", b"b", b"c"] if commit else [])
@@ -178,4 +179,4 @@ def test_an_app_runs_with_another_allocator_preloaded(
     kafka.write_with_kcat("lines", ["weir"])
     monkeypatch.setenv("LD_PRELOAD", "libc.so.6")
     app.run()
-    assert kafka.pairs("word-counts") == [(b"weir", int64(1))]
+    assert kafka.latest("word-counts") == {b"weir": int64(1)}

@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from harness.disks import first_segment, replace_in_place
-from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, Fleet, restores, under
+from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, Fleet, under
 from harness.formats import SECOND, from_int64, int64, now
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps, Programs
-from harness.relay import Api, Relay
+from harness.relay import COMMITS, Relay
 from harness.waiting import wait_until
 from kafka_broker import Cluster
 
@@ -164,7 +164,7 @@ def test_a_corrupt_changelog_is_not_restored(kafka: Kafka, apps: Apps, cluster: 
     kafka.write("in", [Record(b"account", b"")])
     app.run()
     app.lose_state()
-    replace_in_place(first_segment(cluster, app.changelog("counts")), int64(1), int64(9))
+    replace_in_place(first_segment(cluster, app.changelog("counts")), b"account", b"akkount")
     assert app.run(status=1).said("error", app.changelog("counts"), "corrupt", "lost.state.action")
 
 
@@ -172,7 +172,7 @@ def test_latest_starts_before_a_transaction_that_is_still_open(kafka: Kafka, app
     app = apps.probe("copy")
     kafka.write("in", numbered("old", 2))
     with kafka.transaction("in", numbered("open", 2), commit=True):
-        process = app.start({"auto.offset.reset": "latest", "isolation.level": "read_committed"})
+        process = app.start({"auto.offset.reset": "latest"})
         process.wait_until(lambda: app.committed("in") != [0], "a commit of the start")
     app.wait_for_commit(process, "in")
     assert values(kafka) == ["open0", "open1"]
@@ -215,7 +215,7 @@ def test_a_standby_keeps_its_copy_of_a_lost_changelog(kafka: Kafka, apps: Apps) 
     fleet = Fleet(apps, {"num.standby.replicas": "1"}, partitions=1)
     active, standby = fleet.start("a"), fleet.start("b")
     fleet.feed(3)
-    wait_until(lambda: fleet.copies_of("b") == {0: 3}, "a copy")
+    wait_until(lambda: fleet.records_copied("b") == {0: 3}, "a copy")
     active.kill()
     kafka.delete(fleet.changelog)
     kafka.create(fleet.changelog, settings={"cleanup.policy": "compact"})
@@ -232,19 +232,19 @@ def test_a_commit_that_was_half_written_loses_no_committed_state(
     app = apps.fault_probe("sessions")
     start = now()
     kafka.write("in", [Record(b"k", b"", start), Record(b"k", b"", start + SECOND)])
-    app.run()
+    app.run(AT_LEAST_ONCE)
     # The next record extends the session: its erasure is written, and the crash takes the put.
     changelog = app.changelog("sessions")
     (session,) = (key for key, value in kafka.latest(changelog).items() if value)
     kafka.write(changelog, [Record(session, None), Record(b"new" + int64(start) * 2, int64(1))])
     if not has_files:
         app.lose_state()
-    app.run()
+    app.run(AT_LEAST_ONCE)
     assert {key: from_int64(v) for key, v in kafka.latest(changelog).items() if v} == {session: 2}
 
     app.lose_state()
     kafka.write("in", [Record(b"k", b"", start + 2 * SECOND)])
-    app.run()
+    app.run(AT_LEAST_ONCE)
     assert [from_int64(count) for count in kafka.latest("out").values() if count] == [3]
 
 
@@ -254,8 +254,8 @@ def test_a_standby_takes_over_from_the_last_commit_without_a_rebuild(
     fleet = Fleet(apps, {"num.standby.replicas": "1"}, partitions=1)
     active, standby = fleet.start("a", relay.settings), fleet.start("b")
     fleet.feed(3)
-    wait_until(lambda: fleet.copies_of("b") == {0: 3}, "a copy")
-    with relay.losing(Api.OFFSET_COMMIT) as loss:
+    wait_until(lambda: fleet.records_copied("b") == {0: 3}, "a copy")
+    with relay.losing(*COMMITS) as loss:
         fleet.feed(3)
         wait_until(lambda: loss.count > 0, "a commit that is lost")
         fleet.wait_for_reports(2)
@@ -264,7 +264,7 @@ def test_a_standby_takes_over_from_the_last_commit_without_a_rebuild(
     assert {key: counts[-1] for key, counts in fleet.counts().items()} == dict.fromkeys(
         fleet.expected(), 2
     )
-    assert restores(standby)[0] == range(3, 3)
+    assert fleet.records_restored(standby)[0] == range(3, 3)
     assert not standby.said("rebuilding")
 
 

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from harness.fleet import AT_LEAST_ONCE
 from harness.formats import DAY, MINUTE
 from harness.kafka import Kafka
 from harness.messages import durations_in
@@ -43,7 +44,7 @@ def test_totals_equal_an_independent_computation_and_the_embedded_mode(
     stats = last_stats(kafka)
     assert differences(stats, EXPECTED) == []
     assert run.said("read", len(VIEWS))
-    assert run.said(sum(kafka.ends("pagestat-output")))
+    assert run.said(len(kafka.read("pagestat-output")))
 
     embedded = apps.programs.run(*app.command, "--input", "-", stdin=as_input(VIEWS))
     assert differences(stats, dict(printed_stats(embedded.stdout))) == []
@@ -106,7 +107,7 @@ def test_a_stop_halfway_and_a_lost_state_directory_change_nothing(kafka: Kafka, 
 
 
 @pytest.mark.parametrize("state", ["kept", "lost"])
-def test_no_view_is_lost_to_a_kill(kafka: Kafka, apps: Apps, state: str) -> None:
+def test_a_kill_loses_and_repeats_no_view(kafka: Kafka, apps: Apps, state: str) -> None:
     app = apps.page_stats("--grace", "7d")
     process = app.start()
     feed(kafka, VIEWS[:4000])
@@ -120,18 +121,12 @@ def test_no_view_is_lost_to_a_kill(kafka: Kafka, apps: Apps, state: str) -> None
         app.lose_state()
     feed(kafka, VIEWS[8000:])
     app.run()
-    # At least once: views that were in flight may count twice, and only those.
-    in_flight = expected_stats(VIEWS[4000:8000])
-    stats = last_stats(kafka)
-    for window, (views, _) in in_flight.items():
-        exact = EXPECTED[window].views
-        if window in stats and exact < stats[window].views <= exact + 2 * views:
-            stats[window] = stats[window]._replace(views=exact)
-    assert differences(stats, EXPECTED) == []
+    assert differences(last_stats(kafka), EXPECTED) == []
 
 
 def test_changed_windows_are_emitted_while_it_runs(kafka: Kafka, apps: Apps) -> None:
-    process = apps.page_stats().start({"commit.interval.ms": "600000"})
+    # No commit comes, so only the app's own schedule can emit them.
+    process = apps.page_stats().start({**AT_LEAST_ONCE, "commit.interval.ms": "600000"})
     kafka.write_with_kcat("pageaccess", map(View.json, SAMPLE))
     process.wait_until(lambda: last_stats(kafka) == expected_stats(SAMPLE), "the sample's totals")
 

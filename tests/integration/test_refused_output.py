@@ -56,7 +56,7 @@ def test_order_is_kept_under_a_limit_that_was_lowered_while_running(
     kafka: Kafka, apps: Apps
 ) -> None:
     app = apps.probe("copy")
-    process = app.start(SKIP)
+    process = app.start({**AT_LEAST_ONCE, **SKIP})
     kafka.configure("out", "max.message.bytes", "50000")
     records = [Record(b"k", b"%0200d" % number) for number in range(10_000)]
     kafka.write("in", [*records[:10], Record(b"k", bytes(60_000)), *records[10:]])

@@ -26,7 +26,7 @@ class Table:
 
     def check(self, expected: dict[str, int | None], settings: Settings | None = None) -> Process:
         """Runs the program, and asks it for these keys."""
-        (answered,) = self._kafka.ends("out")
+        answered = len(self._kafka.read("out"))
         self._kafka.write("in", [Record(key.encode(), b"get") for key in expected])
         run = self.app.run(settings)
         answers = self._kafka.pairs("out")[answered:]
@@ -73,7 +73,8 @@ def test_a_store_that_is_in_sync_is_not_read_again(kafka: Kafka, table: Table) -
     kafka.write("in", [Record(b"a", b"1"), Record(b"b", b"2")])
     table.app.run()
     # With the changelog's records gone, only the local copy can know the answers.
-    kafka.trim(table.changelog, kafka.ends(table.changelog)[0])
+    kafka.trim(table.changelog, (kafka.read(table.changelog)[-1].offset or 0) + 1)
+    assert kafka.read(table.changelog) == []
     table.check({"a": 1, "b": 2})
 
 
@@ -145,13 +146,14 @@ def test_old_windows_outlive_the_brokers_retention_and_a_lost_disk(
 def test_only_expired_windows_are_trimmed_from_the_changelog(kafka: Kafka, apps: Apps) -> None:
     app = apps.probe("windows")
     live = MAY_2015 + HOUR
+    changelog = app.changelog("minutes")
     process = app.start({"repartition.purge.interval.ms": "100"})
     for time in (MAY_2015, live, live + 5 * MINUTE):
         count_at(app, time)
         app.wait_for_commit(process, "in")
-    process.wait_until(lambda: kafka.starts(app.changelog("minutes")) != [0], "trimming")
+    process.wait_until(lambda: kafka.starts(changelog) != [0], "trimming")
     process.stop()
-    assert kafka.starts(app.changelog("minutes")) == [1]
+    assert [record.time for record in kafka.read(changelog)] == [live, live + 5 * MINUTE]
 
     app.lose_state()
     count_at(app, live, MAY_2015)

@@ -57,7 +57,7 @@ def test_a_task_moves_only_to_a_process_that_has_warmed_up(kafka: Kafka, apps: A
     second = fleet.launch("b")
     fleet.wait_for_balance(first, second)
     moved = counting(second)
-    assert restores(second) == dict.fromkeys(moved, range(10_000, 10_000))
+    assert fleet.records_restored(second) == dict.fromkeys(moved, range(10_000, 10_000))
     assert next(standby for _, standby in assignments(second) if standby) in [
         {f"0_{partition}"} for partition in moved
     ]
@@ -67,7 +67,8 @@ def test_a_task_moves_only_to_a_process_that_has_warmed_up(kafka: Kafka, apps: A
     fleet.wait_for_commit()
     second.stop()
     fleet.wait_for_balance(first)
-    assert all(restores(first)[partition].start == 20_000 for partition in moved)
+    restored = fleet.records_restored(first)
+    assert all(restored[partition].start == 20_000 for partition in moved)
     assert not first.said("rebuilding")
     fleet.feed(10)
     fleet.check_exact()
@@ -139,16 +140,17 @@ def test_only_committed_records_are_purged_from_a_repartition(kafka: Kafka, apps
     repartition = fleet.app.repartition("keys")
     process = fleet.start("a")
     fleet.feed(5)
-    wait_until(lambda: kafka.starts(repartition) == [5], "a purge")
+    fleet.wait_for_commit()
+    wait_until(lambda: not kafka.read(repartition), "a purge")
 
     switch = fleet.order(process, "block", 0)
     fleet.feed(5)
     wait_until(lambda: fleet.app.committed("in") == [11], "a commit of the first stage")
     fleet.wait_for_reports(2)
-    assert kafka.starts(repartition) == [5]
+    assert len(kafka.read(repartition)) == 6
 
     switch.unlink()
-    wait_until(lambda: kafka.starts(repartition) == [11], "a purge of the rest")
+    wait_until(lambda: not kafka.read(repartition), "a purge of the rest")
     assert kafka.starts("in") == [0]
     fleet.check_exact()
 

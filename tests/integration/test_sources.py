@@ -109,8 +109,8 @@ def test_a_delayed_commit_gives_no_offset_to_a_topic_that_was_created_again(
     process = app.start({**guarantee, **WATCHFUL, **relay.settings})
     expected = fill(kafka, "in-b")
     app.wait_for_commit(process, "in-b")
-    api = Api.ADD_PARTITIONS_TO_TRANSACTION if guarantee == EXACTLY_ONCE else Api.OFFSET_COMMIT
-    with relay.losing(api) as loss:
+    # The request that begins a commit, with a transaction and without one.
+    with relay.losing(Api.ADD_PARTITIONS_TO_TRANSACTION, Api.OFFSET_COMMIT) as loss:
         expected += fill(kafka, "in-a")
         process.wait_until(lambda: loss.count, "a commit")
         kafka.delete("in-b")

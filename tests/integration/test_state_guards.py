@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.fleet import EXACTLY_ONCE, Fleet, restores
+from harness.fleet import EXACTLY_ONCE, Fleet
 from harness.formats import int64
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps, Process
@@ -74,12 +74,14 @@ def test_a_store_is_rebuilt_after_a_reset_even_if_the_new_log_has_the_same_last_
 
 
 def test_a_store_is_rebuilt_if_its_offset_has_left_the_log(kafka: Kafka, fleet: Fleet) -> None:
+    copied = (kafka.read(fleet.changelog)[-1].offset or 0) + 1
+    (end,) = kafka.ends(fleet.changelog)
     kafka.write(fleet.changelog, [Record(b"0-1", None), Record(b"0-0", int64(100))])
-    kafka.trim(fleet.changelog, 4)
+    kafka.trim(fleet.changelog, end + 1)
     commit_as_java(fleet)
     counts, process = next_counts(fleet)
     assert counts == [101, 1, 1]
-    assert process.said("warning", "rebuilding store counts", 3, 4, 5)
+    assert process.said("warning", "rebuilding store counts", copied, end + 1, end + 2)
 
 
 def test_a_store_that_may_have_missed_a_deletion_is_rebuilt(kafka: Kafka, fleet: Fleet) -> None:
@@ -104,7 +106,7 @@ def test_a_store_that_is_only_a_little_behind_reads_the_rest(kafka: Kafka, fleet
     commit_as_java(fleet)
     counts, process = next_counts(fleet)
     assert counts == [2, 1, 2]
-    assert restores(process) == {0: range(3, 4)}
+    assert fleet.records_restored(process) == {0: range(3, 4)}
     assert not process.said("rebuilding")
 
 

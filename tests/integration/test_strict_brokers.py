@@ -72,7 +72,7 @@ def test_a_topic_that_cannot_be_trimmed_gets_a_warning_and_a_metric(
         kafka.write("pageaccess", [Record(None, view)])
         process.wait_to_say("warning", topic, "the Delete right")
         assert endpoint.metric("weir_purge_failures_total", topic=topic) > 0
-    process.wait_until(lambda: kafka.starts(topic) == [1], "trimming")
+    process.wait_until(lambda: kafka.starts(topic) != [0] and not kafka.read(topic), "trimming")
 
 
 @under(AT_LEAST_ONCE, EXACTLY_ONCE)
@@ -105,7 +105,7 @@ def test_tasks_that_wait_for_the_broker_hold_up_no_other_tasks_files(
     kafka.write("in", [Record(b"k", b"", partition=0)])
     with kafka.pending_offsets(app.id, "in", range(1, 128)):
         process = app.launch(settings=endpoint.settings)
-        process.wait_until(lambda: sum(kafka.ends("out")) == 1, "the first task's output")
+        process.wait_until(lambda: len(kafka.read("out")) == 1, "the first task's output")
         process.wait_until(lambda: endpoint.query("counts", key="k", partition=0)["rows"], "a row")
 
 

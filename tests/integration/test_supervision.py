@@ -109,6 +109,8 @@ def test_listeners_hear_each_state_and_a_restore_from_its_start_to_its_end(
     states = ["created", "rebalancing", "running", "stopping", "stopped"]
     assert events(process, "state") == [list(change) for change in pairwise(states)]
     first, *_, last = events(process, "restore")
-    assert first == ["counts", fleet.changelog, "0", "0", "0", "500"]
-    assert last == ["counts", fleet.changelog, "0", "0", "500", "500"]
+    (end,) = map(str, kafka.ends(fleet.changelog))
+    assert len(kafka.read(fleet.changelog)) == 500
+    assert first == ["counts", fleet.changelog, "0", "0", "0", end]
+    assert last == ["counts", fleet.changelog, "0", "0", end, end]
     assert process.stdout.rindex("restore ") < process.stdout.index("init 0")

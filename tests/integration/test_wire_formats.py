@@ -9,6 +9,11 @@ from harness.kafka import Kafka, Record
 from harness.programs import App, Apps
 
 
+def without_offsets(records: list[Record]) -> list[Record]:
+    """Transaction markers lie between them."""
+    return [replace(record, offset=None) for record in records]
+
+
 def test_internal_topics_have_kafka_streams_names_and_settings(kafka: Kafka, apps: Apps) -> None:
     app = apps.word_count(partitions=3)
     app.run({"topic.max.message.bytes": "2000000"})
@@ -37,9 +42,9 @@ def test_a_key_value_changelog_holds_bare_values_and_tombstones(kafka: Kafka, ap
     kafka.write("in", [Record(b"a", b"erase", time + 5, partition=1)])
     app.run()
     # The key's hash would choose partition 0; a changelog record goes to its task's.
-    assert kafka.read(app.changelog("entries")) == [
-        Record(b"a", int64(7), time, partition=1, offset=0),
-        Record(b"a", None, time + 5, partition=1, offset=1),
+    assert without_offsets(kafka.read(app.changelog("entries"))) == [
+        Record(b"a", int64(7), time, partition=1),
+        Record(b"a", None, time + 5, partition=1),
     ]
 
 
@@ -76,7 +81,7 @@ def test_null_and_empty_stay_distinct_and_times_and_headers_pass(kafka: Kafka, a
     kafka.write("in", [Record(k, v, now() - MINUTE, headers=headers) for k in forms for v in forms])
     app.run()
     assert kafka.pairs("out") == [(key, value) for key in forms for value in forms]
-    assert kafka.read("out") == kafka.read("in")
+    assert without_offsets(kafka.read("out")) == without_offsets(kafka.read("in"))
 
 
 def test_keys_land_where_a_java_producer_puts_them(kafka: Kafka, apps: Apps) -> None:
@@ -118,7 +123,7 @@ def test_a_task_waits_for_an_empty_input_as_long_as_it_is_told(kafka: Kafka, app
     kafka.write("in", [Record(b"k", b"order", time + 1)])
     process = app.start({"max.task.idle.ms": "600000"})
     kafka.write("other", [Record(b"k", b"earlier", time), Record(b"k", b"later", time + 2)])
-    process.wait_until(lambda: kafka.ends("out") == [1], "the joined record")
+    process.wait_until(lambda: kafka.read("out"), "the joined record")
     assert kafka.pairs("out") == [(b"k", b"order+earlier")]
 
 
