@@ -89,7 +89,8 @@ Properties KafkaClients::properties(Properties given, std::string_view role,
   }
   given.merge(Properties{{"socket.nagle.disable", "true"},
                          {"socket.keepalive.enable", "true"},
-                         {"reconnect.backoff.ms", "50"},
+                         // A new client waits half of this before its second connection.
+                         {"reconnect.backoff.ms", "20"},
                          {"reconnect.backoff.max.ms", "1000"},
                          {"enable.metrics.push", "false"}});
   return given;

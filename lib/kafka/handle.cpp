@@ -85,10 +85,20 @@ rd_kafka_topic_s* Handle::topic(const std::string& name) {
   return topics_[name] = topic;
 }
 
-std::optional<std::int32_t> Handle::partition_count(const std::string& name) {
+/// librdkafka drops the bootstrap connection after its first answer. A look-up waits only until
+/// there is another connection, whereas a request for offsets or for a producer id that finds none
+/// pauses for half a second. So a new handle looks up twice, and is then connected.
+std::optional<std::int32_t> Handle::partition_count(const std::string& name, Duration timeout) {
+  if (!is_past_bootstrap_) look_up(name, timeout);
+  const auto count = look_up(name, timeout);
+  is_past_bootstrap_ = true;
+  return count;
+}
+
+std::optional<std::int32_t> Handle::look_up(const std::string& name, Duration timeout) {
   const std::string action = "look up topic " + name;
   const rd_kafka_metadata_t* answer = nullptr;
-  check(rd_kafka_metadata(client_, 0, topic(name), &answer, to_int(call_timeout)), action);
+  check(rd_kafka_metadata(client_, 0, topic(name), &answer, to_int(timeout)), action);
   const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
   if (metadata->topic_cnt == 0) return std::nullopt;
   const rd_kafka_metadata_topic_t& found = *metadata->topics;
@@ -104,6 +114,7 @@ Offsets Handle::list_offsets(const std::vector<TopicPartition>& places, Edge edg
     offsets[place] = edge == Edge::start ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_END;
   }
   if (offsets.empty()) return offsets;
+  if (!is_past_bootstrap_) partition_count(places.front().topic, timeout);
   const PartitionList list = make_list(offsets);
   check(rd_kafka_offsets_for_times(client_, list.get(), to_int(timeout)),
         "list the offsets of " + places.front().name());

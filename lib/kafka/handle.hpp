@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 
@@ -58,7 +59,8 @@ class Handle {
   [[nodiscard]] const Log& log() const { return diagnostics_.log(); }
 
   /// Asked of a producer, this creates the topic where that is allowed.
-  std::optional<std::int32_t> partition_count(const std::string& name);
+  std::optional<std::int32_t> partition_count(const std::string& name,
+                                              Duration timeout = call_timeout);
   /// If this reads committed records, the end is the last stable offset.
   Offsets list_offsets(const std::vector<TopicPartition>& places, Edge edge, Duration timeout);
 
@@ -75,9 +77,13 @@ class Handle {
     void* owner = nullptr;
   };
 
+  std::optional<std::int32_t> look_up(const std::string& name, Duration timeout);
+
   Diagnostics& diagnostics_;
   std::shared_ptr<Listeners> listeners_ = std::make_shared<Listeners>();
   rd_kafka_s* client_ = nullptr;
+  /// Whether a broker has answered over a connection other than the bootstrap one.
+  std::atomic<bool> is_past_bootstrap_ = false;
   std::mutex mutex_;
   std::map<std::string, rd_kafka_topic_s*> topics_;
 };

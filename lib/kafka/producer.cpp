@@ -86,13 +86,6 @@ ProducerClient::~ProducerClient() {
   rd_kafka_poll(handle_.get(), 0);
 }
 
-std::optional<std::int32_t> ProducerClient::partition_count(const std::string& topic) {
-  // The first answer comes over a bootstrap connection, which librdkafka then drops. It asks for a
-  // producer id upon the next answer, or else only after half a second.
-  if (!has_looked_up_.exchange(true)) handle_.partition_count(topic);
-  return handle_.partition_count(topic);
-}
-
 Producer::Sent ProducerClient::send(Topic topic, std::int32_t partition,
                                     const RecordBuffer::View& record, const Headers& headers,
                                     std::int64_t* end) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-
 #include "kafka/handle.hpp"
 
 struct rd_kafka_message_s;
@@ -14,7 +12,9 @@ class ProducerClient final : public Producer {
                  const std::optional<std::string>& transactional_id);
   ~ProducerClient() override;
 
-  std::optional<std::int32_t> partition_count(const std::string& topic) override;
+  std::optional<std::int32_t> partition_count(const std::string& topic) override {
+    return handle_.partition_count(topic);
+  }
   Topic topic(const std::string& name) override { return handle_.topic(name); }
   Sent send(Topic topic, std::int32_t partition, const RecordBuffer::View& record,
             const Headers& headers, std::int64_t* end) override;
@@ -33,7 +33,6 @@ class ProducerClient final : public Producer {
               const RecordBuffer::View& record, Headers headers);
 
   bool is_closing_ = false;
-  std::atomic<bool> has_looked_up_ = false;
   Handle handle_;
 };
 
