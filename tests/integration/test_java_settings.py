@@ -104,7 +104,8 @@ def test_what_java_allows_and_librdkafka_does_not_still_runs(kafka: Kafka, apps:
         "linger.ms": "4000",
     }
     app.run({**EXACTLY_ONCE, **settings})
-    assert [key for key, _ in kafka.pairs("word-counts")] == [b"one"]
+    # The app writes its counts each second, so a slow run repeats them.
+    assert set(kafka.pairs("word-counts")) == {(b"one", (1).to_bytes(8, "big"))}
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,8 @@ def test_stores_under_javas_keys_give_mutual_tls(
     app = apps.word_count(partitions=1)
     kafka.write("lines", [Record(None, b"one")])
     process = app.run({**java_tls(cluster, stores, form), **EXACTLY_ONCE, "log.level": "debug"})
-    assert [key for key, _ in kafka.pairs("word-counts")] == [b"one"]
+    # The app writes its counts each second, so a slow run repeats them.
+    assert set(kafka.pairs("word-counts")) == {(b"one", (1).to_bytes(8, "big"))}
     assert not process.said(PASSWORD)
     assert not process.said("PRIVATE KEY")
 
