@@ -101,7 +101,6 @@ int main(int argc, char** argv) {
                    number_up_to(1U << 30U, options.client.max_reply_bytes)},
                   {"--ca-file", "FILE", "Certificates to trust, in place of the system's",
                    text(options.client.ca_file)}},
-      .settings = {{"processing.guarantee", "exactly_once_v2"}},
       .service = serve_http};
   return run_main([&] { return build(options); }, argc, argv, program);
 }

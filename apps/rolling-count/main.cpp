@@ -165,7 +165,6 @@ int main(int argc, char** argv) {
             duration(options.windows.grace)},
            {"--utc-offset", "OFFSET", "For dates that state none (+00:00)",
             [&](const std::string& given) { options.utc_offset = parse_utc_offset(given); }}},
-      .settings = {{"processing.guarantee", "exactly_once_v2"}},
       .service = serve_http};
   return run_main([&] { return build(options); }, argc, argv, program);
 }

@@ -34,7 +34,6 @@ int main(int argc, char** argv) {
       .deduplicate("seen-deposits", remember_for, id_of)
       .to("deposits", serde::string, serde::json<Deposit>());
 
-  // Under at-least-once, a crash between a write and its commit would make new duplicates.
-  return run_main(topology, argc, argv,
-                  {.settings = {{"processing.guarantee", "exactly_once_v2"}}});
+  // Keep the default of exactly-once, or a crash before a commit would make new duplicates.
+  return run_main(topology, argc, argv);
 }

@@ -67,6 +67,5 @@ int main(int argc, char** argv) {
 
   const auto set_service = [&](const std::string& url) { service = url; };
   return run_main(topology, argc, argv,
-                  {.options = {{"--service", "URL", "The scheme, host and port", set_service}},
-                   .settings = {{"processing.guarantee", "exactly_once_v2"}}});
+                  {.options = {{"--service", "URL", "The scheme, host and port", set_service}}});
 }

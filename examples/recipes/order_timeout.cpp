@@ -77,7 +77,5 @@ int main(int argc, char** argv) {
   topology.sink("cancelled-orders", settle.output(&Settle::cancelled), serde::string, amounts);
   topology.sink("payments-to-review", settle.output(&Settle::to_review), serde::string, amounts);
   // Time moves only with records. Without `idle.advance.ms`, a quiet shop would cancel nothing.
-  return run_main(
-      topology, argc, argv,
-      {.settings = {{"processing.guarantee", "exactly_once_v2"}, {"idle.advance.ms", "60000"}}});
+  return run_main(topology, argc, argv, {.settings = {{"idle.advance.ms", "60000"}}});
 }

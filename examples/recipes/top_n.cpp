@@ -62,7 +62,4 @@ Topology build() {
   return topology;
 }
 
-int main(int argc, char** argv) {
-  // Under at-least-once, a crash could add a sale twice.
-  return run_main(build, argc, argv, {.settings = {{"processing.guarantee", "exactly_once_v2"}}});
-}
+int main(int argc, char** argv) { return run_main(build, argc, argv); }
