@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from bench import report
-from bench.arena import BARE, JAVA, WEIR, Arena
+from bench.arena import BARE, EXACTLY_ONCE, JAVA, WEIR, Arena
 from bench.measures import Measures
 from harness.kafka import Kafka
 from harness.programs import BUILD
@@ -37,20 +37,27 @@ def main() -> None:
         metavar="BUILD",
         help="only gives median ratios to what scripts/build-release has built",
     )
+    add("--exactly-once", action="store_true", help="with --against, for every workload")
     add("--report", type=Path, default=BUILD / "bench", metavar="DIR", help="(build/bench)")
     options = parser.parse_args()
+    if options.exactly_once and not options.against:
+        parser.error("--exactly-once needs --against")
 
     # Deleted output must free its disk space before the next run.
     settings = {"log.segment.delete.delay.ms": "0", "log.cleaner.enable": "false"}
+    # A quick run ends before the optimizing compiler has paid for itself.
+    jvm_flags = ["-XX:TieredStopAtLevel=1"] if options.quick else []
     with (
         tempfile.TemporaryDirectory(prefix="weir-bench-") as directory,
         Cluster(
-            Path(directory) / "kafka", settings=settings, jvm_flags=["-XX:+UseParallelGC"]
+            Path(directory) / "kafka",
+            settings=settings,
+            jvm_flags=["-XX:+UseParallelGC", *jvm_flags],
         ) as cluster,
         closing(Kafka(cluster.address)) as kafka,
     ):
         measures = Measures(
-            Arena(kafka, Path(directory), shrink=200 if options.quick else 1),
+            Arena(kafka, Path(directory), shrink=200 if options.quick else 1, jvm_flags=jvm_flags),
             cluster.brokers[0].pid,
             repeats=1 if options.quick else options.repeats,
             seconds=2 if options.quick else 12,
@@ -58,6 +65,8 @@ def main() -> None:
             is_wanted=lambda name: bool(re.search(options.only, name)),
         )
         if options.against:
+            if options.exactly_once:
+                measures.arena.guarantee = EXACTLY_ONCE
             measures.compare(options.against)
             return
         for section in options.section or (QUICK if options.quick else USUAL):

@@ -1,6 +1,7 @@
 """Runs one contestant on one workload, and checks its output."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -36,14 +37,19 @@ class Run(NamedTuple):
 
 
 class Arena:
-    def __init__(self, kafka: Kafka, directory: Path, shrink: int) -> None:
+    def __init__(
+        self, kafka: Kafka, directory: Path, shrink: int, jvm_flags: Sequence[str]
+    ) -> None:
         self.kafka = kafka
         self.shrink = shrink
+        self.jvm_flags = jvm_flags
         self.inputs = Inputs(kafka, shrink)
         self.state = directory / "state"
         self.id = unique_id()
         #: Where Weir's programs are taken from.
         self.build = BUILD
+        #: For workloads that name none. It is always given, since the contestants' defaults differ.
+        self.guarantee = AT_LEAST_ONCE
 
     def clear(self) -> None:
         """Leaves only the inputs."""
@@ -57,8 +63,7 @@ class Arena:
             "bootstrap.servers": self.kafka.address,
             "application.id": self.id,
             "state.dir": str(self.state),
-            # Named, since the contestants' defaults differ.
-            **AT_LEAST_ONCE,
+            **self.guarantee,
             **workload.settings,
         }
         pairs = [f"{key}={value}" for key, value in settings.items()]
@@ -71,6 +76,7 @@ class Arena:
                 f"-Xmx{workload.heap_megabytes}m",
                 f"-XX:+Use{workload.java_collector}GC",
                 "-XX:+ExitOnOutOfMemoryError",
+                *self.jvm_flags,
             ]
             return Watched(
                 reference_command(
