@@ -7,11 +7,8 @@ import subprocess
 import pytest
 
 from harness.kafka import Kafka
-from harness.programs import BUILD
+from simulation.seeds import PROGRAMS, REPLAYS_IN_CI, SEEDS_IN_CI
 
-PROGRAMS = BUILD / "tests/simulation"
-SEEDS_IN_CI = 600
-REPLAYS_IN_CI = 200
 FAULTS = (
     "busy_disk",
     "cut_off",

@@ -1,0 +1,1 @@
+"""The simulation, and the bugs that are planted to test it."""
