@@ -71,6 +71,26 @@ class Flood final : public Processor<Unit, Unit> {
   std::int64_t rows_;
 };
 
+/// Each record sets that many timers, for a second later. Each timer forwards its own key.
+class Alarms final : public Processor<std::string, Unit> {
+ public:
+  Output<std::string, Unit> out;
+
+  Alarms(TimerStore<std::string> timers, std::int64_t each) : timers_{timers}, each_{each} {}
+
+  void init(Context& /*context*/) override {
+    timers_.on_timer([this](const std::string& key, Timestamp) { out.forward(key, {}); });
+  }
+  void process(const Record& record) override {
+    for (std::int64_t i = 0; i < each_; ++i)
+      timers_.set(record.key() + "-" + std::to_string(i), record.time() + 1s);
+  }
+
+ private:
+  TimerStore<std::string> timers_;
+  std::int64_t each_;
+};
+
 Topology build(const Choices& choices) {
   Topology topology;
   const auto in = [&] { return stream(topology, "in", serde::string, serde::string); };
@@ -114,6 +134,12 @@ Topology build(const Choices& choices) {
     const auto source = topology.source("in", serde::unit, serde::unit);
     topology.sink("out", topology.processor<Flood>("flood", source, choices.size).output(),
                   serde::unit, serde::unit);
+  } else if (name == "timers") {
+    const auto source = topology.source("in", serde::string, serde::unit);
+    const auto timers = topology.timer_store("timers", serde::string, Clock::stream);
+    topology.sink("out",
+                  topology.processor<Alarms>("alarms", source, timers, choices.size).output(),
+                  serde::string, serde::unit);
   } else {
     throw UsageError{"there is no topology named " + name};
   }
@@ -133,7 +159,7 @@ int main(int argc, char** argv) {
   };
   program.options = {{"--topology", "NAME", "Which one (count)",
                       [&](const std::string& name) { choices.topology = name; }},
-                     {"--size", "N", "How many rows, stores or numbers",
+                     {"--size", "N", "How many rows, stores, numbers or timers",
                       [&](const std::string& size) { choices.size = std::stoll(size); }},
                      {"--log-throws", "TEXT", "What the log handler throws", refuse_log}};
   return weir::run_main([&] { return probe::build(choices); }, argc, argv, program);
