@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from harness.listener import Listener
-from harness.relay import Api
+from harness.relay import COMMITS, Api
 from kafka_broker.cluster import Broker
 from kafka_broker.ports import HOST
 
@@ -34,7 +34,7 @@ class Request:
 
     @property
     def completes_a_commit(self) -> bool:
-        return self.api in (Api.OFFSET_COMMIT, Api.END_TRANSACTION)
+        return self.api in COMMITS
 
     @property
     def transaction_that_it_ends(self) -> str | None:

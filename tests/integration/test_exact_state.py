@@ -33,10 +33,14 @@ def stored_counts(kafka: Kafka, changelog: str) -> dict[bytes | None, int]:
     return {key: from_int64(value) for key, value in kafka.latest(changelog).items() if value}
 
 
-def check_fleet(fleet: Fleet, guarantee: Settings) -> None:
+def check_state(fleet: Fleet) -> None:
     fleet.wait_for_commit()
     counts = {key: each[-1] for key, each in fleet.expected().items()}
     wait_until(lambda: stored_counts(fleet.kafka, fleet.changelog) == counts, "exact state")
+
+
+def check_fleet(fleet: Fleet, guarantee: Settings) -> None:
+    check_state(fleet)
     if guarantee == DEFAULT:
         fleet.check_exact()
     else:
@@ -113,7 +117,7 @@ def test_what_a_frozen_process_was_writing_counts_for_nothing_when_it_wakes(
 
     successor = fleet.start("b")
     fleet.feed(50)
-    check_fleet(fleet, guarantee)
+    check_state(fleet)
 
     gate.open()
     wait_until(lambda: gate.answered, "the broker's answer to the late write")

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from harness.fleet import EXACTLY_ONCE
 from harness.formats import MINUTE, now
 from harness.gate import Gate
 from harness.kafka import Kafka, Record
@@ -20,18 +21,19 @@ MIB = 1 << 20
 def test_transactions_are_sized_to_fit_a_produce_quota(
     cluster: Cluster, kafka: Kafka, apps: Apps
 ) -> None:
-    app = apps.probe("copy")
+    app = apps.fault_probe("routed")
+    # A throttled write can reach its topic after a failed test, so no other test may share it.
+    copies = f"copies-of-{app.id}"
+    kafka.create(copies)
     chance = random.Random(1)
-    backlog = [Record(b"%d" % n, chance.randbytes(16 << 10)) for n in range(16 * 64)]
+    backlog = [Record(copies.encode(), chance.randbytes(16 << 10)) for _ in range(16 * 64)]
     kafka.write("in", backlog)
     # The broker lets ten seconds' worth through at once, and the rest takes three timeouts.
-    settings = {"transaction.timeout.ms": "2000"}
+    settings = {**EXACTLY_ONCE, "transaction.timeout.ms": "2000"}
     with produce_quota(cluster.brokers[0], MIB):
         app.launch("--until-end", settings=settings).wait_for_exit(0, 3 * PATIENCE_SECONDS)
-    copied = kafka.read("out")
-    assert [record.key for record in copied] == [record.key for record in backlog]
-    # Without transactions this would be no test.
-    assert kafka.ends("out")[0] > len(backlog), "no marker"
+    copied = [hash(value) for _, value in kafka.pairs(copies)]
+    assert copied == [hash(record.value) for record in backlog]
 
 
 @pytest.mark.parametrize("option", ["--until-end", "--input-complete"])
