@@ -2,7 +2,7 @@ protoc = find_program('protoc')
 
 format_sources = []
 format_headers = []
-foreach name : ['coordination', 'local_state', 'queries']
+foreach name : ['checkpoint', 'coordination', 'coordination_1', 'local_state', 'manifest', 'queries']
   generated = custom_target(
     name + '.pb',
     input: name + '.proto',

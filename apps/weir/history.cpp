@@ -49,8 +49,8 @@ void show_history(const Config& config, const HistoryRequest& request) {
   const auto ends = retrying([&] { return clients.logs().readable_ends(places, timeout); });
   bool is_found = false;
   for (const TopicPartition& place : places) {
-    maintenance::Scan scan{clients.logs(), place, starts.at(place), ends.at(place)};
-    for_each_record(scan, [&](const InputRecord& record) {
+    broker::PartitionScan scan{clients.logs(), place, starts.at(place), ends.at(place)};
+    scan.for_each([&](const InputRecord& record) {
       if (!record.key || !record.key->starts_with(key)) return;
       const auto times = times_in(record.key->substr(key.size()));
       if (!times) return;

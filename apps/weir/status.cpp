@@ -5,8 +5,8 @@
 #include "base/text.hpp"
 #include "cluster/log_view.hpp"
 #include "commands.hpp"
-#include "commit/committed_history.hpp"
 #include "session.hpp"
+#include "upgrade/commits.hpp"
 
 namespace weir::detail::tool {
 namespace {
@@ -54,7 +54,7 @@ void show_lag(Session& session, const broker::CommittedOffsets& committed) {
   std::int64_t total = 0;
   for (const auto& [place, done] : committed) {
     const std::int64_t lag = std::max<std::int64_t>(ends.at(place) - done.offset, 0);
-    const Timestamp time = decode_commit_metadata(done.metadata).partition_time;
+    const Timestamp time = decode_checkpoint({{place, done}}).times.stream_time;
     fmt::print("{:{}} {:12} {:12} {:10}  {}\n", place.name(), width, done.offset, ends.at(place),
                lag, time == no_time ? "-" : format_time(time));
     total += lag;
@@ -64,19 +64,18 @@ void show_lag(Session& session, const broker::CommittedOffsets& committed) {
 
 /// A task's inputs share a partition and a lineage.
 void show_watermarks(const broker::CommittedOffsets& committed) {
-  std::map<std::pair<std::int32_t, Lineage>, InputPositions> tasks;
-  for (const auto& [place, done] : committed) {
-    const InputPosition position{done.offset, decode_commit_metadata(done.metadata)};
-    const Lineage lineage = CommittedHistory{{{place.topic, position}}}.lineage();
-    if (lineage != Lineage::none) tasks[{place.partition, lineage}][place.topic] = position;
+  std::map<std::pair<std::int32_t, Lineage>, broker::CommittedOffsets> tasks;
+  for (const auto& input : committed) {
+    const Lineage lineage = upgrade::read_checkpoint({input}).lineage;
+    if (lineage != Lineage::none) tasks[{input.first.partition, lineage}].insert(input);
   }
   std::set<std::pair<TopicPartition, Timestamp>> slowest_inputs;
-  for (const auto& [task, inputs] : tasks) {
-    const CommittedTimes times{inputs};
+  for (const auto& [task, offsets] : tasks) {
+    const Checkpoint checkpoint = upgrade::read_checkpoint(offsets);
     const auto watermark = [&](const auto& input) {
-      return times.get(CommittedTimes::Kind::watermark, input.first);
+      return checkpoint.times.get(CommittedTimes::Kind::watermark, input.first);
     };
-    const auto& slowest = *std::ranges::min_element(inputs, {}, watermark);
+    const auto& slowest = *std::ranges::min_element(checkpoint.inputs, {}, watermark);
     slowest_inputs.emplace(TopicPartition{slowest.first, task.first}, watermark(slowest));
   }
   fmt::print("\n{:24}  held back by\n", "each task's watermark");

@@ -1,13 +1,19 @@
 #include "actors/changelog_actor.hpp"
 
-#include "topics/replica_environment.hpp"
-#include "topics/task_survey.hpp"
-
 namespace weir::detail {
 
-ReplicaEnvironment replica_environment(Services& services, const Address<ChangelogMessage>& actor) {
-  return replica_environment(services.kafka, *services.directory, services.tally, services.meter,
-                             services.local_copies, [actor] { actor.send(Wake{}); });
+ReplicaEnvironment replica_environment(Services& services, const std::function<void()>& wake) {
+  return {services.config,
+          services.blueprint,
+          *services.directory,
+          services.tally,
+          services.meter,
+          services.local_copies,
+          [&](const std::string& topic) { return services.catalog.partitions(topic).value_or(0); },
+          [&, wake](const TopicPartition& place, std::int64_t offset, broker::OnDamage on_damage) {
+            return services.clients->logs().read(place, offset, wake, on_damage);
+          },
+          services.leases.owner_until};
 }
 
 void ChangelogActor::handle(ChangelogMessage& message) {
@@ -17,7 +23,8 @@ void ChangelogActor::handle(ChangelogMessage& message) {
     return on_exception({});
   }
   if (std::holds_alternative<Start>(message)) {
-    replica_.emplace(replica_environment(services_, self()), task_, services_.purge_list);
+    replica_.emplace(replica_environment(services_, [address = self()] { address.send(Wake{}); }),
+                     task_, services_.purge_list);
   } else if (std::holds_alternative<Continue>(message)) {
     is_continuing_ = false;
   } else if (std::holds_alternative<Follow>(message)) {
@@ -25,9 +32,7 @@ void ChangelogActor::handle(ChangelogMessage& message) {
   } else if (const auto* promote = std::get_if<Promote>(&message)) {
     replica_->promote(promote->generation);
   } else if (const auto* commit = std::get_if<Committed>(&message)) {
-    if (replica_->on_committed(commit->generation, commit->seal, commit->history,
-                               commit->is_urgent))
-      task_actor_ = commit->task;
+    if (replica_->on_committed(commit->generation, commit->request)) task_actor_ = commit->task;
   } else if (auto* query = std::get_if<Inspect>(&message)) {
     queries_.push_back(std::move(*query));
   } else if (const auto* done = std::get_if<CallDone>(&message)) {
@@ -58,15 +63,15 @@ void ChangelogActor::carry_out(TaskReplica::Step step) {
 
 void ChangelogActor::ask(TaskReplica::Question question, std::uint64_t number) {
   const broker::AsyncCalls calls = actors_.calls_for(self(), services_.config.log);
-  Connection& kafka = services_.kafka;
+  TaskSurveyor& surveyor = *services_.surveyor;
   if (question == TaskReplica::Question::last_commit) {
     return calls.run(
-        [&kafka, task = task_] { return fetch_committed(kafka, task); },
+        [&surveyor, task = task_] { return surveyor.fetch_committed(task); },
         [this, number](const auto& found) { replica_->on_last_commit(number, found); });
   }
   calls.run(
-      [&kafka, task = task_, places = replica_->places(), question] {
-        return survey_task(kafka, task, places, question == TaskReplica::Question::restore_survey);
+      [&surveyor, task = task_, places = replica_->places(), question] {
+        return surveyor.survey(task, places, question == TaskReplica::Question::restore_survey);
       },
       [this, number](const auto& survey) { replica_->on_survey(number, survey.value()); });
 }

@@ -10,8 +10,8 @@ struct CopyGauge {
   std::atomic<bool> is_warm = false;
 };
 
-/// Its readers wake `actor`.
-ReplicaEnvironment replica_environment(Services& services, const Address<ChangelogMessage>& actor);
+/// `wake` is called when one of its readers has records.
+ReplicaEnvironment replica_environment(Services& services, const std::function<void()>& wake);
 
 /// The only writer of one task's local copy, whether that is active, restoring or a standby.
 class ChangelogActor final : public Actor<ChangelogMessage> {

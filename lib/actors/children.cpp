@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "actors/early_output_actor.hpp"
 #include "actors/global_actor.hpp"
+#include "actors/rewrite_actor.hpp"
 #include "state/renumber_folders.hpp"
 
 namespace weir::detail {
@@ -74,17 +76,24 @@ void Children::carry_out(const cluster::Supervisor::Command& command) {
     case close_task: return tell(task, Close{});
     case abandon_task: return tell(task, Abandon{});
     case share_memory: return send_limits();
-    case open_writer:
-      writer_control_->is_abandoned = false;
-      writer_ = actors_.spawn<WriterActor>(Pool::own_thread, services_, supervisor_.incarnation(),
-                                           writer_control_, coordinator_);
-      return;
+    case open_writer: return start_writer();
     case close_writer: writer_control_->is_abandoned = true; return writer_.send(Close{});
     case close_globals: return locator.changelog_actor(std::nullopt).send(Close{});
   }
 }
 
-Limits Children::limits() const {
+void Children::start_writer() {
+  writer_control_->is_abandoned = false;
+  const cluster::Incarnation incarnation = supervisor_.incarnation();
+  const auto on_closed = [to = coordinator_](WriterClosed closed) { to.send(std::move(closed)); };
+  writer_ = services_.config.has_early_output()
+                ? actors_.spawn<EarlyOutputActor>(Pool::own_thread, services_, actors_, incarnation,
+                                                  writer_control_, coordinator_)
+                : actors_.spawn<WriterActor>(Pool::own_thread, services_, incarnation,
+                                             writer_control_, coordinator_, on_closed);
+}
+
+TaskRunner::Limits Children::limits() const {
   const Config& config = services_.config;
   const cluster::TaskSet& active = supervisor_.active();
   const auto stateful = std::ranges::count_if(active, [&](TaskId task) {
@@ -93,12 +102,10 @@ Limits Children::limits() const {
   // With less than these, a task would commit for every few records.
   constexpr std::size_t least_cache = 1U << 20U;
   constexpr std::size_t least_output = 64U << 10U;
-  // Output that need not wait for a commit only has to keep the writer busy.
-  const std::size_t most_output = config.exactly_once() ? SIZE_MAX : 1U << 20U;
   const std::size_t tasks = std::max<std::size_t>(active.size(), 1);
   const std::size_t share = config.cache_bytes / std::max<std::size_t>(stateful, 1);
   return {std::max(share, least_cache) - config.task_overhead_bytes,
-          std::clamp(config.output_bytes / tasks, least_output, most_output),
+          std::max(config.output_bytes / tasks, least_output),
           std::max(config.cache_bytes / 4 / tasks, least_cache)};
 }
 
@@ -108,21 +115,23 @@ void Children::send_limits() {
             this);
   meter.set(metric::tasks, {{"role", "standby"}}, static_cast<double>(supervisor_.standby().size()),
             this);
-  const Limits each = limits();
+  const TaskRunner::Limits each = limits();
   for (const auto& [task, generation] : supervisor_.running()) tell(task, each);
 }
 
 void Children::receive(Restored& restored) {
-  const TaskId task = restored.task;
+  const TaskId task = restored.start.task;
   if (!supervisor_.on_restored(task, restored.generation)) return;
   for (const std::size_t store : services_.blueprint.subtopology(task.subtopology).global_stores)
-    restored.stores[store] = global_stores_.at(store);
+    restored.start.stores[store] = global_stores_.at(store);
   const auto gauge = std::make_shared<TaskGauge>();
   writer_control_->running_tasks = tasks_.size() + 1;
+  const TaskPeers peers{coordinator_, writer_, services_.locator.changelog_actor(task),
+                        writer_control_, gauge};
   tasks_[task] = {
-      actors_.spawn<TaskActor>(
-          Pool::tasks, services_, std::move(restored), limits(),
-          TaskActor::Peers{coordinator_, writer_, services_.locator.changelog_actor(task), gauge}),
+      restored.rewrites.empty()
+          ? actors_.spawn<TaskActor>(Pool::tasks, services_, std::move(restored), limits(), peers)
+          : actors_.spawn<RewriteActor>(Pool::storage, services_, std::move(restored), peers),
       gauge};
 }
 

@@ -2,7 +2,6 @@
 
 #include "actors/changelog_actor.hpp"
 #include "actors/task_actor.hpp"
-#include "actors/writer_actor.hpp"
 #include "cluster/supervisor.hpp"
 
 namespace weir::detail {
@@ -27,6 +26,7 @@ class Children {
   [[nodiscard]] std::map<TaskId, cluster::Copy> copies() const;
   [[nodiscard]] std::map<TaskId, Timestamp> stream_times() const;
   [[nodiscard]] bool await_news() const;
+  [[nodiscard]] Instant last_write() const { return writer_control_->last_write; }
   /// The tasks that have been inside one call for longer than this.
   [[nodiscard]] cluster::TaskSet blocked(Duration limit) const;
 
@@ -37,8 +37,9 @@ class Children {
   };
 
   void carry_out(const cluster::Supervisor::Command& command);
+  void start_writer();
   void send_limits();
-  [[nodiscard]] Limits limits() const;
+  [[nodiscard]] TaskRunner::Limits limits() const;
 
   Services& services_;
   ActorSystem& actors_;
@@ -47,7 +48,8 @@ class Children {
   std::map<TaskId, RunningTask> tasks_;
   std::map<TaskId, std::shared_ptr<CopyGauge>> copies_;
   Address<WriterMessage> writer_;
-  std::shared_ptr<WriterControl> writer_control_ = std::make_shared<WriterControl>();
+  std::shared_ptr<WriterControl> writer_control_ =
+      std::make_shared<WriterControl>(services_.config);
   StoreBases global_stores_;
 };
 

@@ -12,6 +12,9 @@ constexpr auto tick_interval = 100ms;
 constexpr auto calm_tick_interval = 250ms;
 constexpr auto calm_after = 2s;
 
+/// How long a process that is stopping waits while Kafka takes nothing and no actor ends.
+Duration closing_patience(const Config& config) { return config.session_timeout + 5s; }
+
 std::exception_ptr error_saying(const std::string& message) {
   return std::make_exception_ptr(Error{message});
 }
@@ -47,19 +50,27 @@ void CoordinatorActor::receive(Start /*message*/) {
   const auto tell = [this](TaskId task, const auto& news) {
     std::visit([&](const auto& each) { children_->tell(task, each); }, news);
   };
-  lag_watcher_.emplace(services_.kafka, supervisor, *calls_,
+  const auto wake = [address = self()] { address.send(Wake{}); };
+  const Blueprint& blueprint = services_.blueprint;
+  broker::Clients& clients = *services_.clients;
+  lag_watcher_.emplace(config_, blueprint, clients, services_.catalog, services_.goal, supervisor,
+                       *calls_,
                        LagWatcher::Tasks{tell, [this] { return children_->stream_times(); },
                                          [this] { return children_->await_news(); }});
-  coordination_.emplace(
-      services_.kafka, supervisor, *calls_, partitioning_, services_.directory->id(),
-      [this] { return children_->copies(); }, services_.purge_list,
-      [address = self()] { address.send(Wake{}); });
+  manifest_follower_.emplace(services_.manifest, clients, wake);
+  last_reader_.emplace(blueprint, clients);
+  purger_.emplace(config_, clients.admin(), services_.purge_list, services_.meter);
+  coordination_.emplace(config_, blueprint, clients, *calls_, partitioning_,
+                        Coordination::Process{supervisor, services_.leases, services_.purge_list,
+                                              services_.stop.has_stopped, services_.directory->id(),
+                                              [this] { return children_->copies(); }, wake});
   review_pace_.rest_until(steady_now() + config_.metadata_age);
 }
 
 template <class Ended>
 void CoordinatorActor::on_ended(const Ended& ended) {
   children_->receive(ended);
+  last_end_ = steady_now();
   if (!ended.error) return;
   services_.meter.add(metric::failures, {}, 1);
   if (!should_restart(ended.error)) return;
@@ -95,6 +106,7 @@ void CoordinatorActor::step() {
   Instant next_status = Instant::max();
   try {
     if (coordination_) next_status = coordination_->step();
+    if (manifest_follower_) manifest_follower_->step(*calls_);
   } catch (...) {
     // Stopping must go on even if every step fails.
     fail(std::current_exception());
@@ -102,7 +114,6 @@ void CoordinatorActor::step() {
   if (coordination_) {
     services_.locator.placement.set(
         {coordination_->member().plan(), coordination_->member().incarnation()});
-    heed_older_processes();
     if (const auto& reason = coordination_->halt_reason())
       fail(error_saying("another process has stopped the application: " + *reason));
   }
@@ -119,14 +130,6 @@ void CoordinatorActor::step() {
   }
   alarm_at(std::min(next_tick_, next_status));
   if (phase_ != Phase::working) advance_stop();
-}
-
-void CoordinatorActor::heed_older_processes() {
-  const bool has_any = coordination_->member().log().has_process_without_watermarks();
-  if (services_.kafka.ignores_watermarks.exchange(has_any) == has_any) return;
-  config_.log.info("{}", has_any ? "a process knows no watermarks, so all go by stream time"
-                                 : "watermarks apply, since all processes know them");
-  children_->wake_tasks();
 }
 
 void CoordinatorActor::watch_threads() {
@@ -161,24 +164,24 @@ void CoordinatorActor::run_periodic_calls() {
           metrics_pace_.rest_until(steady_now() + config_.metrics_interval);
         });
   }
-  purger_.step(*calls_);
+  purger_->step(*calls_);
   const bool doubts_matches =
-      services_.blueprint.has_patterns() && services_.kafka.matches.take_doubt();
+      services_.blueprint.has_patterns() && services_.catalog.matches.take_doubt();
   if (doubts_matches || coordination_->is_behind_on_topics()) review_pace_.hurry(now + 100ms);
   if (!review_pace_.try_begin(now)) return;
-  calls_->run([&kafka = services_.kafka] { return review_topics(kafka); },
-              [this](const std::optional<TopicReview>& review) {
+  calls_->run([&topics = *services_.topics] { return topics.review(); },
+              [this](const std::optional<TopicAdmin::Review>& review) {
                 review_pace_.rest_until(steady_now() + config_.metadata_age);
                 if (review) on_topics_reviewed(*review);
               });
 }
 
-void CoordinatorActor::on_topics_reviewed(TopicReview review) {
-  Connection& kafka = services_.kafka;
+void CoordinatorActor::on_topics_reviewed(TopicAdmin::Review review) {
   // A run to the end reads what was there at its start.
-  if (kafka.until != Until::stopped)
-    std::erase_if(review.all,
-                  [&](const auto& each) { return !kafka.matches.contains(each.first); });
+  if (services_.goal.until != Until::stopped)
+    std::erase_if(review.all, [&](const auto& each) {
+      return !services_.catalog.matches.contains(each.first);
+    });
   Partitioning grown;
   Matches matches;
   try {
@@ -189,7 +192,8 @@ void CoordinatorActor::on_topics_reviewed(TopicReview review) {
     coordination_->halt_application(error.what());
     throw;
   }
-  for (const std::int32_t part : adopt_changes(kafka, partitioning_, grown, std::move(matches)))
+  for (const std::int32_t part :
+       services_.topics->adopt_changes(partitioning_, grown, std::move(matches)))
     children_->supervisor().restart(part);
   if (grown.topics == partitioning_.topics) return;
   partitioning_ = std::move(grown);
@@ -219,9 +223,8 @@ void CoordinatorActor::enter(Phase phase) {
   if (coordination_) coordination_->member().set_presence(cluster::Presence::leaving);
   if (phase >= Phase::closing) children_->supervisor().close();
   if (phase == Phase::abandoning) children_->supervisor().drop_uncommitted_work();
-  // A rebalance can refuse the last commit for a session timeout.
   const Duration patience = phase == Phase::handing_over ? config_.handover_timeout
-                            : phase == Phase::closing    ? config_.session_timeout + 5s
+                            : phase == Phase::closing    ? closing_patience(config_)
                                                          : 5s;
   deadline_ = steady_now() + patience;
   self().send(Wake{});
@@ -230,7 +233,7 @@ void CoordinatorActor::enter(Phase phase) {
 bool CoordinatorActor::has_handed_over(bool is_late) {
   const cluster::Member& member = coordination_->member();
   const cluster::TaskSet retiring = member.retiring_tasks();
-  if (member.has_handed_over() && last_reader_.has_emptied(retiring, *calls_)) return true;
+  if (member.has_handed_over() && last_reader_->has_emptied(retiring, *calls_)) return true;
   if (is_late && !retiring.empty()) {
     config_.log.warning(
         "tasks {}, which no other version has, may leave records unread; --check lists them",
@@ -241,6 +244,10 @@ bool CoordinatorActor::has_handed_over(bool is_late) {
 
 void CoordinatorActor::advance_stop() {
   const cluster::Supervisor& supervisor = children_->supervisor();
+  if (phase_ == Phase::closing) {
+    const Instant last_progress = std::max(last_end_, children_->last_write());
+    deadline_ = std::max(deadline_, last_progress + closing_patience(config_));
+  }
   const auto is_late = [&] { return steady_now() >= deadline_; };
   if (phase_ == Phase::handing_over && has_handed_over(is_late())) enter(Phase::closing);
   const cluster::TaskSet stuck = children_->blocked(config_.task_timeout);
@@ -257,10 +264,11 @@ void CoordinatorActor::advance_stop() {
 
 void CoordinatorActor::finish() {
   const bool is_stuck = children_ && !children_->supervisor().is_closed();
-  services_.kafka.has_stopped = true;
+  services_.stop.has_stopped = true;
   if (coordination_) coordination_->leave(!is_stuck && children_->supervisor().is_clean());
   coordination_.reset();
   lag_watcher_.reset();
+  manifest_follower_.reset();
   children_.reset();
   services_.locator.placement.set({});
   services_.locator.changelog_actors.set({});

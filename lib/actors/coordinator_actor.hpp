@@ -4,7 +4,6 @@
 #include "topics/coordination.hpp"
 #include "topics/last_reader.hpp"
 #include "topics/purger.hpp"
-#include "topics/topic_setup.hpp"
 
 namespace weir::detail {
 
@@ -40,7 +39,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   void receive(Restored& restored) { children_->receive(restored); }
   void receive(GlobalsReady& ready) { children_->receive(ready); }
   void receive(const TaskFinished& finished) {
-    lag_watcher_->on_finished(finished.task, finished.stage);
+    lag_watcher_->on_finished(finished.task, finished.tier);
   }
   void receive(const CopyClosed& closed) { on_ended(closed); }
   void receive(const TaskStopped& stopped) { on_ended(stopped); }
@@ -51,10 +50,9 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   void on_ended(const Ended& ended);
 
   void step();
-  void heed_older_processes();
   void watch_threads();
   void run_periodic_calls();
-  void on_topics_reviewed(TopicReview review);
+  void on_topics_reviewed(TopicAdmin::Review review);
   bool should_restart(const std::exception_ptr& error);
   void fail(const std::exception_ptr& error);
   void enter(Phase phase);
@@ -71,8 +69,9 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   std::optional<Children> children_;
   std::optional<Coordination> coordination_;
   std::optional<LagWatcher> lag_watcher_;
-  LastReader last_reader_{services_.kafka};
-  Purger purger_{services_.kafka, services_.purge_list, services_.meter};
+  std::optional<ManifestFollower> manifest_follower_;
+  std::optional<LastReader> last_reader_;
+  std::optional<Purger> purger_;
 
   Instant next_tick_;
   Instant last_unsettled_ = steady_now();
@@ -81,6 +80,8 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   Throttle blockage_warning_;
   Phase phase_ = Phase::working;
   Instant deadline_;
+  /// When an actor last ended.
+  Instant last_end_;
   std::exception_ptr error_;
 };
 

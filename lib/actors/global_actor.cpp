@@ -1,7 +1,5 @@
 #include "actors/global_actor.hpp"
 
-#include "topics/task_survey.hpp"
-
 namespace weir::detail {
 
 using namespace std::chrono_literals;
@@ -9,8 +7,9 @@ using namespace std::chrono_literals;
 void GlobalActor::handle(ChangelogMessage& message) {
   if (std::holds_alternative<Start>(message)) {
     // Tasks see a change only once it is written, so changes gather only briefly.
-    replica_.emplace(environment_.emplace(replica_environment(services_, self())), std::nullopt,
-                     20ms);
+    replica_.emplace(environment_.emplace(replica_environment(
+                         services_, [address = self()] { address.send(Wake{}); })),
+                     std::nullopt, 20ms);
   } else if (std::holds_alternative<Continue>(message)) {
     is_continuing_ = false;
   } else if (const auto* done = std::get_if<CallDone>(&message)) {
@@ -56,8 +55,8 @@ void GlobalActor::work() {
 
 void GlobalActor::prepare() {
   actors_.calls_for(self(), services_.config.log)
-      .run([&kafka = services_.kafka,
-            places = replica_->places()] { return measure_logs(kafka, places); },
+      .run([&surveyor = *services_.surveyor,
+            places = replica_->places()] { return surveyor.measure_logs(places); },
            [this](const std::optional<LogExtents>& extents) {
              prepare_pace_.rest_until(steady_now() + 50ms);
              if (!extents) return;

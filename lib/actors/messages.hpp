@@ -1,8 +1,8 @@
 #pragma once
 
 #include "actors/actor.hpp"
-#include "commit/committer.hpp"
 #include "replica/task_replica.hpp"
+#include "runner/task_runner.hpp"
 #include "topics/lag_watcher.hpp"
 
 // All that the actors say to each other.
@@ -14,19 +14,11 @@ struct Close {};
 
 // To a task.
 
-struct Limits {
-  std::size_t cache_bytes;
-  std::size_t output_bytes;
-  /// How far one call may take the output past that, before it goes to a file.
-  std::size_t overflow_bytes;
-};
 struct OutputTaken {
   std::size_t bytes;
 };
-struct CommitDone {};
-/// The commit that is about to be confirmed has left out the task's work, which read this topic.
-struct InputReplaced {
-  std::string topic;
+struct CommitDone {
+  Checkpoint checkpoint;
 };
 /// Storage holds every seal up to this one.
 struct Durable {
@@ -36,8 +28,8 @@ struct Durable {
 struct Abandon {};
 
 using TaskMessage =
-    std::variant<Start, Wake, Continue, Alarm, Limits, OutputTaken, CommitDone, InputReplaced,
-                 Durable, Close, Abandon, Finish, InputEnds, WatermarkNews>;
+    std::variant<Start, Wake, Continue, Alarm, TaskRunner::Limits, OutputTaken, CommitDone, Durable,
+                 Close, Abandon, Finish, InputEnds, WatermarkNews>;
 
 // To a changelog actor.
 
@@ -50,9 +42,7 @@ struct Promote {
 struct Committed {
   Generation generation;
   Address<TaskMessage> task;
-  Seal seal;
-  ChangelogHistory history;
-  bool is_urgent;
+  CommitRequest request;
 };
 /// Dropped if the copy is not fit to be read.
 struct Inspect {
@@ -66,7 +56,6 @@ using ChangelogMessage = std::variant<Start, Wake, Continue, Alarm, Follow, Prom
 
 /// Output that need not wait for a commit.
 struct Produce {
-  TaskId task;
   Address<TaskMessage> sender;
   OutputBatch batch;
 };
@@ -74,14 +63,20 @@ struct Produce {
 struct CommitListeners {
   Generation generation = 0;
   Address<TaskMessage> task;
-  Address<ChangelogMessage> changelog;
+  Address<ChangelogMessage> changelog = {};
 };
 struct Commit {
   CommitRequest request;
   CommitListeners listeners;
 };
+/// Whatever it had not confirmed may or may not be committed.
+struct WriterClosed {
+  std::exception_ptr error;
+  /// The error would come back with any producer, so it is for the user to decide about.
+  bool is_permanent;
+};
 
-using WriterMessage = std::variant<Start, Alarm, Produce, Commit, Close>;
+using WriterMessage = std::variant<Start, Continue, Alarm, Produce, Commit, Close, WriterClosed>;
 
 // To the coordinator.
 
@@ -96,7 +91,7 @@ struct TaskStopped {
 };
 struct TaskFinished {
   TaskId task;
-  std::int32_t stage;
+  std::int32_t tier;
 };
 struct GlobalsReady {
   StoreBases stores;
@@ -106,12 +101,6 @@ struct GlobalsClosed {
 };
 struct Resumed {};
 struct WriterReady {};
-/// Whatever it had not confirmed may or may not be committed.
-struct WriterClosed {
-  std::exception_ptr error;
-  /// The error would come back with any producer, so it is for the user to decide about.
-  bool is_permanent;
-};
 
 using CoordinatorMessage =
     std::variant<Start, Wake, Alarm, Close, Restored, CopyClosed, TaskStopped, TaskFinished,

@@ -1,26 +1,44 @@
 #pragma once
 
 #include "actors/task_locator.hpp"
-#include "topics/connection.hpp"
+#include "topics/leases.hpp"
+#include "topics/task_survey.hpp"
+#include "topics/topic_admin.hpp"
 
 namespace weir::detail {
 
 /// What outlives a process's actors. Each actor hands its parts only what they need of it.
 struct Services {
   Services(const Topology& topology, Config settings)
-      : config{std::move(settings)}, blueprint{topology, config.application_id} {}
+      : blueprint{topology, settings.application_id}, config{fit(std::move(settings), blueprint)} {}
 
-  const Config config;
   const Blueprint blueprint;
-  /// Set before any actor but the coordinator starts.
-  std::unique_ptr<StateDirectory> directory;
-  Connection kafka{config, blueprint};
+  const Config config;
+  TopicCatalog catalog{blueprint};
+  Manifest manifest{config.manifest_topic()};
+  Leases leases;
+  StopFlags stop;
   Tally tally;
   Meter meter;
   TaskLocator locator;
   PurgeList purge_list;
   std::atomic<std::size_t> local_copies = 0;
   std::atomic<bool> is_paused = false;
+
+  // These are set before any actor but the coordinator starts.
+  RunGoal goal;
+  std::unique_ptr<StateDirectory> directory;
+  std::unique_ptr<broker::Clients> clients;
+  std::unique_ptr<TopicAdmin> topics;
+  std::unique_ptr<TaskSurveyor> surveyor;
+
+ private:
+  /// The state would count a topology's own aborted records.
+  static Config fit(Config config, const Blueprint& blueprint) {
+    for (const std::size_t source : blueprint.time_graph().sources_in_order())
+      config.read_committed = config.read_committed || blueprint.is_fed_from_within(source);
+    return config;
+  }
 };
 
 }  // namespace weir::detail

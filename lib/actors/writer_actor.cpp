@@ -1,207 +1,155 @@
 #include "actors/writer_actor.hpp"
 
 #include "base/text.hpp"
-#include "topics/topic_setup.hpp"
+#include "topics/fencing.hpp"
 
 namespace weir::detail {
 
-constexpr const char* out_of_touch = "this process has been out of touch for a session timeout";
+using namespace std::chrono_literals;
+
+void WriterControl::check_may_wait(const Config& config, Instant since, bool has_written) {
+  if (has_written) last_write = steady_now();
+  if (is_abandoned) throw broker::KafkaError{"the commit was abandoned", false};
+  if (steady_now() - std::max(since, last_write.load()) <= config.task_timeout) return;
+  throw broker::KafkaError{fmt::format("Kafka took no writes for {} (task.timeout.ms)",
+                                       format_duration(config.task_timeout)),
+                           false};
+}
 
 void WriterActor::handle(WriterMessage& message) {
   if (std::holds_alternative<Close>(message) || control_->is_abandoned) return on_exception({});
-  if (std::holds_alternative<Start>(message)) {
-    open();
-  } else if (const auto* produce = std::get_if<Produce>(&message)) {
-    begin_work();
-    if (const OutputBatch sealed = committer_.take_output(produce->task); !sealed.empty())
-      channel_->write(sealed);
-    channel_->write(produce->batch);
-    produce->sender.send(OutputTaken{produce->batch.bytes()});
-  } else if (auto* commit = std::get_if<Commit>(&message)) {
-    listeners_[commit->request.task->id] = std::move(commit->listeners);
-    committer_.add(std::move(commit->request), steady_now());
+  if (std::holds_alternative<Start>(message)) open();
+  if (auto* added = std::get_if<Commit>(&message)) {
+    // Tasks seal at the same instants, so their requests come within about this long.
+    if (waiting_.empty()) gather_until_ = steady_now() + 10ms;
+    listeners_[added->request.task] = std::move(added->listeners);
+    waiting_.push_back(std::move(added->request));
   }
-  if (channel_->round_ends_at() <= steady_now()) {
-    begin_work();
-    channel_->await_acknowledgements();
+  if (waiting_.size() >= control_->running_tasks || steady_now() >= gather_until_) {
+    while (!waiting_.empty()) commit();
   }
-  while (committer_.due(control_->running_tasks) <= steady_now()) commit();
-  alarm_at(std::min(channel_->round_ends_at(), committer_.due(control_->running_tasks)));
+  if (!waiting_.empty()) alarm_at(gather_until_);
 }
 
 void WriterActor::on_exception(const std::exception_ptr& error) {
+  transactions_.reset();
   channel_.reset();
-  coordinator_.send(WriterClosed{error, error && broker::is_permanent(error)});
+  on_closed_({error, error && broker::is_permanent(error)});
   end();
 }
 
 void WriterActor::open() {
-  const auto id =
-      config_.exactly_once() ? std::optional{kafka_.transactional_id(incarnation_)} : std::nullopt;
-  channel_.emplace(kafka_, services_.tally, id, [this] { check_may_go_on(); });
-  kafka_.connect(channel_->producer(), id.has_value(), config_.task_timeout,
-                 control_->is_abandoned);
-  coordinator_.send(WriterReady{});
-}
-
-void WriterActor::begin_work() {
-  if (!committer_.is_committing()) deadline_ = steady_now() + config_.task_timeout;
-  check_may_go_on();
-}
-
-void WriterActor::check_may_go_on() const {
-  if (control_->is_abandoned) throw broker::KafkaError{"the commit was abandoned", false};
-  const Instant now = steady_now();
-  if (now > deadline_) {
-    throw broker::KafkaError{fmt::format("Kafka took no writes for {} (task.timeout.ms)",
-                                         format_duration(config_.task_timeout)),
-                             false};
+  channel_.emplace(
+      config_, services_.blueprint, *services_.clients, *services_.topics, services_.tally,
+      transactional_id(config_, incarnation_),
+      [this](bool has_written) { control_->check_may_wait(config_, began_, has_written); });
+  const auto check_inputs = [this] {
+    // The broker refuses the offsets of a topic that has been deleted.
+    if (const auto replaced = find_replaced_inputs(); !replaced.empty())
+      throw broker::KafkaError{"the input " + replaced.begin()->second + " has been deleted",
+                               false};
+  };
+  // A leader that has lost the coordination log cannot know whom to fence. While the lease lasts no
+  // new owner has started, and a later one waits for the offsets that are now pending.
+  const auto check_lease = [this] {
+    if (steady_now() > services_.leases.member_until.load())
+      throw broker::KafkaError{"this process has been out of touch for a session timeout", true};
+  };
+  transactions_.emplace(config_, services_.clients->admin(), *channel_,
+                        KafkaTransactions::Checks{check_inputs, check_lease});
+  for (began_ = steady_now();; channel_->keep_waiting()) {
+    try {
+      open_transactions(config_, channel_->producer(), config_.startup_timeout,
+                        control_->is_abandoned);
+      return coordinator_.send(WriterReady{});
+    } catch (const broker::KafkaError& error) {
+      if (!error.is_retriable()) throw;
+      if (!control_->is_abandoned) check_broker_has_transactions();
+    }
   }
-  if (!config_.exactly_once() && now > kafka_.lease_end.load()) {
-    throw broker::KafkaError{out_of_touch, false};
+}
+
+/// A broker creates this topic at the first request for a transaction, if it can.
+void WriterActor::check_broker_has_transactions() {
+  try {
+    if (services_.clients->admin().partition_count("__transaction_state")) return;
+  } catch (const broker::KafkaError&) {
+    // An outage shows nothing, nor does a lack of the right to ask.
+    return;
+  }
+  throw broker::PermanentError{
+      "the cluster cannot do transactions, which Weir needs: it has not created the topic "
+      "__transaction_state. With fewer than three brokers, set "
+      "transaction.state.log.replication.factor and transaction.state.log.min.isr to 1 on them"};
+}
+
+std::map<TaskId, std::string> WriterActor::find_replaced_inputs() {
+  std::set<std::string> topics;
+  for (const CommitRequest& request : requests_) {
+    for (const auto& [topic, input] : request.checkpoint.inputs) topics.insert(topic);
+  }
+  const broker::TopicIds ids =
+      services_.clients->admin().topic_ids({topics.begin(), topics.end()}, broker::call_timeout);
+  std::map<TaskId, std::string> replaced;
+  for (const CommitRequest& request : requests_) {
+    for (const auto& [topic, input] : request.checkpoint.inputs) {
+      if (ids.contains(topic) && !differ(ids.at(topic), input.topic_id)) continue;
+      if (!ids.contains(topic) && !services_.blueprint.pattern_for(topic)) {
+        services_.topics->require(topic);
+        throw broker::KafkaError{"the input " + topic + " was missing for a moment", true};
+      }
+      services_.catalog.matches.doubt();
+      replaced[request.task] = topic;
+    }
+  }
+  return replaced;
+}
+
+/// Such a task has gone on at its old offsets in another topic. Its next start settles the loss.
+void WriterActor::drop_work_on_replaced_inputs() {
+  const auto replaced = transactions_->persist([&] { return find_replaced_inputs(); });
+  std::erase_if(requests_, [&](const auto& request) { return replaced.contains(request.task); });
+  for (const auto& [task, topic] : replaced) {
+    config_.log.info("task {} goes back to its last commit, since {} has been deleted", task.name(),
+                     topic);
+    listeners_.extract(task).mapped().task.send(Abandon{});
   }
 }
 
-/// Does one step.
+void WriterActor::take_requests() {
+  std::size_t bytes = 0;
+  do {
+    bytes += requests_.emplace_back(std::move(waiting_.front())).seal.bytes();
+    waiting_.pop_front();
+  } while (!waiting_.empty() &&
+           bytes + waiting_.front().seal.bytes() <= control_->sizer.most_bytes());
+}
+
 void WriterActor::commit() {
-  if (!committer_.is_committing()) {
-    begin_work();
-    committer_.begin(steady_now());
-  }
-  if (committer_.step() == CommitStep::confirm) return confirm();
+  began_ = steady_now();
+  take_requests();
+  drop_work_on_replaced_inputs();
+  CommitSizer::Sizes sizes;
+  for (const CommitRequest& request : requests_) sizes[request.task] = request.seal.bytes();
+  const Instant opened = steady_now();
   try {
-    check_may_go_on();
-    perform(committer_.step());
-    committer_.on_done();
-    has_step_failed_ = false;
+    detail::commit(services_.blueprint, requests_, *transactions_);
   } catch (const broker::KafkaError& error) {
-    config_.log.debug("commit: {}", error.what());
-    has_step_failed_ = true;
-    const Instant now = steady_now();
-    if (control_->is_abandoned || !committer_.on_failed(error, now < deadline_, now)) throw;
+    if (!control_->is_abandoned)
+      control_->sizer.on_failed(sizes, steady_now() - opened, error.what());
+    throw;
   }
-}
-
-void WriterActor::perform(CommitStep step) {
-  broker::Producer& producer = channel_->producer();
-  switch (step) {
-    case CommitStep::check_inputs: return check_inputs();
-    case CommitStep::begin_transaction: return producer.begin_transaction();
-    case CommitStep::write_output:
-      // Each is freed as soon as the producer has its copy.
-      for (OutputBatch& batch : committer_.take_output()) channel_->write(std::exchange(batch, {}));
-      return;
-    case CommitStep::write_changelogs:
-      for (const auto& write : committer_.changelog_writes())
-        channel_->write_changelog(write.place, *write.changes, *write.end);
-      return;
-    case CommitStep::await_acknowledgements: return channel_->await_acknowledgements();
-    case CommitStep::check_changelog_ends:
-      return committer_.check_changelog_ends([&](const TopicPartition& place) {
-        return kafka_.clients->admin()
-            .list_offsets({place}, broker::Edge::end, call_timeout)
-            .at(place);
-      });
-    case CommitStep::send_offsets:
-      if (const auto offsets = offsets_to_commit(); !offsets.empty())
-        producer.send_offsets(offsets, config_.application_id, 5 * call_timeout);
-      return;
-    case CommitStep::commit_transaction:
-      // A leader that has lost the coordination log cannot know whom to fence. While the lease
-      // lasts no new owner has started, and a later one waits for the offsets that are now pending.
-      if (steady_now() > kafka_.lease_end.load()) throw broker::KafkaError{out_of_touch, true};
-      return producer.commit_transaction(call_timeout);
-    case CommitStep::commit_offsets:
-      if (const auto offsets = offsets_to_commit(); !offsets.empty()) commit_offsets(offsets);
-      return;
-    case CommitStep::confirm: return;
-  }
-}
-
-void WriterActor::commit_offsets(const broker::CommittedOffsets& offsets) try {
-  kafka_.clients->group().commit(offsets, call_timeout);
-} catch (const broker::KafkaError& error) {
-  if (!error.is_retriable()) throw broker::PermanentError{error.what()};
-  throw;
-}
-
-void WriterActor::check_inputs() {
-  const std::vector<TopicPartition> inputs = committer_.committed_inputs();
-  if (inputs.empty()) return;
-  const broker::CommittedOffsets kept = kept_offsets(inputs);
-  inputs_checked_at_ = steady_now();
-  // First, since this can throw, and no task's work may be dropped without its being told.
-  for (const TopicPartition& input : inputs) {
-    if (kept.contains(input) || forget_if_deleted_match(input.topic)) continue;
-    if (!services_.blueprint.pattern_for(input.topic))
-      require_topic(kafka_, kafka_.clients->admin(), input.topic);
-  }
-  for (const auto& [task, topic] : committer_.drop_replaced_inputs(kept))
-    listeners_.at(task).task.send(InputReplaced{topic});
-}
-
-broker::CommittedOffsets WriterActor::kept_offsets(const std::vector<TopicPartition>& inputs) {
-  auto& group = kafka_.clients->group();
-  try {
-    return group.committed(inputs, call_timeout);
-  } catch (const broker::KafkaError& error) {
-    if (!error.is_retriable() || !config_.exactly_once()) throw;
-    // A broker can lose a transaction's marker (KAFKA-20734). Only this producer's next one then
-    // settles the offsets, so waiting for them would be for ever.
-    broker::CommittedOffsets earlier = group.committed_so_far(inputs, call_timeout);
-    if (earlier.size() < inputs.size()) throw;
-    return earlier;
-  }
-}
-
-/// For an input whose offsets have gone. If it matches a pattern and has no successor yet, its
-/// readers end in good order, and start again without it.
-bool WriterActor::forget_if_deleted_match(const std::string& topic) {
-  if (!services_.blueprint.pattern_for(topic)) return false;
-  kafka_.matches.on_deleted(topic);
-  if (kafka_.clients->admin().partition_count(topic)) return false;
-  for (const TaskId task : committer_.forget_input(topic)) listeners_.at(task).task.send(Close{});
-  return true;
-}
-
-broker::CommittedOffsets WriterActor::offsets_to_commit() {
-  // Less time than it takes to delete a topic and to create it again.
-  constexpr Duration check_life{20};
-  if (has_step_failed_ || steady_now() - inputs_checked_at_ > check_life) check_inputs_again();
-  return committer_.offsets();
-}
-
-/// The broker refuses the offsets of a topic that has been deleted since the inputs were checked,
-/// and would give them to a new topic of its name.
-void WriterActor::check_inputs_again() {
-  const std::vector<TopicPartition> inputs = committer_.committed_inputs();
-  const auto kept = kafka_.clients->group().committed_so_far(inputs, call_timeout);
-  for (const TopicPartition& input : inputs) {
-    if (kept.contains(input) || forget_if_deleted_match(input.topic)) continue;
-    throw broker::KafkaError{fmt::format("the input {} has been deleted", input.topic), false};
-  }
-  if (!has_step_failed_) return;
-  // One that has never had an offset may also be too new for a broker to know.
-  for (const std::string& topic : committer_.input_topics()) {
-    if (!services_.blueprint.pattern_for(topic) || kafka_.clients->admin().partition_count(topic))
-      continue;
-    kafka_.matches.doubt();
-    throw broker::KafkaError{fmt::format("the input {} has been deleted", topic), false};
-  }
-}
-
-void WriterActor::confirm() {
-  for (auto& [task, seal, is_urgent, lost_inputs] : committer_.confirm()) {
-    for (const auto& [topic, position] : seal.positions)
-      kafka_.committed_inputs.lock().value[topic].insert(task->id.partition);
-    const CommitListeners to = listeners_.extract(task->id).mapped();
+  const Instant now = control_->last_write = steady_now();
+  control_->sizer.on_committed(sizes, now - opened);
+  for (CommitRequest& request : std::exchange(requests_, {})) {
+    const CommitListeners to = listeners_.extract(request.task).mapped();
+    CommitDone done{request.checkpoint};
     // The changelog actor first, so that it has this before anything that the task's end sets off.
-    to.changelog.send(Committed{to.generation, to.task, std::move(seal), task->history, is_urgent});
-    to.task.send(CommitDone{});
+    to.changelog.send(Committed{to.generation, to.task, std::move(request)});
+    to.task.send(std::move(done));
   }
   services_.meter.add(metric::commits, {}, 1);
-  services_.meter.add(metric::commit_time, {},
-                      std::chrono::duration<double>{steady_now() - committer_.began()}.count());
+  services_.meter.add(metric::commit_time, {}, std::chrono::duration<double>{now - began_}.count());
 }
 
 }  // namespace weir::detail

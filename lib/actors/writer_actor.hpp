@@ -1,58 +1,67 @@
 #pragma once
 
 #include "actors/services.hpp"
-#include "topics/output_channel.hpp"
+#include "commit/commit_sizer.hpp"
+#include "topics/kafka_transactions.hpp"
 
 namespace weir::detail {
 
-/// What the coordinator shares with its writers, one after another.
+/// What the coordinator and the tasks share with their writers, one after another.
 struct WriterControl {
+  explicit WriterControl(const Config& config) : sizer{config.transaction_timeout} {}
+
+  /// Throws KafkaError once there is no point in waiting for Kafka, which began at `since`.
+  void check_may_wait(const Config& config, Instant since, bool has_written);
+
   /// A writer may be too busy to read its messages.
   std::atomic<bool> is_abandoned = false;
   std::atomic<std::size_t> running_tasks = 0;
-  CommitFailures failures;
+  /// When Kafka last took a record or a commit.
+  std::atomic<Instant> last_write;
+  CommitSizer sizer;
 };
 
-/// Owns one incarnation's producer, and does the steps of its commits.
+/// Owns one incarnation's transactional producer. Each request is complete in itself, so a commit
+/// takes those that have come, up to the size that Kafka can take in time, and waits for no task.
 class WriterActor final : public Actor<WriterMessage> {
  public:
+  /// Its last act is to call `on_closed`.
   WriterActor(Services& services, cluster::Incarnation incarnation,
               std::shared_ptr<WriterControl> control,
-              detail::Address<CoordinatorMessage> coordinator)
+              detail::Address<CoordinatorMessage> coordinator,
+              std::function<void(WriterClosed)> on_closed)
       : services_{services},
         incarnation_{incarnation},
         control_{std::move(control)},
-        coordinator_{std::move(coordinator)} {}
+        coordinator_{std::move(coordinator)},
+        on_closed_{std::move(on_closed)} {}
 
  private:
   void handle(WriterMessage& message) override;
   void on_exception(const std::exception_ptr& error) override;
 
   void open();
+  void check_broker_has_transactions();
+  void take_requests();
   void commit();
-  void perform(CommitStep step);
-  void commit_offsets(const broker::CommittedOffsets& offsets);
-  void check_inputs();
-  void check_inputs_again();
-  broker::CommittedOffsets kept_offsets(const std::vector<TopicPartition>& inputs);
-  bool forget_if_deleted_match(const std::string& topic);
-  broker::CommittedOffsets offsets_to_commit();
-  void confirm();
-  void begin_work();
-  void check_may_go_on() const;
+  /// By task, an input that is no longer the topic that it has read.
+  std::map<TaskId, std::string> find_replaced_inputs();
+  void drop_work_on_replaced_inputs();
 
   Services& services_;
-  Connection& kafka_ = services_.kafka;
   const Config& config_ = services_.config;
   cluster::Incarnation incarnation_;
   std::shared_ptr<WriterControl> control_;
   detail::Address<CoordinatorMessage> coordinator_;
-  Committer committer_{config_, services_.blueprint, control_->failures};
+  std::function<void(WriterClosed)> on_closed_;
+  std::deque<CommitRequest> waiting_;
+  /// Those being committed. It outlasts the producer, which raises the ends in it.
+  std::vector<CommitRequest> requests_;
   std::map<TaskId, CommitListeners> listeners_;
   std::optional<OutputChannel> channel_;
-  Instant deadline_;
-  Instant inputs_checked_at_;
-  bool has_step_failed_ = false;
+  std::optional<KafkaTransactions> transactions_;
+  Instant gather_until_;
+  Instant began_;
 };
 
 }  // namespace weir::detail

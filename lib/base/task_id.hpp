@@ -21,6 +21,14 @@ struct TaskId {
 /// Counts a process's activations of tasks, so that messages about an earlier one are dropped.
 using Generation = std::uint64_t;
 
+/// The low 64 bits of the id that the broker gives each topic that it creates, if it gives any.
+enum class TopicId : std::uint64_t { unknown };
+
+/// Whether a topic has surely been created again.
+constexpr bool differ(TopicId one, TopicId other) {
+  return one != other && one != TopicId::unknown && other != TopicId::unknown;
+}
+
 struct TopicPartition {
   std::string topic;
   std::int32_t partition = 0;

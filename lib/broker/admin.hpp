@@ -12,8 +12,7 @@ namespace weir::detail::broker {
 
 using Properties = std::map<std::string, std::string>;
 using Offsets = std::map<TopicPartition, std::int64_t>;
-/// The 16 bytes that tell a topic from an earlier one of its name. Empty if the broker gives none.
-using TopicId = std::string;
+using TopicIds = std::map<std::string, TopicId>;
 
 enum class Edge { start, end };
 
@@ -57,10 +56,11 @@ class Admin : public Client {
   /// All that this client may describe, with their partition counts.
   virtual std::map<std::string, std::int32_t> list_topics(Duration timeout) = 0;
   /// Asks the broker each time. Leaves out the topics that do not exist.
-  virtual std::map<std::string, TopicId> topic_ids(const std::vector<std::string>& topics,
-                                                   Duration timeout) = 0;
+  virtual TopicIds topic_ids(const std::vector<std::string>& topics, Duration timeout) = 0;
   /// A topic that exists already is no error.
   virtual void create_topics(const std::vector<NewTopic>& topics, Duration timeout) = 0;
+  /// Gives the topic `count` partitions in all. One that has as many already is no error.
+  virtual void add_partitions(const std::string& topic, std::int32_t count, Duration timeout) = 0;
   /// Leaves out the topics that this client may not describe.
   virtual std::map<std::string, Properties> describe_topics(const std::vector<std::string>& topics,
                                                             Duration timeout) = 0;

@@ -40,6 +40,8 @@ class Producer : public Client {
   virtual void poll(Duration timeout) = 0;
   /// Whether every record has been acknowledged or refused.
   virtual bool flush(Duration timeout) = 0;
+  /// How many records have been acknowledged.
+  [[nodiscard]] std::uint64_t acknowledged() const { return acknowledged_; }
   [[nodiscard]] bool has_refusals() const { return !refusals_.empty(); }
   std::vector<Refusal> take_refusals() { return std::exchange(refusals_, {}); }
 
@@ -56,6 +58,7 @@ class Producer : public Client {
 
  protected:
   std::vector<Refusal> refusals_;
+  std::uint64_t acknowledged_ = 0;
 };
 
 }  // namespace weir::detail::broker

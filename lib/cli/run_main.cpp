@@ -88,11 +88,7 @@ void check(const std::string& name, const Topology& topology, const Settings& se
 
 void reshard(const std::string& name, const Topology& topology, const Settings& settings,
              const Handlers& handlers) {
-  detail::Config config = detail::make_config(settings, handlers);
-  // Whatever the application's own guarantee is, a kill must leave no step half done.
-  config.guarantee = detail::Guarantee::exactly_once;
-  config.read_committed = true;
-  detail::maintenance::Deployment deployment{topology, std::move(config)};
+  detail::maintenance::Deployment deployment{topology, detail::make_config(settings, handlers)};
   print_summary(name, detail::maintenance::reshard(deployment));
 }
 

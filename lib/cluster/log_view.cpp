@@ -36,16 +36,7 @@ void LogView::start_again() {
   const SharedPlan last = std::exchange(plan_, nullptr);
   if (!last) return;
   former_.clear();
-  for (const auto& [incarnation, assignment] : last->assignments) {
-    if (assignment.process.is_transactional) former_.insert(incarnation);
-  }
-}
-
-bool LogView::has_process_without_watermarks() const {
-  return plan_ && std::ranges::any_of(plan_->assignments, [&](const auto& named) {
-           const Status* status = status_of(named.first, named.second.process);
-           return status != nullptr && !status->knows_watermarks;
-         });
+  for (const auto& [incarnation, assignment] : last->assignments) former_.insert(incarnation);
 }
 
 const Status* LogView::latest(std::int64_t state_directory) const {

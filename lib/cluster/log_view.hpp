@@ -33,10 +33,7 @@ class LogView {
   /// Null if the incarnation has been replaced, or its statuses were trimmed away.
   [[nodiscard]] const Status* status_of(Incarnation incarnation, const Process& process) const;
 
-  /// Among those that the plan names.
-  [[nodiscard]] bool has_process_without_watermarks() const;
-
-  /// Those that can be fenced and were named by the last plan before `start_again`.
+  /// Those that were named by the last plan before `start_again`.
   [[nodiscard]] const std::set<Incarnation>& former_incarnations() const { return former_; }
 
   struct Heard {

@@ -95,8 +95,6 @@ void Member::on_plan(const SharedPlan& plan, std::int64_t offset) {
     if (is_placed()) renew("the plan in force has left this process out");
     return;
   }
-  // A leader of 1.0.0 drops the names by which the tasks of several versions are known.
-  if (!own_plan_ && !own->second.active.empty()) return renew("the plan's tasks cannot be matched");
   check_one_owner(*plan, own->second.active);
   // A leader waits to hear that a release was seen, even if the task had not yet started.
   must_report_ =
@@ -193,12 +191,10 @@ std::set<Incarnation> Member::find_suspects(Instant now) {
   return suspects;
 }
 
-/// Only fencing makes a false suspicion harmless.
 Duration Member::silence_limit(Instant now) const {
   const SharedPlan own = plan();
-  if (!settings_.process.is_transactional || settings_.leader.policy.standby_replicas == 0 ||
-      !is_placed() || !own || own->assignments.size() < 2 ||
-      !own->assignments.contains(status_.incarnation)) {
+  if (settings_.leader.policy.standby_replicas == 0 || !is_placed() || !own ||
+      own->assignments.size() < 2 || !own->assignments.contains(status_.incarnation)) {
     return 0ms;
   }
   const bool has_unlogged = std::ranges::any_of(

@@ -77,8 +77,8 @@ class Planner {
 
   /// Its version's place among those of the new plan, as `named_in` says. 0 if that has gone.
   [[nodiscard]] std::ptrdiff_t age_rank(Incarnation incarnation, const Plan& named_in) const {
-    for (const Version& version : named_in.versions) {
-      const auto place = std::ranges::find(plan_.versions, version.hash, &Version::hash);
+    for (const TopologyVersion& version : named_in.versions) {
+      const auto place = std::ranges::find(plan_.versions, version.hash, &TopologyVersion::hash);
       if (version.incarnations.contains(incarnation) && place != plan_.versions.end())
         return place - plan_.versions.begin();
     }
@@ -234,9 +234,8 @@ class Planner {
 Membership judge_membership(const LogView& log, const std::set<std::string>& group,
                             const std::set<Incarnation>& overdue) {
   Membership membership;
-  const auto fence = [&](Incarnation incarnation, const Process& process) {
-    if (incarnation != Incarnation::none && process.is_transactional)
-      membership.to_fence.insert(incarnation);
+  const auto fence = [&](Incarnation incarnation) {
+    if (incarnation != Incarnation::none) membership.to_fence.insert(incarnation);
   };
   const Plan none;
   const Plan& plan = log.plan() ? *log.plan() : none;
@@ -245,7 +244,7 @@ Membership judge_membership(const LogView& log, const std::set<std::string>& gro
     const bool is_replaced = latest != nullptr && latest->incarnation != incarnation;
     if (latest != nullptr && !is_replaced && latest->presence == Presence::left) continue;
     if (is_replaced || !group.contains(assignment.process.name) || overdue.contains(incarnation)) {
-      fence(incarnation, assignment.process);
+      fence(incarnation);
     } else {
       membership.present[incarnation] = assignment.process;
     }
@@ -260,11 +259,11 @@ Membership judge_membership(const LogView& log, const std::set<std::string>& gro
                              group.contains(status.process.name);
     if (is_newcomer) membership.present[status.incarnation] = status.process;
     // What a plan in this log dropped was fenced then; what another log granted was not.
-    if (is_newcomer || !log.plan()) fence(status.predecessor, status.process);
+    if (is_newcomer || !log.plan()) fence(status.predecessor);
     // With no plan, one that was placed may be about to start a task that it does not yet hold.
     if (log.plan() ? !status.held.empty() && group.contains(status.process.name)
                    : status.epoch != Epoch::none) {
-      fence(status.incarnation, status.process);
+      fence(status.incarnation);
     }
   }
   // One that is paused says nothing in the new log, and may wake with its tasks.

@@ -11,7 +11,7 @@
 namespace weir::detail::cluster {
 namespace {
 
-constexpr std::uint32_t coordination_format = 1;
+constexpr std::uint32_t coordination_format = 2;
 
 using TaskList = google::protobuf::RepeatedPtrField<format::Task>;
 
@@ -57,13 +57,10 @@ Shape read(const format::Shape& in) {
 void write(const Process& process, format::Process& out) {
   out.set_name(process.name);
   out.set_state_directory(process.state_directory);
-  out.set_is_transactional(process.is_transactional);
   out.set_endpoint(process.endpoint);
 }
 
-Process read(const format::Process& in) {
-  return {in.name(), in.state_directory(), in.is_transactional(), in.endpoint()};
-}
+Process read(const format::Process& in) { return {in.name(), in.state_directory(), in.endpoint()}; }
 
 void write(const Status& status, format::Status& out) {
   out.set_incarnation(static_cast<std::int64_t>(status.incarnation));
@@ -81,12 +78,7 @@ void write(const Status& status, format::Status& out) {
   out.set_presence(static_cast<format::Status::Presence>(status.presence));
   out.set_predecessor(static_cast<std::int64_t>(status.predecessor));
   out.mutable_tags()->insert(status.tags.begin(), status.tags.end());
-  out.set_knows_watermarks(status.knows_watermarks);
   out.set_silence_limit_ms(status.silence_limit.count());
-  for (const auto& [topic, partitions] : status.committed_inputs) {
-    (*out.mutable_committed_inputs())[topic].mutable_numbers()->Add(partitions.begin(),
-                                                                    partitions.end());
-  }
 }
 
 SharedStatus read(const format::Status& in) {
@@ -102,11 +94,7 @@ SharedStatus read(const format::Status& in) {
   status.presence = static_cast<Presence>(in.presence());
   status.predecessor = Incarnation{in.predecessor()};
   status.tags = {in.tags().begin(), in.tags().end()};
-  status.knows_watermarks = in.knows_watermarks();
   status.silence_limit = Duration{in.silence_limit_ms()};
-  for (const auto& [topic, partitions] : in.committed_inputs()) {
-    status.committed_inputs[topic] = {partitions.numbers().begin(), partitions.numbers().end()};
-  }
   return std::make_shared<Status>(std::move(status));
 }
 
@@ -132,7 +120,7 @@ void write(const Plan& plan, format::Plan& out) {
     write(task, *added.mutable_task());
     added.set_target(static_cast<std::int64_t>(target));
   }
-  for (const Version& version : plan.versions) {
+  for (const TopologyVersion& version : plan.versions) {
     auto& added = *out.add_versions();
     added.set_hash(version.hash);
     for (const Incarnation each : version.incarnations)
@@ -151,7 +139,7 @@ SharedPlan read(const format::Plan& in) {
   }
   for (const auto& each : in.moves()) plan.moves[read(each.task())] = Incarnation{each.target()};
   for (const auto& each : in.versions()) {
-    Version& version = plan.versions.emplace_back(Version{each.hash()});
+    TopologyVersion& version = plan.versions.emplace_back(TopologyVersion{each.hash()});
     for (const std::int64_t id : each.incarnations()) version.incarnations.insert(Incarnation{id});
   }
   return std::make_shared<Plan>(std::move(plan));
@@ -194,6 +182,7 @@ std::optional<LogRecord> decode_log_record(std::string_view bytes) {
   format::CoordinationRecord in;
   if (!in.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return std::nullopt;
   check_format("a record in the coordination topic", in.format(), coordination_format);
+  if (in.format() < coordination_format) return std::nullopt;
   if (in.has_status()) return read(in.status());
   if (in.has_plan()) return read(in.plan());
   if (in.has_halt()) return Halt{in.halt().reason()};

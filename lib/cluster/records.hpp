@@ -42,7 +42,6 @@ struct Shape {
 struct Process {
   std::string name;
   std::int64_t state_directory = 0;
-  bool is_transactional = false;
   std::string endpoint = {};
 
   friend bool operator==(const Process&, const Process&) = default;
@@ -67,8 +66,6 @@ struct Status {
   std::map<TaskId, Copy> copies = {};
   Presence presence = Presence::staying;
   Incarnation predecessor = {};
-  std::map<std::string, std::set<std::int32_t>> committed_inputs = {};
-  bool knows_watermarks = true;
   Duration silence_limit{0};
   Tags tags = {};
 
@@ -90,11 +87,11 @@ struct Revocation {
   friend bool operator==(const Revocation&, const Revocation&) = default;
 };
 
-struct Version {
+struct TopologyVersion {
   std::uint64_t hash = 0;
   std::set<Incarnation> incarnations = {};
 
-  friend bool operator==(const Version&, const Version&) = default;
+  friend bool operator==(const TopologyVersion&, const TopologyVersion&) = default;
 };
 
 struct Plan {
@@ -104,7 +101,7 @@ struct Plan {
   std::map<Incarnation, Assignment> assignments;
   std::map<TaskId, Revocation> revocations;
   std::map<TaskId, Incarnation> moves;
-  std::vector<Version> versions = {};
+  std::vector<TopologyVersion> versions = {};
 
   friend bool operator==(const Plan&, const Plan&) = default;
 };

@@ -15,10 +15,6 @@ bool overlap(const std::set<std::string>& a, const std::set<std::string>& b) {
 
 bool match(const Part& a, const Part& b) { return overlap(a.sources, b.sources); }
 
-bool has_names(const Shape& shape) {
-  return !shape.parts.empty() && !shape.parts.front().sources.empty();
-}
-
 std::optional<std::string> why_unmatched(const Shape& one, const Shape& other) {
   for (const Part& part : one.parts) {
     if (std::ranges::count_if(other.parts, [&](const Part& each) { return match(part, each); }) >
@@ -64,20 +60,11 @@ Statuses statuses_of(const LogView& log, const Plan& plan) {
   return statuses;
 }
 
-bool has_process_without_names(const Statuses& statuses) {
-  return std::ranges::any_of(statuses, [](const auto& each) {
-    return each.second != nullptr && !has_names(each.second->shape);
-  });
-}
-
-/// As a status gives it, which is with names even if 1.0.0 has written the plan.
 const Shape* find_shape(const Statuses& statuses, std::uint64_t hash) {
-  const Shape* found = nullptr;
   for (const auto& [incarnation, status] : statuses) {
-    if (status != nullptr && status->shape.hash == hash && (found == nullptr || !has_names(*found)))
-      found = &status->shape;
+    if (status != nullptr && status->shape.hash == hash) return &status->shape;
   }
-  return found;
+  return nullptr;
 }
 
 bool is_staying(const Status* status) {
@@ -85,7 +72,7 @@ bool is_staying(const Status* status) {
 }
 
 /// A version lasts while any process of it stays, or has a task left.
-std::vector<Version> lasting_versions(const Plan& old, const Statuses& present) {
+std::vector<TopologyVersion> lasting_versions(const Plan& old, const Statuses& present) {
   std::set<Incarnation> holders;
   for (const auto& [task, revocation] : old.revocations) holders.insert(revocation.holder);
   for (const auto& [incarnation, assignment] : old.assignments) {
@@ -93,9 +80,9 @@ std::vector<Version> lasting_versions(const Plan& old, const Statuses& present) 
     if (!assignment.active.empty() || (is_unheard && !assignment.standby.empty()))
       holders.insert(incarnation);
   }
-  std::vector<Version> versions = old.versions;
+  std::vector<TopologyVersion> versions = old.versions;
   if (versions.empty()) versions.push_back({old.shape.hash, holders});
-  for (Version& version : versions) {
+  for (TopologyVersion& version : versions) {
     std::erase_if(version.incarnations, [&](Incarnation each) {
       return !present.contains(each) || !holders.contains(each);
     });
@@ -104,16 +91,16 @@ std::vector<Version> lasting_versions(const Plan& old, const Statuses& present) 
         version.incarnations.insert(incarnation);
     }
   }
-  std::erase_if(versions, [](const Version& version) { return version.incarnations.empty(); });
+  std::erase_if(versions,
+                [](const TopologyVersion& version) { return version.incarnations.empty(); });
   return versions;
 }
 
 void admit_versions(const Statuses& present, Plan& next) {
-  if (!has_names(next.shape) || has_process_without_names(present)) return;
   for (const auto& [incarnation, status] : present) {
     if (!is_staying(status)) continue;
     const Shape& shape = status->shape;
-    auto own = std::ranges::find(next.versions, shape.hash, &Version::hash);
+    auto own = std::ranges::find(next.versions, shape.hash, &TopologyVersion::hash);
     if (own == next.versions.end()) {
       if (why_apart(next.shape, shape)) continue;
       add_parts(next.shape, shape);
@@ -126,7 +113,7 @@ void admit_versions(const Statuses& present, Plan& next) {
 /// An input that grew adds tasks as soon as any process has seen it.
 void count_tasks(const Statuses& present, Plan& next) {
   std::vector<std::int32_t> counts(next.shape.parts.size());
-  for (const Version& version : next.versions) {
+  for (const TopologyVersion& version : next.versions) {
     for (const Incarnation incarnation : version.incarnations) {
       const Status* status = present.at(incarnation);
       const Shape& shape = status != nullptr ? status->shape : next.shape;
@@ -185,17 +172,13 @@ Plan renumbered(Plan plan, const Shape& shape) {
 
 bool admits(const Plan& plan, const Shape& shape) {
   return plan.shape.hash == shape.hash ||
-         (has_names(shape) && std::ranges::count(plan.versions, shape.hash, &Version::hash) > 0);
+         std::ranges::count(plan.versions, shape.hash, &TopologyVersion::hash) > 0;
 }
 
 std::optional<std::string> why_kept_out(const LogView& log, const Shape& shape) {
   const Plan& plan = *log.plan();
   if (admits(plan, shape)) return std::nullopt;
-  const Statuses named = statuses_of(log, plan);
-  if (has_process_without_names(named))
-    return "a process runs Weir 1.0.0, which shares tasks with no other topology";
-  const Shape* only = find_shape(named, plan.shape.hash);
-  return why_apart(only != nullptr ? *only : plan.shape, shape);
+  return why_apart(plan.shape, shape);
 }
 
 bool choose_versions(const LogView& log, Plan& next) {
@@ -217,16 +200,13 @@ bool choose_versions(const LogView& log, Plan& next) {
         next.versions.front().incarnations.insert(incarnation);
     }
   } else {
-    if (const Shape* only = find_shape(present, next.shape.hash)) next.shape = *only;
-    // The old plan's tasks can be renumbered only by their names, which a leader of 1.0.0 leaves
-    // out.
-    if (has_names(old->shape)) admit_versions(present, next);
+    admit_versions(present, next);
   }
 
   const std::uint64_t oldest = next.versions.front().hash;
   if (next.versions.size() > 1 && next.shape.hash == oldest) next.shape.hash = ~oldest;
   const Shape* only = next.versions.size() == 1 ? find_shape(present, oldest) : nullptr;
-  if (only != nullptr && has_names(*only)) next.shape = *only;
+  if (only != nullptr) next.shape = *only;
   count_tasks(present, next);
   if (next.shape.hash == oldest) next.versions.clear();
   return carries_over;

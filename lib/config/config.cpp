@@ -333,10 +333,7 @@ Config make_config(const Settings& settings, Handlers handlers) {
   if (config.client_id.empty()) config.client_id = config.application_id;
   if (config.listener.empty()) config.listener = config.endpoint;
   if (config.state_dir.empty()) config.state_dir = default_state_dir();
-  if (config.exactly_once()) {
-    config.read_committed = true;
-    if (!settings.get("commit.interval.ms")) config.commit_interval = 100ms;
-  }
+  if (config.guarantee == Guarantee::exactly_once) config.read_committed = true;
   // The other half is for LMDB's files, and for the application's own.
   if (const auto limit = config.memory_bytes ? std::nullopt : container_memory())
     config.memory_bytes = std::max(*limit / 2, least_memory);

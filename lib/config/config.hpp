@@ -39,7 +39,7 @@ struct Config {
   std::string listener;
   Guarantee guarantee = Guarantee::exactly_once;
   std::int32_t threads = 1;
-  Duration commit_interval{1000};
+  Duration commit_interval{100};
   std::filesystem::path state_dir;
   std::optional<std::size_t> memory_bytes;
   std::size_t cache_bytes = 256U << 20U;
@@ -85,13 +85,15 @@ struct Config {
   Handlers handlers;
   Log log;
 
-  [[nodiscard]] bool exactly_once() const { return guarantee == Guarantee::exactly_once; }
+  /// Whether output that the topology does not read back goes out at once, in no transaction.
+  [[nodiscard]] bool has_early_output() const { return guarantee == Guarantee::at_least_once; }
   /// Whether the error policy may go on after a record has failed at that stage.
   [[nodiscard]] bool may_leave_out(Stage stage) const {
     return handlers.on_record_error ||
            error_actions.at(static_cast<std::size_t>(stage)) != ErrorAction::fail;
   }
   [[nodiscard]] std::string coordination_topic() const { return application_id + "-coordination"; }
+  [[nodiscard]] std::string manifest_topic() const { return application_id + "-manifest"; }
 };
 
 /// Throws UsageError. `bootstrap.servers` is left for those who need it to demand.

@@ -35,18 +35,6 @@ GroupDescription describe(Handle& handle, const std::string& group, Duration tim
   return description;
 }
 
-/// Kafka's zero id means that there is none.
-TopicId bytes_of_id(const rd_kafka_Uuid_t* id) {
-  const std::array halves{rd_kafka_Uuid_most_significant_bits(id),
-                          rd_kafka_Uuid_least_significant_bits(id)};
-  if (halves[0] == 0 && halves[1] == 0) return {};
-  TopicId bytes;
-  for (const std::int64_t half : halves) {
-    for (int shift = 56; shift >= 0; shift -= 8) bytes += static_cast<char>(half >> shift);
-  }
-  return bytes;
-}
-
 }  // namespace
 
 std::shared_ptr<Handle> AdminClient::open() {
@@ -83,8 +71,7 @@ std::map<std::string, std::int32_t> AdminClient::list_topics(Duration timeout) {
   return topics;
 }
 
-std::map<std::string, TopicId> AdminClient::topic_ids(const std::vector<std::string>& topics,
-                                                      Duration timeout) {
+TopicIds AdminClient::topic_ids(const std::vector<std::string>& topics, Duration timeout) {
   if (topics.empty()) return {};
   // librdkafka refuses a name that comes twice.
   const std::set<std::string> distinct{topics.begin(), topics.end()};
@@ -98,13 +85,14 @@ std::map<std::string, TopicId> AdminClient::topic_ids(const std::vector<std::str
       call(*handle, "look up topic ids", timeout, [&](auto* client, auto* options, auto* replies) {
         rd_kafka_DescribeTopics(client, request.get(), options, replies);
       });
-  std::map<std::string, TopicId> ids;
+  TopicIds ids;
   for (const auto* topic : items(rd_kafka_DescribeTopics_result_topics, reply.get())) {
     const std::string name = rd_kafka_TopicDescription_name(topic);
     const rd_kafka_resp_err_t code = rd_kafka_error_code(rd_kafka_TopicDescription_error(topic));
     if (code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) continue;
     check(code, "look up topic " + name);
-    ids[name] = bytes_of_id(rd_kafka_TopicDescription_topic_id(topic));
+    ids[name] = static_cast<TopicId>(
+        rd_kafka_Uuid_least_significant_bits(rd_kafka_TopicDescription_topic_id(topic)));
   }
   return ids;
 }
@@ -150,6 +138,22 @@ void AdminClient::create_topics(const std::vector<NewTopic>& topics, Duration ti
     if (code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) continue;
     check(code, fmt::format("create topic {}", rd_kafka_topic_result_name(result)),
           rd_kafka_topic_result_error_string(result));
+  }
+}
+
+void AdminClient::add_partitions(const std::string& topic, std::int32_t count, Duration timeout) {
+  const Owned<rd_kafka_NewPartitions_t, rd_kafka_NewPartitions_destroy> owned{
+      rd_kafka_NewPartitions_new(topic.c_str(), static_cast<std::size_t>(count), nullptr, 0)};
+  rd_kafka_NewPartitions_t* request = owned.get();
+  const std::string action = fmt::format("add partitions to {}", topic);
+  const auto handle = open();
+  const Event reply =
+      call(*handle, action, timeout, [&](auto* client, auto* options, auto* replies) {
+        rd_kafka_CreatePartitions(client, &request, 1, options, replies);
+      });
+  for (const auto* result : items(rd_kafka_CreatePartitions_result_topics, reply.get())) {
+    const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
+    if (code != RD_KAFKA_RESP_ERR_INVALID_PARTITIONS) check(code, action);
   }
 }
 

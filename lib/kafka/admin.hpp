@@ -21,8 +21,8 @@ class AdminClient final : public Admin {
   Offsets offsets_at(const std::vector<TopicPartition>& places, Timestamp time,
                      Duration timeout) override;
   std::map<std::string, std::int32_t> list_topics(Duration timeout) override;
-  std::map<std::string, TopicId> topic_ids(const std::vector<std::string>& topics,
-                                           Duration timeout) override;
+  void add_partitions(const std::string& topic, std::int32_t count, Duration timeout) override;
+  TopicIds topic_ids(const std::vector<std::string>& topics, Duration timeout) override;
   void create_topics(const std::vector<NewTopic>& topics, Duration timeout) override;
   std::map<std::string, Properties> describe_topics(const std::vector<std::string>& topics,
                                                     Duration timeout) override;

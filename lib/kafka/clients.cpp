@@ -48,7 +48,7 @@ void check_clients(Config config) {
   clients.open_consumers(1, 1);
   clients.admin().open();
   clients.make_producer({"check", {}});
-  if (config.exactly_once()) clients.make_producer({"check", {}, "check"});
+  clients.make_producer({"check", {}, "check"});
 }
 
 KafkaClients::KafkaClients(const Config& config)

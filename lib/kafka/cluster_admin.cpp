@@ -24,23 +24,6 @@ void delete_topics(AdminClient& admin, const std::vector<std::string>& topics, D
   }
 }
 
-void add_partitions(AdminClient& admin, const std::string& topic, std::int32_t count,
-                    Duration timeout) {
-  const Owned<rd_kafka_NewPartitions_t, rd_kafka_NewPartitions_destroy> owned{
-      rd_kafka_NewPartitions_new(topic.c_str(), static_cast<std::size_t>(count), nullptr, 0)};
-  rd_kafka_NewPartitions_t* request = owned.get();
-  const std::string action = fmt::format("add partitions to {}", topic);
-  const auto handle = admin.open();
-  const Event reply =
-      call(*handle, action, timeout, [&](auto* client, auto* options, auto* replies) {
-        rd_kafka_CreatePartitions(client, &request, 1, options, replies);
-      });
-  for (const auto* result : items(rd_kafka_CreatePartitions_result_topics, reply.get())) {
-    const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
-    if (code != RD_KAFKA_RESP_ERR_INVALID_PARTITIONS) check(code, action);
-  }
-}
-
 std::set<std::string> list_groups(AdminClient& admin, Duration timeout) {
   const auto handle = admin.open();
   const Event reply =

@@ -140,9 +140,11 @@ void ProducerClient::on_delivery(const rd_kafka_message_t& message) {
     InputRecord& record = read.front();
     refuse(message.err, message.rkt, message.partition, {record.key, record.value, record.time},
            std::move(record.headers));
-  } else if (auto* end = static_cast<std::int64_t*>(message._private)) {
-    *end = std::max(*end, message.offset + 1);
+    return;
   }
+  ++acknowledged_;
+  if (auto* end = static_cast<std::int64_t*>(message._private))
+    *end = std::max(*end, message.offset + 1);
 }
 
 void ProducerClient::poll(Duration timeout) { rd_kafka_poll(handle_.get(), to_int(timeout)); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "commit/commit_metadata.hpp"
 #include "replica/changelog_records.hpp"
 
 namespace weir::detail {
@@ -34,9 +35,8 @@ Progress::Input describe(Task& task, const InputQueue& input) {
   return {input.watermark().time(), time, input.empty()};
 }
 
-void set_expiries(const Blueprint& blueprint, TaskId task, const InputPositions& committed,
+void set_expiries(const Blueprint& blueprint, TaskId task, const CommittedTimes& times,
                   LocalState& state) {
-  const CommittedTimes times{committed};
   for (const std::size_t store : blueprint.stores_of(task))
     state.set_expiry(store,
                      times.get(CommittedTimes::Kind::expiry, blueprint.stores()[store].name));
@@ -56,7 +56,9 @@ LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Opt
       remains_{std::move(remains)},
       partitioning_{partition_evenly(blueprint, options_.partitions)},
       globals_{blueprint, blueprint.global_stores(), std::nullopt},
-      next_commit_{options_.wall_clock() + config.commit_interval} {
+      transactions_{std::bind_front(&LocalCluster::route, this),
+                    std::bind_front(&LocalCluster::log_changes, this), remains_.committed},
+      started_at_{options_.wall_clock()} {
   for (const auto& [topic, count] : partitioning_.topics) {
     const std::int32_t before = remains_.partitions.emplace(topic, count).first->second;
     if (before == count) continue;
@@ -64,13 +66,15 @@ LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Opt
         fmt::format("{} has {} partitions, but this topology needs {}", topic, before, count)};
   }
   start_globals();
+  std::map<TaskId, broker::CommittedOffsets> committed;
   for (std::int32_t part = 0; part < std::ssize(partitioning_.tasks); ++part) {
     for (const std::size_t source : blueprint.subtopology(part).sources) {
       const std::string& topic = blueprint.topic(source);
       for (std::int32_t partition = 0; partition < partition_count(topic); ++partition) {
-        const InputPosition& start = remains_.committed[{topic, partition}];
+        const broker::CommittedOffset& start = remains_.committed[{topic, partition}];
         readers_[{topic, partition}] = {{part, partition}, start.offset};
-        slots_[{part, partition}].committed[topic] = start;
+        committed[{part, partition}][{topic, partition}] = start;
+        slots_.try_emplace({part, partition});
       }
     }
   }
@@ -79,9 +83,10 @@ LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Opt
       if (blueprint.nodes()[node].kind == NodeKind::sink && is_read(blueprint.topic(node)))
         slot.sinks.push_back(node);
     }
-    start(id, slot);
+    start(id, slot, committed.at(id));
   }
   for (const auto& [place, position] : remains_.committed) subscribe(place.topic);
+  for (auto& [id, slot] : slots_) carry_out(slot);
 }
 
 void LocalCluster::start_globals() {
@@ -108,15 +113,18 @@ void LocalCluster::subscribe(const std::string& topic) {
       continue;
     }
     const auto committed = remains_.committed.find({topic, id.partition});
-    const InputPosition start =
-        committed == remains_.committed.end() ? InputPosition{} : committed->second;
+    const InputPosition start = committed == remains_.committed.end()
+                                    ? InputPosition{}
+                                    : decode_checkpoint({*committed}).inputs.at(topic);
     readers_[{topic, id.partition}] = {id, start.offset};
-    slot.task->add_input(*source, topic, slot.committed[topic] = start);
+    slot.task->add_input(*source, topic, start);
     slot.task->inputs().back().set_finished();
   }
 }
 
-void LocalCluster::start(TaskId id, Slot& slot) {
+void LocalCluster::start(TaskId id, Slot& slot, const broker::CommittedOffsets& committed) {
+  Checkpoint checkpoint = decode_checkpoint(committed);
+  checkpoint.lineage = remains_.lineage;
   const Subtopology& part = blueprint_.subtopology(id.subtopology);
   slot.state = std::make_unique<LocalState>(blueprint_, part.stores, std::nullopt);
   for (const std::size_t store : part.stores) {
@@ -124,17 +132,20 @@ void LocalCluster::start(TaskId id, Slot& slot) {
     for (const Changes& changes : remains_.changelogs[{blueprint_.changelog(store), id.partition}])
       slot.state->add(store, changes);
   }
-  set_expiries(blueprint_, id, slot.committed, *slot.state);
+  set_expiries(blueprint_, id, checkpoint.times, *slot.state);
   flush(*slot.state);
   StoreBases bases = slot.state->bases();
   bases.merge(globals_.bases());
-  TaskEnvironment environment{
-      blueprint_,          config_,
-      options_.wall_clock, [this](const std::string& topic) { return partition_count(topic); },
-      remains_.lineage,    options_.is_test};
+  TaskEnvironment environment{blueprint_, config_, options_.wall_clock,
+                              [this](const std::string& topic) { return partition_count(topic); },
+                              options_.is_test};
   environment.wake = options_.wake;
-  slot.task = std::make_unique<Task>(std::move(environment), id, bases, slot.committed);
-  slot.task->stores().set_limit(config_.cache_bytes / slots_.size());
+  environment.writes_changelogs = options_.is_test;
+  slot.runner = std::make_unique<TaskRunner>(std::move(environment),
+                                             TaskStart{id, std::move(bases), std::move(checkpoint)},
+                                             CommitSchedule{{config_.commit_interval}, now_});
+  slot.runner->set_limits({.cache_bytes = config_.cache_bytes / slots_.size()});
+  slot.task = &slot.runner->task();
   for (InputQueue& input : slot.task->inputs()) input.set_finished();
 }
 
@@ -226,15 +237,19 @@ void LocalCluster::route(const OutputBatch& output) {
   }
 }
 
-void LocalCluster::after_work(TaskId id, Slot& slot) {
-  Task& task = *slot.task;
-  if (task.output_bytes() > 0) route(task.take_output());
-  while (task.is_commit_requested() || task.stores().is_full()) {
-    const bool was_cut_short = task.stores().is_full();
-    commit(id, slot);
-    if (was_cut_short) task.punctuate(options_.wall_clock());
+void LocalCluster::carry_out(Slot& slot) {
+  for (;;) {
+    TaskRunner::Effects effects = slot.runner->take_effects(now_);
+    slot.has_finished_tier = slot.has_finished_tier || effects.finished_tier;
+    if (!effects.early_output.empty()) {
+      route(effects.early_output);
+      slot.runner->on_output_taken(effects.early_output.bytes());
+    }
+    if (!effects.commit) return;
+    const bool was_cut_short = slot.task->is_saturated();
+    commit(slot, std::move(*effects.commit));
+    if (was_cut_short) slot.task->punctuate(options_.wall_clock());
   }
-  if (task.output_bytes() > 0) route(task.take_output());
 }
 
 void LocalCluster::survey() {
@@ -265,7 +280,7 @@ bool LocalCluster::advance_watermarks() {
   bool has_fired = false;
   for (auto& [id, slot] : slots_) {
     if (!slot.task->punctuate_event_time()) continue;
-    after_work(id, slot);
+    carry_out(slot);
     has_fired = true;
   }
   return has_fired;
@@ -286,8 +301,11 @@ void LocalCluster::run_unevenly(std::mt19937_64& random) {
       if (slot.task->has_callbacks() && random() % 4 == 0)
         slot.task->run_callbacks(options_.wall_clock());
       slot.task->process(1 + (random() % 8), options_.wall_clock());
-      after_work(id, slot);
-      if (random() % 16 == 0 && slot.task->needs_commit()) commit(id, slot);
+      carry_out(slot);
+      if (random() % 16 == 0 && slot.task->needs_commit()) {
+        slot.runner->demand_seal();
+        carry_out(slot);
+      }
       if (random() % turns_a_survey == 0) advance_watermarks();
     }
   } while (advance_watermarks());
@@ -308,7 +326,7 @@ bool LocalCluster::step() {
   for (auto& [id, slot] : slots_) {
     if (!slot.task->has_callbacks()) continue;
     slot.task->run_callbacks(now);
-    after_work(id, slot);
+    carry_out(slot);
     return true;
   }
   std::pair<const TaskId, Slot>* chosen = nullptr;
@@ -316,7 +334,7 @@ bool LocalCluster::step() {
   for (auto& entry : slots_) {
     const auto time = entry.second.task->peek(now);
     // Looking may have made dead letters.
-    if (entry.second.task->output_bytes() > 0) route(entry.second.task->take_output());
+    if (entry.second.task->output().bytes() > 0) carry_out(entry.second);
     if (!time || (chosen != nullptr && *time > earliest)) continue;
     // On a tie the later sub-topology goes first, so one record's effects precede the next record.
     if (chosen != nullptr && *time == earliest &&
@@ -329,14 +347,14 @@ bool LocalCluster::step() {
   if (advance_watermarks()) return true;
   if (chosen == nullptr) return false;
   chosen->second.task->process(1, now);
-  after_work(chosen->first, chosen->second);
+  carry_out(chosen->second);
   return true;
 }
 
 void LocalCluster::punctuate() {
   for (auto& [id, slot] : slots_) {
     slot.task->punctuate(options_.wall_clock());
-    after_work(id, slot);
+    carry_out(slot);
   }
 }
 
@@ -347,7 +365,7 @@ void LocalCluster::advance_idle() {
     for (auto& [id, slot] : slots_) {
       if (id.subtopology != part) continue;
       slot.task->advance_idle(options_.wall_clock());
-      after_work(id, slot);
+      carry_out(slot);
     }
     while (step()) {
     }
@@ -357,35 +375,31 @@ void LocalCluster::advance_idle() {
 Timestamp LocalCluster::next_wake() {
   Timestamp wake = Timestamp::max();
   for (auto& [id, slot] : slots_) {
-    wake = std::min(wake, slot.task->next_wake());
-    if (slot.task->needs_commit()) wake = std::min(wake, next_commit_);
+    const auto until_commit = slot.runner->next_commit(now_).time_since_epoch();
+    wake = std::min(
+        {wake, slot.runner->next_work(), started_at_ + std::chrono::ceil<Duration>(until_commit)});
   }
   return wake;
 }
 
-void LocalCluster::commit(TaskId id, Slot& slot) {
-  // Only a test writes changelogs, whose records have a limit.
-  Seal seal = slot.task->seal(options_.is_test);
-  for (const auto& [store, changes] : seal.changes) {
-    slot.state->add(store, changes);
-    if (!options_.is_test || !blueprint_.stores()[store].options.logged) continue;
-    if (!changes->empty())
-      remains_.changelogs[{blueprint_.changelog(store), id.partition}].push_back(changes);
-    for (std::size_t i = 0; i < changes->size(); ++i) {
-      Headers headers;
-      const RecordBuffer::View logged =
-          to_logged(blueprint_.stores()[store], (*changes)[i], headers);
-      options_.observer(blueprint_.changelog(store),
-                        to_raw(logged, std::move(headers), id.partition));
-    }
+void LocalCluster::log_changes(std::size_t store, std::int32_t partition, const Changes& changes) {
+  if (!options_.is_test) return;
+  remains_.changelogs[{blueprint_.changelog(store), partition}].push_back(changes);
+  for (std::size_t i = 0; i < changes->size(); ++i) {
+    Headers headers;
+    const RecordBuffer::View logged = to_logged(blueprint_.stores()[store], (*changes)[i], headers);
+    options_.observer(blueprint_.changelog(store), to_raw(logged, std::move(headers), partition));
   }
-  set_expiries(blueprint_, id, seal.positions, *slot.state);
+}
+
+void LocalCluster::commit(Slot& slot, CommitRequest request) {
+  detail::commit(blueprint_, {&request, 1}, transactions_);
+  slot.runner->on_committed(request.checkpoint);
+  if (request.seal.number == 0) return;
+  for (const auto& [store, changes] : request.seal.changes) slot.state->add(store, changes);
+  set_expiries(blueprint_, request.task, request.checkpoint.times, *slot.state);
   flush(*slot.state);
-  slot.task->stores().on_durable(seal.number);
-  for (auto& [topic, position] : seal.positions) {
-    slot.committed[topic] = {position.offset, decode_commit_metadata(encode(position.metadata))};
-  }
-  route(seal.output);
+  slot.runner->on_durable(request.seal.number);
 }
 
 bool LocalCluster::commit(std::optional<std::int32_t> subtopology) {
@@ -393,21 +407,24 @@ bool LocalCluster::commit(std::optional<std::int32_t> subtopology) {
   for (auto& [id, slot] : slots_) {
     if (subtopology.value_or(id.subtopology) != id.subtopology) continue;
     if (!slot.task->needs_commit()) continue;
-    commit(id, slot);
+    slot.runner->demand_seal();
+    carry_out(slot);
     had_work = true;
   }
   return had_work;
 }
 
 void LocalCluster::commit_if_due() {
-  const Timestamp now = options_.wall_clock();
-  if (now < next_commit_) return;
-  next_commit_ = now + config_.commit_interval;
-  commit();
+  const Instant now{options_.wall_clock() - started_at_};
+  if (now <= now_) return;
+  // Work that has come since their last turn is then due by the earlier time.
+  for (auto& [id, slot] : slots_) carry_out(slot);
+  now_ = now;
+  for (auto& [id, slot] : slots_) carry_out(slot);
 }
 
 void LocalCluster::settle() {
-  // Upstream first, so that what a commit emits is processed before the next stage commits.
+  // Upstream first, so that what a commit emits is processed before the next tier commits.
   for (bool had_work = true; std::exchange(had_work, false);) {
     for (const std::int32_t part : blueprint_.flow_order()) {
       while (step()) had_work = true;
@@ -424,20 +441,24 @@ bool LocalCluster::await_pending_work(const std::function<bool()>& wait) {
   }
 }
 
+bool LocalCluster::finish_tier(std::int32_t subtopology, std::int32_t tier,
+                               const std::function<bool()>& wait) {
+  if (!await_pending_work(wait)) return false;
+  for (auto& [id, slot] : slots_) {
+    if (id.subtopology != subtopology) continue;
+    slot.has_finished_tier = false;
+    slot.runner->finish({tier, true});
+    for (carry_out(slot); !slot.has_finished_tier; carry_out(slot)) {
+      if (!await_pending_work(wait)) return false;
+    }
+  }
+  return true;
+}
+
 void LocalCluster::finish(const std::function<bool()>& wait) {
-  for (std::int32_t stage = 0; stage < blueprint_.time_graph().stage_count(); ++stage) {
+  for (std::int32_t tier = 0; tier < blueprint_.time_graph().tier_count(); ++tier) {
     for (const std::int32_t part : blueprint_.flow_order()) {
-      if (!blueprint_.has_stage(part, stage)) continue;
-      if (!await_pending_work(wait)) return;
-      for (auto& [id, slot] : slots_) {
-        if (id.subtopology != part) continue;
-        slot.task->fire_wall_schedules(stage);
-        while (!slot.task->end_input(stage)) {
-          if (!await_pending_work(wait)) return;
-        }
-        after_work(id, slot);
-      }
-      commit(part);
+      if (blueprint_.has_tier(part, tier) && !finish_tier(part, tier, wait)) return;
     }
   }
   // A commit may forward rows to a processor that works elsewhere.
@@ -448,9 +469,8 @@ LocalCluster::Remains LocalCluster::stop() {
   for (auto& [id, slot] : slots_) slot.task->prepare_to_stop();
   settle();
   for (auto& [id, slot] : slots_) {
-    slot.task->seal_times(slot.committed);
-    for (const auto& [topic, position] : slot.committed)
-      remains_.committed[{topic, id.partition}] = position;
+    slot.runner->close();
+    carry_out(slot);
   }
   close();
   return remains_;

@@ -9,9 +9,10 @@
 
 #include "base/clock.hpp"
 #include "base/tally.hpp"
+#include "local/local_transactions.hpp"
 #include "replica/global_feed.hpp"
-#include "task/progress.hpp"
-#include "task/task.hpp"
+#include "runner/task_runner.hpp"
+#include "time/progress.hpp"
 #include "topology/partitioning.hpp"
 #include "weir/test_driver.hpp"
 
@@ -36,9 +37,9 @@ class LocalCluster {
 
   /// What Kafka would keep when all tasks have stopped. Only a test has changelogs.
   struct Remains {
-    std::int64_t lineage = random_id();
+    Lineage lineage{random_id()};
     PartitionCounts partitions;
-    std::map<TopicPartition, InputPosition> committed;
+    broker::CommittedOffsets committed;
     /// A global store's topic counts as one partition.
     std::map<TopicPartition, std::vector<Changes>> changelogs;
   };
@@ -84,8 +85,10 @@ class LocalCluster {
  private:
   struct Slot {
     std::unique_ptr<LocalState> state;
-    std::unique_ptr<Task> task;
-    InputPositions committed;
+    std::unique_ptr<TaskRunner> runner;
+    /// The runner's.
+    Task* task = nullptr;
+    bool has_finished_tier = false;
     /// Those that write a topic that the topology reads.
     std::vector<std::size_t> sinks;
   };
@@ -94,7 +97,7 @@ class LocalCluster {
     std::int64_t next_offset = 0;
   };
 
-  void start(TaskId id, Slot& slot);
+  void start(TaskId id, Slot& slot, const broker::CommittedOffsets& committed);
   void start_globals();
   /// Lets the tasks read a topic that a pattern matches, if they do not yet.
   void subscribe(const std::string& topic);
@@ -103,10 +106,12 @@ class LocalCluster {
   std::int32_t partition_count(const std::string& topic) const;
   void write_global(const std::string& topic, const RawRecord& record);
   void route(const OutputBatch& output);
-  void after_work(TaskId id, Slot& slot);
+  void carry_out(Slot& slot);
   void survey();
   bool advance_watermarks();
-  void commit(TaskId id, Slot& slot);
+  void commit(Slot& slot, CommitRequest request);
+  void log_changes(std::size_t store, std::int32_t partition, const Changes& changes);
+  bool finish_tier(std::int32_t subtopology, std::int32_t tier, const std::function<bool()>& wait);
 
   const Blueprint& blueprint_;
   const Config& config_;
@@ -121,7 +126,10 @@ class LocalCluster {
   std::map<TopicPartition, Reader> readers_;
   std::map<std::string, std::int32_t> next_unkeyed_;
   Progress progress_{blueprint_};
-  Timestamp next_commit_;
+  LocalTransactions transactions_;
+  Timestamp started_at_;
+  /// The runners' clock. It moves only in `commit_if_due`, so only that commits by the interval.
+  Instant now_;
   Tally tally_;
 };
 

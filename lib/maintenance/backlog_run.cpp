@@ -15,7 +15,7 @@ class Strays {
       : place_{place},
         counts_{journal.topics.at(place.topic)},
         backlog_{journal.backlogs.at(place)},
-        scan_{deployment.clients().inputs(), place, backlog_.next, backlog_.end,
+        scan_{deployment.clients->inputs(), place, backlog_.next, backlog_.end,
               broker::on_damaged_input(deployment.config)} {
     seek();
   }
@@ -50,8 +50,8 @@ class Strays {
 
   TopicPartition place_;
   ReshardJournal::Counts counts_;
-  ReshardJournal::Backlog& backlog_;
-  Scan scan_;
+  ReshardMark::Backlog& backlog_;
+  PartitionScan scan_;
   InputBatch batch_;
   std::size_t next_ = 0;
 };
@@ -63,9 +63,13 @@ void await_replies(Task& task) {
 
 }  // namespace
 
-BacklogRun::BacklogRun(Deployment& deployment, LocalCopies& copies, const ReshardJournal& journal,
-                       std::int32_t subtopology)
+BacklogRun::BacklogRun(Deployment& deployment, LocalCopies& copies, ReshardJournal& journal,
+                       Checkpoints& committed, ReshardWriter* writer, std::int32_t subtopology)
     : deployment_{deployment},
+      journal_{journal},
+      committed_{committed},
+      writer_{writer},
+      subtopology_{subtopology},
       part_{blueprint_.subtopology(subtopology)},
       moves_{journal.moves(blueprint_, part_)},
       tally_{copies.environment().tally} {
@@ -73,10 +77,13 @@ BacklogRun::BacklogRun(Deployment& deployment, LocalCopies& copies, const Reshar
   const auto share = [&](std::size_t bytes, std::size_t least) {
     return std::max(bytes / static_cast<std::size_t>(count), least);
   };
+  OldTask::Commit commit_alone;
+  if (writer != nullptr) commit_alone = [this](CommitRequest& request) { commit({&request, 1}); };
   for (TaskId id{subtopology, 0}; id.partition < count; ++id.partition) {
-    Task& task = tasks_.emplace_back(deployment, copies, id).task();
-    task.stores().set_limit(share(deployment.config.cache_bytes, 1U << 20U));
-    task.set_output_limit(share(deployment.config.output_bytes, 64U << 10U));
+    tasks_.emplace_back(deployment, copies, id, commit_alone)
+        .runner()
+        .set_limits({share(deployment.config.cache_bytes, 1U << 20U),
+                     share(deployment.config.output_bytes, 64U << 10U)});
   }
 }
 
@@ -90,12 +97,8 @@ void BacklogRun::rehearse() {
   static_cast<void>(merged_saved_numbers());
 }
 
-void BacklogRun::run(Transactions& transactions, ReshardJournal& journal,
-                     broker::CommittedOffsets& committed) {
-  transactions_ = &transactions;
-  journal_ = &journal;
-  committed_ = &committed;
-  commit(&OldTask::claim);
+void BacklogRun::run() {
+  commit_seals();
   // A key's records in its old partition came before those in its new one.
   for (std::int32_t partition = 0; partition < std::ssize(tasks_); ++partition)
     process_own_records(partition);
@@ -103,29 +106,30 @@ void BacklogRun::run(Transactions& transactions, ReshardJournal& journal,
   if (!moves_) return commit_seals();
   advance_time();
   release_holds();
-  commit([merged = merged_saved_numbers()](OldTask& old) {
-    CommitRequest request = old.claim();
-    for (auto& [topic, position] : request.seal.positions) {
-      for (const auto& [name, number] : merged) position.metadata.numbers[name] = number;
-    }
-    return request;
-  });
+  const SavedNumbers merged = merged_saved_numbers();
+  std::vector<CommitRequest> requests;
+  for (auto& [task, checkpoint] : tasks_in(committed_, subtopology_)) {
+    checkpoint.saved = merged;
+    requests.push_back({task, {}, checkpoint});
+  }
+  commit(requests);
 }
 
 void BacklogRun::process_own_records(std::int32_t partition) {
-  Task& task = tasks_[static_cast<std::size_t>(partition)].task();
-  broker::Clients& clients = deployment_.clients();
-  std::map<InputQueue*, Scan> scans;
+  OldTask& old = tasks_[static_cast<std::size_t>(partition)];
+  Task& task = old.task();
+  broker::Clients& clients = *deployment_.clients;
+  std::map<InputQueue*, PartitionScan> scans;
   for (InputQueue& input : task.inputs()) {
     const TopicPartition place{input.topic(), partition};
     const std::int64_t end = input.source().is_repartition
                                  ? edges_of(clients, {place}, broker::Edge::end).at(place)
-                                 : journal_->backlogs.at(place).end;
+                                 : journal_.backlogs.at(place).end;
     scans.try_emplace(&input, clients.inputs(), place, input.end(), end,
                       broker::on_damaged_input(deployment_.config));
   }
-  const auto refill = [&](InputQueue& input, Scan& scan) {
-    const ReshardJournal::Counts& counts = journal_->topics.at(input.topic());
+  const auto refill = [&](InputQueue& input, PartitionScan& scan) {
+    const ReshardJournal::Counts& counts = journal_.topics.at(input.topic());
     while (input.empty()) {
       InputBatch batch = scan.next();
       const bool is_over = batch.records.empty();
@@ -140,7 +144,7 @@ void BacklogRun::process_own_records(std::int32_t partition) {
   for (;;) {
     for (auto& [input, scan] : scans) refill(*input, scan);
     if (std::ranges::all_of(task.inputs(), &InputQueue::empty)) return;
-    process(task, 256);
+    process(old, 256);
   }
 }
 
@@ -151,10 +155,10 @@ void BacklogRun::process_other_records() {
   std::map<std::pair<Timestamp, std::size_t>, Strays*> waiting;
   for (const std::size_t source : part_.sources) {
     const std::string& topic = blueprint_.topic(source);
-    const ReshardJournal::Counts& counts = journal_->topics.at(topic);
+    const ReshardJournal::Counts& counts = journal_.topics.at(topic);
     if (!counts.grows() || blueprint_.nodes()[source].is_repartition) continue;
     for (const TopicPartition& place : places_of({{topic, counts.after}})) {
-      Strays& strays = partitions.emplace_back(deployment_, place, *journal_);
+      Strays& strays = partitions.emplace_back(deployment_, place, journal_);
       if (!strays.is_over()) waiting[{strays.time(), partitions.size()}] = &strays;
     }
   }
@@ -164,23 +168,23 @@ void BacklogRun::process_other_records() {
     OldTask& old = tasks_[static_cast<std::size_t>(strays.owner())];
     InputQueue& input = *old.input(strays.topic());
     input.add(strays.head(input.end()));
-    while (!input.empty()) process(old.task(), 1);
+    while (!input.empty()) process(old, 1);
     strays.pop();
     first.key().first = strays.is_over() ? no_time : strays.time();
     if (!strays.is_over()) waiting.insert(std::move(first));
   }
 }
 
-void BacklogRun::commit_if_due(const Task& task) {
-  if (task.is_saturated() || task.is_commit_requested() || steady_now() >= next_commit_)
-    commit_seals();
+void BacklogRun::commit_if_due(OldTask& old) {
+  if (auto request = old.runner().take_effects(steady_now()).commit)
+    commit_seals(std::move(request));
 }
 
-void BacklogRun::process(Task& task, std::size_t limit) {
-  commit_if_due(task);
+void BacklogRun::process(OldTask& old, std::size_t limit) {
+  commit_if_due(old);
   // Only as many calls are made as keep its memory bounded. The rest move with their keys.
-  if (task.is_full()) await_replies(task);
-  processed_ += static_cast<std::int64_t>(task.process(limit, system_now()));
+  if (old.task().is_full()) await_replies(old.task());
+  processed_ += static_cast<std::int64_t>(old.task().process(limit, system_now()));
 }
 
 bool BacklogRun::holds_time_for_calls(const Task& task) const {
@@ -198,7 +202,7 @@ void BacklogRun::release_holds() {
       Task& task = old.task();
       has_fired = task.punctuate_event_time() || has_fired;
       for (; holds_time_for_calls(task); has_fired = true) {
-        commit_if_due(task);
+        commit_if_due(old);
         await_replies(task);
       }
     }
@@ -220,7 +224,7 @@ void BacklogRun::advance_time() {
     Task& task = old.task();
     for (InputQueue& input : task.inputs()) input.watermark().raise(watermarks.at(input.topic()));
     task.advance_to(latest);
-    while (transactions_ != nullptr && task.is_saturated()) {
+    while (writer_ != nullptr && task.is_saturated()) {
       commit_seals();
       task.punctuate_event_time();
     }
@@ -232,7 +236,6 @@ SavedNumbers BacklogRun::merged_saved_numbers() {
   for (OldTask& old : tasks_) {
     const SavedMerges& merges = old.task().saved_merges();
     for (const auto& [name, number] : old.task().saved_numbers()) {
-      if (name.starts_with(reserved_name_prefix)) continue;
       std::int64_t& all = merged.try_emplace(name, number).first->second;
       if (all == number) continue;
       if (!merges.contains(name) && deployment_.config.lost_state != LostStateAction::skip) {
@@ -248,38 +251,40 @@ SavedNumbers BacklogRun::merged_saved_numbers() {
   return merged;
 }
 
-void BacklogRun::commit_seals() {
-  commit(&OldTask::seal);
+void BacklogRun::commit_seals(std::optional<CommitRequest> begun) {
+  std::vector<CommitRequest> requests;
+  if (begun) requests.push_back(std::move(*begun));
+  for (OldTask& old : tasks_) {
+    if (old.runner().is_committing()) continue;
+    old.runner().demand_seal();
+    requests.push_back(old.runner().take_effects(steady_now()).commit.value());
+  }
+  for (CommitRequest& request : requests) request.is_urgent = true;
+  // The new partitions have no task, but their part of the journal moves on.
+  for (const auto& [task, checkpoint] : tasks_in(committed_, subtopology_)) {
+    if (task.partition >= std::ssize(tasks_)) requests.push_back({task, {}, checkpoint});
+  }
+  commit(requests);
+  for (const CommitRequest& request : std::span{requests}.first(tasks_.size()))
+    tasks_[static_cast<std::size_t>(request.task.partition)].on_committed(request);
   for (OldTask& old : tasks_) tally_.add(old.task().take_totals());
   if (processed_ == 0 || !progress_notice_.allows(system_now())) return;
   deployment_.config.log.info("processed {} unread records in the tasks that read {}", processed_,
                               blueprint_.topic(part_.sources.front()));
 }
 
-void BacklogRun::commit(const std::function<CommitRequest(OldTask&)>& request_of) {
-  for (OldTask& old : tasks_) committer_.add(request_of(old), steady_now());
-  committer_.begin(steady_now());
-  for (const OutputBatch& batch : committer_.take_output()) transactions_->write(batch);
-  for (const auto& write : committer_.changelog_writes())
-    transactions_->write_changelog(write.place, *write.changes, *write.end);
-  transactions_->await_acknowledgements();
-  committer_.check_changelog_ends([&](const TopicPartition& place) {
-    return edges_of(deployment_.clients(), {place}, broker::Edge::end).at(place);
-  });
-  broker::CommittedOffsets offsets = committer_.offsets();
-  // The new partitions have no task, but their part of the journal moves on.
-  for (const std::size_t source : part_.sources) {
-    const std::string& topic = blueprint_.topic(source);
-    offsets.insert(committed_->lower_bound({topic, 0}),
-                   committed_->upper_bound({topic, INT32_MAX}));
+void BacklogRun::commit(std::span<CommitRequest> requests) {
+  for (auto& [task, seal, checkpoint, is_urgent] : requests) {
+    // An input that has grown more than the task's others has partitions that the task does not
+    // read.
+    if (!checkpoint.inputs.empty())
+      checkpoint.inputs.insert(committed_[task].inputs.begin(), committed_[task].inputs.end());
+    journal_.write_to(checkpoint, task.partition);
   }
-  journal_->write_to(offsets);
-  transactions_->commit(offsets);
-  for (const auto& [place, offset] : offsets) (*committed_)[place] = offset;
-  for (const CommitRequest& request : committer_.confirm())
-    tasks_[static_cast<std::size_t>(request.task->id.partition)].on_committed(request);
-  next_commit_ =
-      steady_now() + std::max(transactions_->interval(), deployment_.config.commit_interval);
+  detail::commit(blueprint_, requests, writer_->transactions());
+  for (const CommitRequest& request : requests) {
+    if (!request.checkpoint.inputs.empty()) committed_[request.task] = request.checkpoint;
+  }
 }
 
 }  // namespace weir::detail::maintenance

@@ -21,6 +21,7 @@ std::size_t window_size_of(const Codec& key) { return key.traits().form.window_s
 ChangelogMove::ChangelogMove(Deployment& deployment, const ReshardJournal& journal,
                              std::size_t store)
     : deployment_{deployment},
+      index_{store},
       store_{deployment.blueprint.stores()[store]},
       topic_{deployment.blueprint.changelog(store)},
       layout_{store_},
@@ -55,7 +56,7 @@ std::optional<ChangelogMove::Homes> ChangelogMove::homes_of(const InputRecord& r
 
 void ChangelogMove::read(std::string_view doing,
                          const std::function<void(std::int32_t, const InputBatch&)>& use) {
-  broker::Clients& clients = deployment_.clients();
+  broker::Clients& clients = *deployment_.clients;
   const auto places = places_of({{topic_, counts_.before}});
   const broker::Offsets starts = edges_of(clients, places, broker::Edge::start);
   const broker::Offsets ends = edges_of(clients, places, broker::Edge::end);
@@ -66,7 +67,7 @@ void ChangelogMove::read(std::string_view doing,
   std::int64_t done = 0;
   Instant next_notice = steady_now() + 1s;
   // All at once, so that none waits for its first fetch.
-  std::map<TopicPartition, Scan> scans;
+  std::map<TopicPartition, PartitionScan> scans;
   for (const TopicPartition& place : places)
     scans.try_emplace(place, clients.logs(), place, starts.at(place), ends.at(place),
                       broker::on_damaged_changelog(deployment_.config));
@@ -98,7 +99,7 @@ std::size_t ChangelogMove::count_misplaced() {
   return live.size();
 }
 
-void ChangelogMove::copy(Transactions& transactions) {
+void ChangelogMove::copy(ReshardWriter& writer) {
   read("copying", [&](std::int32_t partition, const InputBatch& batch) {
     std::map<std::int32_t, RecordBuffer> moving;
     for (const InputRecord& record : batch.records) {
@@ -106,14 +107,15 @@ void ChangelogMove::copy(Transactions& transactions) {
       if (homes && homes->before == partition && homes->after != partition)
         add_change(store_, record, moving[homes->after]);
     }
-    for (const auto& [to, records] : moving)
-      transactions.write_changelog({topic_, to}, records, ignored_end_);
-    if (transactions.is_due()) transactions.commit();
+    for (auto& [to, records] : moving)
+      writer.transactions().write_changelog(
+          index_, to, std::make_shared<RecordBuffer>(std::move(records)), ignored_end_);
+    writer.commit_if_due();
   });
-  transactions.commit();
+  writer.transactions().commit({});
 }
 
-void ChangelogMove::erase(Transactions& transactions) {
+void ChangelogMove::erase(ReshardWriter& writer) {
   read("clearing up", [&](std::int32_t partition, const InputBatch& batch) {
     RecordBuffer erasures;
     for (const InputRecord& record : batch.records) {
@@ -124,10 +126,11 @@ void ChangelogMove::erase(Transactions& transactions) {
         erasures.add(record.key, std::nullopt, record.time);
     }
     if (!erasures.empty())
-      transactions.write_changelog({topic_, partition}, erasures, ignored_end_);
-    if (transactions.is_due()) transactions.commit();
+      writer.transactions().write_changelog(
+          index_, partition, std::make_shared<RecordBuffer>(std::move(erasures)), ignored_end_);
+    writer.commit_if_due();
   });
-  transactions.commit();
+  writer.transactions().commit({});
 }
 
 }  // namespace weir::detail::maintenance

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "maintenance/reshard_journal.hpp"
-#include "maintenance/transactions.hpp"
+#include "maintenance/reshard_writer.hpp"
 #include "state/key_layout.hpp"
 
 namespace weir::detail::maintenance {
@@ -14,9 +14,9 @@ class ChangelogMove {
   /// The live entries that are not in the partition of their key's hash. They would not move.
   std::size_t count_misplaced();
   /// Appends the records of each key that moves to its new partition, in their order.
-  void copy(Transactions& transactions);
+  void copy(ReshardWriter& writer);
   /// Then erases them from the old. Any sooner, and compaction could take what is not yet copied.
-  void erase(Transactions& transactions);
+  void erase(ReshardWriter& writer);
 
  private:
   struct Homes {
@@ -32,6 +32,7 @@ class ChangelogMove {
             const std::function<void(std::int32_t, const InputBatch&)>& use);
 
   Deployment& deployment_;
+  std::size_t index_;
   const StoreSpec& store_;
   const std::string& topic_;
   KeyLayout layout_;

@@ -1,6 +1,7 @@
 #include "maintenance/check.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.hpp"
 #include "cluster/versions.hpp"
@@ -10,7 +11,6 @@
 #include "state/timers.hpp"
 #include "state/value_box.hpp"
 #include "topics/shape.hpp"
-#include "topics/topic_setup.hpp"
 
 namespace weir::detail::maintenance {
 namespace {
@@ -44,13 +44,14 @@ class Check {
   std::vector<Finding> run() {
     check_start();
     deployment_.expand_patterns();
-    deployment_.clients().open_consumers(1, places_of(deployment_.topics).size());
-    for (const Subtopology& part : blueprint_.subtopologies()) {
-      std::vector<CommittedHistory> tasks;
-      for (const auto& [partition, positions] : positions_of(blueprint_, part, committed_))
-        tasks.emplace_back(positions);
+    deployment_.clients->open_consumers(1, places_of(deployment_.all_topics).size());
+    const Checkpoints all = deployment_.checkpoints(committed_);
+    for (std::int32_t index = 0; const Subtopology& part : blueprint_.subtopologies()) {
+      const Checkpoints tasks = tasks_in(all, index++);
       for (const std::size_t store : part.stores) check_store(store, tasks);
     }
+    if (std::ranges::any_of(all | std::views::values, is_resharding))
+      report(true, std::string{unfinished_reshard});
     check_commits();
     check_dropped_inputs();
     return std::move(findings_);
@@ -69,7 +70,7 @@ class Check {
   void check_start() {
     Partitioning partitioning;
     try {
-      partitioning = set_up_topics(deployment_.kafka, MissingTopics::leave);
+      partitioning = deployment_.topics.set_up(TopicAdmin::Purpose::check);
     } catch (const Error& error) {
       return report(true, error.what());
     }
@@ -78,7 +79,7 @@ class Check {
       const NodeSpec& spec = blueprint_.nodes()[node];
       const std::string& topic = blueprint_.topic(node);
       if (spec.kind != NodeKind::sink || spec.pick_topic || !seen.insert(topic).second) continue;
-      if (!deployment_.topics.contains(topic)) {
+      if (!deployment_.all_topics.contains(topic)) {
         report(false, spec.is_repartition ? fmt::format("the repartition {} is new", topic)
                                           : fmt::format("the output {} does not exist yet", topic));
       }
@@ -93,7 +94,7 @@ class Check {
     const bool are_weirs = std::ranges::any_of(log.statuses(), [&](const auto& each) {
       return members.contains(each.second.status->process.name);
     });
-    const auto why = !are_weirs   ? "they are not Weir's"
+    const auto why = !are_weirs   ? "they run an earlier release, or are not Weir's"
                      : log.plan() ? cluster::why_kept_out(log, shape)
                                   : std::nullopt;
     will_roll_ = !why;
@@ -101,16 +102,18 @@ class Check {
       report(true, "the running processes must all stop before this build gets a task: " + *why);
   }
 
-  void check_store(std::size_t store, const std::vector<CommittedHistory>& tasks) {
+  void check_store(std::size_t store, const Checkpoints& checkpoints) {
+    const auto tasks = checkpoints | std::views::values;
     const StoreSpec& spec = blueprint_.stores()[store];
     const std::string& topic = blueprint_.changelog(store);
-    for (const CommittedHistory& task : tasks) {
+    for (const Checkpoint& task : tasks) {
       if (const auto why = why_unreadable(blueprint_, store, task)) return report(true, *why);
     }
     if (!spec.options.logged) return;
-    if (!deployment_.topics.contains(topic)) {
-      const bool is_lost =
-          std::ranges::any_of(tasks, [&](const auto& task) { return task.end(topic) > 0; });
+    if (!deployment_.all_topics.contains(topic)) {
+      const bool is_lost = std::ranges::any_of(tasks, [&](const auto& task) {
+        return task.end_of(topic).value_or(ChangelogEnd{}).offset > 0;
+      });
       if (!is_lost)
         return report(false, fmt::format("store '{}' is new, and starts empty", spec.name));
       return report_loss(config_.lost_state != LostStateAction::fail,
@@ -119,14 +122,14 @@ class Check {
     }
     const std::int64_t sampled = decode_sample(spec, topic);
     if (sampled != 0 &&
-        std::ranges::any_of(tasks, [&](const auto& task) { return task.lacks(topic); }))
+        std::ranges::any_of(tasks, [&](const auto& task) { return lacks(task, topic); }))
       report(false, missed_input(spec));
   }
 
   /// Gives how many records it has read.
   std::int64_t decode_sample(const StoreSpec& store, const std::string& topic) {
-    broker::Clients& clients = deployment_.clients();
-    const auto places = places_of({{topic, deployment_.topics.at(topic)}});
+    broker::Clients& clients = *deployment_.clients;
+    const auto places = places_of({{topic, deployment_.all_topics.at(topic)}});
     const broker::Offsets starts = edges_of(clients, places, broker::Edge::start);
     const broker::Offsets ends =
         retrying([&] { return clients.logs().readable_ends(places, timeout); });
@@ -148,10 +151,9 @@ class Check {
       const auto use = std::bind_front(try_to_decode, place);
       const std::int64_t end = ends.at(place);
       const std::int64_t tail = std::max(starts.at(place), end - sample_size);
-      std::ranges::for_each(Scan{clients.logs(), place, starts.at(place), tail}.next().records,
-                            use);
-      Scan newest{clients.logs(), place, tail, end};
-      for_each_record(newest, use);
+      std::ranges::for_each(
+          PartitionScan{clients.logs(), place, starts.at(place), tail}.next().records, use);
+      PartitionScan{clients.logs(), place, tail, end}.for_each(use);
     }
     if (failed > 0) {
       report(true, fmt::format("store '{}' cannot decode {} of a sample of {} records, such as {}",
@@ -169,17 +171,13 @@ class Check {
 
   void check_commits() {
     std::set<std::string> candidates;
-    for (const auto& [topic, count] : deployment_.topics) {
+    for (const auto& [topic, count] : deployment_.all_topics) {
       if (topic.starts_with(config_.application_id + "-") && topic.ends_with("-changelog"))
         candidates.insert(topic);
     }
     for (std::size_t store = 0; store < blueprint_.stores().size(); ++store) {
       if (blueprint_.stores()[store].options.logged) candidates.erase(blueprint_.changelog(store));
     }
-    const bool is_resharding = std::ranges::any_of(committed_, [](const auto& commit) {
-      return decode_commit_metadata(commit.second.metadata).numbers.contains(reshard_stage_name);
-    });
-    if (is_resharding) report(true, std::string{unfinished_reshard});
     for (const std::string& topic : candidates) {
       if (committed_end(committed_, topic).value_or(0) == 0) continue;
       report_loss(
@@ -201,7 +199,7 @@ class Check {
       if (std::ranges::none_of(blueprint_.subtopologies(), reads)) dropped.push_back(place);
     }
     std::map<std::string, std::int64_t> unread;
-    for (const auto& [place, end] : edges_of(deployment_.clients(), dropped, broker::Edge::end))
+    for (const auto& [place, end] : edges_of(*deployment_.clients, dropped, broker::Edge::end))
       unread[place.topic] += std::max<std::int64_t>(end - committed_.at(place).offset, 0);
     for (const auto& [topic, count] : unread) {
       const std::string text = fmt::format("this build does not read {}", topic);
@@ -222,7 +220,7 @@ class Check {
   Deployment& deployment_;
   const Config& config_ = deployment_.config;
   const Blueprint& blueprint_ = deployment_.blueprint;
-  broker::CommittedOffsets committed_ = committed_in(deployment_.clients(), deployment_.topics);
+  broker::CommittedOffsets committed_ = committed_in(*deployment_.clients, deployment_.all_topics);
   bool will_roll_ = false;
   std::vector<Finding> findings_;
 };

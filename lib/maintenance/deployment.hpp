@@ -1,36 +1,43 @@
 #pragma once
 
-#include "kafka/clients.hpp"
 #include "maintenance/reading.hpp"
-#include "task/commit_metadata.hpp"
-#include "topics/connection.hpp"
+#include "runtime/platform.hpp"
+#include "topics/task_survey.hpp"
+#include "topics/topic_admin.hpp"
 
 namespace weir::detail::maintenance {
+
+using Checkpoints = std::map<TaskId, Checkpoint>;
 
 /// A build of an application, and the cluster that holds its topics.
 struct Deployment {
   /// Connects.
-  Deployment(const Topology& topology, Config given);
+  Deployment(const Topology& topology, Config given, Platform on = real_platform());
 
-  [[nodiscard]] broker::Clients& clients() const { return *kafka.clients; }
-  [[nodiscard]] kafka::AdminClient& admin() const;
   /// Gives each topic that a pattern matches a source of its own.
-  void expand_patterns() { blueprint = blueprint.expanded(topics); }
+  void expand_patterns() { blueprint = blueprint.expanded(all_topics); }
   /// The client ids in the group.
   [[nodiscard]] std::set<std::string> members() const;
   /// Empty if the application has never run.
   [[nodiscard]] cluster::LogView coordination_log() const;
+  /// What the offsets say of each task that has any.
+  [[nodiscard]] Checkpoints checkpoints(const broker::CommittedOffsets& committed) const;
+  void load_manifest();
 
   Config config;
   Blueprint blueprint;
-  Connection kafka{config, blueprint};
+  Platform platform;
+  std::unique_ptr<broker::Clients> clients;
+  StopFlags stop;
+  TopicCatalog catalog{blueprint};
+  Manifest manifest{config.manifest_topic()};
+  TopicAdmin topics{config, blueprint, *clients, catalog, stop};
+  TaskSurveyor surveyor{config, blueprint, *clients, catalog, manifest};
   /// All of the cluster's, as they were at the start.
-  PartitionCounts topics;
+  PartitionCounts all_topics;
 };
 
-/// What the offsets say of each task of a sub-topology, by partition.
-std::map<std::int32_t, InputPositions> positions_of(const Blueprint& blueprint,
-                                                    const Subtopology& part,
-                                                    const broker::CommittedOffsets& committed);
+/// Those of one sub-topology.
+Checkpoints tasks_in(const Checkpoints& all, std::int32_t subtopology);
 
 }  // namespace weir::detail::maintenance

@@ -1,9 +1,7 @@
 #pragma once
 
-#include "commit/committer.hpp"
 #include "maintenance/deployment.hpp"
-#include "replica/task_replica.hpp"
-#include "task/task.hpp"
+#include "runner/task_runner.hpp"
 
 namespace weir::detail::maintenance {
 
@@ -16,14 +14,12 @@ class LocalCopies {
   [[nodiscard]] const ReplicaEnvironment& environment() const { return environment_; }
   [[nodiscard]] PurgeList& purge_list() { return purge_list_; }
   [[nodiscard]] StoreBases global_stores() { return globals_.state().bases(); }
-  /// Until a reader has more, or for a moment.
-  void wait() { wakeup_.wait(Duration{20}); }
 
  private:
-  Wakeup wakeup_;
   Meter meter_;
   PurgeList purge_list_;
   std::atomic<std::size_t> count_ = 0;
+  const std::atomic<Instant> for_ever_ = Instant::max();
   std::unique_ptr<StateDirectory> directory_;
   ReplicaEnvironment environment_;
   Replica globals_;
@@ -33,28 +29,27 @@ class LocalCopies {
 /// were committed, since it gets records out of their order.
 class OldTask {
  public:
-  OldTask(Deployment& deployment, LocalCopies& copies, TaskId id);
+  using Commit = std::function<void(CommitRequest&)>;
+
+  /// With no `commit`, changelogs that need a rewrite are left as they are.
+  OldTask(Deployment& deployment, LocalCopies& copies, TaskId id, const Commit& commit);
   OldTask(const OldTask&) = delete;
   OldTask& operator=(const OldTask&) = delete;
   ~OldTask();
 
-  [[nodiscard]] Task& task() { return task_; }
+  [[nodiscard]] TaskRunner& runner() { return runner_; }
+  [[nodiscard]] Task& task() { return runner_.task(); }
   [[nodiscard]] InputQueue* input(const std::string& topic);
-  CommitRequest seal() { return {commits_, task_.seal()}; }
-  /// Only the offsets and the metadata of the last commit, or of the start.
-  [[nodiscard]] CommitRequest claim() const { return {commits_, {0, {}, {}, positions_}}; }
   void on_committed(const CommitRequest& request);
 
  private:
-  Restored restore(Deployment& deployment, TaskId id);
+  TaskStart restore(Deployment& deployment, TaskId id, const Commit& commit);
+  Restored catch_up(Deployment& deployment, TaskId id);
 
   LocalCopies& copies_;
   const Log& log_;
   TaskReplica replica_;
-  Restored start_;
-  InputPositions positions_ = start_.positions;
-  std::shared_ptr<TaskCommits> commits_;
-  Task task_;
+  TaskRunner runner_;
 };
 
 }  // namespace weir::detail::maintenance

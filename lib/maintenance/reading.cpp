@@ -1,42 +1,8 @@
 #include "maintenance/reading.hpp"
 
-#include <fmt/core.h>
-
-#include "commit/committed_history.hpp"
+#include "upgrade/commits.hpp"
 
 namespace weir::detail::maintenance {
-
-using namespace std::chrono_literals;
-
-Scan::Scan(broker::Consumer& consumer, TopicPartition place, std::int64_t from, std::int64_t to,
-           broker::OnDamage on_damage)
-    : place_{std::move(place)},
-      position_{from},
-      end_{to},
-      reader_{from < to ? consumer.read(place_, from, wakeup_.callback(), on_damage) : nullptr} {}
-
-InputBatch Scan::next() {
-  constexpr Duration patience = 2min;
-  for (Instant moved_at = steady_now(); reader_;) {
-    InputBatch batch = reader_->poll(1024);
-    std::erase_if(batch.records, [&](const InputRecord& record) { return record.offset >= end_; });
-    if (reader_->position() > position_) moved_at = steady_now();
-    position_ = std::min(reader_->position(), end_);
-    if (position_ == end_) {
-      reader_.reset();
-    } else if (reader_->is_out_of_range()) {
-      throw Error{fmt::format("{} no longer has offset {}", place_.name(), position_)};
-    } else if (steady_now() - moved_at > patience) {
-      throw Error{
-          fmt::format("cannot read {} past offset {}: the broker is out of reach, or a "
-                      "transaction stays open",
-                      place_.name(), position_)};
-    }
-    if (!batch.records.empty()) return batch;
-    if (reader_ && reader_->is_drained()) wakeup_.wait(100ms);
-  }
-  return {};
-}
 
 std::vector<TopicPartition> places_of(const std::map<std::string, std::int32_t>& topics) {
   std::vector<TopicPartition> places;
@@ -62,21 +28,23 @@ broker::CommittedOffsets committed_in(broker::Clients& clients,
 std::optional<std::int64_t> committed_end(const broker::CommittedOffsets& committed,
                                           const std::string& changelog) {
   std::optional<std::int64_t> highest;
-  for (const auto& [place, offset] : committed) {
-    const CommittedHistory task{
-        {{place.topic, {offset.offset, decode_commit_metadata(offset.metadata)}}}};
-    highest = std::max(highest, task.end(changelog));
+  for (const auto& input : committed) {
+    if (const auto end = upgrade::read_checkpoint({input}).end_of(changelog))
+      highest = std::max(highest.value_or(0), end->offset);
   }
   return highest;
 }
 
+PartitionScan scan_all(broker::Clients& clients, const TopicPartition& place) {
+  const std::int64_t start = edges_of(clients, {place}, broker::Edge::start).at(place);
+  return {
+      clients.coordination(), place, start,
+      retrying([&] { return clients.coordination().readable_ends({place}, timeout); }).at(place)};
+}
+
 cluster::LogView read_coordination_log(broker::Clients& clients, const std::string& topic) {
-  const TopicPartition place{topic, 0};
-  Scan scan{clients.coordination(), place,
-            edges_of(clients, {place}, broker::Edge::start).at(place),
-            edges_of(clients, {place}, broker::Edge::end).at(place)};
   cluster::LogView log;
-  for_each_record(scan, [&](const InputRecord& record) {
+  scan_all(clients, {topic, 0}).for_each([&](const InputRecord& record) {
     const auto decoded = cluster::decode_log_record(record.value.value_or(""));
     if (!decoded) return;
     if (const auto* plan = std::get_if<cluster::SharedPlan>(&*decoded))

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "kafka/cluster_admin.hpp"
 #include "maintenance/backlog_run.hpp"
 #include "maintenance/changelog_move.hpp"
 #include "maintenance/new_tasks.hpp"
@@ -16,14 +15,7 @@ namespace weir::detail::maintenance {
 namespace {
 
 using namespace std::chrono_literals;
-using Stage = ReshardJournal::Stage;
-
-SavedNumbers users_numbers(const InputPositions& task) {
-  SavedNumbers numbers = merged_numbers(task);
-  std::erase_if(numbers,
-                [](const auto& each) { return each.first.starts_with(reserved_name_prefix); });
-  return numbers;
-}
+using Phase = ReshardJournal::Phase;
 
 class Reshard {
  public:
@@ -31,31 +23,35 @@ class Reshard {
 
   Totals run() {
     await_stop();
+    deployment_.manifest.recall(deployment_.topics.await_earlier_release());
     deployment_.expand_patterns();
-    if (!deployment_.topics.contains(config_.coordination_topic())) {
+    if (!deployment_.all_topics.contains(config_.coordination_topic())) {
       throw Error{fmt::format("no application '{}' has run on this cluster with Weir",
                               config_.application_id)};
     }
     fence_last_processes();
     // That ends the open transaction of a run that was killed.
-    retrying([&] { fence_producer(deployment_.kafka, Transactions::id(config_)); });
-    committed_ = committed_in(clients_, input_topics());
+    fence(ReshardWriter::id(config_));
+    const broker::CommittedOffsets offsets = committed_in(clients_, input_topics());
+    committed_ = deployment_.checkpoints(offsets);
+    deployment_.load_manifest();
     const auto begun = ReshardJournal::read(committed_);
-    journal_ = plan_counts(deployment_, committed_);
+    journal_ = plan_counts(deployment_, offsets);
     begun ? resume(*begun) : check_changelogs_agree(deployment_);
     if (!announce()) return {};
     open_clients();
+    ids_ = retrying([&] { return deployment_.surveyor.present_ids(); });
     if (!begun) begin();
-    transactions_.emplace(deployment_, tally_);
-    enter(journal_.stage);
+    writer_.emplace(deployment_, tally_);
+    enter(journal_.phase);
     // A process that started meanwhile has either seen the journal, or shows here.
     await_stop();
-    if (journal_.stage == Stage::processing) process_backlogs();
+    if (journal_.phase == Phase::processing) process_backlogs();
     copies_.reset();
     add_partitions();
-    if (journal_.stage == Stage::copying) {
+    if (journal_.phase == Phase::copying) {
       move_stores(&ChangelogMove::copy);
-      enter(Stage::erasing);
+      enter(Phase::erasing);
     }
     move_stores(&ChangelogMove::erase);
     finish();
@@ -75,6 +71,10 @@ class Reshard {
     }
   }
 
+  void fence(const std::string& id) const {
+    retrying([&] { fence_producer(config_, clients_, id, deployment_.stop.has_stopped); });
+  }
+
   /// One that is frozen could wake with its tasks.
   void fence_last_processes() {
     const cluster::LogView log = deployment_.coordination_log();
@@ -82,10 +82,7 @@ class Reshard {
     for (const auto& named : log.plan()->assignments) {
       const cluster::Status* status = log.status_of(named.first, named.second.process);
       if (status != nullptr && status->presence == cluster::Presence::left) continue;
-      if (named.second.process.is_transactional)
-        retrying([&] {
-          fence_producer(deployment_.kafka, deployment_.kafka.transactional_id(named.first));
-        });
+      fence(transactional_id(config_, named.first));
     }
   }
 
@@ -93,8 +90,8 @@ class Reshard {
     PartitionCounts inputs;
     for (const Subtopology& part : blueprint_.subtopologies()) {
       for (const std::size_t source : part.sources) {
-        const auto found = deployment_.topics.find(blueprint_.topic(source));
-        if (found != deployment_.topics.end()) inputs.insert(*found);
+        const auto found = deployment_.all_topics.find(blueprint_.topic(source));
+        if (found != deployment_.all_topics.end()) inputs.insert(*found);
       }
     }
     return inputs;
@@ -132,10 +129,10 @@ class Reshard {
                              static_cast<std::size_t>(journal_.tasks_of(blueprint_, part).before)});
     }
     for (const std::size_t store : blueprint_.global_stores())
-      counts[blueprint_.changelog(store)] = deployment_.topics.at(blueprint_.changelog(store));
+      counts[blueprint_.changelog(store)] = deployment_.all_topics.at(blueprint_.changelog(store));
     std::vector<std::string> names;
     for (const auto& [topic, count] : counts) names.push_back(topic);
-    TopicCatalog& catalog = deployment_.kafka.topics;
+    TopicCatalog& catalog = deployment_.catalog;
     catalog.set_partitions(counts);
     catalog.set_settings(retrying([&] { return clients_.admin().describe_topics(names, 5s); }));
     clients_.open_consumers(places_of(input_topics()).size(), changelogs);
@@ -148,14 +145,14 @@ class Reshard {
     return stores;
   }
 
-  [[nodiscard]] std::map<std::int32_t, InputPositions> old_tasks(const Subtopology& part) const {
-    auto tasks = positions_of(blueprint_, part, committed_);
-    for (auto& [partition, inputs] : tasks) {
-      std::erase_if(inputs, [&, partition = partition](const auto& input) {
+  [[nodiscard]] Checkpoints old_tasks(std::int32_t index) const {
+    Checkpoints tasks = tasks_in(committed_, index);
+    for (auto& [task, checkpoint] : tasks) {
+      std::erase_if(checkpoint.inputs, [&, partition = task.partition](const auto& input) {
         return partition >= journal_.topics.at(input.first).before;
       });
     }
-    std::erase_if(tasks, [](const auto& task) { return task.second.empty(); });
+    std::erase_if(tasks, [](const auto& task) { return task.second.inputs.empty(); });
     return tasks;
   }
 
@@ -169,59 +166,70 @@ class Reshard {
     for (const std::int32_t index : blueprint_.flow_order()) {
       const Subtopology& part = blueprint_.subtopology(index);
       std::set<SavedNumbers> different;
-      for (const auto& [partition, task] : old_tasks(part)) different.insert(users_numbers(task));
+      for (const auto& [task, checkpoint] : old_tasks(index)) different.insert(checkpoint.saved);
       if (journal_.moves(blueprint_, part) && different.size() > 1)
-        BacklogRun{deployment_, copies(), journal_, index}.rehearse();
+        BacklogRun{deployment_, copies(), journal_, committed_, nullptr, index}.rehearse();
     }
   }
 
   /// Unread records may yet bring a task's time up to date.
   void check_histories() const {
     if (std::ranges::any_of(blueprint_.flow_order(), [&](std::int32_t index) {
-          return journal_.runs(blueprint_, index) &&
-                 has_unread_records(blueprint_.subtopology(index));
+          return journal_.runs(blueprint_, index) && has_unread_records(index);
         }))
       return;
-    for (const Subtopology& part : blueprint_.subtopologies()) {
-      if (journal_.moves(blueprint_, part)) check_history_can_move(deployment_, part, committed_);
+    for (const std::int32_t index : blueprint_.flow_order()) {
+      const Subtopology& part = blueprint_.subtopology(index);
+      if (journal_.moves(blueprint_, part))
+        check_history_can_move(deployment_, part, old_tasks(index));
     }
   }
 
-  void enter(Stage stage) {
-    journal_.stage = stage;
-    journal_.write_to(committed_);
-    transactions_->commit(committed_);
+  void enter(Phase phase) {
+    journal_.phase = phase;
+    for (auto& [task, checkpoint] : committed_) journal_.write_to(checkpoint, task.partition);
+    commit_checkpoints();
   }
 
-  [[nodiscard]] bool has_unread_records(const Subtopology& part) const {
-    return std::ranges::any_of(part.sources, [&](std::size_t source) {
+  void commit_checkpoints() {
+    std::vector<CommitRequest> requests;
+    for (const auto& [task, checkpoint] : committed_) requests.push_back({task, {}, checkpoint});
+    commit(blueprint_, requests, writer_->transactions());
+  }
+
+  [[nodiscard]] bool has_unread_records(std::int32_t index) const {
+    const auto offset_of = [&](const TopicPartition& place) {
+      return committed_.at({index, place.partition}).inputs.at(place.topic).offset;
+    };
+    return std::ranges::any_of(blueprint_.subtopology(index).sources, [&](std::size_t source) {
       const std::string& topic = blueprint_.topic(source);
       const ReshardJournal::Counts counts = journal_.topics.at(topic);
       if (blueprint_.nodes()[source].is_repartition) {
         return std::ranges::any_of(
             edges_of(clients_, places_of({{topic, counts.before}}), broker::Edge::end),
-            [&](const auto& end) { return committed_.at(end.first).offset < end.second; });
+            [&](const auto& end) { return offset_of(end.first) < end.second; });
       }
       return std::ranges::any_of(
           places_of({{topic, counts.after}}), [&](const TopicPartition& place) {
-            const ReshardJournal::Backlog& backlog = journal_.backlogs.at(place);
+            const ReshardMark::Backlog& backlog = journal_.backlogs.at(place);
             return (counts.grows() && backlog.next < backlog.end) ||
-                   (place.partition < counts.before && committed_.at(place).offset < backlog.end);
+                   (place.partition < counts.before && offset_of(place) < backlog.end);
           });
     });
   }
 
   /// Whether the changelogs are just what was committed, and no processor keeps a time of its own.
   /// Then a restore can be spared.
-  [[nodiscard]] bool is_at_rest(const Subtopology& part) const {
-    return std::ranges::all_of(old_tasks(part), [&](const auto& task) {
-      const CommittedHistory history{task.second};
-      return users_numbers(task.second).empty() &&
-             std::ranges::all_of(logged_stores(part), [&](std::size_t store) {
-               const TopicPartition place{blueprint_.changelog(store), task.first};
+  [[nodiscard]] bool is_at_rest(std::int32_t index) const {
+    return std::ranges::all_of(old_tasks(index), [&](const auto& task) {
+      return task.second.saved.empty() &&
+             std::ranges::all_of(logged_stores(blueprint_.subtopology(index)), [&](auto store) {
+               const TopicPartition place{blueprint_.changelog(store), task.first.partition};
                const std::int64_t end = edges_of(clients_, {place}, broker::Edge::end).at(place);
-               return history.end(place.topic).value_or(INT64_MAX) <= end &&
-                      history.limit(place.topic).value_or(end) == end;
+               const auto committed = task.second.end_of(place.topic);
+               return committed && committed->offset <= end &&
+                      (!committed->is_void_after || committed->offset == end) &&
+                      !differ(committed->topic_id, ids_.at(place.topic));
              });
     });
   }
@@ -230,16 +238,14 @@ class Reshard {
   void process_backlogs() {
     for (bool is_first = true, has_run = true; std::exchange(has_run, false); is_first = false) {
       for (const std::int32_t index : blueprint_.flow_order()) {
-        const Subtopology& part = blueprint_.subtopology(index);
         if (!journal_.runs(blueprint_, index)) continue;
-        if (!has_unread_records(part) && (!is_first || is_at_rest(part))) continue;
-        BacklogRun{deployment_, copies(), journal_, index}.run(*transactions_, journal_,
-                                                               committed_);
+        if (!has_unread_records(index) && (!is_first || is_at_rest(index))) continue;
+        BacklogRun{deployment_, copies(), journal_, committed_, &*writer_, index}.run();
         has_run = true;
       }
     }
     check_histories();
-    enter(Stage::copying);
+    enter(Phase::copying);
   }
 
   void add_partitions() {
@@ -252,8 +258,8 @@ class Reshard {
         wanted[blueprint_.changelog(store)] = journal_.tasks_of(blueprint_, part).after;
     }
     for (const auto& each : wanted) {
-      if (deployment_.topics.at(each.first) >= each.second) continue;
-      retrying([&] { kafka::add_partitions(deployment_.admin(), each.first, each.second, 10s); });
+      if (deployment_.all_topics.at(each.first) >= each.second) continue;
+      retrying([&] { clients_.admin().add_partitions(each.first, each.second, 10s); });
     }
     for (const auto& each : wanted) {
       retrying([&] {
@@ -261,67 +267,67 @@ class Reshard {
           throw broker::KafkaError{each.first + " does not show its new partitions", true};
       });
     }
-    deployment_.kafka.topics.set_partitions(wanted);
+    deployment_.catalog.set_partitions(wanted);
     // A producer remembers the counts that it has seen.
-    transactions_.emplace(deployment_, tally_);
+    writer_.emplace(deployment_, tally_);
   }
 
-  void move_stores(void (ChangelogMove::*step)(Transactions&)) {
+  void move_stores(void (ChangelogMove::*step)(ReshardWriter&)) {
     for (const Subtopology& part : blueprint_.subtopologies()) {
       for (const std::size_t store : logged_stores(part)) {
         if (journal_.counts_of_store(blueprint_, store).grows())
-          (ChangelogMove{deployment_, journal_, store}.*step)(*transactions_);
+          (ChangelogMove{deployment_, journal_, store}.*step)(*writer_);
       }
     }
   }
 
   /// New lineages have every local copy rebuilt.
-  void start_new_tasks(const Subtopology& part) {
-    const CommitMetadata metadata = merge_commits(blueprint_, part, old_tasks(part));
+  void start_new_tasks(std::int32_t index) {
+    const Subtopology& part = blueprint_.subtopology(index);
+    const Checkpoint merged = merge_commits(blueprint_, part, old_tasks(index));
     const std::int32_t count = journal_.tasks_of(blueprint_, part).after;
     PartitionCounts changelogs;
     for (const std::size_t store : logged_stores(part))
       changelogs[blueprint_.changelog(store)] = count;
     const broker::Offsets ends = edges_of(clients_, places_of(changelogs), broker::Edge::end);
-    for (std::int32_t partition = 0; partition < count; ++partition) {
-      InputPositions positions;
+    for (TaskId task{index, 0}; task.partition < count; ++task.partition) {
+      Checkpoint next = merged;
+      next.lineage = Lineage{random_id()};
       for (const std::size_t source : part.sources) {
-        const TopicPartition place{blueprint_.topic(source), partition};
-        if (partition >= journal_.topics.at(place.topic).after) continue;
+        const TopicPartition place{blueprint_.topic(source), task.partition};
+        if (task.partition >= journal_.topics.at(place.topic).after) continue;
         const auto backlog = journal_.backlogs.find(place);
-        positions[place.topic] = {
-            backlog != journal_.backlogs.end() ? backlog->second.end : committed_[place].offset,
-            metadata};
+        next.inputs[place.topic] = {backlog != journal_.backlogs.end()
+                                        ? backlog->second.end
+                                        : committed_[task].inputs[place.topic].offset,
+                                    merged.times.stream_time, ids_.at(place.topic)};
       }
-      ChangelogHistory history{Lineage{random_id()}, {}};
-      for (const auto& [topic, all] : changelogs) history.ends[topic] = ends.at({topic, partition});
-      history.write_to(positions, true);
-      for (const auto& [topic, position] : positions)
-        committed_[{topic, partition}] = {position.offset, encode(position.metadata)};
+      for (const auto& [topic, all] : changelogs)
+        next.changelogs[hash_of(topic)] = {ends.at({topic, task.partition}), ids_.at(topic)};
+      committed_[task] = std::move(next);
     }
   }
 
   void finish() {
-    for (const Subtopology& part : blueprint_.subtopologies()) {
-      if (journal_.moves(blueprint_, part)) start_new_tasks(part);
+    for (const std::int32_t index : blueprint_.flow_order()) {
+      if (journal_.moves(blueprint_, blueprint_.subtopology(index))) start_new_tasks(index);
     }
-    for (auto& [place, offset] : committed_) {
-      CommitMetadata metadata = decode_commit_metadata(offset.metadata);
-      erase_journal(metadata.numbers);
-      offset.metadata = encode(metadata);
+    for (auto& [task, checkpoint] : committed_) {
+      for (auto& [topic, input] : checkpoint.inputs) input.reshard.reset();
     }
-    transactions_->commit(committed_);
+    commit_checkpoints();
     config_.log.info("resharded: the application can start, and will restore its stores");
   }
 
   Deployment& deployment_;
   const Config& config_ = deployment_.config;
   const Blueprint& blueprint_ = deployment_.blueprint;
-  broker::Clients& clients_ = deployment_.clients();
+  broker::Clients& clients_ = *deployment_.clients;
   Tally tally_;
-  broker::CommittedOffsets committed_;
+  Checkpoints committed_;
   ReshardJournal journal_;
-  std::optional<Transactions> transactions_;
+  broker::TopicIds ids_;
+  std::optional<ReshardWriter> writer_;
   std::optional<LocalCopies> copies_;
 };
 

@@ -5,7 +5,7 @@
 namespace weir::detail::maintenance {
 
 /// Moves a stopped application to its inputs' new partition counts, or goes on with a move that was
-/// cut short. The deployment must be configured for exactly-once. Gives what its tasks counted.
+/// cut short. Gives what its tasks counted.
 Totals reshard(Deployment& deployment);
 
 }  // namespace weir::detail::maintenance

@@ -2,53 +2,35 @@
 
 #include <algorithm>
 
-#include "commit/committed_history.hpp"
 #include "weir/serde.hpp"
 
 namespace weir::detail::maintenance {
-namespace {
-
-constexpr std::string_view prefix = "weir.end.r";
-constexpr const char* before_name = "weir.end.rb";
-constexpr const char* after_name = "weir.end.ra";
-constexpr const char* next_name = "weir.end.rn";
-constexpr const char* end_name = "weir.end.re";
-
-}  // namespace
 
 std::int32_t ReshardJournal::Counts::owner(std::int32_t partition, NullableBytes key) const {
   return key && grows() && partition_of(*key, after) == partition ? partition_of(*key, before)
                                                                   : partition % before;
 }
 
-std::optional<ReshardJournal> ReshardJournal::read(const broker::CommittedOffsets& committed) {
+std::optional<ReshardJournal> ReshardJournal::read(const Checkpoints& committed) {
   ReshardJournal journal;
-  for (const auto& [place, offset] : committed) {
-    const SavedNumbers numbers = decode_commit_metadata(offset.metadata).numbers;
-    const auto stage = numbers.find(reshard_stage_name);
-    if (stage == numbers.end()) continue;
-    if (stage->second > static_cast<std::int64_t>(Stage::erasing))
-      throw Error{"a newer release of Weir has begun to reshard, and must finish that"};
-    journal.stage = static_cast<Stage>(stage->second);
-    journal.topics[place.topic] = {static_cast<std::int32_t>(numbers.at(before_name)),
-                                   static_cast<std::int32_t>(numbers.at(after_name))};
-    if (numbers.contains(end_name))
-      journal.backlogs[place] = {numbers.at(next_name), numbers.at(end_name)};
+  for (const auto& [task, checkpoint] : committed) {
+    for (const auto& [topic, input] : checkpoint.inputs) {
+      if (!input.reshard) continue;
+      journal.phase = input.reshard->phase;
+      journal.topics[topic] = {input.reshard->before, input.reshard->after};
+      if (input.reshard->backlog)
+        journal.backlogs[{topic, task.partition}] = *input.reshard->backlog;
+    }
   }
   return journal.topics.empty() ? std::nullopt : std::optional{journal};
 }
 
-void ReshardJournal::write_to(broker::CommittedOffsets& offsets) const {
-  for (auto& [place, offset] : offsets) {
-    CommitMetadata metadata = decode_commit_metadata(offset.metadata);
-    metadata.numbers[std::string{reshard_stage_name}] = static_cast<std::int64_t>(stage);
-    metadata.numbers[before_name] = topics.at(place.topic).before;
-    metadata.numbers[after_name] = topics.at(place.topic).after;
-    if (const auto backlog = backlogs.find(place); backlog != backlogs.end()) {
-      metadata.numbers[next_name] = backlog->second.next;
-      metadata.numbers[end_name] = backlog->second.end;
-    }
-    offset.metadata = encode(metadata);
+void ReshardJournal::write_to(Checkpoint& checkpoint, std::int32_t partition) const {
+  for (auto& [topic, input] : checkpoint.inputs) {
+    ReshardMark mark{phase, topics.at(topic).before, topics.at(topic).after};
+    if (const auto backlog = backlogs.find({topic, partition}); backlog != backlogs.end())
+      mark.backlog = backlog->second;
+    input.reshard = mark;
   }
 }
 
@@ -79,10 +61,6 @@ ReshardJournal::Counts ReshardJournal::tasks_of(const Blueprint& blueprint,
 ReshardJournal::Counts ReshardJournal::counts_of_store(const Blueprint& blueprint,
                                                        std::size_t store) const {
   return topics.at(blueprint.topic(source_of_store(blueprint, store)));
-}
-
-void erase_journal(SavedNumbers& numbers) {
-  std::erase_if(numbers, [](const auto& number) { return number.first.starts_with(prefix); });
 }
 
 std::size_t source_of_store(const Blueprint& blueprint, std::size_t store) {

@@ -1,16 +1,14 @@
 #pragma once
 
 #include "base/record_buffer.hpp"
-#include "broker/group.hpp"
-#include "task/commit_metadata.hpp"
-#include "topology/partitioning.hpp"
+#include "maintenance/deployment.hpp"
 
 namespace weir::detail::maintenance {
 
-/// How far a reshard has got. It is kept in the metadata of the inputs' offsets, so that it is
+/// How far a reshard has got. It is kept in the tasks' checkpoints, so that it is
 /// committed with the work, and every task sees that it must not start.
 struct ReshardJournal {
-  enum class Stage { processing = 1, copying, erasing };
+  using Phase = ReshardMark::Phase;
 
   /// Of a topic that the topology reads.
   struct Counts {
@@ -23,17 +21,9 @@ struct ReshardJournal {
     [[nodiscard]] std::int32_t owner(std::int32_t partition, NullableBytes key) const;
   };
 
-  /// Of a partition of one of the user's topics.
-  struct Backlog {
-    /// The next record that may have to go to another partition's task.
-    std::int64_t next = 0;
-    /// Later records are left for the application.
-    std::int64_t end = 0;
-  };
-
   /// Empty if no reshard has begun.
-  static std::optional<ReshardJournal> read(const broker::CommittedOffsets& committed);
-  void write_to(broker::CommittedOffsets& offsets) const;
+  static std::optional<ReshardJournal> read(const Checkpoints& committed);
+  void write_to(Checkpoint& checkpoint, std::int32_t partition) const;
 
   /// Whether any of its inputs grows.
   [[nodiscard]] bool moves(const Blueprint& blueprint, const Subtopology& part) const;
@@ -44,12 +34,11 @@ struct ReshardJournal {
   /// Of the inputs by which a store is partitioned.
   [[nodiscard]] Counts counts_of_store(const Blueprint& blueprint, std::size_t store) const;
 
-  Stage stage = Stage::processing;
+  Phase phase = Phase::processing;
   std::map<std::string, Counts> topics;
-  std::map<TopicPartition, Backlog> backlogs;
+  /// Of the user's topics.
+  std::map<TopicPartition, ReshardMark::Backlog> backlogs;
 };
-
-void erase_journal(SavedNumbers& numbers);
 
 /// One of the sources whose records reach a store.
 std::size_t source_of_store(const Blueprint& blueprint, std::size_t store);

@@ -6,15 +6,13 @@
 
 #include "base/text.hpp"
 #include "maintenance/changelog_move.hpp"
-#include "task/committed_times.hpp"
-#include "topics/task_survey.hpp"
 
 namespace weir::detail::maintenance {
 namespace {
 
 std::int32_t count_of(const Deployment& deployment, const std::string& topic) {
-  const auto found = deployment.topics.find(topic);
-  if (found != deployment.topics.end()) return found->second;
+  const auto found = deployment.all_topics.find(topic);
+  if (found != deployment.all_topics.end()) return found->second;
   throw Error{fmt::format(
       "the topic '{}' does not exist. Reshard with the build that ran last, and change the "
       "topology after that",
@@ -83,18 +81,6 @@ void check_changelogs_agree(const Deployment& deployment, const Subtopology& par
       by_count.rbegin()->first)};
 }
 
-/// As the processes' last statuses say.
-std::set<TopicPartition> once_committed(const Deployment& deployment) {
-  std::set<TopicPartition> places;
-  const cluster::LogView log = deployment.coordination_log();
-  for (const auto& [directory, heard] : log.statuses()) {
-    for (const auto& [topic, partitions] : heard.status->committed_inputs) {
-      for (const std::int32_t partition : partitions) places.insert({topic, partition});
-    }
-  }
-  return places;
-}
-
 }  // namespace
 
 void check_changelogs_agree(const Deployment& deployment) {
@@ -117,11 +103,10 @@ ReshardJournal plan_counts(const Deployment& deployment,
   return journal;
 }
 
-void plan_backlogs(Deployment& deployment, ReshardJournal& journal,
-                   broker::CommittedOffsets& committed) {
+void plan_backlogs(Deployment& deployment, ReshardJournal& journal, Checkpoints& committed) {
   const Blueprint& blueprint = deployment.blueprint;
-  broker::Clients& clients = deployment.clients();
-  const std::set<TopicPartition> known = once_committed(deployment);
+  broker::Clients& clients = *deployment.clients;
+  const broker::TopicIds ids = retrying([&] { return deployment.surveyor.present_ids(); });
   for (std::int32_t index = 0; index < std::ssize(blueprint.subtopologies()); ++index) {
     if (!journal.runs(blueprint, index)) continue;
     for (const std::size_t source : blueprint.subtopology(index).sources) {
@@ -136,12 +121,11 @@ void plan_backlogs(Deployment& deployment, ReshardJournal& journal,
         // No record of a new partition may be passed over, whatever `auto.offset.reset` says.
         const bool is_new = place.partition >= journal.topics.at(topic).before;
         InputFacts input{place, is_repartition || is_new, {starts.at(place), ends.at(place)}};
-        input.was_committed = known.contains(place);
-        if (const auto own = committed.find(place); own != committed.end())
-          input.committed = {own->second.offset, decode_commit_metadata(own->second.metadata)};
-        retrying([&] { find_reset_offset(deployment.kafka, source, input); });
-        const InputPosition start = choose_start(deployment.config, input).position;
-        committed[place] = {start.offset, encode(start.metadata)};
+        input.log.topic_id = ids.at(topic);
+        auto& inputs = committed[{index, place.partition}].inputs;
+        if (inputs.contains(topic)) input.committed = inputs.at(topic);
+        retrying([&] { deployment.surveyor.complete(source, input); });
+        const InputPosition start = inputs[topic] = choose_start(deployment.config, input).position;
         if (!is_repartition)
           journal.backlogs[place] = {start.offset, std::max(start.offset, stable.at(place))};
       }
@@ -190,17 +174,17 @@ void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal
 }
 
 void check_history_can_move(const Deployment& deployment, const Subtopology& part,
-                            const broker::CommittedOffsets& committed) {
+                            const Checkpoints& tasks) {
   const Blueprint& blueprint = deployment.blueprint;
   Timestamp stream_time = no_time;
-  for (const auto& [partition, inputs] : positions_of(blueprint, part, committed))
-    stream_time = std::max(stream_time, CommittedTimes{inputs}.stream_time());
+  for (const auto& [task, checkpoint] : tasks)
+    stream_time = std::max(stream_time, checkpoint.times.stream_time);
   for (const std::size_t store : part.stores) {
     const StoreSpec& spec = blueprint.stores()[store];
     if (spec.kind != StoreKind::versioned || !spec.options.logged || stream_time == no_time)
       continue;
     const std::string& topic = blueprint.changelog(store);
-    const auto lag = deployment.kafka.topics.number(topic, "min.compaction.lag.ms");
+    const auto lag = deployment.catalog.number(topic, "min.compaction.lag.ms");
     const Duration age = saturating_add(system_now(), spec.windows.retention) - stream_time;
     if (!lag || age.count() <= *lag) continue;
     const std::string loss =

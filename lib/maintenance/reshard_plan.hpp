@@ -13,8 +13,7 @@ ReshardJournal plan_counts(const Deployment& deployment, const broker::Committed
 
 /// Fixes the ends of the backlogs. Gives `committed` an offset for each input of the tasks that
 /// run.
-void plan_backlogs(Deployment& deployment, ReshardJournal& journal,
-                   broker::CommittedOffsets& committed);
+void plan_backlogs(Deployment& deployment, ReshardJournal& journal, Checkpoints& committed);
 
 /// Throws Error, naming every store that would lose entries.
 void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal);
@@ -22,6 +21,6 @@ void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal
 /// The broker counts its compaction lag from each record's own time, so it may take old versions
 /// as soon as they are copied. Throws Error if records at the tasks' stream time would need those.
 void check_history_can_move(const Deployment& deployment, const Subtopology& part,
-                            const broker::CommittedOffsets& committed);
+                            const Checkpoints& tasks);
 
 }  // namespace weir::detail::maintenance

@@ -63,7 +63,7 @@ bool is_surely_owner(Services& services, TaskId task) {
   const auto [plan, own] = services.locator.placement.get();
   return plan && plan->assignments.contains(own) &&
          plan->assignments.at(own).active.contains(task) &&
-         steady_now() < services.kafka.owner_until.load();
+         steady_now() < services.leases.owner_until.load();
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include "base/meter.hpp"
 #include "base/tally.hpp"
 #include "broker/consumer.hpp"
-#include "broker/producer.hpp"
 #include "config/config.hpp"
 #include "state/state_directory.hpp"
 
@@ -25,8 +24,7 @@ struct ReplicaEnvironment {
   std::function<std::unique_ptr<broker::Reader>(const TopicPartition&, std::int64_t,
                                                 broker::OnDamage)>
       read;
-  std::function<std::unique_ptr<broker::Producer>()> make_producer;
-  /// That producer is not fenced, so it writes only until then.
+  /// Until then the process is known to be in touch with Kafka.
   const std::atomic<Instant>& owner_until;
   Clocks clocks = {};
   std::function<std::int64_t()> random_id = detail::random_id;

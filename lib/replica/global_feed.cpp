@@ -28,10 +28,14 @@ GlobalFeed::GlobalFeed(const Blueprint& blueprint, std::size_t store, Config con
     : config_{without_dead_letters(std::move(config))},
       blueprint_{*blueprint.stores()[store].feed, config_.application_id},
       tally_{tally},
-      task_{{blueprint_, config_, std::move(wall_clock), [](const std::string&) { return 1; }},
+      task_{{.blueprint = blueprint_,
+             .config = config_,
+             .wall_clock = std::move(wall_clock),
+             .partition_count = [](const std::string&) { return 1; },
+             .writes_changelogs = false},
             {0, 0},
             {{0, base}},
-            {{blueprint.changelog(store), {}}}} {
+            {.inputs = {{blueprint.changelog(store), {}}}}} {
   task_.stores().release();
   if (task_.next_wake() == Timestamp::max()) return;
   throw UsageError{fmt::format("the processor of the global store '{}' cannot use the wall clock",
@@ -53,7 +57,8 @@ void GlobalFeed::process(std::int32_t partition, InputBatch batch, RecordBuffer&
   // The pace of flushes bounds what is written, so the task need never stop for room.
   task_.stores().set_limit(SIZE_MAX);
   while (!input.empty()) task_.process(SIZE_MAX, Timestamp{});
-  const Seal seal = task_.seal(false);
+  Checkpoint unused;
+  const Seal seal = task_.seal(unused);
   task_.stores().release();
   last_seal_ = seal.number;
   const RecordBuffer& written = *seal.changes.at(0);

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "commit/committed_history.hpp"
-
 namespace weir::detail {
 namespace {
 
@@ -15,18 +13,28 @@ InputStart go_on_after_loss(const Config& config, const std::string& loss, Input
   }
   config.log.warning("{}. Going on from offset {}", loss, offset);
   const bool goes_back = offset < std::exchange(position.offset, offset);
-  return {std::move(position), goes_back};
+  return {position, goes_back};
 }
 
-InputStart start_new_match(const Config& config, const InputFacts& input, InputPosition position) {
-  config.log.warning("{} has been created again, and is read from its start", input.place.name());
-  position.offset = input.log.start;
-  return {std::move(position), true};
+/// Its offsets, whether the group still has them or not, were another topic's.
+InputStart start_again(const Config& config, const InputFacts& input) {
+  InputPosition position = input.committed.value_or(InputPosition{});
+  if (input.is_matched) {
+    config.log.warning("{} has been created again, and is read from its start", input.place.name());
+    position.offset = input.log.start;
+    return {position, true};
+  }
+  const std::string loss = fmt::format(
+      "{} has been read before, but the topic was deleted and re-created, and what had not been "
+      "read is lost. If it is a copy with the same offsets, commit the group's offsets again with "
+      "Kafka's own tool",
+      input.place.name());
+  return {go_on_after_loss(config, loss, position, input.log.start).position, true};
 }
 
 InputStart resume(const Config& config, const InputFacts& input, const InputPosition& committed) {
   const LogExtent& log = input.log;
-  const auto new_from = lost_mark(committed);
+  const auto new_from = committed.lost_from;
   const std::string lead =
       fmt::format("the committed offset of {} is {}, but", input.place.name(), committed.offset);
   if (committed.offset < log.start) {
@@ -38,7 +46,6 @@ InputStart resume(const Config& config, const InputFacts& input, const InputPosi
         committed, log.start);
   }
   if (committed.offset <= log.end && !new_from) return {committed};
-  if (input.is_matched && new_from == 0) return start_new_match(config, input, committed);
   return go_on_after_loss(
       config,
       fmt::format("{} the topic was re-created or truncated, and now runs from {} to {}", lead,
@@ -46,12 +53,7 @@ InputStart resume(const Config& config, const InputFacts& input, const InputPosi
       committed, std::clamp(new_from.value_or(0), log.start, std::min(log.end, committed.offset)));
 }
 
-}  // namespace
-
-InputStart choose_start(const Config& config, const InputFacts& input) {
-  if (input.committed) return resume(config, input, *input.committed);
-  if (input.is_new_match && (input.processed > 0 || input.was_committed))
-    return start_new_match(config, input, {});
+InputStart start_unread(const Config& config, const InputFacts& input) {
   if (input.processed > 0 && input.has_state) {
     return go_on_after_loss(
         config,
@@ -63,7 +65,7 @@ InputStart choose_start(const Config& config, const InputFacts& input) {
             input.place.name(), input.processed),
         {input.processed}, input.log.start);
   }
-  if (input.was_committed) {
+  if (input.read_as) {
     InputStart start = go_on_after_loss(
         config,
         fmt::format("{} has been read before, but the group has no offset for it. If the topic was "
@@ -81,6 +83,19 @@ InputStart choose_start(const Config& config, const InputFacts& input) {
   }
   const std::int64_t offset = input.is_repartition ? input.log.start : *input.reset_offset;
   return {{offset}, offset < input.processed};
+}
+
+}  // namespace
+
+InputStart choose_start(const Config& config, const InputFacts& input) {
+  const TopicId before =
+      input.committed ? input.committed->topic_id : input.read_as.value_or(TopicId::unknown);
+  InputStart start = differ(before, input.log.topic_id) ? start_again(config, input)
+                     : input.committed                  ? resume(config, input, *input.committed)
+                                                        : start_unread(config, input);
+  start.position.topic_id = input.log.topic_id;
+  start.position.lost_from.reset();
+  return start;
 }
 
 }  // namespace weir::detail

@@ -6,7 +6,7 @@
 #include "base/task_id.hpp"
 #include "config/config.hpp"
 #include "replica/restore_rules.hpp"
-#include "task/commit_metadata.hpp"
+#include "task/checkpoint.hpp"
 
 namespace weir::detail {
 
@@ -22,12 +22,10 @@ struct InputFacts {
   std::int64_t processed = 0;
   /// Whether the task's changelogs hold anything.
   bool has_state = false;
-  /// Whether the coordination log says that the group has had an offset for it.
-  bool was_committed = false;
+  /// The id under which the manifest has it, if the group has ever had an offset for it.
+  std::optional<TopicId> read_as = {};
   /// A pattern's topics come and go, so one that is created again is simply read from its start.
   bool is_matched = false;
-  /// It is such a topic, and is known to lack an offset only because it is new.
-  bool is_new_match = false;
 };
 
 struct InputStart {

@@ -38,7 +38,6 @@ void LogFollower::open(bool is_restoring) {
 }
 
 void LogFollower::close() {
-  held_back_ = {};
   reader_.reset();
   unverified_.reset();
   was_away_ = false;
@@ -70,36 +69,27 @@ bool LogFollower::pump() {
   for (int poll = 0; poll < polls_a_turn; ++poll) {
     take(*changes);
     if (is_foreign) return false;
-    if (is_held_back() || reader_->is_drained()) break;
+    if (reader_->is_drained()) break;
   }
   state_.add(store, std::move(changes));
-  state_.advance(store, place.partition, std::min(reader_->position(), limit.value_or(INT64_MAX)));
+  state_.advance(store, place.partition,
+                 std::min(reader_->position(), void_from.value_or(INT64_MAX)));
   if (lag() == 0 && is_in_touch) state_.mark_caught_up(store, environment_.clocks.wall());
-  return !is_held_back() && !reader_->is_drained();
+  return !reader_->is_drained();
 }
 
 void LogFollower::take(RecordBuffer& changes) {
-  InputBatch batch = is_held_back() ? std::exchange(held_back_, {}) : reader_->poll(records_a_poll);
+  InputBatch batch = reader_->poll(records_a_poll);
   verify(batch);
   if (is_foreign) return;
-  const auto beyond =
-      std::ranges::lower_bound(batch.records, limit.value_or(INT64_MAX), {}, &InputRecord::offset);
-  if (beyond != batch.records.end()) {
-    held_back_ = {{beyond, batch.records.end()}, batch.owner};
-    batch.records.erase(beyond, batch.records.end());
-  }
+  if (void_from)
+    std::erase_if(batch.records, [&](const auto& record) { return record.offset >= void_from; });
   if (batch.records.empty()) return;
   const InputRecord& last = batch.records.back();
   state_.set_last_record(store, place.partition,
                          Fingerprint::of(last.offset, last.key, last.value));
   if (feed != nullptr) return feed->process(place.partition, std::move(batch), changes);
   add_changes(environment_.blueprint.stores()[store], batch, changes, environment_.tally);
-}
-
-std::optional<std::int64_t> LogFollower::lag() const {
-  const auto unfetched = reader_ ? reader_->lag() : std::nullopt;
-  if (!unfetched || !is_held_back()) return unfetched;
-  return *unfetched + reader_->position() - held_back_.records.front().offset;
 }
 
 }  // namespace weir::detail

@@ -18,14 +18,12 @@ class LogFollower {
   /// Reads on from where the copy is, after a look at the copy's last record.
   void open(bool is_restoring);
   void close();
-  /// Takes in what has been fetched, up to the limit. True if there may be more at once.
+  /// Takes in what has been fetched. True if there may be more at once.
   bool pump();
 
   [[nodiscard]] std::int64_t position() const;
   /// Where a restore ends.
-  [[nodiscard]] std::int64_t target() const {
-    return std::min(extent.end, limit.value_or(INT64_MAX));
-  }
+  [[nodiscard]] std::int64_t target() const { return void_from.value_or(extent.end); }
   [[nodiscard]] bool has_reached_target() const {
     return !unverified_ && !is_foreign && position() >= target();
   }
@@ -33,18 +31,18 @@ class LogFollower {
   [[nodiscard]] bool is_out_of_range() const { return reader_ && reader_->is_out_of_range(); }
   /// Whether it has been out of touch for so long that a deletion may have come and gone.
   [[nodiscard]] bool was_away() const { return was_away_; }
-  /// Whether records wait for the limit to rise.
-  [[nodiscard]] bool is_held_back() const { return !held_back_.records.empty(); }
   /// Empty while the broker has not said.
-  [[nodiscard]] std::optional<std::int64_t> lag() const;
+  [[nodiscard]] std::optional<std::int64_t> lag() const {
+    return reader_ ? reader_->lag() : std::nullopt;
+  }
 
   const std::size_t store;
   const TopicPartition place;
   LogExtent extent;
   /// Of a global store that a processor fills.
   GlobalFeed* feed = nullptr;
-  /// Records from here on are not known to be committed.
-  std::optional<std::int64_t> limit;
+  /// Records from here on belong to no commit.
+  std::optional<std::int64_t> void_from;
   /// The log holds another record where the copy's last one was.
   bool is_foreign = false;
 
@@ -57,7 +55,6 @@ class LogFollower {
   std::unique_ptr<broker::Reader> reader_;
   /// The copy's last record, while the reader has gone back to see that the log still has it.
   std::optional<Fingerprint> unverified_;
-  InputBatch held_back_;
   Instant in_touch_at_;
   bool was_away_ = false;
 };

@@ -31,25 +31,17 @@ class PurgeList {
     const std::scoped_lock lock{mutex_};
     known_.erase(place);
     waiting_.erase(place);
-    chosen_.erase(place);
-  }
-
-  /// Picks all that waits for the next `take`, unless it is forgotten before then.
-  void choose() {
-    const std::scoped_lock lock{mutex_};
-    chosen_ = std::exchange(waiting_, {});
   }
 
   broker::Offsets take() {
     const std::scoped_lock lock{mutex_};
-    return std::exchange(chosen_, {});
+    return std::exchange(waiting_, {});
   }
 
  private:
   std::mutex mutex_;
   broker::Offsets known_;
   broker::Offsets waiting_;
-  broker::Offsets chosen_;
 };
 
 }  // namespace weir::detail

@@ -37,27 +37,41 @@ Replica::~Replica() {
   environment_.meter.forget(this);
 }
 
-const std::string& Replica::name(const Log& log) const {
+const std::string& Replica::name(const StoreLog& log) const {
   return environment_.blueprint.stores()[log.store].name;
 }
 
 std::int64_t Replica::position() const {
   std::int64_t sum = 0;
-  for (const Log& log : logs_) sum += log.position();
+  for (const StoreLog& log : logs_) sum += log.position();
   return sum;
 }
 
 std::vector<TopicPartition> Replica::places() const {
   std::vector<TopicPartition> places;
   places.reserve(logs_.size());
-  for (const Log& log : logs_) places.push_back(log.place);
+  for (const StoreLog& log : logs_) places.push_back(log.place);
   return places;
 }
 
-std::map<std::string, std::int64_t> Replica::ends() const {
-  std::map<std::string, std::int64_t> ends;
-  for (const Log& log : logs_) ends[log.place.topic] = log.extent.end;
+std::map<NameHash, ChangelogEnd> Replica::ends() const {
+  std::map<NameHash, ChangelogEnd> ends;
+  for (const StoreLog& log : logs_)
+    ends[hash_of(log.place.topic)] = {log.extent.end, log.extent.topic_id};
   return ends;
+}
+
+std::vector<RewritePlan> Replica::rewrites() const {
+  std::vector<RewritePlan> plans;
+  for (const StoreLog& log : logs_) {
+    if (log.rewrite) plans.push_back(*log.rewrite);
+    if (!log.void_from) continue;
+    environment_.config.log.info(
+        "{} has records from offset {} to {} that belong to no commit; overwriting them",
+        log.place.name(), *log.void_from, log.extent.end);
+    plans.push_back({log.store, {log.place, *log.void_from, log.extent.end}});
+  }
+  return plans;
 }
 
 void Replica::set_expiries(const CommittedTimes& times) {
@@ -75,71 +89,70 @@ bool Replica::awaits_expiry() const {
   });
 }
 
-void Replica::measure(const LogExtents& extents, CommittedHistory committed) {
-  committed_ = std::move(committed);
-  set_expiries(committed_.times());
-  for (Log& log : logs_) {
+void Replica::measure(const LogExtents& extents, const Checkpoint& committed) {
+  on_later_commit(committed);
+  for (StoreLog& log : logs_) {
     log.extent = extents.at(log.place);
-    set_limit(log);
-    log.planned_repair.reset();
-    log.repair.reset();
-    log.is_repaired = log.is_replaced = false;
+    log.rewrite.reset();
+    log.is_replaced = false;
+    find_void_end(log);
   }
 }
 
-void Replica::raise_limits(CommittedHistory committed) {
-  committed_ = std::move(committed);
-  set_expiries(committed_.times());
-  for (Log& log : logs_) {
-    if (log.limit && log.position() >= *log.limit)
-      state_->mark_caught_up(log.store, environment_.clocks.wall());
-    set_limit(log);
-    // A copy that had no limit may be ahead, and must wait for a later one.
-    if (log.limit && *log.limit < log.position()) log.limit.reset();
-  }
+void Replica::on_later_commit(const Checkpoint& committed) {
+  committed_ = committed;
+  set_expiries(committed_.times);
 }
 
-void Replica::set_limit(Log& log) const {
-  log.limit = committed_.limit(log.place.topic);
+void Replica::find_void_end(StoreLog& log) const {
+  log.void_from.reset();
+  const ChangelogEnd end = committed_.end_of(log.place.topic).value_or(ChangelogEnd{});
   // If retention has passed the committed end, what lies beyond is all that is left of the store.
-  if (log.limit && *log.limit < log.extent.start) log.limit.reset();
+  if (!end.is_void_after || end.offset < log.extent.start || end.offset >= log.extent.end) return;
   // Files of another lineage that lie beyond it show that a topology with other inputs has
   // committed there since.
   const Lineage lineage = state_->metadata().lineage;
-  if (log.limit && lineage != Lineage::none && lineage != committed_.lineage() &&
-      *log.limit < log.position() && log.position() <= log.extent.end) {
-    log.limit.reset();
-  }
+  if (lineage == Lineage::none || lineage == committed_.lineage || log.position() <= end.offset)
+    log.void_from = end.offset;
 }
 
-bool Replica::holds_commit(const Log& log) const {
+bool Replica::holds_commit(const StoreLog& log) const {
   const LocalMetadata& files = state_->metadata();
   const auto position = state_->position(log.store, log.place.partition);
-  return position && files.lineage == committed_.lineage() &&
-         committed_.is_held_by(log.place.topic, *position, files.input_offsets);
+  const auto end = committed_.end_of(log.place.topic);
+  const auto is_reflected = [&](const auto& input) {
+    const auto known = files.input_offsets.find(input.first);
+    return known != files.input_offsets.end() && known->second == input.second.offset;
+  };
+  return position && end && files.lineage == committed_.lineage && *position >= end->offset &&
+         (!end->is_void_after || *position == end->offset) &&
+         (!committed_.is_outdated || std::ranges::all_of(committed_.inputs, is_reflected));
 }
 
-std::optional<std::string> Replica::why_lost(const Log& log) const {
-  const auto end = committed_.end(log.place.topic);
-  if (!end || log.is_replaced) return std::nullopt;
-  if (*end > log.extent.end) {
-    return fmt::format("it was committed up to offset {}, but ends at {}", *end, log.extent.end);
+std::optional<std::string> Replica::why_lost(const StoreLog& log) const {
+  const ChangelogEnd end = committed_.end_of(log.place.topic).value_or(ChangelogEnd{});
+  if (end.offset == 0 || log.is_replaced) return std::nullopt;
+  if (end.offset > log.extent.end) {
+    return fmt::format("it was committed up to offset {}, but ends at {}", end.offset,
+                       log.extent.end);
   }
-  if (log.is_foreign && state_->metadata().lineage == committed_.lineage() &&
-      state_->metadata(log.store).last_records.at(log.place.partition).offset < *end) {
+  if (differ(end.topic_id, log.extent.topic_id)) return "the topic of that name has another id";
+  if (log.is_foreign && state_->metadata().lineage == committed_.lineage &&
+      state_->metadata(log.store).last_records.at(log.place.partition).offset < end.offset) {
     return "it holds other records than were committed";
   }
   return std::nullopt;
 }
 
-bool Replica::has_lost_changelog() const {
-  return std::ranges::any_of(logs_, [&](const Log& log) { return why_lost(log).has_value(); });
+bool Replica::has_unsound_changelog() const {
+  return std::ranges::any_of(logs_,
+                             [&](const StoreLog& log) { return log.void_from || why_lost(log); });
 }
 
 bool Replica::settle_lost_changelogs() {
   const Config& config = environment_.config;
   bool has_lost_any = false;
-  for (Log& log : logs_) {
+  for (StoreLog& log : logs_) {
     const auto why = why_lost(log);
     if (!why) continue;
     const std::string loss =
@@ -151,7 +164,7 @@ bool Replica::settle_lost_changelogs() {
       state_->reset(log.store);
     } else if (config.lost_state == LostStateAction::rewrite && can_rewrite) {
       config.log.warning("{}. Writing it again from the local copy", loss);
-      log.planned_repair = {{log.place, log.extent.start, log.extent.end}, true};
+      log.rewrite = {log.store, {log.place, log.extent.start, log.extent.end}, true};
     } else {
       throw Error{fmt::format(
           "{}. No local files were changed. {} lost.state.action=rewrite to write it again from "
@@ -162,7 +175,7 @@ bool Replica::settle_lost_changelogs() {
               : "This process does not have the committed state: start one that has, alone, with")};
     }
     log.close();
-    log.limit.reset();
+    log.void_from.reset();
     log.is_foreign = false;
     has_lost_any = log.is_replaced = true;
   }
@@ -171,13 +184,14 @@ bool Replica::settle_lost_changelogs() {
 
 void Replica::fill_from_sources(const std::vector<InputFacts>& inputs) {
   if (!environment_.config.reuses_source_topics) return;
-  for (Log& log : logs_) {
+  for (StoreLog& log : logs_) {
     const auto& topic = environment_.blueprint.stores()[log.store].options.source_topic;
     const auto source = std::ranges::find_if(
         inputs, [&](const InputFacts& input) { return input.place.topic == topic; });
     if (source == inputs.end() || !source->committed || source->committed->offset == 0) continue;
-    if (committed_.end(log.place.topic) && !committed_.is_outdated()) continue;
-    if (committed_.end(log.place.topic) > 0 && source->log.start > 0 &&
+    const auto known = committed_.end_of(log.place.topic);
+    if (known && !committed_.is_outdated) continue;
+    if (known && known->offset > 0 && source->log.start > 0 &&
         environment_.config.lost_state != LostStateAction::skip) {
       throw Error{fmt::format(
           "another program has moved the offsets of store '{}', but {} has lost its records before "
@@ -191,10 +205,11 @@ void Replica::fill_from_sources(const std::vector<InputFacts>& inputs) {
                                  source->place.name(), end);
     log.close();
     state_->reset(log.store);
-    log.planned_repair = {{log.place, log.extent.start, log.extent.end},
-                          false,
-                          ChangelogRepair::Span{source->place, source->log.start, end}};
-    log.limit.reset();
+    log.rewrite = {log.store,
+                   {log.place, log.extent.start, log.extent.end},
+                   false,
+                   RewritePlan::Span{source->place, source->log.start, end}};
+    log.void_from.reset();
     log.is_foreign = false;
     log.is_replaced = true;
   }
@@ -212,7 +227,7 @@ void Replica::adopt_lineage(Lineage lineage) {
 }
 
 void Replica::rebuild(std::size_t store, std::string_view why) {
-  for (Log& log : logs_) {
+  for (StoreLog& log : logs_) {
     if (log.store != store) continue;
     log.close();
     log.is_foreign = false;
@@ -226,15 +241,15 @@ void Replica::rebuild(std::size_t store, std::string_view why) {
   state_->reset(store);
 }
 
-void Replica::check(Log& log) {
+void Replica::check(StoreLog& log) {
   const auto position = state_->position(log.store, log.place.partition);
-  if (!position || log.planned_repair) return;
+  if (!position || log.rewrite) return;
   // A copy that has all that was committed can have missed no deletion, however old it is.
   const Timestamp caught_up_at =
       holds_commit(log) ? environment_.clocks.wall() : state_->metadata(log.store).caught_up_at;
   auto why = why_rebuild(*position, caught_up_at, log.extent, environment_.clocks.wall());
   if (!why && log.is_out_of_range()) why = "its offset had left the log";
-  if (!why && log.limit && *position > *log.limit)
+  if (!why && log.void_from && *position > *log.void_from)
     why = "it holds changes that belong to no commit";
   if (log.is_foreign) why = "the topic was re-created, and holds other records at the same offsets";
   if (why) rebuild(log.store, *why);
@@ -242,21 +257,14 @@ void Replica::check(Log& log) {
 
 void Replica::read(bool is_restoring) {
   environment_.meter.forget(this);
-  for (Log& log : logs_) check(log);
-  for (Log& log : logs_) {
+  for (StoreLog& log : logs_) check(log);
+  for (StoreLog& log : logs_) {
     log.restore_start.reset();
-    if (log.planned_repair) continue;
-    start_reading(log, is_restoring);
-    if (!is_restoring || log.target() == log.extent.end) continue;
-    environment_.config.log.info(
-        "{} has records from offset {} to {} that belong to no commit; overwriting them",
-        log.place.name(), log.target(), log.extent.end);
-    log.planned_repair = ChangelogRepair::Plan{
-        {log.place, std::max(log.target(), log.extent.start), log.extent.end}};
+    if (!log.rewrite) start_reading(log, is_restoring);
   }
 }
 
-void Replica::start_reading(Log& log, bool is_restoring) {
+void Replica::start_reading(StoreLog& log, bool is_restoring) {
   if (state_->metadata(log.store).positions.empty()) {
     // An empty store can miss no deletion that was made before it started.
     state_->mark_caught_up(log.store, environment_.clocks.wall());
@@ -275,28 +283,25 @@ void Replica::start_reading(Log& log, bool is_restoring) {
 }
 
 void Replica::stop_reading() {
-  for (Log& log : logs_) {
+  for (StoreLog& log : logs_) {
     log.close();
     log.restore_start.reset();
-    log.planned_repair.reset();
-    log.repair.reset();
   }
 }
 
 bool Replica::pump() {
   bool has_more = false;
   is_pump_overdue_ = pace_.is_blocked(environment_.clocks.steady());
-  for (Log& log : logs_) {
+  for (StoreLog& log : logs_) {
     is_pump_overdue_ = is_pump_overdue_ || !start_feed(log);
     if (!is_pump_overdue_) has_more = log.pump() || has_more;
     if (log.restore_start) report(log, false);
-    if (log.planned_repair) has_more = pump_repair(log) || has_more;
   }
   return has_more;
 }
 
 /// False if the store needs one, and cannot be flushed for it yet.
-bool Replica::start_feed(Log& log) {
+bool Replica::start_feed(StoreLog& log) {
   if (log.feed != nullptr || !log.is_open() || !environment_.blueprint.stores()[log.store].feed)
     return true;
   if (!flush()) return false;
@@ -308,26 +313,8 @@ bool Replica::start_feed(Log& log) {
   return true;
 }
 
-bool Replica::pump_repair(Log& log) {
-  if (!log.repair) {
-    if ((!log.is_replaced && !log.has_reached_target()) || !flush()) return false;
-    log.close();
-    log.repair = std::make_unique<ChangelogRepair>(
-        environment_, log.store, state_->bases().at(log.store), *log.planned_repair);
-  }
-  const bool has_more = log.repair->step();
-  if (!log.repair->is_done()) return has_more;
-  log.extent.end = log.repair->end();
-  log.last_repaired = log.repair->last_record();
-  log.is_repaired = !log.planned_repair->source;
-  log.repair.reset();
-  log.planned_repair.reset();
-  if (!log.is_repaired) start_reading(log, true);
-  return true;
-}
-
 /// The broker counts its compaction lag from each record's own time.
-void Replica::warn_of_compaction(const Log& log) const {
+void Replica::warn_of_compaction(const StoreLog& log) const {
   const Config& config = environment_.config;
   const StoreSpec& store = environment_.blueprint.stores()[log.store];
   const std::string lag = "min.compaction.lag.ms";
@@ -343,7 +330,7 @@ void Replica::warn_of_compaction(const Log& log) const {
       store.name, log.place.topic, lag));
 }
 
-void Replica::report(Log& log, bool is_first) {
+void Replica::report(StoreLog& log, bool is_first) {
   const Config& config = environment_.config;
   const Instant now = environment_.clocks.steady();
   const std::int64_t start = log.restore_start.value_or(0);
@@ -378,31 +365,21 @@ void Replica::report(Log& log, bool is_first) {
 }
 
 bool Replica::has_lost_place() const {
-  return std::ranges::any_of(logs_, [](const Log& log) {
+  return std::ranges::any_of(logs_, [](const StoreLog& log) {
     return log.is_foreign || log.is_out_of_range() || log.was_away();
   });
 }
 
-bool Replica::is_held_back() const { return std::ranges::any_of(logs_, &Log::is_held_back); }
-
-bool Replica::lacks_limit() const {
-  return std::ranges::any_of(logs_, [](const Log& log) { return !log.limit; });
-}
-
-bool Replica::is_repairing() const {
-  return std::ranges::any_of(logs_, [](const Log& log) { return log.repair != nullptr; });
-}
-
 bool Replica::has_reached_ends() const {
-  return std::ranges::all_of(logs_, [&](const Log& log) {
-    return !log.planned_repair && (log.is_repaired || log.has_reached_target());
-  });
+  return std::ranges::all_of(
+      logs_, [&](const StoreLog& log) { return log.rewrite || log.has_reached_target(); });
 }
 
 void Replica::check_is_at_commit() const {
-  for (const Log& log : logs_) {
-    const bool is_behind = !log.is_repaired && log.position() < log.target();
-    if (!is_behind && log.position() <= log.limit.value_or(INT64_MAX)) continue;
+  for (const StoreLog& log : logs_) {
+    if (log.rewrite || std::clamp(log.position(), log.target(),
+                                  log.void_from.value_or(INT64_MAX)) == log.position())
+      continue;
     throw BrokenInvariant{fmt::format("store '{}' is at offset {} of {}, but its commit is at {}",
                                       name(log), log.position(), log.place.name(), log.target())};
   }
@@ -410,7 +387,7 @@ void Replica::check_is_at_commit() const {
 
 std::optional<std::int64_t> Replica::lag() const {
   std::int64_t sum = 0;
-  for (const Log& log : logs_) {
+  for (const StoreLog& log : logs_) {
     const auto lag = log.lag();
     if (!lag) return std::nullopt;
     sum += *lag;
@@ -418,17 +395,17 @@ std::optional<std::int64_t> Replica::lag() const {
   return sum;
 }
 
-void Replica::add_committed(const Seal& seal, const ChangelogHistory& history) {
-  state_->set_lineage(history.lineage);
-  for (Log& log : logs_) {
-    if (!std::exchange(log.is_repaired, false)) continue;
-    state_->rebase(log.store, log.place.partition, log.extent.end, log.last_repaired);
+void Replica::add_committed(const Seal& seal, const Checkpoint& checkpoint) {
+  state_->set_lineage(checkpoint.lineage);
+  for (StoreLog& log : logs_) {
+    // Only now is the copy no longer the last one. The next restore reads what was written from it.
+    if (std::exchange(log.rewrite, std::nullopt)) state_->reset(log.store);
   }
   if (seal.number == 0) return;
-  set_expiries(CommittedTimes{seal.positions});
+  set_expiries(checkpoint.times);
   for (const auto& [store, changes] : seal.changes) state_->add(store, changes);
-  for (const Log& log : logs_) {
-    const std::int64_t end = history.ends.at(log.place.topic);
+  for (const StoreLog& log : logs_) {
+    const std::int64_t end = checkpoint.changelogs.at(hash_of(log.place.topic)).offset;
     const RecordBuffer& changes = *seal.changes.at(log.store);
     if (!changes.empty() && end > log.position()) {
       Headers headers;
@@ -447,7 +424,7 @@ Instant Replica::flush_due() {
   pace_.on_change(environment_.clocks.steady());
   // A copy that is restoring has no task, so it may use the memory of that task's cache.
   const bool is_restoring =
-      std::ranges::any_of(logs_, [](const Log& log) { return log.restore_start.has_value(); });
+      std::ranges::any_of(logs_, [](const StoreLog& log) { return log.restore_start.has_value(); });
   const std::size_t share =
       environment_.config.cache_bytes / std::max<std::size_t>(environment_.local_copies, 1);
   const std::size_t limit =

@@ -18,6 +18,7 @@ struct LogExtent {
   std::int64_t end = 0;
   /// `delete.retention.ms`: how long a tombstone is sure to last.
   Duration tombstone_life = std::chrono::hours{24};
+  TopicId topic_id = {};
 };
 
 using LogExtents = std::map<TopicPartition, LogExtent>;

@@ -17,11 +17,11 @@ TaskReplica::TaskReplica(ReplicaEnvironment environment, TaskId task, PurgeList&
 
 void TaskReplica::promote(Generation generation) {
   take_role(Role::restoring);
-  restored_ = {task_, generation};
+  restored_ = {{task_}, generation};
 }
 
 void TaskReplica::take_role(Role role) {
-  // A restore's repairs end with it; a standby's readers go on.
+  // A standby's readers go on.
   if (std::exchange(role_, role) == Role::restoring) replica_.stop_reading();
   ++question_;
   withdraw();
@@ -37,19 +37,18 @@ void TaskReplica::withdraw() {
   environment_.meter.forget(this);
 }
 
-bool TaskReplica::on_committed(Generation generation, const Seal& seal,
-                               const ChangelogHistory& history, bool is_urgent) {
+bool TaskReplica::on_committed(Generation generation, const CommitRequest& commit) {
+  const auto& [task, seal, checkpoint, is_urgent] = commit;
   // A commit that ended after its task did is read from the changelog instead.
   if (role_ != Role::active || generation != restored_.generation) return false;
-  replica_.add_committed(seal, history);
+  replica_.add_committed(seal, checkpoint);
   if (seal.number == 0) return true;
-  for (const auto& [topic, position] : seal.positions) {
-    stream_time_ = std::max(stream_time_, position.metadata.partition_time);
+  stream_time_ = std::max(stream_time_, checkpoint.times.stream_time);
+  for (const auto& [topic, position] : checkpoint.inputs)
     replica_.state().set_input_offset(topic, position.offset);
-  }
   for (const std::size_t source : part_.sources) {
-    const auto position = seal.positions.find(environment_.blueprint.topic(source));
-    if (position == seal.positions.end()) continue;
+    const auto position = checkpoint.inputs.find(environment_.blueprint.topic(source));
+    if (position == checkpoint.inputs.end()) continue;
     // Under at-most-once an offset is committed before its record is processed, but after it is
     // read.
     if (environment_.blueprint.nodes()[source].is_repartition) {
@@ -72,25 +71,15 @@ TaskReplica::Step TaskReplica::step(bool has_queries) {
   if (replica_.has_lost_place() && !survey_at_) survey_at_ = now();
   if (role_ == Role::restoring && !survey_at_ && replica_.has_reached_ends()) hand_over();
   const bool is_following = role_ == Role::standby && !survey_at_;
-  const bool is_held_back = is_following && replica_.is_held_back();
-  if (is_held_back) {
-    ask_for_last_commit(200ms);
-  } else if (is_following && !config.exactly_once() && replica_.lacks_limit()) {
-    // The last commit was another guarantee's or an older release's, or did not know the store.
-    ask_for_last_commit(2s);
-  } else if (is_following && replica_.awaits_expiry()) {
-    ask_for_last_commit(1s);
-  }
+  if (is_following && replica_.awaits_expiry()) ask_for_last_commit();
   const bool is_clean = !replica_.state().is_dirty();
   const Instant due = replica_.flush_due();
   if (is_urgent_ || (is_clean && unflushed_seal_) || due <= now()) flush();
   if (has_queries) offer_view();
 
   step_.question_number = question_;
-  step_.is_warm =
-      is_following && (is_held_back || replica_.lag().value_or(INT64_MAX) <= config.acceptable_lag);
+  step_.is_warm = is_following && replica_.lag().value_or(INT64_MAX) <= config.acceptable_lag;
   alarm_at(std::min(replica_.flush_due(), survey_at_.value_or(Instant::max())));
-  if (replica_.is_repairing()) alarm_at(now() + 5ms);
   // A restore reports a stall, and a standby with no news is still caught up.
   if (role_ != Role::active) alarm_at(now() + (role_ == Role::restoring ? 200ms : 2000ms));
   return std::exchange(step_, {});
@@ -108,47 +97,47 @@ void TaskReplica::on_survey(std::uint64_t question, TaskSurvey survey) {
 }
 
 void TaskReplica::prepare_standby(const TaskSurvey& survey) {
-  const CommittedHistory committed{survey.committed};
+  const Checkpoint& committed = survey.committed;
   follow_merge(committed);
   replica_.measure(survey.changelogs, committed);
   // The active task commits a lineage as soon as it runs. It also decides about a lost changelog,
   // of which these files may be the last copy.
-  if (committed.lineage() == Lineage::none || replica_.has_lost_changelog()) {
+  if (committed.lineage == Lineage::none || replica_.has_unsound_changelog()) {
     replica_.stop_reading();
     survey_at_ = now() + 200ms;
     return;
   }
-  replica_.adopt_lineage(committed.lineage());
+  replica_.adopt_lineage(committed.lineage);
   replica_.read(false);
 }
 
-void TaskReplica::ask_for_last_commit(Duration pause) {
+void TaskReplica::ask_for_last_commit() {
   if (!last_commit_pace_.try_begin(now())) return alarm_at(last_commit_pace_.next());
   step_.question = Question::last_commit;
-  last_commit_pause_ = pause;
 }
 
 void TaskReplica::on_last_commit(std::uint64_t question,
-                                 const std::optional<InputPositions>& committed) {
-  last_commit_pace_.rest_until(now() + last_commit_pause_);
+                                 const std::optional<Checkpoint>& committed) {
+  last_commit_pace_.rest_until(now() + 1s);
   if (!committed || question != question_) return;
-  const CommittedHistory history{*committed};
-  if (history.lineage() == replica_.state().metadata().lineage)
-    return replica_.raise_limits(history);
+  if (committed->lineage == replica_.state().metadata().lineage)
+    return replica_.on_later_commit(*committed);
   survey_at_ = now();
 }
 
 void TaskReplica::prepare_restore(TaskSurvey survey) {
-  const CommittedHistory committed{survey.committed};
-  if (committed.is_resharding()) throw Error{std::string{unfinished_reshard}};
+  const Checkpoint& committed = survey.committed;
+  if (is_resharding(committed)) throw Error{std::string{unfinished_reshard}};
+  Checkpoint& next = restored_.start.checkpoint = {.saved = committed.saved,
+                                                   .times = committed.times,
+                                                   .value_versions = committed.value_versions};
   check_versions(committed, survey.changelogs);
   follow_merge(committed);
   const LocalMetadata& files = replica_.state().metadata();
   replica_.measure(survey.changelogs, committed);
   const bool is_own_history =
-      committed.lineage() == Lineage::none || committed.lineage() == files.lineage;
-  bool needs_new_lineage = committed.lineage() == Lineage::none;
-  restored_.positions.clear();
+      committed.lineage == Lineage::none || committed.lineage == files.lineage;
+  bool needs_new_lineage = committed.lineage == Lineage::none;
   for (InputFacts& input : survey.inputs) {
     const auto processed = files.input_offsets.find(input.place.topic);
     if (is_own_history && processed != files.input_offsets.end())
@@ -156,12 +145,12 @@ void TaskReplica::prepare_restore(TaskSurvey survey) {
     input.has_state =
         std::ranges::any_of(survey.changelogs, [](const auto& log) { return log.second.end > 0; });
     const InputStart start = choose_start(environment_.config, input);
-    restored_.positions[input.place.topic] = start.position;
-    stream_time_ = std::max(stream_time_, start.position.metadata.partition_time);
+    next.inputs[input.place.topic] = start.position;
     // A SQL sink would take the records at those offsets for ones that it has written.
     needs_new_lineage = needs_new_lineage || start.repeats_offsets;
   }
-  if (survey.committed.empty() && !survey.inputs.empty() && survey.inputs.front().has_state) {
+  stream_time_ = std::max(stream_time_, committed.times.stream_time);
+  if (committed.inputs.empty() && !survey.inputs.empty() && survey.inputs.front().has_state) {
     environment_.config.log.warning(
         "task {} has state in its changelogs, but no committed offset. If its offsets have expired "
         "or were deleted, the input that the state came from counts again",
@@ -169,29 +158,28 @@ void TaskReplica::prepare_restore(TaskSurvey survey) {
   }
   replica_.fill_from_sources(survey.inputs);
   needs_new_lineage = replica_.settle_lost_changelogs() || needs_new_lineage;
-  restored_.is_lineage_new = needs_new_lineage;
-  restored_.history.lineage =
-      needs_new_lineage ? Lineage{environment_.random_id()} : committed.lineage();
+  restored_.start.is_lineage_new = needs_new_lineage;
+  next.lineage = needs_new_lineage ? Lineage{environment_.random_id()} : committed.lineage;
   // Files that are good keep their lineage until the new one is committed.
-  replica_.adopt_lineage(committed.lineage() != Lineage::none ? committed.lineage()
-                                                              : restored_.history.lineage);
+  replica_.adopt_lineage(committed.lineage != Lineage::none ? committed.lineage : next.lineage);
   warn_of_unlogged_gap();
   replica_.read(true);
 }
 
-void TaskReplica::follow_merge(const CommittedHistory& committed) {
-  if (committed.descends_from(replica_.state().metadata().lineage))
-    replica_.state().set_lineage(committed.lineage());
+void TaskReplica::follow_merge(const Checkpoint& committed) {
+  if (committed.ancestors.contains(replica_.state().metadata().lineage))
+    replica_.state().set_lineage(committed.lineage);
 }
 
-void TaskReplica::check_versions(const CommittedHistory& committed, const LogExtents& changelogs) {
+void TaskReplica::check_versions(const Checkpoint& committed, const LogExtents& changelogs) {
   const Blueprint& blueprint = environment_.blueprint;
   for (const std::size_t store : part_.stores) {
     const StoreSpec& spec = blueprint.stores()[store];
     const std::string& topic = blueprint.changelog(store);
     if (const auto why = why_unreadable(blueprint, store, committed)) throw Error{*why};
-    if (spec.value_version() > 1) restored_.history.value_versions[topic] = spec.value_version();
-    if (spec.options.logged && committed.lacks(topic) &&
+    if (spec.value_version() > 1)
+      restored_.start.checkpoint.value_versions[hash_of(topic)] = spec.value_version();
+    if (spec.options.logged && lacks(committed, topic) &&
         changelogs.at({topic, task_.partition}).end > 0) {
       environment_.config.log.warning("in task {}, {}", task_.name(), missed_input(spec));
     }
@@ -201,9 +189,9 @@ void TaskReplica::check_versions(const CommittedHistory& committed, const LogExt
 void TaskReplica::warn_of_unlogged_gap() {
   const auto& known = replica_.state().metadata().input_offsets;
   const Blueprint& blueprint = environment_.blueprint;
-  for (const auto& [topic, position] : restored_.positions) {
+  for (const auto& [topic, position] : restored_.start.checkpoint.inputs) {
     const std::int64_t seen = known.contains(topic) ? known.at(topic) : 0;
-    if (seen >= position.offset || position.metadata.partition_time == no_time) continue;
+    if (seen >= position.offset || position.partition_time == no_time) continue;
     for (const std::size_t store : part_.stores) {
       if (blueprint.stores()[store].options.logged) continue;
       environment_.config.log.warning(
@@ -218,9 +206,10 @@ void TaskReplica::hand_over() {
   if (!flush()) return;
   replica_.stop_reading();
   role_ = Role::active;
-  restored_.history.ends = replica_.ends();
+  restored_.start.checkpoint.changelogs = replica_.ends();
+  restored_.rewrites = replica_.rewrites();
   step_.restored = restored_;
-  step_.restored->stores = replica_.state().bases();
+  step_.restored->start.stores = replica_.state().bases();
 }
 
 void TaskReplica::offer_view() {

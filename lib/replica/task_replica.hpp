@@ -8,7 +8,7 @@ namespace weir::detail {
 
 /// What Kafka says of one task.
 struct TaskSurvey {
-  InputPositions committed;
+  Checkpoint committed;
   LogExtents changelogs;
   /// Only for a restore.
   std::vector<InputFacts> inputs = {};
@@ -16,14 +16,12 @@ struct TaskSurvey {
   std::optional<std::string> trouble = {};
 };
 
-/// What a task starts from.
+/// A copy has caught up with all that is committed.
 struct Restored {
-  TaskId task;
+  TaskStart start;
   Generation generation = 0;
-  StoreBases stores = {};
-  InputPositions positions = {};
-  ChangelogHistory history = {};
-  bool is_lineage_new = false;
+  /// If there are any, they are carried out in the task's place.
+  std::vector<RewritePlan> rewrites = {};
 };
 
 /// A local copy that holds all that this process knows to be committed.
@@ -63,12 +61,10 @@ class TaskReplica {
   void follow() { take_role(Role::standby); }
   /// Catches up with all that is committed, for a task to start on.
   void promote(Generation generation);
-  /// With a seal of number 0, only the offsets and the history were committed. With `is_urgent`,
-  /// the task needs room in its cache. False if that task has ended.
-  bool on_committed(Generation generation, const Seal& seal, const ChangelogHistory& history,
-                    bool is_urgent);
+  /// False if that task has ended.
+  bool on_committed(Generation generation, const CommitRequest& commit);
   void on_survey(std::uint64_t question, TaskSurvey survey);
-  void on_last_commit(std::uint64_t question, const std::optional<InputPositions>& committed);
+  void on_last_commit(std::uint64_t question, const std::optional<Checkpoint>& committed);
 
   /// Call it after each of the above, when a reader has more, and at the alarm.
   Step step(bool has_queries);
@@ -85,10 +81,10 @@ class TaskReplica {
   void withdraw();
   void prepare_standby(const TaskSurvey& survey);
   void prepare_restore(TaskSurvey survey);
-  void follow_merge(const CommittedHistory& committed);
-  void check_versions(const CommittedHistory& committed, const LogExtents& changelogs);
+  void follow_merge(const Checkpoint& committed);
+  void check_versions(const Checkpoint& committed, const LogExtents& changelogs);
   void warn_of_unlogged_gap();
-  void ask_for_last_commit(Duration pause);
+  void ask_for_last_commit();
   void hand_over();
   void offer_view();
   void alarm_at(Instant time) { step_.alarm = std::min(step_.alarm, time); }
@@ -107,7 +103,6 @@ class TaskReplica {
   std::optional<Instant> survey_at_;
   std::uint64_t question_ = 0;
   Pace last_commit_pace_;
-  Duration last_commit_pause_{};
   Throttle trouble_warning_{std::chrono::seconds{10}};
 
   Restored restored_;

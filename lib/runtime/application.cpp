@@ -3,30 +3,45 @@
 #include "actors/coordinator_actor.hpp"
 #include "base/text.hpp"
 #include "kafka/clients.hpp"
-#include "topics/topic_setup.hpp"
 
 namespace weir {
 namespace detail {
 
+Platform real_platform() {
+  return {start_caf,
+          [](const Config& config) { return std::make_unique<kafka::KafkaClients>(config); },
+          lock_state_directory};
+}
+
 Partitioning ApplicationCore::start_up() {
   const Config& config = services.config;
-  Connection& kafka = services.kafka;
   services.directory = platform.lock_directory(config.state_dir / config.application_id);
-  kafka.clients = platform.connect(config);
+  services.clients = platform.connect(config);
+  broker::Clients& clients = *services.clients;
+  services.topics = std::make_unique<TopicAdmin>(config, services.blueprint, clients,
+                                                 services.catalog, services.stop);
+  services.surveyor = std::make_unique<TaskSurveyor>(config, services.blueprint, clients,
+                                                     services.catalog, services.manifest);
   if (!config.endpoint.empty() && !services.locator.forwarder.load()) {
     config.log.warning(
         "application.server is set, but this program does not call weir::serve_http");
   }
-  Partitioning partitioning = set_up_topics(kafka);
+  TopicAdmin& topics = *services.topics;
+  topics.await_broker();
+  services.manifest.recall(topics.await_earlier_release());
+  const bool is_lasting = services.goal.until == Until::stopped;
+  Partitioning partitioning = topics.set_up(is_lasting ? TopicAdmin::Purpose::lasting_run
+                                                       : TopicAdmin::Purpose::run_to_end);
   std::size_t inputs = 0;
   std::size_t changelogs = services.blueprint.global_stores().size();
   for (std::size_t index = 0; const Subtopology& part : services.blueprint.subtopologies()) {
     const auto tasks = static_cast<std::size_t>(partitioning.tasks[index++]);
-    for (const std::size_t source : part.sources) inputs += tasks * kafka.topics_of(source).size();
+    for (const std::size_t source : part.sources)
+      inputs += tasks * services.catalog.topics_of(source).size();
     changelogs += tasks * (part.stores.size() + part.global_stores.size());
   }
-  kafka.clients->open_consumers(inputs, changelogs);
-  if (kafka.until != Until::stopped) kafka.input_ends = capture_input_ends(kafka);
+  clients.open_consumers(inputs, changelogs);
+  if (!is_lasting) services.goal.input_ends = topics.capture_input_ends();
   return partitioning;
 }
 
@@ -53,11 +68,6 @@ Application::Application(const Topology& topology, const Settings& settings, Han
   if (inner_->services.config.bootstrap_servers.empty()) {
     throw UsageError{"bootstrap.servers is required"};
   }
-  inner_->platform = {detail::start_caf,
-                      [](const detail::Config& config) {
-                        return std::make_unique<detail::kafka::KafkaClients>(config);
-                      },
-                      detail::lock_state_directory};
 }
 
 Application::~Application() {
@@ -72,7 +82,7 @@ void Application::start(Until until) {
   detail::ApplicationCore& self = *inner_;
   const std::scoped_lock lock{self.mutex};
   if (self.actors) throw UsageError{"an Application can be started only once"};
-  self.services.kafka.until = until;
+  self.services.goal.until = until;
   self.actors = self.platform.start_actors(self.services.config.threads);
   self.coordinator = self.actors->spawn<detail::CoordinatorActor>(
       detail::Pool::own_thread, self.services, *self.actors,
@@ -81,12 +91,12 @@ void Application::start(Until until) {
           std::bind_front(&detail::Lifecycle::set, &self.lifecycle),
           std::bind_front(&detail::ApplicationCore::metrics, &self),
           std::bind_front(&detail::Lifecycle::finish, &self.lifecycle)});
-  if (self.services.kafka.is_stop_requested) self.coordinator.send(detail::Close{});
+  if (self.services.stop.is_requested) self.coordinator.send(detail::Close{});
 }
 
 void Application::stop() {
   const std::scoped_lock lock{inner_->mutex};
-  inner_->services.kafka.is_stop_requested = true;
+  inner_->services.stop.is_requested = true;
   inner_->coordinator.send(detail::Close{});
 }
 

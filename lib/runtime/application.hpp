@@ -2,15 +2,9 @@
 
 #include "actors/services.hpp"
 #include "runtime/lifecycle.hpp"
+#include "runtime/platform.hpp"
 
 namespace weir::detail {
-
-/// What a process runs on. The simulation has its own of each.
-struct Platform {
-  std::function<std::unique_ptr<ActorSystem>(std::int32_t threads)> start_actors;
-  std::function<std::unique_ptr<broker::Clients>(const Config&)> connect;
-  std::function<std::unique_ptr<StateDirectory>(const std::filesystem::path&)> lock_directory;
-};
 
 /// What lies behind an Application.
 struct ApplicationCore {
@@ -23,7 +17,7 @@ struct ApplicationCore {
   [[nodiscard]] std::vector<Metric> metrics() const;
 
   Services services;
-  Platform platform;
+  Platform platform = real_platform();
   Lifecycle lifecycle{services.config};
   std::mutex mutex;
   std::unique_ptr<ActorSystem> actors;

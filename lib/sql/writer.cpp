@@ -138,11 +138,9 @@ class Writer {
     if (appends() && (!origin.is_stable || row.erase)) {
       throw EnvironmentError{
           fmt::format("'{}' needs a key for table {}: {}", context_.name(), in_quotes(table_.name),
-                      row.erase              ? "rows cannot be erased without one"
-                      : origin.topic.empty() ? "a row from a punctuator or a timer has no offset, "
-                                               "so a replay could append it twice"
-                                             : "behind a repartition a replay could append a row "
-                                               "twice, but for under exactly-once")};
+                      row.erase ? "rows cannot be erased without one"
+                                : "a row from a punctuator or a timer has no offset, so a replay "
+                                  "could append it twice")};
     }
     if (row.values.size() != table_.columns.size()) {
       throw Error{fmt::format("the row has {} values for {} columns", row.values.size(),

@@ -10,7 +10,7 @@
 namespace weir::detail {
 namespace {
 
-constexpr std::uint32_t state_format = 1;
+constexpr std::uint32_t state_format = 2;
 
 }  // namespace
 

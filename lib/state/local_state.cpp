@@ -31,8 +31,8 @@ LocalState::LocalState(const Blueprint& blueprint, const std::vector<std::size_t
   for (const std::size_t store : stores) {
     const StoreSpec& spec = blueprint.stores()[store];
     const bool on_disk = open && !spec.options.in_memory;
-    copies_.emplace(store,
-                    Copy{KeyLayout{spec}, on_disk, on_disk ? disk_tables.size() : memory_tables++});
+    tables_.emplace(
+        store, Table{KeyLayout{spec}, on_disk, on_disk ? disk_tables.size() : memory_tables++});
     if (on_disk) disk_tables.push_back(spec.name);
     // Reading a log again makes good a part of a flush only if it has no processor in between.
     if (on_disk && (spec.global_topic ? spec.feed != nullptr : !spec.options.logged))
@@ -47,83 +47,72 @@ LocalState::LocalState(const Blueprint& blueprint, const std::vector<std::size_t
   std::erase_if(metadata_.stores, [&](const auto& store) {
     return std::ranges::count(disk_tables, store.first) == 0;
   });
-  for (auto& [store, copy] : copies_) {
-    copy.metadata = &metadata_.stores[blueprint.stores()[store].name];
-    if (copy.metadata->layout != copy.layout.signature()) reset(store);
+  for (auto& [store, table] : tables_) {
+    table.metadata = &metadata_.stores[blueprint.stores()[store].name];
+    if (table.metadata->layout != table.layout.signature()) reset(store);
   }
 }
 
 void LocalState::add(std::size_t store, Changes changes) {
   if (!changes || changes->empty()) return;
-  Copy& copy = copies_.at(store);
+  Table& table = tables_.at(store);
   const StoreSpec& spec = blueprint_.stores()[store];
-  for (std::size_t i = 0; !copy.layout.is_plain() && i < changes->size(); ++i) {
+  for (std::size_t i = 0; !table.layout.is_plain() && i < changes->size(); ++i) {
     const std::string_view key = (*changes)[i].key.value_or("");
-    const auto parts = copy.layout.parse_changelog(key, (*changes)[i].time);
+    const auto parts = table.layout.parse_changelog(key, (*changes)[i].time);
     if (!parts) {
       throw Error{fmt::format("{} holds the key {}, which no store like '{}' writes",
                               blueprint_.changelog(store), in_quotes(key), spec.name)};
     }
-    copy.metadata->clock = std::max(copy.metadata->clock, parts->time);
+    table.metadata->clock = std::max(table.metadata->clock, parts->time);
     if (spec.windows.duplicates) {
-      copy.metadata->sequence =
-          std::max(copy.metadata->sequence, static_cast<std::int32_t>(parts->extra));
+      table.metadata->sequence =
+          std::max(table.metadata->sequence, static_cast<std::int32_t>(parts->extra));
     }
   }
   gathered_bytes_ += changes->bytes();
-  copy.gathered.push_back(std::move(changes));
+  table.gathered.push_back(std::move(changes));
   is_dirty_ = true;
 }
 
 void LocalState::advance(std::size_t store, std::int32_t partition, std::int64_t offset) {
   if (position(store, partition) >= offset) return;
-  const Copy& copy = copies_.at(store);
-  if (copy.metadata->positions.insert_or_assign(partition, offset).second) is_unanchored_ = true;
+  const Table& table = tables_.at(store);
+  if (table.metadata->positions.insert_or_assign(partition, offset).second) is_unanchored_ = true;
   is_dirty_ = true;
-  if (!copy.layout.is_segmented()) return;
+  if (!table.layout.is_segmented()) return;
 
   // A few dozen marks a retention are enough, so the last one moves until it is that far on.
-  auto& marks = copy.metadata->trim_marks;
+  auto& marks = table.metadata->trim_marks;
   const std::int64_t spacing = blueprint_.stores()[store].windows.retention.count() / 32;
-  const bool is_same = !marks.empty() && marks.back().clock == copy.metadata->clock;
+  const bool is_same = !marks.empty() && marks.back().clock == table.metadata->clock;
   const bool is_near =
       marks.size() >= 2 && marks.back().clock - marks[marks.size() - 2].clock <= spacing;
   if (is_same || is_near) marks.pop_back();
-  marks.push_back({copy.metadata->clock, offset});
+  marks.push_back({table.metadata->clock, offset});
 }
 
 void LocalState::set_last_record(std::size_t store, std::int32_t partition, Fingerprint last) {
   const bool is_first =
-      copies_.at(store).metadata->last_records.insert_or_assign(partition, last).second;
+      tables_.at(store).metadata->last_records.insert_or_assign(partition, last).second;
   // A global store has no lineage, so nothing else tells which topic of that name it follows.
   if (is_first && blueprint_.stores()[store].global_topic) is_unanchored_ = true;
 }
 
 void LocalState::mark_caught_up(std::size_t store, Timestamp now) {
   // Only hours matter here, which spares an idle store its writes.
-  Timestamp& caught_up_at = copies_.at(store).metadata->caught_up_at;
+  Timestamp& caught_up_at = tables_.at(store).metadata->caught_up_at;
   is_dirty_ = is_dirty_ || now - caught_up_at > std::chrono::minutes{10};
   if (is_dirty_) caught_up_at = now;
 }
 
 void LocalState::reset(std::size_t store) {
-  Copy& copy = copies_.at(store);
-  *copy.metadata = {copy.layout.signature()};
-  copy.gathered.clear();
-  copy.expired_offset = 0;
-  copy.flushed_clock = -1;
-  copy.is_reset = is_dirty_ = is_unanchored_ = true;
-}
-
-void LocalState::rebase(std::size_t store, std::int32_t partition, std::int64_t offset,
-                        std::optional<Fingerprint> last) {
-  Copy& copy = copies_.at(store);
-  copy.metadata->positions.erase(partition);
-  copy.metadata->last_records.erase(partition);
-  copy.metadata->trim_marks.clear();
-  copy.expired_offset = 0;
-  advance(store, partition, offset);
-  if (last) set_last_record(store, partition, *last);
+  Table& table = tables_.at(store);
+  *table.metadata = {table.layout.signature()};
+  table.gathered.clear();
+  table.expired_offset = 0;
+  table.flushed_clock = -1;
+  table.is_reset = is_dirty_ = is_unanchored_ = true;
 }
 
 void LocalState::set_lineage(Lineage lineage) {
@@ -139,16 +128,16 @@ void LocalState::set_input_offset(const std::string& topic, std::int64_t offset)
 bool LocalState::flush() {
   if (!is_dirty_) return true;
   if ((disk_ && !write(true)) || !write(false)) return false;
-  for (auto& [store, copy] : copies_) {
-    copy.gathered.clear();
-    copy.is_reset = false;
-    copy.flushed_clock = copy.clock();
-    auto& marks = copy.metadata->trim_marks;
-    const std::int64_t earliest = copy.layout.earliest_live(copy.clock());
+  for (auto& [store, table] : tables_) {
+    table.gathered.clear();
+    table.is_reset = false;
+    table.flushed_clock = table.clock();
+    auto& marks = table.metadata->trim_marks;
+    const std::int64_t earliest = table.layout.earliest_live(table.clock());
     const auto live =
         std::ranges::find_if(marks, [&](const TrimMark& mark) { return mark.clock >= earliest; });
     if (live == marks.begin()) continue;
-    copy.expired_offset = std::prev(live)->offset;
+    table.expired_offset = std::prev(live)->offset;
     marks.erase(marks.begin(), std::prev(live));
   }
   gathered_bytes_ = 0;
@@ -157,32 +146,33 @@ bool LocalState::flush() {
 }
 
 bool LocalState::write(bool on_disk) {
-  std::vector<TableWrite> tables;
+  std::vector<TableWrite> writes;
   LocalMetadata durable = metadata_;
-  for (auto& [store, copy] : copies_) {
-    if (copy.is_on_disk != on_disk) {
+  for (auto& [store, table] : tables_) {
+    if (table.is_on_disk != on_disk) {
       durable.stores.erase(blueprint_.stores()[store].name);
       continue;
     }
-    tables.resize(std::max(tables.size(), copy.table + 1));
-    tables[copy.table] = {copy.is_reset,
-                          {copy.gathered, copy.layout, copy.clock(), sweep_versions(store, copy)},
-                          copy.layout.expired_below(copy.clock())};
+    writes.resize(std::max(writes.size(), table.index + 1));
+    writes[table.index] = {
+        table.is_reset,
+        {table.gathered, table.layout, table.clock(), sweep_versions(store, table)},
+        table.layout.expired_below(table.clock())};
   }
   const Atomicity atomicity =
       is_only_whole_ || is_unanchored_ ? Atomicity::all_or_nothing : Atomicity::metadata_last;
-  return on_disk ? disk_->write(tables, encode(durable), atomicity)
-                 : memory_->write(tables, {}, atomicity);
+  return on_disk ? disk_->write(writes, encode(durable), atomicity)
+                 : memory_->write(writes, {}, atomicity);
 }
 
 /// Looks at a little more than is written, so the walk keeps up with the store's growth.
-Changes LocalState::sweep_versions(std::size_t store, Copy& copy) {
-  if (!copy.layout.is_versioned() || copy.flushed_clock < 0) return nullptr;
+Changes LocalState::sweep_versions(std::size_t store, Table& table) {
+  if (!table.layout.is_versioned() || table.flushed_clock < 0) return nullptr;
   std::size_t count = 256;
-  for (const Changes& changes : copy.gathered) count += 2 * changes->size();
+  for (const Changes& changes : table.gathered) count += 2 * changes->size();
   const Duration history = blueprint_.stores()[store].windows.retention;
-  return copy.sweep.next(*(copy.is_on_disk ? disk_ : memory_)->reader(), copy.table,
-                         timestamp(copy.flushed_clock) - history, count);
+  return table.sweep.next(*(table.is_on_disk ? disk_ : memory_)->reader(), table.index,
+                          timestamp(table.flushed_clock) - history, count);
 }
 
 std::optional<std::int64_t> LocalState::position(std::size_t store, std::int32_t partition) const {
@@ -194,9 +184,9 @@ std::optional<std::int64_t> LocalState::position(std::size_t store, std::int32_t
 
 StoreBases LocalState::bases() const {
   StoreBases bases;
-  for (const auto& [store, copy] : copies_) {
-    bases[store] = {copy.is_on_disk ? disk_ : memory_, copy.table, copy.metadata->clock,
-                    copy.metadata->sequence, copy.expiry};
+  for (const auto& [store, table] : tables_) {
+    bases[store] = {table.is_on_disk ? disk_ : memory_, table.index, table.metadata->clock,
+                    table.metadata->sequence, table.expiry};
   }
   return bases;
 }

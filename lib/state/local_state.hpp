@@ -52,15 +52,12 @@ class LocalState {
   /// Says that all of a changelog partition before `offset` has been added.
   void advance(std::size_t store, std::int32_t partition, std::int64_t offset);
   /// How far a commit has let the store's clock go. Until this is called, nothing expires.
-  void set_expiry(std::size_t store, Timestamp expiry) { copies_.at(store).expiry = expiry; }
-  [[nodiscard]] Timestamp expiry(std::size_t store) const { return copies_.at(store).expiry; }
+  void set_expiry(std::size_t store, Timestamp expiry) { tables_.at(store).expiry = expiry; }
+  [[nodiscard]] Timestamp expiry(std::size_t store) const { return tables_.at(store).expiry; }
   void set_last_record(std::size_t store, std::int32_t partition, Fingerprint last);
   void mark_caught_up(std::size_t store, Timestamp now);
   /// Empties a store, so that it can be restored from the start.
   void reset(std::size_t store);
-  /// Ties a store's data to a changelog that was written from it, and ends at `offset`.
-  void rebase(std::size_t store, std::int32_t partition, std::int64_t offset,
-              std::optional<Fingerprint> last);
   void set_lineage(Lineage lineage);
   void forget_input_offsets();
   void set_input_offset(const std::string& topic, std::int64_t offset);
@@ -78,22 +75,23 @@ class LocalState {
 
   [[nodiscard]] const LocalMetadata& metadata() const { return metadata_; }
   [[nodiscard]] const StoreMetadata& metadata(std::size_t store) const {
-    return *copies_.at(store).metadata;
+    return *tables_.at(store).metadata;
   }
   [[nodiscard]] std::optional<std::int64_t> position(std::size_t store,
                                                      std::int32_t partition) const;
   /// As of the last flush, a window changelog holds only expired records before this offset.
   [[nodiscard]] std::int64_t expired_offset(std::size_t store) const {
-    return copies_.at(store).expired_offset;
+    return tables_.at(store).expired_offset;
   }
   /// Good once all is flushed.
   [[nodiscard]] StoreBases bases() const;
 
  private:
-  struct Copy {
+  struct Table {
     KeyLayout layout;
     bool is_on_disk;
-    std::size_t table;
+    /// In its storage.
+    std::size_t index;
     StoreMetadata* metadata = nullptr;
     std::vector<Changes> gathered = {};
     bool is_reset = false;
@@ -107,10 +105,10 @@ class LocalState {
   };
 
   bool write(bool on_disk);
-  Changes sweep_versions(std::size_t store, Copy& copy);
+  Changes sweep_versions(std::size_t store, Table& table);
 
   const Blueprint& blueprint_;
-  std::map<std::size_t, Copy> copies_;
+  std::map<std::size_t, Table> tables_;
   LocalMetadata metadata_;
   std::shared_ptr<Storage> disk_;
   std::shared_ptr<Storage> memory_;

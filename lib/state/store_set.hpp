@@ -51,10 +51,14 @@ class StoreSet {
   /// Storage now holds every seal up to this one.
   void on_durable(std::uint64_t seal);
 
-  void set_limit(std::size_t bytes) { limit_ = bytes; }
+  /// Of that memory, no more than `unwritten` may be writes that storage lacks.
+  void set_limit(std::size_t bytes, std::size_t unwritten = SIZE_MAX) {
+    limit_ = bytes;
+    held_limit_ = std::min(bytes, unwritten);
+  }
   /// Whether writes should go to storage now, so that the task need not stop at the limit.
-  [[nodiscard]] bool is_half_full() const { return held_bytes() > limit_ / 2; }
-  [[nodiscard]] bool is_full() const { return held_bytes() > limit_; }
+  [[nodiscard]] bool is_half_full() const { return held_bytes() > held_limit_ / 2; }
+  [[nodiscard]] bool is_full() const { return held_bytes() > held_limit_; }
   [[nodiscard]] bool has_writes() const;
 
  private:
@@ -75,6 +79,7 @@ class StoreSet {
   std::vector<TaskStore*> own_stores_;
   std::vector<const Cache*> keyed_caches_;
   std::size_t limit_ = SIZE_MAX;
+  std::size_t held_limit_ = SIZE_MAX;
   std::deque<std::pair<std::uint64_t, std::size_t>> frozen_;
   std::size_t frozen_bytes_ = 0;
 };

@@ -152,7 +152,7 @@ void Context::gauge(std::string_view name, double value) {
   metric_named(site_->core.gauges, name) = value;
 }
 
-std::int64_t Context::lineage() const { return site_->core.environment.lineage; }
+std::int64_t Context::lineage() const { return static_cast<std::int64_t>(site_->core.lineage); }
 
 std::int64_t& Context::saved(std::string_view name, std::int64_t initial) {
   if (name.starts_with(detail::reserved_name_prefix)) {

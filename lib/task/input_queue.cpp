@@ -8,17 +8,16 @@
 namespace weir::detail {
 
 InputQueue::InputQueue(std::size_t node, const NodeSpec& source, std::string topic,
-                       std::int32_t partition, const InputPosition& start, bool has_stable_offsets,
-                       InputWatermark watermark)
+                       std::int32_t partition, const InputPosition& start, InputWatermark watermark)
     : node_{node},
       source_{source},
       topic_{std::move(topic)},
       end_{start.offset},
-      partition_time_{start.metadata.partition_time},
+      partition_time_{start.partition_time},
       watermark_{std::move(watermark)},
       key_{*source.codecs.key},
       value_{*source.codecs.value},
-      origin_{topic_, partition, -1, has_stable_offsets} {}
+      origin_{topic_, partition, -1, true} {}
 
 void InputQueue::add(InputBatch batch) {
   if (batch.records.empty()) return;

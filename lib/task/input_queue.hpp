@@ -7,8 +7,8 @@
 
 #include "base/records.hpp"
 #include "state/value_box.hpp"
-#include "task/commit_metadata.hpp"
-#include "task/input_watermark.hpp"
+#include "task/checkpoint.hpp"
+#include "time/input_watermark.hpp"
 #include "weir/detail/graph.hpp"
 
 namespace weir::detail {
@@ -18,7 +18,7 @@ namespace weir::detail {
 class InputQueue {
  public:
   InputQueue(std::size_t node, const NodeSpec& source, std::string topic, std::int32_t partition,
-             const InputPosition& start, bool has_stable_offsets, InputWatermark watermark);
+             const InputPosition& start, InputWatermark watermark);
 
   void add(InputBatch batch);
   /// Says that the partition holds no further records before `offset`, only markers and gaps.

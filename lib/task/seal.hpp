@@ -1,24 +1,21 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <map>
-#include <memory>
-
-#include "base/record_buffer.hpp"
 #include "base/records.hpp"
-#include "task/commit_metadata.hpp"
+#include "state/store_set.hpp"
 
 namespace weir::detail {
 
-/// All that a task did between two commits, frozen.
+/// The records that a task wrote between two commits, frozen. One with the number 0 is empty.
 struct Seal {
+  [[nodiscard]] std::size_t bytes() const {
+    std::size_t sum = output.bytes();
+    for (const auto& [store, records] : changes) sum += records->bytes();
+    return sum;
+  }
+
   std::uint64_t number = 0;
-  /// What was not taken from the task earlier.
-  OutputBatch output;
-  /// Changelog records, by the store's index in the topology.
-  std::map<std::size_t, std::shared_ptr<const RecordBuffer>> changes;
-  InputPositions positions;
+  OutputBatch output = {};
+  SealedChanges changes = {};
 };
 
 }  // namespace weir::detail

@@ -11,8 +11,8 @@ Sink::Sink(TaskCore& core, std::size_t node)
     : core_{core},
       spec_{core.environment.blueprint.nodes()[node]},
       topic_{core.environment.blueprint.topic(node)},
-      checks_limits_{core.environment.config.exactly_once() &&
-                     core.environment.config.may_leave_out(Stage::producing)},
+      is_early_{core.environment.is_early(topic_)},
+      may_leave_out_{core.environment.config.may_leave_out(Stage::producing)},
       limits_{core.environment.limits_of(topic_)} {}
 
 void Sink::write(const ErasedRecord& record) {
@@ -22,6 +22,7 @@ void Sink::write(const ErasedRecord& record) {
       throw Error{
           fmt::format("the topic {} must be {}", in_quotes(picked_topic_), topic_name_rule)};
     }
+    is_early_ = core_.environment.is_early(picked_topic_);
   }
   const std::string& topic = spec_.pick_topic ? picked_topic_ : topic_;
   if (!headers_.empty() || !record.headers->empty()) headers_ = *record.headers;
@@ -36,7 +37,8 @@ void Sink::write(const ErasedRecord& record) {
     throw Error{fmt::format("a record of {} bytes for {} is over producer.message.max.bytes ({})",
                             size, topic, limit)};
   }
-  if (checks_limits_) check_limits(topic, encoded, size);
+  // A record that the broker refuses ends its transaction, so it can be left out only before then.
+  if (may_leave_out_ && !is_early_) check_limits(topic, encoded, size);
   if (spec_.partitioner) {
     add_to_chosen(topic, record, encoded);
   } else {
@@ -87,11 +89,12 @@ void Sink::add_to_chosen(const std::string& topic, const ErasedRecord& record,
 }
 
 void Sink::add(const std::string& topic, std::int32_t partition, const RecordBuffer::View& record) {
-  if (core_.output.bytes_in_memory() > core_.spill_bytes) {
+  OutputBatch& output = core_.output.batch(is_early_);
+  if (output.bytes_in_memory() > core_.spill_bytes) {
     const Config& config = core_.environment.config;
-    core_.output.spill(config.state_dir / config.application_id);
+    output.spill(config.state_dir / config.application_id);
   }
-  core_.output.add(topic, partition, record, headers_);
+  output.add(topic, partition, record, headers_);
   if (!spec_.is_repartition) ++core_.totals.written;
 }
 

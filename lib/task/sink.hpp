@@ -29,8 +29,8 @@ class Sink {
   std::string key_;
   std::string value_;
   Headers headers_;
-  /// A record that the broker refuses ends its transaction, so it can be left out only before then.
-  bool checks_limits_;
+  bool is_early_;
+  bool may_leave_out_;
   TopicLimits limits_;
 };
 

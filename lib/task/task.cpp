@@ -20,26 +20,23 @@ Failure about(const InputRecord& record, Timestamp time, Failure failure) {
 
 }  // namespace
 
-Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases,
-           const InputPositions& start)
+Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases, const Checkpoint& start)
     : core_{std::move(environment), id, bases}, dataflow_{core_} {
   const Blueprint& blueprint = core_.environment.blueprint;
-  const CommittedTimes committed{start};
-  core_.stores.resume(committed.stream_time());
+  const CommittedTimes& committed = start.times;
+  core_.stores.resume(committed.stream_time);
   for (const std::size_t node : blueprint.subtopology(id.subtopology).sources) {
-    for (const auto& [topic, position] : start) {
+    for (const auto& [topic, position] : start.inputs) {
       if (!blueprint.reads(node, topic)) continue;
       open_input(node, topic, position,
                  committed.get(CommittedTimes::Kind::watermark, blueprint.watermark_name(node)));
     }
   }
   core_.watermarks.resume(committed);
-  ignore_watermarks(false);
-  sealed_ended_stages_ = ended_stages_ = committed.get(CommittedTimes::Count::ended_stages);
-  core_.saved = merged_numbers(start);
-  std::erase_if(core_.saved, [](const auto& number) {
-    return number.first.starts_with(CommittedTimes::prefix);
-  });
+  raise_to_stream_time(stream_time());
+  sealed_ended_tiers_ = ended_tiers_ = committed.ended_tiers;
+  core_.saved = start.saved;
+  core_.lineage = start.lineage;
   quiet_since_ = core_.environment.wall_clock();
   stream_time_when_quiet_ = stream_time();
   try {
@@ -62,11 +59,11 @@ Task::~Task() {
 void Task::open_input(std::size_t source, const std::string& topic, const InputPosition& start,
                       Timestamp watermark) {
   const Blueprint& blueprint = core_.environment.blueprint;
-  const InputQueue& input = inputs_.emplace_back(
-      source, blueprint.nodes()[source], topic, core_.id.partition, start,
-      core_.environment.config.exactly_once() || !blueprint.is_fed_from_within(source),
-      InputWatermark{blueprint.time_graph().source(source), watermark});
+  const InputQueue& input =
+      inputs_.emplace_back(source, blueprint.nodes()[source], topic, core_.id.partition, start,
+                           InputWatermark{blueprint.time_graph().source(source), watermark});
   core_.watermarks.add_input(source, input.watermark().time());
+  closes_cycle_ = closes_cycle_ || input.watermark().source().closes_cycle;
   sealed_positions_.push_back(input.position());
   sealed_watermarks_.push_back(watermark);
 }
@@ -81,25 +78,25 @@ void Task::init() {
   stores.call_time = std::max(stream_time(), Timestamp{});
   // Timers may have been left due by the last commit.
   stores.is_writable = stores.is_expiry_deferred = true;
-  std::vector<TaskStore*> unclaimed;
+  std::vector<TaskStore*> without_callback;
   for (const std::size_t store : blueprint.subtopology(core_.id.subtopology).stores) {
     if (blueprint.stores()[store].kind == StoreKind::timer) {
-      unclaimed.push_back(&core_.stores.at(store));
+      without_callback.push_back(&core_.stores.at(store));
     }
     if (blueprint.stores()[store].expires())
       core_.watermarks.add_store(store, core_.stores.at(store));
   }
   dataflow_.init([&](ProcessorSite& site) {
-    std::erase_if(unclaimed, [&](TaskStore* store) {
+    std::erase_if(without_callback, [&](TaskStore* store) {
       if (!store->timer_callback()) return false;
       store->spec().timer_clock == Clock::watermark ? site.clock().timers.push_back(store)
                                                     : timers_.push_back({store, &site});
       return true;
     });
   });
-  if (!unclaimed.empty()) {
+  if (!without_callback.empty()) {
     throw Error{fmt::format("timer store '{}' has no callback; call on_timer in init",
-                            unclaimed.front()->spec().name)};
+                            without_callback.front()->spec().name)};
   }
   core_.watermarks.start();
   stores.is_writable = false;
@@ -187,7 +184,7 @@ bool Task::admit(InputQueue& input) {
   if (time_warning_.allows(now)) config.log.warning("dropped: {}", RecordError{failure}.what());
   if (is_ahead) {
     core_.errors.dead_letter(about(record, record.time, failure), record.headers, now,
-                             core_.output);
+                             core_.dead_letters);
   }
   return false;
 }
@@ -207,8 +204,8 @@ InputQueue* Task::choose(Timestamp now) {
       earliest = &input;
     }
   }
-  waits_for_upstream_ = earliest != nullptr && earliest->head().time > awaited &&
-                        max_idle.count() >= 0 && !ignores_watermarks_;
+  waits_for_upstream_ =
+      earliest != nullptr && earliest->head().time > awaited && max_idle.count() >= 0;
   const bool must_wait = earliest != nullptr && wait > now;
   input_wait_ = must_wait ? wait : Timestamp::max();
   return must_wait || waits_for_upstream_ ? nullptr : earliest;
@@ -227,7 +224,7 @@ std::size_t Task::process(std::size_t limit, Timestamp now) {
   while (count < limit && !is_saturated() && !is_full()) {
     InputQueue* input = choose(now);
     if (input == nullptr) break;
-    if (has_stream_time_inputs_) raise_to_stream_time(input->head().time);
+    if (closes_cycle_) raise_to_stream_time(input->head().time);
     if (core_.watermarks.is_read() && !catch_up()) break;
     process_head(*input);
     ++count;
@@ -249,7 +246,7 @@ void Task::process_head(InputQueue& input) {
   stream_time = std::max(stream_time, head.time);
   if (!input.source().is_repartition) ++core_.totals.read;
   ++core_.node_records[input.node()];
-  if (ended_stages_ > 0) ended_stages_ = std::min(ended_stages_, stage_of(input.node()));
+  if (ended_tiers_ > 0) ended_tiers_ = std::min(ended_tiers_, tier_of(input.node()));
   if (input.place_in_batch() % StoreSet::most_expected == 0) stores().expect(input.upcoming());
   trace_input(input, true, [&] {
     run_call(input.front(), head.time, [&] { dataflow_.source(input.node()).send(head); });
@@ -386,21 +383,22 @@ void Task::advance_to(Timestamp time) {
   catch_up();
 }
 
-void Task::fire_wall_schedules(std::int32_t stage) {
+void Task::fire_wall_schedules(std::int32_t tier) {
   const Timestamp now = core_.environment.wall_clock();
   for (const auto& punctuation : core_.schedules(Clock::wall).all()) {
-    if (punctuation->due != Timestamp::max() && stage_of(punctuation->site->node) == stage)
+    if (punctuation->due != Timestamp::max() && tier_of(punctuation->site->node) == tier)
       fire(*punctuation, {now, Clock::wall});
   }
 }
 
-bool Task::end_input(std::int32_t stage) {
+bool Task::end_input(std::int32_t tier) {
+  if (ended_tiers_ > tier) return true;
   // What one hook forwards to a processor that works elsewhere must be back before the next runs.
-  while (!has_pending_work()) {
-    const auto next = std::ranges::find(
-        core_.at_end, stage, [&](const Hook& hook) { return stage_of(hook.site->node); });
+  while (catch_up() && !has_pending_work()) {
+    const auto next = std::ranges::find(core_.at_end, tier,
+                                        [&](const Hook& hook) { return tier_of(hook.site->node); });
     if (next == core_.at_end.end()) {
-      ended_stages_ = stage + 1;
+      ended_tiers_ = tier + 1;
       return true;
     }
     const Hook hook = std::move(*next);
@@ -410,7 +408,9 @@ bool Task::end_input(std::int32_t stage) {
   return false;
 }
 
-OutputBatch Task::take_output() { return std::exchange(core_.output, {}); }
+bool Task::has_pending_work() const {
+  return core_.pending_processors > 0 || is_due_on_stream_time() || core_.watermarks.is_any_due();
+}
 
 Totals Task::take_totals() {
   if (const auto expired = std::exchange(core_.stores.environment().expired_writes, 0)) {
@@ -453,19 +453,20 @@ bool Task::needs_commit() const {
          !std::ranges::equal(inputs_, sealed_positions_, {}, &InputQueue::position);
 }
 
-Seal Task::seal(bool is_for_changelogs) {
-  run_hooks(core_.before_commit, core_.environment.wall_clock());
-  Seal seal{
-      core_.stores.open_seal(),
-      take_output(),
-      core_.stores.seal(is_for_changelogs ? core_.environment.config.max_record_bytes : SIZE_MAX),
-      {}};
+Seal Task::seal(Checkpoint& checkpoint) {
+  const TaskEnvironment& environment = core_.environment;
+  run_hooks(core_.before_commit, environment.wall_clock());
+  Seal seal{core_.stores.open_seal(), std::exchange(core_.output.transactional, {}),
+            core_.stores.seal(environment.writes_changelogs ? environment.config.max_record_bytes
+                                                            : SIZE_MAX)};
   sealed_positions_.clear();
   for (const InputQueue& input : inputs_) {
-    seal.positions[input.topic()] = {input.position(), {input.partition_time(), core_.saved}};
-    sealed_positions_.push_back(input.position());
+    InputPosition& position = checkpoint.inputs[input.topic()];
+    position.offset = sealed_positions_.emplace_back(input.position());
+    position.partition_time = input.partition_time();
   }
-  seal_times(seal.positions);
+  checkpoint.saved = core_.saved;
+  checkpoint.times = seal_times();
   has_unsealed_work_ = core_.is_commit_requested = false;
   return seal;
 }

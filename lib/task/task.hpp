@@ -17,8 +17,7 @@ namespace weir::detail {
 class Task {
  public:
   /// `start` names the inputs that have this partition. Initializes the processors.
-  Task(TaskEnvironment environment, TaskId id, const StoreBases& bases,
-       const InputPositions& start);
+  Task(TaskEnvironment environment, TaskId id, const StoreBases& bases, const Checkpoint& start);
   Task(const Task&) = delete;
   Task& operator=(const Task&) = delete;
   ~Task();
@@ -37,11 +36,11 @@ class Task {
   std::size_t process(std::size_t limit, Timestamp now);
   /// Runs the Executors' callbacks and fires what is due on any clock, short of a memory limit.
   void punctuate(Timestamp now);
-  /// The first of those alone. It may leave some for the next call.
+  /// Runs some of the callbacks that wait in its Executors.
   void run_callbacks(Timestamp now);
   [[nodiscard]] bool has_callbacks() const { return core_.callbacks && !core_.callbacks->empty(); }
-  /// What the processors say with `Context::set_pending`.
-  [[nodiscard]] bool has_pending_work() const { return core_.pending_processors > 0; }
+  /// Whether a processor has called `Context::set_pending`, or a memory limit has left timers due.
+  [[nodiscard]] bool has_pending_work() const;
   [[nodiscard]] bool is_full() const { return core_.full_processors > 0 && !is_stopping_; }
   /// The records that it still gets are the last, so none waits for a processor that is full.
   void prepare_to_stop() { is_stopping_ = true; }
@@ -55,19 +54,13 @@ class Task {
   void advance_idle(Timestamp now);
   /// Moves stream time on with no record, and fires what is then due.
   void advance_to(Timestamp time);
-  /// These two are for the end of the input, and one stage of the TimeGraph. The first fires each
-  /// wall-clock schedule once, due or not. The second gives false while work is pending, and is
-  /// then to be called again.
-  void fire_wall_schedules(std::int32_t stage);
-  bool end_input(std::int32_t stage);
-  /// The stages for which that has come after the last record, in this task's life or an earlier.
-  [[nodiscard]] std::int32_t ended_stages() const { return ended_stages_; }
+  /// At the end of the input: fires each wall-clock schedule of a tier once, due or not.
+  void fire_wall_schedules(std::int32_t tier);
+  /// Runs a tier's `at_end` callbacks, unless they have run since its last record, in this task's
+  /// life or an earlier. False while work is pending; it is then to be called again.
+  bool end_input(std::int32_t tier);
 
   void on_news(const WatermarkNews& news);
-  /// While processes run that know no watermarks, they all equal stream time.
-  void ignore_watermarks(bool is_ignored);
-  /// The input with the lowest watermark.
-  [[nodiscard]] const InputQueue& slowest_input() const;
   [[nodiscard]] Timestamp watermark() const { return slowest_input().watermark().time(); }
   [[nodiscard]] bool uses_watermarks() const { return core_.watermarks.is_used(); }
   /// Whether only a survey can let it go on, or let its watermarks reach its stream time.
@@ -75,15 +68,17 @@ class Task {
   /// The earliest time that it may yet write to that sink of its own accord.
   [[nodiscard]] Timestamp hold_ahead_of(std::size_t sink) const;
 
-  /// At the limit, processing stops until the output is taken.
-  void set_output_limit(std::size_t bytes) { output_limit_ = bytes; }
-  /// Past this, which one call can reach, output moves to a file in the state directory.
-  void set_spill_limit(std::size_t bytes) { core_.spill_bytes = bytes; }
-  [[nodiscard]] std::size_t output_bytes() const { return core_.output.bytes(); }
+  /// At the first limit, processing stops until the output is taken. Past the second, which one
+  /// call can reach, output moves to a file in the state directory.
+  void set_output_limits(std::size_t bytes, std::size_t spill_bytes) {
+    output_limit_ = bytes;
+    core_.spill_bytes = spill_bytes;
+  }
+  [[nodiscard]] const TaskOutput& output() const { return core_.output; }
   [[nodiscard]] bool is_saturated() const {
     return core_.stores.is_full() || core_.output.bytes() > output_limit_;
   }
-  OutputBatch take_output();
+  OutputBatch take_early_output() { return std::exchange(core_.output.early, {}); }
   /// What was counted since the last call.
   Totals take_totals();
   /// The gauges are set in the name of `owner`.
@@ -93,14 +88,13 @@ class Task {
   [[nodiscard]] const SavedMerges& saved_merges() const { return core_.merges; }
   [[nodiscard]] bool needs_commit() const;
   [[nodiscard]] bool is_commit_requested() const { return core_.is_commit_requested; }
-  /// Runs the `before_commit` callbacks and freezes all work since the last seal.
-  Seal seal(bool is_for_changelogs = true);
+  /// Runs the `before_commit` callbacks, freezes all work since the last seal, and brings the
+  /// checkpoint up to it.
+  Seal seal(Checkpoint& checkpoint);
   /// Whether its watermarks are news. If nothing else is, they can be committed with no seal.
   [[nodiscard]] bool has_new_times() const;
-  /// Writes them into a commit of the offsets that it has reached.
-  void seal_times(InputPositions& positions);
-  /// Notes in a commit whether its offsets lie beyond the last seal.
-  void mark_claims(InputPositions& positions) const;
+  /// For a commit of the offsets that it has reached.
+  CommittedTimes seal_times();
 
   void close();
 
@@ -113,9 +107,10 @@ class Task {
   void open_input(std::size_t source, const std::string& topic, const InputPosition& start,
                   Timestamp watermark);
   void init();
-  [[nodiscard]] std::int32_t stage_of(std::size_t node) const {
-    return core_.environment.blueprint.time_graph().stage(node);
+  [[nodiscard]] std::int32_t tier_of(std::size_t node) const {
+    return core_.environment.blueprint.time_graph().tier(node);
   }
+  [[nodiscard]] const InputQueue& slowest_input() const;
   InputQueue* choose(Timestamp now);
   template <class Work>
   auto trace_input(InputQueue& input, bool is_processed, const Work& work);
@@ -144,11 +139,11 @@ class Task {
   Timestamp input_wait_ = Timestamp::max();
   std::vector<std::int64_t> sealed_positions_;
   std::vector<Timestamp> sealed_watermarks_;
-  std::int32_t ended_stages_ = 0;
-  std::int32_t sealed_ended_stages_ = 0;
-  bool ignores_watermarks_ = false;
-  /// Some inputs' watermarks are never behind stream time.
-  bool has_stream_time_inputs_ = false;
+  std::int32_t ended_tiers_ = 0;
+  std::int32_t sealed_ended_tiers_ = 0;
+  bool has_sealed_pending_work_ = false;
+  /// The watermark of an input that closes a cycle is never behind stream time.
+  bool closes_cycle_ = false;
   bool waits_for_upstream_ = false;
   std::uint64_t fired_ = 0;
   Timestamp quiet_since_;

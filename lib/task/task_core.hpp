@@ -10,12 +10,13 @@
 #include "config/config.hpp"
 #include "state/store_set.hpp"
 #include "task/callback_queue.hpp"
-#include "task/commit_metadata.hpp"
+#include "task/checkpoint.hpp"
 #include "task/error_policy.hpp"
 #include "task/key_trace.hpp"
-#include "task/schedules.hpp"
+#include "task/task_output.hpp"
 #include "task/undo_log.hpp"
-#include "task/watermarks.hpp"
+#include "time/schedules.hpp"
+#include "time/watermarks.hpp"
 #include "topology/blueprint.hpp"
 #include "weir/application.hpp"
 
@@ -27,7 +28,6 @@ struct TaskEnvironment {
   const Config& config;
   std::function<Timestamp()> wall_clock;
   std::function<std::int32_t(const std::string& topic)> partition_count;
-  std::int64_t lineage = 0;
   bool verify_serdes = false;
   std::function<TopicLimits(const std::string& topic)> limits_of = [](const std::string&) {
     return TopicLimits{};
@@ -36,6 +36,10 @@ struct TaskEnvironment {
   std::function<std::int32_t(const std::string& topic)> count_as_input = partition_count;
   /// Called on any thread, when an Executor has been given a callback.
   std::function<void()> wake = [] {};
+  /// Whether a topic's records go out at once, or else with the next commit.
+  std::function<bool(const std::string& topic)> is_early = [](const std::string&) { return true; };
+  /// Only a changelog limits the size of an entry.
+  bool writes_changelogs = true;
 };
 
 struct Hook {
@@ -86,6 +90,7 @@ struct TaskCore {
 
   TaskEnvironment environment;
   TaskId id;
+  Lineage lineage = {};
   StoreSet stores;
   /// Null unless `trace.key` is set.
   std::unique_ptr<KeyTrace> trace;
@@ -94,7 +99,9 @@ struct TaskCore {
   using Numbers = std::map<std::string, double, std::less<>>;
   Numbers counters;
   Numbers gauges;
-  OutputBatch output;
+  TaskOutput output;
+  OutputBatch& dead_letters =
+      output.batch(environment.is_early(environment.config.dead_letter_topic));
   std::size_t spill_bytes = SIZE_MAX;
   Totals totals;
   SavedNumbers saved;

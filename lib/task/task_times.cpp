@@ -19,19 +19,9 @@ void Task::on_news(const WatermarkNews& news) {
   }
 }
 
-void Task::ignore_watermarks(bool is_ignored) {
-  ignores_watermarks_ = is_ignored;
-  core_.watermarks.ignore_holds(is_ignored);
-  has_stream_time_inputs_ = is_ignored || std::ranges::any_of(inputs_, [](const InputQueue& input) {
-                              return input.watermark().source().closes_cycle;
-                            });
-  raise_to_stream_time(stream_time());
-}
-
 void Task::raise_to_stream_time(Timestamp time) {
   for (InputQueue& input : inputs_) {
-    if (ignores_watermarks_ || input.watermark().source().closes_cycle)
-      input.watermark().raise(time);
+    if (input.watermark().source().closes_cycle) input.watermark().raise(time);
   }
 }
 
@@ -52,11 +42,11 @@ Timestamp Task::hold_ahead_of(std::size_t sink) const {
 }
 
 bool Task::has_new_times() const {
-  return ended_stages_ != sealed_ended_stages_ ||
+  return ended_tiers_ != sealed_ended_tiers_ || has_pending_work() != has_sealed_pending_work_ ||
          !std::ranges::equal(inputs_, sealed_watermarks_, {}, watermark_of);
 }
 
-void Task::seal_times(InputPositions& positions) {
+CommittedTimes Task::seal_times() {
   const Blueprint& blueprint = core_.environment.blueprint;
   CommittedTimes times{stream_time()};
   sealed_watermarks_.clear();
@@ -76,18 +66,9 @@ void Task::seal_times(InputPositions& positions) {
     times.set(CommittedTimes::Kind::hold, blueprint.topic(reader), hold);
   }
   core_.watermarks.write_to(times);
-  times.set(CommittedTimes::Count::pending, has_pending_work() ? 1 : 0);
-  times.set(CommittedTimes::Count::ended_stages, sealed_ended_stages_ = ended_stages_);
-  times.write_to(positions);
-}
-
-void Task::mark_claims(InputPositions& positions) const {
-  CommittedTimes times{positions};
-  const bool are_processed = std::ranges::equal(
-      inputs_, sealed_positions_, {},
-      [&](const InputQueue& input) { return positions.at(input.topic()).offset; });
-  times.set(CommittedTimes::Count::claims, are_processed ? 0 : 1);
-  times.write_to(positions);
+  times.has_pending_work = has_sealed_pending_work_ = has_pending_work();
+  times.ended_tiers = sealed_ended_tiers_ = ended_tiers_;
+  return times;
 }
 
 }  // namespace weir::detail

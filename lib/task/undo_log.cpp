@@ -6,8 +6,8 @@ void UndoLog::begin() {
   StoreEnvironment& environment = stores_.environment();
   if (!marks_.empty()) stores_.begin_unit();
   environment.ledger.is_undoable = true;
-  marks_.push_back({output_.size(), totals_.written, environment.expired_writes, numbers_.size(),
-                    drops_.size(), restores_.size()});
+  marks_.push_back({output_.early.size(), output_.transactional.size(), totals_.written,
+                    environment.expired_writes, numbers_.size(), drops_.size(), restores_.size()});
   for (auto& [name, number] : saved_) numbers_.emplace_back(&number, number);
 }
 
@@ -15,7 +15,8 @@ void UndoLog::keep() { end(true); }
 
 void UndoLog::undo() {
   const Mark& mark = marks_.back();
-  output_.truncate(mark.output);
+  output_.early.truncate(mark.early_output);
+  output_.transactional.truncate(mark.transactional_output);
   totals_.written = mark.written;
   stores_.environment().expired_writes = mark.expired_writes;
   for (std::size_t i = mark.numbers; i < numbers_.size(); ++i) {

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "base/records.hpp"
 #include "state/store_set.hpp"
-#include "task/commit_metadata.hpp"
+#include "task/checkpoint.hpp"
+#include "task/task_output.hpp"
 #include "weir/application.hpp"
 
 namespace weir::detail {
@@ -17,7 +17,7 @@ namespace weir::detail {
 /// isolated within one.
 class UndoLog {
  public:
-  UndoLog(StoreSet& stores, OutputBatch& output, Totals& totals, SavedNumbers& saved)
+  UndoLog(StoreSet& stores, TaskOutput& output, Totals& totals, SavedNumbers& saved)
       : stores_{stores}, output_{output}, totals_{totals}, saved_{saved} {}
 
   void begin();
@@ -32,7 +32,8 @@ class UndoLog {
 
  private:
   struct Mark {
-    std::size_t output;
+    std::size_t early_output;
+    std::size_t transactional_output;
     std::int64_t written;
     std::int64_t expired_writes;
     std::size_t numbers;
@@ -43,7 +44,7 @@ class UndoLog {
   void end(bool is_kept);
 
   StoreSet& stores_;
-  OutputBatch& output_;
+  TaskOutput& output_;
   Totals& totals_;
   SavedNumbers& saved_;
   std::vector<Mark> marks_;

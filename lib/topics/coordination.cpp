@@ -9,6 +9,7 @@
 #include "cluster/versions.hpp"
 #include "topics/fencing.hpp"
 #include "topics/shape.hpp"
+#include "upgrade/earlier_processes.hpp"
 
 namespace weir::detail {
 namespace {
@@ -26,15 +27,15 @@ std::set<std::int32_t> with_unlogged_stores(const Blueprint& blueprint) {
   return found;
 }
 
-cluster::MemberSettings settings_of(const Connection& kafka, std::int64_t state_directory) {
-  const Config& config = kafka.config;
-  return {{kafka.clients->member_name(), state_directory, config.exactly_once(), config.endpoint},
+cluster::MemberSettings settings_of(const Config& config, const Blueprint& blueprint,
+                                    const std::string& name, std::int64_t state_directory) {
+  return {{name, state_directory, config.endpoint},
           config.session_timeout,
           {{static_cast<std::size_t>(config.standby_replicas),
             static_cast<std::size_t>(config.warmup_replicas), config.acceptable_lag},
            config.task_timeout,
            std::max(10 * config.purge_interval, 2 * config.session_timeout)},
-          with_unlogged_stores(kafka.blueprint),
+          with_unlogged_stores(blueprint),
           config.tags};
 }
 
@@ -46,57 +47,40 @@ bool is_weirs_name(std::string_view client_id) {
          client_id[client_id.size() - digits - 1] == '-';
 }
 
-/// Only those that this topology reads, so that an input that was removed is forgotten.
-void learn_committed_inputs(Connection& kafka, const cluster::Status& status) {
-  const Blueprint& blueprint = kafka.blueprint;
-  for (const Subtopology& part : blueprint.subtopologies()) {
-    for (const std::size_t source : part.sources) {
-      for (const auto& [topic, count] : kafka.topics_of(source)) {
-        const auto known = status.committed_inputs.find(topic);
-        if (known == status.committed_inputs.end()) continue;
-        kafka.committed_inputs.lock().value[topic].insert(known->second.begin(),
-                                                          known->second.lower_bound(count));
-      }
-    }
-  }
-}
-
-std::int64_t log_edge(Connection& kafka, broker::Edge edge) {
-  const TopicPartition log{kafka.config.coordination_topic(), 0};
-  return kafka.clients->admin().list_offsets({log}, edge, call_timeout).at(log);
+std::int64_t log_edge(broker::Admin& admin, const TopicPartition& log, broker::Edge edge) {
+  return admin.list_offsets({log}, edge, broker::call_timeout).at(log);
 }
 
 }  // namespace
 
-Coordination::Coordination(Connection& kafka, cluster::Supervisor& supervisor,
-                           const broker::AsyncCalls& calls, const Partitioning& partitioning,
-                           std::int64_t state_directory, Copies copies, PurgeList& purge_list,
-                           std::function<void()> wake)
-    : kafka_{kafka},
-      supervisor_{supervisor},
+Coordination::Coordination(const Config& config, const Blueprint& blueprint,
+                           broker::Clients& clients, const broker::AsyncCalls& calls,
+                           const Partitioning& partitioning, Process process)
+    : config_{config},
+      blueprint_{blueprint},
+      clients_{clients},
       calls_{calls},
-      wake_{std::move(wake)},
-      copies_{std::move(copies)},
-      purge_list_{purge_list},
-      log_{kafka.config.coordination_topic(), 0},
-      shape_{shape_of(kafka.blueprint, partitioning)},
-      member_{settings_of(kafka, state_directory), shape_, *this},
-      election_{kafka, calls, wake_} {
+      process_{std::move(process)},
+      log_{config.coordination_topic(), 0},
+      shape_{shape_of(blueprint, partitioning)},
+      member_{settings_of(config, blueprint, clients.member_name(), process_.state_directory),
+              shape_, *this},
+      election_{config, clients, calls, process_.wake} {
   member_.renew("");
   open_producer();
 }
 
 void Coordination::open_producer() {
-  producer_ = kafka_.clients->make_producer(
+  producer_ = clients_.make_producer(
       {"coordination",
-       {{"message.timeout.ms", std::to_string(kafka_.config.session_timeout.count())}},
+       {{"message.timeout.ms", std::to_string(config_.session_timeout.count())}},
        std::nullopt,
        // A Status that lingers would look like silence.
        {{"linger.ms", "0"}, {"queue.buffering.max.ms", "0"}}});
 }
 
 void Coordination::set_partitioning(const Partitioning& partitioning) {
-  shape_ = shape_of(kafka_.blueprint, partitioning);
+  shape_ = shape_of(blueprint_, partitioning);
   member_.set_shape(shape_);
   if (member_.is_placed()) assign(cluster::TaskSet{active_}, cluster::TaskSet{standby_});
 }
@@ -108,39 +92,39 @@ Instant Coordination::step() {
   if (producer_->has_refusals()) {
     last_refusal_ = steady_now();
     if (log_warning_.allows(system_now())) {
-      kafka_.config.log.warning("{}", producer_->take_refusals().front().reason);
+      config_.log.warning("{}", producer_->take_refusals().front().reason);
     }
     open_producer();
     member_.on_append_refused();
   }
   member_.step(reader_ ? reader_->position() : -1, steady_now());
 
-  kafka_.lease_end = member_.lease_end();
-  kafka_.owner_until = member_.owner_until();
+  process_.leases.member_until = member_.lease_end();
+  process_.leases.owner_until = member_.owner_until();
   say_what_is_awaited();
   return member_.next_step();
 }
 
 void Coordination::open_reader() {
   if (!reader_pace_.try_begin(steady_now())) return;
-  calls_.run([&kafka = kafka_] { return log_edge(kafka, broker::Edge::start); },
-             [this](std::optional<std::int64_t> start) {
-               reader_pace_.rest_until(steady_now() + 50ms);
-               if (!start) return;
-               reader_ = kafka_.clients->coordination().read(log_, *start, wake_, {});
-             });
+  calls_.run(
+      [&admin = clients_.admin(), log = log_] { return log_edge(admin, log, broker::Edge::start); },
+      [this](std::optional<std::int64_t> start) {
+        reader_pace_.rest_until(steady_now() + 50ms);
+        if (!start) return;
+        reader_ = clients_.coordination().read(log_, *start, process_.wake, {});
+      });
 }
 
 void Coordination::read_log() {
   do {
     for (const InputBatch batch = reader_->poll(1024); const InputRecord& record : batch.records) {
       if (const auto decoded = cluster::decode_log_record(record.value.value_or(""))) {
-        if (const auto* status = std::get_if<cluster::SharedStatus>(&*decoded))
-          learn_committed_inputs(kafka_, **status);
         member_.on_record(*decoded, record.offset, steady_now());
-      } else if (log_warning_.allows(system_now())) {
-        kafka_.config.log.warning("ignoring offset {} of {}, which Weir did not write",
-                                  record.offset, log_.topic);
+      } else if (!upgrade::is_earlier_record(record.value.value_or("")) &&
+                 log_warning_.allows(system_now())) {
+        config_.log.warning("ignoring offset {} of {}, which Weir did not write", record.offset,
+                            log_.topic);
       }
       if (must_read_again_) break;
     }
@@ -149,20 +133,20 @@ void Coordination::read_log() {
   if (!std::exchange(must_read_again_, false)) return;
   reader_.reset();
   if (read_again_from_) {
-    reader_ = kafka_.clients->coordination().read(log_, *read_again_from_, wake_, {});
+    reader_ = clients_.coordination().read(log_, *read_again_from_, process_.wake, {});
   }
   // A re-created topic does not know the old producer's sequence numbers.
   open_producer();
 }
 
 void Coordination::say_what_is_awaited() {
-  const std::string& group = kafka_.config.application_id;
+  const std::string& group = config_.application_id;
   // The broker lets in strangers that share an assignor, and the first plan waits to hear from all.
   const bool has_strangers =
       !member_.log().plan() && member_.leader() != nullptr && !strangers_.empty();
-  if (kafka_.clients->group().is_shut_out() || has_strangers) {
+  if (clients_.group().is_shut_out() || has_strangers) {
     if (!waiting_notice_.allows(system_now())) return;
-    return kafka_.config.log.warning(
+    return config_.log.warning(
         "waiting for members that are not Weir's, such as a Java application's (they linger for "
         "their session timeout after they stop), to leave the group {}{}",
         group, has_strangers ? fmt::format(": {}", fmt::join(strangers_, ", ")) : "");
@@ -170,13 +154,12 @@ void Coordination::say_what_is_awaited() {
   if (!member_.is_placed() || member_.plan()) return;
   const auto why = cluster::why_kept_out(member_.log(), shape_);
   if (!why || !waiting_notice_.allows(system_now())) return;
-  kafka_.config.log.warning(
+  config_.log.warning(
       "waiting for the processes that run another topology to leave the group {}: {}", group, *why);
 }
 
 void Coordination::on_suspect(const cluster::Process& process) {
-  kafka_.config.log.warning("{} has fallen silent, so its standbys take over",
-                            printable(process.name));
+  config_.log.warning("{} has fallen silent, so its standbys take over", printable(process.name));
 }
 
 void Coordination::halt_application(const std::string& reason) {
@@ -188,15 +171,10 @@ void Coordination::leave(bool is_clean) {
     member_.set_presence(cluster::Presence::left);
     member_.step(-1, steady_now());
   }
-  producer_->flush(call_timeout);
+  producer_->flush(broker::call_timeout);
 }
 
 void Coordination::append(cluster::LogRecord record) {
-  if (auto* status = std::get_if<cluster::SharedStatus>(&record)) {
-    cluster::Status full = **status;
-    full.committed_inputs = kafka_.committed_inputs.get();
-    *status = std::make_shared<const cluster::Status>(std::move(full));
-  }
   // A record that finds no room is lost like any other, and the protocol repeats it.
   producer_->send(producer_->topic(log_.topic), 0, {std::nullopt, encode(record), system_now()}, {},
                   nullptr);
@@ -213,29 +191,29 @@ void Coordination::ask_for_leader(Job job, Then then) {
 
 void Coordination::find_log_end(std::int64_t round) {
   ask_for_leader(
-      [&kafka = kafka_] { return log_edge(kafka, broker::Edge::end); },
+      [&admin = clients_.admin(), log = log_] { return log_edge(admin, log, broker::Edge::end); },
       [round](cluster::Leader& leader, std::int64_t end) { leader.on_log_end(round, end); });
 }
 
 void Coordination::describe_group(std::int64_t round) {
-  ask_for_leader(
-      [&kafka = kafka_] {
-        return kafka.clients->admin().describe_group(kafka.config.application_id).members;
-      },
-      [this, round](cluster::Leader& leader, const std::set<std::string>& members) {
-        strangers_.clear();
-        std::ranges::remove_copy_if(members, std::back_inserter(strangers_), is_weirs_name);
-        leader.on_group(round, members);
-      });
+  ask_for_leader([&admin = clients_.admin(),
+                  &group = config_.application_id] { return admin.describe_group(group).members; },
+                 [this, round](cluster::Leader& leader, const std::set<std::string>& members) {
+                   strangers_.clear();
+                   std::ranges::remove_copy_if(members, std::back_inserter(strangers_),
+                                               is_weirs_name);
+                   leader.on_group(round, members);
+                 });
 }
 
 void Coordination::fence(cluster::Incarnation incarnation) {
   // On a slow link a try outlasts the leader's round, and a second would only fence the first.
   if (!being_fenced_.insert(incarnation).second) return;
   calls_.run(
-      [incarnation, &kafka = kafka_] {
-        fence_producer(kafka, kafka.transactional_id(incarnation));
-        kafka.config.log.info("fenced {}", kafka.transactional_id(incarnation));
+      [incarnation, &config = config_, &clients = clients_, &has_stopped = process_.has_stopped] {
+        const std::string id = transactional_id(config, incarnation);
+        fence_producer(config, clients, id, has_stopped);
+        config.log.info("fenced {}", id);
         return incarnation;
       },
       [this, incarnation](std::optional<cluster::Incarnation> fenced) {
@@ -248,8 +226,8 @@ void Coordination::fence(cluster::Incarnation incarnation) {
 
 void Coordination::assign(const cluster::TaskSet& active, const cluster::TaskSet& standby) {
   if (active != active_ || standby != standby_) {
-    kafka_.config.log.info("tasks: active {}, standby {}", cluster::names_of(active),
-                           cluster::names_of(standby));
+    config_.log.info("tasks: active {}, standby {}", cluster::names_of(active),
+                     cluster::names_of(standby));
   }
   active_ = active;
   standby_ = standby;
@@ -261,13 +239,13 @@ void Coordination::assign(const cluster::TaskSet& active, const cluster::TaskSet
   cluster::TaskSet known_standby = standby;
   is_behind_on_partitions_ =
       std::erase_if(known_active, is_unknown) + std::erase_if(known_standby, is_unknown) > 0;
-  supervisor_.assign(std::move(known_active), std::move(known_standby));
+  process_.supervisor.assign(std::move(known_active), std::move(known_standby));
 }
 
 void Coordination::begin_incarnation(cluster::Incarnation next, std::string_view why) {
-  if (!why.empty()) kafka_.config.log.warning("going back to the last commit: {}", why);
+  if (!why.empty()) config_.log.warning("going back to the last commit: {}", why);
   active_.clear();
-  supervisor_.begin_incarnation(next);
+  process_.supervisor.begin_incarnation(next);
 }
 
 void Coordination::read_log_again(std::optional<std::int64_t> offset) {

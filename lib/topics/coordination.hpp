@@ -6,23 +6,32 @@
 #include <string>
 #include <vector>
 
-#include "replica/purge_list.hpp"
-#include "topics/election.hpp"
-
 #include "cluster/member.hpp"
 #include "cluster/supervisor.hpp"
+#include "replica/purge_list.hpp"
+#include "topics/election.hpp"
+#include "topics/leases.hpp"
+#include "topology/partitioning.hpp"
 
 namespace weir::detail {
 
 /// The part of the coordinator that carries out the cluster protocol's decisions on Kafka.
 class Coordination final : private cluster::MemberEffects {
  public:
-  using Copies = std::function<std::map<TaskId, cluster::Copy>()>;
+  /// The rest of the process, as far as the protocol concerns it.
+  struct Process {
+    cluster::Supervisor& supervisor;
+    Leases& leases;
+    PurgeList& purge_list;
+    const std::atomic<bool>& has_stopped;
+    std::int64_t state_directory;
+    std::function<std::map<TaskId, cluster::Copy>()> copies;
+    std::function<void()> wake;
+  };
 
   /// Joins the group and starts the first incarnation.
-  Coordination(Connection& kafka, cluster::Supervisor& supervisor, const broker::AsyncCalls& calls,
-               const Partitioning& partitioning, std::int64_t state_directory, Copies copies,
-               PurgeList& purge_list, std::function<void()> wake);
+  Coordination(const Config& config, const Blueprint& blueprint, broker::Clients& clients,
+               const broker::AsyncCalls& calls, const Partitioning& partitioning, Process process);
 
   [[nodiscard]] cluster::Member& member() { return member_; }
   /// Some process's reason for stopping the application.
@@ -44,15 +53,17 @@ class Coordination final : private cluster::MemberEffects {
   void find_log_end(std::int64_t round) override;
   void describe_group(std::int64_t round) override;
   void fence(cluster::Incarnation incarnation) override;
-  void trim_log(std::int64_t offset) override { purge_list_.add(log_, offset); }
+  void trim_log(std::int64_t offset) override { process_.purge_list.add(log_, offset); }
   std::int64_t random_id() override { return detail::random_id(); }
   void assign(const cluster::TaskSet& active, const cluster::TaskSet& standby) override;
   void begin_incarnation(cluster::Incarnation next, std::string_view why) override;
   void read_log_again(std::optional<std::int64_t> offset) override;
   void halt(const std::string& reason) override { halt_reason_ = halt_reason_.value_or(reason); }
   void on_suspect(const cluster::Process& process) override;
-  [[nodiscard]] cluster::TaskSet held() const override { return supervisor_.held(); }
-  [[nodiscard]] std::map<TaskId, cluster::Copy> copies() const override { return copies_(); }
+  [[nodiscard]] cluster::TaskSet held() const override { return process_.supervisor.held(); }
+  [[nodiscard]] std::map<TaskId, cluster::Copy> copies() const override {
+    return process_.copies();
+  }
 
   template <class Job, class Then>
   void ask_for_leader(Job job, Then then);
@@ -61,12 +72,11 @@ class Coordination final : private cluster::MemberEffects {
   void read_log();
   void say_what_is_awaited();
 
-  Connection& kafka_;
-  cluster::Supervisor& supervisor_;
+  const Config& config_;
+  const Blueprint& blueprint_;
+  broker::Clients& clients_;
   const broker::AsyncCalls& calls_;
-  std::function<void()> wake_;
-  Copies copies_;
-  PurgeList& purge_list_;
+  Process process_;
   TopicPartition log_;
   cluster::Shape shape_;
   cluster::Member member_;

@@ -5,23 +5,19 @@ namespace {
 
 constexpr std::chrono::seconds check_interval{1};
 
-/// Asks through the member's own client, which would remember for minutes that it was missing.
-bool sees_coordination_log(Connection& kafka) {
-  return kafka.clients->group().partition_count(kafka.config.coordination_topic()).has_value();
-}
-
 }  // namespace
 
-Election::Election(Connection& kafka, const broker::AsyncCalls& calls, std::function<void()> wake)
-    : kafka_{kafka}, calls_{calls} {
-  kafka.clients->group().join(kafka.config.coordination_topic(), std::move(wake));
+Election::Election(const Config& config, broker::Clients& clients, const broker::AsyncCalls& calls,
+                   std::function<void()> wake)
+    : config_{config}, clients_{clients}, calls_{calls} {
+  clients_.group().join(config_.coordination_topic(), std::move(wake));
   check_pace_.rest_until(steady_now() + check_interval);
 }
 
-Election::~Election() { kafka_.clients->group().leave(call_timeout); }
+Election::~Election() { clients_.group().leave(broker::call_timeout); }
 
 std::optional<broker::Group::Change> Election::step() {
-  broker::Group& group = kafka_.clients->group();
+  broker::Group& group = clients_.group();
   const auto change = group.poll();
   if (change) may_lack_leader_ = !change->is_leader;
   const bool is_in_doubt = may_lack_leader_ || (!group.has_joined() && !group.is_shut_out());
@@ -32,9 +28,10 @@ std::optional<broker::Group::Change> Election::step() {
 void Election::check() {
   may_lack_leader_ = false;
   calls_.run(
-      [&kafka = kafka_] {
-        return sees_coordination_log(kafka)
-                   ? kafka.clients->admin().describe_group(kafka.config.application_id)
+      [&config = config_, &clients = clients_] {
+        // Through the member's own client, which would remember for minutes that it was missing.
+        return clients.group().partition_count(config.coordination_topic())
+                   ? clients.admin().describe_group(config.application_id)
                    : broker::GroupDescription{};
       },
       [this](const std::optional<broker::GroupDescription>& group) {
@@ -43,9 +40,9 @@ void Election::check() {
         if (is_stable && group->has_assignment) return;
         may_lack_leader_ = true;
         if (!is_stable) return;
-        kafka_.config.log.debug("the group has no leader; joining it again");
+        config_.log.debug("the group has no leader; joining it again");
         // This starts a rebalance only from the member that assigns, but all of them try.
-        kafka_.clients->group().join_again();
+        clients_.group().join_again();
       });
 }
 

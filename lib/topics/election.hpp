@@ -5,7 +5,8 @@
 
 #include "base/pace.hpp"
 #include "broker/async_calls.hpp"
-#include "topics/connection.hpp"
+#include "broker/clients.hpp"
+#include "config/config.hpp"
 
 namespace weir::detail {
 
@@ -15,7 +16,8 @@ namespace weir::detail {
 class Election {
  public:
   /// Joins the group.
-  Election(Connection& kafka, const broker::AsyncCalls& calls, std::function<void()> wake);
+  Election(const Config& config, broker::Clients& clients, const broker::AsyncCalls& calls,
+           std::function<void()> wake);
   Election(const Election&) = delete;
   Election& operator=(const Election&) = delete;
   /// Leaves it, and so lets go of `wake`.
@@ -27,7 +29,8 @@ class Election {
  private:
   void check();
 
-  Connection& kafka_;
+  const Config& config_;
+  broker::Clients& clients_;
   const broker::AsyncCalls& calls_;
   bool may_lack_leader_ = false;
   Pace check_pace_;

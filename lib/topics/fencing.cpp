@@ -7,9 +7,10 @@ using namespace std::chrono_literals;
 
 /// The broker refuses the id while it aborts the open transaction, which takes milliseconds.
 /// librdkafka then waits half a second before it asks again, but a new producer asks at once.
-bool fence_quickly(Connection& kafka, const std::string& id, Duration patience) try {
-  const auto producer = kafka.clients->make_producer({"fence", {}, id});
-  producer->partition_count(kafka.config.coordination_topic());
+bool fence_quickly(const Config& config, broker::Clients& clients, const std::string& id,
+                   Duration patience) try {
+  const auto producer = clients.make_producer({"fence", {}, id});
+  producer->partition_count(config.coordination_topic());
   producer->init_transactions(patience);
   return true;
 } catch (const broker::PermanentError&) {
@@ -18,21 +19,32 @@ bool fence_quickly(Connection& kafka, const std::string& id, Duration patience) 
   return false;
 }
 
-void fence_patiently(Connection& kafka, const std::string& id) try {
-  kafka.connect(*kafka.clients->make_producer({"fence", {}, id}), true, connect_timeout,
-                kafka.has_stopped);
+}  // namespace
+
+std::string transactional_id(const Config& config, cluster::Incarnation incarnation) {
+  return fmt::format("{}-{:016x}", config.application_id, static_cast<std::int64_t>(incarnation));
+}
+
+void open_transactions(const Config& config, broker::Producer& producer, Duration patience,
+                       const std::atomic<bool>& is_cancelled) {
+  const auto attempt = [&] {
+    // Connects at once; otherwise librdkafka asks for its producer id only after a pause.
+    producer.partition_count(config.coordination_topic());
+    producer.init_transactions(broker::call_timeout);
+  };
+  broker::retrying(patience, attempt, [&] { return is_cancelled.load(); });
+}
+
+void fence_producer(const Config& config, broker::Clients& clients, const std::string& id,
+                    const std::atomic<bool>& is_cancelled) try {
+  if (fence_quickly(config, clients, id, 80ms) || fence_quickly(config, clients, id, 160ms)) return;
+  open_transactions(config, *clients.make_producer({"fence", {}, id}), broker::connect_timeout,
+                    is_cancelled);
 } catch (const broker::PermanentError&) {
   throw;
 } catch (const broker::KafkaError& error) {
   // Such as being fenced in turn by another leader. The next try has a new producer.
   throw broker::KafkaError{error.what(), true};
-}
-
-}  // namespace
-
-void fence_producer(Connection& kafka, const std::string& id) {
-  if (!fence_quickly(kafka, id, 80ms) && !fence_quickly(kafka, id, 160ms))
-    fence_patiently(kafka, id);
 }
 
 }  // namespace weir::detail

@@ -1,11 +1,23 @@
 #pragma once
 
-#include "topics/connection.hpp"
+#include <atomic>
+
+#include "broker/clients.hpp"
+#include "cluster/records.hpp"
+#include "config/config.hpp"
+
+// These block, and throw KafkaError.
 
 namespace weir::detail {
 
-/// Aborts the open transaction of an id, and keeps its producer from another. It blocks, and throws
-/// KafkaError.
-void fence_producer(Connection& kafka, const std::string& id);
+std::string transactional_id(const Config& config, cluster::Incarnation incarnation);
+
+/// Waits until a new transactional producer can write, which fences all others of its id.
+void open_transactions(const Config& config, broker::Producer& producer, Duration patience,
+                       const std::atomic<bool>& is_cancelled);
+
+/// Aborts the open transaction of an id, and keeps its producer from another.
+void fence_producer(const Config& config, broker::Clients& clients, const std::string& id,
+                    const std::atomic<bool>& is_cancelled);
 
 }  // namespace weir::detail

@@ -5,20 +5,23 @@
 #include <variant>
 
 #include "broker/async_calls.hpp"
+#include "broker/clients.hpp"
 #include "cluster/supervisor.hpp"
-#include "task/progress_review.hpp"
-#include "topics/connection.hpp"
+#include "time/progress_review.hpp"
+#include "topics/topic_catalog.hpp"
+#include "weir/application.hpp"
 
 namespace weir::detail {
 
-/// At that time a task's inputs ended at these offsets, and nothing upstream had lag.
-struct InputEnds {
-  std::map<std::string, std::int64_t> ends;
-  Timestamp time;
-};
-/// The input is at its end: the task is to finish one stage of the TimeGraph, commit, and say so.
-struct Finish {
-  std::int32_t stage;
+/// Where a run ends.
+struct RunGoal {
+  [[nodiscard]] std::optional<std::int64_t> end_of(const TopicPartition& input) const {
+    return input_ends.contains(input) ? std::optional{input_ends.at(input)} : std::nullopt;
+  }
+
+  Until until = Until::stopped;
+  /// In a run to the end: where the topics that others write ended at the start.
+  broker::Offsets input_ends = {};
 };
 
 /// The part of the coordinator that asks the broker how far all tasks have got, in this process or
@@ -32,30 +35,33 @@ class LagWatcher {
     std::function<bool()> await_news;
   };
 
-  LagWatcher(Connection& kafka, const cluster::Supervisor& supervisor,
+  LagWatcher(const Config& config, const Blueprint& blueprint, broker::Clients& clients,
+             TopicCatalog& catalog, const RunGoal& goal, const cluster::Supervisor& supervisor,
              const broker::AsyncCalls& calls, Tasks tasks);
 
   /// `is_running` once this process runs all its tasks. Returns when it should next be called.
   Instant step(bool is_running);
-  void on_finished(TaskId task, std::int32_t stage) {
+  void on_finished(TaskId task, std::int32_t tier) {
     finishing_.erase(task);
-    finished_.emplace(task, stage);
+    finished_.emplace(task, tier);
   }
   /// In a run to the end: all is processed, punctuated and committed.
   [[nodiscard]] bool has_reached_end() const { return has_reached_end_; }
 
  private:
-  [[nodiscard]] bool surveys_watermarks() const;
   /// Between two surveys. Empty if none is needed.
   [[nodiscard]] std::optional<Duration> pause() const;
   [[nodiscard]] bool is_finishing();
-  static ProgressSurvey take_survey(Connection& kafka);
   void on_survey(const std::map<TaskId, Timestamp>& stream_times, Timestamp asked_at);
   void confirm_idle(const std::set<std::size_t>& lagging, Timestamp asked_at) const;
-  [[nodiscard]] bool is_finished(TaskId task, std::int32_t stage) const;
-  void finish_stages();
+  [[nodiscard]] bool is_finished(TaskId task, std::int32_t tier) const;
+  void finish_tiers();
 
-  Connection& kafka_;
+  const Config& config_;
+  const Blueprint& blueprint_;
+  broker::Clients& clients_;
+  TopicCatalog& catalog_;
+  const RunGoal& goal_;
   const cluster::Supervisor& supervisor_;
   const broker::AsyncCalls& calls_;
   Tasks tasks_;

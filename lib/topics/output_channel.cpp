@@ -7,7 +7,6 @@
 
 #include "base/text.hpp"
 #include "replica/changelog_records.hpp"
-#include "topics/topic_setup.hpp"
 
 namespace weir::detail {
 namespace {
@@ -18,9 +17,9 @@ using Cause = broker::Refusal::Cause;
 constexpr auto longest_round = 10ms;
 
 /// Unlike Java's, this producer does not split a batch that is too large for its topic.
-std::size_t largest_batch(const Connection& kafka) {
+std::size_t largest_batch(const TopicCatalog& catalog) {
   return static_cast<std::size_t>(std::clamp<std::int64_t>(
-      kafka.topics.lowest("max.message.bytes").value_or(INT32_MAX) - 100, 1, 512 << 10));
+      catalog.lowest("max.message.bytes").value_or(INT32_MAX) - 100, 1, 512 << 10));
 }
 
 /// With these, a batch leaves only when the round ends.
@@ -58,42 +57,45 @@ const StoreSpec* store_logged_to(const Blueprint& blueprint, const std::string& 
   return nullptr;
 }
 
-}  // namespace
-
-broker::Properties writing_defaults(const Connection& kafka) {
-  const Config& config = kafka.config;
+broker::Properties writing_defaults(const Config& config, const TopicCatalog& catalog) {
   // librdkafka allocates this for each record, besides what its limit in bytes counts. So each
   // limit gets a half.
   constexpr std::size_t queued_record_bytes = 200;
   const std::size_t queue_bytes = std::max(config.output_bytes / 2, 2 * config.max_record_bytes);
   return {{"linger.ms", "10"},
           {"transaction.timeout.ms", std::to_string(config.transaction_timeout.count())},
-          {"batch.size", std::to_string(largest_batch(kafka))},
+          {"batch.size", std::to_string(largest_batch(catalog))},
           {"queue.buffering.max.kbytes", std::to_string(queue_bytes / 1024)},
           {"queue.buffering.max.messages", std::to_string(queue_bytes / queued_record_bytes)},
           {"topic.metadata.propagation.max.ms", std::to_string(config.startup_timeout.count())}};
 }
 
-OutputChannel::OutputChannel(Connection& kafka, Tally& tally,
+}  // namespace
+
+OutputChannel::OutputChannel(const Config& config, const Blueprint& blueprint,
+                             broker::Clients& clients, TopicAdmin& topics, Tally& tally,
                              const std::optional<std::string>& transactional_id,
-                             std::function<void()> keep_waiting)
-    : kafka_{kafka},
+                             std::function<void(bool)> keep_waiting)
+    : config_{config},
+      blueprint_{blueprint},
+      topics_{topics},
       tally_{tally},
-      goes_in_rounds_{!transactional_id && kafka.config.may_leave_out(Stage::producing)},
-      batch_bytes_{std::min(largest_batch(kafka), kafka.config.max_record_bytes)},
-      producer_{kafka.clients->make_producer(
-          {"writer", writing_defaults(kafka), transactional_id,
-           goes_in_rounds_ ? for_rounds(kafka.config, batch_bytes_) : broker::Properties{}})},
+      is_transactional_{transactional_id.has_value()},
+      goes_in_rounds_{!transactional_id && config_.may_leave_out(Stage::producing)},
+      batch_bytes_{std::min(largest_batch(catalog_), config_.max_record_bytes)},
+      producer_{clients.make_producer(
+          {is_transactional_ ? "writer" : "output", writing_defaults(config, catalog_),
+           transactional_id,
+           goes_in_rounds_ ? for_rounds(config_, batch_bytes_) : broker::Properties{}})},
       keep_waiting_{std::move(keep_waiting)},
-      errors_{kafka.config,
-              [&kafka](const std::string& topic) { return kafka.topics.limits(topic); }} {}
+      errors_{config_, [this](const std::string& topic) { return catalog_.limits(topic); }} {}
 
 OutputChannel::Destination& OutputChannel::destination(const std::string& topic) {
   const auto [entry, is_new] = destinations_.try_emplace(topic);
   if (!is_new) return entry->second;
-  output_partitions(kafka_, topic);
+  topics_.output_partitions(topic);
   entry->second.topic = producer_->topic(topic);
-  const TopicCatalog& topics = kafka_.topics;
+  const TopicCatalog& topics = catalog_;
   const std::int64_t retention = topics.number(topic, "retention.ms").value_or(-1);
   if (retention >= 0 && topics.setting(topic, "message.timestamp.type") == "CreateTime" &&
       topics.setting(topic, "cleanup.policy") != "compact") {
@@ -106,7 +108,7 @@ void OutputChannel::send(Destination& to, const std::string& topic, std::int32_t
                          const RecordBuffer::View& record, const Headers& headers,
                          std::int64_t* end) {
   if (to.retention && now_ - record.time > *to.retention) {
-    kafka_.config.log.warning(
+    config_.log.warning(
         "a record for {} is dated {}, before that topic's retention of {} (retention.ms={}): the "
         "broker may delete such records within minutes. Raise it, or set it to -1",
         topic, format_time(record.time), format_duration(*to.retention), to.retention->count());
@@ -117,16 +119,16 @@ void OutputChannel::send(Destination& to, const std::string& topic, std::int32_t
     sent = producer_->send(to.topic, partition, record, headers, end);
     if (sent == partition_is_unknown) await_partition(topic, partition);
     if (sent != queue_is_full) continue;
-    keep_waiting_();
+    keep_waiting();
     goes_in_rounds_ ? await_acknowledgements() : producer_->poll(10ms);
   }
 }
 
 /// Asks through the producer's own client, which so learns the answer too.
 std::int32_t OutputChannel::look_up(const std::string& topic) {
-  for (;; keep_waiting_()) {
+  for (;; keep_waiting()) {
     try {
-      return require_topic(kafka_, *producer_, topic);
+      return topics_.require(*producer_, topic);
     } catch (const broker::KafkaError& error) {
       if (!error.is_retriable()) throw broker::PermanentError{error.what()};
     }
@@ -135,8 +137,8 @@ std::int32_t OutputChannel::look_up(const std::string& topic) {
 
 /// A partitioner may learn of a new partition before the producer does.
 void OutputChannel::await_partition(const std::string& topic, std::int32_t partition) {
-  for (Retry tries{kafka_.config.startup_timeout};;) {
-    keep_waiting_();
+  for (Retry tries{config_.startup_timeout};;) {
+    keep_waiting();
     const std::int32_t count = look_up(topic);
     if (partition < count) return;
     if (tries.pause()) continue;
@@ -182,24 +184,23 @@ void OutputChannel::write_part(const OutputBatch& batch) {
   if (producer_->has_refusals()) await_acknowledgements();
 }
 
-void OutputChannel::write_changelog(const TopicPartition& place, const RecordBuffer& changes,
-                                    std::int64_t& end) {
+void OutputChannel::write_changelog(std::size_t store, std::int32_t partition,
+                                    const RecordBuffer& changes, std::int64_t& end) {
   now_ = system_now();
-  Destination& to = destination(place.topic);
-  const StoreSpec& store = *store_logged_to(kafka_.blueprint, place.topic);
+  const std::string& topic = blueprint_.changelog(store);
+  Destination& to = destination(topic);
   Headers headers;
   for (std::size_t i = 0; i < changes.size(); ++i) {
-    const RecordBuffer::View record = to_logged(store, changes[i], headers);
+    const RecordBuffer::View record = to_logged(blueprint_.stores()[store], changes[i], headers);
     // An acknowledgement can lack its offset, and an earlier record's must not be taken for the
     // end.
-    send(to, place.topic, place.partition, record, headers,
-         i + 1 == changes.size() ? &end : nullptr);
+    send(to, topic, partition, record, headers, i + 1 == changes.size() ? &end : nullptr);
     if (producer_->has_refusals()) await_acknowledgements();
   }
 }
 
 void OutputChannel::flush() {
-  while (!producer_->flush(100ms)) keep_waiting_();
+  while (!producer_->flush(100ms)) keep_waiting();
 }
 
 void OutputChannel::await_acknowledgements() {
@@ -211,8 +212,7 @@ void OutputChannel::await_acknowledgements() {
 
 bool OutputChannel::may_leave_out(const broker::Refusal& refusal) const {
   return goes_in_rounds_ && refusal.may_be_records_fault() &&
-         refusal.topic != kafka_.config.dead_letter_topic &&
-         store_logged_to(kafka_.blueprint, refusal.topic) == nullptr;
+         refusal.topic != config_.dead_letter_topic;
 }
 
 void OutputChannel::give_up(const std::vector<broker::Refusal>& refusals) {
@@ -223,12 +223,12 @@ void OutputChannel::give_up(const std::vector<broker::Refusal>& refusals) {
   // A deleted topic shows as any of several errors, time-outs among them.
   std::set<std::string> topics;
   for (const broker::Refusal& each : refusals) topics.insert(each.topic);
-  if (kafka_.config.exactly_once()) {
+  if (is_transactional_) {
     producer_->check_transaction_failure(fmt::format("write to {}", fmt::join(topics, " or ")));
   }
   for (const std::string& topic : topics) {
     try {
-      require_topic(kafka_, kafka_.clients->admin(), topic);
+      topics_.require(topic);
     } catch (const broker::KafkaError& error) {
       if (error.is_retriable()) break;
       throw broker::PermanentError{error.what()};
@@ -261,7 +261,7 @@ void OutputChannel::settle(std::vector<broker::Refusal> refusals) {
 }
 
 Failure OutputChannel::explain(const broker::Refusal& refusal) const {
-  const StoreSpec* store = store_logged_to(kafka_.blueprint, refusal.topic);
+  const StoreSpec* store = store_logged_to(blueprint_, refusal.topic);
   std::string message = fmt::format(
       "the broker refused a record{} with key {} and a value of {} bytes, dated {} ({}): {}",
       store != nullptr ? fmt::format(" of store '{}'", store->name) : "",
@@ -271,7 +271,7 @@ Failure OutputChannel::explain(const broker::Refusal& refusal) const {
     const std::string limit =
         refusal.cause == Cause::size ? "max.message.bytes" : "message.timestamp.after.max.ms";
     message += fmt::format(". The topic's limit is {}={}", limit,
-                           kafka_.topics.setting(refusal.topic, limit).value_or("(unknown)"));
+                           catalog_.setting(refusal.topic, limit).value_or("(unknown)"));
   }
   if (refusal.cause == Cause::time)
     message += ". max.timestamp.ahead.ms drops such input before it is processed";

@@ -7,26 +7,34 @@
 
 #include "base/tally.hpp"
 #include "task/error_policy.hpp"
-#include "topics/connection.hpp"
+#include "topics/topic_admin.hpp"
 
 namespace weir::detail {
 
 /// Owns a producer, hands records to it, and deals with those that the broker refuses.
 ///
 /// The broker refuses whole batches. Where the error policy may go on after that, the blameless
-/// records are sent again, and nothing may have overtaken them. So output then goes in rounds, of
-/// at most one batch for each partition.
+/// records are sent again, and nothing may have overtaken them. So output that is in no transaction
+/// then goes in rounds, of at most one batch for each partition.
 class OutputChannel {
  public:
-  /// `keep_waiting` is asked while the producer is full or flushing, and throws to give up.
-  OutputChannel(Connection& kafka, Tally& tally, const std::optional<std::string>& transactional_id,
-                std::function<void()> keep_waiting);
+  /// `keep_waiting` is asked while the producer is full or flushing, and throws to give up. It is
+  /// told whether any record has been acknowledged since it was last asked.
+  OutputChannel(const Config& config, const Blueprint& blueprint, broker::Clients& clients,
+                TopicAdmin& topics, Tally& tally,
+                const std::optional<std::string>& transactional_id,
+                std::function<void(bool)> keep_waiting);
 
   [[nodiscard]] broker::Producer& producer() { return *producer_; }
+  void keep_waiting() {
+    keep_waiting_(std::exchange(acknowledged_, producer_->acknowledged()) !=
+                  producer_->acknowledged());
+  }
 
   void write(const OutputBatch& batch);
   /// `end` is raised when the last record is acknowledged, and must last until it is.
-  void write_changelog(const TopicPartition& place, const RecordBuffer& changes, std::int64_t& end);
+  void write_changelog(std::size_t store, std::int32_t partition, const RecordBuffer& changes,
+                       std::int64_t& end);
 
   /// Returns once all that was written is acknowledged, or left out by the error policy. Throws
   /// KafkaError if the producer has failed, and another Error if a record is at fault.
@@ -57,19 +65,21 @@ class OutputChannel {
   [[nodiscard]] bool may_leave_out(const broker::Refusal& refusal) const;
   [[nodiscard]] Failure explain(const broker::Refusal& refusal) const;
 
-  Connection& kafka_;
+  const Config& config_;
+  const Blueprint& blueprint_;
+  TopicAdmin& topics_;
+  const TopicCatalog& catalog_ = topics_.catalog();
   Tally& tally_;
+  bool is_transactional_;
   bool goes_in_rounds_;
   std::size_t batch_bytes_;
   std::unique_ptr<broker::Producer> producer_;
-  std::function<void()> keep_waiting_;
+  std::function<void(bool)> keep_waiting_;
   ErrorPolicy errors_;
   std::map<std::string, Destination> destinations_;
+  std::uint64_t acknowledged_ = 0;
   Timestamp now_;
   Instant round_ends_at_ = Instant::max();
 };
-
-/// For a producer that writes changelogs or output.
-broker::Properties writing_defaults(const Connection& kafka);
 
 }  // namespace weir::detail

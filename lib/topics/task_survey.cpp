@@ -1,98 +1,134 @@
 #include "topics/task_survey.hpp"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 #include <ranges>
 
+#include "upgrade/commits.hpp"
+
 namespace weir::detail {
 namespace {
+
+using broker::call_timeout;
 
 std::vector<TopicPartition> places_in(const std::map<TopicPartition, std::size_t>& inputs) {
   const auto places = inputs | std::views::keys;
   return {places.begin(), places.end()};
 }
 
-InputPositions fetch_positions(Connection& kafka, const std::vector<TopicPartition>& inputs) {
-  InputPositions positions;
-  for (const auto& [place, committed] : kafka.clients->group().committed(inputs, call_timeout))
-    positions[place.topic] = {committed.offset, decode_commit_metadata(committed.metadata)};
-  return positions;
-}
-
 }  // namespace
 
-InputPositions fetch_committed(Connection& kafka, TaskId task) {
-  return fetch_positions(kafka, places_in(kafka.inputs_of(task)));
+Checkpoint TaskSurveyor::fetch_committed(TaskId task) {
+  return upgrade::read_checkpoint(
+      clients_.group().committed(places_in(catalog_.inputs_of(task)), call_timeout));
 }
 
-void find_reset_offset(Connection& kafka, std::size_t source, InputFacts& input) {
-  if (input.committed || input.is_repartition) return;
+/// An answer lists every partition, so tasks that start together share their requests.
+broker::TopicIds TaskSurveyor::present_ids() {
+  for (const std::uint64_t earlier = shared_->asked;; sleep_for(Duration{2})) {
+    const auto [lock, shared] = shared_.lock();
+    if (shared.answered > earlier) return shared.ids;
+    if (std::exchange(shared.is_asking, true)) continue;
+    ++shared.asked;
+    break;
+  }
+  const absl::Cleanup end_turn = [this] { shared_->is_asking = false; };
+  std::vector<std::string> topics;
+  for (const Subtopology& part : blueprint_.subtopologies()) {
+    for (const std::size_t source : part.sources) {
+      for (const auto& [topic, count] : catalog_.topics_of(source)) topics.push_back(topic);
+    }
+    for (const std::size_t store : part.stores) {
+      if (blueprint_.stores()[store].options.logged) topics.push_back(blueprint_.changelog(store));
+    }
+  }
+  broker::TopicIds ids = clients_.admin().topic_ids(topics, call_timeout);
+  const auto [lock, shared] = shared_.lock();
+  shared.answered = shared.asked;
+  return shared.ids = std::move(ids);
+}
+
+void TaskSurveyor::complete(std::size_t source, InputFacts& input) {
+  input.is_matched = blueprint_.is_pattern(source);
+  if (input.committed) return;
+  if (!manifest_.is_loaded()) throw broker::KafkaError{"the manifest has not been read yet", true};
+  input.read_as = manifest_.read_as(input.place);
+  if (input.is_repartition) return;
   // What a new topic has gathered before it was noticed must not be passed over.
-  const ResetPolicy policy =
-      kafka.matches.is_new(input.place.topic)
-          ? OffsetReset::earliest
-          : kafka.blueprint.nodes()[source].reset.value_or(kafka.config.offset_reset);
+  const ResetPolicy policy = catalog_.matches.is_new(input.place.topic)
+                                 ? OffsetReset::earliest
+                                 : blueprint_.nodes()[source].reset.value_or(config_.offset_reset);
   if (policy == ResetPolicy{OffsetReset::none}) return;
   input.reset_offset = input.log.start;
   if (policy == ResetPolicy{OffsetReset::earliest}) return;
   // Never within an open transaction, if those are not read.
-  input.reset_offset =
-      kafka.clients->inputs().readable_ends({input.place}, call_timeout).at(input.place);
+  input.reset_offset = clients_.inputs().readable_ends({input.place}, call_timeout).at(input.place);
   if (const auto* age = std::get_if<Duration>(&policy)) {
     const Timestamp since = std::max(system_now() - *age, Timestamp{});
-    input.reset_offset = std::min(
-        *input.reset_offset,
-        kafka.clients->admin().offsets_at({input.place}, since, call_timeout).at(input.place));
+    input.reset_offset =
+        std::min(*input.reset_offset,
+                 clients_.admin().offsets_at({input.place}, since, call_timeout).at(input.place));
   }
 }
 
-LogExtents measure_logs(Connection& kafka, const std::vector<TopicPartition>& places) {
-  broker::Admin& admin = kafka.clients->admin();
+LogExtents TaskSurveyor::measure_logs(const std::vector<TopicPartition>& places) {
+  broker::Admin& admin = clients_.admin();
   const auto starts = admin.list_offsets(places, broker::Edge::start, call_timeout);
   const auto ends = admin.list_offsets(places, broker::Edge::end, call_timeout);
   LogExtents extents;
   for (const TopicPartition& place : places) {
     LogExtent& log = extents[place] = {starts.at(place), ends.at(place)};
-    if (const auto life = kafka.topics.number(place.topic, "delete.retention.ms")) {
+    if (const auto life = catalog_.number(place.topic, "delete.retention.ms"))
       log.tombstone_life = Duration{*life};
-    }
   }
   return extents;
 }
 
-TaskSurvey survey_task(Connection& kafka, TaskId task,
-                       const std::vector<TopicPartition>& changelogs, bool is_restoring) try {
-  // Before the offsets, so that a commit in between is not taken for a lost one.
-  auto known = kafka.committed_inputs.get();
-  const auto sources = kafka.inputs_of(task);
-  const std::vector<TopicPartition> inputs = places_in(sources);
-  // These too, or a purge after a later commit would look like lost input.
-  const broker::Offsets input_starts = kafka.clients->admin().list_offsets(
-      is_restoring ? inputs : std::vector<TopicPartition>{}, broker::Edge::start, call_timeout);
-  TaskSurvey survey;
-  // The offsets next: a commit that they include has then written all of its changelogs.
-  survey.committed = fetch_positions(kafka, inputs);
-  survey.changelogs = measure_logs(kafka, changelogs);
-  if (!is_restoring) return survey;
-  const broker::Offsets input_ends =
-      kafka.clients->admin().list_offsets(inputs, broker::Edge::end, call_timeout);
-  for (const auto& [place, start] : input_starts) {
-    // A topic that was made again meanwhile may end before its old start.
-    const LogExtent log{std::min(start, input_ends.at(place)), input_ends.at(place)};
-    const std::size_t source = sources.at(place);
-    InputFacts& input =
-        survey.inputs.emplace_back(place, kafka.blueprint.nodes()[source].is_repartition, log);
-    input.was_committed = known[place.topic].contains(task.partition);
-    if (survey.committed.contains(place.topic)) input.committed = survey.committed.at(place.topic);
-    input.is_matched = kafka.blueprint.is_pattern(source);
-    // A task's offsets expire together.
-    input.is_new_match =
-        input.is_matched && (kafka.matches.is_new(place.topic) || !survey.committed.empty());
-    find_reset_offset(kafka, source, input);
+void TaskSurveyor::survey_inputs(TaskId task, const broker::Offsets& starts, TaskSurvey& survey) {
+  const auto sources = catalog_.inputs_of(task);
+  const broker::Offsets ends =
+      clients_.admin().list_offsets(places_in(sources), broker::Edge::end, call_timeout);
+  if (!std::ranges::equal(starts | std::views::keys, sources | std::views::keys))
+    throw broker::KafkaError{"its inputs are changing", true};
+  for (const auto& [place, source] : sources) {
+    InputFacts& input = survey.inputs.emplace_back(place, blueprint_.nodes()[source].is_repartition,
+                                                   LogExtent{starts.at(place), ends.at(place)});
+    if (const auto own = survey.committed.inputs.find(place.topic);
+        own != survey.committed.inputs.end())
+      input.committed = own->second;
+    complete(source, input);
   }
+  // A first commit brings its offsets and its part of the manifest together, but not to one place.
+  const bool lacks_any = std::ranges::any_of(
+      survey.inputs, [](const InputFacts& input) { return !input.committed && input.read_as; });
+  if (lacks_any && fetch_committed(task) != survey.committed)
+    throw broker::KafkaError{"its offsets are changing", true};
+}
+
+TaskSurvey TaskSurveyor::survey(TaskId task, const std::vector<TopicPartition>& changelogs,
+                                bool is_restoring) try {
+  broker::TopicIds ids = present_ids();
+  // Before the offsets, or a purge after a later commit would look like lost input.
+  const broker::Offsets input_starts = clients_.admin().list_offsets(
+      is_restoring ? places_in(catalog_.inputs_of(task)) : std::vector<TopicPartition>{},
+      broker::Edge::start, call_timeout);
+  // The offsets next: a commit that they include has then written all of its changelogs.
+  TaskSurvey survey{fetch_committed(task), measure_logs(changelogs)};
+  if (is_restoring) {
+    survey_inputs(task, input_starts, survey);
+    if (present_ids() != ids) throw broker::KafkaError{"its topics are changing", true};
+  }
+  const auto id_of = [&](const std::string& topic) {
+    if (ids.contains(topic)) return ids.at(topic);
+    throw broker::KafkaError{fmt::format("the topic '{}' does not exist", topic), true};
+  };
+  for (auto& [place, log] : survey.changelogs) log.topic_id = id_of(place.topic);
+  for (InputFacts& input : survey.inputs) input.log.topic_id = id_of(input.place.topic);
   return survey;
 } catch (const broker::KafkaError& error) {
   if (!error.is_retriable()) throw;
-  kafka.matches.doubt();
+  catalog_.matches.doubt();
   return {.trouble = error.what()};
 }
 

@@ -1,23 +1,50 @@
 #pragma once
 
 #include "replica/task_replica.hpp"
-#include "topics/connection.hpp"
-
-// Blocking questions about a task's topics. They throw KafkaError.
+#include "topics/manifest.hpp"
+#include "topics/topic_catalog.hpp"
 
 namespace weir::detail {
 
-/// What the group has committed for a task, once no open transaction can change it.
-InputPositions fetch_committed(Connection& kafka, TaskId task);
+/// Asks Kafka about a task's topics. It blocks, and throws KafkaError. Safe to use from any thread.
+class TaskSurveyor {
+ public:
+  TaskSurveyor(const Config& config, const Blueprint& blueprint, broker::Clients& clients,
+               TopicCatalog& catalog, const Manifest& manifest)
+      : config_{config},
+        blueprint_{blueprint},
+        clients_{clients},
+        catalog_{catalog},
+        manifest_{manifest} {}
 
-/// The ends include records that are not yet committed.
-LogExtents measure_logs(Connection& kafka, const std::vector<TopicPartition>& places);
+  /// What the group has committed for a task, once no open transaction can change it.
+  Checkpoint fetch_committed(TaskId task);
+  /// The ends include records that are not yet committed.
+  LogExtents measure_logs(const std::vector<TopicPartition>& places);
+  /// A fault that may pass is given in the survey.
+  TaskSurvey survey(TaskId task, const std::vector<TopicPartition>& changelogs, bool is_restoring);
+  /// Adds what the manifest and the source's reset policy say of an input.
+  void complete(std::size_t source, InputFacts& input);
+  /// Of all inputs and changelogs, from a request that was sent after this call began.
+  broker::TopicIds present_ids();
 
-/// A fault that may pass is given in the survey.
-TaskSurvey survey_task(Connection& kafka, TaskId task,
-                       const std::vector<TopicPartition>& changelogs, bool is_restoring);
+ private:
+  struct SharedIds {
+    bool is_asking = false;
+    /// Counts the requests that have begun. The ids are the answer to `answered`.
+    std::uint64_t asked = 0;
+    std::uint64_t answered = 0;
+    broker::TopicIds ids;
+  };
 
-/// For an input with no committed offset: asks where its source's reset policy starts it.
-void find_reset_offset(Connection& kafka, std::size_t source, InputFacts& input);
+  void survey_inputs(TaskId task, const broker::Offsets& starts, TaskSurvey& survey);
+
+  const Config& config_;
+  const Blueprint& blueprint_;
+  broker::Clients& clients_;
+  TopicCatalog& catalog_;
+  const Manifest& manifest_;
+  Locked<SharedIds> shared_;
+};
 
 }  // namespace weir::detail

@@ -4,6 +4,22 @@
 
 namespace weir::detail {
 
+PartitionCounts TopicCatalog::topics_of(std::size_t source) const {
+  if (blueprint_.is_pattern(source)) return matches.of(source);
+  const std::string& topic = blueprint_.topic(source);
+  return {{topic, partitions(topic).value_or(0)}};
+}
+
+std::map<TopicPartition, std::size_t> TopicCatalog::inputs_of(TaskId task) const {
+  std::map<TopicPartition, std::size_t> inputs;
+  for (const std::size_t source : blueprint_.subtopology(task.subtopology).sources) {
+    for (const auto& [topic, count] : topics_of(source)) {
+      if (task.partition < count) inputs[{topic, task.partition}] = source;
+    }
+  }
+  return inputs;
+}
+
 void TopicCatalog::set_partitions(const PartitionCounts& counts) {
   for (const auto& [topic, count] : counts) partitions_->insert_or_assign(topic, count);
 }

@@ -8,13 +8,20 @@
 #include "base/locked.hpp"
 #include "base/topic_limits.hpp"
 #include "config/config.hpp"
-#include "topology/partitioning.hpp"
+#include "topics/topic_matches.hpp"
 
 namespace weir::detail {
 
 /// What the process knows of the topics that it uses. Safe to use from any thread.
 class TopicCatalog {
  public:
+  explicit TopicCatalog(const Blueprint& blueprint) : blueprint_{blueprint} {}
+
+  /// A source's one topic, or those that its pattern matches.
+  [[nodiscard]] PartitionCounts topics_of(std::size_t source) const;
+  /// Each with its source.
+  [[nodiscard]] std::map<TopicPartition, std::size_t> inputs_of(TaskId task) const;
+
   void set_partitions(const PartitionCounts& counts);
   [[nodiscard]] std::optional<std::int32_t> partitions(const std::string& topic) const;
 
@@ -29,7 +36,10 @@ class TopicCatalog {
   /// The lowest value of a setting among all topics.
   [[nodiscard]] std::optional<std::int64_t> lowest(const std::string& key) const;
 
+  TopicMatches matches;
+
  private:
+  const Blueprint& blueprint_;
   Locked<PartitionCounts> partitions_;
   Locked<std::map<std::string, Properties>> settings_;
 };

@@ -56,17 +56,6 @@ bool TopicMatches::contains(const std::string& topic) const {
                              [&](const auto& each) { return each.second.contains(topic); });
 }
 
-void TopicMatches::on_deleted(const std::string& topic) {
-  new_topics_->insert(topic);
-  deletions_->insert_or_assign(topic, steady_now());
-  doubt();
-}
-
-bool TopicMatches::was_deleted_since(const std::string& topic, Instant time) const {
-  const auto [lock, deletions] = deletions_.lock();
-  return deletions.contains(topic) && deletions.at(topic) > time;
-}
-
 std::set<std::size_t> TopicMatches::replace(Matches matches, const Blueprint& blueprint,
                                             const Log& log) {
   std::set<std::size_t> changed;
@@ -79,10 +68,11 @@ std::set<std::size_t> TopicMatches::replace(Matches matches, const Blueprint& bl
       log.warning("the topic '{}', which matched {}, has been deleted, with all that was unread",
                   topic, blueprint.topic(source));
     }
-    for (const std::string& topic : now | std::views::keys) {
-      if (before.contains(topic)) continue;
+    for (const auto& [topic, count] : now) {
+      if (before.contains(topic) && before.at(topic) == count) continue;
       new_topics_->insert(topic);
-      log.info("the new topic '{}' matches {}", topic, blueprint.topic(source));
+      if (!before.contains(topic))
+        log.info("the new topic '{}' matches {}", topic, blueprint.topic(source));
     }
   }
   matches_.set(std::move(matches));

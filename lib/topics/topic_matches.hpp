@@ -3,7 +3,6 @@
 #include <atomic>
 #include <set>
 
-#include "base/clock.hpp"
 #include "base/locked.hpp"
 #include "config/config.hpp"
 #include "topology/partitioning.hpp"
@@ -22,18 +21,14 @@ PartitionCounts counts_of_patterns(const Blueprint& blueprint, const Matches& ma
 /// What the patterns are known to match. Safe to use from any thread.
 class TopicMatches {
  public:
-  [[nodiscard]] Matches all() const { return matches_.get(); }
   [[nodiscard]] PartitionCounts of(std::size_t source) const;
   [[nodiscard]] bool contains(const std::string& topic) const;
-  /// Whether it has been created while this process ran, and so holds nothing that was read before.
+  /// Whether it has been created, or has changed its partitions, while this process ran.
   [[nodiscard]] bool is_new(const std::string& topic) const { return new_topics_->contains(topic); }
 
   /// Gives the sources whose topics have changed.
   std::set<std::size_t> replace(Matches matches, const Blueprint& blueprint, const Log& log);
 
-  /// Call it when the group's offsets have gone with it. A topic of that name is then a new one.
-  void on_deleted(const std::string& topic);
-  [[nodiscard]] bool was_deleted_since(const std::string& topic, Instant time) const;
   /// Asks for an early look, since a call has failed as it would for a deleted topic.
   void doubt() { is_doubted_ = true; }
   bool take_doubt() { return is_doubted_.exchange(false); }
@@ -41,7 +36,6 @@ class TopicMatches {
  private:
   Locked<Matches> matches_;
   Locked<std::set<std::string>> new_topics_;
-  Locked<std::map<std::string, Instant>> deletions_;
   std::atomic<bool> is_doubted_ = false;
 };
 

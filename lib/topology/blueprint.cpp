@@ -231,6 +231,11 @@ bool Blueprint::is_fed_from_within(std::size_t source) const {
   return false;
 }
 
+bool Blueprint::is_input(const std::string& name) const {
+  return std::ranges::any_of(time_graph_.sources_in_order(),
+                             [&](std::size_t source) { return reads(source, name); });
+}
+
 std::vector<std::int32_t> Blueprint::flow_order() const {
   std::vector<std::int32_t> order(subtopologies_.size());
   std::iota(order.begin(), order.end(), 0);
@@ -241,9 +246,9 @@ std::vector<std::int32_t> Blueprint::flow_order() const {
   return order;
 }
 
-bool Blueprint::has_stage(std::int32_t index, std::int32_t stage) const {
+bool Blueprint::has_tier(std::int32_t index, std::int32_t tier) const {
   return std::ranges::any_of(subtopology(index).nodes,
-                             [&](std::size_t node) { return time_graph_.stage(node) == stage; });
+                             [&](std::size_t node) { return time_graph_.tier(node) == tier; });
 }
 
 std::uint64_t Blueprint::hash() const {

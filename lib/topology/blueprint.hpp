@@ -77,6 +77,8 @@ class Blueprint {
   }
   /// Whether a sink of this topology writes the topic that this source reads.
   [[nodiscard]] bool is_fed_from_within(std::size_t source) const;
+  /// Whether any source reads the topic.
+  [[nodiscard]] bool is_input(const std::string& name) const;
 
   /// The sources whose records reach a node.
   [[nodiscard]] const std::set<std::size_t>& sources_of(std::size_t node) const {
@@ -86,7 +88,7 @@ class Blueprint {
   [[nodiscard]] std::size_t depth(std::size_t node) const { return depths_[node]; }
   /// Sub-topologies, those upstream first.
   [[nodiscard]] std::vector<std::int32_t> flow_order() const;
-  [[nodiscard]] bool has_stage(std::int32_t index, std::int32_t stage) const;
+  [[nodiscard]] bool has_tier(std::int32_t index, std::int32_t tier) const;
   /// Sets of sources whose records meet in a store or in a processor with several inputs.
   [[nodiscard]] const std::vector<std::set<std::size_t>>& copartitioned() const {
     return copartitioned_;

@@ -33,7 +33,7 @@ TimeGraph::TimeGraph(const Blueprint& blueprint)
     : sources_(blueprint.nodes().size()),
       within_task_(sources_.size(), std::vector<bool>(sources_.size())),
       feeds_timed_step_(sources_.size()),
-      stages_(sources_.size()) {
+      tiers_(sources_.size()) {
   std::vector<std::pair<std::size_t, std::size_t>> edges;
   for (const EdgeSpec& edge : blueprint.edges()) {
     if (!edge.leads_back) edges.emplace_back(edge.from.node, edge.to);
@@ -50,7 +50,7 @@ TimeGraph::TimeGraph(const Blueprint& blueprint)
   std::ranges::stable_sort(order_, std::greater{}, [&](std::size_t node) {
     return std::ranges::count(overall[node], true);
   });
-  find_stages();
+  find_tiers();
   for (const std::size_t source : order_) {
     if (has_own_clock(blueprint.nodes()[source])) sources_[source] = {};
   }
@@ -100,12 +100,12 @@ void TimeGraph::find_timed_steps(const Blueprint& blueprint, const Reach& overal
   }
 }
 
-void TimeGraph::find_stages() {
+void TimeGraph::find_tiers() {
   for (const std::size_t source : order_) {
     for (const std::size_t sink : sources_[source].writers)
-      stages_[source] = std::max(stages_[source], stages_[sink] + 1);
-    for (std::size_t node = 0; node < stages_.size(); ++node) {
-      if (within_task_[source][node]) stages_[node] = std::max(stages_[node], stages_[source]);
+      tiers_[source] = std::max(tiers_[source], tiers_[sink] + 1);
+    for (std::size_t node = 0; node < tiers_.size(); ++node) {
+      if (within_task_[source][node]) tiers_[node] = std::max(tiers_[node], tiers_[source]);
     }
   }
 }

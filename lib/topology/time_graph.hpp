@@ -40,11 +40,11 @@ class TimeGraph {
     return within_task_[from][to];
   }
   [[nodiscard]] bool feeds_timed_step(std::size_t node) const { return feeds_timed_step_[node]; }
-  /// How many topics lie on the longest way to a node. At the end of the input, stages finish one
+  /// How many topics lie on the longest way to a node. At the end of the input, tiers finish one
   /// after another. Sub-topologies would not do, since one can feed itself.
-  [[nodiscard]] std::int32_t stage(std::size_t node) const { return stages_[node]; }
-  [[nodiscard]] std::int32_t stage_count() const {
-    return stages_.empty() ? 0 : std::ranges::max(stages_) + 1;
+  [[nodiscard]] std::int32_t tier(std::size_t node) const { return tiers_[node]; }
+  [[nodiscard]] std::int32_t tier_count() const {
+    return tiers_.empty() ? 0 : std::ranges::max(tiers_) + 1;
   }
   [[nodiscard]] bool has_timed_steps() const { return has_timed_steps_; }
   /// False if each task has one input that others write, and so knows its watermark by itself.
@@ -56,7 +56,7 @@ class TimeGraph {
 
   Reach link_topics(const Blueprint& blueprint);
   void find_timed_steps(const Blueprint& blueprint, const Reach& overall);
-  void find_stages();
+  void find_tiers();
   void find_waits(const Blueprint& blueprint, const Reach& overall);
   void find_components(const Blueprint& blueprint);
 
@@ -64,7 +64,7 @@ class TimeGraph {
   std::vector<std::size_t> order_;
   Reach within_task_;
   std::vector<bool> feeds_timed_step_;
-  std::vector<std::int32_t> stages_;
+  std::vector<std::int32_t> tiers_;
   bool has_timed_steps_ = false;
   bool needs_surveys_ = false;
 };

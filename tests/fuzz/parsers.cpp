@@ -14,7 +14,7 @@
 #include "serde/dates.hpp"
 #include "serde/decimals.hpp"
 #include "state/key_layout.hpp"
-#include "task/commit_metadata.hpp"
+#include "upgrade/commits.hpp"
 #include "weir/debezium.hpp"
 #include "weir/fluent.hpp"
 #include "weir/registry.hpp"
@@ -46,8 +46,8 @@ void json_dates(std::string_view bytes) { static_cast<void>(JsonView::parse(byte
 void coordination(std::string_view bytes) { cluster::decode_log_record(bytes); }
 
 void metadata(std::string_view bytes) {
-  const CommitMetadata decoded = decode_commit_metadata(bytes);
-  require(decode_commit_metadata(encode(decoded)) == decoded);
+  const Checkpoint decoded = upgrade::read_checkpoint({{{"in", 0}, {1, std::string{bytes}}}});
+  require(decode_checkpoint(encode(decoded, 0)) == decoded);
 }
 
 void changelog_keys(std::string_view bytes) {

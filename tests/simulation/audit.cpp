@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "cluster/versions.hpp"
-#include "commit/committed_history.hpp"
+#include "commit/commit_metadata.hpp"
 
 namespace weir::simulation {
 namespace {
@@ -28,7 +28,7 @@ std::vector<std::string> changelogs_of(const std::string& input) {
 
 std::ptrdiff_t version_of(const cluster::Plan& plan, cluster::Incarnation incarnation) {
   return std::ranges::find_if(plan.versions,
-                              [&](const cluster::Version& version) {
+                              [&](const cluster::TopologyVersion& version) {
                                 return version.incarnations.contains(incarnation);
                               }) -
          plan.versions.begin();
@@ -42,7 +42,7 @@ void Audit::fail(const std::string& violation) {
   scheduler().log(host_, "VIOLATION: {}", violation);
 }
 
-void Audit::check_owner(const TopicPartition& place, Sender sender, bool affects_state) {
+void Audit::check_owner(const TopicPartition& place, Sender sender, bool is_fenced) {
   const cluster::Incarnation writer{sender};
   if (const auto found = plan_ ? task_of(*plan_, place) : std::nullopt) {
     const TaskId task = *found;
@@ -51,12 +51,12 @@ void Audit::check_owner(const TopicPartition& place, Sender sender, bool affects
     if (plan_->revocations.contains(task) && plan_->revocations.at(task).holder == writer) return;
   }
   // Its last commit may end after the first plan of the new log. The model judges that.
-  if (guarantee_ == detail::Guarantee::exactly_once && of_lost_logs_.contains(writer)) return;
-  if (guarantee_ == detail::Guarantee::exactly_once)
+  if (is_fenced && of_lost_logs_.contains(writer)) return;
+  if (is_fenced)
     return fail(
         fmt::format("two owners: {:x} has committed {}, which is not its", sender, place.name()));
   scheduler().log(host_, "{:x} has written {} as a zombie", sender, place.name());
-  (affects_state ? history_.has_zombie_state : history_.has_zombie_output) = true;
+  history_.has_zombie_output = true;
 }
 
 void Audit::on_coordination_log_deleted() {
@@ -72,13 +72,11 @@ void Audit::on_record(const TopicPartition& place, const LoggedRecord& record, S
                     detail::printable(record.value.value_or("null")));
   }
   history_.records[place][record.offset] = {*record.key, record.value, record.time};
-  if (place.topic == changelog_of("windows") && !record.transaction &&
-      std::exchange(last_window_writers_[place.partition], sender) != sender &&
-      record.offset > committed_ends_[place])
-    history_.has_uncommitted_windows = true;
   const bool is_changelog = place.topic.ends_with("-changelog");
   if (is_changelog) check_owner(place, sender, true);
-  if (place.topic == "receipts") check_owner({"payments", place.partition}, sender, false);
+  if (place.topic == "receipts")
+    check_owner({"payments", place.partition}, sender,
+                guarantee_ != detail::Guarantee::at_least_once);
 }
 
 /// No task sets out for an older version while a process of its own stays.
@@ -136,28 +134,21 @@ void Audit::on_offsets(const broker::CommittedOffsets& offsets, Sender sender) {
     scheduler().log(host_, "{} has committed offset {}", place.name(), committed.offset);
     check_owner(place, sender, true);
     const std::int64_t before = std::exchange(committed_[place], committed.offset);
-    if (committed.offset < before && !history_.has_zombie_state)
+    if (committed.offset < before)
       fail(fmt::format("the offset of {} has gone back from {} to {}", place.name(), before,
                        committed.offset));
-    const detail::CommittedHistory history{
-        {{place.topic, {committed.offset, detail::decode_commit_metadata(committed.metadata)}}}};
+    const detail::Checkpoint checkpoint = detail::decode_checkpoint({{place, committed}});
+    if (!checkpoint.times.has_claimed) processed_[place] = committed.offset;
     for (const std::string& changelog : changelogs_of(place.topic)) {
-      if (const auto end = history.end(changelog))
-        committed_ends_[{changelog, place.partition}] = *end;
+      if (const auto end = checkpoint.end_of(changelog))
+        committed_ends_[{changelog, place.partition}] = end->offset;
     }
   }
 }
 
-/// Without transactions, the end of a changelog that no commit covers must not be compacted before
-/// a new owner has read it: docs/guarantees.md has that limit.
-std::int64_t Audit::cleanable_end(const TopicPartition& place) const {
-  if (guarantee_ == detail::Guarantee::exactly_once || place.topic == "rates") return INT64_MAX;
-  return committed_ends_.contains(place) ? committed_ends_.at(place) : 0;
-}
-
 void Audit::on_disk_write(TaskId task, const Disk::Files& files) {
   const std::string store = files.tables.contains("payers") ? "payers" : "payees";
-  if (history_.has_zombie_state || !files.tables.contains(store)) return;
+  if (!files.tables.contains(store)) return;
   const TopicPartition changelog{changelog_of(store), task.partition};
   const auto& records = history_.records[changelog];
   const auto end = records.lower_bound(committed_ends_[changelog]);

@@ -19,7 +19,6 @@ class Audit final : public BrokerObserver {
 
   void on_record(const TopicPartition& place, const LoggedRecord& record, Sender sender) override;
   void on_offsets(const broker::CommittedOffsets& offsets, Sender sender) override;
-  [[nodiscard]] std::int64_t cleanable_end(const TopicPartition& place) const override;
   void on_disk_write(TaskId task, const Disk::Files& files);
   void on_coordination_log_deleted();
 
@@ -34,14 +33,15 @@ class Audit final : public BrokerObserver {
   [[nodiscard]] std::int64_t mixed_plans() const { return mixed_plans_; }
   /// The last that came into force. Null before the first.
   [[nodiscard]] const detail::cluster::SharedPlan& plan() const { return plan_; }
-  [[nodiscard]] std::int64_t committed(const TopicPartition& place) const {
-    return committed_.contains(place) ? committed_.at(place) : 0;
+  /// Records that are only claimed do not count.
+  [[nodiscard]] std::int64_t processed(const TopicPartition& place) const {
+    return processed_.contains(place) ? processed_.at(place) : 0;
   }
 
  private:
   void on_coordination_record(const LoggedRecord& record);
   /// `place` is one that a task reads, or its changelog.
-  void check_owner(const TopicPartition& place, Sender sender, bool affects_state);
+  void check_owner(const TopicPartition& place, Sender sender, bool is_fenced);
   void check_versions(const detail::cluster::Plan& next);
   void count_suspects(const detail::cluster::Plan& next);
 
@@ -55,8 +55,8 @@ class Audit final : public BrokerObserver {
   detail::cluster::LogView log_;
   detail::cluster::SharedPlan plan_;
   std::set<detail::cluster::Incarnation> of_lost_logs_;
-  std::map<std::int32_t, Sender> last_window_writers_;
   broker::Offsets committed_;
+  broker::Offsets processed_;
   /// How far each changelog is covered by a commit.
   broker::Offsets committed_ends_;
 };

@@ -133,7 +133,7 @@ TEST_CASE_FIXTURE(Site, "a topic keeps its id, and one that is created again has
   create();
   const auto first = ids();
   REQUIRE(first.size() == 1);
-  CHECK(first.at(name).size() == 16);
+  CHECK(first.at(name) != detail::TopicId::unknown);
   CHECK(open()->admin().topic_ids({name}, 10s) == first);
   delete_topic(*clients, name);
   CHECK(eventually([&] { return ids().empty(); }));

@@ -18,7 +18,7 @@ void MemoryBroker::create_topic(const broker::NewTopic& topic) {
   if (topics_.contains(topic.name)) return;
   scheduler().log(host_, "creates {}, with {} partitions", topic.name, topic.partitions);
   Topic& made =
-      topics_[topic.name] = {topic.settings, {}, fmt::format("{:016x}", ++topics_created_)};
+      topics_[topic.name] = {topic.settings, {}, static_cast<detail::TopicId>(++topics_created_)};
   made.partitions.resize(static_cast<std::size_t>(topic.partitions));
   made.settings.merge(
       broker::Properties{{"cleanup.policy", "delete"},
@@ -192,7 +192,9 @@ void MemoryBroker::clean() {
     const std::string& policy = topic.settings.at("cleanup.policy");
     const Duration retention{std::stoll(topic.settings.at("retention.ms"))};
     for (TopicPartition place{name, 0}; const Partition& partition : topic.partitions) {
-      if (policy.find("compact") != std::string::npos)
+      // A versioned store's lag is over a day, which no run reaches.
+      if (policy.find("compact") != std::string::npos &&
+          !topic.settings.contains("min.compaction.lag.ms"))
         compact(place, Duration{std::stoll(topic.settings.at("delete.retention.ms"))});
       if (policy.find("delete") != std::string::npos && retention >= 0ms) {
         const auto young = std::ranges::find_if(partition.records, [&](const auto& record) {
@@ -210,8 +212,7 @@ void MemoryBroker::clean() {
 
 void MemoryBroker::compact(const TopicPartition& place, Duration tombstone_life) {
   Partition& partition = *find(place);
-  const std::int64_t end = std::min(
-      partition.stable_end(), observer_ == nullptr ? INT64_MAX : observer_->cleanable_end(place));
+  const std::int64_t end = partition.stable_end();
   std::map<std::string, std::int64_t> last;
   for (const auto& record : partition.records) {
     if (record->offset < end && !record->is_aborted()) last[record->key.value()] = record->offset;

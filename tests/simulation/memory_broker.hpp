@@ -69,8 +69,6 @@ class BrokerObserver {
   virtual void on_record(const TopicPartition& place, const LoggedRecord& record,
                          Sender sender) = 0;
   virtual void on_offsets(const broker::CommittedOffsets& offsets, Sender sender) = 0;
-  /// Compaction stops there.
-  [[nodiscard]] virtual std::int64_t cleanable_end(const TopicPartition& place) const = 0;
 };
 
 /// Kafka, as far as contract.cpp describes it. Functions that give an optional or a Verdict may ask
@@ -82,7 +80,7 @@ class MemoryBroker {
   struct Topic {
     broker::Properties settings;
     std::vector<Partition> partitions;
-    broker::TopicId id;
+    detail::TopicId id;
   };
 
   /// A transactional producer's session.

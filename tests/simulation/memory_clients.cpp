@@ -33,11 +33,10 @@ class MemoryAdmin final : public broker::Admin {
                       [&server = server_] { return std::optional{server.partition_counts()}; });
   }
 
-  std::map<std::string, broker::TopicId> topic_ids(const std::vector<std::string>& topics,
-                                                   Duration timeout) override {
+  broker::TopicIds topic_ids(const std::vector<std::string>& topics, Duration timeout) override {
     if (topics.empty()) return {};
     return link_.call("look up topic ids", timeout, [&server = server_, topics] {
-      std::map<std::string, broker::TopicId> ids;
+      broker::TopicIds ids;
       for (const std::string& name : topics) {
         if (const auto* topic = server.find(name)) ids[name] = topic->id;
       }
@@ -48,6 +47,14 @@ class MemoryAdmin final : public broker::Admin {
   void create_topics(const std::vector<broker::NewTopic>& topics, Duration timeout) override {
     link_.call("create topics", timeout, [&server = server_, topics] {
       for (const broker::NewTopic& topic : topics) server.create_topic(topic);
+      return std::optional{true};
+    });
+  }
+
+  void add_partitions(const std::string& topic, std::int32_t count, Duration timeout) override {
+    link_.call("add partitions", timeout, [&server = server_, topic, count] {
+      auto& partitions = server.find(topic)->partitions;
+      partitions.resize(std::max(partitions.size(), static_cast<std::size_t>(count)));
       return std::optional{true};
     });
   }

@@ -158,6 +158,7 @@ class MemoryProducer final : public broker::Producer {
     for (const auto& request : std::exchange(dispatcher_->acknowledged, {})) {
       for (const auto& [place, records] : request->batches) {
         for (const auto& each : records) {
+          ++acknowledged_;
           if (each.end != nullptr) *each.end = std::max(*each.end, each.offset + 1);
         }
       }

@@ -45,18 +45,21 @@ class Model {
   void check() const {
     check_deliveries("receipts", [](std::int64_t) { return true; });
     check_deliveries("credits", [](std::int64_t) { return true; });
-    // Timers are state, which at-most-once may take back to an earlier commit.
-    if (is_state_exact()) check_deliveries("reminders", sets_reminder);
+    check_deliveries(debits_topic, [](std::int64_t) { return true; });
+    check_deliveries("reminders", sets_reminder);
     if (!history_.has_zombie_output) check_order();
     check_rates();
-    if (!is_state_exact()) return;
     check_payers();
     check_payees();
   }
 
  private:
-  [[nodiscard]] bool is_state_exact() const {
-    return guarantee_ != Guarantee::at_most_once && !history_.has_zombie_state;
+  /// Only at-most-once may lose a row, and the state must then be as if it had never come.
+  [[nodiscard]] std::vector<Row> processed(std::vector<Row> rows, std::string_view results) const {
+    std::set<std::int64_t> ids;
+    for (const Row& result : rows_of(history_, results)) ids.insert(result.numbers[0]);
+    std::erase_if(rows, [&](const Row& row) { return !ids.contains(row.numbers[0]); });
+    return rows;
   }
 
   void check_deliveries(std::string_view topic, bool (*is_due)(std::int64_t)) const {
@@ -65,7 +68,7 @@ class Model {
     for (const Row& payment : payments_) {
       const std::int64_t id = payment.numbers[0];
       const bool may_be_lost = guarantee_ == Guarantee::at_most_once && id < first_calm_;
-      const bool may_repeat = guarantee_ == Guarantee::at_least_once || history_.has_zombie_state;
+      const bool may_repeat = guarantee_ == Guarantee::at_least_once && topic != debits_topic;
       const int least = is_due(id) && !may_be_lost ? 1 : 0;
       const int most = !is_due(id) ? 0 : may_repeat ? INT32_MAX : 1;
       if (copies[id] < least)
@@ -103,24 +106,23 @@ class Model {
     std::map<std::string, std::int64_t> counts;
     std::map<std::pair<std::string, Timestamp>, std::int64_t> windows;
     std::map<std::int64_t, std::pair<std::int64_t, std::int64_t>> expected;
-    for (const auto& [payer, numbers, time] : payments_) {
+    for (const auto& [payer, numbers, time] : processed(payments_, "receipts")) {
       expected[numbers[0]] = {++counts[payer], ++windows[{payer, window_of(time)}]};
       if (closes_account(numbers[0])) counts.erase(payer);
     }
     for (const auto& [payer, numbers, time] : receipts_) {
       const auto [count, in_window] = expected.at(numbers[0]);
-      const bool has_expired = history_.has_uncommitted_windows && numbers[2] < in_window;
-      if (numbers[1] == count && (numbers[2] == in_window || has_expired)) continue;
+      if (numbers[1] == count && numbers[2] == in_window) continue;
       throw BrokenPromise{
           fmt::format("wrong state: receipt {} has the counts {} and {}, and not {} and {}",
                       numbers[0], numbers[1], numbers[2], count, in_window)};
     }
   }
 
-  /// Against the repartition, which under at-least-once may hold a debit twice.
+  /// Against the repartition, which gives the order in which the debits met.
   void check_payees() const {
     std::map<std::string, std::vector<std::int64_t>> debits;
-    for (const Row& debit : rows_of(history_, debits_topic))
+    for (const Row& debit : processed(rows_of(history_, debits_topic), "credits"))
       debits[debit.key].push_back(debit.numbers[0]);
     for (const auto& [payee, numbers, time] : rows_of(history_, "credits")) {
       const std::vector<std::int64_t>& ids = debits[payee];

@@ -25,12 +25,8 @@ struct History {
 
   /// By offset.
   std::map<detail::TopicPartition, std::map<std::int64_t, Entry>> records;
-  /// Without transactions nothing stops a write that is under way when its task moves. These say
-  /// that such a write has reached a changelog or the offsets, and the receipts.
-  bool has_zombie_state = false;
+  /// Nothing fences early output. This says that a receipt was under way when its task moved.
   bool has_zombie_output = false;
-  /// Windows that belong to no commit are in a changelog, where they can expire older ones early.
-  bool has_uncommitted_windows = false;
 };
 
 /// The first way in which the outputs break the guarantee's promise, by a plain model of

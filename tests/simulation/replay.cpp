@@ -21,10 +21,6 @@ class Recorder final : public BrokerObserver {
     topics[place.topic].push_back({record.key.value_or(""), value, time});
   }
   void on_offsets(const broker::CommittedOffsets& /*offsets*/, Sender /*by*/) override {}
-  /// The broker in memory knows no `min.compaction.lag.ms`, which keeps a table's versions.
-  [[nodiscard]] std::int64_t cleanable_end(const TopicPartition& place) const override {
-    return place.topic == "replay-rows-changelog" ? 0 : INT64_MAX;
-  }
 
   std::map<std::string, replay::Events> topics;
 };

@@ -214,7 +214,7 @@ class Scenario {
     if (!server_.group(application_id).describe().has_assignment) return "the group has no leader";
     for (const auto& [place, records] : audit_.history().records) {
       const bool is_input = place.topic == "payments" || place.topic == debits_topic;
-      if (is_input && audit_.committed(place) <= records.rbegin()->first)
+      if (is_input && audit_.processed(place) <= records.rbegin()->first)
         return place.name() + " lags";
     }
     return {};
@@ -258,8 +258,7 @@ class Scenario {
     counts_["suspects"] = audit_.suspects();
     counts_["mixed_plans"] = audit_.mixed_plans();
     counts_["events"] = time_.events();
-    counts_["uncommitted_windows"] = audit_.history().has_uncommitted_windows ? 1 : 0;
-    counts_["zombie_state"] = audit_.history().has_zombie_state ? 1 : 0;
+    counts_["zombie_output"] = audit_.history().has_zombie_output ? 1 : 0;
     return {audit_.violation(), guarantee_.first, counts_, time_.fingerprint()};
   }
 
@@ -275,10 +274,7 @@ class Scenario {
   bool changes_versions_ = time_.percent(25);
   std::optional<std::size_t> last_version_;
   /// The longer one leaves time to suspect a process before the group misses it.
-  Duration session_timeout_ = guarantee_.second == detail::Guarantee::exactly_once &&
-                                      standbys_ > 0 && time_.percent(70)
-                                  ? 3000ms
-                                  : 1500ms;
+  Duration session_timeout_ = standbys_ > 0 && time_.percent(70) ? 3000ms : 1500ms;
   Settings settings_{{"application.id", application_id},
                      {"bootstrap.servers", "memory"},
                      {"session.timeout.ms", std::to_string(session_timeout_.count())},

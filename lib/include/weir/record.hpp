@@ -41,8 +41,8 @@ struct Origin {
   std::string_view topic;       ///< Lasts as long as the call.
   std::int32_t partition = -1;  ///< Of that topic.
   std::int64_t offset = -1;     ///< In that partition.
-  /// Whether the offset names the same record after a crash, and no other offset does. Not so
-  /// behind a repartition, but for under exactly-once.
+  /// Whether the offset names the same record after a crash, and no other offset does. That is so
+  /// for every input record.
   bool is_stable = false;
 };
 

@@ -68,7 +68,6 @@ TEST_CASE_FIXTURE(Lockstep, "a process on a slow link counts as an owner without
 }
 
 TEST_CASE_FIXTURE(Lockstep, "silence is left to the group where a move would cost more") {
-  SUBCASE("with no transactions") { is_transactional = false; }
   SUBCASE("with a store that has no changelog") { unlogged = {0}; }
   SUBCASE("with standbys that lag") { do_standbys_catch_up = false; }
   add(2);

@@ -15,9 +15,7 @@ struct Lockstep {
     Node(Lockstep& site, std::int64_t number)
         : site{site},
           name{std::to_string(number)},
-          member{{{name, number, site.is_transactional}, 10s, {{1, 500}}, site.unlogged},
-                 site.shape,
-                 *this} {
+          member{{{name, number}, 10s, {{1, 500}}, site.unlogged}, site.shape, *this} {
       member.renew("");
       member.on_ready(member.incarnation());
     }
@@ -100,7 +98,6 @@ struct Lockstep {
   std::int64_t last_id = 0;
   std::set<Incarnation> to_fence;
   std::set<std::int32_t> unlogged;
-  bool is_transactional = true;
   bool is_broker_stalled = false;
   bool does_fencing_end = true;
   bool do_standbys_catch_up = true;

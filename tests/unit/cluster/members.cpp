@@ -86,7 +86,8 @@ TEST_CASE_FIXTURE(Lockstep, "a member that a plan leaves out starts another inca
 TEST_CASE_FIXTURE(
     Lockstep, "two hundred members share two thousand tasks evenly, through deaths and starts") {
   shape.parts.assign(4, {500, true});
-  is_transactional = false;
+  // Then no process names a silence limit, and so none writes several statuses a second.
+  unlogged = {0, 1, 2, 3};
   add(200);
   for (int round = 0; round < 6; ++round) {
     for (int death = 0; round > 0 && death < 10; ++death)

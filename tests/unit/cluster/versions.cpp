@@ -92,12 +92,6 @@ TEST_CASE_FIXTURE(Rollout, "a version that cannot be matched waits, and knows wh
     other = {3, {part({"in"}, {}), part({"keys"}, {"counts"})}};
     reason = "writes counts from";
   }
-  SUBCASE("a release that gives no names") {
-    running = {1, {{4, true}}};
-    other = first_version();
-    other.hash = 3;
-    reason = "1.0.0";
-  }
   const Node& old = start(running);
   const Node& young = start(other);
   CHECK(young.active.empty());
@@ -105,38 +99,6 @@ TEST_CASE_FIXTURE(Rollout, "a version that cannot be matched waits, and knows wh
   CHECK(why_kept_out(young.member.log(), other).value_or("").find(reason) != std::string::npos);
   end(old);
   CHECK(young.active.size() == 4 * other.parts.size());
-}
-
-TEST_CASE_FIXTURE(Rollout, "a member gives up its tasks when a leader of 1.0.0 drops their names") {
-  start(first_version());
-  Node& young = start(second_version());
-  Plan plan = *young.member.log().plan();
-  plan.epoch = Epoch{1000};
-  plan.versions.clear();
-  for (Shape::Part& each : plan.shape.parts) each = {each.tasks, each.has_changelogs};
-  const Incarnation before = young.member.incarnation();
-  young.member.on_record(std::make_shared<const Plan>(plan), young.position, now);
-  CHECK(young.member.incarnation() != before);
-  CHECK(young.active.empty());
-}
-
-TEST_CASE_FIXTURE(Rollout,
-                  "no task is taken for an orphan when the last leader of 1.0.0 has gone") {
-  Node& old = start(first_version());
-  Plan plan = *old.member.log().plan();
-  plan.epoch = Epoch{1000};
-  plan.shape.parts = {{4, true}};
-  log.emplace_back(std::make_shared<const Plan>(plan));
-  are_tasks_stuck = true;
-  stuck = old.active;
-  old.is_frozen = true;
-  shape = second_version();
-  add(1);
-  run(2);
-  old.is_frozen = false;
-  run();
-  CHECK(count_in(nodes.back().active, 0) == 4);
-  CHECK(count_in(nodes.back().active, 1) == 0);
 }
 
 TEST_CASE_FIXTURE(Rollout, "a plan of two versions and its statuses survive their encoding") {

@@ -31,32 +31,6 @@ class ScriptedReader final : public broker::Reader {
   const ScriptedLog& log_;
 };
 
-/// Its acknowledgements lack their offsets, as those of a repeated send can.
-class ScriptedProducer final : public broker::Producer {
- public:
-  explicit ScriptedProducer(ScriptedLog& log) : log_{log} {}
-
-  Sent send(Topic /*topic*/, std::int32_t /*partition*/, const RecordBuffer::View& record,
-            const Headers& /*headers*/, std::int64_t* /*end*/) override {
-    log_.emplace_back(record.key.value(), record.value.value_or(""));
-
-    return Sent::taken;
-  }
-  std::optional<std::int32_t> partition_count(const std::string& /*topic*/) override { return 1; }
-  Topic topic(const std::string& /*name*/) override { return nullptr; }
-  void poll(Duration /*timeout*/) override {}
-  bool flush(Duration /*timeout*/) override { return true; }
-  void init_transactions(Duration /*timeout*/) override {}
-  void begin_transaction() override {}
-  void send_offsets(const broker::CommittedOffsets& /*offsets*/, const std::string& /*group*/,
-                    Duration /*timeout*/) override {}
-  void commit_transaction(Duration /*timeout*/) override {}
-  void check_transaction_failure(std::string_view /*action*/) override {}
-
- private:
-  ScriptedLog& log_;
-};
-
 /// One table and its metadata, which outlast the copy that opens them.
 struct KeptFiles final : StateDirectory, Storage {
   [[nodiscard]] std::int64_t id() const override { return 1; }
@@ -86,44 +60,48 @@ struct KeptFiles final : StateDirectory, Storage {
   bool is_blocked = false;
 };
 
-/// One task's copy of one store, under at-least-once, on a clock that the test sets.
+/// One task's copy of one store, on a clock that the test sets.
 struct ReplicaRig {
   ReplicaRig() {
     config.log = Log{LogLevel::error};
     reopen();
   }
 
+  ReplicaEnvironment environment() {
+    return {config,
+            blueprint,
+            files,
+            tally,
+            meter,
+            copies,
+            {},
+            [this](const auto&, std::int64_t offset, auto) {
+              return std::make_unique<ScriptedReader>(log, offset);
+            },
+            owner_until,
+            {[this] { return now; },
+             [this] { return timestamp(now.time_since_epoch() / Duration{1}); }},
+            [] { return 99; }};
+  }
+
   void reopen() {
     replica.reset();
-    replica.emplace(
-        ReplicaEnvironment{config,
-                           blueprint,
-                           files,
-                           tally,
-                           meter,
-                           copies,
-                           {},
-                           [this](const auto&, std::int64_t offset, auto) {
-                             return std::make_unique<ScriptedReader>(log, offset);
-                           },
-                           [this] { return std::make_unique<ScriptedProducer>(log); },
-                           owner_until,
-                           {[this] { return now; },
-                            [this] { return timestamp(now.time_since_epoch() / Duration{1}); }},
-                           [] { return 99; }},
-        TaskId{}, purges);
+    replica.emplace(environment(), TaskId{}, purges);
   }
 
   /// Commits the log as it is.
   void commit(Lineage lineage = Lineage{7}) {
-    committed = {{"in", {std::ssize(log)}}};
-    ChangelogHistory{lineage, {{changelog.topic, std::ssize(log)}}}.write_to(committed, false);
+    committed = {.inputs = {{"in", {std::ssize(log)}}},
+                 .lineage = lineage,
+                 .changelogs = {{hash_of(changelog.topic), {std::ssize(log), changelog_id}}}};
   }
 
   [[nodiscard]] TaskSurvey survey() const {
     InputFacts input{{"in", 0}, false, {0, 100}, 0};
-    if (!committed.empty()) input.committed = committed.at("in");
-    return {committed, {{changelog, {0, std::ssize(log)}}}, {input}};
+    if (!committed.inputs.empty()) input.committed = committed.inputs.at("in");
+    return {committed,
+            {{changelog, {0, std::ssize(log), std::chrono::hours{24}, changelog_id}}},
+            {input}};
   }
 
   /// Answers its questions for a while. Gives what a task is to start from, if it got that far.
@@ -141,6 +119,25 @@ struct ReplicaRig {
     return restored;
   }
 
+  /// Commits what the rewrites give, and has the task start again.
+  Restored rewrite(const Restored& restored) {
+    const ReplicaEnvironment around = environment();
+    for (TaskRewrite task{around, restored.start, restored.rewrites}; !task.is_done();) {
+      CommitRequest request = task.next().value();
+      for (const auto& [store, changes] : request.seal.changes) {
+        for (std::size_t i = 0; i < changes->size(); ++i)
+          log.emplace_back((*changes)[i].key.value(), (*changes)[i].value.value_or(""));
+      }
+      request.checkpoint.changelogs.at(hash_of(changelog.topic)).offset = std::ssize(log);
+      task.on_committed(request.checkpoint);
+      if (request.checkpoint.inputs.empty()) continue;
+      committed = request.checkpoint;
+      replica->on_committed(restored.generation, request);
+    }
+    replica->promote(restored.generation + 1);
+    return run().value();
+  }
+
   [[nodiscard]] std::string stored(std::string_view key) const {
     const auto reader = files.table->reader();
     return std::string{reader->get(0, key).value_or(Stored{"nothing", {}}).value};
@@ -150,8 +147,9 @@ struct ReplicaRig {
   Config config;
   Blueprint blueprint = with_store([](Topology& topology) { return topology.byte_store("s"); });
   TopicPartition changelog{"test-s-changelog", 0};
+  TopicId changelog_id{1};
   ScriptedLog log;
-  InputPositions committed;
+  Checkpoint committed;
   KeptFiles files;
   Tally tally;
   Meter meter;

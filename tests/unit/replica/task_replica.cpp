@@ -8,40 +8,43 @@ using namespace std::chrono_literals;
 
 TEST_CASE_FIXTURE(ReplicaRig, "a first start gets a new lineage") {
   replica->promote(3);
-  const Restored start = run().value();
-  CHECK(start.generation == 3);
-  CHECK(start.is_lineage_new);
-  CHECK(start.history.lineage == Lineage{99});
+  const Restored restored = run().value();
+  CHECK(restored.generation == 3);
+  CHECK(restored.start.is_lineage_new);
+  CHECK(restored.start.checkpoint.lineage == Lineage{99});
 }
 
-TEST_CASE_FIXTURE(ReplicaRig, "a restore stops at the commit, and overwrites what lies past it") {
+TEST_CASE_FIXTURE(ReplicaRig, "void records after the commit are not restored, but overwritten") {
   log = {{"a", "1"}};
   commit();
+  committed.changelogs.begin()->second.is_void_after = true;
   log.insert(log.end(), {{"a", "2"}, {"b", "1"}});
-  owner_until = now - 1s;
-  replica->promote(1);
+  replica->follow();
   CHECK(!run());
-  CHECK(log.size() == 3);
+  CHECK(!last.is_warm);
+  CHECK(stored("a") == "nothing");
 
-  owner_until = Instant::max();
-  const Restored start = run().value();
+  replica->promote(1);
+  const Restored restored = run().value();
+  CHECK(stored("a") == "1");
+  const Restored again = rewrite(restored);
+  CHECK(ScriptedLog{log.begin() + 3, log.end()} == ScriptedLog{{"a", "1"}, {"b", ""}});
   CHECK(stored("a") == "1");
   CHECK(stored("b") == "nothing");
-  CHECK(ScriptedLog{log.begin() + 3, log.end()} == ScriptedLog{{"a", "1"}, {"b", ""}});
-  CHECK(start.history.ends.at(changelog.topic) == 5);
-  CHECK(start.positions.at("in").offset == 1);
-  CHECK(!start.is_lineage_new);
+  CHECK(again.rewrites.empty());
+  CHECK(again.start.checkpoint.end_of(changelog.topic) == ChangelogEnd{5, changelog_id});
+  CHECK(again.start.checkpoint.inputs.at("in").offset == 1);
+  CHECK(again.start.checkpoint.lineage == Lineage{7});
 }
 
-TEST_CASE_FIXTURE(ReplicaRig, "a standby goes no further than the last commit") {
+TEST_CASE_FIXTURE(ReplicaRig, "a standby takes each committed record as it comes") {
   log = {{"a", "1"}};
   commit();
-  log.emplace_back("a", "2");
   replica->follow();
   CHECK(!run());
   CHECK(last.is_warm);
   CHECK(stored("a") == "1");
-  commit();
+  log.emplace_back("a", "2");
   run();
   CHECK(stored("a") == "2");
   CHECK(replica->step(true).view.value().standby_lag == 0);
@@ -66,12 +69,14 @@ TEST_CASE_FIXTURE(ReplicaRig,
   commit();
   replica->promote(2);
   REQUIRE(run());
-  const Seal seal{4, {}, {{0, changes_of({{"a", "1"}})}}, {{"in", {1}}}};
-  const ChangelogHistory history{Lineage{7}, {{changelog.topic, 1}}};
-  CHECK(!replica->on_committed(1, seal, history, true));
-  SUBCASE("at once, if it needs room") { CHECK(replica->on_committed(2, seal, history, true)); }
+  log = {{"a", "1"}};
+  commit();
+  CommitRequest request{{}, {4, {}, {{0, changes_of({{"a", "1"}})}}}, committed, true};
+  CHECK(!replica->on_committed(1, request));
+  SUBCASE("at once, if it needs room") { CHECK(replica->on_committed(2, request)); }
   SUBCASE("or after they have gathered") {
-    CHECK(replica->on_committed(2, seal, history, false));
+    request.is_urgent = false;
+    CHECK(replica->on_committed(2, request));
     const TaskReplica::Step gathering = replica->step(false);
     CHECK(!gathering.durable_seal);
     CHECK(stored("a") == "nothing");
@@ -109,22 +114,32 @@ TEST_CASE_FIXTURE(ReplicaRig, "a lost changelog costs the local files only if th
   }
   SUBCASE("rewrite") {
     config.lost_state = LostStateAction::rewrite;
-    CHECK(run().value().is_lineage_new);
+    const Restored restored = run().value();
+    CHECK(stored("a") == "2");
+    CHECK(rewrite(restored).start.checkpoint.lineage == Lineage{99});
     CHECK(log == ScriptedLog{{"a", "2"}});
+    CHECK(stored("a") == "2");
   }
   SUBCASE("skip") {
     config.lost_state = LostStateAction::skip;
-    CHECK(run().value().is_lineage_new);
+    CHECK(run().value().start.is_lineage_new);
     CHECK(stored("a") == "nothing");
   }
 }
 
+TEST_CASE_FIXTURE(ReplicaRig, "a process with no files knows a changelog that was created again") {
+  log = {{"a", "1"}};
+  commit();
+  log = {{"b", "1"}, {"b", "2"}};
+  changelog_id = TopicId{2};
+  replica->promote(1);
+  CHECK_THROWS_WITH(run(), doctest::Contains{"another id"});
+}
+
 TEST_CASE_FIXTURE(ReplicaRig,
                   "records that come while a write is blocked are taken in once it has passed") {
-  config.guarantee = Guarantee::exactly_once;
   log = {{"a", "1"}};
-  committed = {{"in", {1}}};
-  ChangelogHistory{Lineage{7}, {{changelog.topic, 1}}}.write_to(committed, true);
+  commit();
   files.is_blocked = true;
   replica->follow();
   run();
@@ -141,13 +156,13 @@ TEST_CASE_FIXTURE(ReplicaRig,
 }
 
 TEST_CASE_FIXTURE(ReplicaRig, "a copy that is behind or ahead of its commit breaks an invariant") {
-  const ReplicaEnvironment environment{config, blueprint, files, tally, meter,
-                                       copies, {},        {},    {},    owner_until};
-  Replica copy{environment, TaskId{}, 1s};
+  const ReplicaEnvironment around = environment();
+  Replica copy{around, TaskId{}, 1s};
   log = {{"a", "1"}, {"a", "2"}};
   commit();
   log.emplace_back("a", "3");
-  copy.measure(survey().changelogs, CommittedHistory{committed});
+  committed.changelogs.begin()->second.is_void_after = true;
+  copy.measure(survey().changelogs, committed);
   for (const std::int64_t offset : {1, 2, 3}) {
     copy.state().advance(0, 0, offset);
     if (offset == 2) {
@@ -203,15 +218,32 @@ TEST_CASE("an input starts at its commit, and past a loss only if the user says 
     repeats_offsets = false;
   }
   SUBCASE("truncated") { input.committed = {21}; }
-  SUBCASE("marked as lost") { mark_lost(*input.committed, 0); }
+  SUBCASE("marked as lost") { input.committed->lost_from = 0; }
+  SUBCASE("created again, and given the old offset") {
+    input.committed->topic_id = TopicId{1};
+    input.log.topic_id = TopicId{2};
+  }
   SUBCASE("its offset has gone") {
     input.committed.reset();
-    input.was_committed = true;
+    input.read_as = TopicId::unknown;
   }
   CHECK_THROWS_WITH(choose_start(config, input), doctest::Contains{"lost.input.action=skip"});
   config.skip_lost_input = true;
   CHECK(choose_start(config, input).position.offset == 10);
   CHECK(choose_start(config, input).repeats_offsets == repeats_offsets);
+}
+
+TEST_CASE("a pattern's topic that was created again is read from its start") {
+  Config config;
+  config.log = Log{LogLevel::error};
+  InputFacts input{{"in", 0}, false, {10, 20, 24h, TopicId{2}}, 20};
+  input.is_matched = true;
+  input.read_as = TopicId{1};
+  const InputStart start = choose_start(config, input);
+  CHECK(start.position == InputPosition{10, no_time, TopicId{2}});
+  CHECK(start.repeats_offsets);
+  input.read_as = TopicId{2};
+  CHECK_THROWS_WITH(choose_start(config, input), doctest::Contains{"expired"});
 }
 
 }  // namespace

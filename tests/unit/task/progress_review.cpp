@@ -1,9 +1,9 @@
-#include "task/progress_review.hpp"
+#include "time/progress_review.hpp"
 
 #include <doctest/doctest.h>
 
-#include "task/input_watermark.hpp"
-#include "task/lead.hpp"
+#include "time/input_watermark.hpp"
+#include "time/lead.hpp"
 #include "weir/topology.hpp"
 
 namespace weir::detail::test {
@@ -73,7 +73,7 @@ TEST_CASE_FIXTURE(Surveys, "a repartition has the watermark of its slowest write
     CHECK(millis(review.news({0, 3}, no_time).inputs.at("in").watermark) == 100);
   }
   SUBCASE("offsets that were only claimed are not idle") {
-    survey[{0, 3}].times.set(CommittedTimes::Count::claims, 1);
+    survey[{0, 3}].times.has_claimed = true;
     CHECK(watermark() == 50);
   }
   SUBCASE("an input that goes on beyond this run's goal is not idle") {

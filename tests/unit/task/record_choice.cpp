@@ -36,7 +36,7 @@ class Merge {
 
   Times run(std::int64_t wall_time = 0) {
     task.process(SIZE_MAX, timestamp(wall_time));
-    const OutputBatch output = task.take_output();
+    const OutputBatch output = task.take_early_output();
     Times times;
     for (std::size_t i = 0; i < output.size(); ++i) times.push_back(millis(output.record(i).time));
     return times;
@@ -47,8 +47,10 @@ class Merge {
   Blueprint blueprint_{merging(), "test"};
 
  public:
-  Task task{
-      {blueprint_, config_, [] { return Timestamp{}; }, {}}, {}, {}, {{"left", {}}, {"right", {}}}};
+  Task task{{blueprint_, config_, [] { return Timestamp{}; }, {}},
+            {},
+            {},
+            {.inputs = {{"left", {}}, {"right", {}}}}};
 };
 
 }  // namespace
@@ -91,24 +93,14 @@ TEST_CASE("a seal holds each input's next unprocessed offset and highest time") 
   Merge::add(merge.right(), {30});
   merge.right().skip_to(2);
   REQUIRE(merge.run() == Times{20, 10, 30});
-  const InputPositions positions = merge.task.seal().positions;
-  CHECK(positions.at("left").offset == 2);
-  CHECK(positions.at("left").metadata.partition_time == timestamp(20));
-  CHECK(positions.at("right").offset == 2);
+  Checkpoint checkpoint;
+  merge.task.seal(checkpoint);
+  CHECK(checkpoint.inputs.at("left").offset == 2);
+  CHECK(checkpoint.inputs.at("left").partition_time == timestamp(20));
+  CHECK(checkpoint.inputs.at("right").offset == 2);
   CHECK_FALSE(merge.task.needs_commit());
   merge.right().skip_to(3);
   CHECK(merge.task.needs_commit());
-}
-
-TEST_CASE("commit metadata reads both of Java's versions, ignores other text and refuses newer") {
-  CHECK(decode_commit_metadata("AQAAAAAAAAAq") == CommitMetadata{timestamp(42)});
-  CHECK(encode(CommitMetadata{timestamp(42), {{"a", 1}}}) ==
-        "AgAAAAAAAAAqAAAAAQAAAAFhAAAAAAAAAAE=");
-  CHECK(decode_commit_metadata("AgAAAAAAAAAqAAAAAQAAAAFhAAAAAAAAAAE=") ==
-        CommitMetadata{timestamp(42), {{"a", 1}}});
-  CHECK(decode_commit_metadata("") == CommitMetadata{});
-  CHECK(decode_commit_metadata("consumerhostname") == CommitMetadata{});
-  CHECK_THROWS_AS(decode_commit_metadata("AwAAAAAAAAAq"), Error);
 }
 
 TEST_SUITE_END();

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "broker/consumer.hpp"
+#include "task/input_queue.hpp"
+
+namespace weir::detail {
+
+/// Moves one partition's records from Kafka to a task. Under at-most-once they wait here until
+/// their offsets are committed.
+class InputFeed {
+ public:
+  /// `open` gives a reader from an offset on. Records from `end` on are left unread.
+  InputFeed(InputQueue& queue,
+            const std::function<std::unique_ptr<broker::Reader>(std::int64_t)>& open,
+            std::optional<std::int64_t> end, bool must_claim);
+
+  /// Tops the queue up if it is empty. True if there may be more to fetch at once.
+  bool refill();
+  /// Takes no more from Kafka.
+  void stop() {
+    lost_from_ = lost_from();
+    reader_.reset();
+    queue_.set_finished();
+  }
+  /// Offsets that the task has yet to process. Empty until the broker has said.
+  [[nodiscard]] std::optional<std::int64_t> lag() const;
+  /// If the log no longer holds the reader's place: the offset from which its records may be new.
+  [[nodiscard]] std::optional<std::int64_t> lost_from() const {
+    if (!reader_ || !reader_->is_out_of_range()) return lost_from_;
+    return reader_->truncated_at().value_or(0);
+  }
+
+  [[nodiscard]] bool wants_claim() const { return !unclaimed_.empty(); }
+  /// The offset to commit before the waiting records may be processed.
+  std::int64_t claim();
+  void on_claimed();
+  /// No commit may go below this.
+  [[nodiscard]] std::int64_t claimed_offset() const { return claimed_offset_; }
+  [[nodiscard]] bool has_claimed_input() const { return queue_.position() < claimed_offset_; }
+  void on_sealed() { sealed_offset_ = queue_.position(); }
+  [[nodiscard]] bool is_claim_past_seal() const { return claimed_offset_ > sealed_offset_; }
+
+  [[nodiscard]] InputQueue& queue() const { return queue_; }
+
+ private:
+  InputBatch poll();
+  void describe_rest();
+
+  InputQueue& queue_;
+  bool must_claim_;
+  std::optional<std::int64_t> end_;
+  std::unique_ptr<broker::Reader> reader_;
+  std::optional<std::int64_t> lost_from_;
+  std::vector<InputBatch> unclaimed_;
+  std::vector<InputBatch> claiming_;
+  std::int64_t claimed_offset_ = 0;
+  std::int64_t sealed_offset_ = 0;
+};
+
+}  // namespace weir::detail

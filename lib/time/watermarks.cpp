@@ -1,0 +1,119 @@
+#include "time/watermarks.hpp"
+
+#include <algorithm>
+
+namespace weir::detail {
+namespace {
+
+using Kind = CommittedTimes::Kind;
+
+Timestamp lowest(const std::vector<const Timestamp*>& times) {
+  Timestamp lowest = Timestamp::max();
+  for (const Timestamp* time : times) lowest = std::min(lowest, *time);
+  return lowest;
+}
+
+}  // namespace
+
+Timestamp NodeClock::next_due() const {
+  Timestamp due = schedules.earliest();
+  for (const TaskStore* store : timers) due = std::min(due, store->earliest_timer());
+  return due;
+}
+
+void Watermarks::add_input(std::size_t source, const Timestamp& watermark) {
+  inputs_.emplace_back(source, &watermark);
+  for (const auto& each : clocks_) connect(*each);
+}
+
+void Watermarks::add_store(std::size_t index, TaskStore& store) {
+  on_read();
+  ExpiringStore added{&store, {}};
+  for (std::size_t node = 0; node < blueprint_.nodes().size(); ++node) {
+    if (std::ranges::count(blueprint_.nodes()[node].stores, index) > 0)
+      added.watermarks.push_back(&clock(node).watermark);
+  }
+  store.set_watermark(no_time);
+  stores_.push_back(std::move(added));
+}
+
+void Watermarks::start() {
+  recompute();
+  has_started_ = true;
+}
+
+NodeClock& Watermarks::clock(std::size_t node) {
+  auto place = std::ranges::find(clocks_, node, [](const auto& each) { return each->node; });
+  if (place == clocks_.end()) {
+    const auto depth = [&](const auto& each) { return blueprint_.depth(each->node); };
+    place = clocks_.insert(std::ranges::upper_bound(clocks_, blueprint_.depth(node), {}, depth),
+                           std::make_unique<NodeClock>(NodeClock{node}));
+    for (const auto& each : clocks_) connect(*each);
+    (*place)->output = (*place)->watermark = lowest((*place)->bounds);
+  }
+  if (!has_started_) recompute();
+  return **place;
+}
+
+void Watermarks::connect(NodeClock& clock) const {
+  clock.bounds.clear();
+  for (const auto& [source, watermark] : inputs_) {
+    if (blueprint_.sources_of(clock.node).contains(source)) clock.bounds.push_back(watermark);
+  }
+  // Its topics have fewer partitions than others of the task.
+  if (clock.bounds.empty()) clock.bounds.push_back(&stream_time_);
+  for (const auto& other : clocks_) {
+    if (blueprint_.time_graph().feeds_within_task(other->node, clock.node))
+      clock.bounds.push_back(&other->output);
+  }
+}
+
+/// Until all processors have set their holds, a watermark may be too high, and is not kept.
+void Watermarks::recompute() {
+  for (const auto& clock : clocks_) {
+    clock->watermark = lowest(clock->bounds);
+    clock->output = std::max(committed_.get(Kind::output, blueprint_.nodes()[clock->node].name),
+                             std::min(clock->watermark, clock->lowest_hold()));
+  }
+}
+
+NodeClock* Watermarks::update() {
+  for (const auto& clock : clocks_) {
+    clock->watermark = std::max(clock->watermark, lowest(clock->bounds));
+    const Timestamp due = clock->next_due();
+    clock->output = std::max(clock->output, std::min({clock->watermark, due, clock->hold}));
+    if (due <= clock->watermark && due != Timestamp::max()) return clock.get();
+  }
+  return nullptr;
+}
+
+bool Watermarks::is_any_due() const {
+  return std::ranges::any_of(clocks_, [](const auto& clock) { return clock->is_due(); });
+}
+
+void Watermarks::expire_stores() {
+  for (const auto& [store, watermarks] : stores_) {
+    store->set_watermark(lowest(watermarks));
+    store->raise_expiry();
+  }
+}
+
+Timestamp Watermarks::hold_ahead_of(std::size_t sink) const {
+  Timestamp hold = Timestamp::max();
+  for (const auto& clock : clocks_) {
+    if (blueprint_.time_graph().feeds_within_task(clock->node, sink))
+      hold = std::min(hold, std::max(clock->lowest_hold(), no_time));
+  }
+  return hold;
+}
+
+void Watermarks::write_to(CommittedTimes& times) const {
+  for (const auto& clock : clocks_) {
+    if (clock->output > std::max(clock->lowest_hold(), no_time))
+      times.set(Kind::output, blueprint_.nodes()[clock->node].name, clock->output);
+  }
+  for (const ExpiringStore& each : stores_)
+    times.set(Kind::expiry, each.store->spec().name, each.store->expiry());
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,86 @@
+#include "topics/internal_topics.hpp"
+
+#include <absl/strings/str_split.h>
+
+#include "replica/changelog_records.hpp"
+
+namespace weir::detail {
+namespace {
+
+/// Small, since only whole segments are deleted; but managed services refuse less than this.
+constexpr const char* segment_bytes = "52428800";
+
+Properties changelog_defaults(const StoreSpec& store) {
+  // Windows expire by event time, of which the broker's retention knows nothing: Weir trims them.
+  if (store.has_windows()) return {{"cleanup.policy", "compact,delete"}, {"retention.ms", "-1"}};
+  if (store.kind != StoreKind::versioned) return {{"cleanup.policy", "compact"}};
+  const Duration lag = store.windows.retention + compaction_margin;
+  return {{"cleanup.policy", "compact"}, {"min.compaction.lag.ms", std::to_string(lag.count())}};
+}
+
+std::set<std::string> policies(const std::string& list) {
+  return absl::StrSplit(list, absl::ByAnyChar(", "), absl::SkipEmpty());
+}
+
+}  // namespace
+
+std::vector<broker::NewTopic> control_topics(const Config& config) {
+  std::vector<broker::NewTopic> topics{
+      {config.coordination_topic(),
+       1,
+       config.replication_factor,
+       {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}, {"segment.bytes", segment_bytes}}},
+      {config.manifest_topic(), 1, config.replication_factor, {{"cleanup.policy", "compact"}}}};
+  const auto quorum = config.topic_settings.find("min.insync.replicas");
+  for (broker::NewTopic& topic : topics) {
+    topic.settings["message.timestamp.type"] = "LogAppendTime";
+    if (quorum != config.topic_settings.end()) topic.settings.insert(*quorum);
+  }
+  return topics;
+}
+
+std::vector<broker::NewTopic> internal_topics(const Config& config, const Blueprint& blueprint,
+                                              const PartitionCounts& counts) {
+  std::vector<broker::NewTopic> topics = control_topics(config);
+  const auto add = [&](const std::string& name, Properties settings, Properties defaults) {
+    settings.merge(Properties{config.topic_settings});
+    settings.merge(defaults);
+    settings.try_emplace("message.timestamp.type", "CreateTime");
+    topics.push_back({name, counts.at(name), config.replication_factor, std::move(settings)});
+  };
+  for (std::size_t node = 0; node < blueprint.nodes().size(); ++node) {
+    const NodeSpec& spec = blueprint.nodes()[node];
+    if (spec.kind != NodeKind::source || !spec.is_repartition) continue;
+    add(blueprint.topic(node), {},
+        {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}, {"segment.bytes", segment_bytes}});
+  }
+  for (std::size_t store = 0; store < blueprint.stores().size(); ++store) {
+    const StoreSpec& spec = blueprint.stores()[store];
+    if (spec.global_topic || !spec.options.logged) continue;
+    add(blueprint.changelog(store), spec.options.changelog_settings, changelog_defaults(spec));
+  }
+  return topics;
+}
+
+void check_internal(const TopicCatalog& catalog, const broker::NewTopic& wanted,
+                    std::int32_t partitions) {
+  if (partitions != wanted.partitions) {
+    throw Error{fmt::format(
+        "the internal topic '{}' has {} partitions, but this topology and its inputs need {}. Keys "
+        "would no longer meet their state: {}",
+        wanted.name, partitions, wanted.partitions,
+        partitions < wanted.partitions
+            ? reshard_advice
+            : "use a new application.id, or delete the internal topics and reset the offsets")};
+  }
+  const std::string& needed = wanted.settings.at("cleanup.policy");
+  const std::string found = catalog.setting(wanted.name, "cleanup.policy").value_or(needed);
+  // A window changelog that is only compacted cannot be trimmed, but loses nothing.
+  if (policies(found) == policies(needed) || (found == "compact" && policies(needed).size() > 1)) {
+    return;
+  }
+  throw Error{fmt::format("the internal topic '{}' has cleanup.policy={}, but needs {}",
+                          wanted.name, found, needed)};
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "broker/admin.hpp"
+#include "topics/topic_catalog.hpp"
+
+// The topics that Weir creates for an application, and their settings.
+
+namespace weir::detail {
+
+/// The coordination log and the manifest.
+std::vector<broker::NewTopic> control_topics(const Config& config);
+
+/// Those, the repartitions and the changelogs.
+std::vector<broker::NewTopic> internal_topics(const Config& config, const Blueprint& blueprint,
+                                              const PartitionCounts& counts);
+
+/// Throws Error if the topic that exists, with that many partitions, cannot serve as the wanted
+/// one.
+void check_internal(const TopicCatalog& catalog, const broker::NewTopic& wanted,
+                    std::int32_t partitions);
+
+}  // namespace weir::detail
