@@ -1,25 +1,6 @@
 #include "topics/fencing.hpp"
 
 namespace weir::detail {
-namespace {
-
-using namespace std::chrono_literals;
-
-/// The broker refuses the id while it aborts the open transaction, which takes milliseconds.
-/// librdkafka then waits half a second before it asks again, but a new producer asks at once.
-bool fence_quickly(const Config& config, broker::Clients& clients, const std::string& id,
-                   Duration patience) try {
-  const auto producer = clients.make_producer({"fence", {}, id});
-  producer->partition_count(config.coordination_topic());
-  producer->init_transactions(patience);
-  return true;
-} catch (const broker::PermanentError&) {
-  throw;
-} catch (const broker::KafkaError&) {
-  return false;
-}
-
-}  // namespace
 
 std::string transactional_id(const Config& config, cluster::Incarnation incarnation) {
   return fmt::format("{}-{:016x}", config.application_id, static_cast<std::int64_t>(incarnation));
@@ -37,7 +18,6 @@ void open_transactions(const Config& config, broker::Producer& producer, Duratio
 
 void fence_producer(const Config& config, broker::Clients& clients, const std::string& id,
                     const std::atomic<bool>& is_cancelled) try {
-  if (fence_quickly(config, clients, id, 80ms) || fence_quickly(config, clients, id, 160ms)) return;
   open_transactions(config, *clients.make_producer({"fence", {}, id}), broker::connect_timeout,
                     is_cancelled);
 } catch (const broker::PermanentError&) {

@@ -19,12 +19,6 @@ def parse_arguments() -> argparse.Namespace:
     add("--brokers", type=int, choices=(1, 3), default=1, help="also the replication factor (1)")
     add("--standbys", type=int, default=1, help="num.standby.replicas (1)")
     add("-X", action="append", default=[], metavar="KEY=VALUE", help="any other setting")
-    add(
-        "--upgrade-from",
-        type=lambda text: Path(text).resolve(),
-        metavar="BUILD",
-        help="scripts/build-release's build: roll from it and back, first and among the faults",
-    )
     add("--keep", action="store_true", help="keep the logs even if all is well")
     return parser.parse_args()
 
@@ -43,7 +37,6 @@ def main() -> int:
                 guarantee,
                 options.standbys,
                 settings,
-                options.upgrade_from,
             )
             audit = run(cluster, directory / guarantee, scenario).audit
             if audit.problems:

@@ -18,8 +18,7 @@ class Audit:
 def audit(payments: Iterable[Record], receipts: Iterable[Record], *, exactly_once: bool) -> Audit:
     """Each partition's records must be in the order of their offsets.
 
-    Exactly-once requires one receipt a payment, with exact counts. At-least-once allows more
-    receipts and higher counts, but a count that is too low is state that was lost.
+    The counts must be exact under either guarantee. At-least-once only allows a receipt to repeat.
     """
     by_payer: Counter[bytes | None] = Counter()
     expected: dict[int, tuple[bytes, int]] = {}
@@ -49,7 +48,7 @@ def audit(payments: Iterable[Record], receipts: Iterable[Record], *, exactly_onc
             ("payer", payer_count, payer_rank),
             ("payee", payee_count, seen[identity]),
         ):
-            if count < rank or (exactly_once and count > rank):
+            if count != rank:
                 result.problems.append(f"wrong state: {place}: {store} count {count}, not {rank}")
     result.problems += [f"lost: payment {lost}" for lost in sorted(expected.keys() - seen.keys())]
     return result

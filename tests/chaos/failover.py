@@ -28,7 +28,6 @@ from kafka_broker import DIE_WITH_PARENT, Cluster
 
 KEYS = 1_000_000
 PER_SECOND = 2000
-SESSION_SECONDS = 10
 LOADING_SECONDS = 300
 #: A killed process may not have written its last few seconds of changes to its own disk.
 LONGEST_TAIL = 10 * 2 * PER_SECOND
@@ -217,17 +216,10 @@ def _is_consumed(kafka: Kafka, group: str, topic: str) -> Callable[[], bool]:
 
 
 def measure_weir(bench: Bench, cluster: Cluster, options: argparse.Namespace) -> Iterator[Figure]:
-    is_exact = options.guarantee == "exactly_once"
-    # Only transactions let a process commit while its last life is still in the group.
-    if is_exact:
-        yield from bench.restart_alone(options.runs)
+    yield from bench.restart_alone(options.runs)
     bench.grow_to_three()
     yield bench.roll(options.runs, changes_topology=False)
     yield bench.roll(1, changes_topology=True)
-    if not is_exact:
-        waits = bench.take_over(options.runs, signal.SIGKILL)
-        yield Figure(waits.what, SESSION_SECONDS + 2, waits.runs)
-        return
     for fault in (signal.SIGKILL, signal.SIGSTOP):
         yield bench.take_over(options.takeovers, fault)
     yield bench.stall_broker(cluster.brokers[0].pid)

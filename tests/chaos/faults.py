@@ -5,7 +5,6 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 from chaos.fleet import LEDGER, SECOND_VERSION, Fleet
 from chaos.relay import Relay
@@ -25,9 +24,7 @@ class Faults:
         relay: Relay,
         fleet: Fleet,
         chance: random.Random,
-        older: Path | None,
     ) -> None:
-        self._older = older
         self._cluster = cluster
         self._relay = relay
         self._fleet = fleet
@@ -35,9 +32,8 @@ class Faults:
 
     def endless(self) -> Iterator[Callable[[], str]]:
         """Round after round, each with every kind once."""
-        kinds = (*KINDS, Faults.visit_older_release) if self._older else KINDS
         while True:
-            for kind in self._chance.sample(kinds, len(kinds)):
+            for kind in self._chance.sample(KINDS, len(KINDS)):
                 yield partial(kind, self)
 
     def kill(self) -> str:
@@ -58,16 +54,6 @@ class Faults:
         is_second = SECOND_VERSION not in self._fleet.command
         self._fleet.command = [LEDGER, SECOND_VERSION] if is_second else [LEDGER]
         return f"roll to the {'second' if is_second else 'first'} topology{self._roll()}"
-
-    def visit_older_release(self) -> str:
-        """That release shares tasks only with its own topology."""
-        assert self._older
-        if SECOND_VERSION in self._fleet.command:
-            self.change_version()
-        self._fleet.command = [self._older]
-        back = self._roll()
-        self._fleet.command = [LEDGER]
-        return f"roll to the older release{back}, and up again{self._roll()}"
 
     def _roll(self) -> str:
         """Restarts every process, and now and then by kill -9."""

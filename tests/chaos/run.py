@@ -1,7 +1,6 @@
 """One chaos run: start a fleet, put it through faults under load, and audit its output."""
 
 import random
-import signal
 import time
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -41,8 +40,6 @@ class Scenario:
     guarantee: str
     standbys: int = 1
     settings: dict[str, str] = field(default_factory=dict)
-    #: Another release's build, to roll from and back to: first, and then among the faults.
-    upgrade_from: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -83,13 +80,10 @@ def run(cluster: Cluster, directory: Path, scenario: Scenario) -> Outcome:
     ):
         chance = random.Random(scenario.seed)
         try:
-            older = scenario.upgrade_from / "tests/chaos/ledger" if scenario.upgrade_from else None
             for name in NAMES[:3]:
-                fleet.start(name, [older or LEDGER])
+                fleet.start(name, [LEDGER])
             fleet.wait_until(lambda: traffic.arrivals, "the first receipt")
-            if older:
-                _upgrade_and_go_back(fleet, traffic, older)
-            _torment(fleet, traffic, Faults(cluster, relay, fleet, chance, older), scenario, chance)
+            _torment(fleet, traffic, Faults(cluster, relay, fleet, chance), scenario, chance)
             fleet.wait_until(lambda: fleet.is_balanced(scenario.standbys), "a balanced placement")
             traffic.finish()
             fleet.wait_for_recovery(traffic)
@@ -119,14 +113,3 @@ def _torment(
             print(f"; recovered in {time.monotonic() - ended:.1f} s", end="")
         print(flush=True)
         time.sleep(chance.uniform(0, 1))
-
-
-def _upgrade_and_go_back(fleet: Fleet, traffic: Traffic, older: Path) -> None:
-    """Each process keeps its files. The second round ends them by kill -9."""
-    for number in (signal.SIGTERM, signal.SIGKILL):
-        for release, program in (("this build", LEDGER), ("the older release", older)):
-            for name in NAMES[:3]:
-                fleet.wait_for_recovery(traffic)
-                fleet.stop(name, number)
-                fleet.start(name, [program])
-                print(f"{number.name} {name}, restart as {release}", flush=True)
