@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.fleet import AT_LEAST_ONCE
+from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, under
 from harness.formats import from_int64, int64
-from harness.kafka import Kafka, Record
+from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps
 from kafka_broker import Cluster
 
@@ -119,12 +119,15 @@ def test_a_punctuator_is_committed_while_no_input_arrives(kafka: Kafka, apps: Ap
     assert emitted[:stored] == list(range(1, stored + 1))
 
 
-def test_after_a_kill_all_stored_state_has_its_output(kafka: Kafka, apps: Apps) -> None:
+@under(AT_LEAST_ONCE, EXACTLY_ONCE)
+def test_after_a_kill_all_stored_state_has_its_output(
+    kafka: Kafka, apps: Apps, guarantee: Settings
+) -> None:
     app = apps.probe("count", partitions=4)
     changelog = app.changelog("counts")
     names = [b"key-%d" % (number % 5000) for number in range(60_000)]
     kafka.write("in", keys(*names))
-    process = app.start({"commit.interval.ms": "10"})
+    process = app.start({**guarantee, "commit.interval.ms": "10"})
     process.wait_until(lambda: kafka.read(changelog), "the first changelog record")
     process.stop(signal.SIGKILL)
 

@@ -248,10 +248,11 @@ def test_a_commit_that_was_half_written_loses_no_committed_state(
     assert [from_int64(count) for count in kafka.latest("out").values() if count] == [3]
 
 
+@under(AT_LEAST_ONCE, EXACTLY_ONCE)
 def test_a_standby_takes_over_from_the_last_commit_without_a_rebuild(
-    kafka: Kafka, apps: Apps, relay: Relay
+    apps: Apps, relay: Relay, guarantee: Settings
 ) -> None:
-    fleet = Fleet(apps, {"num.standby.replicas": "1"}, partitions=1)
+    fleet = Fleet(apps, {**guarantee, "num.standby.replicas": "1"}, partitions=1)
     active, standby = fleet.start("a", relay.settings), fleet.start("b")
     fleet.feed(3)
     wait_until(lambda: fleet.records_copied("b") == {0: 3}, "a copy")

@@ -7,7 +7,7 @@ import pytest
 
 from harness.fleet import AT_LEAST_ONCE
 from harness.formats import DAY, MINUTE
-from harness.kafka import Kafka
+from harness.kafka import Kafka, Settings
 from harness.messages import durations_in
 from harness.page_views import (
     SAMPLE,
@@ -62,17 +62,19 @@ def test_subtotals_give_the_same_windows(apps: Apps, advance: str) -> None:
     assert differences(stats_by("subtotals"), by_views) == []
 
 
-def test_the_repartition_can_change_between_runs(kafka: Kafka, apps: Apps) -> None:
+def test_the_repartition_can_change_between_runs(kafka: Kafka, apps: Apps, login: Settings) -> None:
     app = apps.page_stats("--emit", "final", "--grace", "1m", partitions=1)
     views = sorted(VIEWS, key=View.time)[:3000]
-    for part, repartition in enumerate(["views", "subtotals", "views"]):
-        feed(kafka, views[1000 * part : 1000 * (part + 1)])
-        end = "--input-complete" if part == 2 else "--until-end"
-        app.launch(end, "--repartition", repartition).wait_for_exit()
-        app.lose_state()
+    # So the repartition keeps its rows, to be counted.
+    with kafka.denying("Delete", app.id):
+        for part, repartition in enumerate(["views", "subtotals", "views"]):
+            feed(kafka, views[1000 * part : 1000 * (part + 1)])
+            end = "--input-complete" if part == 2 else "--until-end"
+            app.launch(end, "--repartition", repartition, settings=login).wait_for_exit()
+            app.lose_state()
     results = sorted(parse_stats(*pair) for pair in kafka.pairs("pagestat-output"))
     assert results == sorted(expected_stats(views).items())
-    assert 2000 < sum(kafka.ends(app.repartition("views"))) < 3000
+    assert 2000 < len(kafka.read(app.repartition("views"))) < 3000
 
 
 @pytest.mark.parametrize("key", ["none", "user"])
