@@ -8,7 +8,6 @@ data:
   weir.properties: |
     application.id=page-stats
     bootstrap.servers=kafka:9092
-    processing.guarantee=exactly_once_v2
     num.standby.replicas=1
     replication.factor=3
     topic.min.insync.replicas=2

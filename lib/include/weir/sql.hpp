@@ -58,8 +58,8 @@ void add_row(Writer& writer, SqlRow row, const Origin& origin);
 /// input offsets go into the table `weir_offsets` in the same transaction, so a replay adds
 /// nothing.
 ///
-/// An append needs a stable offset (see Origin), so it fails in a punctuator, and behind a
-/// repartition unless that is under exactly-once. Use a `key` there.
+/// An append needs a stable offset (see Origin), so it fails in a punctuator or a timer. Use a
+/// `key` there.
 template <class Key, class Value>
 class SqlSink final : public Processor<Key, Value> {
  public:
