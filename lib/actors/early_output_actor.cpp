@@ -9,7 +9,7 @@ void EarlyOutputActor::handle(WriterMessage& message) {
     if (closed->error) error_ = closed->error;
     return on_exception({});
   }
-  began_ = steady_now();
+  waiting_since_ = steady_now();
   if (std::holds_alternative<Start>(message)) return open();
   if (!channel_) return;
   if (std::holds_alternative<Close>(message) || control_->is_abandoned) return on_exception({});
@@ -35,9 +35,8 @@ void EarlyOutputActor::on_exception(const std::exception_ptr& error) {
 
 void EarlyOutputActor::open() {
   channel_.emplace(services_.config, services_.blueprint, *services_.clients, *services_.topics,
-                   services_.tally, std::nullopt, [this](bool has_written) {
-                     control_->check_may_wait(services_.config, began_, has_written);
-                   });
+                   services_.tally, std::nullopt,
+                   [this](bool has_written) { await_lease(has_written); });
   writer_ =
       actors_.spawn<WriterActor>(Pool::own_thread, services_, incarnation_, control_, coordinator_,
                                  [front = self(), control = control_](WriterClosed closed) {
@@ -48,10 +47,15 @@ void EarlyOutputActor::open() {
   has_writer_ = true;
 }
 
+/// Nothing fences this producer, so it waits while another process may have the task.
+void EarlyOutputActor::await_lease(bool has_written) {
+  for (;; sleep_for(Duration{5})) {
+    control_->check_may_wait(services_.config, waiting_since_, std::exchange(has_written, false));
+    if (steady_now() <= services_.leases.owner_until.load()) return;
+  }
+}
+
 void EarlyOutputActor::write(const Produce& produce) {
-  // Nothing fences this producer, so it waits while another process may have the task.
-  for (; steady_now() > services_.leases.owner_until.load(); channel_->keep_waiting())
-    sleep_for(Duration{5});
   channel_->write(produce.batch);
   produce.sender.send(OutputTaken{produce.batch.bytes()});
 }

@@ -23,6 +23,7 @@ class EarlyOutputActor final : public Actor<WriterMessage> {
   void on_exception(const std::exception_ptr& error) override;
 
   void open();
+  void await_lease(bool has_written);
   void write(const Produce& produce);
   void pass_commits_on();
 
@@ -34,7 +35,7 @@ class EarlyOutputActor final : public Actor<WriterMessage> {
   Address writer_;
   std::optional<OutputChannel> channel_;
   std::vector<Commit> commits_;
-  Instant began_;
+  Instant waiting_since_;
   std::exception_ptr error_;
   bool has_writer_ = false;
 };

@@ -35,8 +35,12 @@ struct Services {
  private:
   /// The state would count a topology's own aborted records.
   static Config fit(Config config, const Blueprint& blueprint) {
-    for (const std::size_t source : blueprint.time_graph().sources_in_order())
-      config.read_committed = config.read_committed || blueprint.is_fed_from_within(source);
+    for (std::size_t node = 0; node < blueprint.nodes().size(); ++node) {
+      const NodeSpec& spec = blueprint.nodes()[node];
+      if (spec.kind == NodeKind::sink &&
+          (spec.pick_topic || blueprint.is_input(blueprint.topic(node))))
+        config.read_committed = true;
+    }
     return config;
   }
 };

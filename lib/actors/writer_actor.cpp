@@ -7,10 +7,10 @@ namespace weir::detail {
 
 using namespace std::chrono_literals;
 
-void WriterControl::check_may_wait(const Config& config, Instant since, bool has_written) {
-  if (has_written) last_write = steady_now();
+void WriterControl::check_may_wait(const Config& config, Instant& since, bool has_written) {
+  if (has_written) last_write = since = steady_now();
   if (is_abandoned) throw broker::KafkaError{"the commit was abandoned", false};
-  if (steady_now() - std::max(since, last_write.load()) <= config.task_timeout) return;
+  if (steady_now() - since <= config.task_timeout) return;
   throw broker::KafkaError{fmt::format("Kafka took no writes for {} (task.timeout.ms)",
                                        format_duration(config.task_timeout)),
                            false};
@@ -42,12 +42,10 @@ void WriterActor::open() {
   channel_.emplace(
       config_, services_.blueprint, *services_.clients, *services_.topics, services_.tally,
       transactional_id(config_, incarnation_),
-      [this](bool has_written) { control_->check_may_wait(config_, began_, has_written); });
-  const auto check_inputs = [this] {
-    // The broker refuses the offsets of a topic that has been deleted.
-    if (const auto replaced = find_replaced_inputs(); !replaced.empty())
-      throw broker::KafkaError{"the input " + replaced.begin()->second + " has been deleted",
-                               false};
+      [this](bool has_written) { control_->check_may_wait(config_, waiting_since_, has_written); });
+  // The broker refuses the offsets of a topic that has been deleted.
+  const auto check_inputs_again = [this] {
+    if (!check_inputs()) throw broker::KafkaError{"an input has been deleted", false};
   };
   // A leader that has lost the coordination log cannot know whom to fence. While the lease lasts no
   // new owner has started, and a later one waits for the offsets that are now pending.
@@ -56,8 +54,8 @@ void WriterActor::open() {
       throw broker::KafkaError{"this process has been out of touch for a session timeout", true};
   };
   transactions_.emplace(config_, services_.clients->admin(), *channel_,
-                        KafkaTransactions::Checks{check_inputs, check_lease});
-  for (began_ = steady_now();; channel_->keep_waiting()) {
+                        KafkaTransactions::Checks{check_inputs_again, check_lease});
+  for (waiting_since_ = steady_now();; channel_->keep_waiting()) {
     try {
       open_transactions(config_, channel_->producer(), config_.startup_timeout,
                         control_->is_abandoned);
@@ -71,49 +69,57 @@ void WriterActor::open() {
 
 /// A broker creates this topic at the first request for a transaction, if it can.
 void WriterActor::check_broker_has_transactions() {
+  constexpr std::string_view cure =
+      "With fewer than three brokers, set transaction.state.log.replication.factor and "
+      "transaction.state.log.min.isr to 1 on them";
   try {
     if (services_.clients->admin().partition_count("__transaction_state")) return;
-  } catch (const broker::KafkaError&) {
+  } catch (const broker::KafkaError& error) {
     // An outage shows nothing, nor does a lack of the right to ask.
+    if (!error.is_retriable()) config_.log.warning("still waiting to begin transactions. {}", cure);
     return;
   }
   throw broker::PermanentError{
-      "the cluster cannot do transactions, which Weir needs: it has not created the topic "
-      "__transaction_state. With fewer than three brokers, set "
-      "transaction.state.log.replication.factor and transaction.state.log.min.isr to 1 on them"};
+      fmt::format("the cluster cannot do transactions, which Weir needs: it has not created the "
+                  "topic __transaction_state. {}",
+                  cure)};
 }
 
-std::map<TaskId, std::string> WriterActor::find_replaced_inputs() {
+/// False if an input has just been found gone. Until the transaction is open, the commit can then
+/// still go without it.
+bool WriterActor::check_inputs() {
   std::set<std::string> topics;
   for (const CommitRequest& request : requests_) {
     for (const auto& [topic, input] : request.checkpoint.inputs) topics.insert(topic);
   }
   const broker::TopicIds ids =
       services_.clients->admin().topic_ids({topics.begin(), topics.end()}, broker::call_timeout);
-  std::map<TaskId, std::string> replaced;
-  for (const CommitRequest& request : requests_) {
+  for (const std::string& topic : topics) {
+    if (ids.contains(topic) || services_.blueprint.pattern_for(topic)) continue;
+    services_.topics->require(topic);
+    throw broker::KafkaError{"the input " + topic + " was missing for a moment", true};
+  }
+  std::set<TaskId> deprived;
+  std::set<TaskId> misled;
+  for (CommitRequest& request : requests_) {
     for (const auto& [topic, input] : request.checkpoint.inputs) {
-      if (ids.contains(topic) && !differ(ids.at(topic), input.topic_id)) continue;
-      if (!ids.contains(topic) && !services_.blueprint.pattern_for(topic)) {
-        services_.topics->require(topic);
-        throw broker::KafkaError{"the input " + topic + " was missing for a moment", true};
-      }
-      services_.catalog.matches.doubt();
-      replaced[request.task] = topic;
+      if (!ids.contains(topic) && request.deleted_inputs.insert(topic).second)
+        deprived.insert(request.task);
+      if (ids.contains(topic) && differ(ids.at(topic), input.topic_id)) misled.insert(request.task);
     }
   }
-  return replaced;
-}
-
-/// Such a task has gone on at its old offsets in another topic. Its next start settles the loss.
-void WriterActor::drop_work_on_replaced_inputs() {
-  const auto replaced = transactions_->persist([&] { return find_replaced_inputs(); });
-  std::erase_if(requests_, [&](const auto& request) { return replaced.contains(request.task); });
-  for (const auto& [task, topic] : replaced) {
-    config_.log.info("task {} goes back to its last commit, since {} has been deleted", task.name(),
-                     topic);
+  if (deprived.empty() && misled.empty()) return true;
+  services_.catalog.matches.doubt();
+  if (transactions_->opened_at()) return false;
+  for (const TaskId task : deprived) listeners_.at(task).task.send(Close{});
+  // Such a task has gone on at its old offset in another topic. Its next start settles the loss.
+  for (const TaskId task : misled) {
+    config_.log.info("task {} goes back to its last commit: an input has been re-created",
+                     task.name());
     listeners_.extract(task).mapped().task.send(Abandon{});
   }
+  std::erase_if(requests_, [&](const auto& request) { return misled.contains(request.task); });
+  return false;
 }
 
 void WriterActor::take_requests() {
@@ -126,9 +132,9 @@ void WriterActor::take_requests() {
 }
 
 void WriterActor::commit() {
-  began_ = steady_now();
+  const Instant began = waiting_since_ = steady_now();
   take_requests();
-  drop_work_on_replaced_inputs();
+  transactions_->persist([&] { return check_inputs(); });
   CommitSizer::Sizes sizes;
   for (const CommitRequest& request : requests_) sizes[request.task] = request.seal.bytes();
   const Instant opened = steady_now();
@@ -149,7 +155,7 @@ void WriterActor::commit() {
     to.task.send(std::move(done));
   }
   services_.meter.add(metric::commits, {}, 1);
-  services_.meter.add(metric::commit_time, {}, std::chrono::duration<double>{now - began_}.count());
+  services_.meter.add(metric::commit_time, {}, std::chrono::duration<double>{now - began}.count());
 }
 
 }  // namespace weir::detail

@@ -10,8 +10,9 @@ namespace weir::detail {
 struct WriterControl {
   explicit WriterControl(const Config& config) : sizer{config.transaction_timeout} {}
 
-  /// Throws KafkaError once there is no point in waiting for Kafka, which began at `since`.
-  void check_may_wait(const Config& config, Instant since, bool has_written);
+  /// Throws KafkaError once there is no point in waiting for Kafka, which last took a record at
+  /// `since`.
+  void check_may_wait(const Config& config, Instant& since, bool has_written);
 
   /// A writer may be too busy to read its messages.
   std::atomic<bool> is_abandoned = false;
@@ -44,9 +45,7 @@ class WriterActor final : public Actor<WriterMessage> {
   void check_broker_has_transactions();
   void take_requests();
   void commit();
-  /// By task, an input that is no longer the topic that it has read.
-  std::map<TaskId, std::string> find_replaced_inputs();
-  void drop_work_on_replaced_inputs();
+  bool check_inputs();
 
   Services& services_;
   const Config& config_ = services_.config;
@@ -61,7 +60,7 @@ class WriterActor final : public Actor<WriterMessage> {
   std::optional<OutputChannel> channel_;
   std::optional<KafkaTransactions> transactions_;
   Instant gather_until_;
-  Instant began_;
+  Instant waiting_since_;
 };
 
 }  // namespace weir::detail

@@ -15,6 +15,8 @@ struct TopicLimits {
   Duration ahead = Duration::max();
   Duration behind = Duration::max();
   bool needs_key = false;
+
+  friend bool operator==(const TopicLimits&, const TopicLimits&) = default;
 };
 
 /// What a batch adds to its records on the wire.

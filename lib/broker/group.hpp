@@ -38,7 +38,7 @@ class Group : public Client {
   /// As `committed`, but waits for no transaction, and so may give the commit before the last.
   virtual CommittedOffsets committed_so_far(const std::vector<TopicPartition>& places,
                                             Duration timeout) = 0;
-  /// While the group has members, only one of its present generation can commit.
+  /// In no transaction. The broker refuses it while the group has members.
   virtual void commit(const CommittedOffsets& offsets, Duration timeout) = 0;
 
  protected:

@@ -75,6 +75,7 @@ std::string streams_fields(Timestamp partition_time, const SavedNumbers& saved) 
 
 format::Checkpoint::Input to_message(const InputPosition& input) {
   format::Checkpoint::Input out;
+  out.set_offset(input.offset);
   out.set_topic_id(static_cast<std::uint64_t>(input.topic_id));
   if (input.lost_from) out.set_lost_from(*input.lost_from);
   if (!input.reshard) return out;
@@ -170,6 +171,7 @@ Checkpoint decode_checkpoint(const broker::CommittedOffsets& offsets) {
     all.times.stream_time = std::max(all.times.stream_time, metadata.partition_time);
     for (const auto& [name, number] : metadata.saved) keep_highest(all.saved, name, number);
     merge_into(all, metadata.checkpoint);
+    all.is_outdated = all.is_outdated || metadata.checkpoint.input().offset() != committed.offset;
   }
   return all;
 }

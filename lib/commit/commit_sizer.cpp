@@ -17,11 +17,13 @@ std::size_t sum_of(const CommitSizer::Sizes& sizes) {
 
 void CommitSizer::on_committed(const Sizes& sizes, Instant::duration took) {
   const Instant::duration aim = Instant::duration{timeout_} / 8;
-  if (took > aim) {
-    const double share = std::chrono::duration<double>{aim} / took;
-    const auto fitting = static_cast<std::size_t>(share * static_cast<double>(sum_of(sizes)));
+  quickest_ = std::min(quickest_, took);
+  const std::chrono::duration<double> sending = took - quickest_;
+  const std::size_t bytes_sent = sum_of(sizes);
+  if (sending > aim && bytes_sent > smallest) {
+    const auto fitting = static_cast<std::size_t>(aim / sending * static_cast<double>(bytes_sent));
     most_bytes_ = std::max(fitting, smallest);
-  } else if (took < aim / 2) {
+  } else if (sending < aim / 2 && bytes_sent > 0) {
     // Slowly, since a quota lets a burst pass before it holds anything back.
     most_bytes_ = std::min(most_bytes_ + (most_bytes_ / 4), largest);
   }
@@ -39,8 +41,10 @@ void CommitSizer::on_failed(const Sizes& sizes, Instant::duration took, std::str
   if (has_timed_out) most_bytes_ = std::max(sum_of(sizes) / 16, smallest);
   for (const auto& [task, bytes] : sizes) {
     Streak& streak = streaks_[task];
+    // One that cannot be made smaller is less likely to be bad luck.
+    const bool is_too_large = has_timed_out && bytes > 2 * smallest && bytes >= streak.bytes_left;
     streak.bytes_left = bytes / 2;
-    if (++streak.failures < (has_timed_out ? 3 : 10)) continue;
+    if (++streak.failures < (is_too_large ? 3 : 10)) continue;
     const auto& [culprit, most] =
         *std::ranges::max_element(sizes, {}, [](const auto& each) { return each.second; });
     throw broker::PermanentError{fmt::format(

@@ -37,6 +37,8 @@ class CommitSizer {
   };
 
   Duration timeout_;
+  /// What its round trips cost a transaction of any size.
+  Instant::duration quickest_ = Instant::duration::max();
   std::atomic<std::size_t> most_bytes_ = largest;
   std::map<TaskId, Streak> streaks_;
 };

@@ -12,7 +12,7 @@ void commit(const Blueprint& blueprint, std::span<CommitRequest> requests,
     std::int64_t least_end;
   };
   std::vector<Written> written;
-  for (auto& [task, seal, checkpoint, is_urgent] : requests) {
+  for (auto& [task, seal, checkpoint, is_urgent, deleted_inputs] : requests) {
     if (!seal.output.empty()) transactions.write(std::exchange(seal.output, {}));
     for (const auto& [store, changes] : seal.changes) {
       if (changes->empty() || !blueprint.stores()[store].options.logged) continue;
@@ -32,8 +32,11 @@ void commit(const Blueprint& blueprint, std::span<CommitRequest> requests,
       throw broker::KafkaError{changelog.name() + " has been re-created or truncated", false};
   }
   broker::CommittedOffsets offsets;
-  for (const CommitRequest& request : requests)
+  for (const CommitRequest& request : requests) {
     offsets.merge(encode(request.checkpoint, request.task.partition));
+    for (const std::string& topic : request.deleted_inputs)
+      offsets.erase({topic, request.task.partition});
+  }
   transactions.commit(offsets);
 }
 

@@ -24,6 +24,8 @@ struct CommitRequest {
   Checkpoint checkpoint = {};
   /// The task needs room in its cache, so storage is to have the seal at once.
   bool is_urgent = false;
+  /// Topics of a pattern that have gone. The work stands, but their offsets cannot be committed.
+  std::set<std::string> deleted_inputs = {};
 };
 
 /// Where commits go: to Kafka, or to topics in memory. What is written takes effect with the next

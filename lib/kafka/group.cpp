@@ -51,7 +51,6 @@ GroupClient::GroupClient(Properties properties, const std::string& id, HandleSer
                              rd_kafka_topic_partition_list_t* partitions, void* opaque) {
                       auto& group = Handle::owner_of<GroupClient>(opaque);
                       group.has_joined_ = event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
-                      group.is_joining_ = !group.has_joined_;
                       if (!group.has_joined_) {
                         rd_kafka_assign(client, nullptr);
                         return;
@@ -73,7 +72,6 @@ GroupClient::~GroupClient() {
 
 void GroupClient::join(const std::string& topic, std::function<void()> wake) {
   topic_ = topic;
-  is_joining_ = true;
   wake_ = std::move(wake);
   rd_kafka_queue_cb_event_enable(
       queue_, [](rd_kafka_t*, void* self) { static_cast<GroupClient*>(self)->wake_(); }, this);
@@ -124,12 +122,9 @@ CommittedOffsets GroupClient::committed_so_far(const std::vector<TopicPartition>
 }
 
 void GroupClient::commit(const CommittedOffsets& offsets, Duration timeout) {
-  // It would be refused for its old generation, upon which librdkafka gives up the new one and
-  // joins again. With retries that are quicker than a join, that never ends.
-  if (is_joining_) throw KafkaError{"cannot commit offsets: the group is rebalancing", true};
-  const Queue replies{rd_kafka_queue_new(handle_.get())};
-  check(rd_kafka_commit_queue(handle_.get(), make_list_with_metadata(offsets).get(), replies.get(),
-                              nullptr, nullptr),
+  const Queue replies{rd_kafka_queue_new(outsider_.get())};
+  check(rd_kafka_commit_queue(outsider_.get(), make_list_with_metadata(offsets).get(),
+                              replies.get(), nullptr, nullptr),
         "commit offsets");
   const Event reply{rd_kafka_queue_poll(replies.get(), to_int(timeout))};
   if (!reply) return check(RD_KAFKA_RESP_ERR__TIMED_OUT, "commit offsets");

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-
 #include "base/locked.hpp"
 #include "kafka/handle.hpp"
 
@@ -30,7 +28,6 @@ class GroupClient final : public Group {
   std::string topic_;
   std::function<void()> wake_;
   std::optional<Change> change_;
-  std::atomic<bool> is_joining_ = false;
   /// Only a handle's isolation level says whether it waits for transactions. Few applications need
   /// this one, so it is made on first use.
   std::function<std::unique_ptr<Handle>()> make_impatient_;

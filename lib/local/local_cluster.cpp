@@ -80,7 +80,8 @@ LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Opt
   }
   for (auto& [id, slot] : slots_) {
     for (const std::size_t node : blueprint.subtopology(id.subtopology).nodes) {
-      if (blueprint.nodes()[node].kind == NodeKind::sink && is_read(blueprint.topic(node)))
+      if (blueprint.nodes()[node].kind == NodeKind::sink &&
+          blueprint_.is_input(blueprint.topic(node)))
         slot.sinks.push_back(node);
     }
     start(id, slot, committed.at(id));
@@ -158,13 +159,6 @@ InputQueue& LocalCluster::queue(const Reader& reader, const std::string& topic) 
   return *std::ranges::find(slots_.at(reader.task).task->inputs(), topic, &InputQueue::topic);
 }
 
-bool LocalCluster::is_read(const std::string& topic) const {
-  return readers_.contains({topic, 0}) || blueprint_.pattern_for(topic) ||
-         std::ranges::any_of(blueprint_.global_stores(), [&](std::size_t store) {
-           return blueprint_.changelog(store) == topic;
-         });
-}
-
 bool LocalCluster::is_used(const std::string& topic) const {
   for (std::size_t node = 0; node < blueprint_.nodes().size(); ++node) {
     const NodeSpec& spec = blueprint_.nodes()[node];
@@ -175,7 +169,7 @@ bool LocalCluster::is_used(const std::string& topic) const {
   for (std::size_t store = 0; store < blueprint_.stores().size(); ++store) {
     if (blueprint_.changelog(store) == topic) return true;
   }
-  return is_read(topic) || topic == config_.dead_letter_topic;
+  return blueprint_.is_input(topic) || topic == config_.dead_letter_topic;
 }
 
 bool LocalCluster::is_drained(const std::string& topic) {

@@ -48,7 +48,6 @@ class LocalCluster {
 
   /// Appends to a topic. An `offset` takes the place of the next one in errors and origins.
   void write(const std::string& topic, RawRecord record, std::optional<std::int64_t> offset = {});
-  [[nodiscard]] bool is_read(const std::string& topic) const;
   /// Whether the topology reads the topic, or may write it.
   [[nodiscard]] bool is_used(const std::string& topic) const;
   /// Whether the topic's first partition has no record waiting.

@@ -85,7 +85,7 @@ TestDriver::~TestDriver() {
 }
 
 void TestDriver::write(const std::string& topic, RawRecord record) {
-  if (!implementation_->cluster->is_read(topic)) {
+  if (!implementation_->blueprint->is_input(topic)) {
     throw UsageError{fmt::format("the topology does not read the topic '{}'", topic)};
   }
   implementation_->cluster->write(topic, std::move(record));

@@ -274,7 +274,7 @@ void BacklogRun::commit_seals(std::optional<CommitRequest> begun) {
 }
 
 void BacklogRun::commit(std::span<CommitRequest> requests) {
-  for (auto& [task, seal, checkpoint, is_urgent] : requests) {
+  for (auto& [task, seal, checkpoint, is_urgent, deleted_inputs] : requests) {
     // An input that has grown more than the task's others has partitions that the task does not
     // read.
     if (!checkpoint.inputs.empty())

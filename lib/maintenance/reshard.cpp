@@ -43,6 +43,7 @@ class Reshard {
     ids_ = retrying([&] { return deployment_.surveyor.present_ids(); });
     if (!begun) begin();
     writer_.emplace(deployment_, tally_);
+    halt_others();
     enter(journal_.phase);
     // A process that started meanwhile has either seen the journal, or shows here.
     await_stop();
@@ -183,6 +184,15 @@ class Reshard {
       if (journal_.moves(blueprint_, part))
         check_history_can_move(deployment_, part, old_tasks(index));
     }
+  }
+
+  /// This also stops a release that would not understand the journal, whenever that starts.
+  void halt_others() {
+    OutputBatch halt;
+    halt.add(config_.coordination_topic(), 0,
+             {std::nullopt, cluster::encode(cluster::Halt{"--reshard has begun"}), system_now()},
+             {});
+    writer_->transactions().write(halt);
   }
 
   void enter(Phase phase) {

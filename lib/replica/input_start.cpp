@@ -85,14 +85,20 @@ InputStart start_unread(const Config& config, const InputFacts& input) {
   return {{offset}, offset < input.processed};
 }
 
+bool is_created_again(const InputFacts& input) {
+  const auto before = input.committed ? input.committed->topic_id : input.read_as;
+  if (!before) return false;
+  if (before != TopicId::unknown && input.log.topic_id != TopicId::unknown)
+    return before != input.log.topic_id;
+  return input.is_matched && (input.committed ? input.committed->lost_from == 0 : input.seems_new);
+}
+
 }  // namespace
 
 InputStart choose_start(const Config& config, const InputFacts& input) {
-  const TopicId before =
-      input.committed ? input.committed->topic_id : input.read_as.value_or(TopicId::unknown);
-  InputStart start = differ(before, input.log.topic_id) ? start_again(config, input)
-                     : input.committed                  ? resume(config, input, *input.committed)
-                                                        : start_unread(config, input);
+  InputStart start = is_created_again(input) ? start_again(config, input)
+                     : input.committed       ? resume(config, input, *input.committed)
+                                             : start_unread(config, input);
   start.position.topic_id = input.log.topic_id;
   start.position.lost_from.reset();
   return start;

@@ -26,6 +26,9 @@ struct InputFacts {
   std::optional<TopicId> read_as = {};
   /// A pattern's topics come and go, so one that is created again is simply read from its start.
   bool is_matched = false;
+  /// Where ids cannot tell: it has appeared while the process ran, or the task has other offsets,
+  /// which would have expired with its own.
+  bool seems_new = false;
 };
 
 struct InputStart {

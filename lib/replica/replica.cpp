@@ -124,9 +124,12 @@ bool Replica::holds_commit(const StoreLog& log) const {
     const auto known = files.input_offsets.find(input.first);
     return known != files.input_offsets.end() && known->second == input.second.offset;
   };
-  return position && end && files.lineage == committed_.lineage && *position >= end->offset &&
-         (!end->is_void_after || *position == end->offset) &&
-         (!committed_.is_outdated || std::ranges::all_of(committed_.inputs, is_reflected));
+  if (!position || !end || files.lineage != committed_.lineage) return false;
+  if (end->is_void_after) return *position == end->offset;
+  // Otherwise the end may be one that another program has passed on with later offsets.
+  const bool is_end_sure = !committed_.is_outdated && end->topic_id != TopicId::unknown;
+  return *position >= end->offset &&
+         (is_end_sure || std::ranges::all_of(committed_.inputs, is_reflected));
 }
 
 std::optional<std::string> Replica::why_lost(const StoreLog& log) const {
@@ -242,14 +245,25 @@ void Replica::rebuild(std::size_t store, std::string_view why) {
 }
 
 void Replica::check(StoreLog& log) {
-  const auto position = state_->position(log.store, log.place.partition);
-  if (!position || log.rewrite) return;
-  // A copy that has all that was committed can have missed no deletion, however old it is.
+  if (!state_->position(log.store, log.place.partition) || log.rewrite) return;
+  // A copy that has all that was committed can have missed no deletion, however old it is. What has
+  // been trimmed after it were markers and aborted records.
+  const bool is_current = holds_commit(log);
+  if (is_current) state_->advance(log.store, log.place.partition, log.extent.start);
   const Timestamp caught_up_at =
-      holds_commit(log) ? environment_.clocks.wall() : state_->metadata(log.store).caught_up_at;
-  auto why = why_rebuild(*position, caught_up_at, log.extent, environment_.clocks.wall());
+      is_current ? environment_.clocks.wall() : state_->metadata(log.store).caught_up_at;
+  const std::int64_t position = log.position();
+  // No checksum covers a batch's offset.
+  if (position > log.extent.end &&
+      std::exchange(log.overrun_end, log.extent.end) == log.extent.end) {
+    throw Error{
+        fmt::format("{} is corrupt on the broker: it ends at offset {}, but has a batch at {}. "
+                    "Have a sound replica lead that partition",
+                    log.place.name(), log.extent.end, position)};
+  }
+  auto why = why_rebuild(position, caught_up_at, log.extent, environment_.clocks.wall());
   if (!why && log.is_out_of_range()) why = "its offset had left the log";
-  if (!why && log.void_from && *position > *log.void_from)
+  if (!why && log.void_from && position > *log.void_from)
     why = "it holds changes that belong to no commit";
   if (log.is_foreign) why = "the topic was re-created, and holds other records at the same offsets";
   if (why) rebuild(log.store, *why);

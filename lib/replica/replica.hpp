@@ -75,6 +75,8 @@ class Replica {
     std::optional<RewritePlan> rewrite;
     /// What was committed of it no longer counts.
     bool is_replaced = false;
+    /// Where the log ended when a reader last went past that.
+    std::optional<std::int64_t> overrun_end;
     /// Set while a restore is under way.
     std::optional<std::int64_t> restore_start;
     std::int64_t reported = 0;

@@ -38,7 +38,7 @@ void TaskReplica::withdraw() {
 }
 
 bool TaskReplica::on_committed(Generation generation, const CommitRequest& commit) {
-  const auto& [task, seal, checkpoint, is_urgent] = commit;
+  const auto& [task, seal, checkpoint, is_urgent, deleted_inputs] = commit;
   // A commit that ended after its task did is read from the changelog instead.
   if (role_ != Role::active || generation != restored_.generation) return false;
   replica_.add_committed(seal, checkpoint);

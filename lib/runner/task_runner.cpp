@@ -13,9 +13,8 @@ constexpr std::size_t most_early_bytes = 1U << 20U;
 
 bool may_be_too_large(Checkpoint checkpoint, const SavedNumbers& saved) {
   checkpoint.saved = saved;
-  // Offsets and times take more bytes once records have come.
   return std::ranges::any_of(encode(checkpoint, 0), [](const auto& input) {
-    return input.second.metadata.size() > usual_metadata_limit * 3 / 4;
+    return input.second.metadata.size() > usual_metadata_limit;
   });
 }
 

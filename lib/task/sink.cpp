@@ -15,15 +15,16 @@ Sink::Sink(TaskCore& core, std::size_t node)
       may_leave_out_{core.environment.config.may_leave_out(Stage::producing)},
       limits_{core.environment.limits_of(topic_)} {}
 
+void Sink::pick(std::string topic) {
+  if (topic == picked_topic_ && !topic.empty()) return;
+  if (!is_topic_name(topic))
+    throw Error{fmt::format("the topic {} must be {}", in_quotes(topic), topic_name_rule)};
+  is_early_ = core_.environment.is_early(topic);
+  picked_topic_ = std::move(topic);
+}
+
 void Sink::write(const ErasedRecord& record) {
-  if (spec_.pick_topic) {
-    picked_topic_ = spec_.pick_topic(record);
-    if (!is_topic_name(picked_topic_)) {
-      throw Error{
-          fmt::format("the topic {} must be {}", in_quotes(picked_topic_), topic_name_rule)};
-    }
-    is_early_ = core_.environment.is_early(picked_topic_);
-  }
+  if (spec_.pick_topic) pick(spec_.pick_topic(record));
   const std::string& topic = spec_.pick_topic ? picked_topic_ : topic_;
   if (!headers_.empty() || !record.headers->empty()) headers_ = *record.headers;
   const RecordBuffer::View encoded{

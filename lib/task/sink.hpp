@@ -15,6 +15,7 @@ class Sink {
   [[nodiscard]] const std::string& name() const { return spec_.name; }
 
  private:
+  void pick(std::string topic);
   void check_limits(const std::string& topic, const RecordBuffer::View& record, std::size_t size);
   [[nodiscard]] std::optional<std::string> objection(const RecordBuffer::View& record,
                                                      std::size_t size) const;

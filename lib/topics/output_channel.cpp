@@ -88,12 +88,18 @@ OutputChannel::OutputChannel(const Config& config, const Blueprint& blueprint,
            transactional_id,
            goes_in_rounds_ ? for_rounds(config_, batch_bytes_) : broker::Properties{}})},
       keep_waiting_{std::move(keep_waiting)},
-      errors_{config_, [this](const std::string& topic) { return catalog_.limits(topic); }} {}
+      errors_{config_, [this](const std::string& topic) { return catalog_.limits(topic); }} {
+  for (std::size_t node = 0; node < blueprint.nodes().size(); ++node) {
+    const std::string& topic = blueprint.topic(node);
+    if (catalog_.partitions(topic)) limits_[topic] = catalog_.limits(topic);
+  }
+}
 
 OutputChannel::Destination& OutputChannel::destination(const std::string& topic) {
   const auto [entry, is_new] = destinations_.try_emplace(topic);
   if (!is_new) return entry->second;
   topics_.output_partitions(topic);
+  limits_.try_emplace(topic, catalog_.limits(topic));
   entry->second.topic = producer_->topic(topic);
   const TopicCatalog& topics = catalog_;
   const std::int64_t retention = topics.number(topic, "retention.ms").value_or(-1);
@@ -167,6 +173,7 @@ void OutputChannel::write_part(const OutputBatch& batch) {
   destinations.reserve(batch.topics().size());
   for (const std::string& topic : batch.topics()) destinations.push_back(&destination(topic));
   for (std::size_t i = 0; i < batch.size(); ++i) {
+    if (constexpr std::size_t records_a_check = 256; i % records_a_check == 0) keep_waiting();
     const OutputBatch::Route& route = batch.route(i);
     const RecordBuffer::View record = batch.record(i);
     Destination& to = *destinations[route.topic];
@@ -215,11 +222,20 @@ bool OutputChannel::may_leave_out(const broker::Refusal& refusal) const {
          refusal.topic != config_.dead_letter_topic;
 }
 
+bool OutputChannel::have_limits_changed(const std::string& topic) {
+  topics_.describe(topic);
+  return catalog_.limits(topic) != limits_.at(topic);
+}
+
 void OutputChannel::give_up(const std::vector<broker::Refusal>& refusals) {
   const auto denied = std::ranges::find(refusals, Cause::right, &broker::Refusal::cause);
   if (denied != refusals.end()) throw broker::PermanentError{denied->reason};
   const broker::Refusal& worst = culprit(refusals);
-  if (worst.may_be_records_fault()) throw RecordError{explain(worst)};
+  if (worst.may_be_records_fault()) {
+    if (!have_limits_changed(worst.topic)) throw RecordError{explain(worst)};
+    // The next producer's batches fit, and its tasks give what does not to the error policy.
+    throw broker::KafkaError{fmt::format("the limits of {} have changed", worst.topic), false};
+  }
   // A deleted topic shows as any of several errors, time-outs among them.
   std::set<std::string> topics;
   for (const broker::Refusal& each : refusals) topics.insert(each.topic);

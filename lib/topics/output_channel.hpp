@@ -18,7 +18,7 @@ namespace weir::detail {
 /// then goes in rounds, of at most one batch for each partition.
 class OutputChannel {
  public:
-  /// `keep_waiting` is asked while the producer is full or flushing, and throws to give up. It is
+  /// `keep_waiting` is asked now and then during a write or a flush, and throws to give up. It is
   /// told whether any record has been acknowledged since it was last asked.
   OutputChannel(const Config& config, const Blueprint& blueprint, broker::Clients& clients,
                 TopicAdmin& topics, Tally& tally,
@@ -53,6 +53,7 @@ class OutputChannel {
   };
 
   void write_part(const OutputBatch& batch);
+  bool have_limits_changed(const std::string& topic);
   Destination& destination(const std::string& topic);
   void join_round(Destination& to, const std::string& topic, std::size_t bytes);
   void send(Destination& to, const std::string& topic, std::int32_t partition,
@@ -73,6 +74,8 @@ class OutputChannel {
   bool is_transactional_;
   bool goes_in_rounds_;
   std::size_t batch_bytes_;
+  /// As they were before this producer's tasks started, or else when it first wrote there.
+  std::map<std::string, TopicLimits> limits_;
   std::unique_ptr<broker::Producer> producer_;
   std::function<void(bool)> keep_waiting_;
   ErrorPolicy errors_;

@@ -97,6 +97,7 @@ void TaskSurveyor::survey_inputs(TaskId task, const broker::Offsets& starts, Tas
     if (const auto own = survey.committed.inputs.find(place.topic);
         own != survey.committed.inputs.end())
       input.committed = own->second;
+    input.seems_new = !survey.committed.inputs.empty() || catalog_.matches.is_new(place.topic);
     complete(source, input);
   }
   // A first commit brings its offsets and its part of the manifest together, but not to one place.

@@ -249,11 +249,15 @@ std::int32_t TopicAdmin::require(broker::Client& client, const std::string& topi
                   : "Create it again, and then start again")};
 }
 
+void TopicAdmin::describe(const std::string& topic) {
+  retry([&] { catalog_.set_settings(clients_.admin().describe_topics({topic}, 5s)); });
+}
+
 std::int32_t TopicAdmin::output_partitions(const std::string& topic) {
   if (const auto count = catalog_.partitions(topic)) return *count;
   try {
     catalog_.set_partitions(find_outputs({topic}));
-    retry([&] { catalog_.set_settings(clients_.admin().describe_topics({topic}, 5s)); });
+    describe(topic);
     return catalog_.partitions(topic).value();
   } catch (const SetupInterrupted&) {
     throw EnvironmentError{fmt::format("stopped while waiting for the output topic '{}'", topic)};

@@ -59,6 +59,8 @@ class TopicAdmin {
   /// counts as deleted only after `startup.timeout.ms`. Then this throws PermanentError.
   std::int32_t require(broker::Client& client, const std::string& topic);
   std::int32_t require(const std::string& topic) { return require(clients_.admin(), topic); }
+  /// Asks the broker again for a topic's settings.
+  void describe(const std::string& topic);
   /// A sink may pick an output that is new, which the broker may create on demand.
   std::int32_t output_partitions(const std::string& topic);
 

@@ -233,7 +233,9 @@ bool Blueprint::is_fed_from_within(std::size_t source) const {
 
 bool Blueprint::is_input(const std::string& name) const {
   return std::ranges::any_of(time_graph_.sources_in_order(),
-                             [&](std::size_t source) { return reads(source, name); });
+                             [&](std::size_t source) { return reads(source, name); }) ||
+         std::ranges::any_of(global_stores_,
+                             [&](std::size_t store) { return changelog(store) == name; });
 }
 
 std::vector<std::int32_t> Blueprint::flow_order() const {

@@ -77,7 +77,7 @@ class Blueprint {
   }
   /// Whether a sink of this topology writes the topic that this source reads.
   [[nodiscard]] bool is_fed_from_within(std::size_t source) const;
-  /// Whether any source reads the topic.
+  /// Whether any source or global store reads the topic.
   [[nodiscard]] bool is_input(const std::string& name) const;
 
   /// The sources whose records reach a node.

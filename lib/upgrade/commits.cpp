@@ -84,9 +84,9 @@ void convert_input(const OldNumbers& old, InputPosition& input) {
 /// `checkpoint` has one input.
 void convert(Checkpoint& checkpoint, std::int64_t fitting_stamp) {
   const OldNumbers old{checkpoint.saved};
-  const std::int64_t stamp = old.find("end.at").value_or(-1);
+  const auto stamp = old.find("end.at");
   checkpoint.lineage = Lineage{old.find("lineage").value_or(0)};
-  checkpoint.is_outdated = stamp != fitting_stamp && stamp != fitting_stamp + 1;
+  checkpoint.is_outdated = stamp && stamp != fitting_stamp && stamp != fitting_stamp + 1;
   // Without a transaction, a crash can have left the next commit's records half written.
   for (const auto& [name, end] : old.by_hash("end."))
     checkpoint.changelogs[name] = {end, TopicId::unknown, stamp == fitting_stamp + 1};

@@ -118,8 +118,8 @@ double measure(const Wire& wire, bool is_hot, std::int64_t records, const Text& 
   const Blueprint blueprint{topology, config.application_id};
   std::filesystem::create_directories(folder);
   LocalState state{blueprint, blueprint.subtopology(0).stores, folder};
-  Task task{{blueprint, config, system_now, {}}, {0, 0}, state.bases(), {{"in", {}}}};
-  task.ignore_watermarks(true);
+  Checkpoint checkpoint{.inputs = {{"in", {}}}};
+  Task task{{blueprint, config, system_now, {}}, {0, 0}, state.bases(), checkpoint};
   task.stores().set_limit(64U << 20U);
   const std::clock_t start = std::clock();
   for (std::int64_t offset = 0; offset < records;) {
@@ -134,7 +134,8 @@ double measure(const Wire& wire, bool is_hot, std::int64_t records, const Text& 
     task.inputs().front().add(std::move(batch));
     while (!task.inputs().front().empty()) {
       task.process(SIZE_MAX, Timestamp{});
-      const Seal seal = task.seal();
+      task.take_early_output();
+      const Seal seal = task.seal(checkpoint);
       for (const auto& [store, changes] : seal.changes) {
         state.add(store, changes);
         state.set_expiry(store, task.stream_time());

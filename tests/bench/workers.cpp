@@ -21,7 +21,7 @@ class Driver final : public Actor<std::variant<Start, Wake, Alarm>> {
   Driver(const Blueprint& blueprint, const Config& config, std::int32_t partition,
          std::int64_t batches)
       : state_{blueprint, blueprint.subtopology(0).stores, std::nullopt},
-        task_{{blueprint, config, system_now, {}}, {0, partition}, state_.bases(), {{"in", {}}}},
+        task_{{blueprint, config, system_now, {}}, {0, partition}, state_.bases(), checkpoint_},
         batches_left_{batches},
         random_{static_cast<std::uint32_t>(partition) + 1} {
     for (int key = 0; key < 2500; ++key) keys_.push_back(fmt::format("key-{:012}", key));
@@ -30,7 +30,7 @@ class Driver final : public Actor<std::variant<Start, Wake, Alarm>> {
  private:
   void handle(std::variant<Start, Wake, Alarm>& /*message*/) override {
     for (int turn = 0; turn < 100 && batches_left_ > 0; ++turn, --batches_left_) process_batch();
-    const Seal seal = task_.seal();
+    const Seal seal = task_.seal(checkpoint_);
     for (const auto& [store, changes] : seal.changes) state_.add(store, changes);
     if (state_.flush()) task_.stores().on_durable(seal.number);
     batches_left_ > 0 ? self().send(Wake{}) : end();
@@ -49,6 +49,7 @@ class Driver final : public Actor<std::variant<Start, Wake, Alarm>> {
   void on_exception(const std::exception_ptr& /*error*/) override { std::terminate(); }
 
   LocalState state_;
+  Checkpoint checkpoint_{.inputs = {{"in", {}}}};
   Task task_;
   std::int64_t batches_left_;
   std::minstd_rand random_;

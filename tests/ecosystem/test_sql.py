@@ -204,15 +204,13 @@ def test_upserts_replace_and_erase_and_a_skipped_record_leaves_no_row(
     assert database.pairs() == [("a", "2"), ("c", "3")]
 
 
-def test_appends_without_a_stable_offset_are_refused(
+def test_appends_need_an_offset_which_a_repartition_gives(
     kafka: Kafka, apps: Apps, postgres: Database
 ) -> None:
     pairs = feed(kafka, [("a", "1")])
     skip = {"processing.exception.handler": "skip"}
     assert probe(apps, postgres, "deferred").run(skip, status=1).said("needs a key", "punctuator")
-    refused = probe(apps, postgres, "repartition").run({**AT_LEAST_ONCE, **skip}, status=1)
-    assert refused.said("needs a key", "repartition")
-    probe(apps, postgres, "repartition").run(EXACTLY_ONCE)
+    probe(apps, postgres, "repartition").run(AT_LEAST_ONCE)
     assert postgres.pairs() == pairs
 
 

@@ -34,6 +34,8 @@ def window_changelog_key(key: bytes, start: int, sequence: int = 0) -> bytes:
 
 @dataclass(frozen=True)
 class CommitMetadata:
+    """As Kafka Streams reads it, which ignores the checkpoint that follows."""
+
     partition_time: int
     entries: dict[str, int]
 
@@ -52,5 +54,4 @@ class CommitMetadata:
                 name, number = struct.unpack_from(f">{length}sq", data, position + 4)
                 entries[name.decode()] = number
                 position += 4 + length + 8
-        assert position == len(data)
         return CommitMetadata(partition_time, entries)

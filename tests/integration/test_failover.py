@@ -32,7 +32,7 @@ def test_two_stages_survive_the_death_of_the_leader_under_load(
         fleet.wait_for_balance(*others)
         fleet.wait_for_progress()
     fleet.check(guarantee)
-    assert any(other.said("fenced") for other in others) == (guarantee == EXACTLY_ONCE)
+    assert any(other.said("fenced") for other in others)
 
 
 @under(AT_LEAST_ONCE, EXACTLY_ONCE)

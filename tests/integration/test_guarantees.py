@@ -163,7 +163,7 @@ def test_at_most_once_processes_all_that_it_has_claimed_before_a_clean_stop(
     assert fleet.records_restored(successor) == {0: range(claimed)}
 
 
-def test_without_transactions_a_process_that_was_out_of_touch_drops_its_work(apps: Apps) -> None:
+def test_under_at_least_once_a_process_that_was_out_of_touch_writes_nothing(apps: Apps) -> None:
     fleet = Fleet(apps, AT_LEAST_ONCE, partitions=1)
     zombie = fleet.start("a")
     fleet.start("b")

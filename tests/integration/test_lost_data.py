@@ -10,7 +10,7 @@ import pytest
 
 from harness.disks import first_segment, replace_in_place
 from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, Fleet, under
-from harness.formats import SECOND, from_int64, int64, now
+from harness.formats import int64
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps, Programs
 from harness.relay import COMMITS, Relay
@@ -93,7 +93,7 @@ def test_a_process_with_no_files_notices_that_offsets_are_gone(kafka: Kafka, app
     app.lose_state()
     for _ in range(2):
         assert app.run(status=1).said("error", "in[0]", "count twice", "lost.input.action=skip")
-    kafka.delete(f"{app.id}-coordination")
+    kafka.delete(f"{app.id}-manifest")
     assert app.run().said("warning", "0_0", "no committed offset", "counts again")
 
 
@@ -168,6 +168,19 @@ def test_a_corrupt_changelog_is_not_restored(kafka: Kafka, apps: Apps, cluster: 
     assert app.run(status=1).said("error", app.changelog("counts"), "corrupt", "lost.state.action")
 
 
+def test_a_changelog_batch_with_a_corrupt_offset_ends_the_restore(
+    kafka: Kafka, apps: Apps, cluster: Cluster
+) -> None:
+    app = apps.probe("count")
+    kafka.write("in", [Record(b"account", b"")])
+    app.run()
+    app.lose_state()
+    assert kafka.ends(app.changelog("counts")) == [2]
+    # The last such bytes are the offset of the transaction's marker.
+    replace_in_place(first_segment(cluster, app.changelog("counts")), int64(1), int64(9))
+    assert app.run(status=1).said("error", app.changelog("counts"), "corrupt")
+
+
 def test_latest_starts_before_a_transaction_that_is_still_open(kafka: Kafka, apps: Apps) -> None:
     app = apps.probe("copy")
     kafka.write("in", numbered("old", 2))
@@ -223,29 +236,6 @@ def test_a_standby_keeps_its_copy_of_a_lost_changelog(kafka: Kafka, apps: Apps) 
     fleet.feed(3)
     fleet.launch("b", {"lost.state.action": "rewrite"}, "--until-end").wait_for_exit()
     assert fleet.counts() == fleet.expected()
-
-
-@pytest.mark.parametrize("has_files", [True, False], ids=["from_files", "from_changelog"])
-def test_a_commit_that_was_half_written_loses_no_committed_state(
-    kafka: Kafka, apps: Apps, has_files: bool
-) -> None:
-    app = apps.fault_probe("sessions")
-    start = now()
-    kafka.write("in", [Record(b"k", b"", start), Record(b"k", b"", start + SECOND)])
-    app.run(AT_LEAST_ONCE)
-    # The next record extends the session: its erasure is written, and the crash takes the put.
-    changelog = app.changelog("sessions")
-    (session,) = (key for key, value in kafka.latest(changelog).items() if value)
-    kafka.write(changelog, [Record(session, None), Record(b"new" + int64(start) * 2, int64(1))])
-    if not has_files:
-        app.lose_state()
-    app.run(AT_LEAST_ONCE)
-    assert {key: from_int64(v) for key, v in kafka.latest(changelog).items() if v} == {session: 2}
-
-    app.lose_state()
-    kafka.write("in", [Record(b"k", b"", start + 2 * SECOND)])
-    app.run(AT_LEAST_ONCE)
-    assert [from_int64(count) for count in kafka.latest("out").values() if count] == [3]
 
 
 @under(AT_LEAST_ONCE, EXACTLY_ONCE)

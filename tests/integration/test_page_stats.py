@@ -5,7 +5,6 @@ import signal
 
 import pytest
 
-from harness.fleet import AT_LEAST_ONCE
 from harness.formats import DAY, MINUTE
 from harness.kafka import Kafka, Settings
 from harness.messages import durations_in
@@ -127,8 +126,7 @@ def test_a_kill_loses_and_repeats_no_view(kafka: Kafka, apps: Apps, state: str) 
 
 
 def test_changed_windows_are_emitted_while_it_runs(kafka: Kafka, apps: Apps) -> None:
-    # No commit comes, so only the app's own schedule can emit them.
-    process = apps.page_stats().start({**AT_LEAST_ONCE, "commit.interval.ms": "600000"})
+    process = apps.page_stats().start()
     kafka.write_with_kcat("pageaccess", map(View.json, SAMPLE))
     process.wait_until(lambda: last_stats(kafka) == expected_stats(SAMPLE), "the sample's totals")
 

@@ -52,11 +52,12 @@ def test_refused_records_are_left_out_and_the_rest_keep_their_order(
     assert [letter.key for letter in kafka.read("dead")] == [record.key for record in bad.values()]
 
 
+@under(AT_LEAST_ONCE, EXACTLY_ONCE)
 def test_order_is_kept_under_a_limit_that_was_lowered_while_running(
-    kafka: Kafka, apps: Apps
+    kafka: Kafka, apps: Apps, guarantee: Settings
 ) -> None:
     app = apps.probe("copy")
-    process = app.start({**AT_LEAST_ONCE, **SKIP})
+    process = app.start({**guarantee, **SKIP})
     kafka.configure("out", "max.message.bytes", "50000")
     records = [Record(b"k", b"%0200d" % number) for number in range(10_000)]
     kafka.write("in", [*records[:10], Record(b"k", bytes(60_000)), *records[10:]])

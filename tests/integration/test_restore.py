@@ -73,7 +73,7 @@ def test_a_store_that_is_in_sync_is_not_read_again(kafka: Kafka, table: Table) -
     kafka.write("in", [Record(b"a", b"1"), Record(b"b", b"2")])
     table.app.run()
     # With the changelog's records gone, only the local copy can know the answers.
-    kafka.trim(table.changelog, (kafka.read(table.changelog)[-1].offset or 0) + 1)
+    kafka.trim(table.changelog, kafka.ends(table.changelog)[0])
     assert kafka.read(table.changelog) == []
     table.check({"a": 1, "b": 2})
 

@@ -155,8 +155,7 @@ def test_only_committed_records_are_purged_from_a_repartition(kafka: Kafka, apps
     fleet.check_exact()
 
 
-def test_plain_commits_resume_after_each_rebalance_on_a_slow_link(apps: Apps, cluster) -> None:
-    """A commit that overlaps a join is refused, and librdkafka then joins again."""
+def test_commits_resume_after_each_rebalance_on_a_slow_link(apps: Apps, cluster) -> None:
     broker = cluster.brokers[0]
     with closing(SlowLink(broker.proxy_port, broker.behind_proxy_port, 0.06)):
         settings = {"bootstrap.servers": cluster.proxy_address, "commit.interval.ms": "10"}

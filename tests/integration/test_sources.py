@@ -109,8 +109,8 @@ def test_a_delayed_commit_gives_no_offset_to_a_topic_that_was_created_again(
     process = app.start({**guarantee, **WATCHFUL, **relay.settings})
     expected = fill(kafka, "in-b")
     app.wait_for_commit(process, "in-b")
-    # The request that begins a commit, with a transaction and without one.
-    with relay.losing(Api.ADD_PARTITIONS_TO_TRANSACTION, Api.OFFSET_COMMIT) as loss:
+    # The request that begins a commit, with records and with offsets alone.
+    with relay.losing(Api.ADD_PARTITIONS_TO_TRANSACTION, Api.ADD_OFFSETS_TO_TRANSACTION) as loss:
         expected += fill(kafka, "in-a")
         process.wait_until(lambda: loss.count, "a commit")
         kafka.delete("in-b")

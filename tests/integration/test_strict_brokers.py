@@ -43,7 +43,7 @@ def test_internal_topics_ask_only_for_what_a_managed_service_allows(
     app = apps.page_stats(partitions=1)
     app.run()
     internal = [topic for topic in kafka.topics() if topic.startswith(app.id)]
-    assert len(internal) == 3
+    assert len(internal) == 4
     for settings in map(kafka.settings_of, internal):
         assert int(settings["segment.bytes"]) >= 50 << 20
         assert int(settings["segment.ms"]) >= 4 * 60 * 60 * 1000
@@ -56,6 +56,7 @@ def test_it_waits_for_a_topic_that_it_has_created(kafka: Kafka, apps: Apps, rela
     process = app.launch("--until-end", settings={**relay.settings, "startup.timeout.ms": "500"})
     process.wait_to_say("still waiting", f"{app.id}-coordination")
     kafka.create(f"{app.id}-coordination")
+    kafka.create(f"{app.id}-manifest", settings={"cleanup.policy": "compact"})
     process.wait_for_exit()
     assert kafka.pairs("out") == [(b"k", b"v")]
 
@@ -80,7 +81,7 @@ def test_a_topic_that_cannot_be_trimmed_gets_a_warning_and_a_metric(
 def test_commit_metadata_that_is_too_large_is_refused_before_any_record(
     kafka: Kafka, apps: Apps, topology: str, guarantee: Settings
 ) -> None:
-    app = apps.fault_probe(topology, "--size", "110")
+    app = apps.fault_probe(topology, "--size", "130")
     kafka.write("in", [Record(b"k", b"v")])
     assert app.run(guarantee, status=1).said("error", "offset.metadata.max.bytes", "stores")
     assert kafka.ends("out") == [0]

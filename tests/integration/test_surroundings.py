@@ -170,8 +170,10 @@ def input_re_created(scene: Scene) -> None:
         scene.kafka.delete("in")
         scene.kafka.create("in")
         scene.feed(3)
-    scene.check_stops(scene.process, "in", "re-created", "lost.input.action=skip")
-    scene.check_refuses({}, "re-created", "lost.input.action=skip")
+    facts = ("in", "re-created", "lost.input.action=skip")
+    # The old offset went with its topic, and none may be committed for the new one.
+    scene.check_stops(scene.process, *facts, committed=0)
+    scene.check_stops(scene.launch({}, "--until-end"), *facts, committed=0)
     scene.check_right({"lost.input.action": "skip", "auto.offset.reset": "latest"})
 
 

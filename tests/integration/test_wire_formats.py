@@ -18,8 +18,10 @@ def test_internal_topics_have_kafka_streams_names_and_settings(kafka: Kafka, app
     app = apps.word_count(partitions=3)
     app.run({"topic.max.message.bytes": "2000000"})
     changelog, repartition = app.changelog("counts"), app.repartition("words")
+    manifest = f"{app.id}-manifest"
     own = {name: count for name, count in kafka.topics().items() if name.startswith(app.id)}
-    assert own == {changelog: 3, repartition: 3, f"{app.id}-coordination": 1}
+    assert own == {changelog: 3, repartition: 3, f"{app.id}-coordination": 1, manifest: 1}
+    assert kafka.settings_of(manifest)["cleanup.policy"] == "compact"
     both = {"message.timestamp.type": "CreateTime", "max.message.bytes": "2000000"}
     compacted = {"cleanup.policy": "compact"}
     passing = {"cleanup.policy": "delete", "retention.ms": "-1", "segment.bytes": "52428800"}
@@ -71,7 +73,7 @@ def test_windows_and_commit_metadata(kafka: Kafka, apps: Apps) -> None:
     metadata = CommitMetadata.decode(kafka.commit_metadata(app.id, "in"))
     assert app.committed("in") == [3]
     assert metadata.partition_time == start + 900
-    assert {k: n for k, n in metadata.entries.items() if not k.startswith("weir.")} == {"seen": 3}
+    assert metadata.entries == {"seen": 3}
 
 
 def test_null_and_empty_stay_distinct_and_times_and_headers_pass(kafka: Kafka, apps: Apps) -> None:

@@ -250,9 +250,9 @@ TEST_CASE_FIXTURE(Site, "a group has one leader, and only its members commit") {
              std::count(leads.begin(), leads.begin() + count, true) == 1;
     });
   };
+  retrying(patience, [&] { clients->group().commit({{place, {3, ""}}}, 1s); });
   for (const auto& member : members) member->group().join(name, [] {});
   REQUIRE(settles_with(2));
-  retrying(patience, [&] { members[1]->group().commit({{place, {3, ""}}}, 1s); });
   CHECK(outcome_of([&] { clients->group().commit({{place, {9, ""}}}, 2s); }) == "may pass");
   CHECK(committed().at(place).offset == 3);
 

@@ -63,7 +63,10 @@ TEST_CASE("a checkpoint survives its encoding") {
       {{hash_of("log"), 2}}};
   checkpoint.times.set(TimeKind::watermark, "a", no_time);
   checkpoint.times.set(TimeKind::hold, "a", timestamp(80));
-  CHECK(decode_checkpoint(encode(checkpoint, 4)) == checkpoint);
+  broker::CommittedOffsets offsets = encode(checkpoint, 4);
+  CHECK(decode_checkpoint(offsets) == checkpoint);
+  ++offsets.at({"a", 4}).offset;
+  CHECK(decode_checkpoint(offsets).is_outdated);
 }
 
 TEST_CASE("tasks that have become one go on from both their commits") {

@@ -74,11 +74,15 @@ TEST_CASE_FIXTURE(RecordedTransactions, "a changelog that is too short fails the
 TEST_CASE("transactions shrink to what Kafka takes in time, and grow again") {
   constexpr std::size_t mebibyte = 1U << 20U;
   CommitSizer sizer{8s};
-  sizer.on_committed({{{}, 16 * mebibyte}}, 900ms);
+  // Neither slow round trips nor a stall say that the link is narrow.
+  sizer.on_committed({{{}, 0}}, 2s);
+  sizer.on_committed({{{}, 16 * mebibyte}}, 2900ms);
+  sizer.on_committed({{{}, 100}}, 7s);
   CHECK(sizer.most_bytes() > 1000 * mebibyte);
-  sizer.on_committed({{{0, 0}, 8 * mebibyte}, {{0, 1}, 8 * mebibyte}}, 4s);
+  sizer.on_committed({{{0, 0}, 8 * mebibyte}, {{0, 1}, 8 * mebibyte}}, 6s);
   CHECK(sizer.most_bytes() == 4 * mebibyte);
-  sizer.on_committed({{{}, 4 * mebibyte}}, 100ms);
+  sizer.on_committed({{{}, 0}}, 2s);
+  sizer.on_committed({{{}, 4 * mebibyte}}, 2100ms);
   CHECK(sizer.most_bytes() == 5 * mebibyte);
   sizer.on_failed({{{}, 5 * mebibyte}}, 1s, "fenced");
   CHECK(sizer.most_bytes() == 5 * mebibyte);
@@ -91,9 +95,12 @@ TEST_CASE("a commit may fail nine times in a row, or time out twice") {
   for (int failure = 1; failure < 10; ++failure) sizer.on_failed({{{0, 0}, 1000}}, 1s, "fenced");
   CHECK_THROWS_AS(sizer.on_failed({{{0, 0}, 1000}}, 1s, "fenced"), broker::PermanentError);
 
-  const CommitSizer::Sizes large{{{0, 1}, 1000}};
+  for (const std::size_t shrinking : {16'000'000, 1'000'000, 300'000, 64'000, 64'000})
+    sizer.on_failed({{{0, 2}, shrinking}}, 10s, "throttled");
+
+  const CommitSizer::Sizes large{{{0, 1}, 1'000'000}};
   // Only committing about as much as failed ends a run of failures.
-  for (const std::size_t committed : {250, 250, 10}) {
+  for (const std::size_t committed : {250'000, 250'000, 10}) {
     sizer.on_failed(large, 10s, "late");
     sizer.on_failed(large, 10s, "late");
     for (int commit = 0; commit < 2; ++commit) sizer.on_committed({{{0, 1}, committed}}, 1ms);

@@ -244,6 +244,9 @@ TEST_CASE("a pattern's topic that was created again is read from its start") {
   CHECK(start.repeats_offsets);
   input.read_as = TopicId{2};
   CHECK_THROWS_WITH(choose_start(config, input), doctest::Contains{"expired"});
+  input.read_as = TopicId::unknown;
+  input.seems_new = true;
+  CHECK(choose_start(config, input).position.offset == 10);
 }
 
 }  // namespace
