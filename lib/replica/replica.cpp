@@ -254,12 +254,13 @@ void Replica::check(StoreLog& log) {
       is_current ? environment_.clocks.wall() : state_->metadata(log.store).caught_up_at;
   const std::int64_t position = log.position();
   // No checksum covers a batch's offset.
-  if (position > log.extent.end &&
-      std::exchange(log.overrun_end, log.extent.end) == log.extent.end) {
-    throw Error{
-        fmt::format("{} is corrupt on the broker: it ends at offset {}, but has a batch at {}. "
-                    "Have a sound replica lead that partition",
-                    log.place.name(), log.extent.end, position)};
+  const bool has_overrun =
+      position > log.extent.end || (log.is_out_of_range() && position >= log.extent.start);
+  if (has_overrun && std::exchange(log.overrun_end, log.extent.end) == log.extent.end) {
+    throw Error{fmt::format(
+        "{} is corrupt on the broker: reading it leads past its end at offset {}. Have a sound "
+        "replica lead that partition",
+        log.place.name(), log.extent.end)};
   }
   auto why = why_rebuild(position, caught_up_at, log.extent, environment_.clocks.wall());
   if (!why && log.is_out_of_range()) why = "its offset had left the log";
