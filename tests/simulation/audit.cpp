@@ -11,19 +11,13 @@ namespace cluster = detail::cluster;
 
 /// The task that reads an input, or writes a changelog.
 std::optional<TaskId> task_of(const cluster::Plan& plan, const TopicPartition& place) {
+  const std::string source = place.topic.starts_with("feed-") ? "/feed-.*/" : place.topic;
   for (std::int32_t number = 0; const cluster::Shape::Part& part : plan.shape.parts) {
-    if (part.sources.contains(place.topic) || part.changelogs.contains(place.topic))
+    if (part.sources.contains(source) || part.changelogs.contains(place.topic))
       return TaskId{number, place.partition};
     ++number;
   }
   return std::nullopt;
-}
-
-std::vector<std::string> changelogs_of(const std::string& input) {
-  if (input == "payments")
-    return {changelog_of("payers"), changelog_of("windows"), changelog_of("timers"),
-            changelog_of("recent")};
-  return {changelog_of(input == debits_topic ? "payees" : input == "notes" ? "noted" : "tallies")};
 }
 
 std::ptrdiff_t version_of(const cluster::Plan& plan, cluster::Incarnation incarnation) {
@@ -43,6 +37,10 @@ void Audit::fail(const std::string& violation) {
 }
 
 void Audit::check_owner(const TopicPartition& place, Sender sender, bool is_fenced) {
+  if (sender == resharder) return;
+  if (reshard_phase_ && is_fenced)
+    return fail(
+        fmt::format("two owners: {:x} has committed {} in a reshard", sender, place.name()));
   const cluster::Incarnation writer{sender};
   if (const auto found = plan_ ? task_of(*plan_, place) : std::nullopt) {
     const TaskId task = *found;
@@ -56,7 +54,7 @@ void Audit::check_owner(const TopicPartition& place, Sender sender, bool is_fenc
     return fail(
         fmt::format("two owners: {:x} has committed {}, which is not its", sender, place.name()));
   scheduler().log(host_, "{:x} has written {} as a zombie", sender, place.name());
-  history_.has_zombie_output = true;
+  ++stale_output_;
 }
 
 void Audit::on_coordination_log_deleted() {
@@ -71,11 +69,12 @@ void Audit::on_record(const TopicPartition& place, const LoggedRecord& record, S
                     detail::printable(*record.key),
                     detail::printable(record.value.value_or("null")));
   }
-  history_.records[place][record.offset] = {*record.key, record.value, record.time};
+  history_.records[place][record.offset] = {*record.key, record.value, record.time, reshards_};
   const bool is_changelog = place.topic.ends_with("-changelog");
   if (is_changelog) check_owner(place, sender, true);
+  if (place.topic == "payments") payer_partitions_[*record.key] = place;
   if (place.topic == "receipts")
-    check_owner({"payments", place.partition}, sender,
+    check_owner(payer_partitions_.at(*record.key), sender,
                 guarantee_ != detail::Guarantee::at_least_once);
 }
 
@@ -129,21 +128,33 @@ void Audit::on_coordination_record(const LoggedRecord& record) {
   scheduler().log(host_, "plan {}:{}", static_cast<std::int64_t>(plan_->epoch), text);
 }
 
+/// Offsets start again in a new topic. A reshard numbers other partitions' records on from the end.
+void Audit::check_offset(const TopicPartition& place, const detail::InputPosition& position) {
+  const detail::InputPosition before = std::exchange(committed_[place], position);
+  const bool ends_reshard = before.reshard && !position.reshard;
+  if (position.offset < before.offset && position.topic_id == before.topic_id && !ends_reshard)
+    fail(fmt::format("the offset of {} has gone back from {} to {}", place.name(), before.offset,
+                     position.offset));
+}
+
 void Audit::on_offsets(const broker::CommittedOffsets& offsets, Sender sender) {
+  const bool was_resharding = reshard_phase_.has_value();
   for (const auto& [place, committed] : offsets) {
     scheduler().log(host_, "{} has committed offset {}", place.name(), committed.offset);
     check_owner(place, sender, true);
-    const std::int64_t before = std::exchange(committed_[place], committed.offset);
-    if (committed.offset < before)
-      fail(fmt::format("the offset of {} has gone back from {} to {}", place.name(), before,
-                       committed.offset));
     const detail::Checkpoint checkpoint = detail::decode_checkpoint({{place, committed}});
+    const detail::InputPosition& position = checkpoint.inputs.at(place.topic);
+    check_offset(place, position);
+    if (sender == resharder)
+      reshard_phase_ = position.reshard ? std::optional{position.reshard->phase} : std::nullopt;
     if (!checkpoint.times.has_claimed) processed_[place] = committed.offset;
-    for (const std::string& changelog : changelogs_of(place.topic)) {
+    for (const std::string& changelog : {changelog_of("payers"), changelog_of("payees")}) {
       if (const auto end = checkpoint.end_of(changelog))
         committed_ends_[{changelog, place.partition}] = end->offset;
     }
   }
+  if (was_resharding && !reshard_phase_) ++reshards_;
+  if (sender == resharder && on_reshard_commit) on_reshard_commit();
 }
 
 void Audit::on_disk_write(TaskId task, const Disk::Files& files) {

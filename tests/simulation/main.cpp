@@ -11,12 +11,21 @@ int main(int argc, char** argv) try {
   std::uint64_t seeds = 1;
   bool is_logging = false;
   bool stops_early = false;
-  bool replays = false;
+  auto* scenario = weir::simulation::run_faults;
   CLI::App command{"Runs Weir's actors through faults on a simulated clock, broker and disks."};
   command.add_option("--seed", first, "the first seed (0)");
   command.add_option("--seeds", seeds, "how many to run (1)");
   command.add_flag("--log", is_logging, "prints all that happens");
-  command.add_flag("--replay", replays, "runs random topologies of timed steps on a backlog");
+  auto* others = command.add_option_group("Other scenarios")->require_option(0, 1);
+  others->add_flag_callback(
+      "--replay", [&] { scenario = weir::simulation::run_replay; },
+      "runs random topologies of timed steps on a backlog");
+  others->add_flag_callback(
+      "--reshard", [&] { scenario = weir::simulation::run_reshard; },
+      "adds partitions to the input, and reshards");
+  others->add_flag_callback(
+      "--recreate", [&] { scenario = weir::simulation::run_recreation; },
+      "deletes inputs or a changelog, and creates them again");
   command.add_flag("--stop-at-failure", stops_early);
   CLI11_PARSE(command, argc, argv);
 
@@ -27,8 +36,7 @@ int main(int argc, char** argv) try {
     // First, so that a crash shows its seed.
     fmt::print("seed={}{}", first + run, is_logging ? "\n" : " ");
     static_cast<void>(std::fflush(stdout));
-    const auto report = (replays ? weir::simulation::run_replay : weir::simulation::run_scenario)(
-        first + run, is_logging);
+    const auto report = scenario(first + run, is_logging);
     fmt::print("{}", report.guarantee);
     for (const auto& [name, count] : report.counts) fmt::print(" {}={}", name, count);
     fmt::print(" fingerprint={:016x} {}\n", report.fingerprint,

@@ -31,8 +31,13 @@ void MemoryBroker::delete_topic(const std::string& name) {
   auto gone = topics_.extract(name);
   if (!gone) return;
   for (Partition& partition : gone.mapped().partitions) answer_fetches(partition);
-  for (auto& [group, offsets] : offsets_)
-    std::erase_if(offsets, [&](const auto& each) { return each.first.topic == name; });
+  const auto is_of_topic = [&](const auto& each) { return each.first.topic == name; };
+  for (auto& [group, offsets] : offsets_) std::erase_if(offsets, is_of_topic);
+  for (auto& [id, producer] : producers_) {
+    if (!producer.transaction) continue;
+    std::erase_if(producer.transaction->records, is_of_topic);
+    std::erase_if(producer.transaction->offsets, is_of_topic);
+  }
 }
 
 MemoryBroker::Topic* MemoryBroker::find(const std::string& name) {
@@ -96,11 +101,16 @@ MemoryBroker::Verdict MemoryBroker::admit(const Session& session, Sender sender)
   return Verdict::done;
 }
 
-void MemoryBroker::add_offsets(const Session& session, const std::string& group,
-                               const broker::CommittedOffsets& offsets) {
+MemoryBroker::Verdict MemoryBroker::add_offsets(const Session& session, const std::string& group,
+                                                const broker::CommittedOffsets& offsets) {
+  if (before_next_offsets) std::exchange(before_next_offsets, {})();
+  // They go by the topic's name, and librdkafka tries again while that is unknown.
+  if (std::ranges::any_of(offsets, [&](const auto& each) { return find(each.first) == nullptr; }))
+    return Verdict::later;
   Transaction& transaction = *producers_.at(session.id).transaction;
   transaction.group = group;
   for (const auto& [place, offset] : offsets) transaction.offsets[place] = offset;
+  return Verdict::done;
 }
 
 MemoryBroker::Verdict MemoryBroker::commit_transaction(const Session& session) {
@@ -117,11 +127,11 @@ void MemoryBroker::end_transaction(const std::string& id, Transaction::State sta
   const bool is_committed = state == Transaction::State::committed;
   scheduler().log(host_, "{} the transaction of {}", is_committed ? "commits" : "aborts", id);
   for (const auto& [place, offsets] : transaction.records) {
-    write_marker(id, [this, place, first = offsets.front()] {
+    write_marker(id, [this, place, first = offsets.front(), topic = find(place.topic)->id] {
       Partition* partition = find(place);
       if (partition == nullptr) return;
       ++partition->end;
-      partition->held_from.erase(first);
+      if (find(place.topic)->id == topic) partition->held_from.erase(first);
       answer_fetches(*partition);
     });
   }

@@ -9,8 +9,9 @@ namespace weir::simulation {
 namespace broker = detail::broker;
 using detail::TopicPartition;
 
-/// Who sent something: a process's incarnation, or 0.
+/// Who sent something: a process's incarnation, `resharder`, or 0.
 using Sender = std::int64_t;
+inline constexpr Sender resharder = -1;
 
 struct Message {
   std::optional<std::string> key;
@@ -114,8 +115,8 @@ class MemoryBroker {
   std::optional<std::int64_t> init_transactions(const std::string& id, Duration timeout);
   /// Whether the session may add to its transaction now, which this opens if need be.
   Verdict admit(const Session& session, Sender sender);
-  void add_offsets(const Session& session, const std::string& group,
-                   const broker::CommittedOffsets& offsets);
+  Verdict add_offsets(const Session& session, const std::string& group,
+                      const broker::CommittedOffsets& offsets);
   Verdict commit_transaction(const Session& session);
 
   GroupCoordinator& group(const std::string& id);
@@ -125,6 +126,9 @@ class MemoryBroker {
                                    const std::vector<TopicPartition>& places);
   std::optional<broker::CommittedOffsets> stable_offsets(const std::string& group,
                                                          const std::vector<TopicPartition>& places);
+
+  /// Runs once, just before a transaction's offsets arrive.
+  Action before_next_offsets;
 
  private:
   struct Producer {

@@ -1,3 +1,5 @@
+#include <charconv>
+
 #include "memory_clients.hpp"
 #include "weir/serde.hpp"
 
@@ -31,7 +33,10 @@ struct Dispatcher : Signal, std::enable_shared_from_this<Dispatcher> {
   void submit(const std::shared_ptr<Request>& request) {
     is_busy = true;
     link.exchange(
-        [request] {
+        [self = shared_from_this(), request, has_arrived = false]() mutable {
+          // It is the client that tries again, and so only while it is there.
+          if (std::exchange(has_arrived, true) && (self->is_closed || self->link.host().is_dead))
+            return true;
           if (request->verdict == Verdict::later) request->verdict = request->serve();
           return request->verdict != Verdict::later;
         },
@@ -77,7 +82,8 @@ struct Dispatcher : Signal, std::enable_shared_from_this<Dispatcher> {
     }
     std::erase_if(queued, [](const auto& each) { return each.second.empty(); });
     request->serve = [&server = server, session = session, &batches = request->batches] {
-      if (server.find(batches.begin()->first) == nullptr) return Verdict::refused;
+      const auto is_missing = [&](const auto& each) { return server.find(each.first) == nullptr; };
+      if (std::ranges::any_of(batches, is_missing)) return Verdict::refused;
       const Verdict verdict =
           session ? server.admit(*session, batches.begin()->second.front().sender) : Verdict::done;
       if (verdict != Verdict::done) return verdict;
@@ -106,6 +112,16 @@ struct Dispatcher : Signal, std::enable_shared_from_this<Dispatcher> {
 Duration time_in(const broker::Properties& properties, const std::string& name,
                  Duration otherwise) {
   return properties.contains(name) ? Duration{std::stoll(properties.at(name))} : otherwise;
+}
+
+/// A transaction is that of the incarnation in its id, whatever its process has become since.
+Sender sender_of(const std::string& transactional_id) {
+  if (transactional_id.ends_with("-reshard")) return resharder;
+  const std::string_view digits =
+      std::string_view{transactional_id}.substr(transactional_id.rfind('-') + 1);
+  Sender sender = 0;
+  std::from_chars(digits.begin(), digits.end(), sender, 16);
+  return sender;
 }
 
 class MemoryProducer final : public broker::Producer {
@@ -144,12 +160,14 @@ class MemoryProducer final : public broker::Producer {
     dispatcher_->queued[{name, partition}].push_back(
         {{std::optional<std::string>{record.key}, std::optional<std::string>{record.value},
           record.time, headers},
-         host_.incarnation(),
+         id_ ? sender_of(*id_) : host_.incarnation(),
          scheduler().now() + message_timeout_,
          end});
-    if (!std::exchange(dispatcher_->is_busy, true))
-      scheduler().after(scheduler().between(0ms, 1ms), host_,
-                        [each = dispatcher_] { each->send_batches(); });
+    if (std::exchange(dispatcher_->is_busy, true)) return Sent::taken;
+    // So that a commit could overtake early output.
+    const bool lingers = !id_ && !name.ends_with("-coordination") && scheduler().percent(15);
+    scheduler().after(scheduler().between(0ms, lingers ? 300ms : 1ms), host_,
+                      [each = dispatcher_] { each->send_batches(); });
     return Sent::taken;
   }
 
@@ -193,11 +211,10 @@ class MemoryProducer final : public broker::Producer {
   void send_offsets(const broker::CommittedOffsets& offsets, const std::string& group,
                     Duration timeout) override {
     call("add offsets to the transaction", timeout,
-         [&server = server_, session = dispatcher_->session.value(), sender = host_.incarnation(),
+         [&server = server_, session = dispatcher_->session.value(), sender = sender_of(*id_),
           group, offsets] {
            const Verdict verdict = server.admit(session, sender);
-           if (verdict == Verdict::done) server.add_offsets(session, group, offsets);
-           return verdict;
+           return verdict == Verdict::done ? server.add_offsets(session, group, offsets) : verdict;
          });
   }
 

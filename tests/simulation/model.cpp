@@ -21,43 +21,71 @@ struct Row {
   std::string key;
   std::vector<std::int64_t> numbers;
   Timestamp time;
+  std::int64_t era;
 };
 
-/// Each key's are in the order of the log.
+/// Each key's are in the order in which they are read.
 std::vector<Row> rows_of(const History& history, std::string_view topic) {
   std::vector<Row> rows;
   for (const auto& [place, records] : history.records) {
     if (place.topic != topic) continue;
     for (const auto& [offset, record] : records) {
-      Row& row = rows.emplace_back(Row{record.key, {}, record.time});
+      Row& row = rows.emplace_back(Row{record.key, {}, record.time, record.era});
       for (const auto word : absl::StrSplit(record.value.value(), ' '))
         row.numbers.push_back(std::stoll(std::string{word}));
     }
   }
+  std::ranges::stable_sort(rows, {}, &Row::era);
   return rows;
+}
+
+/// Each row's count at `column` must be its place among its key's `sources`. That also holds for a
+/// row that is repeated.
+void check_counts(const std::vector<Row>& sources, const std::vector<Row>& rows, std::size_t column,
+                  std::string_view what) {
+  std::map<std::string, std::vector<std::int64_t>> ids_by_key;
+  for (const Row& source : sources) ids_by_key[source.key].push_back(source.numbers[0]);
+  for (const auto& [key, numbers, time, era] : rows) {
+    const std::vector<std::int64_t>& ids = ids_by_key[key];
+    const auto place = static_cast<std::size_t>(numbers[column] - 1);
+    if (place < ids.size() && ids[place] == numbers[0]) continue;
+    throw BrokenPromise{
+        fmt::format("wrong state: {} {} has the count {}", what, numbers[0], numbers[column])};
+  }
+}
+
+void check_unique(const History& history, std::string_view topic) {
+  std::set<std::int64_t> ids;
+  for (const Row& row : rows_of(history, topic)) {
+    if (!ids.insert(row.numbers[0]).second)
+      throw BrokenPromise{fmt::format("doubled: record {} is in {} twice", row.numbers[0], topic)};
+  }
 }
 
 class Model {
  public:
   Model(const History& history, Guarantee guarantee, std::int64_t first_calm)
-      : history_{history}, guarantee_{guarantee}, first_calm_{first_calm} {}
+      : history_{history}, guarantee_{guarantee}, first_calm_{first_calm} {
+    // A payer moves to another partition when the topic grows.
+    std::ranges::sort(payments_, {}, [](const Row& payment) { return payment.numbers[0]; });
+  }
 
-  void check() const {
+  void check(bool makes_calls) const {
     check_deliveries("receipts", [](std::int64_t) { return true; });
     check_deliveries("credits", [](std::int64_t) { return true; });
     check_deliveries(debits_topic, [](std::int64_t) { return true; });
     check_deliveries("reminders", sets_reminder);
-    if (!history_.has_zombie_output) check_order();
+    check_order();
     check_rates();
     check_payers();
     check_payees();
+    if (makes_calls) check_approvals();
   }
 
  private:
   /// Only at-most-once may lose a row, and the state must then be as if it had never come.
   [[nodiscard]] std::vector<Row> processed(std::vector<Row> rows, std::string_view results) const {
-    std::set<std::int64_t> ids;
-    for (const Row& result : rows_of(history_, results)) ids.insert(result.numbers[0]);
+    const std::set<std::int64_t> ids = ids_in(history_, results);
     std::erase_if(rows, [&](const Row& row) { return !ids.contains(row.numbers[0]); });
     return rows;
   }
@@ -106,11 +134,11 @@ class Model {
     std::map<std::string, std::int64_t> counts;
     std::map<std::pair<std::string, Timestamp>, std::int64_t> windows;
     std::map<std::int64_t, std::pair<std::int64_t, std::int64_t>> expected;
-    for (const auto& [payer, numbers, time] : processed(payments_, "receipts")) {
+    for (const auto& [payer, numbers, time, era] : processed(payments_, "receipts")) {
       expected[numbers[0]] = {++counts[payer], ++windows[{payer, window_of(time)}]};
       if (closes_account(numbers[0])) counts.erase(payer);
     }
-    for (const auto& [payer, numbers, time] : receipts_) {
+    for (const auto& [payer, numbers, time, era] : receipts_) {
       const auto [count, in_window] = expected.at(numbers[0]);
       if (numbers[1] == count && numbers[2] == in_window) continue;
       throw BrokenPromise{
@@ -121,16 +149,18 @@ class Model {
 
   /// Against the repartition, which gives the order in which the debits met.
   void check_payees() const {
-    std::map<std::string, std::vector<std::int64_t>> debits;
-    for (const Row& debit : processed(rows_of(history_, debits_topic), "credits"))
-      debits[debit.key].push_back(debit.numbers[0]);
-    for (const auto& [payee, numbers, time] : rows_of(history_, "credits")) {
-      const std::vector<std::int64_t>& ids = debits[payee];
-      const auto place = static_cast<std::size_t>(numbers[1] - 1);
-      if (place < ids.size() && ids[place] == numbers[0]) continue;
-      throw BrokenPromise{
-          fmt::format("wrong state: credit {} has the count {}", numbers[0], numbers[1])};
-    }
+    check_counts(processed(rows_of(history_, debits_topic), "credits"),
+                 rows_of(history_, "credits"), 1, "credit");
+  }
+
+  /// A payment that has been processed keeps its call, even under at-most-once.
+  void check_approvals() const {
+    check_deliveries("approvals", needs_approval);
+    std::vector<Row> called = processed(payments_, "receipts");
+    std::erase_if(called, [](const Row& payment) { return !needs_approval(payment.numbers[0]); });
+    if (processed(called, "approvals").size() < called.size())
+      throw BrokenPromise{"lost: a payment has a receipt, but no approval"};
+    check_counts(called, rows_of(history_, "approvals"), 1, "approval");
   }
 
   const History& history_;
@@ -143,11 +173,39 @@ class Model {
 }  // namespace
 
 std::optional<std::string> find_broken_promise(const History& history, Guarantee guarantee,
-                                               std::int64_t first_calm) try {
-  Model{history, guarantee, first_calm}.check();
+                                               std::int64_t first_calm, bool makes_calls) try {
+  Model{history, guarantee, first_calm}.check(makes_calls);
   return std::nullopt;
 } catch (const BrokenPromise& broken) {
   return broken.what();
+}
+
+std::int64_t waiting_calls(const History& history) {
+  std::set<std::pair<std::int32_t, std::string_view>> waiting;
+  for (const auto& [place, records] : history.records) {
+    if (place.topic != changelog_of("calls")) continue;
+    for (const auto& [offset, record] : records) {
+      const std::pair<std::int32_t, std::string_view> call{place.partition, record.key};
+      record.value ? void(waiting.insert(call)) : void(waiting.erase(call));
+    }
+  }
+  return std::ssize(waiting);
+}
+
+std::optional<std::string> find_wrong_count(const History& history, Guarantee guarantee) try {
+  check_unique(history, "counted");
+  if (guarantee != Guarantee::at_least_once) check_unique(history, "seen");
+  const std::vector<Row> counted = rows_of(history, "counted");
+  check_counts(counted, counted, 1, "record");
+  return std::nullopt;
+} catch (const BrokenPromise& broken) {
+  return broken.what();
+}
+
+std::set<std::int64_t> ids_in(const History& history, std::string_view topic) {
+  std::set<std::int64_t> ids;
+  for (const Row& row : rows_of(history, topic)) ids.insert(row.numbers[0]);
+  return ids;
 }
 
 }  // namespace weir::simulation

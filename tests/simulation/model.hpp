@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/guarantee.hpp"
@@ -21,17 +22,23 @@ struct History {
     std::string key;
     std::optional<std::string> value;
     Timestamp time;
+    /// How many reshards had ended. Each may move a key to another partition.
+    std::int64_t era = 0;
   };
 
   /// By offset.
   std::map<detail::TopicPartition, std::map<std::int64_t, Entry>> records;
-  /// Nothing fences early output. This says that a receipt was under way when its task moved.
-  bool has_zombie_output = false;
 };
 
 /// The first way in which the outputs break the guarantee's promise, by a plain model of
 /// payments.cpp. Payments from `first_calm` on were made after the last fault, so none may be lost.
 std::optional<std::string> find_broken_promise(const History& history, detail::Guarantee guarantee,
-                                               std::int64_t first_calm);
+                                               std::int64_t first_calm, bool makes_calls);
+/// How many payments are committed as waiting for their call.
+std::int64_t waiting_calls(const History& history);
+
+/// For recreation.cpp: the first record that is counted twice, or that has met a wrong count.
+std::optional<std::string> find_wrong_count(const History& history, detail::Guarantee guarantee);
+std::set<std::int64_t> ids_in(const History& history, std::string_view topic);
 
 }  // namespace weir::simulation

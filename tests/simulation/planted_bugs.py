@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from harness.programs import BUILD
-from simulation.seeds import PROGRAMS, REPLAYS_IN_CI, SEEDS_IN_CI
+from simulation.seeds import PROGRAMS, SEEDS_IN_CI
 
 ROOT = Path(__file__).resolve().parents[2]
 PATCHES = {path.stem: path for path in sorted(ROOT.glob("tests/simulation/planted-bugs/*.patch"))}
@@ -82,7 +82,7 @@ def find(patch: Path) -> str | None:
     """The first of CI's seeds that fails with the bug, and how it fails."""
     with tempfile.TemporaryDirectory(prefix="weir-planted-") as folder:
         program = build(patch, Path(folder))
-        for mode, seeds in (([], SEEDS_IN_CI), (["--replay"], REPLAYS_IN_CI)):
+        for mode, seeds in SEEDS_IN_CI.items():
             command = [str(program), *mode, f"--seeds={seeds}", "--stop-at-failure"]
             output = subprocess.run(command, capture_output=True, text=True).stdout
             if failure := re.search(r"^(seed=\d+) .* FAILED: (.*)", output, re.MULTILINE):

@@ -19,14 +19,27 @@ class Recorder final : public BrokerObserver {
     scheduler().log(scheduler().outside(), "{}: {} = {} at {}", place.name(),
                     record.key.value_or(""), value, time);
     topics[place.topic].push_back({record.key.value_or(""), value, time});
+    if (!record.transaction) early_topics.insert(place.topic);
   }
   void on_offsets(const broker::CommittedOffsets& /*offsets*/, Sender /*by*/) override {}
 
   std::map<std::string, replay::Events> topics;
+  std::set<std::string> early_topics;
 };
 
-/// Processes that start at different times run a backlog to its end. Without transactions a fault
-/// may lose or double records, so there they only pause.
+/// Leaves each event as often as it is expected, or else once.
+replay::Events without_repeats(const replay::Events& events, const replay::Events& expected) {
+  std::map<replay::Event, std::int64_t> copies;
+  replay::Events kept;
+  for (const replay::Event& event : events) {
+    if (++copies[event] == 1 || copies[event] <= std::ranges::count(expected, event))
+      kept.push_back(event);
+  }
+  return kept;
+}
+
+/// Processes that start at different times run a backlog to its end. Under at-most-once a kill may
+/// lose records, so there they only pause.
 class Replay {
  public:
   Replay(std::uint64_t seed, bool is_logging)
@@ -84,13 +97,14 @@ class Replay {
   void strike(Machine& machine) {
     Process* process = machine.process;
     if (process == nullptr || !process->is_wanted() || process->has_ended()) return;
-    const std::int64_t kind = guarantee_ == "exactly_once" ? time_.between(0, 2) : 0;
+    const std::int64_t kind = guarantee_ == "at_most_once" ? 0 : time_.between(0, 2);
     const std::string name = kind == 0 ? "pause" : kind == 1 ? "kill" : "lost_disk";
     time_.log(time_.outside(), "FAULT {} on {}", name, process->host().name);
     ++counts_[name];
     if (kind == 0)
       return void(process->host().paused_until = time_.now() + time_.between(0ms, 400ms));
     process->kill();
+    has_killed_ = true;
     start_after(time_.between(0ms, 3s), machine, kind == 2);
   }
 
@@ -99,15 +113,20 @@ class Replay {
       if (process.is_wanted() && process.state() == State::failed)
         return process.host().name + " has failed: " + process.error();
     }
-    return pipeline_.first_difference(
-        [&](const std::string& topic) { return recorder_.topics[topic]; });
+    return pipeline_.first_difference([&](const std::string& topic) {
+      const replay::Events& events = recorder_.topics[topic];
+      const bool may_repeat = guarantee_ == "at_least_once" && has_killed_ &&
+                              recorder_.early_topics.contains(topic) &&
+                              pipeline_.streams.contains(topic);
+      return may_repeat ? without_repeats(events, pipeline_.streams.at(topic)) : events;
+    });
   }
 
   Scheduler time_;
   std::array<Span, 4> slowness_{};
   replay::Pipeline pipeline_;
-  std::string guarantee_ = time_.percent(60)   ? "exactly_once"
-                           : time_.percent(50) ? "at_least_once"
+  std::string guarantee_ = time_.percent(45)   ? "exactly_once"
+                           : time_.percent(70) ? "at_least_once"
                                                : "at_most_once";
   Settings settings_{{"application.id", "replay"},
                      {"bootstrap.servers", "memory"},
@@ -129,6 +148,7 @@ class Replay {
   std::vector<Machine> machines_{static_cast<std::size_t>(time_.between(1, 3))};
   std::list<Process> processes_;
   int starting_ = 0;
+  bool has_killed_ = false;
   std::map<std::string, std::int64_t> counts_;
 };
 

@@ -16,7 +16,11 @@ struct Report {
 };
 
 /// Makes up a cluster, its input and its faults from a seed, runs them, and judges the result.
-Report run_scenario(std::uint64_t seed, bool is_logging);
+Report run_faults(std::uint64_t seed, bool is_logging);
+/// The same, but on the way the input grows and the application is resharded.
+Report run_reshard(std::uint64_t seed, bool is_logging);
+/// The same for inputs or a changelog that are deleted and created again.
+Report run_recreation(std::uint64_t seed, bool is_logging);
 /// The same for a backlog and a random topology of timed steps, which must give a batch's result.
 Report run_replay(std::uint64_t seed, bool is_logging);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "broker/errors.hpp"
 #include "thread.hpp"
 
 namespace weir::simulation {
@@ -98,6 +99,9 @@ Timestamp system_now() {
 
 void sleep_for(Duration pause) {
   simulation::scheduler().wait(std::make_shared<simulation::Signal>(), steady_now() + pause);
+  // A thread that only polls would otherwise outlive its process.
+  if (simulation::scheduler().current_host().is_dead)
+    throw broker::PermanentError{"the process is dead"};
 }
 
 std::int64_t random_id() { return simulation::scheduler().between(1, INT64_MAX - 1); }

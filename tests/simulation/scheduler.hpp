@@ -59,6 +59,9 @@ class Scheduler {
   /// Is never paused.
   Host& outside() { return hosts_.front(); }
 
+  /// Whose action is running.
+  [[nodiscard]] const Host& current_host() const { return *current_host_; }
+
   [[nodiscard]] Instant now() const { return now_; }
   /// Work takes no time, unless it says so.
   void spend(Span time) { now_ += time; }

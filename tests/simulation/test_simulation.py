@@ -3,12 +3,14 @@
 import os
 import re
 import subprocess
+from collections.abc import Iterable
 
 import pytest
 
 from harness.kafka import Kafka
-from simulation.seeds import PROGRAMS, REPLAYS_IN_CI, SEEDS_IN_CI
+from simulation.seeds import PROGRAMS, SEEDS_IN_CI
 
+GUARANTEES = ("exactly_once", "at_least_once", "at_most_once")
 FAULTS = (
     "busy_disk",
     "cut_off",
@@ -32,32 +34,62 @@ def simulate(*arguments: str) -> str:
     return run.stdout
 
 
+def simulate_as_in_ci(scenario: str) -> str:
+    seeds = SEEDS_IN_CI[(scenario,)]
+    output = simulate(scenario, f"--seeds={seeds}")
+    assert output.count("passed") == seeds
+    return output
+
+
+def runs_with(word: str, output: str) -> str:
+    return "\n".join(line for line in output.splitlines() if word in line)
+
+
 def values(name: str, output: str) -> list[int]:
     return [int(number) for number in re.findall(rf" {name}=(\d+)", output)]
 
 
-@pytest.mark.parametrize("first", range(0, SEEDS_IN_CI, 200))
+def missing(kinds: Iterable[str], output: str, least: int = 1) -> list[str]:
+    """Those that have happened in fewer runs than that."""
+    return [kind for kind in kinds if sum(count > 0 for count in values(kind, output)) < least]
+
+
+@pytest.mark.parametrize("first", range(0, SEEDS_IN_CI[()], 200))
 def test_each_guarantee_holds_through_every_kind_of_fault(first: int) -> None:
     output = simulate(f"--seed={first}", "--seeds=200")
     assert output.count("passed") == 200
     assert min(values("records", output)) >= 200
     assert min(values("faults", output)) >= 3
     assert set(values("processes", output)) == {1, 2, 3, 4, 5}
-    for guarantee in ("exactly_once", "at_least_once", "at_most_once"):
-        runs = "\n".join(line for line in output.splitlines() if guarantee in line)
-        assert [fault for fault in FAULTS if not values(fault, runs)] == []
+    for guarantee in GUARANTEES:
+        assert missing((*FAULTS, "calls_cut_off"), runs_with(guarantee, output)) == []
     assert sum(values("suspects", output)) >= 3
     assert sum(count > 0 for count in values("mixed_plans", output)) >= 10
-    # These runs are spared the checks of their state.
-    assert sum(values("zombie_state", output)) <= 10
+
+
+def test_a_reshard_that_is_killed_at_any_stage_keeps_each_guarantee() -> None:
+    output = simulate_as_in_ci("--reshard")
+    assert min(values("reshard_runs", output)) >= 1
+    stages = ("outside", "processing", "copying", "erasing")
+    assert missing([f"reshard_killed_{stage}" for stage in stages], output, least=3) == []
+    for guarantee in GUARANTEES:
+        kinds = ("reshard_killed_processing", "calls_at_reshard")
+        assert missing(kinds, runs_with(guarantee, output), least=3) == []
+
+
+def test_a_topic_that_is_created_again_costs_no_record_of_the_new_one() -> None:
+    output = simulate_as_in_ci("--recreate")
+    kinds = ("recreated_input", "recreated_match", "during_commit", "refused", "rewritten")
+    for guarantee in GUARANTEES:
+        assert missing(kinds, runs_with(guarantee, output), least=3) == []
 
 
 def test_a_replay_gives_the_result_of_a_batch() -> None:
-    output = simulate("--replay", f"--seeds={REPLAYS_IN_CI}")
-    assert output.count("passed") == REPLAYS_IN_CI
+    output = simulate_as_in_ci("--replay")
     kinds = ["hopping", "sliding", "sessions", "stream-join", "versioned-join", "in-time-order"]
     kinds += ["foreign-key-join", "own-topic", "cycle", "filter", "pause", "kill", "lost_disk"]
-    assert [kind for kind in kinds if len(values(kind, output)) < 5] == []
+    assert missing(kinds, output, least=5) == []
+    assert missing(["kill", "lost_disk"], runs_with("at_least_once", output), least=5) == []
 
 
 def test_a_seed_gives_the_same_trace_alone_and_among_others() -> None:
