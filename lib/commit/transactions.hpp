@@ -13,7 +13,8 @@ struct TaskStart {
   TaskId task;
   StoreBases stores = {};
   Checkpoint checkpoint = {};
-  bool is_lineage_new = false;
+  /// It processes nothing until its commit of where it starts has succeeded.
+  bool awaits_first_commit = false;
 };
 
 /// A task has at most one under way.

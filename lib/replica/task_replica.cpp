@@ -158,7 +158,10 @@ void TaskReplica::prepare_restore(TaskSurvey survey) {
   }
   replica_.fill_from_sources(survey.inputs);
   needs_new_lineage = replica_.settle_lost_changelogs() || needs_new_lineage;
-  restored_.start.is_lineage_new = needs_new_lineage;
+  // A processor may file things elsewhere under the lineage, which a crash would replace. And only
+  // a commit shows that no later owner has written to the changelogs since these offsets were read,
+  // which would put wrong state into output that nothing fences.
+  restored_.start.awaits_first_commit = needs_new_lineage || environment_.config.has_early_output();
   next.lineage = needs_new_lineage ? Lineage{environment_.random_id()} : committed.lineage;
   // Files that are good keep their lineage until the new one is committed.
   replica_.adopt_lineage(committed.lineage != Lineage::none ? committed.lineage : next.lineage);

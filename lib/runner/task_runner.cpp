@@ -37,8 +37,7 @@ TaskRunner::TaskRunner(TaskEnvironment environment, TaskStart start, CommitSched
       lead_{std::ranges::any_of(
           task_.inputs(),
           [](const InputQueue& queue) { return queue.watermark().source().limits_lead; })},
-      // A processor may file things elsewhere under the lineage, which a crash would replace.
-      awaits_first_commit_{start.is_lineage_new} {
+      awaits_first_commit_{start.awaits_first_commit} {
   checkpoint_.times = task_.seal_times();
   if (!may_be_too_large(checkpoint_, task_.saved_numbers())) return;
   // So that a broker's refusal comes before any record.

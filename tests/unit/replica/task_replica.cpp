@@ -10,8 +10,18 @@ TEST_CASE_FIXTURE(ReplicaRig, "a first start gets a new lineage") {
   replica->promote(3);
   const Restored restored = run().value();
   CHECK(restored.generation == 3);
-  CHECK(restored.start.is_lineage_new);
+  CHECK(restored.start.awaits_first_commit);
   CHECK(restored.start.checkpoint.lineage == Lineage{99});
+}
+
+TEST_CASE_FIXTURE(ReplicaRig, "a task with early output proves by a commit that it is the owner") {
+  log = {{"a", "1"}};
+  commit();
+  replica->promote(1);
+  CHECK(!run().value().start.awaits_first_commit);
+  config.guarantee = Guarantee::at_least_once;
+  replica->promote(2);
+  CHECK(run().value().start.awaits_first_commit);
 }
 
 TEST_CASE_FIXTURE(ReplicaRig, "void records after the commit are not restored, but overwritten") {
@@ -122,7 +132,7 @@ TEST_CASE_FIXTURE(ReplicaRig, "a lost changelog costs the local files only if th
   }
   SUBCASE("skip") {
     config.lost_state = LostStateAction::skip;
-    CHECK(run().value().start.is_lineage_new);
+    CHECK(run().value().start.awaits_first_commit);
     CHECK(stored("a") == "nothing");
   }
 }
