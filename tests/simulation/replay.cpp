@@ -32,8 +32,8 @@ replay::Events without_repeats(const replay::Events& events, const replay::Event
   std::map<replay::Event, std::int64_t> copies;
   replay::Events kept;
   for (const replay::Event& event : events) {
-    if (++copies[event] == 1 || copies[event] <= std::ranges::count(expected, event))
-      kept.push_back(event);
+    const std::int64_t copy = ++copies[event];
+    if (copy == 1 || copy <= std::ranges::count(expected, event)) kept.push_back(event);
   }
   return kept;
 }
