@@ -108,8 +108,19 @@ Timestamp Watermarks::hold_ahead_of(std::size_t sink) const {
 }
 
 void Watermarks::write_to(CommittedTimes& times) const {
+  const auto feeds_expiring_store = [&](const NodeClock& clock) {
+    return std::ranges::any_of(clocks_, [&](const auto& later) {
+      return std::ranges::count(later->bounds, &clock.output) > 0 &&
+             std::ranges::any_of(stores_, [&](const ExpiringStore& each) {
+               return std::ranges::count(each.watermarks, &later->watermark) > 0;
+             });
+    });
+  };
   for (const auto& clock : clocks_) {
-    if (clock->output > std::max(clock->lowest_hold(), no_time))
+    // A processor may start with a lower hold than it has now. A store behind it keeps its expiry,
+    // and would drop what its own processor had yet to emit.
+    const Timestamp implied = feeds_expiring_store(*clock) ? no_time : clock->lowest_hold();
+    if (clock->output > std::max(implied, no_time))
       times.set(Kind::output, blueprint_.nodes()[clock->node].name, clock->output);
   }
   for (const ExpiringStore& each : stores_)

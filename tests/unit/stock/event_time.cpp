@@ -166,6 +166,26 @@ TEST_CASE("a leap of the watermark closes many windows in several commits, each 
   CHECK(rows.front().value != rows.back().value);
 }
 
+TEST_CASE("a window does not expire unseen behind a step that restarts with a lower hold") {
+  Topology topology;
+  const Plain::Script hold{.init = [](Plain& step) { step.context().hold_watermark(at(0)); },
+                           .process =
+                               [](Plain& step, const Text& record) {
+                                 if (record.key() == "k") step.pass(record);
+                                 step.context().hold_watermark(Timestamp::max());
+                               }};
+  write_texts(counts_by(read_texts(topology).process_values<Plain>("hold", hold), "counts",
+                        Tumbling{10ms}));
+  Rig rig{topology};
+  rig.in.write("k", "", at(5));
+  rig.in.write("other", "", at(1000));
+  CHECK(pairs(rig.out) == Lines{});
+  rig.driver.restart();
+  rig.in.write("k", "", at(1001));
+  rig.driver.finish();
+  CHECK(pairs(rig.out) == Lines{"k[0,10]=1", "k[1000,1010]=1"});
+}
+
 TEST_CASE("windows that the end of the input has closed stay closed") {
   Rig rig{counting(Tumbling{10ms, 100ms})};
   rig.in.write("k", "", at(5));
