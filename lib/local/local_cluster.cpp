@@ -473,7 +473,7 @@ LocalCluster::Remains LocalCluster::stop() {
 void LocalCluster::close() {
   std::exception_ptr first_error;
   for (auto& [id, slot] : slots_) {
-    if (!slot.task) continue;
+    if (!slot.runner) continue;
     tally_.add(slot.task->take_totals());
     try {
       slot.task->close();

@@ -182,7 +182,7 @@ void Coordination::append(cluster::LogRecord record) {
 
 template <class Job, class Then>
 void Coordination::ask_for_leader(Job job, Then then) {
-  calls_.run(job, [this, then](const auto& answer) {
+  calls_.run(std::move(job), [this, then](const auto& answer) {
     cluster::Leader* leader = member_.leader();
     if (leader == nullptr) return;
     answer ? then(*leader, *answer) : leader->on_trouble(steady_now());
