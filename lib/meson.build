@@ -61,6 +61,7 @@ sources = files(
   'kafka/producer.cpp',
   'kafka/tokens.cpp',
   'local/local_cluster.cpp',
+  'local/local_globals.cpp',
   'local/test_driver.cpp',
   'maintenance/backlog_run.cpp',
   'maintenance/changelog_move.cpp',

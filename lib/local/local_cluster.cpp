@@ -42,10 +42,6 @@ void set_expiries(const Blueprint& blueprint, TaskId task, const CommittedTimes&
                      times.get(CommittedTimes::Kind::expiry, blueprint.stores()[store].name));
 }
 
-void flush(LocalState& state) {
-  if (!state.flush()) throw Error{"state in memory could not be written"};
-}
-
 }  // namespace
 
 LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Options options,
@@ -55,7 +51,8 @@ LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Opt
       options_{std::move(options)},
       remains_{std::move(remains)},
       partitioning_{partition_evenly(blueprint, options_.partitions)},
-      globals_{blueprint, blueprint.global_stores(), std::nullopt},
+      globals_{blueprint,           config,          options_.wall_clock, tally_,
+               remains_.changelogs, options_.is_test},
       transactions_{std::bind_front(&LocalCluster::route, this),
                     std::bind_front(&LocalCluster::log_changes, this), remains_.committed},
       started_at_{options_.wall_clock()} {
@@ -65,7 +62,6 @@ LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Opt
     throw UsageError{
         fmt::format("{} has {} partitions, but this topology needs {}", topic, before, count)};
   }
-  start_globals();
   std::map<TaskId, broker::CommittedOffsets> committed;
   for (std::int32_t part = 0; part < std::ssize(partitioning_.tasks); ++part) {
     for (const std::size_t source : blueprint.subtopology(part).sources) {
@@ -88,20 +84,6 @@ LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Opt
   }
   for (const auto& [place, position] : remains_.committed) subscribe(place.topic);
   for (auto& [id, slot] : slots_) carry_out(slot);
-}
-
-void LocalCluster::start_globals() {
-  for (const std::size_t store : blueprint_.global_stores()) {
-    for (const Changes& changes : remains_.changelogs[{blueprint_.serde_topic(store), 0}])
-      globals_.add(store, changes);
-  }
-  flush(globals_);
-  for (const std::size_t store : blueprint_.global_stores()) {
-    if (!blueprint_.stores()[store].feed) continue;
-    global_feeds_.try_emplace(store, blueprint_, store, config_, globals_.bases().at(store),
-                              options_.wall_clock, tally_);
-  }
-  global_view_.emplace(blueprint_, globals_.bases(), options_.is_test);
 }
 
 void LocalCluster::subscribe(const std::string& topic) {
@@ -134,7 +116,7 @@ void LocalCluster::start(TaskId id, Slot& slot, const broker::CommittedOffsets& 
       slot.state->add(store, changes);
   }
   set_expiries(blueprint_, id, checkpoint.times, *slot.state);
-  flush(*slot.state);
+  flush_in_memory(*slot.state);
   StoreBases bases = slot.state->bases();
   bases.merge(globals_.bases());
   TaskEnvironment environment{blueprint_, config_, options_.wall_clock,
@@ -190,7 +172,11 @@ void LocalCluster::write(const std::string& topic, RawRecord record,
   record.partition = partition;
   record.time = time;
   options_.observer(topic, record);
-  write_global(topic, record);
+  if (!blueprint_.global_stores().empty() &&
+      globals_.write({topic, partition},
+                     {record.key, record.value, time, 0, true, record.headers})) {
+    for (auto& [id, slot] : slots_) slot.task->stores().release();
+  }
   if (blueprint_.has_patterns()) subscribe(topic);
 
   const auto found = readers_.find({topic, partition});
@@ -202,25 +188,6 @@ void LocalCluster::write(const std::string& topic, RawRecord record,
   batch.records.push_back(
       {owner->key, owner->value, time, reader.next_offset++, true, std::move(owner->headers)});
   queue(reader, topic).add(std::move(batch));
-}
-
-void LocalCluster::write_global(const std::string& topic, const RawRecord& record) {
-  for (const std::size_t store : blueprint_.global_stores()) {
-    if (blueprint_.changelog(store) != topic) continue;
-    const InputBatch batch{
-        {{record.key, record.value, record.time.value(), 0, true, record.headers}}};
-    const auto feed = global_feeds_.find(store);
-    const auto changes = std::make_shared<RecordBuffer>();
-    feed != global_feeds_.end() ? feed->second.process(record.partition.value(), batch, *changes)
-                                : add_changes(blueprint_.stores()[store], batch, *changes, tally_);
-    if (options_.is_test)
-      remains_.changelogs[{blueprint_.serde_topic(store), 0}].push_back(changes);
-    globals_.add(store, changes);
-    flush(globals_);
-    if (feed != global_feeds_.end()) feed->second.on_flushed();
-    global_view_->release();
-    for (auto& [id, slot] : slots_) slot.task->stores().release();
-  }
 }
 
 void LocalCluster::route(const OutputBatch& output) {
@@ -392,7 +359,7 @@ void LocalCluster::commit(Slot& slot, CommitRequest request) {
   if (request.seal.number == 0) return;
   for (const auto& [store, changes] : request.seal.changes) slot.state->add(store, changes);
   set_expiries(blueprint_, request.task, request.checkpoint.times, *slot.state);
-  flush(*slot.state);
+  flush_in_memory(*slot.state);
   slot.runner->on_durable(request.seal.number);
 }
 
@@ -490,7 +457,7 @@ Totals LocalCluster::totals() {
 }
 
 TaskStore& LocalCluster::store(std::size_t store, std::int32_t partition) {
-  if (blueprint_.stores().at(store).global_topic) return global_view_->at(store);
+  if (blueprint_.stores().at(store).global_topic) return globals_.view(store);
   for (auto& [id, slot] : slots_) {
     const auto& own = blueprint_.subtopology(id.subtopology).stores;
     if (id.partition == partition && std::ranges::count(own, store) > 0) {

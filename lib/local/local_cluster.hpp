@@ -9,8 +9,8 @@
 
 #include "base/clock.hpp"
 #include "base/tally.hpp"
+#include "local/local_globals.hpp"
 #include "local/local_transactions.hpp"
-#include "replica/global_feed.hpp"
 #include "runner/task_runner.hpp"
 #include "time/progress.hpp"
 #include "topology/partitioning.hpp"
@@ -40,8 +40,7 @@ class LocalCluster {
     Lineage lineage{random_id()};
     PartitionCounts partitions;
     broker::CommittedOffsets committed;
-    /// A global store's topic counts as one partition.
-    std::map<TopicPartition, std::vector<Changes>> changelogs;
+    LocalGlobals::Changelogs changelogs;
   };
 
   LocalCluster(const Blueprint& blueprint, const Config& config, Options options, Remains remains);
@@ -97,13 +96,11 @@ class LocalCluster {
   };
 
   void start(TaskId id, Slot& slot, const broker::CommittedOffsets& committed);
-  void start_globals();
   /// Lets the tasks read a topic that a pattern matches, if they do not yet.
   void subscribe(const std::string& topic);
   bool await_pending_work(const std::function<bool()>& wait);
   InputQueue& queue(const Reader& reader, const std::string& topic);
   std::int32_t partition_count(const std::string& topic) const;
-  void write_global(const std::string& topic, const RawRecord& record);
   void route(const OutputBatch& output);
   void carry_out(Slot& slot);
   void survey();
@@ -117,10 +114,8 @@ class LocalCluster {
   Options options_;
   Remains remains_;
   Partitioning partitioning_;
-  LocalState globals_;
-  std::map<std::size_t, GlobalFeed> global_feeds_;
-  /// For a test to read, since there may be no task.
-  std::optional<StoreSet> global_view_;
+  Tally tally_;
+  LocalGlobals globals_;
   std::map<TaskId, Slot> slots_;
   std::map<TopicPartition, Reader> readers_;
   std::map<std::string, std::int32_t> next_unkeyed_;
@@ -129,7 +124,6 @@ class LocalCluster {
   Timestamp started_at_;
   /// The runners' clock. It moves only in `commit_if_due`, so only that commits by the interval.
   Instant now_;
-  Tally tally_;
 };
 
 }  // namespace weir::detail
