@@ -39,8 +39,29 @@ GroupDescription describe(Handle& handle, const std::string& group, Duration tim
 
 std::shared_ptr<Handle> AdminClient::open() {
   const std::scoped_lock lock{mutex_};
-  if (!handle_) handle_ = std::make_shared<Handle>(Handle::Kind::consumer, properties_, services_);
+  if (!handle_) {
+    handle_ = std::make_shared<Handle>(Handle::Kind::consumer, properties_, services_);
+    opened_at_ = steady_now();
+  }
   return handle_;
+}
+
+void AdminClient::replace(const std::shared_ptr<Handle>& handle, Duration least_age) {
+  const std::scoped_lock lock{mutex_};
+  if (handle_ == handle && steady_now() - opened_at_ >= least_age) handle_.reset();
+}
+
+/// librdkafka sends these requests to the broker that it last heard named as the controller, and
+/// when that one is gone it waits for it without asking for another.
+AdminClient::Reply AdminClient::ask(std::string_view action, Duration timeout, const Send& send) {
+  constexpr std::chrono::seconds time_for_handshakes{10};
+  const auto handle = open();
+  try {
+    return {handle, call(*handle, action, timeout, send)};
+  } catch (const KafkaError& error) {
+    if (error.is_retriable()) replace(handle, time_for_handshakes);
+    throw;
+  }
 }
 
 GroupDescription AdminClient::describe_group(const std::string& group) {
@@ -54,8 +75,7 @@ GroupDescription AdminClient::describe_group(const std::string& group) {
   } catch (const KafkaError&) {
     ++describe_failures_;
     // librdkafka can cling to a coordinator that has moved; a new handle does not.
-    const std::scoped_lock lock{mutex_};
-    if (handle_ == handle) handle_.reset();
+    replace(handle, Duration::zero());
     throw;
   }
 }
@@ -80,9 +100,8 @@ TopicIds AdminClient::topic_ids(const std::vector<std::string>& topics, Duration
   for (const std::string& topic : distinct) names.push_back(topic.c_str());
   const Owned<rd_kafka_TopicCollection_t, rd_kafka_TopicCollection_destroy> request{
       rd_kafka_TopicCollection_of_topic_names(names.data(), names.size())};
-  const auto handle = open();
-  const Event reply =
-      call(*handle, "look up topic ids", timeout, [&](auto* client, auto* options, auto* replies) {
+  const auto [handle, reply] =
+      ask("look up topic ids", timeout, [&](auto* client, auto* options, auto* replies) {
         rd_kafka_DescribeTopics(client, request.get(), options, replies);
       });
   TopicIds ids;
@@ -128,9 +147,8 @@ void AdminClient::create_topics(const std::vector<NewTopic>& topics, Duration ti
       rd_kafka_NewTopic_set_config(request, key.c_str(), value.c_str());
     }
   }
-  const auto handle = open();
-  const Event reply =
-      call(*handle, "create topics", timeout, [&](auto* client, auto* options, auto* replies) {
+  const auto [handle, reply] =
+      ask("create topics", timeout, [&](auto* client, auto* options, auto* replies) {
         rd_kafka_CreateTopics(client, requests.data(), requests.size(), options, replies);
       });
   for (const auto* result : items(rd_kafka_CreateTopics_result_topics, reply.get())) {
@@ -146,9 +164,8 @@ void AdminClient::add_partitions(const std::string& topic, std::int32_t count, D
       rd_kafka_NewPartitions_new(topic.c_str(), static_cast<std::size_t>(count), nullptr, 0)};
   rd_kafka_NewPartitions_t* request = owned.get();
   const std::string action = fmt::format("add partitions to {}", topic);
-  const auto handle = open();
-  const Event reply =
-      call(*handle, action, timeout, [&](auto* client, auto* options, auto* replies) {
+  const auto [handle, reply] =
+      ask(action, timeout, [&](auto* client, auto* options, auto* replies) {
         rd_kafka_CreatePartitions(client, &request, 1, options, replies);
       });
   for (const auto* result : items(rd_kafka_CreatePartitions_result_topics, reply.get())) {
@@ -166,9 +183,8 @@ std::map<std::string, Properties> AdminClient::describe_topics(
     requests.push_back(rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
     owned.emplace_back(requests.back());
   }
-  const auto handle = open();
-  const Event reply =
-      call(*handle, "describe topics", timeout, [&](auto* client, auto* options, auto* replies) {
+  const auto [handle, reply] =
+      ask("describe topics", timeout, [&](auto* client, auto* options, auto* replies) {
         rd_kafka_DescribeConfigs(client, requests.data(), requests.size(), options, replies);
       });
   std::map<std::string, Properties> described;
@@ -190,9 +206,8 @@ std::map<TopicPartition, KafkaError> AdminClient::delete_records(const Offsets& 
   if (before.empty()) return {};
   const Owned<rd_kafka_DeleteRecords_t, rd_kafka_DeleteRecords_destroy> owned{
       rd_kafka_DeleteRecords_new(make_list(before).get())};
-  const auto handle = open();
-  const Event reply =
-      call(*handle, "delete records", timeout, [&](auto* client, auto* options, auto* replies) {
+  const auto [handle, reply] =
+      ask("delete records", timeout, [&](auto* client, auto* options, auto* replies) {
         auto* request = owned.get();
         rd_kafka_DeleteRecords(client, &request, 1, options, replies);
       });

@@ -2,7 +2,9 @@
 
 #include <atomic>
 
+#include "base/clock.hpp"
 #include "kafka/handle.hpp"
+#include "kafka/native.hpp"
 
 namespace weir::detail::kafka {
 
@@ -33,10 +35,19 @@ class AdminClient final : public Admin {
   std::shared_ptr<Handle> open();
 
  private:
+  struct Reply {
+    std::shared_ptr<Handle> handle;  ///< Must outlive the event.
+    Event event;
+  };
+
+  Reply ask(std::string_view action, Duration timeout, const Send& send);
+  void replace(const std::shared_ptr<Handle>& handle, Duration least_age);
+
   Properties properties_;
   HandleServices& services_;
   std::mutex mutex_;
   std::shared_ptr<Handle> handle_;
+  Instant opened_at_;
   std::atomic<int> describe_failures_ = 0;
 };
 

@@ -31,19 +31,24 @@ class KafkaTransactions final : public Transactions {
 
   template <class Call>
   auto persist(const Call& call) {
-    for (;;) {
+    for (Instant warn_at = steady_now() + patience;;) {
       channel_.keep_waiting();
       try {
         return call();
       } catch (const broker::KafkaError& error) {
         if (!error.is_retriable()) throw;
-        config_.log.debug("commit: {}", error.what());
+        if (steady_now() >= warn_at) {
+          config_.log.warning("a commit is held up: {}", error.what());
+          warn_at = steady_now() + patience;
+        }
         sleep_for(Duration{20});
       }
     }
   }
 
  private:
+  static constexpr std::chrono::seconds patience{15};
+
   void begin();
 
   const Config& config_;
