@@ -66,15 +66,30 @@ Handle::Handle(Kind kind, const Properties& properties, HandleServices& services
 
 /// librdkafka can keep hold of a deleted topic's partition, and then waits for it for ever.
 Handle::~Handle() {
-  constexpr std::chrono::seconds patience{2};
-  std::packaged_task<void()> destroy{[client = client_, topics = topics_, kept = listeners_] {
-    for (const auto& [name, topic] : topics) rd_kafka_topic_destroy(topic);
-    rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
-  }};
+  const std::chrono::seconds patience{stuck_call_.valid() ? 0 : 2};
+  std::packaged_task<void()> destroy{
+      [client = client_, topics = topics_, kept = listeners_, stuck = stuck_call_] {
+        if (stuck.valid()) stuck.wait();
+        for (const auto& [name, topic] : topics) rd_kafka_topic_destroy(topic);
+        rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+      }};
   const std::future<void> destroyed = destroy.get_future();
   std::thread destroyer{std::move(destroy)};
   destroyed.wait_for(patience) == std::future_status::ready ? destroyer.join() : destroyer.detach();
   listeners_->diagnostics.set(nullptr);
+}
+
+bool Handle::try_call(std::packaged_task<void()> call, Duration timeout) {
+  std::future<void> result = call.get_future();
+  std::thread caller{std::move(call)};
+  if (result.wait_for(timeout) != std::future_status::ready) {
+    caller.detach();
+    stuck_call_ = result.share();
+    return false;
+  }
+  caller.join();
+  result.get();
+  return true;
 }
 
 rd_kafka_topic_s* Handle::topic(const std::string& name) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <future>
 #include <memory>
 #include <mutex>
 
@@ -64,6 +65,10 @@ class Handle {
   /// If this reads committed records, the end is the last stable offset.
   Offsets list_offsets(const std::vector<TopicPartition>& places, Edge edge, Duration timeout);
 
+  /// Makes a call that librdkafka may fail to end, on a thread of its own. If that takes longer
+  /// than `timeout` it returns false, and the handle is of no more use. For one thread at a time.
+  bool try_call(std::packaged_task<void()> call, Duration timeout);
+
   template <class Owner>
   static Owner& owner_of(void* opaque) {
     return *static_cast<Owner*>(static_cast<Listeners*>(opaque)->owner);
@@ -84,6 +89,7 @@ class Handle {
   rd_kafka_s* client_ = nullptr;
   /// Whether a broker has answered over a connection other than the bootstrap one.
   std::atomic<bool> is_past_bootstrap_ = false;
+  std::shared_future<void> stuck_call_;
   std::mutex mutex_;
   std::map<std::string, rd_kafka_topic_s*> topics_;
 };

@@ -180,15 +180,24 @@ void ProducerClient::check_transaction_failure(std::string_view action) {
   throw PermanentError{explain(rd_kafka_error_code(error.get()), action, nullptr)};
 }
 
+/// librdkafka ignores the timeout while it waits for the group's coordinator, and waits for ever
+/// for one that has left the cluster (its issues 5456 and 5511). Only a new producer gets past
+/// that.
 void ProducerClient::send_offsets(const CommittedOffsets& offsets, const std::string& group,
                                   Duration timeout) {
-  // With no member id or generation, so that a rebalance aborts nothing.
-  const Owned<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy>
-      metadata{rd_kafka_consumer_group_metadata_new(group.c_str())};
-  check_transaction(
-      rd_kafka_send_offsets_to_transaction(handle_.get(), make_list_with_metadata(offsets).get(),
-                                           metadata.get(), to_int(timeout)),
-      "add offsets to the transaction");
+  static constexpr std::string_view action = "add offsets to the transaction";
+  std::packaged_task<void()> send{[client = handle_.get(), list = make_list_with_metadata(offsets),
+                                   group, timeout] {
+    // With no member id or generation, so that a rebalance aborts nothing.
+    const Owned<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy>
+        metadata{rd_kafka_consumer_group_metadata_new(group.c_str())};
+    check_transaction(
+        rd_kafka_send_offsets_to_transaction(client, list.get(), metadata.get(), to_int(timeout)),
+        action);
+  }};
+  if (handle_.try_call(std::move(send), timeout + call_timeout)) return;
+  throw KafkaError{fmt::format("cannot {}: the group's coordinator is out of reach", action),
+                   false};
 }
 
 void ProducerClient::commit_transaction(Duration timeout) {

@@ -212,6 +212,11 @@ class Kafka:
         (description,) = _results(self._admin.describe_consumer_groups([group]))
         return [member.client_id for member in description.members]
 
+    def coordinator(self, group: str) -> int:
+        """The broker's id."""
+        (description,) = _results(self._admin.describe_consumer_groups([group]))
+        return int(description.coordinator.id)
+
     @contextmanager
     def member(self, group: str, topic: str, assignor: str) -> Iterator[None]:
         """A consumer that is not Weir's is in the group for the `with` block."""

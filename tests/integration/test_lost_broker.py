@@ -1,17 +1,21 @@
 """Two brokers of three are enough."""
 
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+
+import pytest
 
 from harness.fleet import Fleet
 from harness.kafka import Kafka
 from harness.programs import Apps, Programs
 from harness.waiting import wait_until
-from kafka_broker import Cluster
+from kafka_broker import Broker, Cluster
 
 
-def test_every_process_goes_on_committing_without_a_broker_that_never_returns(
-    programs: Programs, tmp_path: Path
+@pytest.mark.parametrize("lose", [Broker.kill, Broker.stop], ids=["killed", "stopped"])
+def test_every_process_goes_on_committing_when_the_groups_coordinator_never_returns(
+    programs: Programs, tmp_path: Path, lose: Callable[[Broker], None]
 ) -> None:
     quick = {"broker.session.timeout.ms": "4000", "broker.heartbeat.interval.ms": "500"}
     with (
@@ -24,6 +28,6 @@ def test_every_process_goes_on_committing_without_a_broker_that_never_returns(
         fleet.feed()
         fleet.wait_for_commit()
 
-        cluster.brokers[-1].kill()
+        lose(cluster.brokers[kafka.coordinator(fleet.app.id) - 1])
         fleet.feed()
         wait_until(lambda: fleet.app.committed("in") == [2] * 6, "a commit by each process")

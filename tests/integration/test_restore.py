@@ -1,6 +1,7 @@
 """Rebuilding stores from changelogs, most of them written here as a Java application would."""
 
 import signal
+from dataclasses import replace
 
 import pytest
 
@@ -97,6 +98,9 @@ def test_a_restore_that_retention_overtook_starts_again_from_the_logs_start(
     table.log(("old", 1))
     table.check({"old": 1})
     table.log(("old", None), ("trimmed", 2), ("kept", 3), ("newest", 4))
+    # Another process commits all that, so the first one's files fall behind.
+    kafka.write("in", [Record(b"kept", b"get")])
+    replace(table.app, state_dir=table.app.state_dir / "other").run()
     kafka.trim(table.changelog, 3)
     run = table.check({"old": None, "kept": 3, "newest": 4}, {"auto.offset.reset": "latest"})
     assert run.said("warning", "entries")
