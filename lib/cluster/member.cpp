@@ -246,6 +246,10 @@ bool Member::has_heir(TaskId task) const {
 bool Member::has_handed_over() const {
   if (!is_placed()) return true;
   const Plan& plan = *log_.plan();
+  // While the group waits for this process's last life, it elects nobody who could finish a move.
+  if (leader_ && !has_joined_ &&
+      std::ranges::any_of(plan.revocations, [&](const auto& each) { return has_heir(each.first); }))
+    return false;
   return std::ranges::none_of(plan.assignments.at(status_.incarnation).active,
                               [&](TaskId task) { return has_heir(task); }) &&
          std::ranges::none_of(plan.revocations, [&](const auto& revocation) {

@@ -56,6 +56,27 @@ TEST_CASE_FIXTURE(Lockstep,
   CHECK(node.active == before);
 }
 
+TEST_CASE_FIXTURE(Lockstep, "a leader that nobody can succeed stays until all moves are over") {
+  add(2);
+  run();
+  nodes.pop_front();
+  Member& restarted = nodes.emplace_front(*this, 1).member;
+  run_with_no_rebalance(12);
+  restarted.set_presence(Presence::leaving);
+  run_with_no_rebalance(12);
+  REQUIRE(restarted.has_handed_over());
+
+  stuck = nodes.back().active;
+  are_tasks_stuck = true;
+  add(1);
+  run_with_no_rebalance(12);
+  REQUIRE_FALSE(restarted.plan()->revocations.empty());
+  CHECK_FALSE(restarted.has_handed_over());
+  are_tasks_stuck = false;
+  run_with_no_rebalance(12);
+  CHECK(restarted.has_handed_over());
+}
+
 TEST_CASE_FIXTURE(Lockstep, "a member with no plan reads the log again once a write is refused") {
   add(1);
   run();
