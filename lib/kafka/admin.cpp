@@ -46,11 +46,6 @@ std::shared_ptr<Handle> AdminClient::open() {
   return handle_;
 }
 
-void AdminClient::replace(const std::shared_ptr<Handle>& handle, Duration least_age) {
-  const std::scoped_lock lock{mutex_};
-  if (handle_ == handle && steady_now() - opened_at_ >= least_age) handle_.reset();
-}
-
 /// librdkafka sends these requests to the broker that it last heard named as the controller, and
 /// when that one is gone it waits for it without asking for another.
 AdminClient::Reply AdminClient::ask(std::string_view action, Duration timeout, const Send& send) {
@@ -59,23 +54,34 @@ AdminClient::Reply AdminClient::ask(std::string_view action, Duration timeout, c
   try {
     return {handle, call(*handle, action, timeout, send)};
   } catch (const KafkaError& error) {
-    if (error.is_retriable()) replace(handle, time_for_handshakes);
+    const std::scoped_lock lock{mutex_};
+    if (error.is_retriable() && handle_ == handle &&
+        steady_now() - opened_at_ >= time_for_handshakes)
+      handle_.reset();
     throw;
   }
 }
 
+/// If this times out and the coordinator is found later, librdkafka frees the request twice and
+/// aborts the process. So the call has a handle to itself, which a failure destroys at once. That
+/// also drops a coordinator that has moved.
 GroupDescription AdminClient::describe_group(const std::string& group) {
-  const auto handle = open();
+  std::unique_ptr<Handle> handle;
+  {
+    const std::scoped_lock lock{mutex_};
+    handle = std::move(describer_);
+  }
+  if (!handle) handle = std::make_unique<Handle>(Handle::Kind::consumer, properties_, services_);
+  // Each failure leaves a new handle, which must be given the time for its handshakes.
+  const std::chrono::seconds timeout{1 << std::min(describe_failures_.load(), 3)};
   try {
-    // Each failure leaves a new handle, which must be given the time for its handshakes.
-    const std::chrono::seconds timeout{1 << std::min(describe_failures_.load(), 3)};
     GroupDescription description = describe(*handle, group, timeout);
     describe_failures_ = 0;
+    const std::scoped_lock lock{mutex_};
+    std::swap(describer_, handle);
     return description;
   } catch (const KafkaError&) {
     ++describe_failures_;
-    // librdkafka can cling to a coordinator that has moved; a new handle does not.
-    replace(handle, Duration::zero());
     throw;
   }
 }

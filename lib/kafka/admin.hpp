@@ -41,13 +41,13 @@ class AdminClient final : public Admin {
   };
 
   Reply ask(std::string_view action, Duration timeout, const Send& send);
-  void replace(const std::shared_ptr<Handle>& handle, Duration least_age);
 
   Properties properties_;
   HandleServices& services_;
   std::mutex mutex_;
   std::shared_ptr<Handle> handle_;
   Instant opened_at_;
+  std::unique_ptr<Handle> describer_;  ///< Null while it is in use.
   std::atomic<int> describe_failures_ = 0;
 };
 
