@@ -53,22 +53,22 @@ def test_topics_that_match_come_and_go_while_two_processes_run(
     for topic, partitions in (("in-a", 2), ("in-b", 4)):
         kafka.create(topic, partitions=partitions)
         expected += fill(kafka, topic)
-        expect(first, kafka, expected)
+        expect(first, kafka, expected, guarantee)
         app.wait_for_commit(first, topic)
 
     kafka.delete("in-b")
     expected += fill(kafka, "in-a", " again")
-    expect(first, kafka, expected)
+    expect(first, kafka, expected, guarantee)
     app.wait_for_commit(first, "in-a")
     kafka.delete("in-a")
     for process in (first, second):
         process.wait_to_say("warning", "'in-a'", "deleted")
     kafka.create("in-b", partitions=3)
     expected += fill(kafka, "in-b", " anew")
-    expect(first, kafka, expected)
+    expect(first, kafka, expected, guarantee)
     for process in (first, second):
         process.stop()
-    assert values(kafka) == sorted(expected)
+    assert values(kafka, guarantee) == sorted(expected)
 
 
 @under(EXACTLY_ONCE, AT_LEAST_ONCE)
