@@ -90,6 +90,10 @@ def test_no_answer_is_wrong_during_a_rebalance_or_after_a_kill(fleet: Fleet) -> 
         assert {answer["rows"][0]["value"] for answer in answers if answer} <= {str(rounds)}
         return None not in answers
 
+    def is_shared() -> bool:
+        # Both are asked, since one that was frozen has yet to say that it has lost its tasks.
+        return all(len(active) == 2 for active, _ in (assignments(p)[-1] for p in (first, second)))
+
     def add_round(endpoint: Endpoint) -> None:
         nonlocal rounds
         feed(fleet, KEYS)
@@ -99,14 +103,14 @@ def test_no_answer_is_wrong_during_a_rebalance_or_after_a_kill(fleet: Fleet) -> 
     add_round(a)
     second = fleet.launch("b", b.settings)
     second.wait_to_say("serving")
-    wait_until(lambda: is_all_answered(a, b) and len(assignments(first)[-1][0]) == 2, "a rebalance")
+    wait_until(lambda: is_all_answered(a, b) and assignments(second) and is_shared(), "a rebalance")
     add_round(b)
 
     # Frozen past its session, it wakes with old counts and must not tell them.
     first.send(signal.SIGSTOP)
     add_round(b)
     first.send(signal.SIGCONT)
-    wait_until(lambda: is_all_answered(a, b) and len(assignments(first)[-1][0]) == 2, "its return")
+    wait_until(lambda: is_all_answered(a, b) and is_shared(), "its return")
 
     refusals = 0
     first.stop(signal.SIGKILL)
