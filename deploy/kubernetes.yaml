@@ -1,5 +1,7 @@
 # Three processes of one application. The bundled page-stats stands for yours: change the name, the
 # image, the command and the brokers. The program must pass `weir::serve_http` to `run_main`.
+# First make the token that queries must bear:
+#   kubectl create secret generic page-stats --from-literal=token="$(openssl rand -hex 32)"
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -11,6 +13,9 @@ data:
     num.standby.replicas=1
     replication.factor=3
     topic.min.insync.replicas=2
+    config.providers=env
+    config.providers.env.class=org.apache.kafka.common.config.provider.EnvVarConfigProvider
+    application.server.token=${env:SERVER_TOKEN}
     # The default is the machine's number of cores, which may be far more than the pod may use.
     num.stream.threads=2
     handover.timeout.ms=30000
@@ -21,7 +26,7 @@ kind: Service
 metadata:
   name: page-stats
 spec:
-  # The endpoint has no authentication: keep it inside the cluster.
+  # The endpoint has no TLS: keep it inside the cluster.
   clusterIP: None
   selector: {app: page-stats}
   ports:
@@ -75,6 +80,8 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            - name: SERVER_TOKEN
+              valueFrom: {secretKeyRef: {name: page-stats, key: token}}
           ports:
             - {name: http, containerPort: 8080}
           # A process that restores is alive but not ready, so no restore is cut short.

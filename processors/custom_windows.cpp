@@ -1,5 +1,7 @@
 #include "weir/detail/custom_windows.hpp"
 
+#include "weir/detail/own_stores.hpp"
+
 #include <algorithm>
 
 namespace weir::detail {
@@ -17,6 +19,19 @@ std::vector<Window> CustomWindows::of(Timestamp time) const {
   const auto later = std::ranges::upper_bound(windows, Timestamp{}, {}, &Window::start);
   if (later != windows.begin()) windows.erase(windows.begin(), later - 1)->start = Timestamp{};
   return windows;
+}
+
+std::string CustomWindows::definition() const {
+  using namespace std::chrono;
+  std::string words = "windows such as";
+  // In both halves of a year whose time zones will no longer change.
+  for (const month each : {January, July}) {
+    const std::vector<Window> windows = of(sys_days{2020y / each / 15} + 12h + 34min + 56s);
+    if (windows.empty()) continue;
+    words += words_for(" {} to {}", {windows.front().start.time_since_epoch(),
+                                     windows.back().end.time_since_epoch()});
+  }
+  return words;
 }
 
 Timestamp CustomWindows::end_of(Timestamp start) const {

@@ -16,6 +16,26 @@ StoreOptions queue_options(std::size_t head, std::size_t tail) {
 
 }  // namespace
 
+std::string words_for(const Structure& structure) {
+  std::string words =
+      structure.name.empty() ? structure.type : structure.name + ": " + structure.type;
+  for (const Structure& part : structure.parts) words += " (" + words_for(part) + ")";
+  return words;
+}
+
+std::string words_for(std::string_view kind, std::initializer_list<Duration> spans) {
+  std::string words{kind};
+  for (const Duration span : spans)
+    words.replace(words.find("{}"), 2, std::to_string(span.count()) + " ms");
+  return words;
+}
+
+StoreOptions defined_as(std::string_view definition, StoreOptions options) {
+  if (!options.definition.empty()) options.definition += ", ";
+  options.definition += definition;
+  return options;
+}
+
 StoreOptions record_queue_options() { return queue_options(0, sizeof(std::int64_t)); }
 
 StoreOptions unmatched_options() { return queue_options(1, 0); }

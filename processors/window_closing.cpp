@@ -1,5 +1,7 @@
 #include "weir/detail/window_closing.hpp"
 
+#include <algorithm>
+
 namespace weir::detail {
 
 WindowClosing::WindowClosing(Emit emit, Duration delay, bool includes_end)
@@ -9,6 +11,9 @@ WindowClosing::~WindowClosing() = default;
 
 void WindowClosing::init_closing(Context& context) {
   context_ = &context;
+  const std::string closed = std::string{context.name()} + ":closed";
+  closed_.init(context, closed);
+  context.merge_saved(closed, std::ranges::max);
   if (emit_ == Emit::at_commit) context.before_commit([this] { forward_changed_windows(); });
   if (emit_ != Emit::on_close) return time_.init(context);
   time_.init(context, [this] { return emit_closed(rows_a_call); });

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.formats import MARKER
 from harness.kafka import Kafka, Record
 from harness.programs import Apps, Programs
 from harness.relay import Relay
@@ -53,8 +54,9 @@ def programs(tmp_path: Path) -> Iterator[Programs]:
 
 
 @pytest.fixture
-def apps(programs: Programs, kafka: Kafka) -> Apps:
-    return Apps(programs, kafka)
+def apps(programs: Programs, kafka: Kafka, cluster: Cluster) -> Iterator[Apps]:
+    yield Apps(programs, kafka)
+    assert programs.leaks({MARKER, cluster.security.password.encode(), *kafka.written}) == []
 
 
 @pytest.fixture

@@ -20,12 +20,8 @@ LmdbSnapshot::LmdbSnapshot(const std::filesystem::path& directory) try {
   }
   check(result);
   transaction_.reset(transaction);
-  MDB_val key = lmdb::to_val(lmdb::metadata_key);
-  MDB_val value{};
-  result = mdb_get(transaction, table(lmdb::metadata_table), &key, &value);
-  if (result == MDB_NOTFOUND) return;
-  check(result);
-  metadata_ = decode_local_metadata(lmdb::to_view(value), directory.string());
+  if (const auto bytes = lmdb::read_metadata(transaction, table(lmdb::metadata_table)))
+    metadata_ = decode_local_metadata(*bytes, directory.string());
 } catch (const lmdb::Fault& fault) {
   throw Error{
       fmt::format("cannot read the local state in {}: {}", directory.string(), fault.what())};
@@ -45,6 +41,9 @@ std::size_t LmdbSnapshot::size(const std::string& store) const {
 
 std::unique_ptr<StorageCursor> LmdbSnapshot::cursor(const std::string& store,
                                                     const KeyRange& range) const {
+  if (size(lmdb::metadata_table) < 2)
+    throw Error{
+        "the local state is in an earlier format. Start the application once to upgrade it"};
   return lmdb::open_cursor(transaction_.get(), table(store), range);
 }
 

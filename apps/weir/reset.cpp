@@ -3,8 +3,11 @@
 #include <algorithm>
 #include "base/text.hpp"
 #include "commands.hpp"
+#include "manifest/traces.hpp"
 #include "serde/dates.hpp"
 #include "session.hpp"
+#include "topics/internal_topics.hpp"
+#include "topics/manifest_topic.hpp"
 
 namespace weir::detail::tool {
 namespace {
@@ -26,8 +29,7 @@ InternalTopics internal_topics(Session& session, const broker::CommittedOffsets&
       ids.insert(topic.substr(0, topic.size() - coordination.size()));
   }
   const auto is_in_commits = [&](const std::string& topic) {
-    if (topic.ends_with("-changelog"))
-      return maintenance::committed_end(committed, topic).has_value();
+    if (topic.ends_with("-changelog")) return committed_end(committed, topic).has_value();
     return std::ranges::any_of(committed,
                                [&](const auto& commit) { return commit.first.topic == topic; });
   };
@@ -41,7 +43,7 @@ InternalTopics internal_topics(Session& session, const broker::CommittedOffsets&
     });
     if (fits && other != ids.end() && !is_in_commits(topic)) {
       found.disputed[topic] = *other;
-    } else if (fits || topic == session.coordination_topic() || topic == session.manifest_topic()) {
+    } else if (fits || topic == session.coordination_topic()) {
       found.own.push_back(topic);
     }
   }
@@ -52,7 +54,8 @@ Timestamp parse_time(const std::string& text) {
   try {
     return std::max(parse_date(text, Duration{0}), Timestamp{});
   } catch (const SerdeError& error) {
-    throw UsageError{fmt::format("--to takes start, end or a time: {}", error.what())};
+    throw UsageError{fmt::format("--to takes start, end or a time, and not {}: {}", in_quotes(text),
+                                 error.what())};
   }
 }
 
@@ -117,6 +120,12 @@ void reset(const Config& config, const ResetRequest& request) {
     if (std::ranges::none_of(internal, [&](const auto& topic) { return left.contains(topic); }))
       return;
     throw broker::KafkaError{"the topics are not yet deleted; run this again", true};
+  });
+  // This mark tells a start that its local files are meant to be thrown away.
+  retrying([&] {
+    if (!session.topics().contains(session.manifest_topic()))
+      session.admin().create_topics({control_topics(config).back()}, 5 * timeout);
+    append_to_manifest(session.clients(), session.manifest_topic(), {Manifest::Record::of_reset()});
   });
   fmt::print("Done. Output topics are as they were.\n");
   if (!topics.disputed.empty())

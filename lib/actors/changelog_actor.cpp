@@ -13,7 +13,7 @@ ReplicaEnvironment replica_environment(Services& services, const std::function<v
           [&, wake](const TopicPartition& place, std::int64_t offset, broker::OnDamage on_damage) {
             return services.clients->logs().read(place, offset, wake, on_damage);
           },
-          services.leases.owner_until};
+          services.facts};
 }
 
 void ChangelogActor::handle(ChangelogMessage& message) {

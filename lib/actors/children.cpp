@@ -5,7 +5,6 @@
 #include "actors/early_output_actor.hpp"
 #include "actors/global_actor.hpp"
 #include "actors/rewrite_actor.hpp"
-#include "state/renumber_folders.hpp"
 
 namespace weir::detail {
 
@@ -15,8 +14,7 @@ Children::Children(Services& services, ActorSystem& actors, Address<CoordinatorM
       coordinator_{std::move(coordinator)},
       supervisor_{!services.blueprint.global_stores().empty(), services.config.cleanup_delay} {
   const Blueprint& blueprint = services.blueprint;
-  for (auto& [task, files] :
-       renumber_folders(*services.directory, blueprint, services.config.log)) {
+  for (auto& [task, files] : std::exchange(services.files, {})) {
     supervisor_.on_files_found(task, steady_now());
     if (task.subtopology >= std::ssize(blueprint.subtopologies())) continue;
     copies_[task] = std::make_shared<CopyGauge>();

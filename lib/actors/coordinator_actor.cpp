@@ -1,6 +1,8 @@
 #include "actors/coordinator_actor.hpp"
 
 #include "base/text.hpp"
+#include "topics/compaction.hpp"
+#include "topics/start_survey.hpp"
 
 namespace weir::detail {
 namespace {
@@ -78,6 +80,26 @@ void CoordinatorActor::on_ended(const Ended& ended) {
                       message_of(ended.error));
 }
 
+void CoordinatorActor::receive(const TaskStopped& stopped) {
+  on_ended(stopped);
+  if (stopped.unread.empty() || config_.skip_lost_input || !calls_) return;
+  calls_->run(
+      [&admin = services_.clients->admin(), unread = stopped.unread] {
+        for (const auto& each : unread) {
+          const broker::TopicIds ids = broker::retrying(broker::connect_timeout, [&] {
+            return admin.topic_ids({each.first}, broker::call_timeout);
+          });
+          if (!ids.empty() && !differ(ids.at(each.first), each.second)) continue;
+          throw Error{fmt::format(
+              "the topic '{}' was deleted with records that had not been processed. To go on after "
+              "such a loss, set lost.input.action=skip",
+              each.first)};
+        }
+        return Unit{};
+      },
+      [](const auto& /*done*/) {});
+}
+
 void CoordinatorActor::receive(const GlobalsClosed& closed) {
   children_->supervisor().on_globals_closed();
   if (closed.error) fail(closed.error);
@@ -120,7 +142,7 @@ void CoordinatorActor::step() {
   children_->step();
   if (phase_ == Phase::working) {
     const bool is_running = coordination_->member().is_placed() && coordination_->member().plan() &&
-                            children_->supervisor().is_all_running();
+                            children_->supervisor().is_all_running() && are_repartitions_emptied();
     if (!is_running) last_unsettled_ = steady_now();
     process_.set_state(is_running ? State::running : State::rebalancing);
     alarm_at(lag_watcher_->step(is_running));
@@ -130,6 +152,23 @@ void CoordinatorActor::step() {
   }
   alarm_at(std::min(next_tick_, next_status));
   if (phase_ != Phase::working) advance_stop();
+}
+
+/// Another build's processes may have been killed before they could.
+bool CoordinatorActor::are_repartitions_emptied() {
+  std::set<std::string>& awaited = services_.awaited_repartitions;
+  if (awaited.empty() || !coordination_ || !coordination_->member().plan()->versions.empty())
+    return true;
+  if (!repartition_pace_.try_begin(steady_now())) return false;
+  calls_->run([&clients = *services_.clients,
+               topic = *awaited.begin()] { return has_unread_records(clients, topic); },
+              [this, &awaited](std::optional<bool> has_unread) {
+                repartition_pace_.rest_until(steady_now() + 50ms);
+                if (!has_unread) return;
+                if (*has_unread) throw Error{unread_repartition(config_, *awaited.begin())};
+                awaited.erase(awaited.begin());
+              });
+  return false;
 }
 
 void CoordinatorActor::watch_threads() {
@@ -266,6 +305,15 @@ void CoordinatorActor::finish() {
   const bool is_stuck = children_ && !children_->supervisor().is_closed();
   services_.stop.has_stopped = true;
   if (coordination_) coordination_->leave(!is_stuck && children_->supervisor().is_clean());
+  if (coordination_) {
+    try {
+      fit_compaction_lags(config_, services_.blueprint, *services_.clients, services_.catalog,
+                          true);
+    } catch (const broker::KafkaError& error) {
+      config_.log.warning("compaction may reach the history of versioned stores after a day: {}",
+                          error.what());
+    }
+  }
   coordination_.reset();
   lag_watcher_.reset();
   manifest_follower_.reset();

@@ -3,6 +3,7 @@
 #include "actors/children.hpp"
 #include "topics/coordination.hpp"
 #include "topics/last_reader.hpp"
+#include "topics/manifest_topic.hpp"
 #include "topics/purger.hpp"
 
 namespace weir::detail {
@@ -42,7 +43,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
     lag_watcher_->on_finished(finished.task, finished.tier);
   }
   void receive(const CopyClosed& closed) { on_ended(closed); }
-  void receive(const TaskStopped& stopped) { on_ended(stopped); }
+  void receive(const TaskStopped& stopped);
   void receive(const GlobalsClosed& closed);
   void receive(WriterReady);
   void receive(const WriterClosed& closed);
@@ -50,6 +51,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   void on_ended(const Ended& ended);
 
   void step();
+  bool are_repartitions_emptied();
   void watch_threads();
   void run_periodic_calls();
   void on_topics_reviewed(TopicAdmin::Review review);
@@ -77,6 +79,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   Instant last_unsettled_ = steady_now();
   Pace review_pace_;
   Pace metrics_pace_;
+  Pace repartition_pace_;
   Throttle blockage_warning_;
   Phase phase_ = Phase::working;
   Instant deadline_;

@@ -31,14 +31,15 @@ void GlobalActor::on_exception(const std::exception_ptr& error) {
 }
 
 void GlobalActor::work() {
-  if (!is_prepared_ && prepare_pace_.try_begin(steady_now())) prepare();
+  const bool is_measure_due = !is_prepared_ || steady_now() >= replica_->next_measure();
+  if (is_measure_due && prepare_pace_.try_begin(steady_now())) prepare();
   const bool has_more = replica_->pump();
   if (replica_->has_lost_place()) {
     // Rebuilding empties the stores, which running tasks must not see.
     if (is_ready_) {
       throw Error{
-          "a global store's topic no longer holds the offset that was being read; start "
-          "again to rebuild the store"};
+          "a global store's topic no longer holds the offset that was being read, or has been out "
+          "of reach for so long that a deletion may have been missed; start again"};
     }
     is_prepared_ = false;
   }
@@ -50,7 +51,7 @@ void GlobalActor::work() {
   if (const Instant due = replica_->flush_due(); due <= steady_now()) replica_->flush();
   if (has_more && !std::exchange(is_continuing_, true)) self().send(Continue{});
   alarm_at(replica_->flush_due());
-  alarm_at(steady_now() + (is_ready_ ? 5000ms : 100ms));
+  alarm_at(steady_now() + (is_ready_ ? 2000ms : 100ms));
 }
 
 void GlobalActor::prepare() {
@@ -61,8 +62,7 @@ void GlobalActor::prepare() {
              prepare_pace_.rest_until(steady_now() + 50ms);
              if (!extents) return;
              replica_->measure(*extents, {});
-             replica_->read(true);
-             is_prepared_ = true;
+             if (!std::exchange(is_prepared_, true)) replica_->read(true);
            });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/actor.hpp"
+#include "broker/admin.hpp"
 #include "replica/task_replica.hpp"
 #include "runner/task_runner.hpp"
 #include "topics/lag_watcher.hpp"
@@ -88,6 +89,8 @@ struct CopyClosed {
 struct TaskStopped {
   TaskId task;
   std::exception_ptr error;
+  /// The topics of patterns in which it is known to have left records.
+  broker::TopicIds unread = {};
 };
 struct TaskFinished {
   TaskId task;

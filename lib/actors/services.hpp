@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/task_locator.hpp"
+#include "partitioning/key_census.hpp"
 #include "topics/leases.hpp"
 #include "topics/task_survey.hpp"
 #include "topics/topic_admin.hpp"
@@ -16,6 +17,7 @@ struct Services {
   const Config config;
   TopicCatalog catalog{blueprint};
   Manifest manifest{config.manifest_topic()};
+  KeyCensus census;
   Leases leases;
   StopFlags stop;
   Tally tally;
@@ -27,6 +29,11 @@ struct Services {
 
   // These are set before any actor but the coordinator starts.
   RunGoal goal;
+  StartFacts facts;
+  /// What the state directory held then.
+  std::map<TaskId, LocalMetadata> files;
+  /// Those of another build, which its processes must have emptied once they have all gone.
+  std::set<std::string> awaited_repartitions;
   std::unique_ptr<StateDirectory> directory;
   std::unique_ptr<broker::Clients> clients;
   std::unique_ptr<TopicAdmin> topics;

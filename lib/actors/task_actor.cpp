@@ -50,6 +50,7 @@ void TaskActor::receive(Start /*message*/) {
   environment.is_early = [this](const std::string& topic) {
     return services_.config.has_early_output() && !services_.blueprint.is_input(topic);
   };
+  environment.census = &services_.census;
   const RunGoal& goal = services_.goal;
   runner_.emplace(
       environment, std::move(start_),
@@ -100,7 +101,8 @@ bool TaskActor::carry_out(TaskRunner::Effects effects) {
   if (!effects.early_output.empty())
     peers_.writer.send(Produce{self(), std::move(effects.early_output)});
   if (effects.commit) {
-    if (!std::exchange(has_committed_, true)) services_.manifest.add_news_to(*effects.commit);
+    if (!std::exchange(has_committed_, true))
+      services_.manifest.add_news_to(*effects.commit, system_now());
     peers_.writer.send(Commit{std::move(*effects.commit), {generation_, self(), peers_.changelog}});
   }
   if (effects.finished_tier) peers_.coordinator.send(TaskFinished{id_, *effects.finished_tier});
@@ -132,9 +134,15 @@ void TaskActor::set_alarm(Instant now) {
 }
 
 void TaskActor::stop() {
+  TaskStopped stopped{id_, nullptr};
   try {
     if (runner_) {
       runner_->close();
+      for (const InputFeed& feed : runner_->feeds()) {
+        const InputQueue& input = feed.queue();
+        if (feed.has_left_records() && input.source().pattern)
+          stopped.unread[input.topic()] = first_positions_.at(input.topic()).topic_id;
+      }
       services_.tally.add(runner_->task().take_totals());
       runner_->task().report(services_.meter, this);
       runner_->task().close();
@@ -144,7 +152,8 @@ void TaskActor::stop() {
   }
   runner_.reset();
   services_.meter.forget(this);
-  peers_.coordinator.send(TaskStopped{id_, error_});
+  stopped.error = error_;
+  peers_.coordinator.send(std::move(stopped));
   end();
 }
 

@@ -59,6 +59,7 @@ class TaskActor final : public Actor<TaskMessage> {
   Services& services_;
   TaskStart start_;
   TaskId id_ = start_.task;
+  std::map<std::string, InputPosition> first_positions_ = start_.checkpoint.inputs;
   Generation generation_;
   TaskRunner::Limits limits_;
   TaskPeers peers_;

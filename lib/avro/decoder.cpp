@@ -89,7 +89,8 @@ class Decoder {
   Value read_integer(Kind written, Kind wanted) {
     const std::int64_t number = varint();
     if (written == Kind::int32 && !std::in_range<std::int32_t>(number)) {
-      throw SerdeError{fmt::format("{} is out of range for an Avro int", number)};
+      throw SerdeError{
+          fmt::format("{} is out of range for an Avro int", concealed(std::to_string(number)))};
     }
     return wanted >= Kind::float32 ? Value{static_cast<double>(number)} : Value{number};
   }
@@ -99,7 +100,7 @@ class Decoder {
     if (&writer == &reader || std::ranges::count(reader.symbols, symbol) > 0) return symbol;
     if (reader.fallback_symbol) return *reader.fallback_symbol;
     throw SerdeError{
-        fmt::format("{} has no symbol {} and no default", reader.name, in_quotes(symbol))};
+        fmt::format("{} has no symbol {} and no default", reader.name, concealed(symbol))};
   }
 
   Value::Fields read_record(const Type& writer, const Type& reader, int depth) {
@@ -231,7 +232,7 @@ class Decoder {
 
   std::string text() {
     const std::string_view found = take(length());
-    if (!is_utf8(found)) throw SerdeError{in_quotes(found) + " is not UTF-8"};
+    if (!is_utf8(found)) throw SerdeError{concealed(found) + " is not UTF-8"};
     return std::string{found};
   }
 

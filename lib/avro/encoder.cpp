@@ -90,6 +90,8 @@ class Encoder {
  public:
   explicit Encoder(std::string& out) : out_{out} {}
 
+  [[nodiscard]] bool has_written_all() const { return has_written_all_; }
+
   void write(const Value& value, const Type& type, int depth) {
     if (type.kind == Kind::choice) return write_branch(value, type, depth);
     if (depth > deepest_nesting || ++values_ > most_values) {
@@ -141,8 +143,10 @@ class Encoder {
   }
 
   void write_record(const Value& value, const Type& type, int depth) {
+    std::size_t found = 0;
     for (const Field& field : type.fields) {
       const Value* given = value.find(field.name);
+      if (given != nullptr) ++found;
       try {
         if (given == nullptr && !field.fallback) throw SerdeError{"it is missing"};
         write(given != nullptr ? *given : *field.fallback, *field.type, depth);
@@ -150,6 +154,7 @@ class Encoder {
         throw_in_field(field.name, error.what());
       }
     }
+    if (found < held<Value::Fields>(value)->size()) has_written_all_ = false;
   }
 
   void write_block(const auto& items, const auto& write_item) {
@@ -195,18 +200,41 @@ class Encoder {
 
   [[noreturn]] static void refuse(const Value& value, const Type& type) {
     throw SerdeError{
-        fmt::format("{} does not fit the Avro {}", in_quotes(print(value)), type.label())};
+        fmt::format("{} does not fit the Avro {}", concealed(print(value)), type.label())};
   }
 
   std::string& out_;
   std::int64_t values_ = 0;
+  bool has_written_all_ = true;
 };
 
 }  // namespace
+
+bool encode_whole(const weir::avro::Schema& schema, const Value& value, std::string& out) {
+  Encoder encoder{out};
+  encoder.write(value, *Access::inner(schema)->root, 0);
+  return encoder.has_written_all();
+}
+
+void check_kept(const Value& written, const Value& read) {
+  if (print(written) == print(read)) return;
+  if (const auto* fields = held<Value::Fields>(written)) {
+    for (const auto& [name, field] : *fields) {
+      const Value* kept = read.find(name);
+      if (kept != nullptr && print(*kept) == print(field)) continue;
+      throw SerdeError{fmt::format(
+          "the Avro schema cannot hold all of the member '{}', which would be lost. Add it to the "
+          "schema",
+          name)};
+    }
+  }
+  throw SerdeError{"the Avro schema lacks a member, which would be lost. Add it to the schema"};
+}
+
 }  // namespace detail::avro
 
 void avro::Schema::encode(const Value& value, std::string& out) const {
-  detail::avro::Encoder{out}.write(value, *inner_->root, 0);
+  detail::avro::encode_whole(*this, value, out);
 }
 
 }  // namespace weir

@@ -19,7 +19,7 @@ weir::avro::Bytes bytes_in(std::string_view text) {
   weir::avro::Bytes bytes;
   const icu::UnicodeString units = icu::UnicodeString::fromUTF8(text);
   for (std::int32_t i = 0; i < units.length(); ++i) {
-    if (units[i] > 0xff) throw SerdeError{in_quotes(text) + " has a character that is no byte"};
+    if (units[i] > 0xff) throw SerdeError{concealed(text) + " has a character that is no byte"};
     bytes.push_back(static_cast<std::byte>(units[i]));
   }
   return bytes;
@@ -31,7 +31,7 @@ Value from_text(const std::string& text, const Type& type) {
   if (type.kind == Kind::bytes || (type.kind == Kind::fixed && bytes.size() == type.size)) {
     return {std::move(bytes)};
   }
-  throw SerdeError{fmt::format("{} does not fit the Avro {}", in_quotes(text), type.label())};
+  throw SerdeError{fmt::format("{} does not fit the Avro {}", concealed(text), type.label())};
 }
 
 Value from_object(JsonView json, const Type& type, int depth) {
@@ -153,7 +153,7 @@ Value parse(std::string_view json, const weir::avro::Schema& schema) {
 }
 
 void throw_unfit(const Value& found) {
-  throw SerdeError{in_quotes(print(found)) + " does not fit the member's type"};
+  throw SerdeError{concealed(print(found)) + " does not fit the member's type"};
 }
 
 }  // namespace weir::detail::avro

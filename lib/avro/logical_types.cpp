@@ -30,7 +30,7 @@ std::string decimal_bytes(std::string_view text, const Type& type) {
   if (digits.size() <= type.precision && (type.kind != Kind::fixed || bytes.size() == type.size))
     return bytes;
   throw SerdeError{fmt::format("{} is not a decimal of {} digits with {} after the point",
-                               in_quotes(text), type.precision, type.scale)};
+                               concealed(text), type.precision, type.scale)};
 }
 
 std::int64_t convert_time(std::int64_t count, TimeUnit from, TimeUnit to) {

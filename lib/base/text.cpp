@@ -4,8 +4,16 @@
 #include <simdjson.h>
 
 #include <array>
+#include <atomic>
 
 namespace weir::detail {
+
+namespace {
+
+/// A serde has no settings to ask.
+std::atomic<int> revelations = 0;
+
+}  // namespace
 
 bool is_utf8(std::string_view bytes) { return simdjson::validate_utf8(bytes.data(), bytes.size()); }
 
@@ -33,6 +41,15 @@ std::string in_quotes(std::string_view bytes) {
   std::size_t cut = longest;
   while (cut > longest - 3 && (static_cast<unsigned char>(bytes[cut]) & 0xc0U) == 0x80) --cut;
   return fmt::format("'{}...' ({} bytes)", printable(bytes.substr(0, cut)), bytes.size());
+}
+
+std::string concealed(std::string_view bytes) {
+  return revelations > 0 ? in_quotes(bytes) : fmt::format("<{} bytes>", bytes.size());
+}
+
+std::shared_ptr<void> reveal_records() {
+  ++revelations;
+  return {nullptr, [](void*) { --revelations; }};
 }
 
 std::string_view trim(std::string_view text) {

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <exception>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,8 +11,15 @@
 
 namespace weir::detail {
 
-/// Users' bytes for a message: in quotes, escaped, and cut short if they are long.
+/// For a message: in quotes, escaped, and cut short if it is long. It is for names and settings,
+/// and for a key where no offset tells the place.
 std::string in_quotes(std::string_view bytes);
+
+/// Bytes from a record for a message, which may reach a log: only their size, unless records are
+/// being revealed.
+std::string concealed(std::string_view bytes);
+/// While the result is held, `concealed` quotes its bytes on every thread.
+std::shared_ptr<void> reveal_records();
 
 /// Escapes control characters and bytes that are not UTF-8, so that one line stays one line.
 std::string printable(std::string_view bytes);

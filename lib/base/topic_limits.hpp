@@ -15,6 +15,8 @@ struct TopicLimits {
   Duration ahead = Duration::max();
   Duration behind = Duration::max();
   bool needs_key = false;
+  /// The broker deletes records that are dated longer ago than this.
+  Duration retention = Duration::max();
 
   friend bool operator==(const TopicLimits&, const TopicLimits&) = default;
 };

@@ -57,6 +57,11 @@ class Admin : public Client {
   virtual std::map<std::string, std::int32_t> list_topics(Duration timeout) = 0;
   /// Asks the broker each time. Leaves out the topics that do not exist.
   virtual TopicIds topic_ids(const std::vector<std::string>& topics, Duration timeout) = 0;
+  /// The lowest among its partitions, or 0 if there is no such topic.
+  virtual std::int32_t replication_factor(const std::string& topic, Duration timeout) = 0;
+  /// Other settings stay as they are.
+  virtual void alter_topic(const std::string& topic, const Properties& settings,
+                           Duration timeout) = 0;
   /// A topic that exists already is no error.
   virtual void create_topics(const std::vector<NewTopic>& topics, Duration timeout) = 0;
   /// Gives the topic `count` partitions in all. One that has as many already is no error.

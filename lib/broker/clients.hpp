@@ -18,6 +18,8 @@ struct ProducerOptions {
 /// A process's clients.
 class Clients {
  public:
+  enum class Reads { inputs, logs };
+
   virtual ~Clients() = default;
 
   /// Opens the next two, with the readers' queues sized for this many partitions.
@@ -27,6 +29,8 @@ class Clients {
   virtual Consumer& logs() = 0;
   /// Apart from the others, since a fetch that waits on this quiet log would hold them up.
   virtual Consumer& coordination() = 0;
+  /// For a few committed records here and there, with the settings of that kind of consumer.
+  virtual std::unique_ptr<Consumer> make_sampler(Reads reads) = 0;
   virtual Group& group() = 0;
   virtual Admin& admin() = 0;
   virtual std::unique_ptr<Producer> make_producer(ProducerOptions options) = 0;

@@ -9,6 +9,8 @@
 
 #include "base/text.hpp"
 #include "cli/setting_options.hpp"
+#include "config/config.hpp"
+#include "kafka/clients.hpp"
 
 namespace weir::detail {
 namespace {
@@ -80,8 +82,17 @@ std::optional<CommandLine> parse_command_line(const std::string& name, const Pro
 
   if (line.job != CommandLine::Job::run && !line.inputs.empty())
     throw UsageError{"--check and --reshard work on Kafka, and take no --input"};
-  if (!line.settings.get("application.id")) line.settings.set("application.id", name);
   line.settings = options.over(line.settings);
+  if (line.settings.get("application.id")) return line;
+  line.settings.set("application.id", name);
+  // Two programs with one file name would share their state and their offsets.
+  if (line.inputs.empty() && line.describe.empty() && line.settings.get("bootstrap.servers")) {
+    // Other mistakes in the settings come first, since this one may follow from them.
+    kafka::check_clients(make_config(line.settings, program.handlers));
+    throw UsageError{
+        "give --application-id ID, which names this application's group, topics and state on "
+        "Kafka"};
+  }
   return line;
 }
 

@@ -219,7 +219,7 @@ void EmbeddedRun::print(const std::string& topic, const RawRecord& record) {
   if (is_feeding_) return;
   const NodeSpec* sink = sink_of(topic);
   if (sink == nullptr) {
-    return config_.log.warning("dead letter: {}", in_quotes(record.value.value_or("")));
+    return config_.log.warning("dead letter: {}", concealed(record.value.value_or("")));
   }
   if (sink->is_repartition) return;
   Headers headers = record.headers;

@@ -20,7 +20,8 @@ SettingOptions::SettingOptions(CLI::App& parser) {
   };
   parser.get_formatter()->column_width(36);
   add_setting("-b,--bootstrap-servers", "bootstrap.servers", "HOST:PORT", "Kafka's address");
-  add_setting("--application-id", "application.id", "ID", "An app's default is its own name");
+  add_setting("--application-id", "application.id", "ID",
+              "Names the group, topics and state on Kafka");
   add_setting("--state-dir", "state.dir", "DIR", "Where stores are kept");
   add_list("--config", files_, "FILE", "Settings in a Java properties file");
   add_list("-X", assignments_, "KEY=VALUE", "One setting; wins over --config");

@@ -78,6 +78,11 @@ format::Checkpoint::Input to_message(const InputPosition& input) {
   out.set_offset(input.offset);
   out.set_topic_id(static_cast<std::uint64_t>(input.topic_id));
   if (input.lost_from) out.set_lost_from(*input.lost_from);
+  if (input.partitioner) {
+    out.mutable_partitioner()->set_hash(
+        static_cast<format::Checkpoint::Partitioner::Hash>(input.partitioner->hash));
+    out.mutable_partitioner()->set_partitions(input.partitioner->partitions);
+  }
   if (!input.reshard) return out;
   auto& mark = *out.mutable_reshard();
   mark.set_phase(static_cast<std::int32_t>(input.reshard->phase));
@@ -94,6 +99,9 @@ InputPosition position_of(std::int64_t offset, const Metadata& metadata) {
   const format::Checkpoint::Input& in = metadata.checkpoint.input();
   InputPosition input{offset, metadata.partition_time, TopicId{in.topic_id()}};
   if (in.has_lost_from()) input.lost_from = in.lost_from();
+  if (in.partitioner().partitions() > 0)
+    input.partitioner = {static_cast<Partitioner::Hash>(in.partitioner().hash()),
+                         in.partitioner().partitions()};
   if (!in.has_reshard()) return input;
   const auto& mark = in.reshard();
   input.reshard = {ReshardMark::Phase{mark.phase()}, mark.before(), mark.after()};
@@ -124,6 +132,11 @@ format::Checkpoint to_message(const Checkpoint& checkpoint) {
   out.set_has_pending_work(checkpoint.times.has_pending_work);
   out.set_ended_tiers(checkpoint.times.ended_tiers);
   out.set_is_outdated(checkpoint.is_outdated);
+  for (const NameHash name : checkpoint.fed_stores) {
+    if (!checkpoint.changelogs.contains(name)) out.add_fed_stores(static_cast<std::uint32_t>(name));
+  }
+  for (const NameHash name : checkpoint.missed_stores)
+    out.add_missed_stores(static_cast<std::uint32_t>(name));
   return out;
 }
 
@@ -139,6 +152,8 @@ void merge_into(Checkpoint& all, const format::Checkpoint& in) {
   }
   for (const auto& [name, version] : in.value_versions())
     keep_highest(all.value_versions, NameHash{name}, version);
+  for (const std::uint32_t name : in.fed_stores()) all.fed_stores.insert(NameHash{name});
+  for (const std::uint32_t name : in.missed_stores()) all.missed_stores.insert(NameHash{name});
   CommittedTimes& times = all.times;
   for (const auto& each : in.times()) {
     times.named.try_emplace({static_cast<CommittedTimes::Kind>(each.kind()), NameHash{each.name()}},

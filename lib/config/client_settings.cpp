@@ -79,6 +79,29 @@ std::string checked_value(const std::string& name, const GivenSetting& given, co
   return value;
 }
 
+/// Whether someone who sets this counts on TLS or on a login. Java's files often list its defaults.
+bool implies_security(const std::string& name, std::string_view value) {
+  if (value.empty()) return false;
+  if (name == "sasl.mechanism" || name == "sasl.mechanisms") return value != "GSSAPI";
+  if (!name.starts_with("sasl.") && !name.starts_with("ssl.")) return false;
+  constexpr std::array endings{".location",  ".pem",      ".certificates", ".chain",
+                               ".key",       ".username", ".password",     ".keytab",
+                               ".principal", ".secret",   ".endpoint.url", ".config"};
+  return std::ranges::any_of(endings,
+                             [&](std::string_view ending) { return name.ends_with(ending); });
+}
+
+void check_protocol(const GivenSettings& settings) {
+  if (settings.contains("security.protocol")) return;
+  for (const auto& [name, given] : settings) {
+    if (!implies_security(name, trim(given.value))) continue;
+    throw UsageError{fmt::format(
+        "{} is set, but security.protocol is not, so records would travel in the clear and with no "
+        "login. Set it to SSL or SASL_SSL, or to PLAINTEXT or SASL_PLAINTEXT if that is meant",
+        given.key)};
+  }
+}
+
 Properties for_client(GivenSettings settings, const Config& config) {
   choose_compression_level(settings);
   Properties properties;
@@ -91,6 +114,7 @@ Properties for_client(GivenSettings settings, const Config& config) {
       properties[name] = checked_value(name, given, config.log);
     }
   }
+  check_protocol(settings);
   return properties;
 }
 

@@ -150,6 +150,15 @@ void set_offset_reset(Config& config, std::string_view value) {
   }
 }
 
+void name_retired(Config& config, std::string_view list) {
+  config.retired_names =
+      absl::StrSplit(std::string{list}, absl::ByAnyChar(", "), absl::SkipEmpty());
+}
+
+void include_messages(Config& config, std::string_view value) {
+  if (choose<bool>(value, {{"true", true}, {"false", false}})) config.revelation = reveal_records();
+}
+
 void name_tags(Config& config, std::string_view list) {
   for (const std::string& name : std::vector<std::string>(
            absl::StrSplit(std::string{list}, absl::ByAnyChar(", "), absl::SkipEmpty()))) {
@@ -181,6 +190,7 @@ std::vector<std::pair<std::string_view, Setter>> setters() {
       {"client.id", text(&Config::client_id)},
       {"application.server", endpoint(&Config::endpoint)},
       {"application.server.listener", endpoint(&Config::listener)},
+      {"application.server.token", text(&Config::server_token)},
       {"metrics.sample.window.ms", duration(&Config::metrics_interval, 1)},
       {"processing.guarantee", choice(&Config::guarantee, {{"at_least_once", at_least_once},
                                                            {"exactly_once_v2", exactly_once},
@@ -215,6 +225,7 @@ std::vector<std::pair<std::string_view, Setter>> setters() {
       {"default.production.exception.handler", error_action(Stage::producing)},
       {"production.exception.handler", error_action(Stage::producing)},
       {"errors.dead.letter.queue.topic.name", topic_name(&Config::dead_letter_topic)},
+      {"errors.log.include.messages", include_messages},
       {"trace.key", text(&Config::traced_key)},
       {"late.record.action",
        choice(&Config::late_action, {{"drop", ErrorAction::skip},
@@ -233,6 +244,8 @@ std::vector<std::pair<std::string_view, Setter>> setters() {
       {"lost.state.action", choice(&Config::lost_state, {{"fail", LostStateAction::fail},
                                                          {"skip", LostStateAction::skip},
                                                          {"rewrite", LostStateAction::rewrite}})},
+      {"lost.output.action", choice(&Config::skip_lost_output, {{"fail", false}, {"skip", true}})},
+      {"retired.names", name_retired},
       {"topology.optimization", set_optimizations},
       {"task.failure.action", choice(&Config::task_failure, {{"stop_process", stop_process},
                                                              {"stop_application", stop_application},
@@ -292,6 +305,8 @@ void check_published_text(const Config& config) {
 
 void check_together(Config& config) {
   if (config.application_id.empty()) throw UsageError{"application.id is required"};
+  if (!std::ranges::all_of(config.server_token, absl::ascii_isgraph))
+    throw UsageError{"application.server.token must be ASCII, with no blanks"};
   if (config.replication_factor == 0) throw UsageError{"replication.factor cannot be 0"};
   if (config.heartbeat_interval >= config.session_timeout) {
     throw UsageError{fmt::format("heartbeat.interval.ms ({}) must be below session.timeout.ms ({})",

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,8 @@ struct Config {
   /// `HOST:PORT` as other processes reach this one, and as it listens. Empty without HTTP.
   std::string endpoint;
   std::string listener;
+  /// What a query over HTTP must bear. It is a secret.
+  std::string server_token;
   Guarantee guarantee = Guarantee::exactly_once;
   std::int32_t threads = 1;
   Duration commit_interval{100};
@@ -74,11 +77,15 @@ struct Config {
   std::optional<Duration> max_timestamp_ahead;
   std::optional<Duration> idle_advance;
   bool skip_lost_input = false;
+  bool skip_lost_output = false;
+  std::set<std::string> retired_names;
   LostStateAction lost_state = LostStateAction::fail;
   bool reuses_source_topics = false;
   TaskFailureAction task_failure = TaskFailureAction::stop_process;
   LogLevel log_level = LogLevel::info;
   std::optional<std::string> traced_key;
+  /// While it is held, messages quote records.
+  std::shared_ptr<void> revelation;
 
   ClientProperties clients;
   Properties topic_settings;

@@ -1,4 +1,7 @@
+#include <absl/strings/match.h>
+#include <arpa/inet.h>
 #include <fmt/format.h>
+#include <openssl/crypto.h>
 
 #include <thread>
 
@@ -28,7 +31,22 @@ std::pair<std::string, int> split(const std::string& endpoint) {
   return {host, parse_number<int>(endpoint.substr(colon + 1)).value_or(0)};
 }
 
-std::string forward_query(const std::string& endpoint, const std::string& query) {
+bool is_loopback(const std::string& endpoint) {
+  const std::string host = split(endpoint).first;
+  in_addr address{};
+  return host == "localhost" || host == "::1" ||
+         (inet_pton(AF_INET, host.c_str(), &address) == 1 &&
+          ntohl(address.s_addr) >> 24U == IN_LOOPBACKNET);
+}
+
+/// It takes as long wherever they differ.
+bool is_equal_secret(std::string_view given, std::string_view secret) {
+  return given.size() == secret.size() &&
+         CRYPTO_memcmp(given.data(), secret.data(), secret.size()) == 0;
+}
+
+std::string forward_query(const std::string& token, const std::string& endpoint,
+                          const std::string& query) {
   // The other process would refuse it however often it was tried.
   if (query.size() > BoundedServer::largest_body)
     throw UsageError{"the query's keys are too long to be sent to another process"};
@@ -37,6 +55,7 @@ std::string forward_query(const std::string& endpoint, const std::string& query)
   client.set_connection_timeout(std::chrono::seconds{1});
   client.set_read_timeout(std::chrono::seconds{4});
   client.set_tcp_nodelay(true);
+  if (!token.empty()) client.set_bearer_token_auth(token);
   const auto reply = client.Post("/internal/read", query, protobuf_type);
   if (!reply) throw TryAgain{fmt::format("the process at {} does not answer", endpoint)};
   if (reply->status == 200) return reply->body;
@@ -67,7 +86,8 @@ class Endpoint {
                       "address is not of this machine",
                       services_.config.listener)};
     }
-    services_.locator.forwarder = std::make_shared<const TaskLocator::Forwarder>(forward_query);
+    services_.locator.forwarder = std::make_shared<const TaskLocator::Forwarder>(
+        std::bind_front(forward_query, services_.config.server_token));
     thread_ = std::thread{[this] {
       server_.listen_after_bind();
       has_ended_ = true;
@@ -112,13 +132,34 @@ class Endpoint {
       response.set_content(fmt::format("{}\n", blockage.empty() ? name_of(state) : blockage),
                            "text/plain");
     });
-    server_.Get("/stores/([^/]{1,249})",
-                [this](const Request& request, Response& response) { query(request, response); });
+    server_.Get("/stores/([^/]{1,249})", [this](const Request& request, Response& response) {
+      if (admits(request, response)) query(request, response);
+    });
     server_.Post("/internal/read", [this](const Request& request, Response& response) {
+      if (!admits(request, response)) return;
       format::PartitionQuery query;
       if (!query.ParseFromString(request.body)) throw UsageError{"the body is not a query"};
       response.set_content(read_partition(services_, query).SerializeAsString(), protobuf_type);
     });
+  }
+
+  /// For the routes that give what the stores hold.
+  bool admits(const Request& request, Response& response) const {
+    const Config& config = services_.config;
+    if (config.server_token.empty()) {
+      if (is_loopback(config.listener) && is_loopback(config.endpoint)) return true;
+      refuse(response, 403,
+             "stores are served beyond loopback only once application.server.token is set");
+      return false;
+    }
+    constexpr std::string_view scheme = "Bearer ";
+    const std::string given = request.get_header_value("Authorization");
+    if (absl::StartsWithIgnoreCase(given, std::string{scheme}) &&
+        is_equal_secret(trim(std::string_view{given}.substr(scheme.size())), config.server_token))
+      return true;
+    response.set_header("WWW-Authenticate", "Bearer");
+    refuse(response, 401, "send application.server.token in the header Authorization: Bearer");
+    return false;
   }
 
   /// Half of the threads stay free for probes, and for the reads that other processes wait for.

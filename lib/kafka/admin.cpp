@@ -1,5 +1,6 @@
 #include "kafka/admin.hpp"
 
+#include <algorithm>
 #include <array>
 #include <set>
 
@@ -95,6 +96,38 @@ std::map<std::string, std::int32_t> AdminClient::list_topics(Duration timeout) {
     topics[topic.topic] = topic.partition_cnt;
   }
   return topics;
+}
+
+std::int32_t AdminClient::replication_factor(const std::string& topic, Duration timeout) {
+  const auto handle = open();
+  const rd_kafka_metadata_t* answer = nullptr;
+  check(rd_kafka_metadata(handle->get(), 0, handle->topic(topic), &answer, to_int(timeout)),
+        "look up topic " + topic);
+  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata{answer};
+  if (answer->topic_cnt == 0 || answer->topics->partition_cnt == 0) return 0;
+  // One that is being moved has more.
+  const std::span partitions{answer->topics->partitions,
+                             static_cast<std::size_t>(answer->topics->partition_cnt)};
+  return std::ranges::min(partitions, {}, &rd_kafka_metadata_partition_t::replica_cnt).replica_cnt;
+}
+
+void AdminClient::alter_topic(const std::string& topic, const Properties& settings,
+                              Duration timeout) {
+  const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> owned{
+      rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str())};
+  rd_kafka_ConfigResource_t* request = owned.get();
+  for (const auto& [key, value] : settings) {
+    rd_kafka_error_destroy(rd_kafka_ConfigResource_add_incremental_config(
+        request, key.c_str(), RD_KAFKA_ALTER_CONFIG_OP_TYPE_SET, value.c_str()));
+  }
+  const std::string action = "alter topic " + topic;
+  const auto [handle, reply] =
+      ask(action, timeout, [&](auto* client, auto* options, auto* replies) {
+        rd_kafka_IncrementalAlterConfigs(client, &request, 1, options, replies);
+      });
+  for (const auto* result : items(rd_kafka_IncrementalAlterConfigs_result_resources, reply.get()))
+    check(rd_kafka_ConfigResource_error(result), action,
+          rd_kafka_ConfigResource_error_string(result));
 }
 
 TopicIds AdminClient::topic_ids(const std::vector<std::string>& topics, Duration timeout) {

@@ -25,6 +25,8 @@ class AdminClient final : public Admin {
   std::map<std::string, std::int32_t> list_topics(Duration timeout) override;
   void add_partitions(const std::string& topic, std::int32_t count, Duration timeout) override;
   TopicIds topic_ids(const std::vector<std::string>& topics, Duration timeout) override;
+  std::int32_t replication_factor(const std::string& topic, Duration timeout) override;
+  void alter_topic(const std::string& topic, const Properties& settings, Duration timeout) override;
   void create_topics(const std::vector<NewTopic>& topics, Duration timeout) override;
   std::map<std::string, Properties> describe_topics(const std::vector<std::string>& topics,
                                                     Duration timeout) override;

@@ -110,6 +110,15 @@ void KafkaClients::open_consumers(std::size_t input_partitions, std::size_t chan
       queue_bytes(config_.input_bytes, changelog_partitions), services_);
 }
 
+std::unique_ptr<Consumer> KafkaClients::make_sampler(Reads reads) {
+  Properties chosen =
+      properties(reads == Reads::inputs ? given_.main_consumer : given_.restore_consumer, "sampler",
+                 {{"isolation.level", "read_committed"}});
+  // Each reader that starts waits for the fetch in flight.
+  chosen["fetch.wait.max.ms"] = "5";
+  return std::make_unique<ConsumerClient>(std::move(chosen), 128U << 10U, services_);
+}
+
 std::unique_ptr<Producer> KafkaClients::make_producer(ProducerOptions options) {
   options.defaults.try_emplace("allow.auto.create.topics", "false");
   options.fixed.merge(properties(given_.producer, options.role, options.defaults));

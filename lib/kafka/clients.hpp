@@ -16,6 +16,7 @@ class KafkaClients final : public Clients {
   Consumer& inputs() override { return *inputs_; }
   Consumer& logs() override { return *logs_; }
   Consumer& coordination() override { return coordination_; }
+  std::unique_ptr<Consumer> make_sampler(Reads reads) override;
   Group& group() override { return group_; }
   AdminClient& admin() override { return admin_; }
   std::unique_ptr<Producer> make_producer(ProducerOptions options) override;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "base/stored_data_error.hpp"
 #include "base/text.hpp"
 #include "commit/commit_metadata.hpp"
 #include "replica/changelog_records.hpp"
+#include "topology/reach.hpp"
 
 namespace weir::detail {
 namespace {
@@ -105,6 +107,25 @@ void LocalCluster::subscribe(const std::string& topic) {
   }
 }
 
+void LocalCluster::fill_table(std::size_t store, std::int32_t partition,
+                              const Checkpoint& committed) {
+  const auto source = source_of_table(blueprint_, store);
+  const std::string& changelog = blueprint_.changelog(store);
+  if (!source || !options_.replay || committed.end_of(changelog) ||
+      committed.fed_stores.contains(hash_of(changelog)))
+    return;
+  const auto rows = std::make_shared<RecordBuffer>();
+  options_.replay({blueprint_.topic(*source), partition}, [&](const InputRecord& record) {
+    try {
+      if (record.key) add_row(blueprint_, store, record, *rows);
+    } catch (...) {
+      if (is_no_records_fault(std::current_exception()) || !config_.may_leave_out(Stage::decoding))
+        throw;
+    }
+  });
+  log_changes(store, partition, rows);
+}
+
 void LocalCluster::start(TaskId id, Slot& slot, const broker::CommittedOffsets& committed) {
   Checkpoint checkpoint = decode_checkpoint(committed);
   checkpoint.lineage = remains_.lineage;
@@ -112,6 +133,7 @@ void LocalCluster::start(TaskId id, Slot& slot, const broker::CommittedOffsets& 
   slot.state = std::make_unique<LocalState>(blueprint_, part.stores, std::nullopt);
   for (const std::size_t store : part.stores) {
     if (!blueprint_.stores()[store].options.logged) continue;
+    fill_table(store, id.partition, checkpoint);
     for (const Changes& changes : remains_.changelogs[{blueprint_.changelog(store), id.partition}])
       slot.state->add(store, changes);
   }
@@ -123,8 +145,9 @@ void LocalCluster::start(TaskId id, Slot& slot, const broker::CommittedOffsets& 
                               [this](const std::string& topic) { return partition_count(topic); },
                               options_.is_test};
   environment.wake = options_.wake;
+  environment.census = &census_;
   environment.writes_changelogs = options_.is_test;
-  slot.runner = std::make_unique<TaskRunner>(std::move(environment),
+  slot.runner = std::make_unique<TaskRunner>(environment,
                                              TaskStart{id, std::move(bases), std::move(checkpoint)},
                                              CommitSchedule{{config_.commit_interval}, now_});
   slot.runner->set_limits({.cache_bytes = config_.cache_bytes / slots_.size()});

@@ -11,6 +11,7 @@
 #include "base/tally.hpp"
 #include "local/local_globals.hpp"
 #include "local/local_transactions.hpp"
+#include "partitioning/key_census.hpp"
 #include "runner/task_runner.hpp"
 #include "time/progress.hpp"
 #include "topology/partitioning.hpp"
@@ -33,6 +34,9 @@ class LocalCluster {
     bool is_test = false;
     /// Called on any thread, when there is a callback for `step`.
     std::function<void()> wake = [] {};
+    /// Shows all that has been written to a partition, for a new table to be filled from.
+    std::function<void(const TopicPartition&, const std::function<void(const InputRecord&)>&)>
+        replay = {};
   };
 
   /// What Kafka would keep when all tasks have stopped. Only a test has changelogs.
@@ -77,6 +81,7 @@ class LocalCluster {
   Remains stop();
   void close();
 
+  [[nodiscard]] const Remains& remains() const { return remains_; }
   [[nodiscard]] Totals totals();
   [[nodiscard]] TaskStore& store(std::size_t store, std::int32_t partition);
 
@@ -96,6 +101,7 @@ class LocalCluster {
   };
 
   void start(TaskId id, Slot& slot, const broker::CommittedOffsets& committed);
+  void fill_table(std::size_t store, std::int32_t partition, const Checkpoint& committed);
   /// Lets the tasks read a topic that a pattern matches, if they do not yet.
   void subscribe(const std::string& topic);
   bool await_pending_work(const std::function<bool()>& wait);
@@ -115,6 +121,7 @@ class LocalCluster {
   Remains remains_;
   Partitioning partitioning_;
   Tally tally_;
+  KeyCensus census_;
   LocalGlobals globals_;
   std::map<TaskId, Slot> slots_;
   std::map<TopicPartition, Reader> readers_;

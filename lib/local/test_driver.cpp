@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "local/local_cluster.hpp"
+#include "manifest/build_check.hpp"
 
 namespace weir {
 namespace {
@@ -10,6 +11,11 @@ namespace {
 detail::Config test_config(TestOptions& options) {
   if (!options.settings.get("application.id")) options.settings.set("application.id", "test");
   return detail::make_config(options.settings, std::move(options.handlers));
+}
+
+template <class RawRecord>
+detail::InputRecord as_input(const RawRecord& record, std::int64_t offset) {
+  return {record.key, record.value, record.time.value_or(no_time), offset, true, record.headers};
 }
 
 }  // namespace
@@ -23,6 +29,7 @@ class TestDriver::Implementation {
         commit_each_record{options.commit_each_record},
         now{options.wall_time},
         cluster{start(*blueprint, {})} {
+    admit(*blueprint, {});
     if (options.replay_seed) replay.emplace(*options.replay_seed);
   }
 
@@ -31,13 +38,44 @@ class TestDriver::Implementation {
     const auto observe = [this](const std::string& topic, const RawRecord& record) {
       topics[topic].push_back(record);
     };
+    const auto replay_partition = [this](const detail::TopicPartition& wanted, const auto& visit) {
+      for_each_record(wanted.topic,
+                      [&](const detail::TopicPartition& place, const detail::InputRecord& record) {
+                        if (place == wanted) visit(record);
+                      });
+    };
     return std::make_unique<detail::LocalCluster>(
         version, config,
-        detail::LocalCluster::Options{partitions, [this] { return now; }, observe, true},
+        detail::LocalCluster::Options{partitions, [this] { return now; }, observe, true, [] {},
+                                      replay_partition},
         std::move(remains));
   }
 
+  void for_each_record(const std::string& topic, const detail::Traces::Visit& visit) {
+    std::map<std::int32_t, std::int64_t> ends;
+    for (const RawRecord& record : topics[topic]) {
+      const std::int32_t partition = record.partition.value_or(0);
+      visit({topic, partition}, as_input(record, ends[partition]++));
+    }
+  }
+
+  /// Makes the checks of a start on Kafka.
+  void admit(const detail::Blueprint& version, const detail::LocalCluster::Remains& remains) {
+    detail::Traces traces{remains.partitions, {}, remains.committed};
+    for (const auto& [place, changes] : remains.changelogs) {
+      if (!topics[place.topic].empty()) traces.filled.insert(place.topic);
+    }
+    traces.sample = std::bind_front(&Implementation::for_each_record, this);
+    const detail::BuildReport report = check_build(version, config, manifest.contents(), traces);
+    report.refuse_problems(config.log);
+    for (const auto& [key, value] : report.news) manifest.take(value);
+  }
+
   void restart(std::unique_ptr<detail::Blueprint> next) {
+    if (next) {
+      caught_up().settle();
+      admit(*next, cluster->remains());
+    }
     auto started = start(next ? *next : *blueprint, caught_up().stop());
     earlier.add(cluster->totals());
     cluster = std::move(started);
@@ -62,6 +100,7 @@ class TestDriver::Implementation {
 
   detail::Config config;
   std::unique_ptr<detail::Blueprint> blueprint;
+  detail::Manifest manifest{config.manifest_topic()};
   std::int32_t partitions;
   bool commit_each_record;
   Timestamp now;

@@ -1,7 +1,5 @@
 #include "maintenance/deployment.hpp"
 
-#include "upgrade/commits.hpp"
-
 namespace weir::detail::maintenance {
 namespace {
 
@@ -32,31 +30,6 @@ std::set<std::string> Deployment::members() const {
 cluster::LogView Deployment::coordination_log() const {
   if (!all_topics.contains(config.coordination_topic())) return {};
   return read_coordination_log(*clients, config.coordination_topic());
-}
-
-Checkpoints Deployment::checkpoints(const broker::CommittedOffsets& committed) const {
-  std::map<TaskId, broker::CommittedOffsets> by_task;
-  for (std::int32_t index = 0; const Subtopology& part : blueprint.subtopologies()) {
-    for (const std::size_t source : part.sources) {
-      const std::string& topic = blueprint.topic(source);
-      for (auto each = committed.lower_bound({topic, 0});
-           each != committed.end() && each->first.topic == topic; ++each)
-        by_task[{index, each->first.partition}].insert(*each);
-    }
-    ++index;
-  }
-  Checkpoints tasks;
-  for (const auto& [task, offsets] : by_task) tasks[task] = upgrade::read_checkpoint(offsets);
-  return tasks;
-}
-
-void Deployment::load_manifest() {
-  if (all_topics.contains(manifest.place().topic)) {
-    scan_all(*clients, manifest.place()).for_each([&](const auto& record) {
-      manifest.take(record);
-    });
-  }
-  manifest.on_loaded();
 }
 
 Checkpoints tasks_in(const Checkpoints& all, std::int32_t subtopology) {

@@ -2,12 +2,11 @@
 
 #include "maintenance/reading.hpp"
 #include "runtime/platform.hpp"
+#include "topics/start_survey.hpp"
 #include "topics/task_survey.hpp"
 #include "topics/topic_admin.hpp"
 
 namespace weir::detail::maintenance {
-
-using Checkpoints = std::map<TaskId, Checkpoint>;
 
 /// A build of an application, and the cluster that holds its topics.
 struct Deployment {
@@ -20,9 +19,6 @@ struct Deployment {
   [[nodiscard]] std::set<std::string> members() const;
   /// Empty if the application has never run.
   [[nodiscard]] cluster::LogView coordination_log() const;
-  /// What the offsets say of each task that has any.
-  [[nodiscard]] Checkpoints checkpoints(const broker::CommittedOffsets& committed) const;
-  void load_manifest();
 
   Config config;
   Blueprint blueprint;
@@ -33,6 +29,7 @@ struct Deployment {
   Manifest manifest{config.manifest_topic()};
   TopicAdmin topics{config, blueprint, *clients, catalog, stop};
   TaskSurveyor surveyor{config, blueprint, *clients, catalog, manifest};
+  StartFacts facts;
   /// All of the cluster's, as they were at the start.
   PartitionCounts all_topics;
 };

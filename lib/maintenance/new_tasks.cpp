@@ -12,6 +12,7 @@ Checkpoint merge_commits(const Blueprint& blueprint, const Subtopology& part,
   for (const auto& [task, old] : old_tasks) {
     times.stream_time = std::max(times.stream_time, old.times.stream_time);
     for (const auto& [name, number] : old.saved) keep_highest(merged.saved, name, number);
+    merged.missed_stores.insert(old.missed_stores.begin(), old.missed_stores.end());
     for (const auto& [name, version] : old.value_versions)
       keep_highest(merged.value_versions, name, version);
   }
@@ -36,7 +37,10 @@ Checkpoint merge_commits(const Blueprint& blueprint, const Subtopology& part,
       keep_lowest(output, blueprint.nodes()[node].name);
   }
   for (const std::size_t store : part.stores) {
-    if (blueprint.stores()[store].expires()) keep_lowest(expiry, blueprint.stores()[store].name);
+    const StoreSpec& spec = blueprint.stores()[store];
+    if (!spec.expires()) continue;
+    keep_lowest(expiry, spec.name);
+    keep_lowest(floor, spec.name);
   }
   return merged;
 }

@@ -53,7 +53,7 @@ LocalCopies::LocalCopies(Deployment& deployment, Tally& tally)
           [&](const TopicPartition& place, std::int64_t offset, broker::OnDamage on_damage) {
             return deployment.clients->logs().read(place, offset, [] {}, on_damage);
           },
-          for_ever_},
+          deployment.facts},
       globals_{environment_, std::nullopt, Duration{0}} {
   renumber_folders(*directory_, deployment.blueprint, deployment.config.log);
   for (bool is_prepared = false;

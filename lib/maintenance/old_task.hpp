@@ -19,7 +19,6 @@ class LocalCopies {
   Meter meter_;
   PurgeList purge_list_;
   std::atomic<std::size_t> count_ = 0;
-  const std::atomic<Instant> for_ever_ = Instant::max();
   std::unique_ptr<StateDirectory> directory_;
   ReplicaEnvironment environment_;
   Replica globals_;

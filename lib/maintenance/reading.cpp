@@ -1,7 +1,5 @@
 #include "maintenance/reading.hpp"
 
-#include "upgrade/commits.hpp"
-
 namespace weir::detail::maintenance {
 
 std::vector<TopicPartition> places_of(const std::map<std::string, std::int32_t>& topics) {
@@ -25,33 +23,20 @@ broker::CommittedOffsets committed_in(broker::Clients& clients,
   return retrying([&] { return clients.group().committed(places_of(topics), timeout); });
 }
 
-std::optional<std::int64_t> committed_end(const broker::CommittedOffsets& committed,
-                                          const std::string& changelog) {
-  std::optional<std::int64_t> highest;
-  for (const auto& input : committed) {
-    if (const auto end = upgrade::read_checkpoint({input}).end_of(changelog))
-      highest = std::max(highest.value_or(0), end->offset);
-  }
-  return highest;
-}
-
-PartitionScan scan_all(broker::Clients& clients, const TopicPartition& place) {
-  const std::int64_t start = edges_of(clients, {place}, broker::Edge::start).at(place);
-  return {
-      clients.coordination(), place, start,
-      retrying([&] { return clients.coordination().readable_ends({place}, timeout); }).at(place)};
-}
-
 cluster::LogView read_coordination_log(broker::Clients& clients, const std::string& topic) {
   cluster::LogView log;
-  scan_all(clients, {topic, 0}).for_each([&](const InputRecord& record) {
-    const auto decoded = cluster::decode_log_record(record.value.value_or(""));
-    if (!decoded) return;
-    if (const auto* plan = std::get_if<cluster::SharedPlan>(&*decoded))
-      log.add(*plan, record.offset);
-    if (const auto* status = std::get_if<cluster::SharedStatus>(&*decoded))
-      log.add(*status, steady_now());
-  });
+  const TopicPartition place{topic, 0};
+  PartitionScan{
+      clients.coordination(), place, edges_of(clients, {place}, broker::Edge::start).at(place),
+      retrying([&] { return clients.coordination().readable_ends({place}, timeout); }).at(place)}
+      .for_each([&](const InputRecord& record) {
+        const auto decoded = cluster::decode_log_record(record.value.value_or(""));
+        if (!decoded) return;
+        if (const auto* plan = std::get_if<cluster::SharedPlan>(&*decoded))
+          log.add(*plan, record.offset);
+        if (const auto* status = std::get_if<cluster::SharedStatus>(&*decoded))
+          log.add(*status, steady_now());
+      });
   return log;
 }
 

@@ -24,12 +24,6 @@ broker::Offsets edges_of(broker::Clients& clients, const std::vector<TopicPartit
 /// The group's offsets in any of these topics, which are given with their partition counts.
 broker::CommittedOffsets committed_in(broker::Clients& clients,
                                       std::map<std::string, std::int32_t> topics);
-/// The highest end that the commits give a changelog, if any names it. Only they tell an
-/// application's own changelogs from those of one with a longer id.
-std::optional<std::int64_t> committed_end(const broker::CommittedOffsets& committed,
-                                          const std::string& changelog);
-/// All that the coordination log or the manifest holds.
-PartitionScan scan_all(broker::Clients& clients, const TopicPartition& place);
 cluster::LogView read_coordination_log(broker::Clients& clients, const std::string& topic);
 
 }  // namespace weir::detail::maintenance

@@ -23,7 +23,11 @@ class Reshard {
 
   Totals run() {
     await_stop();
-    deployment_.manifest.recall(deployment_.topics.await_earlier_release());
+    StartSurvey survey{config_, blueprint_, clients_, deployment_.topics, deployment_.manifest};
+    deployment_.manifest.on_loaded();
+    const BuildReport report =
+        survey.check_build(deployment_.topics.await_earlier_release(deployment_.manifest));
+    deployment_.facts = survey.facts();
     deployment_.expand_patterns();
     if (!deployment_.all_topics.contains(config_.coordination_topic())) {
       throw Error{fmt::format("no application '{}' has run on this cluster with Weir",
@@ -33,9 +37,9 @@ class Reshard {
     // That ends the open transaction of a run that was killed.
     fence(ReshardWriter::id(config_));
     const broker::CommittedOffsets offsets = committed_in(clients_, input_topics());
-    committed_ = deployment_.checkpoints(offsets);
-    deployment_.load_manifest();
+    committed_ = checkpoints_of(blueprint_, offsets);
     const auto begun = ReshardJournal::read(committed_);
+    if (!begun) report.refuse_problems(config_.log);
     journal_ = plan_counts(deployment_, offsets);
     begun ? resume(*begun) : check_changelogs_agree(deployment_);
     if (!announce()) return {};
@@ -203,7 +207,8 @@ class Reshard {
 
   void commit_checkpoints() {
     std::vector<CommitRequest> requests;
-    for (const auto& [task, checkpoint] : committed_) requests.push_back({task, {}, checkpoint});
+    for (const auto& [task, checkpoint] : committed_)
+      requests.emplace_back(CommitRequest{task}).checkpoint = checkpoint;
     commit(blueprint_, requests, writer_->transactions());
   }
 

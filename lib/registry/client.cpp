@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include "avro/types.hpp"
+#include "base/trial_encoding.hpp"
 #include "registry/json_schema.hpp"
 #include "registry/transport.hpp"
 
@@ -63,6 +64,7 @@ Entry Client::publish(const std::string& subject, const OwnSchema& schema,
   try {
     return ask(path, request);
   } catch (const Refusal& refusal) {
+    if (refusal.is_missing && TrialEncoding::is_under_way()) throw TrialEncoding::NewSchema{};
     if (!refusal.is_missing || !may_register) throw;
   }
   const Entry added = ask(path + "/versions", request);

@@ -63,7 +63,7 @@ struct Parts {
     }
     const std::size_t size = rest.starts_with('\0') ? 4 : rest.starts_with('\1') ? 16 : SIZE_MAX;
     if (rest.size() <= size)
-      throw SerdeError{in_quotes(rest) + " does not start with a schema registry's frame"};
+      throw SerdeError{concealed(rest) + " does not start with a schema registry's frame"};
     id = rest.substr(1, size);
     rest.remove_prefix(1 + size);
     if (!is_in_header) payload = rest;

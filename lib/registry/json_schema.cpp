@@ -26,7 +26,10 @@ nlohmann::json parse(std::string_view text, std::size_t longest_string) {
         "under a schema with a pattern or a format, a string can be validated only up to {} bytes",
         longest_string)};
   }
-  return nlohmann::json::parse(text);
+  // Its exception would quote the text.
+  nlohmann::json parsed = nlohmann::json::parse(text, nullptr, false);
+  if (parsed.is_discarded()) throw SerdeError{concealed(text) + " is not strictly valid JSON"};
+  return parsed;
 }
 
 void validate(const valijson::Schema& schema, const nlohmann::json& document) {

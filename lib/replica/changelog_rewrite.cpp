@@ -4,7 +4,6 @@
 #include "base/task_errors.hpp"
 #include "base/text.hpp"
 #include "replica/changelog_records.hpp"
-#include "state/value_box.hpp"
 #include "task/error_policy.hpp"
 
 namespace weir::detail {
@@ -12,15 +11,6 @@ namespace {
 
 constexpr std::size_t records_a_step = 4096;
 constexpr std::size_t bytes_a_step = 1U << 20U;
-
-/// A serde may write for a topic what it would not for a store, such as a frame in a header.
-std::optional<std::string> recode(const Codec& codec, std::string_view bytes,
-                                  const SerdeContext& from, std::string_view changelog) {
-  const ValueBox value{codec};
-  codec.decode(bytes, value.get(), from);
-  std::string scratch;
-  return std::optional<std::string>{codec.encode(value.get(), scratch, {changelog, from.is_key})};
-}
 
 }  // namespace
 
@@ -109,23 +99,15 @@ void ChangelogRewrite::add(const StorageCursor& entry) {
 }
 
 void ChangelogRewrite::copy_from_source(InputRecord& record) {
-  const std::string& source = plan_.source->place.topic;
-  const std::string& changelog = plan_.overwritten.place.topic;
   try {
-    const auto key =
-        recode(*spec_.codecs.key, *record.key, {source, true, &record.headers}, changelog);
-    const auto value = record.value ? recode(*spec_.codecs.value, *record.value,
-                                             {source, false, &record.headers}, changelog)
-                                    : std::nullopt;
-    gathered_.add(key, value, std::max(record.time, Timestamp{}));
+    add_row(environment_.blueprint, plan_.store, record, gathered_);
   } catch (...) {
     if (is_no_records_fault(std::current_exception())) throw;
     // Its offset is committed, so whoever processed it had been told to go on without it.
     if (!environment_.config.may_leave_out(Stage::decoding)) {
       throw Error{
           fmt::format("store '{}' cannot be filled from offset {} of {}: {}. Set "
-                      "deserialization.exception.handler=skip "
-                      "to leave out such records",
+                      "deserialization.exception.handler=skip to leave out such records",
                       spec_.name, record.offset, plan_.source->place.name(),
                       message_of(std::current_exception()))};
     }

@@ -6,6 +6,7 @@
 #include "base/tally.hpp"
 #include "broker/consumer.hpp"
 #include "config/config.hpp"
+#include "replica/store_history.hpp"
 #include "state/state_directory.hpp"
 
 namespace weir::detail {
@@ -24,8 +25,7 @@ struct ReplicaEnvironment {
   std::function<std::unique_ptr<broker::Reader>(const TopicPartition&, std::int64_t,
                                                 broker::OnDamage)>
       read;
-  /// Until then the process is known to be in touch with Kafka.
-  const std::atomic<Instant>& owner_until;
+  const StartFacts& facts;
   Clocks clocks = {};
   std::function<std::int64_t()> random_id = detail::random_id;
 };

@@ -95,6 +95,13 @@ bool is_created_again(const InputFacts& input) {
 
 }  // namespace
 
+std::string unknown_offset(const TopicPartition& input) {
+  return fmt::format(
+      "the local files do not say which records of {} they have counted. Commit the group's offset "
+      "there with Kafka's own tool, or set lost.input.action=skip to take all of them for new",
+      input.name());
+}
+
 InputStart choose_start(const Config& config, const InputFacts& input) {
   InputStart start = is_created_again(input) ? start_again(config, input)
                      : input.committed       ? resume(config, input, *input.committed)

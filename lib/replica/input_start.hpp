@@ -37,6 +37,9 @@ struct InputStart {
   bool repeats_offsets = false;
 };
 
+/// The refusal for an input that restored state comes from, but of which no offset is known.
+std::string unknown_offset(const TopicPartition& input);
+
 /// Throws Error if records were lost and the settings do not accept that, or if they give no place.
 InputStart choose_start(const Config& config, const InputFacts& input);
 

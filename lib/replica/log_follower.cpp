@@ -11,8 +11,6 @@ namespace {
 /// Small enough to stay in the processor's cache while they are copied.
 constexpr std::size_t records_a_poll = 512;
 constexpr int polls_a_turn = 16;
-/// Longer than an idle standby rests, however short the life of a tombstone is set.
-constexpr Duration shortest_absence{3000};
 
 }  // namespace
 
@@ -37,6 +35,14 @@ void LogFollower::open(bool is_restoring) {
                               broker::on_damaged_changelog(environment_.config));
 }
 
+void LogFollower::measure(const LogExtent& now) {
+  extent = now;
+  // With nothing to read it has missed nothing, however long it has been away.
+  if (position() != extent.end || !reader_ || reader_->is_out_of_range()) return;
+  in_touch_at_ = environment_.clocks.steady();
+  was_away_ = false;
+}
+
 void LogFollower::close() {
   reader_.reset();
   unverified_.reset();
@@ -57,14 +63,10 @@ void LogFollower::verify(InputBatch& batch) {
 
 bool LogFollower::pump() {
   if (!reader_ || is_foreign) return false;
-  // A reader that is cut off sees no lag, so only the process's lease shows that it is in touch.
   const Instant now = environment_.clocks.steady();
-  was_away_ =
-      was_away_ || (now - in_touch_at_ > std::max(extent.tombstone_life / 2, shortest_absence) &&
-                    !environment_.blueprint.stores()[store].global_topic);
+  was_away_ = was_away_ || now - in_touch_at_ > longest_absence(extent);
   if (was_away_) return false;
-  const bool is_in_touch = now <= environment_.owner_until.load();
-  if (is_in_touch) in_touch_at_ = now;
+  const std::int64_t before = reader_->position();
   auto changes = std::make_shared<RecordBuffer>();
   for (int poll = 0; poll < polls_a_turn; ++poll) {
     take(*changes);
@@ -74,7 +76,10 @@ bool LogFollower::pump() {
   state_.add(store, std::move(changes));
   state_.advance(store, place.partition,
                  std::min(reader_->position(), void_from.value_or(INT64_MAX)));
-  if (lag() == 0 && is_in_touch) state_.mark_caught_up(store, environment_.clocks.wall());
+  if (reader_->position() > before) in_touch_at_ = now;
+  if (lag() == 0)
+    state_.mark_caught_up(
+        store, environment_.clocks.wall() - std::chrono::ceil<Duration>(now - in_touch_at_));
   return !reader_->is_drained();
 }
 
@@ -88,6 +93,7 @@ void LogFollower::take(RecordBuffer& changes) {
   const InputRecord& last = batch.records.back();
   state_.set_last_record(store, place.partition,
                          Fingerprint::of(last.offset, last.key, last.value));
+  state_.set_last_commit({});
   if (feed != nullptr) return feed->process(place.partition, std::move(batch), changes);
   add_changes(environment_.blueprint.stores()[store], batch, changes, environment_.tally);
 }

@@ -18,6 +18,8 @@ class LogFollower {
   /// Reads on from where the copy is, after a look at the copy's last record.
   void open(bool is_restoring);
   void close();
+  /// Takes in where the log starts and ends now.
+  void measure(const LogExtent& now);
   /// Takes in what has been fetched. True if there may be more at once.
   bool pump();
 
@@ -55,6 +57,7 @@ class LogFollower {
   std::unique_ptr<broker::Reader> reader_;
   /// The copy's last record, while the reader has gone back to see that the log still has it.
   std::optional<Fingerprint> unverified_;
+  /// A reader that is cut off sees no lag, so only new records or a measure show that it is not.
   Instant in_touch_at_;
   bool was_away_ = false;
 };

@@ -91,12 +91,21 @@ bool Replica::awaits_expiry() const {
 
 void Replica::measure(const LogExtents& extents, const Checkpoint& committed) {
   on_later_commit(committed);
+  measured_at_ = environment_.clocks.steady();
   for (StoreLog& log : logs_) {
-    log.extent = extents.at(log.place);
+    log.measure(extents.at(log.place));
     log.rewrite.reset();
     log.is_replaced = false;
     find_void_end(log);
   }
+}
+
+Instant Replica::next_measure() const {
+  Instant next = Instant::max();
+  for (const StoreLog& log : logs_)
+    next = std::min<Instant>(
+        next, measured_at_ + std::min<Duration>(longest_absence(log.extent) / 3, 24h));
+  return next;
 }
 
 void Replica::on_later_commit(const Checkpoint& committed) {
@@ -185,15 +194,30 @@ bool Replica::settle_lost_changelogs() {
   return has_lost_any;
 }
 
-void Replica::fill_from_sources(const std::vector<InputFacts>& inputs) {
-  if (!environment_.config.reuses_source_topics) return;
+void Replica::rewrite_changelogs() {
   for (StoreLog& log : logs_) {
-    const auto& topic = environment_.blueprint.stores()[log.store].options.source_topic;
+    log.close();
+    log.rewrite = {log.store, {log.place, log.extent.start, log.extent.end}, true};
+    log.is_foreign = false;
+    log.is_replaced = true;
+  }
+}
+
+void Replica::fill_from_sources(const std::vector<InputFacts>& inputs) {
+  for (StoreLog& log : logs_) {
+    const StoreSpec& spec = environment_.blueprint.stores()[log.store];
+    const auto& topic = spec.options.source_topic;
     const auto source = std::ranges::find_if(
         inputs, [&](const InputFacts& input) { return input.place.topic == topic; });
     if (source == inputs.end() || !source->committed || source->committed->offset == 0) continue;
     const auto known = committed_.end_of(log.place.topic);
-    if (known && !committed_.is_outdated) continue;
+    const bool is_new = lacks(committed_, log.place.topic) &&
+                        !committed_.fed_stores.contains(hash_of(log.place.topic)) &&
+                        source->committed->partition_time != no_time;
+    const bool is_unkept =
+        environment_.config.reuses_source_topics && spec.kind == StoreKind::key_value &&
+        (committed_.lineage == Lineage::none || (known && committed_.is_outdated));
+    if (log.rewrite || (!is_new && !is_unkept)) continue;
     if (known && known->offset > 0 && source->log.start > 0 &&
         environment_.config.lost_state != LostStateAction::skip) {
       throw Error{fmt::format(
@@ -267,6 +291,17 @@ void Replica::check(StoreLog& log) {
   if (!why && log.void_from && position > *log.void_from)
     why = "it holds changes that belong to no commit";
   if (log.is_foreign) why = "the topic was re-created, and holds other records at the same offsets";
+  // Its topic has lost records, whose effects only these files still hold.
+  const bool has_lost_input =
+      environment_.blueprint.stores()[log.store].global_topic &&
+      (log.is_foreign || position < log.extent.start || position > log.extent.end);
+  if (why && has_lost_input && position > 0 && !environment_.config.skip_lost_input) {
+    throw Error{
+        fmt::format("{} has been trimmed or re-created since the global store '{}' read it up to "
+                    "offset {}: {}. Its files are kept. Set lost.input.action=skip to fill it "
+                    "again from what the topic now holds",
+                    log.place.name(), name(log), position, *why)};
+  }
   if (why) rebuild(log.store, *why);
 }
 
@@ -328,23 +363,6 @@ bool Replica::start_feed(StoreLog& log) {
   return true;
 }
 
-/// The broker counts its compaction lag from each record's own time.
-void Replica::warn_of_compaction(const StoreLog& log) const {
-  const Config& config = environment_.config;
-  const StoreSpec& store = environment_.blueprint.stores()[log.store];
-  const std::string lag = "min.compaction.lag.ms";
-  if (store.kind != StoreKind::versioned || store.options.changelog_settings.contains(lag) ||
-      config.topic_settings.contains(lag) ||
-      state_->metadata(log.store).clock >= millis(environment_.clocks.wall() - compaction_margin)) {
-    return;
-  }
-  config.log.warn_once(fmt::format(
-      "the versioned store {} is over a day behind the wall clock, so the broker may have "
-      "compacted earlier versions out of {}. To work on such old records, reset the application "
-      "and give the store a {} beyond their age in changelog_settings",
-      store.name, log.place.topic, lag));
-}
-
 void Replica::report(StoreLog& log, bool is_first) {
   const Config& config = environment_.config;
   const Instant now = environment_.clocks.steady();
@@ -361,7 +379,6 @@ void Replica::report(StoreLog& log, bool is_first) {
     if (start < end) {
       config.log.info("restored {} from {}, offsets {} to {}", name(log), log.place.name(), start,
                       end);
-      warn_of_compaction(log);
     }
   } else if (!is_first && reached == log.reported) {
     if (now - log.reported_at < stall_warning_after) return;

@@ -27,6 +27,9 @@ class Replica {
 
   /// Takes in where the logs start and end now, and what is committed. It changes no data.
   void measure(const LogExtents& extents, const Checkpoint& committed);
+  /// When a copy that only follows its logs should next measure them, to be sure that it is in
+  /// touch.
+  [[nodiscard]] Instant next_measure() const;
   /// For a standby, when there is a later commit.
   void on_later_commit(const Checkpoint& committed);
   /// Whether a changelog lacks what was committed to it, or has more.
@@ -34,8 +37,10 @@ class Replica {
   /// For a task that is to start: does what `lost.state.action` says about such changelogs, or
   /// throws. True if there were any, so that the task's history cannot go on under its lineage.
   bool settle_lost_changelogs();
-  /// For a task that is to start: has changelogs that Kafka Streams did not keep filled from their
-  /// source topics.
+  /// For a task that is to start: has all changelogs written again from the files.
+  void rewrite_changelogs();
+  /// For a task that is to start: has tables filled from their source topics, if they are new or
+  /// Kafka Streams has kept no changelog for them.
   void fill_from_sources(const std::vector<InputFacts>& inputs);
   /// Empties all stores if they belong to another history of the logs.
   void adopt_lineage(Lineage lineage);
@@ -91,7 +96,6 @@ class Replica {
   void rebuild(std::size_t store, std::string_view why);
   void start_reading(StoreLog& log, bool is_restoring);
   bool start_feed(StoreLog& log);
-  void warn_of_compaction(const StoreLog& log) const;
   void report(StoreLog& log, bool is_first);
   [[nodiscard]] const std::string& name(const StoreLog& log) const;
 
@@ -101,6 +105,7 @@ class Replica {
   std::map<std::size_t, GlobalFeed> feeds_;
   std::deque<StoreLog> logs_;
   Checkpoint committed_;
+  Instant measured_at_;
   FlushPace pace_;
   /// Nothing is taken in while a flush is blocked, and the readers will not wake anyone again.
   bool is_pump_overdue_ = false;

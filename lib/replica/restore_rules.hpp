@@ -23,6 +23,12 @@ struct LogExtent {
 
 using LogExtents = std::map<TopicPartition, LogExtent>;
 
+/// For how long a reader can be cut off from its log and still be sure to see every deletion.
+inline Duration longest_absence(const LogExtent& log) {
+  // However short the life of a tombstone is set, a copy needs time to ask.
+  return std::max(log.tombstone_life / 2, Duration{6000});
+}
+
 /// Why a copy at `position` must be rebuilt, if it must.
 std::optional<std::string> why_rebuild(std::int64_t position, Timestamp caught_up_at,
                                        const LogExtent& log, Timestamp now);

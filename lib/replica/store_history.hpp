@@ -1,46 +1,43 @@
 #pragma once
 
-#include <fmt/core.h>
-
-#include <algorithm>
+#include <optional>
+#include <set>
+#include <string>
 
 #include "task/checkpoint.hpp"
 #include "topology/blueprint.hpp"
 
-// What another version of the topology may have done to a store.
+// What another version of the topology, or another cluster, may have done to a store.
 
 namespace weir::detail {
+
+/// What a process has found on the brokers at its start.
+struct StartFacts {
+  /// Whether the files hold state that this cluster knows nothing of, given that no commit has
+  /// their lineage. They may then be its last copy.
+  [[nodiscard]] bool disowns(const LocalMetadata& files, bool are_changelogs_empty) const;
+
+  /// Empty if there is no manifest.
+  std::optional<TopicId> manifest_id = TopicId::unknown;
+  bool was_reset = false;
+  /// The changelogs that held anything.
+  std::set<std::string> filled = {};
+};
 
 inline constexpr std::string_view unfinished_reshard =
     "--reshard has begun and not finished. Run it again, and start the application after that";
 
-inline std::optional<std::string> why_unreadable(const Blueprint& blueprint, std::size_t store,
-                                                 const Checkpoint& committed) {
-  const StoreSpec& spec = blueprint.stores()[store];
-  const auto written = committed.value_versions.find(hash_of(blueprint.changelog(store)));
-  if (written == committed.value_versions.end() || written->second <= spec.value_version())
-    return std::nullopt;
-  return fmt::format(
-      "store '{}' may hold values of version {}, but its serde knows only version {}. To go back "
-      "to the earlier type, give that a higher version with serde::upgraded",
-      spec.name, written->second, spec.value_version());
-}
+bool is_resharding(const Checkpoint& committed);
 
-/// Whether the last commit was made by a topology of Weir's that lacks the store.
-inline bool lacks(const Checkpoint& committed, const std::string& changelog) {
-  return committed.lineage != Lineage::none && !committed.end_of(changelog);
-}
+/// Why the build cannot read the values that the commit may have left in the store, if it cannot.
+std::optional<std::string> why_unreadable(const Blueprint& blueprint, std::size_t store,
+                                          const Checkpoint& committed);
 
-inline bool is_resharding(const Checkpoint& committed) {
-  return std::ranges::any_of(committed.inputs,
-                             [](const auto& input) { return input.second.reshard.has_value(); });
-}
+/// Whether the last commit was made by a build of Weir's that lacks the store.
+bool lacks(const Checkpoint& committed, const std::string& changelog);
 
-inline std::string missed_input(const StoreSpec& store) {
-  return fmt::format(
-      "store '{}' has missed input: a version of the topology that lacks it has run since it was "
-      "last committed",
-      store.name);
-}
+// The texts of two refusals.
+std::string missed_input(const StoreSpec& store);
+std::string disowned_files(TaskId task);
 
 }  // namespace weir::detail

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "commit/commit_metadata.hpp"
 #include "replica/store_history.hpp"
+#include "topology/reach.hpp"
 
 namespace weir::detail {
 
@@ -42,6 +44,8 @@ bool TaskReplica::on_committed(Generation generation, const CommitRequest& commi
   // A commit that ended after its task did is read from the changelog instead.
   if (role_ != Role::active || generation != restored_.generation) return false;
   replica_.add_committed(seal, checkpoint);
+  // Under at-most-once a claim is ahead of the stores.
+  if (seal.number > 0 || !checkpoint.times.has_claimed) note_commit(checkpoint);
   if (seal.number == 0) return true;
   stream_time_ = std::max(stream_time_, checkpoint.times.stream_time);
   for (const auto& [topic, position] : checkpoint.inputs)
@@ -60,6 +64,15 @@ bool TaskReplica::on_committed(Generation generation, const CommitRequest& commi
   return true;
 }
 
+void TaskReplica::note_commit(const Checkpoint& checkpoint) {
+  if (part_.stores.empty()) return;
+  LocalMetadata::Commit commit;
+  for (auto& [place, each] : encode(checkpoint, task_.partition))
+    commit[place.topic] = {each.offset, std::move(each.metadata)};
+  replica_.state().set_last_commit(std::move(commit));
+  replica_.state().set_manifest_id(environment_.facts.manifest_id.value_or(TopicId::unknown));
+}
+
 TaskReplica::Step TaskReplica::step(bool has_queries) {
   const Config& config = environment_.config;
   if (survey_at_ && *survey_at_ <= now()) {
@@ -68,7 +81,8 @@ TaskReplica::Step TaskReplica::step(bool has_queries) {
     ++question_;
   }
   step_.has_more = replica_.pump();
-  if (replica_.has_lost_place() && !survey_at_) survey_at_ = now();
+  const bool is_measure_due = role_ == Role::standby && now() >= replica_.next_measure();
+  if ((replica_.has_lost_place() || is_measure_due) && !survey_at_) survey_at_ = now();
   if (role_ == Role::restoring && !survey_at_ && replica_.has_reached_ends()) hand_over();
   const bool is_following = role_ == Role::standby && !survey_at_;
   if (is_following && replica_.awaits_expiry()) ask_for_last_commit();
@@ -102,12 +116,14 @@ void TaskReplica::prepare_standby(const TaskSurvey& survey) {
   replica_.measure(survey.changelogs, committed);
   // The active task commits a lineage as soon as it runs. It also decides about a lost changelog,
   // of which these files may be the last copy.
-  if (committed.lineage == Lineage::none || replica_.has_unsound_changelog()) {
+  if (committed.lineage == Lineage::none || replica_.has_unsound_changelog() ||
+      (has_disowned_files(survey) && environment_.config.lost_state != LostStateAction::skip)) {
     replica_.stop_reading();
     survey_at_ = now() + 200ms;
     return;
   }
   replica_.adopt_lineage(committed.lineage);
+  replica_.state().set_manifest_id(environment_.facts.manifest_id.value_or(TopicId::unknown));
   replica_.read(false);
 }
 
@@ -128,16 +144,21 @@ void TaskReplica::on_last_commit(std::uint64_t question,
 void TaskReplica::prepare_restore(TaskSurvey survey) {
   const Checkpoint& committed = survey.committed;
   if (is_resharding(committed)) throw Error{std::string{unfinished_reshard}};
+  follow_merge(committed);
+  const bool rewrites_files = settle_disowned_files(survey);
+  check_other_builds(committed, survey.changelogs);
   Checkpoint& next = restored_.start.checkpoint = {.saved = committed.saved,
                                                    .times = committed.times,
-                                                   .value_versions = committed.value_versions};
-  check_versions(committed, survey.changelogs);
-  follow_merge(committed);
+                                                   .value_versions = committed.value_versions,
+                                                   .fed_stores = committed.fed_stores,
+                                                   .missed_stores = committed.missed_stores};
+  for (const auto& [name, end] : committed.changelogs) next.fed_stores.insert(name);
   const LocalMetadata& files = replica_.state().metadata();
   replica_.measure(survey.changelogs, committed);
+  if (rewrites_files) replica_.rewrite_changelogs();
   const bool is_own_history =
       committed.lineage == Lineage::none || committed.lineage == files.lineage;
-  bool needs_new_lineage = committed.lineage == Lineage::none;
+  bool needs_new_lineage = committed.lineage == Lineage::none || rewrites_files;
   for (InputFacts& input : survey.inputs) {
     const auto processed = files.input_offsets.find(input.place.topic);
     if (is_own_history && processed != files.input_offsets.end())
@@ -150,12 +171,6 @@ void TaskReplica::prepare_restore(TaskSurvey survey) {
     needs_new_lineage = needs_new_lineage || start.repeats_offsets;
   }
   stream_time_ = std::max(stream_time_, committed.times.stream_time);
-  if (committed.inputs.empty() && !survey.inputs.empty() && survey.inputs.front().has_state) {
-    environment_.config.log.warning(
-        "task {} has state in its changelogs, but no committed offset. If its offsets have expired "
-        "or were deleted, the input that the state came from counts again",
-        task_.name());
-  }
   replica_.fill_from_sources(survey.inputs);
   needs_new_lineage = replica_.settle_lost_changelogs() || needs_new_lineage;
   // A processor may file things elsewhere under the lineage, which a crash would replace. And only
@@ -174,18 +189,71 @@ void TaskReplica::follow_merge(const Checkpoint& committed) {
     replica_.state().set_lineage(committed.lineage);
 }
 
-void TaskReplica::check_versions(const Checkpoint& committed, const LogExtents& changelogs) {
+bool TaskReplica::has_disowned_files(const TaskSurvey& survey) {
+  const LocalMetadata& files = replica_.state().metadata();
+  const auto is_empty = [](const auto& log) { return log.second.end == 0; };
+  return !part_.stores.empty() && files.lineage != survey.committed.lineage &&
+         environment_.facts.disowns(files, std::ranges::all_of(survey.changelogs, is_empty));
+}
+
+/// True if the changelogs are to be written from them. Their own last commit then takes the place
+/// of the group's in the survey.
+bool TaskReplica::settle_disowned_files(TaskSurvey& survey) {
+  const Config& config = environment_.config;
+  if (!has_disowned_files(survey) || config.lost_state == LostStateAction::skip) return false;
+  if (config.lost_state == LostStateAction::fail) throw Error{disowned_files(task_)};
+  if (survey.committed.lineage != Lineage::none) {
+    throw Error{
+        fmt::format("task {} has run on this cluster since its local files were written, so they "
+                    "cannot replace its changelogs. If they should, run `weir reset` first",
+                    task_.name())};
+  }
+  config.log.warning("writing the changelogs of task {} again from its local files", task_.name());
+  const LocalMetadata& files = replica_.state().metadata();
+  broker::CommittedOffsets last;
+  for (const auto& [topic, commit] : files.last_commit)
+    last[{topic, task_.partition}] = {commit.first, commit.second};
+  Checkpoint own = decode_checkpoint(last);
+  own.lineage = files.lineage;
+  for (InputFacts& input : survey.inputs) {
+    input.read_as.reset();
+    // An operator's offset wins.
+    if (input.committed) continue;
+    const auto known = own.inputs.find(input.place.topic);
+    if (known == own.inputs.end()) {
+      if (input.log.end > 0 && !config.skip_lost_input) throw Error{unknown_offset(input.place)};
+      continue;
+    }
+    InputPosition& position = input.committed.emplace(known->second);
+    // Another topic that is so short cannot be a copy of the one that was read.
+    if (differ(position.topic_id, input.log.topic_id) &&
+        input.log.end < std::max<std::int64_t>(position.offset, 1)) {
+      position.offset = input.log.start;
+      position.topic_id = input.log.topic_id;
+    }
+  }
+  survey.committed = std::move(own);
+  return true;
+}
+
+void TaskReplica::check_other_builds(const Checkpoint& committed,
+                                     const LogExtents& changelogs) const {
   const Blueprint& blueprint = environment_.blueprint;
   for (const std::size_t store : part_.stores) {
-    const StoreSpec& spec = blueprint.stores()[store];
-    const std::string& topic = blueprint.changelog(store);
     if (const auto why = why_unreadable(blueprint, store, committed)) throw Error{*why};
-    if (spec.value_version() > 1)
-      restored_.start.checkpoint.value_versions[hash_of(topic)] = spec.value_version();
-    if (spec.options.logged && lacks(committed, topic) &&
-        changelogs.at({topic, task_.partition}).end > 0) {
-      environment_.config.log.warning("in task {}, {}", task_.name(), missed_input(spec));
-    }
+  }
+  if (committed.missed_stores.empty()) return;
+  for (const std::size_t store : stores_fed_by(blueprint, part_)) {
+    const TopicPartition place{blueprint.changelog(store), task_.partition};
+    const bool holds_data = changelogs.contains(place)
+                                ? changelogs.at(place).end > 0
+                                : environment_.facts.filled.contains(place.topic);
+    if (!holds_data || !committed.has_missed(place.topic)) continue;
+    const std::string loss =
+        fmt::format("in task {}, {}", task_.name(), missed_input(blueprint.stores()[store]));
+    if (environment_.config.lost_state != LostStateAction::skip)
+      throw Error{loss + ". To go on as it is, set lost.state.action=skip"};
+    environment_.config.log.warning("{}", loss);
   }
 }
 

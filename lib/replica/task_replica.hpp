@@ -82,7 +82,10 @@ class TaskReplica {
   void prepare_standby(const TaskSurvey& survey);
   void prepare_restore(TaskSurvey survey);
   void follow_merge(const Checkpoint& committed);
-  void check_versions(const Checkpoint& committed, const LogExtents& changelogs);
+  [[nodiscard]] bool has_disowned_files(const TaskSurvey& survey);
+  bool settle_disowned_files(TaskSurvey& survey);
+  void check_other_builds(const Checkpoint& committed, const LogExtents& changelogs) const;
+  void note_commit(const Checkpoint& checkpoint);
   void warn_of_unlogged_gap();
   void ask_for_last_commit();
   void hand_over();

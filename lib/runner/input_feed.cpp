@@ -56,6 +56,7 @@ std::optional<std::int64_t> InputFeed::lag() const {
   if (!reader_) return 0;
   const auto unfetched = reader_->lag();
   if (!unfetched) return std::nullopt;
+  seen_end_ = std::max(seen_end_, *unfetched + reader_->position());
   return *unfetched + reader_->position() - queue_.position();
 }
 

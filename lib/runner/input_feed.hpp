@@ -24,9 +24,12 @@ class InputFeed {
   /// Takes no more from Kafka.
   void stop() {
     lost_from_ = lost_from();
+    if (reader_ && !end_) has_left_records_ = std::max(seen_end_, queue_.end()) > queue_.position();
     reader_.reset();
     queue_.set_finished();
   }
+  /// Whether it was known to be behind when it stopped.
+  [[nodiscard]] bool has_left_records() const { return has_left_records_; }
   /// Offsets that the task has yet to process. Empty until the broker has said.
   [[nodiscard]] std::optional<std::int64_t> lag() const;
   /// If the log no longer holds the reader's place: the offset from which its records may be new.
@@ -60,6 +63,9 @@ class InputFeed {
   std::vector<InputBatch> claiming_;
   std::int64_t claimed_offset_ = 0;
   std::int64_t sealed_offset_ = 0;
+  /// The reader forgets the end of a topic that has been deleted.
+  mutable std::int64_t seen_end_ = 0;
+  bool has_left_records_ = false;
 };
 
 }  // namespace weir::detail

@@ -4,6 +4,7 @@
 
 #include "base/task_errors.hpp"
 #include "commit/commit_metadata.hpp"
+#include "topology/reach.hpp"
 
 namespace weir::detail {
 namespace {
@@ -29,9 +30,9 @@ void check_order(TaskId task, const Checkpoint& before, const Checkpoint& after)
 
 }  // namespace
 
-TaskRunner::TaskRunner(TaskEnvironment environment, TaskStart start, CommitSchedule schedule)
+TaskRunner::TaskRunner(const TaskEnvironment& environment, TaskStart start, CommitSchedule schedule)
     : id_{start.task},
-      task_{std::move(environment), start.task, start.stores, start.checkpoint},
+      task_{environment, start.task, start.stores, start.checkpoint},
       checkpoint_{std::move(start.checkpoint)},
       schedule_{schedule},
       lead_{std::ranges::any_of(
@@ -39,10 +40,28 @@ TaskRunner::TaskRunner(TaskEnvironment environment, TaskStart start, CommitSched
           [](const InputQueue& queue) { return queue.watermark().source().limits_lead; })},
       awaits_first_commit_{start.awaits_first_commit} {
   checkpoint_.times = task_.seal_times();
+  note_own_stores(environment.blueprint);
   if (!may_be_too_large(checkpoint_, task_.saved_numbers())) return;
   // So that a broker's refusal comes before any record.
   awaits_first_commit_ = true;
   schedule_.demand_seal();
+}
+
+void TaskRunner::note_own_stores(const Blueprint& blueprint) {
+  const Subtopology& part = blueprint.subtopology(id_.subtopology);
+  for (const std::size_t store : part.stores) {
+    if (const std::int32_t version = blueprint.stores()[store].value_version(); version > 1)
+      keep_highest(checkpoint_.value_versions, hash_of(blueprint.changelog(store)), version);
+  }
+  for (const auto& [name, end] : checkpoint_.changelogs) checkpoint_.fed_stores.insert(name);
+  left_behind_ = checkpoint_.fed_stores;
+  for (const std::size_t store : stores_fed_by(blueprint, part)) {
+    const NameHash name = hash_of(blueprint.changelog(store));
+    checkpoint_.fed_stores.insert(name);
+    checkpoint_.missed_stores.erase(name);
+    left_behind_.erase(name);
+  }
+  for (const NameHash name : left_behind_) checkpoint_.changelogs.erase(name);
 }
 
 void TaskRunner::set_limits(const Limits& limits) {
@@ -197,6 +216,13 @@ CommitRequest TaskRunner::make_request(CommitSchedule::Action action, Instant no
     checkpoint.times.has_claimed = checkpoint.times.has_claimed || feed.is_claim_past_seal();
   }
   check_order(id_, checkpoint_, checkpoint);
+  const auto offset = [](const auto& input) { return input.second.offset; };
+  if (!std::ranges::equal(checkpoint.inputs, checkpoint_.inputs, {}, offset, offset)) {
+    for (const NameHash name : std::exchange(left_behind_, {})) {
+      checkpoint.fed_stores.erase(name);
+      checkpoint.missed_stores.insert(name);
+    }
+  }
   schedule_.on_sent(action, request.seal.number, now);
   return request;
 }

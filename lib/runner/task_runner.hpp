@@ -38,7 +38,7 @@ class TaskRunner {
 
   /// Initializes the processors. Its first effect is a commit of where it starts, which may have
   /// come from `auto.offset.reset`.
-  TaskRunner(TaskEnvironment environment, TaskStart start, CommitSchedule schedule);
+  TaskRunner(const TaskEnvironment& environment, TaskStart start, CommitSchedule schedule);
 
   [[nodiscard]] Task& task() { return task_; }
   /// An input with no feed gets its records from the driver.
@@ -75,6 +75,7 @@ class TaskRunner {
   [[nodiscard]] bool is_held_up() const;
   [[nodiscard]] bool has_claimed_input() const;
   [[nodiscard]] CommitSchedule::Task describe();
+  void note_own_stores(const Blueprint& blueprint);
   void note_lost_inputs();
   CommitRequest make_request(CommitSchedule::Action action, Instant now);
 
@@ -82,6 +83,8 @@ class TaskRunner {
   Task task_;
   /// What the last request had.
   Checkpoint checkpoint_;
+  /// The stores of another build. They have missed nothing until this task takes a record.
+  std::set<NameHash> left_behind_;
   CommitSchedule schedule_;
   std::deque<InputFeed> feeds_;
   Lead lead_;

@@ -3,6 +3,8 @@
 #include "actors/coordinator_actor.hpp"
 #include "base/text.hpp"
 #include "kafka/clients.hpp"
+#include "runtime/start_up.hpp"
+#include "upgrade/local_files.hpp"
 
 namespace weir {
 namespace detail {
@@ -10,39 +12,11 @@ namespace detail {
 Platform real_platform() {
   return {start_caf,
           [](const Config& config) { return std::make_unique<kafka::KafkaClients>(config); },
-          lock_state_directory};
-}
-
-Partitioning ApplicationCore::start_up() {
-  const Config& config = services.config;
-  services.directory = platform.lock_directory(config.state_dir / config.application_id);
-  services.clients = platform.connect(config);
-  broker::Clients& clients = *services.clients;
-  services.topics = std::make_unique<TopicAdmin>(config, services.blueprint, clients,
-                                                 services.catalog, services.stop);
-  services.surveyor = std::make_unique<TaskSurveyor>(config, services.blueprint, clients,
-                                                     services.catalog, services.manifest);
-  if (!config.endpoint.empty() && !services.locator.forwarder.load()) {
-    config.log.warning(
-        "application.server is set, but this program does not call weir::serve_http");
-  }
-  TopicAdmin& topics = *services.topics;
-  topics.await_broker();
-  services.manifest.recall(topics.await_earlier_release());
-  const bool is_lasting = services.goal.until == Until::stopped;
-  Partitioning partitioning = topics.set_up(is_lasting ? TopicAdmin::Purpose::lasting_run
-                                                       : TopicAdmin::Purpose::run_to_end);
-  std::size_t inputs = 0;
-  std::size_t changelogs = services.blueprint.global_stores().size();
-  for (std::size_t index = 0; const Subtopology& part : services.blueprint.subtopologies()) {
-    const auto tasks = static_cast<std::size_t>(partitioning.tasks[index++]);
-    for (const std::size_t source : part.sources)
-      inputs += tasks * services.catalog.topics_of(source).size();
-    changelogs += tasks * (part.stores.size() + part.global_stores.size());
-  }
-  clients.open_consumers(inputs, changelogs);
-  if (!is_lasting) services.goal.input_ends = topics.capture_input_ends();
-  return partitioning;
+          [](const std::filesystem::path& path) {
+            auto directory = lock_state_directory(path);
+            upgrade::add_checksums(path);
+            return directory;
+          }};
 }
 
 std::vector<Metric> ApplicationCore::metrics() const {
@@ -87,7 +61,7 @@ void Application::start(Until until) {
   self.coordinator = self.actors->spawn<detail::CoordinatorActor>(
       detail::Pool::own_thread, self.services, *self.actors,
       detail::CoordinatorActor::Process{
-          std::bind_front(&detail::ApplicationCore::start_up, &self),
+          [&self] { return start_up(self.services, self.platform); },
           std::bind_front(&detail::Lifecycle::set, &self.lifecycle),
           std::bind_front(&detail::ApplicationCore::metrics, &self),
           std::bind_front(&detail::Lifecycle::finish, &self.lifecycle)});

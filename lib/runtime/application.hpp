@@ -13,7 +13,6 @@ struct ApplicationCore {
 
   static ApplicationCore& of(const Application& application) { return *Access::inner(application); }
 
-  Partitioning start_up();
   [[nodiscard]] std::vector<Metric> metrics() const;
 
   Services services;

@@ -78,7 +78,7 @@ std::string BytesSerde::print(const Value& value) {
 
 BytesSerde::Value BytesSerde::parse(std::string_view text) {
   const auto bytes = from_hex(text);
-  if (!bytes) throw SerdeError{in_quotes(text) + " is not pairs of hexadecimal digits"};
+  if (!bytes) throw SerdeError{concealed(text) + " is not pairs of hexadecimal digits"};
   Value value;
   decode(*bytes, value);
   return value;
@@ -92,7 +92,7 @@ std::string NumberSerde<T, Bits>::print(T value) {
 template <class T, class Bits>
 T NumberSerde<T, Bits>::parse(std::string_view text) {
   if (const auto number = parse_number<T>(trim(text))) return *number;
-  throw SerdeError{fmt::format("{} is not a {}-bit {}", in_quotes(text), 8 * sizeof(T),
+  throw SerdeError{fmt::format("{} is not a {}-bit {}", concealed(text), 8 * sizeof(T),
                                std::is_integral_v<T> ? "integer" : "floating-point number")};
 }
 
@@ -112,7 +112,7 @@ void BooleanSerde::encode(bool value, std::string& out) { out += value ? '\1' : 
 void BooleanSerde::decode(std::string_view bytes, bool& value) {
   if (bytes.size() != 1) throw_wrong_size(1, bytes.size());
   if (bytes[0] != '\0' && bytes[0] != '\1') {
-    throw SerdeError{"a boolean is the byte 0 or 1, not " + in_quotes(bytes)};
+    throw SerdeError{"a boolean is the byte 0 or 1, not " + concealed(bytes)};
   }
   value = bytes[0] == '\1';
 }
@@ -121,7 +121,7 @@ std::string BooleanSerde::print(bool value) { return value ? "true" : "false"; }
 
 bool BooleanSerde::parse(std::string_view text) {
   if (text != "true" && text != "false")
-    throw SerdeError{in_quotes(text) + " is not true or false"};
+    throw SerdeError{concealed(text) + " is not true or false"};
   return text == "true";
 }
 
@@ -137,7 +137,7 @@ void UuidSerde::decode(std::string_view bytes, Uuid& value) {
   const auto raw = from_hex(digits);
   if (bytes.size() != 36 || !raw || raw->size() != value.bytes.size() ||
       !std::ranges::all_of(uuid_dashes, [&](std::size_t at) { return bytes[at] == '-'; })) {
-    throw SerdeError{in_quotes(bytes) + " is not a UUID"};
+    throw SerdeError{concealed(bytes) + " is not a UUID"};
   }
   std::ranges::copy(*raw, value.bytes.begin());
 }

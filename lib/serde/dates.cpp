@@ -155,7 +155,7 @@ FineTime parse_fine_date(std::string_view text, Duration default_utc_offset) {
     return {from_epoch_millis(*number)};
   }
   throw SerdeError{fmt::format("{} is {}; write ISO 8601, such as 2018-09-08T09:01:20Z",
-                               in_quotes(text),
+                               concealed(text),
                                text.find('/') == std::string_view::npos
                                    ? "not a valid date and time"
                                    : "ambiguous, as the order of day and month is unknown")};

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "serde/decimals.hpp"
+#include "serde/json_problem.hpp"
 
 namespace weir::detail::debezium {
 namespace {
@@ -112,7 +113,8 @@ class Simplifier {
       convert(value, schema, column);
     } catch (const SerdeError& error) {
       out_.resize(start);
-      json::write(std::map<std::string, std::string>{{"problem", error.what()}}, out_);
+      json::write(std::map{std::pair{std::string{json::problem_field}, std::string{error.what()}}},
+                  out_);
     }
   }
 
@@ -210,7 +212,7 @@ std::optional<std::string> row_in(std::string_view event, const DebeziumOptions&
   if (message.payload->kind == Kind::null) return std::nullopt;
   const Token* operation = field_of(message.payload, "op");
   if (operation == nullptr) {
-    throw SerdeError{in_quotes(event) +
+    throw SerdeError{concealed(event) +
                      " is no Debezium event; rows that a transform has unwrapped need serde::json"};
   }
   if (operation->text() == "d") return std::nullopt;

@@ -70,7 +70,7 @@ std::string plain_decimal(std::string_view text) {
   const std::size_t point = std::min(digits.find('.'), digits.size());
   digits.erase(point, 1);
   if (!exponent || digits.empty() || digits.find_first_not_of("0123456789") != std::string::npos)
-    throw SerdeError{in_quotes(text) + " is not a decimal number"};
+    throw SerdeError{concealed(text) + " is not a decimal number"};
   const auto places = static_cast<std::int64_t>(digits.size() - point);
   return with_point(text.starts_with('-'), std::move(digits), places - *exponent);
 }
@@ -90,7 +90,7 @@ std::string unscaled_digits(std::string_view text, std::size_t scale) {
   const std::size_t point = std::min(digits.find('.'), digits.size());
   if (digits.erase(point, 1).find_first_not_of('0', point + scale) != std::string::npos) {
     throw SerdeError{
-        fmt::format("{} has more than {} digits after the point", in_quotes(text), scale)};
+        fmt::format("{} has more than {} digits after the point", concealed(text), scale)};
   }
   digits.resize(point + scale, '0');
   return digits.erase(0, digits.find_first_not_of('0'));
@@ -128,7 +128,7 @@ std::int64_t Decimal::units(int scale) const {
       detail::unscaled_digits(text, detail::checked_scale(scale)));
   if (number) return *number;
   throw SerdeError{
-      fmt::format("{} is too large for 64 bits at scale {}", detail::in_quotes(text), scale)};
+      fmt::format("{} is too large for 64 bits at scale {}", detail::concealed(text), scale)};
 }
 
 }  // namespace weir

@@ -39,7 +39,7 @@ class Parser {
   }
 
   [[noreturn]] void refuse(std::string_view expected, const char* at) const {
-    throw SerdeError{fmt::format("{} is not valid JSON: expected {} at byte {}", in_quotes(text_),
+    throw SerdeError{fmt::format("{} is not valid JSON: expected {} at byte {}", concealed(text_),
                                  expected, at - text_.data())};
   }
 

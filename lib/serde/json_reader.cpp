@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "serde/decimals.hpp"
+#include "serde/json_problem.hpp"
 #include "weir/json.hpp"
 
 namespace weir {
@@ -15,7 +16,9 @@ namespace detail::json {
 namespace {
 
 std::string shown(const Token& json) {
-  return in_quotes(json.kind == Kind::string ? std::string_view{json.start - 1, json.size + 2}
+  if (const Token* problem = json.kind == Kind::object ? find(json, problem_field) : nullptr)
+    return fmt::format("a value that cannot be read ({})", printable(problem->text()));
+  return concealed(json.kind == Kind::string ? std::string_view{json.start - 1, json.size + 2}
                                              : json.text());
 }
 

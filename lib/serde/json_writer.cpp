@@ -62,7 +62,7 @@ void write_string(std::string_view text, std::string& out) {
     copied = i + 1;
   }
   if (all_bits >= 0x80 && !is_utf8(text)) {
-    throw SerdeError{in_quotes(text) + " is not UTF-8, so JSON cannot hold it"};
+    throw SerdeError{concealed(text) + " is not UTF-8, so JSON cannot hold it"};
   }
   out.append(text.substr(copied));
   out += '"';

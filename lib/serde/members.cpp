@@ -16,7 +16,7 @@ void throw_unnamed(long long enumerator) {
 }
 
 void throw_unknown_name(std::string_view name, std::initializer_list<std::string_view> known) {
-  throw SerdeError{fmt::format("{} is none of {}", in_quotes(name), fmt::join(known, ", "))};
+  throw SerdeError{fmt::format("{} is none of {}", concealed(name), fmt::join(known, ", "))};
 }
 
 }  // namespace weir::detail

@@ -178,8 +178,18 @@ class Postgres final : public Connection {
     const bool is_sequence_spent = is_of("2200H");
     const bool overfills_index = is_of("54000") && message.find("index row") != std::string::npos;
     if ((is_of("22") || is_of("23") || overfills_index) && !lacks_partition && !is_sequence_spent)
-      throw Refused{message, is_of("23502") ? field(PG_DIAG_COLUMN_NAME) : ""};
-    throw EnvironmentError{last_error()};
+      throw Refused{is_of("22") ? without_values(message, state) : message,
+                    is_of("23502") ? field(PG_DIAG_COLUMN_NAME) : ""};
+    // The details may quote a row.
+    throw EnvironmentError{message};
+  }
+
+  /// A message about bad data quotes it, or ends with it.
+  static std::string without_values(const std::string& message, std::string_view state) {
+    const std::size_t start = message.find_first_of("\":", message.find(':') + 1);
+    if (start == std::string::npos) return message;
+    return fmt::format("{} {} (SQLSTATE {})", trim(message.substr(0, start)),
+                       concealed(message.substr(start)), state);
   }
 
   std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};

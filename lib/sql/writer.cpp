@@ -166,7 +166,7 @@ class Writer {
       const auto* text = std::get_if<std::string>(&value);
       if (database_->is_postgres() && text != nullptr &&
           (!is_utf8(*text) || text->find('\0') != std::string::npos)) {
-        throw Error{in_quotes(*text) + " is not text that PostgreSQL can hold; pass it as bytes"};
+        throw Error{concealed(*text) + " is not text that PostgreSQL can hold; pass it as bytes"};
       }
     }
   }

@@ -4,9 +4,11 @@
 
 namespace weir::detail::lmdb {
 
-/// Throws DamagedFiles if the structure of the folder's `data.mdb` is unsound. LMDB trusts its
-/// file, and dies by a signal on one that is cut short or overwritten, so this reads every page in
-/// use first. The format has no checksums: a changed byte within a key or a value cannot be seen.
-void check_integrity(const std::filesystem::path& directory);
+enum class Depth { metadata, all };
+enum class Contents { none, without_checksums, with_checksums };
+
+/// Throws DamagedFiles if the folder's `data.mdb` is unsound. LMDB trusts its file, and dies by a
+/// signal or gives wrong values if that has changed, so this reads every page in use first.
+Contents inspect(const std::filesystem::path& directory, Depth depth);
 
 }  // namespace weir::detail::lmdb

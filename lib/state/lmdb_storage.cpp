@@ -16,7 +16,6 @@ namespace weir::detail {
 namespace {
 
 using lmdb::check;
-using lmdb::metadata_key;
 using lmdb::metadata_table;
 using Transaction = std::unique_ptr<MDB_txn, decltype(&mdb_txn_abort)>;
 
@@ -135,16 +134,17 @@ class LmdbStorage final : public Storage {
       open(tables.size() + 1, map_bytes);
       const bool is_open = transact([&](MDB_txn* transaction) {
         check(mdb_dbi_open(transaction, metadata_table, MDB_CREATE, &metadata_));
-        MDB_val key = lmdb::to_val(metadata_key);
-        MDB_val value{};
-        const int result = mdb_get(transaction, metadata_, &key, &value);
-        if (result != MDB_NOTFOUND) check(result);
-        if (result == MDB_SUCCESS) read_metadata(lmdb::to_view(value));
+        const std::string metadata{lmdb::read_metadata(transaction, metadata_).value_or("")};
+        if (!metadata.empty()) read_metadata(metadata);
+        bool has_new_table = metadata.empty();
         environment_.tables.clear();
         for (const std::string& name : tables) {
-          check(mdb_dbi_open(transaction, name.c_str(), MDB_CREATE,
-                             &environment_.tables.emplace_back()));
+          MDB_dbi& table = environment_.tables.emplace_back();
+          if (mdb_dbi_open(transaction, name.c_str(), 0, &table) == MDB_SUCCESS) continue;
+          check(mdb_dbi_open(transaction, name.c_str(), MDB_CREATE, &table));
+          has_new_table = true;
         }
+        if (has_new_table) lmdb::write_metadata(transaction, metadata_, metadata);
       });
       if (!is_open) throw lmdb::Fault{MDB_MAP_FULL};
     } catch (const lmdb::Fault& fault) {
@@ -163,10 +163,7 @@ class LmdbStorage final : public Storage {
         Progress reached;
         const bool is_written = transact([&](MDB_txn* transaction) {
           reached = write_part(transaction, tables, written, atomicity);
-          if (!reached.is_done) return;
-          MDB_val key = lmdb::to_val(metadata_key);
-          MDB_val value = lmdb::to_val(metadata);
-          check(mdb_put(transaction, metadata_, &key, &value, 0));
+          if (reached.is_done) lmdb::write_metadata(transaction, metadata_, std::string{metadata});
         });
         if (!is_written) return false;
         written = reached;
@@ -199,7 +196,9 @@ class LmdbStorage final : public Storage {
     std::error_code error;
     std::filesystem::create_directories(directory_, error);
     check(error.value());
-    lmdb::check_integrity(directory_);
+    if (lmdb::inspect(directory_, lmdb::Depth::all) == lmdb::Contents::without_checksums)
+      throw DamagedFiles{fmt::format("the local state in {} is damaged: it has no checksums",
+                                     directory_.string())};
     reserve_lock_file(directory_);
     MDB_env* handle = nullptr;
     check(mdb_env_create(&handle));

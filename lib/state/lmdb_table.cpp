@@ -51,6 +51,13 @@ struct Row {
   Stored stored;
 };
 
+/// The value without its checksum.
+std::string_view verified(std::string_view key, std::string_view value) {
+  if (is_intact(key, value)) return value.substr(0, value.size() - checksum_size);
+  throw DamagedFiles{
+      "the local state is damaged: an entry's checksum is wrong. The next start rebuilds it"};
+}
+
 class Cursor {
  public:
   Cursor(MDB_txn* transaction, MDB_dbi table) {
@@ -71,7 +78,7 @@ class Cursor {
   [[nodiscard]] std::string_view raw_value() const { return to_view(value_); }
 
   [[nodiscard]] Row row() const {
-    std::string_view value = to_view(value_);
+    std::string_view value = verified(raw_key(), raw_value());
     Row row{raw_key().substr(1, longest_head), {}, {}};
     row.stored.time = timestamp(load_big_endian<std::int64_t>(value));
     value.remove_prefix(time_size);
@@ -103,7 +110,8 @@ class Cursor {
   void put(std::string_view raw_key, std::string_view tail, Stored stored, unsigned flags) {
     const std::size_t extra = tail.empty() ? 0 : tail_length_size + tail.size();
     MDB_val key = to_val(raw_key);
-    value_ = {time_size + extra + stored.value.size(), nullptr};
+    const std::size_t size = time_size + extra + stored.value.size();
+    value_ = {size + checksum_size, nullptr};
     check(mdb_cursor_put(cursor_, &key, &value_, flags | MDB_RESERVE));
     char* out = static_cast<char*>(value_.mv_data);
     store_big_endian(millis(stored.time), out);
@@ -112,6 +120,7 @@ class Cursor {
       tail.copy(out + time_size + tail_length_size, tail.size());
     }
     stored.value.copy(out + time_size + extra, stored.value.size());
+    store_big_endian(checksum_of(raw_key, {out, size}), out + size);
   }
 
   void erase() { check(mdb_cursor_del(cursor_, 0)); }
@@ -190,6 +199,32 @@ class RangeCursor final : public StorageCursor {
 
 }  // namespace
 
+void for_each_raw(MDB_txn* transaction, MDB_dbi table,
+                  const std::function<void(std::string_view key, std::string_view value)>& visit) {
+  for (Cursor cursor{transaction, table}; cursor.move(MDB_NEXT);)
+    visit(cursor.raw_key(), cursor.raw_value());
+}
+
+std::optional<std::string_view> read_metadata(MDB_txn* transaction, MDB_dbi table) {
+  Cursor cursor{transaction, table};
+  if (!cursor.move(MDB_SET, metadata_key) || cursor.raw_value().empty()) return std::nullopt;
+  return cursor.raw_value();
+}
+
+void write_metadata(MDB_txn* transaction, MDB_dbi table, const std::string& metadata) {
+  MDB_dbi all = 0;
+  check(mdb_dbi_open(transaction, nullptr, 0, &all));
+  std::string tables;
+  for_each_raw(transaction, all, [&](std::string_view name, auto) { tables.append(name) += ' '; });
+  const auto put = [&](std::string_view key, const std::string& value) {
+    MDB_val raw_key = to_val(key);
+    MDB_val raw_value = to_val(value);
+    check(mdb_put(transaction, table, &raw_key, &raw_value, 0));
+  };
+  put(metadata_key, metadata);
+  put(metadata_checksum_key, checksum_of_metadata(tables, metadata));
+}
+
 std::optional<Stored> get(MDB_txn* transaction, MDB_dbi table, std::string_view key) {
   EncodedKey encoded{key};
   if (key.size() > longest_head) {
@@ -202,7 +237,7 @@ std::optional<Stored> get(MDB_txn* transaction, MDB_dbi table, std::string_view 
   const int result = mdb_get(transaction, table, &raw_key, &raw_value);
   if (result == MDB_NOTFOUND) return std::nullopt;
   check(result);
-  const std::string_view value = to_view(raw_value);
+  const std::string_view value = verified(encoded.view(), to_view(raw_value));
   return Stored{value.substr(time_size), timestamp(load_big_endian<std::int64_t>(value))};
 }
 
@@ -243,7 +278,8 @@ bool apply(MDB_txn* transaction, MDB_dbi table, const TableWrite& write, std::si
       cursor.erase();
     }
   }
-  while (cursor.move(MDB_FIRST) && cursor.row().head < write.erase_below) cursor.erase();
+  while (cursor.move(MDB_FIRST) && cursor.raw_key().substr(1, longest_head) < write.erase_below)
+    cursor.erase();
   return true;
 }
 

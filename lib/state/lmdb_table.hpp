@@ -7,16 +7,13 @@
 #include <optional>
 #include <string_view>
 
+#include "state/lmdb_checksums.hpp"
 #include "state/storage.hpp"
 
 // One LMDB database as a table that takes any key, where LMDB itself takes 1 to 511 bytes.
 // docs/formats.md gives the encoding.
 
 namespace weir::detail::lmdb {
-
-// No store can have this name: it holds a colon.
-inline constexpr const char* metadata_table = "weir:metadata";
-inline constexpr std::string_view metadata_key = "state";
 
 /// Carries LMDB's code up to where the environment's path is known.
 struct Fault : EnvironmentError {
@@ -36,6 +33,15 @@ inline std::string_view to_view(const MDB_val& val) {
   return {static_cast<const char*>(val.mv_data), val.mv_size};
 }
 
+/// The entries as LMDB has them.
+void for_each_raw(MDB_txn* transaction, MDB_dbi table,
+                  const std::function<void(std::string_view key, std::string_view value)>& visit);
+/// Empty if none has been written.
+std::optional<std::string_view> read_metadata(MDB_txn* transaction, MDB_dbi table);
+/// Its checksum covers the names of the tables, so write it again after adding one.
+void write_metadata(MDB_txn* transaction, MDB_dbi table, const std::string& metadata);
+
+/// These two throw DamagedFiles for an entry that has changed since the files were opened.
 std::optional<Stored> get(MDB_txn* transaction, MDB_dbi table, std::string_view key);
 std::unique_ptr<StorageCursor> open_cursor(MDB_txn* transaction, MDB_dbi table,
                                            const KeyRange& range);

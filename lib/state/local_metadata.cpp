@@ -25,6 +25,12 @@ std::string encode(const LocalMetadata& metadata) {
   state.set_lineage(static_cast<std::int64_t>(metadata.lineage));
   state.mutable_input_offsets()->insert(metadata.input_offsets.begin(),
                                         metadata.input_offsets.end());
+  state.set_manifest_id(static_cast<std::uint64_t>(metadata.manifest_id));
+  for (const auto& [topic, commit] : metadata.last_commit) {
+    auto& out = (*state.mutable_last_commit())[topic];
+    out.set_offset(commit.first);
+    out.set_metadata(commit.second);
+  }
   for (const auto& [name, store] : metadata.stores) {
     auto& out = (*state.mutable_stores())[name];
     out.set_layout(store.layout);
@@ -57,6 +63,9 @@ LocalMetadata decode_local_metadata(std::string_view bytes, std::string_view pla
   LocalMetadata metadata;
   metadata.lineage = Lineage{state.lineage()};
   metadata.input_offsets.insert(state.input_offsets().begin(), state.input_offsets().end());
+  metadata.manifest_id = TopicId{state.manifest_id()};
+  for (const auto& [topic, commit] : state.last_commit())
+    metadata.last_commit[topic] = {commit.offset(), commit.metadata()};
   for (const auto& [name, in] : state.stores()) {
     StoreMetadata& store = metadata.stores[name];
     store = {in.layout(),

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/record_buffer.hpp"
+#include "base/task_id.hpp"
 
 // The in-memory form of proto/local_state.proto, which explains the fields.
 
@@ -39,9 +40,14 @@ struct StoreMetadata {
 };
 
 struct LocalMetadata {
+  /// By topic: an offset, and its metadata.
+  using Commit = std::map<std::string, std::pair<std::int64_t, std::string>>;
+
   Lineage lineage = {};
   std::map<std::string, StoreMetadata> stores;
   std::map<std::string, std::int64_t> input_offsets;
+  TopicId manifest_id = {};
+  Commit last_commit = {};
 };
 
 std::string encode(const LocalMetadata& metadata);

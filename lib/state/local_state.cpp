@@ -119,7 +119,20 @@ void LocalState::set_lineage(Lineage lineage) {
   if (std::exchange(metadata_.lineage, lineage) != lineage) is_dirty_ = is_unanchored_ = true;
 }
 
-void LocalState::forget_input_offsets() { metadata_.input_offsets.clear(); }
+void LocalState::set_manifest_id(TopicId id) {
+  if (std::exchange(metadata_.manifest_id, id) != id) is_dirty_ = true;
+}
+
+void LocalState::set_last_commit(LocalMetadata::Commit commit) {
+  // A commit that only moves times on is not worth a write.
+  is_dirty_ = is_dirty_ || commit.empty() != metadata_.last_commit.empty();
+  metadata_.last_commit = std::move(commit);
+}
+
+void LocalState::forget_input_offsets() {
+  metadata_.input_offsets.clear();
+  metadata_.last_commit.clear();
+}
 
 void LocalState::set_input_offset(const std::string& topic, std::int64_t offset) {
   if (std::exchange(metadata_.input_offsets[topic], offset) != offset) is_dirty_ = true;

@@ -59,6 +59,8 @@ class LocalState {
   /// Empties a store, so that it can be restored from the start.
   void reset(std::size_t store);
   void set_lineage(Lineage lineage);
+  void set_manifest_id(TopicId id);
+  void set_last_commit(LocalMetadata::Commit commit);
   void forget_input_offsets();
   void set_input_offset(const std::string& topic, std::int64_t offset);
 

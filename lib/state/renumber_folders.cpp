@@ -108,6 +108,8 @@ class Folders {
     const auto new_files = directory_.storage(to)({store}, [](std::string_view) {});
     write(*new_files, {true}, target);
     copy_table(*old_files, *new_files, target);
+    target.manifest_id = source.manifest_id;
+    target.last_commit.insert(source.last_commit.begin(), source.last_commit.end());
     target.lineage = std::max(target.lineage, source.lineage);
     target.input_offsets.insert(source.input_offsets.begin(), source.input_offsets.end());
     target.stores.insert(source.stores.extract(store));

@@ -18,9 +18,10 @@ StoreSet::StoreSet(const Blueprint& blueprint, const StoreBases& bases, bool ver
   }
 }
 
-void StoreSet::resume(Timestamp stream_time) {
+void StoreSet::resume(Timestamp stream_time,
+                      const std::function<Timestamp(const std::string&)>& floor_of) {
   environment_.stream_time = stream_time;
-  for (TaskStore* store : own_stores_) store->resume();
+  for (TaskStore* store : own_stores_) store->resume(floor_of(store->spec().name));
 }
 
 void StoreSet::expect(std::span<const InputRecord> records) const {

@@ -30,7 +30,10 @@ class StoreSet {
   [[nodiscard]] StoreEnvironment& environment() { return environment_; }
   [[nodiscard]] const StoreEnvironment& environment() const { return environment_; }
 
-  void resume(Timestamp stream_time);
+  /// `floor_of` gives a store's floor as of the last commit, by its name.
+  void resume(
+      Timestamp stream_time, const std::function<Timestamp(const std::string&)>& floor_of =
+                                 [](const std::string&) { return no_time; });
 
   /// Most records look up their own key, so the caches can fetch that ahead of time.
   void expect(std::span<const InputRecord> records) const;

@@ -30,9 +30,21 @@ TaskStore::TaskStore(const StoreSpec& spec, const std::string& changelog, const 
       expiry_{base.expiry},
       sequence_{base.sequence} {}
 
-void TaskStore::resume() {
+void TaskStore::resume(Timestamp floor) {
+  floor_ = floor;
+  // Windows that no commit covers must not move the clock.
   highest_ = std::min(highest_, millis(std::max(expiry_, environment_.stream_time)));
   highest_before_call_ = highest_;
+}
+
+Timestamp TaskStore::floor() const {
+  const std::int64_t clock = std::min(highest_, millis(expiry_));
+  if (const auto& life = spec_.options.time_to_live)
+    return std::max(
+        floor_, saturating_add(std::min(environment_.stream_time, expiry_), Duration{1} - *life));
+  if (layout_.is_versioned()) return std::max(floor_, timestamp(clock) - spec_.windows.retention);
+  const std::int64_t earliest = layout_.earliest_live(clock);
+  return earliest > 0 ? std::max(floor_, timestamp(earliest)) : floor_;
 }
 
 Timestamp TaskStore::expiry_now() const {
@@ -46,13 +58,17 @@ void TaskStore::raise_expiry() {
   expiry_ = std::max(expiry_, std::min(reached, expiry_now()));
 }
 
-Timestamp TaskStore::history_start() const { return timestamp(clock()) - spec_.windows.retention; }
+Timestamp TaskStore::history_start() const {
+  return std::max(floor_, timestamp(clock()) - spec_.windows.retention);
+}
 
 Timestamp TaskStore::earliest_entry() const {
   const auto& time_to_live = spec_.options.time_to_live;
   if (!time_to_live) return Timestamp::min();
-  return saturating_add(std::min(environment_.stream_time, expiry_now()),
-                        Duration{1} - *time_to_live);
+  // Its entries are there until the callback has heard of them.
+  if (expiring_) return Timestamp::min();
+  return std::max(floor_, saturating_add(std::min(environment_.stream_time, expiry_now()),
+                                         Duration{1} - *time_to_live));
 }
 
 bool TaskStore::is_live(const CacheEntry& entry) const {
@@ -60,7 +76,7 @@ bool TaskStore::is_live(const CacheEntry& entry) const {
 }
 
 bool TaskStore::has_expired(const KeyLayout::Parts& parts) const {
-  return layout_.is_segmented() && parts.time < layout_.earliest_live(clock());
+  return layout_.is_segmented() && parts.time < earliest_live();
 }
 
 std::string_view TaskStore::local_key(const KeyLayout::Parts& parts) {
@@ -70,6 +86,7 @@ std::string_view TaskStore::local_key(const KeyLayout::Parts& parts) {
 }
 
 std::optional<std::string_view> TaskStore::key_to_read(const StoreKey& key) {
+  watch(key.bytes);
   if (layout_.is_plain()) return key.bytes;
   check_has_no_duplicates();
   check_has_no_versions();
@@ -80,6 +97,7 @@ std::optional<std::string_view> TaskStore::key_to_read(const StoreKey& key) {
 
 std::optional<std::string_view> TaskStore::key_to_write(const StoreKey& key) {
   check_writable();
+  watch(key.bytes);
   if (layout_.is_plain()) return key.bytes;
   check_has_no_versions();
   check_store_time(key.window.start);
@@ -112,6 +130,7 @@ void TaskStore::check_has_no_versions() const {
 }
 
 std::optional<Timestamp> TaskStore::read_as_of(std::string_view key, Timestamp time, void* value) {
+  watch(key);
   const auto found = read_version(cache_, key, time, time < history_start(), value);
   if (found && value != nullptr && environment_.verify_serdes)
     cache_.round_trip(local_key({key}), value, value);
@@ -121,6 +140,7 @@ std::optional<Timestamp> TaskStore::read_as_of(std::string_view key, Timestamp t
 Version TaskStore::write_version(std::string_view key, const void* value,
                                  std::optional<Timestamp> time) {
   check_writable();
+  watch(key);
   const Timestamp from = time.value_or(environment_.call_time);
   check_store_time(from);
   if (from < history_start()) {
@@ -148,6 +168,7 @@ std::optional<Timestamp> TaskStore::read(const StoreKey& key, void* value) {
 void* TaskStore::write(CacheEntry& entry) {
   entry.state = CacheEntry::State::present;
   entry.time = environment_.call_time;
+  if (expiring_) expiring_->written.push_back(&entry);
   return cache_.value(entry);
 }
 
@@ -198,7 +219,7 @@ ScanSource TaskStore::scan_source() {
   return {cache_,
           layout_,
           earliest_entry(),
-          layout_.earliest_live(clock()),
+          earliest_live(),
           std::max(highest_, highest_stored_),
           environment_.verify_serdes};
 }
@@ -209,6 +230,7 @@ std::unique_ptr<Scan> TaskStore::scan_keys(std::string from, std::optional<std::
 }
 
 std::unique_ptr<Scan> TaskStore::scan_windows(const WindowQuery& query) {
+  if (query.key) watch(*query.key);
   return make_window_scan(scan_source(), query);
 }
 
@@ -219,6 +241,7 @@ std::unique_ptr<Scan> TaskStore::scan_changed() {
 
 void TaskStore::set_timer(const StoreKey& timer, bool replaces_others) {
   check_writable();
+  watch(timer.bytes);
   check_store_time(timer.window.start);
   if (replaces_others) timers_.cancel_all(timer.bytes);
   timers_.set(timer.bytes, timer.window.start);
@@ -227,6 +250,15 @@ void TaskStore::set_timer(const StoreKey& timer, bool replaces_others) {
 void TaskStore::on_timer(std::function<void(const StoreKey&)> callback) {
   if (timer_callback_) throw Error{fmt::format("timer store '{}' has two callbacks", spec_.name)};
   timer_callback_ = std::move(callback);
+}
+
+void TaskStore::on_expiry(std::function<void(const StoreKey&, const void* value)> callback) {
+  on_timer([this, callback = std::move(callback)](const StoreKey& entry) {
+    callback(entry, expiring_->value.get());
+  });
+  const Duration life = spec_.options.time_to_live.value_or(Duration::max());
+  expiring_ =
+      std::make_unique<Expiring>(Expiring{ExpiryQueue{cache_}, life, ValueBox{cache_.codec()}});
 }
 
 void TaskStore::decode_key(std::string_view bytes, void* key) const {
@@ -238,7 +270,12 @@ void TaskStore::decode_key(std::string_view bytes, void* key) const {
 }
 
 std::optional<Timers::Timer> TaskStore::take_timer(Timestamp now) {
-  auto timer = timers_.take(now);
+  auto timer = expiring_ ? std::nullopt : timers_.take(now);
+  if (CacheEntry* entry = expiring_ ? expiring_->queue.take(now - expiring_->life) : nullptr) {
+    timer = {std::string{entry->key()}, entry->time + expiring_->life};
+    cache_.codec().copy(cache_.value(*entry), expiring_->value.get());
+    remove(*entry, timer->time);
+  }
   keep();
   return timer;
 }
@@ -250,11 +287,17 @@ void TaskStore::end_unit(bool is_kept) {
 }
 
 void TaskStore::keep() {
+  if (expiring_) {
+    for (const CacheEntry* entry : expiring_->written)
+      expiring_->queue.add(entry->time, entry->key());
+    expiring_->written.clear();
+  }
   cache_.keep();
   highest_before_call_ = highest_;
 }
 
 void TaskStore::undo() {
+  if (expiring_) expiring_->written.clear();
   cache_.undo();
   cache_.keep();
   highest_ = highest_before_call_;
@@ -275,7 +318,7 @@ void TaskStore::remove_some_expired() {
 
 Changes TaskStore::seal(std::size_t max_record_bytes) {
   raise_expiry();
-  if (spec_.options.time_to_live) remove_some_expired();
+  if (spec_.options.time_to_live && !expiring_) remove_some_expired();
   auto changes = std::make_shared<RecordBuffer>();
   if (layout_.is_versioned()) {
     // Compaction keeps a key's last record, which must be its latest version.

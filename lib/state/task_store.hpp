@@ -4,14 +4,19 @@
 #include <optional>
 #include <string>
 
+#include "base/clock.hpp"
 #include "state/cache.hpp"
+#include "state/expiry_queue.hpp"
 #include "state/key_layout.hpp"
 #include "state/local_state.hpp"
 #include "state/store_scans.hpp"
 #include "state/timers.hpp"
+#include "state/value_box.hpp"
 #include "weir/detail/store_core.hpp"
 
 namespace weir::detail {
+
+class TaskStore;
 
 /// What a task tells its stores, and what they tell it.
 struct StoreEnvironment {
@@ -25,6 +30,8 @@ struct StoreEnvironment {
   /// Pass each value that is read through its serde, as a restart would.
   bool verify_serdes = false;
   std::int64_t expired_writes = 0;
+  /// If it is set, it sees each key that is about to be read or written, and may throw.
+  const std::function<void(const TaskStore&, std::string_view key)>* on_key = nullptr;
 };
 
 /// One task's part of one store: the rules of its kind, over a cache.
@@ -46,21 +53,27 @@ class TaskStore final : public StoreCore {
                         std::optional<Timestamp> time) override;
   void set_timer(const StoreKey& timer, bool replaces_others) override;
   void on_timer(std::function<void(const StoreKey&)> callback) override;
+  void on_expiry(std::function<void(const StoreKey&, const void* value)> callback) override;
   [[nodiscard]] std::optional<Duration> time_to_live() const override {
     return spec_.options.time_to_live;
   }
   void decode_key(std::string_view bytes, void* key) const override;
 
-  /// No timer is due before this.
-  [[nodiscard]] Timestamp earliest_timer() const { return timers_.earliest(); }
+  /// No timer is due before this. With `on_expiry`, the end of each entry's life is a timer.
+  [[nodiscard]] Timestamp earliest_timer() const {
+    return expiring_ ? saturating_add(expiring_->queue.earliest(), expiring_->life)
+                     : timers_.earliest();
+  }
   /// Removes the first timer if it is due.
   std::optional<Timers::Timer> take_timer(Timestamp now);
   [[nodiscard]] const std::function<void(const StoreKey&)>& timer_callback() const {
     return timer_callback_;
   }
 
-  /// Call it once stream time is known. Windows that no commit covers must not move the clock.
-  void resume();
+  /// Call it once stream time is known, with the `floor` of the last commit.
+  void resume(Timestamp floor);
+  /// All before this has expired, and stays so under a build that keeps entries for longer.
+  [[nodiscard]] Timestamp floor() const;
   /// The lowest watermark among the processors that use the store.
   void set_watermark(Timestamp watermark) { watermark_ = watermark; }
   /// For when nothing is due: what has expired by now has done so for good.
@@ -83,6 +96,22 @@ class TaskStore final : public StoreCore {
   [[nodiscard]] Cache& cache() { return cache_; }
 
  private:
+  struct Expiring {
+    ExpiryQueue queue;
+    Duration life;
+    /// Of the entry that was taken last.
+    ValueBox value;
+    /// In the present call, at whose end their times are known.
+    std::vector<const CacheEntry*> written = {};
+  };
+
+  void watch(std::string_view key) const {
+    if (environment_.on_key != nullptr) [[unlikely]]
+      (*environment_.on_key)(*this, key);
+  }
+  [[nodiscard]] std::int64_t earliest_live() const {
+    return std::max(layout_.earliest_live(clock()), millis(floor_));
+  }
   [[nodiscard]] ScanSource scan_source();
   [[nodiscard]] Timestamp expiry_now() const;
   [[nodiscard]] std::int64_t clock() const { return std::min(highest_, millis(expiry_now())); }
@@ -114,8 +143,10 @@ class TaskStore final : public StoreCore {
   std::int64_t highest_stored_;
   Timestamp watermark_ = Timestamp::max();
   Timestamp expiry_;
+  Timestamp floor_ = no_time;
   std::int32_t sequence_;
   std::string expiry_cursor_;
+  std::unique_ptr<Expiring> expiring_;
 
   std::function<void(const StoreKey&)> timer_callback_;
   Timers timers_{cache_, environment_.call_time};

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/task_id.hpp"
+#include "partitioning/partitioner.hpp"
 #include "state/local_metadata.hpp"
 #include "time/committed_times.hpp"
 
@@ -45,6 +46,7 @@ struct InputPosition {
   TopicId topic_id = {};
   std::optional<std::int64_t> lost_from = {};
   std::optional<ReshardMark> reshard = {};
+  std::optional<Partitioner> partitioner = {};
 
   friend bool operator==(const InputPosition&, const InputPosition&) = default;
 };
@@ -66,6 +68,12 @@ struct Checkpoint {
     return found == changelogs.end() ? std::nullopt : std::optional{found->second};
   }
 
+  /// Whether the task has processed records that the store should have had.
+  [[nodiscard]] bool has_missed(std::string_view changelog) const {
+    const NameHash name = hash_of(changelog);
+    return missed_stores.contains(name) && !fed_stores.contains(name) && !changelogs.contains(name);
+  }
+
   friend bool operator==(const Checkpoint&, const Checkpoint&) = default;
 
   /// By topic; all are of the task's partition.
@@ -78,6 +86,8 @@ struct Checkpoint {
   std::map<NameHash, ChangelogEnd> changelogs = {};
   std::map<NameHash, std::int32_t> value_versions = {};
   bool is_outdated = false;
+  std::set<NameHash> fed_stores = {};
+  std::set<NameHash> missed_stores = {};
 };
 
 /// For merging checkpoints.

@@ -5,6 +5,7 @@
 #include "base/clock.hpp"
 #include "base/stored_data_error.hpp"
 #include "base/text.hpp"
+#include "task/key_guard.hpp"
 #include "task/row_bytes.hpp"
 #include "task/wiring_warnings.hpp"
 
@@ -49,8 +50,15 @@ void blame(Stage stage, const std::string& node, const Origin& origin) {
 }
 
 void Port::send(const ErasedRecord& record) const {
-  if (!core->trace) [[likely]]
+  if (!core->trace && core->key_guard == nullptr) [[likely]]
     return deliver<false>(record);
+  KeyGuard* guard = outlet != nullptr ? core->key_guard : nullptr;
+  const RowPart outer =
+      guard != nullptr ? guard->set_forwarded_key(outlet->key_part(record.key)) : RowPart{};
+  const absl::Cleanup restore = [&] {
+    if (guard != nullptr) guard->set_forwarded_key(outer);
+  };
+  if (!core->trace) return deliver<false>(record);
   const KeyTrace::Scope scope =
       outlet != nullptr ? core->trace->on_forward(*outlet, record) : KeyTrace::Scope{};
   deliver<true>(record);

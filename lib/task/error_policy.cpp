@@ -95,11 +95,12 @@ void ErrorPolicy::dead_letter(const Failure& failure, const Headers& headers, Ti
   Headers added = error_headers(failure, largest / 8);
   RecordBuffer::View letter{failure.key, failure.value, failure.time};
 
-  // The record's time may be its very fault, and a broker would refuse the letter for it.
+  // The record's time may be its very fault, and a broker would refuse the letter for it, or soon
+  // delete it.
   constexpr std::chrono::minutes leeway{1};
   const Duration ahead = std::min<Duration>(limits.ahead, std::chrono::hours{1});
   if (letter.time < Timestamp{} || letter.time - now > ahead - leeway ||
-      now - letter.time > limits.behind - leeway) {
+      now - letter.time > std::min(limits.behind - leeway, limits.retention / 2)) {
     added.push_back({"__weir.errors.time", std::to_string(millis(letter.time))});
     letter.time = now;
   }

@@ -13,6 +13,8 @@
 
 namespace weir::detail {
 
+class KeyGuard;
+
 /// The records of one input partition that a task has been given and not yet processed. The first
 /// is decoded ahead, since its time decides which input goes next.
 class InputQueue {
@@ -78,6 +80,9 @@ class InputQueue {
   [[nodiscard]] const NodeSpec& source() const { return source_; }
   [[nodiscard]] const std::string& topic() const { return topic_; }
   [[nodiscard]] const Origin& origin() const { return origin_; }
+
+  /// Null if no store relies on where its keys lie.
+  KeyGuard* key_guard = nullptr;
 
  private:
   std::size_t node_;

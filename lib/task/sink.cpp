@@ -18,7 +18,7 @@ Sink::Sink(TaskCore& core, std::size_t node)
 void Sink::pick(std::string topic) {
   if (topic == picked_topic_ && !topic.empty()) return;
   if (!is_topic_name(topic))
-    throw Error{fmt::format("the topic {} must be {}", in_quotes(topic), topic_name_rule)};
+    throw Error{fmt::format("the topic {} must be {}", concealed(topic), topic_name_rule)};
   is_early_ = core_.environment.is_early(topic);
   picked_topic_ = std::move(topic);
 }

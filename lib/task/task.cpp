@@ -24,7 +24,9 @@ Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases, cons
     : core_{std::move(environment), id, bases}, dataflow_{core_} {
   const Blueprint& blueprint = core_.environment.blueprint;
   const CommittedTimes& committed = start.times;
-  core_.stores.resume(committed.stream_time);
+  core_.stores.resume(committed.stream_time, [&](const std::string& store) {
+    return committed.get(CommittedTimes::Kind::floor, store);
+  });
   for (const std::size_t node : blueprint.subtopology(id.subtopology).sources) {
     for (const auto& [topic, position] : start.inputs) {
       if (!blueprint.reads(node, topic)) continue;
@@ -59,9 +61,11 @@ Task::~Task() {
 void Task::open_input(std::size_t source, const std::string& topic, const InputPosition& start,
                       Timestamp watermark) {
   const Blueprint& blueprint = core_.environment.blueprint;
-  const InputQueue& input =
+  InputQueue& input =
       inputs_.emplace_back(source, blueprint.nodes()[source], topic, core_.id.partition, start,
                            InputWatermark{blueprint.time_graph().source(source), watermark});
+  input.key_guard =
+      key_guards_.emplace_back(KeyGuard::make(core_, source, topic, start.partitioner)).get();
   core_.watermarks.add_input(source, input.watermark().time());
   closes_cycle_ = closes_cycle_ || input.watermark().source().closes_cycle;
   sealed_positions_.push_back(input.position());
@@ -80,7 +84,8 @@ void Task::init() {
   stores.is_writable = stores.is_expiry_deferred = true;
   std::vector<TaskStore*> without_callback;
   for (const std::size_t store : blueprint.subtopology(core_.id.subtopology).stores) {
-    if (blueprint.stores()[store].kind == StoreKind::timer) {
+    if (blueprint.stores()[store].kind == StoreKind::timer ||
+        blueprint.stores()[store].options.time_to_live) {
       without_callback.push_back(&core_.stores.at(store));
     }
     if (blueprint.stores()[store].expires())
@@ -89,11 +94,14 @@ void Task::init() {
   dataflow_.init([&](ProcessorSite& site) {
     std::erase_if(without_callback, [&](TaskStore* store) {
       if (!store->timer_callback()) return false;
-      store->spec().timer_clock == Clock::watermark ? site.clock().timers.push_back(store)
-                                                    : timers_.push_back({store, &site});
+      store->spec().timer_clock == Clock::watermark || store->time_to_live()
+          ? site.clock().timers.push_back(store)
+          : timers_.push_back({store, &site});
       return true;
     });
   });
+  std::erase_if(without_callback,
+                [](const TaskStore* store) { return store->time_to_live().has_value(); });
   if (!without_callback.empty()) {
     throw Error{fmt::format("timer store '{}' has no callback; call on_timer in init",
                             without_callback.front()->spec().name)};
@@ -248,8 +256,12 @@ void Task::process_head(InputQueue& input) {
   ++core_.node_records[input.node()];
   if (ended_tiers_ > 0) ended_tiers_ = std::min(ended_tiers_, tier_of(input.node()));
   if (input.place_in_batch() % StoreSet::most_expected == 0) stores().expect(input.upcoming());
+  const auto send = [&] { dataflow_.source(input.node()).send(head); };
+  const bool is_watched = input.key_guard != nullptr && input.key_guard->must_watch(input.front());
   trace_input(input, true, [&] {
-    run_call(input.front(), head.time, [&] { dataflow_.source(input.node()).send(head); });
+    run_call(input.front(), head.time, [&] {
+      is_watched ? input.key_guard->watch(input.front(), head, std::cref(send)) : send();
+    });
   });
   input.pop();
 }
@@ -464,6 +476,8 @@ Seal Task::seal(Checkpoint& checkpoint) {
     InputPosition& position = checkpoint.inputs[input.topic()];
     position.offset = sealed_positions_.emplace_back(input.position());
     position.partition_time = input.partition_time();
+    position.partitioner =
+        input.key_guard != nullptr ? input.key_guard->partitioner() : std::nullopt;
   }
   checkpoint.saved = core_.saved;
   checkpoint.times = seal_times();

@@ -6,6 +6,7 @@
 #include "base/meter.hpp"
 #include "task/dataflow.hpp"
 #include "task/input_queue.hpp"
+#include "task/key_guard.hpp"
 #include "task/seal.hpp"
 #include "task/task_core.hpp"
 
@@ -133,6 +134,7 @@ class Task {
 
   TaskCore core_;
   std::deque<InputQueue> inputs_;
+  std::vector<std::unique_ptr<KeyGuard>> key_guards_;
   std::vector<TimerSource> timers_;
   Dataflow dataflow_;
   std::size_t output_limit_ = SIZE_MAX;

@@ -22,6 +22,9 @@
 
 namespace weir::detail {
 
+class KeyCensus;
+class KeyGuard;
+
 /// What the world outside gives a task.
 struct TaskEnvironment {
   const Blueprint& blueprint;
@@ -40,6 +43,8 @@ struct TaskEnvironment {
   std::function<bool(const std::string& topic)> is_early = [](const std::string&) { return true; };
   /// Only a changelog limits the size of an entry.
   bool writes_changelogs = true;
+  /// Null where records are meant to come from other partitions, as in a reshard.
+  KeyCensus* census = nullptr;
 };
 
 struct Hook {
@@ -94,6 +99,8 @@ struct TaskCore {
   StoreSet stores;
   /// Null unless `trace.key` is set.
   std::unique_ptr<KeyTrace> trace;
+  /// Null unless one is watching the present record.
+  KeyGuard* key_guard = nullptr;
   /// Since they were last reported: the records that reached each node, and the users' counters.
   std::vector<std::int64_t> node_records;
   using Numbers = std::map<std::string, double, std::less<>>;

@@ -7,7 +7,8 @@ namespace {
 
 Timestamp default_of(CommittedTimes::Kind kind, Timestamp stream_time) {
   if (kind == CommittedTimes::Kind::hold) return Timestamp::max();
-  return kind == CommittedTimes::Kind::output ? no_time : stream_time;
+  return kind == CommittedTimes::Kind::output || kind == CommittedTimes::Kind::floor ? no_time
+                                                                                     : stream_time;
 }
 
 }  // namespace

@@ -123,8 +123,10 @@ void Watermarks::write_to(CommittedTimes& times) const {
     if (clock->output > std::max(implied, no_time))
       times.set(Kind::output, blueprint_.nodes()[clock->node].name, clock->output);
   }
-  for (const ExpiringStore& each : stores_)
+  for (const ExpiringStore& each : stores_) {
     times.set(Kind::expiry, each.store->spec().name, each.store->expiry());
+    times.set(Kind::floor, each.store->spec().name, each.store->floor());
+  }
 }
 
 }  // namespace weir::detail

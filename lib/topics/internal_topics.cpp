@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_split.h>
 
-#include "replica/changelog_records.hpp"
+#include "topics/compaction.hpp"
 
 namespace weir::detail {
 namespace {
@@ -10,11 +10,11 @@ namespace {
 /// Small, since only whole segments are deleted; but managed services refuse less than this.
 constexpr const char* segment_bytes = "52428800";
 
-Properties changelog_defaults(const StoreSpec& store) {
+Properties changelog_defaults(const Config& config, const StoreSpec& store) {
   // Windows expire by event time, of which the broker's retention knows nothing: Weir trims them.
   if (store.has_windows()) return {{"cleanup.policy", "compact,delete"}, {"retention.ms", "-1"}};
   if (store.kind != StoreKind::versioned) return {{"cleanup.policy", "compact"}};
-  const Duration lag = store.windows.retention + compaction_margin;
+  const Duration lag = first_compaction_lag(config, store);
   return {{"cleanup.policy", "compact"}, {"min.compaction.lag.ms", std::to_string(lag.count())}};
 }
 
@@ -57,7 +57,8 @@ std::vector<broker::NewTopic> internal_topics(const Config& config, const Bluepr
   for (std::size_t store = 0; store < blueprint.stores().size(); ++store) {
     const StoreSpec& spec = blueprint.stores()[store];
     if (spec.global_topic || !spec.options.logged) continue;
-    add(blueprint.changelog(store), spec.options.changelog_settings, changelog_defaults(spec));
+    add(blueprint.changelog(store), spec.options.changelog_settings,
+        changelog_defaults(config, spec));
   }
   return topics;
 }

@@ -101,25 +101,13 @@ OutputChannel::Destination& OutputChannel::destination(const std::string& topic)
   topics_.output_partitions(topic);
   limits_.try_emplace(topic, catalog_.limits(topic));
   entry->second.topic = producer_->topic(topic);
-  const TopicCatalog& topics = catalog_;
-  const std::int64_t retention = topics.number(topic, "retention.ms").value_or(-1);
-  if (retention >= 0 && topics.setting(topic, "message.timestamp.type") == "CreateTime" &&
-      topics.setting(topic, "cleanup.policy") != "compact") {
-    entry->second.retention = Duration{retention};
-  }
+  entry->second.retention = catalog_.limits(topic).retention;
   return entry->second;
 }
 
 void OutputChannel::send(Destination& to, const std::string& topic, std::int32_t partition,
                          const RecordBuffer::View& record, const Headers& headers,
                          std::int64_t* end) {
-  if (to.retention && now_ - record.time > *to.retention) {
-    config_.log.warning(
-        "a record for {} is dated {}, before that topic's retention of {} (retention.ms={}): the "
-        "broker may delete such records within minutes. Raise it, or set it to -1",
-        topic, format_time(record.time), format_duration(*to.retention), to.retention->count());
-    to.retention.reset();
-  }
   using enum broker::Producer::Sent;
   for (auto sent = queue_is_full; sent != taken;) {
     sent = producer_->send(to.topic, partition, record, headers, end);
@@ -167,11 +155,41 @@ void OutputChannel::write(const OutputBatch& batch) {
   batch.for_each_part([this](const OutputBatch& part) { write_part(part); });
 }
 
+/// The broker deletes a segment by its newest record, so a few old ones among recent ones are safe.
+void OutputChannel::check_retention(
+    const std::string& topic, Destination& to, std::size_t records,
+    const std::function<std::optional<Timestamp>(std::size_t)>& time_of) {
+  constexpr std::int64_t most_strays = 1000;
+  if (to.retention == Duration::max()) return;
+  const Timestamp now = system_now();
+  std::optional<Timestamp> doomed;
+  for (std::size_t i = 0; i < records && to.expired_run < most_strays; ++i) {
+    const std::optional<Timestamp> time = time_of(i);
+    if (!time) continue;
+    to.expired_run = now - *time > to.retention ? to.expired_run + 1 : -most_strays;
+    doomed = to.expired_run > 1 ? time : std::nullopt;
+  }
+  if (!doomed) return;
+  const Duration retention = std::exchange(to.retention, Duration::max());
+  const std::string loss = fmt::format(
+      "the records for {} are dated {}, before that topic's retention of {} (retention.ms={}), "
+      "so the broker would delete them within minutes. Raise it, or set it to -1",
+      topic, format_time(*doomed), format_duration(retention), retention.count());
+  if (!config_.skip_lost_output)
+    throw broker::PermanentError{loss +
+                                 ". To write them all the same, set lost.output.action=skip"};
+  config_.log.warning("{}", loss);
+}
+
 void OutputChannel::write_part(const OutputBatch& batch) {
-  now_ = system_now();
   std::vector<Destination*> destinations;
   destinations.reserve(batch.topics().size());
   for (const std::string& topic : batch.topics()) destinations.push_back(&destination(topic));
+  for (std::size_t topic = 0; topic < destinations.size(); ++topic) {
+    check_retention(batch.topics()[topic], *destinations[topic], batch.size(), [&](std::size_t i) {
+      return batch.route(i).topic == topic ? std::optional{batch.record(i).time} : std::nullopt;
+    });
+  }
   for (std::size_t i = 0; i < batch.size(); ++i) {
     if (constexpr std::size_t records_a_check = 256; i % records_a_check == 0) keep_waiting();
     const OutputBatch::Route& route = batch.route(i);
@@ -193,9 +211,10 @@ void OutputChannel::write_part(const OutputBatch& batch) {
 
 void OutputChannel::write_changelog(std::size_t store, std::int32_t partition,
                                     const RecordBuffer& changes, std::int64_t& end) {
-  now_ = system_now();
   const std::string& topic = blueprint_.changelog(store);
   Destination& to = destination(topic);
+  // One that Kafka Streams has made for windows has a retention.
+  check_retention(topic, to, changes.size(), [&](std::size_t i) { return changes[i].time; });
   Headers headers;
   for (std::size_t i = 0; i < changes.size(); ++i) {
     const RecordBuffer::View record = to_logged(blueprint_.stores()[store], changes[i], headers);

@@ -45,13 +45,16 @@ class OutputChannel {
  private:
   struct Destination {
     broker::Producer::Topic topic;
-    /// The broker deletes older records at its next check.
-    std::optional<Duration> retention;
+    Duration retention = Duration::max();
+    /// Counts the records from before the retention since the last that was not.
+    std::int64_t expired_run = 0;
     bool is_described = false;
     /// Of the present round.
     std::size_t bytes = 0;
   };
 
+  void check_retention(const std::string& topic, Destination& to, std::size_t records,
+                       const std::function<std::optional<Timestamp>(std::size_t)>& time_of);
   void write_part(const OutputBatch& batch);
   bool have_limits_changed(const std::string& topic);
   Destination& destination(const std::string& topic);
@@ -81,7 +84,6 @@ class OutputChannel {
   ErrorPolicy errors_;
   std::map<std::string, Destination> destinations_;
   std::uint64_t acknowledged_ = 0;
-  Timestamp now_;
   Instant round_ends_at_ = Instant::max();
 };
 

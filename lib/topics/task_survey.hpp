@@ -1,7 +1,8 @@
 #pragma once
 
+#include "broker/clients.hpp"
+#include "manifest/manifest.hpp"
 #include "replica/task_replica.hpp"
-#include "topics/manifest.hpp"
 #include "topics/topic_catalog.hpp"
 
 namespace weir::detail {

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "base/topic_name.hpp"
+#include "topics/compaction.hpp"
 #include "topics/fencing.hpp"
 #include "topics/internal_topics.hpp"
 #include "upgrade/commits.hpp"
@@ -54,14 +55,6 @@ std::set<std::string> repartitions(const Blueprint& blueprint) {
     if (blueprint.nodes()[node].is_repartition) topics.insert(blueprint.topic(node));
   }
   return topics;
-}
-
-void add_partitions_of(const TopicCatalog& catalog, std::size_t source,
-                       std::vector<TopicPartition>& places) {
-  for (const auto& [topic, count] : catalog.topics_of(source)) {
-    for (std::int32_t partition = 0; partition < count; ++partition)
-      places.push_back({topic, partition});
-  }
 }
 
 }  // namespace
@@ -148,6 +141,28 @@ PartitionCounts TopicAdmin::find_used_repartitions() {
   return counts;
 }
 
+/// The state must outlive all that its input does, whatever the brokers' defaults are.
+Config TopicAdmin::with_inputs_replication() {
+  Config config = config_;
+  std::set<std::string> inputs = input_topics(blueprint_);
+  for (const std::size_t source : blueprint_.time_graph().sources_in_order()) {
+    const PartitionCounts matches = catalog_.matches.of(source);
+    if (!matches.empty()) inputs.insert(matches.begin()->first);
+  }
+  std::pair<std::int32_t, std::string> safest{1, ""};
+  for (const std::string& topic : inputs)
+    safest = std::max(safest, {clients_.admin().replication_factor(topic, call_timeout), topic});
+  const auto& [replicas, topic] = safest;
+  if (replicas == 1) return config;
+  if (config.replication_factor < 0) config.replication_factor = replicas;
+  const std::string quorum = "min.insync.replicas";
+  catalog_.set_settings(clients_.admin().describe_topics({topic}, 5s));
+  if (const auto least = catalog_.number(topic, quorum);
+      least > 1 && least <= config.replication_factor)
+    config.topic_settings.try_emplace(quorum, std::to_string(*least));
+  return config;
+}
+
 bool TopicAdmin::fits_existing(const Partitioning& partitioning) {
   PartitionCounts existing =
       retry([&] { return look_up(clients_.admin(), repartitions(blueprint_)); });
@@ -159,7 +174,7 @@ bool TopicAdmin::is_taken_over(const Subtopology& part, const PartitionCounts& i
   std::vector<TopicPartition> inputs;
   for (const std::size_t source : part.sources) {
     if (!blueprint_.nodes()[source].is_repartition || internal.contains(blueprint_.topic(source))) {
-      add_partitions_of(catalog_, source, inputs);
+      catalog_.add_partitions_of(source, inputs);
     }
   }
   if (inputs.empty()) return false;
@@ -215,7 +230,11 @@ void TopicAdmin::await_broker() {
   });
 }
 
-std::set<TopicPartition> TopicAdmin::await_earlier_release() {
+void TopicAdmin::persist(const std::function<void()>& call) { retry(call); }
+
+std::set<TopicPartition> TopicAdmin::await_earlier_release(Manifest& manifest) {
+  // A commit of this release has put them there.
+  if (!manifest.contents().inputs.empty()) return {};
   for (Throttle notice{10s};; sleep_for(500ms)) {
     if (stop_.is_requested) throw SetupInterrupted{};
     const auto earlier = retry([&] { return upgrade::find_earlier_processes(config_, clients_); });
@@ -225,6 +244,7 @@ std::set<TopicPartition> TopicAdmin::await_earlier_release() {
           fence_producer(config_, clients_, transactional_id(config_, each), stop_.is_requested);
         });
       }
+      manifest.recall(earlier.read_inputs);
       return earlier.read_inputs;
     }
     if (!notice.allows(system_now())) continue;
@@ -269,9 +289,10 @@ std::int32_t TopicAdmin::output_partitions(const std::string& topic) {
 
 TopicAdmin::Review TopicAdmin::review() {
   broker::Admin& admin = clients_.admin();
-  for (const broker::NewTopic& topic : control_topics(config_)) {
-    if (!admin.partition_count(topic.name)) admin.create_topics({topic}, call_timeout);
-  }
+  if (!admin.partition_count(config_.coordination_topic()) ||
+      !admin.partition_count(config_.manifest_topic()))
+    admin.create_topics(control_topics(with_inputs_replication()), call_timeout);
+  if (!stop_.is_requested) fit_compaction_lags(config_, blueprint_, clients_, catalog_, false);
   const PartitionCounts outputs = look_up(admin, output_topics(config_, blueprint_));
   catalog_.set_partitions(outputs);
   PartitionCounts inputs;
@@ -344,7 +365,8 @@ Partitioning TopicAdmin::set_up(Purpose purpose) {
     check_new_changelogs(found);
   }
   if (found.size() < names.size() && may_create) {
-    std::vector<broker::NewTopic> missing = internal;
+    auto missing = internal_topics(retry([&] { return with_inputs_replication(); }), blueprint_,
+                                   partitioning.topics);
     std::erase_if(missing, [&](const auto& topic) { return found.contains(topic.name); });
     retry([&] { admin.create_topics(missing, 10s); });
     // They do exist, but a busy broker may be long in learning of them.
@@ -368,7 +390,7 @@ broker::Offsets TopicAdmin::capture_input_ends() {
   std::vector<TopicPartition> partitions;
   for (const Subtopology& part : blueprint_.subtopologies()) {
     for (const std::size_t source : part.sources) {
-      if (!blueprint_.is_fed_from_within(source)) add_partitions_of(catalog_, source, partitions);
+      if (!blueprint_.is_fed_from_within(source)) catalog_.add_partitions_of(source, partitions);
     }
   }
   return retry([&] { return clients_.inputs().readable_ends(partitions, call_timeout); });

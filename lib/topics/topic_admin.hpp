@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "broker/clients.hpp"
+#include "manifest/manifest.hpp"
 #include "topics/topic_catalog.hpp"
 
 namespace weir::detail {
@@ -40,8 +41,10 @@ class TopicAdmin {
   /// For `startup.timeout.ms`.
   void await_broker();
   /// Waits until no process of an earlier release runs, and fences them. Gives the inputs that they
-  /// have read.
-  std::set<TopicPartition> await_earlier_release();
+  /// have read, and tells the manifest.
+  std::set<TopicPartition> await_earlier_release(Manifest& manifest);
+  /// Repeats a call while its fault may pass, for as long as a start may take.
+  void persist(const std::function<void()>& call);
   /// Finds the inputs and outputs, and creates or checks the internal topics.
   Partitioning set_up(Purpose purpose);
   /// Where the topics that only others write end now.
@@ -74,6 +77,7 @@ class TopicAdmin {
   PartitionCounts await_matches(bool is_patient);
   PartitionCounts find_outputs(const std::set<std::string>& topics);
   PartitionCounts find_used_repartitions();
+  Config with_inputs_replication();
   bool fits_existing(const Partitioning& partitioning);
   bool is_taken_over(const Subtopology& part, const PartitionCounts& internal);
   void check_new_changelogs(const PartitionCounts& internal);

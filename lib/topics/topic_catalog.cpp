@@ -10,6 +10,14 @@ PartitionCounts TopicCatalog::topics_of(std::size_t source) const {
   return {{topic, partitions(topic).value_or(0)}};
 }
 
+void TopicCatalog::add_partitions_of(std::size_t source,
+                                     std::vector<TopicPartition>& places) const {
+  for (const auto& [topic, count] : topics_of(source)) {
+    for (std::int32_t partition = 0; partition < count; ++partition)
+      places.push_back({topic, partition});
+  }
+}
+
 std::map<TopicPartition, std::size_t> TopicCatalog::inputs_of(TaskId task) const {
   std::map<TopicPartition, std::size_t> inputs;
   for (const std::size_t source : blueprint_.subtopology(task.subtopology).sources) {
@@ -53,6 +61,9 @@ TopicLimits TopicCatalog::limits(const std::string& topic) const {
   limits.needs_key =
       setting(topic, "cleanup.policy").value_or("").find("compact") != std::string::npos;
   if (setting(topic, "message.timestamp.type") != "CreateTime") return limits;
+  const std::int64_t retention = number(topic, "retention.ms").value_or(-1);
+  if (retention >= 0 && setting(topic, "cleanup.policy") != "compact")
+    limits.retention = Duration{retention};
   limits.ahead = Duration{number(topic, "message.timestamp.after.max.ms").value_or(INT64_MAX)};
   limits.behind = Duration{number(topic, "message.timestamp.before.max.ms").value_or(INT64_MAX)};
   return limits;

@@ -19,6 +19,7 @@ class TopicCatalog {
 
   /// A source's one topic, or those that its pattern matches.
   [[nodiscard]] PartitionCounts topics_of(std::size_t source) const;
+  void add_partitions_of(std::size_t source, std::vector<TopicPartition>& places) const;
   /// Each with its source.
   [[nodiscard]] std::map<TopicPartition, std::size_t> inputs_of(TaskId task) const;
 

@@ -100,7 +100,7 @@ std::optional<std::size_t> Blueprint::pattern_for(const std::string& topic) cons
   if (patterns_.empty() || !is_topic_name(topic) || topic.starts_with("__")) return std::nullopt;
   if (topic.starts_with(application_id_ + "-") &&
       (topic.ends_with("-changelog") || topic.ends_with("-repartition") ||
-       topic.ends_with("-coordination"))) {
+       topic.ends_with("-coordination") || topic.ends_with("-manifest"))) {
     return std::nullopt;
   }
   std::optional<std::size_t> found;
@@ -220,6 +220,12 @@ void Blueprint::group_copartitioned() {
     }
   }
   copartitioned_ = join_overlapping(std::move(groups));
+}
+
+std::size_t Blueprint::group_of(std::size_t source) const {
+  const auto found = std::ranges::find_if(
+      copartitioned_, [&](const Group& group) { return group.contains(source); });
+  return static_cast<std::size_t>(found - copartitioned_.begin());
 }
 
 bool Blueprint::is_fed_from_within(std::size_t source) const {

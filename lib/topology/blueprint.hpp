@@ -46,6 +46,7 @@ class Blueprint {
   [[nodiscard]] const std::vector<EdgeSpec>& edges() const { return graph_.edges(); }
   [[nodiscard]] const std::vector<StoreSpec>& stores() const { return graph_.stores(); }
   [[nodiscard]] const std::vector<Outlet>& discarded() const { return graph_.discarded(); }
+  [[nodiscard]] const std::vector<std::string>& retired() const { return graph_.retired(); }
   [[nodiscard]] const std::vector<Subtopology>& subtopologies() const { return subtopologies_; }
   [[nodiscard]] const Subtopology& subtopology(std::int32_t index) const {
     return subtopologies_.at(static_cast<std::size_t>(index));
@@ -93,6 +94,8 @@ class Blueprint {
   [[nodiscard]] const std::vector<std::set<std::size_t>>& copartitioned() const {
     return copartitioned_;
   }
+  /// The index of the one among those that has the source.
+  [[nodiscard]] std::size_t group_of(std::size_t source) const;
   [[nodiscard]] const TimeGraph& time_graph() const { return time_graph_; }
   /// Equal in two processes only if they mean the same by each task.
   [[nodiscard]] std::uint64_t hash() const;

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/topic_name.hpp"
+#include "topology/reach.hpp"
 
 namespace weir::detail {
 namespace {
@@ -83,6 +84,7 @@ Partitioning plan_partitions(const Blueprint& blueprint, PartitionCounts inputs)
 
   for (const Subtopology& part : blueprint.subtopologies()) {
     plan.tasks.push_back(highest_count(blueprint, part.sources, plan.topics));
+    if (plan.tasks.back() > 1) check_keys_stay(blueprint, part);
     for (const std::size_t store : part.stores) {
       if (!blueprint.stores()[store].options.logged) continue;
       plan.topics[blueprint.changelog(store)] = plan.tasks.back();

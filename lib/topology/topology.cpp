@@ -39,8 +39,9 @@ void check_store_shape(const StoreSpec& store) {
     }
     if (ttl->count() <= 0) refuse("the time to live must be positive");
   }
-  if (store.options.source_topic && store.kind != StoreKind::key_value) {
-    refuse("only a key-value store can have a source topic");
+  if (store.options.source_topic && store.kind != StoreKind::key_value &&
+      store.kind != StoreKind::versioned) {
+    refuse("only a key-value or versioned store can have a source topic");
   }
   const auto& [size, retention, duplicates] = store.windows;
   if (store.options.queryable && (duplicates || store.kind == StoreKind::timer)) {
@@ -109,7 +110,9 @@ std::size_t Graph::add_node(const NodeSpec& node) {
   return nodes_.size() - 1;
 }
 
-Outlets Graph::add_source(const NodeSpec& node) { return {this, {add_node(node)}}; }
+Outlets Graph::add_source(const NodeSpec& node) {
+  return {this, {.node = add_node(node), .key_type = node.codecs.key->traits().bare_type}};
+}
 
 std::size_t Graph::add_consumer(const NodeSpec& node, const Outlets& input,
                                 const Receiver& receive) {
@@ -171,6 +174,11 @@ void Graph::expand(std::size_t source, const std::vector<std::string>& topics) {
   if (!topics.empty()) nodes_[source].name = topics.front();
 }
 
+void Graph::retire(std::string name) {
+  check_name("retired", name);
+  retired_.push_back(std::move(name));
+}
+
 void Graph::discard(const Outlets& from) {
   check_owns(from.graph);
   discarded_.insert(discarded_.end(), from.outlets.begin(), from.outlets.end());
@@ -202,6 +210,8 @@ Topology::Topology() : inner_{std::make_unique<detail::Graph>()} {}
 Store<ByteStore> Topology::byte_store(std::string name, StoreOptions options) {
   return key_value_store(std::move(name), serde::string, serde::string, std::move(options));
 }
+
+void Topology::retire(std::string name) { inner_->retire(std::move(name)); }
 
 std::string Topology::unused_name(std::string_view kind) const {
   for (int number = 1;; ++number) {

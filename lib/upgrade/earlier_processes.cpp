@@ -25,9 +25,6 @@ bool is_earlier_record(std::string_view bytes) { return parse_old_record(bytes).
 
 EarlierProcesses find_earlier_processes(const Config& config, broker::Clients& clients) {
   broker::Admin& admin = clients.admin();
-  if (admin.partition_count(config.manifest_topic()) &&
-      edge_of(admin, {config.manifest_topic(), 0}, broker::Edge::end) > 0)
-    return {};
   const TopicPartition log{config.coordination_topic(), 0};
   if (!admin.partition_count(log.topic)) return {};
   std::map<std::int64_t, OldRecord::Status> by_state_directory;

@@ -17,7 +17,7 @@ struct EarlierProcesses {
   std::set<TopicPartition> read_inputs;
 };
 
-/// Finds none once the manifest shows that this release has run. It blocks, and throws KafkaError.
+/// Of use only until this release has run. It blocks, and throws KafkaError.
 EarlierProcesses find_earlier_processes(const Config& config, broker::Clients& clients);
 
 /// Whether the bytes are a coordination record of theirs.

@@ -149,6 +149,7 @@ def test_history_that_compaction_may_take_is_refused(apps: Apps, backlog: str) -
     for topic in ("in", "other"):
         shop.kafka.grow(topic, 7)
     changelog = shop.app.changelog("versions")
+    shop.kafka.configure(changelog, "min.compaction.lag.ms", str(DAY))
     if backlog != "recent":
         refused = shop.run("everything", "--reshard", status=1)
         assert refused.said("error", "store 'versions'", f"min.compaction.lag.ms on {changelog}")
@@ -179,10 +180,11 @@ def test_lost_offsets_and_a_changelog_that_was_left_behind_are_refused(apps: App
     shop.feed()
     shop.run("second")
     shop.kafka.grow("in", 3)
-    shop.run("first", "--reshard")
+    retired = "-Xretired.names=recent,residues"
+    shop.run("first", "--reshard", retired)
     assert shop.run("second", "--reshard", status=1).said("error", "recent-changelog has 2")
 
-    shop.run("first")
+    shop.run("first", "--until-end", retired)
     shop.kafka.grow("in", 4)
     shop.kafka.forget_group(shop.app.id)
     assert shop.run("first", "--reshard", status=1).said("error", "lost.input.action")

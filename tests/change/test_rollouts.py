@@ -20,7 +20,7 @@ def test_a_step_that_renumbers_the_tasks_restores_nothing(apps: Apps) -> None:
         shop.feed()
         assert not restored_from_the_start(shop.run(version))
     shop.feed()
-    again = shop.run("second")
+    again = shop.run("second", "--until-end", *ACCEPT_STATE)
     assert not restored_from_the_start(again) & {"counts", "residues"}
     assert again.said("'recent'", "missed input")
     assert not again.said("'counts'", "missed input")
@@ -106,9 +106,9 @@ def test_a_value_changes_its_type_in_a_rollout_and_the_old_build_then_refuses_it
         ("direct", 0, "no problem found"),
         ("real", 0, "no problem found"),
         ("apart", 0, "note: store 'others' is new"),
-        ("narrow", 1, "problem: store 'counts' cannot decode 20 of a sample of 20"),
+        ("narrow", 1, "problem: store 'counts' cannot read the values that it holds"),
         ("rekeyed", 1, "problem: store 'counts' would not find 20 of a sample of 20"),
-        ("renamed", 1, "counts-changelog holds a store that this build lacks"),
+        ("renamed", 1, "counts-changelog, but this build lacks it"),
     ],
 )
 def test_a_check_compares_the_stores_and_changes_nothing(apps, version, status, words) -> None:
@@ -123,7 +123,9 @@ def test_a_check_compares_the_stores_and_changes_nothing(apps, version, status, 
 
     before = everything()
     assert words in shop.run(version, "--check", status=status).stdout
-    shop.run(version, "--check", *ACCEPT_STATE, status=int(version == "narrow"))
+    shop.run(
+        version, "--check", *ACCEPT_STATE, "-Xretired.names=counts", status=int(version == "narrow")
+    )
     assert everything() == before
 
 
@@ -134,10 +136,10 @@ def test_a_check_finds_unread_repartitions_and_changed_partition_counts(apps: Ap
     shop.run("copy", "--check")
     shop.feed(shop.app.repartition("detour"))
     refusal = shop.run("copy", "--check", status=1).stdout
-    assert "detour-repartition, which is 20 offsets from its end" in refusal
-    shop.run("copy", "--check", "-X", "lost.input.action=skip")
+    assert "detour-repartition, which has unread records" in refusal
+    shop.run("copy", "--check", "-X", "retired.names=detour")
 
-    shop.run("direct")
+    shop.run("direct", "--until-end", "-X", "retired.names=detour")
     shop.kafka.grow("in", 5)
     assert "--reshard" in shop.run("direct", "--check", status=1).stdout
 

@@ -42,6 +42,11 @@ void count(const Text& name, const Numbers& numbers) {
   write(name, numbers.group_by_key().count(name).to_stream());
 }
 
+void count_minutes(const Numbers& numbers, Duration grace) {
+  write("counts",
+        numbers.group_by_key().windowed_by(Tumbling{1min, grace}).count("counts").to_stream());
+}
+
 Text residue(const Text& /*key*/, Number value) { return "k" + show(value % 3); }
 
 /// Counts in a store of any type and key.
@@ -122,6 +127,11 @@ Number mix(Number left, const Number* right) {
   return (left * 100'000) + (right != nullptr ? *right : 0);
 }
 
+void join_by_value(const Table<Text, Number>& last, const Table<Text, Number>& rows) {
+  const auto row_named = [](const Text&, Number value) { return "k" + show(value % 11); };
+  write("foreign", last.left_join("foreign", rows, row_named, mix, serde::int64).to_stream());
+}
+
 void every_kind_of_state(Topology& topology, const Numbers& in) {
   const Numbers other = read(topology, "other");
   count("counts", in);
@@ -146,8 +156,7 @@ void every_kind_of_state(Topology& topology, const Numbers& in) {
   const auto rows = other.to_table("rows");
   write("last", last.to_stream());
   write("joined", last.left_join(rows, mix).to_stream());
-  const auto row_named = [](const Text&, Number value) { return "k" + show(value % 11); };
-  write("foreign", last.left_join("foreign", rows, row_named, mix, serde::int64).to_stream());
+  join_by_value(last, rows);
   write("regrouped", last.group_by(residue).count("regrouped").to_stream());
   write("residues", in.group_by(residue)
                         .windowed_by(Tumbling{200ms, 50ms})
@@ -205,6 +214,15 @@ Topology build(const Text& version, Number records_to_live) {
       {"detour", [&] { write("copy", in.repartition("detour").map_values(slowly)); }},
       {"ordered", [&] { write("ordered", in.repartition("keys").in_time_order("ordered", 1ms)); }},
       {"copy", [&] { write("copy", in); }},
+      {"foreign",
+       [&] { join_by_value(in.to_table("last"), read(topology, "other").to_table("rows")); }},
+      {"minutes", [&] { count_minutes(in, 10s); }},
+      {"patient-minutes", [&] { count_minutes(in, 10min); }},
+      {"as-of",
+       [&] {
+         const auto rows = read(topology, "other").to_versioned_table("versions", 1h);
+         write("as-of", in.left_join("as-of", rows, mix));
+       }},
       {"apart", [&] { joined_or_not(false); }},
       {"joined", [&] { joined_or_not(true); }},
       {"everything", [&] { every_kind_of_state(topology, in); }}};

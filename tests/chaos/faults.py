@@ -52,7 +52,9 @@ class Faults:
 
     def change_version(self) -> str:
         is_second = SECOND_VERSION not in self._fleet.command
-        self._fleet.command = [LEDGER, SECOND_VERSION] if is_second else [LEDGER]
+        # Its own store has missed what the first has processed.
+        second = [LEDGER, SECOND_VERSION, "-Xlost.state.action=skip"]
+        self._fleet.command = second if is_second else [LEDGER]
         return f"roll to the {'second' if is_second else 'first'} topology{self._roll()}"
 
     def _roll(self) -> str:

@@ -60,6 +60,8 @@ int main(int argc, char** argv) {
       auto again = topology.repartition("again", payments, serde::string, serde::string);
       auto tallies = topology.key_value_store("tallies", serde::string, serde::int64);
       topology.discard(topology.processor<Credit>("tally", again, tallies).output());
+    } else {
+      topology.retire("tallies");
     }
     auto payers = topology.key_value_store("payers", serde::string, serde::int64);
     auto debits = topology.processor<Debit>("debit", payments, payers).output();

@@ -27,6 +27,7 @@ def main() -> int:
     ):
         state = Path(directory) / "state"
         command = [*DIE_WITH_PARENT, str(executable("probe")), "--topology", "count"]
+        command += ["--application-id", "reshard"]
         command += ["-b", cluster.address, "--state-dir", str(state), "-X", "log.level=warning"]
 
         def run(what: str, option: str) -> float:

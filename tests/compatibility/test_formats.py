@@ -28,10 +28,7 @@ def test_a_run_that_goes_on_from_stored_state_equals_an_uninterrupted_one(
     process = app.run()
     assert process.said(f"read {len(LATER_INPUT)}")
     assert bool(process.said("restored")) != has_files
-    # The records are old, so a versioned store's changelog is open to compaction.
-    is_at_risk = program == "later-formats" and not has_files
-    assert len(process.said("warning", "store versions", "min.compaction.lag.ms")) == is_at_risk
-    assert len(process.said("warning")) == is_at_risk
+    assert not process.said("warning")
     continued = kafka.latest("out")
 
     kafka.delete("in", "out")
@@ -57,21 +54,23 @@ def test_the_first_releases_files_are_taken_over_under_other_task_numbers(kafka,
 def test_a_foreign_key_join_keeps_the_bytes_of_its_copied_rows(kafka: Kafka, apps: Apps) -> None:
     """The snapshots have one partition, where no row is misplaced."""
     shop = Shop(apps, {}, partitions=2)
-    kafka.write("other", [Record(b"k1", int64(5)), Record(b"k2", int64(5))])
-    elsewhere = {row.key: 1 - row.partition for row in kafka.read("other")}
+    kafka.write("in", [Record(b"k1", int64(5)), Record(b"k2", int64(5))])
+    elsewhere = {row.key: 1 - row.partition for row in kafka.read("in")}
     kafka.write("other", [Record(b"k1", int64(7), partition=elsewhere[b"k1"])])
-    shop.run("everything")
+    shop.run("foreign")
     # As it travels, with kind 4, its partition and no other key.
     home = 1 - elsewhere[b"k2"]
     travelling = bytes.fromhex(f"04 {home:08x} ffffffff 00000008 0000000000000009")
     kafka.write(shop.app.repartition("foreign-subscriptions"), [Record(b"k2", travelling)])
-    shop.run("everything")
-    assert kafka.latest(shop.app.changelog("foreign-subscribers")) == {
+    shop.run("foreign")
+    subscribers = kafka.latest(shop.app.changelog("foreign-subscribers"))
+    assert {key: row for key, row in subscribers.items() if key[0] == 0xFF} == {
         bytes.fromhex("ff 00000002 6b31"): bytes.fromhex("00000008 0000000000000007"),
         bytes.fromhex("ff 00000002 6b32"): bytes.fromhex("00000008 0000000000000009"),
     }
 
     shop.lose_state()
     kafka.write("in", [Record(b"a", int64(1)), Record(b"b", int64(2))])
-    shop.run("everything")
-    assert shop.results("foreign") == {"a": ["100007"], "b": ["200009"]}
+    shop.run("foreign")
+    results = shop.results("foreign")
+    assert (results["a"], results["b"]) == (["100007"], ["200009"])

@@ -280,6 +280,43 @@ TEST_CASE("JSON is validated both ways if that is asked for") {
         }) == Mentions{"8192"});
 }
 
+struct Two {
+  int a = 0;
+  int b = 0;
+  static auto fields() { return weir::fields("a", &Two::a, "b", defaulted(&Two::b)); }
+};
+
+TEST_CASE("a store refuses a member that its Avro schema would lose, and an output does not") {
+  const auto narrow = serde::avro<Two>(record(field("a", R"("int")")));
+  for (const Serde<Two>& values : {Serde{narrow}, framed<Two>(record(field("a", R"("int")")))}) {
+    Topology topology;
+    const auto in = stream(topology, "in", serde::string, serde::json<Two>());
+    in.to("two", serde::string, values);
+    static_cast<void>(in.with_value_serde(values).to_table("rows"));
+    TestDriver driver{topology};
+    text_topic(driver, "in").write("k", R"({"a":1})");
+    CHECK(values.to_bytes({1, 100}, {"two"}) == values.to_bytes({1, 0}, {"two"}));
+    CHECK(error_of<Error>([&] { text_topic(driver, "in").write("k", R"({"a":1,"b":100})"); }) ==
+          Mentions{"'rows'", "'b'"});
+  }
+}
+
+TEST_CASE("the check of a build registers no schema") {
+  const auto version = [](const auto& keys) {
+    Topology topology;
+    static_cast<void>(table(topology, "rows", "rows", keys, serde::string));
+    return topology;
+  };
+  const std::string a = field("a", R"("int")");
+  const auto keys = framed<Two>(record(a));
+  TestDriver driver{version(keys), {.settings = {{"application.id", "trial"}}}};
+  driver.topic("rows", keys, serde::string).write({1, 0}, "row");
+  const auto grown = framed<Two>(record(a + R"(,{"name":"b","type":"int","default":0})"));
+  CHECK(error_of<Error>([&] { driver.restart(version(grown)); }) ==
+        Mentions{"'rows'", "would not find"});
+  CHECK(detail::registry::call(options(), "/subjects/trial-rows-changelog-key/versions") == "[1]");
+}
+
 TEST_CASE("the stock steps register only subjects of their own application") {
   const auto ids = framed<One<int>>(record(field("a", R"("int")"), "Id"));
   const auto named = [](const One<int>&, const One<int>& value) { return value; };

@@ -12,14 +12,16 @@ from kafka_broker import HOST, free_port
 
 
 class Endpoint:
-    def __init__(self) -> None:
+    def __init__(self, token: str | None = None) -> None:
+        self.token = token
         self.port = free_port()
         self.address = f"{HOST}:{self.port}"
         self.settings = {"application.server": self.address}
 
     def get(self, path: str) -> tuple[int, str]:
         with closing(http.client.HTTPConnection(HOST, self.port, PATIENCE_SECONDS)) as connection:
-            connection.request("GET", path)
+            headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+            connection.request("GET", path, headers=headers)
             response = connection.getresponse()
             return response.status, response.read().decode()
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.formats import from_int64
+from harness.formats import MARKER, from_int64
 from harness.kafka import Record, Settings
 from harness.programs import Apps, Process
 from harness.waiting import wait_until
@@ -101,7 +101,7 @@ class Fleet:
     def round(self, keys: int = 1) -> list[Record]:
         """That many keys for each partition."""
         return [
-            Record(b"%d-%d" % (partition, number), b"", partition=partition)
+            Record(b"%d-%d" % (partition, number), MARKER, partition=partition)
             for partition in range(self.partitions)
             for number in range(keys)
         ]

@@ -10,6 +10,9 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
+# For values and secrets, which no message may quote.
+MARKER = b"confidential-marker"
+
 
 def now() -> int:
     return time.time_ns() // 1_000_000

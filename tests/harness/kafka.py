@@ -74,6 +74,8 @@ class Kafka:
         }
         self._admin = AdminClient(self._settings)
         self._observers: dict[str, Consumer] = {}
+        # How the values begin that `write` was given, if they are too long to be a common word.
+        self.written: set[bytes] = set()
 
     def close(self) -> None:
         while self._observers:
@@ -84,11 +86,23 @@ class Kafka:
         topics = self._admin.list_topics(timeout=PATIENCE_SECONDS).topics
         return {name: len(t.partitions) for name, t in topics.items() if not name.startswith("__")}
 
-    def create(self, *topics: str, partitions: int = 1, settings: Settings | None = None) -> None:
+    def replicas_of(self, topic: str) -> int:
+        topics = self._admin.list_topics(timeout=PATIENCE_SECONDS).topics
+        return len(topics[topic].partitions[0].replicas)
+
+    def create(
+        self,
+        *topics: str,
+        partitions: int = 1,
+        replicas: int = -1,
+        settings: Settings | None = None,
+    ) -> None:
         """The topics keep their records for ever, unless the settings say otherwise."""
         config = {"retention.ms": "-1", **(settings or {})}
         _results(
-            self._admin.create_topics([NewTopic(t, partitions, config=config) for t in topics])
+            self._admin.create_topics(
+                [NewTopic(t, partitions, replicas, config=config) for t in topics]
+            )
         )
         wait_until(lambda: all(map(self.has_leaders, topics)), f"leaders of {topics}")
 
@@ -259,6 +273,8 @@ class Kafka:
             writing.result()
 
     def write(self, topic: str, records: Iterable[Record]) -> None:
+        records = list(records)
+        self.written |= {r.value[:20] for r in records[:100] if r.value and len(r.value) >= 12}
         _send(self._producer({}), topic, records)
 
     @contextmanager

@@ -6,7 +6,7 @@ import shutil
 import signal
 import string
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -156,6 +156,18 @@ class Programs:
         process = self.start(program, *arguments, stdin=stdin)
         process.wait_for_exit(status)
         return process
+
+    def leaks(self, texts: Iterable[bytes]) -> list[str]:
+        """The lines that quote any of these, in the logs of processes that were not asked to."""
+        wanted = [text.decode(errors="replace") for text in texts]
+        return [
+            line
+            for process in self._processes
+            if not any(key in process.command for key in ("include.messages", "trace.key"))
+            for text in wanted
+            if text in process.stderr
+            for line in process.said(text)
+        ]
 
     def close(self) -> None:
         """Kills what still runs, and prints what each said, for pytest to show after a failure."""

@@ -100,7 +100,9 @@ def test_an_unreachable_broker_is_named_within_seconds_and_the_password_is_not(
     login = ["security.protocol=SASL_PLAINTEXT", "sasl.mechanism=PLAIN", "sasl.username=someone"]
     settings = [f for s in (*login, "sasl.password=hunter2", "log.level=debug") for f in ("-X", s)]
     started = time.monotonic()
-    run = programs.run("word-count", "-b", closed_address, *settings, status=1)
+    run = programs.run(
+        "word-count", "-b", closed_address, "--application-id=a", *settings, status=1
+    )
     assert time.monotonic() - started < 15
     assert run.said("error", closed_address)
     assert not lines_with(run.stdout + run.stderr, "hunter2")

@@ -107,14 +107,13 @@ def test_output_that_the_broker_refuses_leaves_no_state_and_no_commit(
     assert kafka.pairs("out") == [(key, int64(1))]
 
 
-def test_output_dated_before_its_topics_retention_gets_one_warning(
-    kafka: Kafka, apps: Apps
-) -> None:
+def test_old_output_that_a_setting_lets_through_gets_one_warning(kafka: Kafka, apps: Apps) -> None:
     app = apps.probe("copy", partitions=2)
     kafka.configure("out", "retention.ms", str(HOUR))
     kafka.write("in", [Record(b"%d" % number, b"", now() - DAY) for number in range(100)])
     # Retention takes the output at once. Without markers, its offsets still count it.
-    assert len(app.run(AT_LEAST_ONCE).said("warning", "out", "retention")) == 1
+    run = app.run({**AT_LEAST_ONCE, "lost.output.action": "skip"})
+    assert len(run.said("warning", "out", "retention")) == 1
     assert sum(kafka.ends("out")) == 100
 
 

@@ -8,6 +8,7 @@ from harness.endpoint import Endpoint
 from harness.fleet import Fleet, assignments, events
 from harness.kafka import Kafka, Record
 from harness.programs import Apps
+from harness.relay import Relay
 from harness.waiting import wait_until
 
 Entries = dict[bytes, bytes | None]
@@ -79,15 +80,38 @@ def test_every_process_follows_later_changes_and_a_restart_reads_only_the_rest(
     assert starts == dict(enumerate(ends))
 
 
-def test_a_global_store_is_rebuilt_if_its_topic_was_re_created(kafka: Kafka, fleet: Fleet) -> None:
+def test_a_setting_rebuilds_a_global_store_from_a_new_topic(kafka: Kafka, fleet: Fleet) -> None:
     put(kafka, {b"old-%d" % number: b"old" for number in range(10)})
     fleet.start("a").stop()
     kafka.delete("other")
     kafka.create("other", partitions=3)
     put(kafka, {b"new-%d" % number: b"new" for number in range(100)})
-    process = fleet.start("a")
+    fleet.launch("a").wait_for_exit(1)
+    process = fleet.start("a", {"lost.input.action": "skip"})
     assert all_tasks_answer(fleet, {b"old-0": None, b"new-0": b"new", b"new-99": b"new"})
     assert process.said("rebuilding store entries")
+
+
+def test_a_global_store_that_was_cut_off_for_long_misses_no_deletion(
+    kafka: Kafka, fleet: Fleet, relay: Relay
+) -> None:
+    for key in ("segment.ms", "delete.retention.ms"):
+        kafka.configure("other", key, "1")
+    kafka.configure("other", "min.cleanable.dirty.ratio", "0.0")
+    kafka.write("other", [Record(b"gone", b"old", partition=0)])
+    process = fleet.start("a", relay.settings)
+
+    def is_forgotten() -> bool:
+        kafka.write("other", [Record(b"filler", b"", partition=0)])
+        return b"gone" not in kafka.latest("other")
+
+    with relay.losing():
+        kafka.write("other", [Record(b"gone", None, partition=0)])
+        wait_until(is_forgotten, "compaction to remove the tombstone")
+        process.wait_for_exit(1)
+    assert process.said("error", "a deletion may have been missed")
+    fleet.start("a")
+    assert all_tasks_answer(fleet, {b"gone": None})
 
 
 def test_global_stores_alone_run_and_a_processor_sees_each_record_once(apps: Apps) -> None:

@@ -94,7 +94,8 @@ def test_a_process_with_no_files_notices_that_offsets_are_gone(kafka: Kafka, app
     for _ in range(2):
         assert app.run(status=1).said("error", "in[0]", "count twice", "lost.input.action=skip")
     kafka.delete(f"{app.id}-manifest")
-    assert app.run().said("warning", "0_0", "no committed offset", "counts again")
+    assert app.run(status=1).said("error", "no committed offset", "count again")
+    assert app.run(SKIP_INPUT).said("warning", "no committed offset", "count again")
 
 
 def test_a_stateless_input_that_is_re_created_between_runs_is_lost(

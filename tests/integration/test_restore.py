@@ -21,6 +21,7 @@ class Table:
         self.changelog = self.app.changelog("entries")
         self._kafka = apps.kafka
         self._kafka.create(self.changelog, settings={"cleanup.policy": "compact"})
+        self._kafka.commit(self.app.id, "in", 0, "")
 
     def log(self, *entries: tuple[str, int | None]) -> None:
         self._kafka.write(self.changelog, changes(*entries))
@@ -167,12 +168,12 @@ def test_only_expired_windows_are_trimmed_from_the_changelog(kafka: Kafka, apps:
     assert counts[windowed_key(b"k", MAY_2015)] == 1
 
 
-def test_an_existing_window_changelog_keeps_its_retention_with_a_warning(
+def test_windows_are_not_logged_where_retention_would_delete_them_at_once(
     kafka: Kafka, apps: Apps
 ) -> None:
     app = apps.probe("windows")
     changelog = app.changelog("minutes")
     kafka.create(changelog, settings={"cleanup.policy": "compact,delete", "retention.ms": str(DAY)})
-    count_at(app, now() - 2 * DAY)
-    assert app.run().said("warning", changelog, "retention")
+    count_at(app, now() - 2 * DAY, now() - 2 * DAY + MINUTE)
+    assert app.run(status=1).said("error", changelog, "retention")
     assert kafka.settings_of(changelog)["retention.ms"] == str(DAY)

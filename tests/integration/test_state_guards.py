@@ -56,7 +56,7 @@ def test_a_store_is_rebuilt_from_a_re_created_changelog_only_by_a_setting(
     assert process.said("warning", "rebuilding store counts", "re-created")
 
 
-def test_a_store_is_rebuilt_after_a_reset_even_if_the_new_log_has_the_same_last_record(
+def test_a_store_is_rebuilt_on_new_topics_even_if_the_new_log_has_the_same_last_record(
     kafka: Kafka, fleet: Fleet
 ) -> None:
     last = kafka.read(fleet.changelog)[-1].key
@@ -68,7 +68,7 @@ def test_a_store_is_rebuilt_after_a_reset_even_if_the_new_log_has_the_same_last_
         fleet.wait_for_commit()
     elsewhere.stop()
 
-    _, process = next_counts(fleet)
+    _, process = next_counts(fleet, {"lost.state.action": "skip"})
     assert fleet.counts() == fleet.expected()
     assert process.said("warning", "rebuilding store counts", "re-created")
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import pytest
 import yaml
 
 from harness.endpoint import Endpoint
@@ -53,12 +54,20 @@ BUSY_AND_WELL = {
 }
 
 
+@pytest.fixture(autouse=True)
+def secrets(monkeypatch: pytest.MonkeyPatch) -> None:
+    for each in CONTAINER["env"]:
+        if "secretKeyRef" in each["valueFrom"]:
+            monkeypatch.setenv(each["name"], "a-secret")
+
+
 def pod_command(root: Path, endpoint: Endpoint) -> list[str]:
     """The container's command, with its volumes under `root` and the endpoint for its address."""
     fields = {"metadata.name": root.name, "status.podIP": HOST}
     replacements = {
         f"$({each['name']})": fields[each["valueFrom"]["fieldRef"]["fieldPath"]]
         for each in CONTAINER["env"]
+        if "fieldRef" in each["valueFrom"]
     }
     replacements[f":{PORT['containerPort']}"] = f":{endpoint.port}"
     for mount in CONTAINER["volumeMounts"]:

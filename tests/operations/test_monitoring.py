@@ -31,7 +31,7 @@ def test_metrics_tell_what_happened_in_a_form_that_promtool_accepts(
     fleet.app.run()
     endpoint = Endpoint()
     process = fleet.start("a", {**endpoint.settings, "metrics.sample.window.ms": "100"})
-    kafka.write("in", [Record(key, b"", partition=p) for key in keys for p in range(4)])
+    kafka.write("in", [Record(key, b"") for key in keys] * 4)
     fleet.wait_for_commit()
 
     wait_until(lambda: endpoint.metric("weir_records_total", node="counter") == 12, "counts")
@@ -86,7 +86,7 @@ def browser(tmp_path: Path) -> Iterator[webdriver.Chrome]:
 def test_the_status_page_is_live_and_shows_keys_as_text(
     kafka: Kafka, fleet: Fleet, browser: webdriver.Chrome
 ) -> None:
-    kafka.write("in", [Record(MARKUP.encode(), b"", partition=p) for p in range(4)])
+    kafka.write("in", [*fleet.round(), Record(MARKUP.encode(), b"")])
     fleet.app.run()
     endpoint = Endpoint()
     fleet.start("a", endpoint.settings)
@@ -142,6 +142,7 @@ def test_a_terminal_gets_a_progress_bar(kafka: Kafka, apps: Apps, tmp_path: Path
         "-b",
         kafka.address,
         f"--state-dir={tmp_path}",
+        f"--application-id={app.id}",
     ]
     seen = bytearray()
 

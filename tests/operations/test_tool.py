@@ -58,7 +58,6 @@ def test_after_a_reset_a_second_run_gives_the_first_runs_results(kafka: Kafka, a
 
     weir(app, "reset", "--execute")
     gone = {app.changelog("counts"), app.repartition("keys"), fleet.coordination}
-    gone.add(f"{app.id}-manifest")
     assert topics.keys() - kafka.topics().keys() == gone
     kafka.delete("out")
     kafka.create("out", partitions=3)
@@ -78,7 +77,6 @@ def test_a_reset_tells_its_own_topics_from_those_of_a_longer_id(kafka: Kafka, ap
 
     shown = weir(app, "reset", "--execute").stdout
     gone = {app.changelog("counts"), app.repartition("keys"), fleet.coordination}
-    gone.add(f"{app.id}-manifest")
     assert topics.keys() - kafka.topics().keys() == gone
     assert f"keep {app.changelog('keys-counts')}, which may belong to '{app.id}-keys'" in shown
     assert "delete it before a start" in shown

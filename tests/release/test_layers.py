@@ -34,7 +34,7 @@ def test_each_folder_includes_only_those_above_it():
 
 def test_no_pure_part_reads_the_clock_or_waits():
     pure = [folder for row in ROWS if "| Pure:" in row for folder in folders_in(row)]
-    assert len(pure) == 6
+    assert len(pure) == 8
     impure = r'steady_now\(|system_now\(|sleep_for|_clock::|std::thread|#include "kafka/'
     found = [
         str(path)

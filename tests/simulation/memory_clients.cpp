@@ -44,6 +44,16 @@ class MemoryAdmin final : public broker::Admin {
     });
   }
 
+  std::int32_t replication_factor(const std::string& /*topic*/, Duration /*timeout*/) override {
+    return 1;
+  }
+  void alter_topic(const std::string& topic, const broker::Properties& settings,
+                   Duration timeout) override {
+    link_.call("alter a topic", timeout, [&server = server_, topic, settings] {
+      for (const auto& [key, value] : settings) server.find(topic)->settings[key] = value;
+      return std::optional{true};
+    });
+  }
   void create_topics(const std::vector<broker::NewTopic>& topics, Duration timeout) override {
     link_.call("create topics", timeout, [&server = server_, topics] {
       for (const broker::NewTopic& topic : topics) server.create_topic(topic);
@@ -117,6 +127,9 @@ class MemoryClients final : public broker::Clients {
   broker::Consumer& inputs() override { return *inputs_; }
   broker::Consumer& logs() override { return *logs_; }
   broker::Consumer& coordination() override { return *logs_; }
+  std::unique_ptr<broker::Consumer> make_sampler(Reads /*reads*/) override {
+    return make_consumer(server_, host_, true);
+  }
   broker::Group& group() override { return *group_; }
   broker::Admin& admin() override { return admin_; }
   std::unique_ptr<broker::Producer> make_producer(broker::ProducerOptions options) override {

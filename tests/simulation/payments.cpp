@@ -116,6 +116,9 @@ Topology payments_topology(const Variant& variant, bool is_second_version) {
     topology.discard(counted(topology, name, flow));
   };
   if (is_second_version) count("noted", topology.source("notes", text, text));
+  for (const char* name : {"noted", "recent", "tallies"}) {
+    if (!is_second_version) topology.retire(name);
+  }
   const auto input = topology.source("payments", text, text);
   if (is_second_version) {
     count("recent", input);

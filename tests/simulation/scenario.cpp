@@ -16,11 +16,16 @@ class Payments {
       server_.create_topic({topic, partitions_});
     for (const char* topic : {"credits", "reminders", "approvals"})
       server_.create_topic({topic, 1, -1, {{"retention.ms", "5000"}}});
-    server_.create_topic({"rates", 2, -1, {{"cleanup.policy", "compact"}}});
+    server_.create_topic(
+        {"rates", 2, -1, {{"cleanup.policy", "compact"}, {"delete.retention.ms", "86400000"}}});
     for (std::int64_t id = 0; id < payees; ++id) change_rate(id);
   }
 
   Report run() {
+    // The outputs' retention is far shorter than a fault can last.
+    cluster_.settings().set("lost.output.action", "skip");
+    // The second version's own stores miss what the first processes.
+    if (changes_versions_) cluster_.settings().set("lost.state.action", "skip");
     cluster_.start_all();
     const std::int64_t faults = time_.between(3, reshards_ ? 4 : 7);
     const std::int64_t records = time_.between(200, 260);

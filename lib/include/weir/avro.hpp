@@ -54,12 +54,26 @@ namespace detail::avro {
 /// Plain JSON, as in a schema's defaults: a union is just its value.
 std::string print(const weir::avro::Value& value);
 weir::avro::Value parse(std::string_view json, const weir::avro::Schema& schema);
+Structure structure_of_schema(const weir::avro::Schema& schema);
+/// Appends the datum. False if the value has a field that the schema lacks.
+bool encode_whole(const weir::avro::Schema& schema, const weir::avro::Value& value,
+                  std::string& out);
+/// Throws SerdeError, naming the field, unless what was written has been read back.
+void check_kept(const weir::avro::Value& written, const weir::avro::Value& read);
 
 template <class T>
 struct AvroSerde {
   using Value = T;
 
-  void encode(const T& value, std::string& out) const { schema.encode(to_value(value), out); }
+  void encode(const T& value, std::string& out, const SerdeContext& context = {}) const {
+    const std::size_t start = out.size();
+    if (encode_whole(schema, to_value(value), out) || !is_internal_topic(context)) return;
+    // The program counts on getting this value back.
+    T again{};
+    decode(std::string_view{out}.substr(start), again);
+    check_kept(to_value(value), to_value(again));
+  }
+  [[nodiscard]] Structure structure() const { return structure_of_schema(schema); }
   void decode(std::string_view bytes, T& value) const { from_value(schema.decode(bytes), value); }
   static std::string print(const T& value) { return avro::print(to_value(value)); }
   [[nodiscard]] T parse(std::string_view json) const {

@@ -50,6 +50,7 @@ struct RowSerde {
       throw SerdeError{"the event is a delete; read it as a table, or with serde::nullable"};
     json::JsonSerde<Row>{}.decode(*text, row);
   }
+  static Structure structure() { return {"change event", json::JsonSerde<Row>::structure()}; }
 
   DebeziumOptions options;
 };
@@ -64,6 +65,7 @@ struct KeySerde {
     json::JsonSerde<Key>{}.decode(key_in(bytes, !HasFields<Key>, options_for(context, options)),
                                   key);
   }
+  static Structure structure() { return json::JsonSerde<Key>::structure(); }
 
   DebeziumOptions options;
 };

@@ -8,6 +8,7 @@
 
 #include "weir/decimal.hpp"
 #include "weir/detail/json_mapping.hpp"
+#include "weir/detail/json_structure.hpp"
 #include "weir/fields.hpp"
 #include "weir/serde.hpp"
 
@@ -68,6 +69,7 @@ struct JsonSerde {
   void decode(std::string_view bytes, T& value) const {
     read(Document{bytes}.root(), value, {options.utc_offset});
   }
+  static Structure structure() { return {"JSON", json::structure<T>({}, {})}; }
 
   JsonOptions options;
 };

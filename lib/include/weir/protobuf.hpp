@@ -16,6 +16,7 @@ void encode_message(const google::protobuf::Message& message, std::string& out);
 void decode_message(std::string_view bytes, google::protobuf::Message& message);
 std::string print_message(const google::protobuf::Message& message);
 void parse_message(std::string_view json, google::protobuf::Message& message);
+Structure structure_of_message(const google::protobuf::Descriptor& message);
 
 template <class Message>
 struct ProtobufSerde {
@@ -28,6 +29,7 @@ struct ProtobufSerde {
     parse_message(json, message);
     return message;
   }
+  static Structure structure() { return structure_of_message(*Message::descriptor()); }
 };
 
 }  // namespace detail

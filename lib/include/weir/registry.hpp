@@ -104,7 +104,7 @@ struct FramedSerde {
 
   void encode(const Value& value, std::string& out, const SerdeContext& context) const {
     std::string payload;
-    inner.encode(value, payload);
+    encode_with(inner, value, payload, context);
     write_framed(*framer, payload, out, context);
   }
 
@@ -126,6 +126,14 @@ struct FramedSerde {
   [[nodiscard]] std::string print(const Value& value) const { return Serde{inner}.to_text(value); }
   [[nodiscard]] Value parse(std::string_view text) const {
     return Serde{inner}.from_bytes(from_text_with(inner, text, {}));
+  }
+
+  /// The id is not known without the registry, and Avro resolves one schema to another.
+  [[nodiscard]] Structure structure() const {
+    Structure framed{"registered"};
+    framed.add("id", Structure{});
+    if constexpr (!requires { inner.schema; }) framed.add("payload", structure_of(inner));
+    return framed;
   }
 
   Inner inner;

@@ -28,8 +28,7 @@ struct Option {
 struct Program {
   std::string description = {};      ///< For `--help`.
   std::vector<Option> options = {};  ///< Besides those that every program has.
-  /// Defaults, which `--config` and the command line override. That of `application.id` is the
-  /// program's file name.
+  /// Defaults, which `--config` and the command line override.
   Settings settings = {};
   Handlers handlers = {};  ///< For the application, or for the run on files.
   /// Such as `weir::serve_http`. On Kafka it is called before the application starts, and its

@@ -108,6 +108,19 @@ class KeyValueStore : public ReadOnlyStore<Key, Value> {
     return detail::Access::make<Range>(&this->core(), this->core().scan_changed());
   }
 
+  /// Call it in `init`. If the store has a time to live, `callback(key, value, time)` then gets
+  /// each entry that the watermark has erased, and the time at which its life ended.
+  template <class Callback>
+  void on_expiry(Callback callback) {
+    detail::StoreCore& core = this->core();
+    if (!core.time_to_live()) return;
+    core.on_expiry([&core, callback](const detail::StoreKey& entry, const void* value) {
+      Key key{};
+      core.decode_key(entry.bytes, &key);
+      callback(key, *static_cast<const Value*>(value), entry.window.start);
+    });
+  }
+
  private:
   friend struct detail::Access;
   explicit KeyValueStore(detail::StoreCore& core) : ReadOnlyStore<Key, Value>{core} {}

@@ -88,7 +88,8 @@ class TestDriver {
 
   /// Commits, closes every processor, and starts afresh from the changelogs and committed offsets.
   void restart();
-  /// As above, with another version of the topology. Stores and offsets are matched by name.
+  /// As above, with another version of the topology. Stores and offsets are matched by name. Throws
+  /// Error if a start on Kafka would refuse it, and the earlier version then goes on.
   void restart(const Topology& topology);
 
   /// Ends the input as `--input` does: fires each wall-clock schedule and `at_end`

@@ -37,9 +37,9 @@ NodeSpec sink_node(std::string name, const KS& key, const VS& value) {
 /// a TestDriver takes a copy of it and runs that. Wrong types fail to compile; other mistakes throw
 /// UsageError.
 ///
-/// Names of stores and repartitions become part of topic names, so renaming one leaves its data
-/// behind. Names hold letters, digits, '.', '_' and '-'. Functions given in options are called from
-/// several threads at once.
+/// Names of stores and repartitions become part of topic names, so a build that lacks one
+/// with data is refused; see `retire`. Names hold letters, digits, '.', '_' and '-'. Functions
+/// given in options are called from several threads at once.
 class Topology {
   template <class S>
   using Of = typename S::Value;
@@ -105,6 +105,14 @@ class Topology {
     node.partitions = options.partitions;
     return detail::Access::make<Flow<Key, Value>>(
         inner_->add_repartition(node, detail::Access::inner(input)));
+  }
+
+  /// The same records, with your word that each is in the task that has its state. Weir then
+  /// neither refuses a store that follows a change of key, nor checks where the keys lie.
+  template <class Key, class Value>
+  [[nodiscard]] Flow<Key, Value> mark_as_partitioned(Flow<Key, Value> flow) const {
+    for (auto& outlet : detail::Access::inner(flow).outlets) outlet.is_marked_as_partitioned = true;
+    return flow;
   }
 
   /// Writes to a topic.
@@ -219,6 +227,10 @@ class Topology {
     spec.feed = std::move(feed.inner_);
     return add_store<ReadOnlyStore<Of<StoreKS>, Of<StoreVS>>>(std::move(spec));
   }
+
+  /// Says that a store or repartition of an earlier build is meant to be gone, with what it holds.
+  /// Once a build with this call has run, later ones need not repeat it.
+  void retire(std::string name);
 
   /// Such as "filter-2". For a processor that keeps nothing, whose name may therefore change.
   [[nodiscard]] std::string unused_name(std::string_view kind) const;

@@ -87,13 +87,16 @@ struct StoreOptions {
   std::map<std::string, std::string> changelog_settings = {};
   /// Let `Queries` and the HTTP endpoint read it.
   bool queryable = false;
-  /// The input topic whose latest values are all that the store holds, as `table` sets it. Under
-  /// `topology.optimization` a changelog that Kafka Streams did not keep is filled from it.
+  /// The input topic whose records are all that the store holds, as `table` sets it. If the store
+  /// is new and the topic has been read before, the store is filled from it.
   std::optional<std::string> source_topic = {};
   /// For `--reshard`, if the store's keys are not those of its input. Given a key's bytes, without
   /// any window or time, it gives the bytes of the input key that the entry belongs to. With none,
   /// the entry stays in its partition.
   std::function<std::optional<std::string>(std::string_view)> partition_key = {};
+  /// What the entries stand for, as far as serdes cannot tell, such as "sessions with a gap of 5m".
+  /// A build that gives the store another definition than its data has is refused.
+  std::string definition = {};
 };
 
 /// The shape of a WindowStore.

@@ -72,8 +72,10 @@ class Node {
     auto port = [member](detail::ProcessorBase& processor) -> detail::Port*& {
       return detail::Access::inner(static_cast<P&>(processor).*member);
     };
-    return detail::Access::make<Flow<Key, Value>>(detail::Outlets{
-        graph_, {index_, port, detail::erased_row_part<Key>, detail::erased_row_part<Value>}});
+    return detail::Access::make<Flow<Key, Value>>(
+        detail::Outlets{graph_,
+                        {index_, port, detail::erased_row_part<Key>, detail::erased_row_part<Value>,
+                         detail::bare_type_of<Key>}});
   }
 
   /// Sends another flow to a member function. All inputs of a processor must be co-partitioned.

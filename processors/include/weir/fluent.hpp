@@ -62,6 +62,7 @@ template <SerdeLike KS, SerdeLike VS>
 auto versioned_table(Topology& topology, const std::string& name, std::string topic, const KS& key,
                      const VS& value, Duration history, StoreOptions options = {},
                      detail::RowOptions<KS, VS> source = {}) {
+  options.source_topic = topic;
   return detail::rows_of(topology, std::move(topic), key, value, source)
       .to_versioned_table(name, history, std::move(options));
 }

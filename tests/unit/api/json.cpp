@@ -269,7 +269,7 @@ TEST_CASE("every time that is written is read back, however far away") {
 }
 
 TEST_CASE("ambiguous and impossible dates are refused") {
-  CHECK(read_error<Timestamp>(R"("03/04/2018")") == Mentions{"03/04/2018"});
+  CHECK(read_error<Timestamp>(R"("03/04/2018")") == Mentions{"ambiguous"});
   for (const std::string text :
        {"", "yesterday", "03/04/2018 09:01:20", "2018-02-29T00:00:00", "2018-13-01T00:00:00",
         "2018-09-08T25:00:00", "2018-09-08T09:60:00", "2018-09-08T09:01:20.",

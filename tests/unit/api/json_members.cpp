@@ -110,9 +110,9 @@ TEST_CASE("enums, foreign structs and types of one's own are members by their Ma
   CHECK(rewritten<Shape>(text) == text);
   CHECK(read<Shape>(text).price.count() == 1250);
   CHECK(rewritten<Colour>(R"("AZURE")") == R"("BLUE")");
-  CHECK(read_error<Colour>(R"("GREEN")") == Mentions{"GREEN", "RED, BLUE"});
+  CHECK(read_error<Colour>(R"("GREEN")") == Mentions{"RED, BLUE"});
   CHECK_THROWS_AS(write(Colour::unnamed), SerdeError);
-  CHECK(read_error<Shape>(text.substr(0, text.size() - 1) + "1}") == Mentions{"price", "12.501"});
+  CHECK(read_error<Shape>(text.substr(0, text.size() - 1) + "1}") == Mentions{"price", "2 digits"});
 }
 
 TEST_CASE("a defaulted member takes its default, and never the last record's value") {
@@ -192,7 +192,7 @@ TEST_CASE("a variant is told by its kind of value, and its structs by their fiel
     CHECK(rewritten<Any>(text) == text);
   }
   CHECK(std::get<1>(read<std::variant<std::string, double>>("3")) == 3);
-  CHECK(read_error<Any>(R"({"type":"gift","id":3})") == Mentions{"gift", "none"});
+  CHECK(read_error<Any>(R"({"type":"gift","id":3})") == Mentions{"none"});
   CHECK(read_error<Any>(R"({"type":"return","id":3,"x":1,"y":2})") == Mentions{"several"});
   CHECK(read_error<Purchase>(R"({"type":"return","id":3})") == Mentions{"type", "purchase"});
 }

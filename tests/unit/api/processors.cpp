@@ -253,11 +253,12 @@ TEST_CASE("a sink may pick each record's topic") {
   CHECK(pairs(text_topic(rig.driver, "to-b")) == Lines{"b=2"});
 }
 
-TEST_CASE("equal keys meet in one task only after a repartition") {
+TEST_CASE("equal keys meet in one task after a repartition, and stay apart if that is meant") {
   const auto count_across_partitions = [](bool repartition) {
     Topology topology;
     auto flow = text_source(topology);
-    if (repartition) flow = topology.repartition("keyed", flow, serde::string, serde::string);
+    flow = repartition ? topology.repartition("keyed", flow, serde::string, serde::string)
+                       : topology.mark_as_partitioned(flow);
     const Stateful::Script count{.process = count_by_key};
     text_sink(topology,
               topology.processor<Stateful>("count", flow, count, text_store(topology)).output());

@@ -40,7 +40,8 @@ class Stroke final : public Processor<std::string, std::string> {
 };
 
 TEST_CASE("a driver restarts with another topology, on the stores of the same names") {
-  TestDriver driver{counting(false), {.partitions = 3}};
+  TestDriver driver{counting(false),
+                    {.partitions = 3, .settings = {{"lost.state.action", "skip"}}}};
   auto in = driver.topic("in", serde::string, serde::string);
   auto out = driver.topic("out", serde::string, serde::int64);
   auto values = driver.topic("values", serde::string, serde::int64);

@@ -63,10 +63,7 @@ TEST_CASE("outputs that stock steps need not use get no warning") {
         }).empty());
 }
 
-TEST_CASE("a store behind a changed key gets a warning, unless a repartition lies between") {
-  CHECK(warnings_of([](Topology& topology, const Words& in) {
-          in.select_key(value_as_key).process<Remember>("keeper", text_store(topology));
-        }) == Mentions{"keeper", "repartition", "mark_as_partitioned"});
+TEST_CASE("a changed key may meet a store behind a repartition, or a global one") {
   CHECK(warnings_of([](Topology& topology, const Words& in) {
           const auto rekeyed = in.select_key(value_as_key);
           rekeyed.repartition("moved").process<Remember>("keeper", text_store(topology));

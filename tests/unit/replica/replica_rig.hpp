@@ -78,7 +78,7 @@ struct ReplicaRig {
             [this](const auto&, std::int64_t offset, auto) {
               return std::make_unique<ScriptedReader>(log, offset);
             },
-            owner_until,
+            facts,
             {[this] { return now; },
              [this] { return timestamp(now.time_since_epoch() / Duration{1}); }},
             [] { return 99; }};
@@ -155,7 +155,7 @@ struct ReplicaRig {
   Meter meter;
   PurgeList purges;
   std::atomic<std::size_t> copies = 0;
-  std::atomic<Instant> owner_until = Instant::max();
+  StartFacts facts;
   std::optional<TaskReplica> replica;
   TaskReplica::Step last;
 };

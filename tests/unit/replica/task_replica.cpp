@@ -189,12 +189,10 @@ TEST_CASE_FIXTURE(ReplicaRig, "a standby that was cut off for long does not miss
   replica->follow();
   run();
   REQUIRE(stored("gone") == "1");
-  owner_until = now;
   for (int hour = 0; hour < 30; ++hour, now += 1h) static_cast<void>(replica->step(false));
   // Meanwhile the key was erased, and compaction has left no trace of it.
   log = {{"kept", "0"}, {"kept", "1"}, {"new", "1"}};
   commit();
-  owner_until = Instant::max();
   replica->promote(1);
   REQUIRE(run());
   CHECK(stored("new") == "1");

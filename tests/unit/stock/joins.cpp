@@ -262,7 +262,10 @@ TEST_CASE("a foreign-key join finds a row in whatever partition its producer has
 
 TEST_CASE("a foreign-key join follows rows that change partitions, through restarts") {
   Topology topology;
-  const auto customers = table(topology, "customers", "customers", serde::string, serde::string);
+  const auto customers =
+      stream(topology, "customers", serde::string, serde::nullable(serde::string))
+          .mark_as_partitioned()
+          .to_table("customers");
   table(topology, "orders", "orders", serde::string, serde::string)
       .join("both", customers, row_itself, side_by_side, serde::string)
       .to("out", serde::string, serde::string);

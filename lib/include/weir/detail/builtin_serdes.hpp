@@ -26,6 +26,7 @@ struct TextSerde {
   using IsVerbatim = void;
   static void encode(const T& value, std::string& out) { out.append(value); }
   static void decode(std::string_view bytes, T& value) { value = bytes; }
+  static Structure structure() { return Structure{"bytes"}; }
 };
 
 struct BytesSerde {
@@ -34,6 +35,7 @@ struct BytesSerde {
   static void decode(std::string_view bytes, Value& value);
   static std::string print(const Value& value);
   static Value parse(std::string_view text);
+  static Structure structure() { return Structure{"bytes"}; }
 };
 
 template <class T, class Bits = T>
@@ -48,6 +50,9 @@ struct NumberSerde {
   }
   static std::string print(T value);
   static T parse(std::string_view text);
+  static Structure structure() {
+    return Structure{(std::integral<T> ? "int" : "float") + std::to_string(8 * sizeof(T))};
+  }
 };
 
 struct BooleanSerde {
@@ -56,12 +61,14 @@ struct BooleanSerde {
   static void decode(std::string_view bytes, bool& value);
   static std::string print(bool value);
   static bool parse(std::string_view text);
+  static Structure structure() { return Structure{"boolean"}; }
 };
 
 struct UuidSerde {
   using Value = Uuid;
   static void encode(const Uuid& value, std::string& out);
   static void decode(std::string_view bytes, Uuid& value);
+  static Structure structure() { return Structure{"uuid"}; }
 };
 
 struct UnitSerde {
@@ -94,6 +101,7 @@ struct NullableSerde {
     return from_text_with(inner, text, context);
   }
   [[nodiscard]] ByteForm byte_form() const { return form_of(inner); }
+  [[nodiscard]] Structure structure() const { return structure_of(inner); }
 
   Inner inner;
 };
@@ -128,6 +136,10 @@ struct WindowedSerde {
   }
   [[nodiscard]] ByteForm byte_form() const {
     return {form_of(inner).version, suffix.size ? 8U : 16U};
+  }
+  [[nodiscard]] Structure structure() const {
+    return {suffix.size ? "window of " + std::to_string(suffix.size->count()) + " ms" : "session",
+            structure_of(inner)};
   }
 
   Inner inner;

@@ -14,6 +14,7 @@
 
 #include "weir/detail/access.hpp"
 #include "weir/detail/row_part.hpp"
+#include "weir/detail/structure.hpp"
 #include "weir/errors.hpp"
 #include "weir/record.hpp"
 
@@ -54,9 +55,11 @@ class Codec {
   struct Traits {
     std::size_t size;
     std::size_t alignment;
-    bool owns_memory;  ///< Whether a value may be larger than `size`.
-    bool is_verbatim;  ///< Whether a value is a string that is its own encoding.
-    const void* type;  ///< The `type_tag` of the values.
+    bool owns_memory;       ///< Whether a value may be larger than `size`.
+    bool is_verbatim;       ///< Whether a value is a string that is its own encoding.
+    const void* type;       ///< The `type_tag` of the values.
+    const void* bare_type;  ///< Their `bare_type_of`.
+    RowPartOf row_part;
     ByteForm form = {};
   };
 
@@ -82,6 +85,8 @@ class Codec {
                                             const SerdeContext& context) const = 0;
   [[nodiscard]] virtual std::string from_text(std::string_view text,
                                               const SerdeContext& context) const = 0;
+
+  [[nodiscard]] virtual Structure structure() const = 0;
 
  private:
   Traits traits_;
@@ -116,6 +121,19 @@ ByteForm form_of(const S& serde) {
     return serde.byte_form();
   } else {
     return {};
+  }
+}
+
+template <class S>
+Structure structure_of(const S& serde) {
+  if constexpr (Erased<S>) {
+    return Access::codec(serde)->structure();
+  } else if constexpr (requires {
+                         { serde.structure() } -> std::same_as<Structure>;
+                       }) {
+    return serde.structure();
+  } else {
+    return Structure{};
   }
 }
 
@@ -191,7 +209,7 @@ class CodecOf final : public Codec {
  public:
   explicit CodecOf(S serde)
       : Codec{{sizeof(T), alignof(T), !std::is_trivially_copyable_v<T>, Verbatim<S>, &type_tag<T>,
-               form_of(serde)}},
+               bare_type_of<T>, erased_row_part<T>, form_of(serde)}},
         serde_{std::move(serde)} {}
 
   void construct(void* place) const override { ::new (place) T{}; }
@@ -215,6 +233,8 @@ class CodecOf final : public Codec {
                                       const SerdeContext& context) const override {
     return from_text_with(serde_, text, context);
   }
+
+  [[nodiscard]] Structure structure() const override { return structure_of(serde_); }
 
  private:
   S serde_;

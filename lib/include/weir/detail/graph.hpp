@@ -38,6 +38,8 @@ struct StoreSpec {
   std::optional<std::string> global_topic = {};
   /// Of a global store that a processor fills: its topic's source, that processor and the store.
   std::shared_ptr<const Graph> feed = {};
+  /// It follows from all rows of the tables upstream, so it is wrong if it has missed any.
+  bool follows_tables = false;
 
   /// Those that read the records of its changelog, or of its global topic.
   [[nodiscard]] const Codecs& topic_codecs() const;
@@ -93,6 +95,8 @@ struct NodeSpec {
   bool joins = false;
   /// Its input's key may have changed since that was partitioned.
   bool follows_new_key = false;
+  /// It is known to forward other keys than it is given.
+  bool changes_keys = false;
   bool goes_by_watermark = false;
 };
 
@@ -102,6 +106,10 @@ struct Outlet {
   SharedFunction<Port*&(ProcessorBase&)> port = {};
   RowPartOf key_part = nullptr;
   RowPartOf value_part = nullptr;
+  /// The `bare_type_of` its keys.
+  const void* key_type = nullptr;
+  /// The user has said that its records are where they belong.
+  bool is_marked_as_partitioned = false;
 };
 
 struct EdgeSpec {
@@ -140,8 +148,11 @@ class Graph {
   /// Adds a writer to a repartition that lies upstream of it.
   void send_back(const Outlets& from, const std::string& repartition);
   void mark_join(std::size_t node) { nodes_[node].joins = true; }
-  /// For the node that was added last.
+  /// These are for the node or the store that was added last.
   void mark_new_key() { nodes_.back().follows_new_key = true; }
+  void mark_key_change() { nodes_.back().changes_keys = true; }
+  void mark_table_follower() { stores_.back().follows_tables = true; }
+  void retire(std::string name);
   /// Makes a source by pattern into one source for each of these topics.
   void expand(std::size_t source, const std::vector<std::string>& topics);
   void discard(const Outlets& from);
@@ -154,12 +165,14 @@ class Graph {
   [[nodiscard]] const std::vector<EdgeSpec>& edges() const { return edges_; }
   [[nodiscard]] const std::vector<StoreSpec>& stores() const { return stores_; }
   [[nodiscard]] const std::vector<Outlet>& discarded() const { return discarded_; }
+  [[nodiscard]] const std::vector<std::string>& retired() const { return retired_; }
 
  private:
   std::vector<NodeSpec> nodes_;
   std::vector<EdgeSpec> edges_;
   std::vector<StoreSpec> stores_;
   std::vector<Outlet> discarded_;
+  std::vector<std::string> retired_;
 };
 
 }  // namespace weir::detail

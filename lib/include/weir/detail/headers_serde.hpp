@@ -47,6 +47,7 @@ struct HeadersSerde {
     return context.headers != nullptr ? bytes : join_headers({}, bytes);
   }
   [[nodiscard]] ByteForm byte_form() const { return {form_of(inner).version, 0, true}; }
+  [[nodiscard]] Structure structure() const { return structure_of(inner); }
 
   Inner inner;
 };

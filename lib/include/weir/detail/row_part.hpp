@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "weir/time.hpp"
 
@@ -9,6 +11,16 @@ namespace weir::detail {
 /// Its address stands for the type, in programs that are built without RTTI too.
 template <class T>
 inline constexpr char type_tag = 0;
+
+/// The type of a key, without what makes no difference to its partition.
+template <class T>
+inline constexpr const void* bare_type_of = &type_tag<T>;
+template <class T>
+inline constexpr const void* bare_type_of<std::optional<T>> = bare_type_of<T>;
+template <class T>
+inline constexpr const void* bare_type_of<Windowed<T>> = bare_type_of<T>;
+template <>
+inline constexpr const void* bare_type_of<std::string_view> = &type_tag<std::string>;
 
 struct TypedObject {
   const void* object = nullptr;

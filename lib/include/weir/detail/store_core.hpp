@@ -79,6 +79,7 @@ class StoreCore {
   virtual void set_timer(const StoreKey& timer, bool replaces_others) = 0;
   virtual void on_timer(std::function<void(const StoreKey&)> callback) = 0;
 
+  virtual void on_expiry(std::function<void(const StoreKey&, const void* value)> callback) = 0;
   [[nodiscard]] virtual std::optional<Duration> time_to_live() const = 0;
 
   /// The view lasts until the next key is encoded.

@@ -60,6 +60,11 @@ struct UpgradedSerde {
     return bytes += from_text_with(current, text, context);
   }
   [[nodiscard]] ByteForm byte_form() const { return {mark.version}; }
+  [[nodiscard]] Structure structure() const {
+    Structure all = structure_of(earlier).with_versions();
+    all.add(std::to_string(mark.version), structure_of(current), false);
+    return all;
+  }
 
   VersionMark mark;
   Current current;

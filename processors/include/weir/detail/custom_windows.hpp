@@ -23,6 +23,8 @@ class CustomWindows {
   [[nodiscard]] std::vector<Window> of(Timestamp time) const;
 
   [[nodiscard]] Timestamp end_of(Timestamp start) const;
+  /// For a store. Two kinds are told apart by the windows that they give at a few times.
+  [[nodiscard]] std::string definition() const;
 
   Duration size;
   Duration grace;
@@ -43,6 +45,8 @@ struct CustomWindowedSerde {
     key = inner.from_bytes(bytes, context);
     key.window.end = windows.end_of(key.window.start);
   }
+
+  [[nodiscard]] Structure structure() const { return structure_of(inner); }
 
   Serde<Value> inner;
   CustomWindows windows;

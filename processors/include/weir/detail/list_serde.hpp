@@ -24,6 +24,7 @@ struct ListSerde {
       items.push_back(inner.from_bytes(in.bytes(), context));
   }
   [[nodiscard]] ByteForm byte_form() const { return {form_of(inner).version}; }
+  [[nodiscard]] Structure structure() const { return {"list", structure_of(inner)}; }
 
   Serde<Item> inner;
 };

@@ -16,17 +16,23 @@ namespace weir::detail {
 
 /// Bytes that hold a serde's values, and so change their version with it.
 struct BufferSerde : TextSerde<std::string> {
-  [[nodiscard]] ByteForm byte_form() const { return {version}; }
+  [[nodiscard]] ByteForm byte_form() const { return {values->traits().form.version}; }
+  [[nodiscard]] Structure structure() const { return {"buffer", values->structure()}; }
 
-  std::int32_t version = 1;
+  std::shared_ptr<const Codec> values;
 };
 
 template <class Value>
 Store<ByteStore> buffer_of(Topology& topology, std::string name, const Serde<Value>& values,
                            StoreOptions options) {
   return topology.key_value_store(std::move(name), serde::string,
-                                  BufferSerde{{}, form_of(values).version}, std::move(options));
+                                  BufferSerde{{}, Access::codec(values)}, std::move(options));
 }
+
+/// For a store's definition. Numbers are whole milliseconds.
+std::string words_for(const Structure& structure);
+std::string words_for(std::string_view kind, std::initializer_list<Duration> spans);
+StoreOptions defined_as(std::string_view definition, StoreOptions options);
 
 StoreOptions record_queue_options();
 StoreOptions unmatched_options();
@@ -39,6 +45,7 @@ StoreOptions by_input_key(const Topology& topology, const Flow<FlowKey, FlowValu
   for (const NodeSpec* source : Access::inner(topology)->sources_of(Access::inner(input))) {
     if (source->codecs.key->traits().form.window_size > 0) window = 0;
   }
+  options.definition = "keys of " + words_for(structure_of(serde));
   options.partition_key = [window, whole = std::move(options.partition_key)](std::string_view key) {
     std::optional<std::string> bytes = whole(key);
     if (bytes) bytes->resize(bytes->size() - std::min(window, bytes->size()));

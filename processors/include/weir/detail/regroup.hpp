@@ -52,6 +52,8 @@ struct MoveSerde {
     (bytes.back() == 1 ? move.added : move.removed) = row.from_bytes(in.rest(), context);
   }
 
+  [[nodiscard]] Structure structure() const { return {"move", structure_of(row)}; }
+
   Serde<Row> row;
 };
 

@@ -116,12 +116,14 @@ auto Stream<Key, Value>::add_join(const std::string& name, const Stream<Key, Rig
   // A window's ends are included. Where one side is nothing, the other reaches as far as the store.
   const Duration last{std::min(window.before, window.after) == Duration{0} ? 1 : 0};
   const WindowLayout layout{size, size + window.grace + last, true};
+  const StoreOptions options{.definition = detail::words_for("joined from {} before to {} after",
+                                                             {window.before, window.after})};
   const auto lefts =
       topology_->window_store(name + (Kind == JoinKind::outer ? "-outer" : "") + "-this-join-store",
-                              plan.key, plan.left, layout);
+                              plan.key, plan.left, layout, options);
   const auto rights = topology_->window_store(
       name + (Kind == JoinKind::inner ? "" : "-outer") + "-other-join-store", plan.key, plan.right,
-      layout);
+      layout, options);
   const Stream left = placed(name + "-left");
   const auto right = other.with_key_serde(plan.key).placed(name + "-right");
   detail::check_placements(*topology_, name, left.flow_, right.flow_);

@@ -30,6 +30,7 @@ class WindowClosing {
   /// Call it first for each record.
   void begin_record(Timestamp time) {
     time_.raise(time);
+    closed_.raise(time_.get() - delay_);
     // Before any write, because one far ahead would expire them.
     if (emit_ == Emit::on_close) emit_closed(SIZE_MAX);
     is_late_ = false;
@@ -39,7 +40,7 @@ class WindowClosing {
   bool admits(Window window) {
     const Timestamp closed_at = closing_time(window);
     const Timestamp now =
-        std::max(time_.get() - delay_, emit_ == Emit::on_close ? emitted_.get() : no_time);
+        std::max(closed_.get(), emit_ == Emit::on_close ? emitted_.get() : no_time);
     if (now < closed_at || closed_at == Timestamp::max()) return true;
     is_late_ = true;
     context_->drop_late(now - closed_at + Duration{1});
@@ -74,6 +75,8 @@ class WindowClosing {
   bool is_late_ = false;
   Context* context_ = nullptr;
   OwnTime time_;
+  /// It is saved, so that a build with a longer grace reopens no window.
+  SavedTime closed_;
   /// The closing time up to which windows have been emitted.
   SavedTime emitted_;
 };

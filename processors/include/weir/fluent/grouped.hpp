@@ -188,6 +188,9 @@ class Grouped {
                       "the retention is shorter than its windows stay open");
       return options.retention.value_or(least);
     }
+    [[nodiscard]] StoreOptions store(std::string_view windows) const {
+      return detail::defined_as(windows, options.store);
+    }
   };
 
   Grouped(Stream<Key, Value> input, Windows windows)
@@ -262,8 +265,11 @@ class Grouped {
                     "windows must advance by more than 0 and at most their size");
     detail::require(windows.size / windows.advance <= most_windows_a_record, step.name,
                     "a record may fall in at most 100000 windows");
-    return add_timed<stock::HoppingAggregate<Key, Value, Total>>(step, windows,
-                                                                 windows.size + windows.grace);
+    return add_timed<stock::HoppingAggregate<Key, Value, Total>>(
+        step, windows, windows.size + windows.grace,
+        detail::words_for("one every {} from {}",
+                          {windows.advance, ((windows.offset % windows.advance) + windows.advance) %
+                                                windows.advance}));
   }
 
   template <class Total>
@@ -276,14 +282,14 @@ class Grouped {
         detail::CustomWindowedSerde<Group>{serde::windowed(step.key, windows.size), windows},
         topology().window_store(step.name, step.key, step.total,
                                 {windows.size, step.retention(windows.size + windows.grace)},
-                                step.options.store));
+                                step.store(windows.definition())));
   }
 
   template <class Total>
   auto add(const Step<Total>& step, Sliding windows) const {
     detail::check_spans(step.name, {windows.size, windows.grace});
     return add_timed<stock::SlidingAggregate<Key, Value, Total>>(
-        step, windows, (2 * windows.size) + windows.grace);
+        step, windows, (2 * windows.size) + windows.grace, "sliding");
   }
 
   template <class Total>
@@ -293,15 +299,17 @@ class Grouped {
     return add_windowed<stock::SessionAggregate<Key, Value, Total>>(
         step, windows, serde::session_windowed(step.key),
         topology().session_store(step.name, step.key, step.total,
-                                 step.retention(windows.gap + windows.grace), step.options.store));
+                                 step.retention(windows.gap + windows.grace),
+                                 step.store(detail::words_for("with a gap of {}", {windows.gap}))));
   }
 
   template <class P, class Total>
-  auto add_timed(const Step<Total>& step, const auto& windows, Duration retention) const {
+  auto add_timed(const Step<Total>& step, const auto& windows, Duration retention,
+                 std::string_view definition) const {
     return add_windowed<P>(
         step, windows, serde::windowed(step.key, windows.size),
         topology().window_store(step.name, step.key, step.total,
-                                {windows.size, step.retention(retention)}, step.options.store));
+                                {windows.size, step.retention(retention)}, step.store(definition)));
   }
 
   template <class P, class Total, class Handle>

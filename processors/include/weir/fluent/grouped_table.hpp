@@ -56,10 +56,15 @@ class GroupedTable {
     detail::require(static_cast<bool>(aggregator.subtract), name, "a table needs `subtract`");
     detail::require(options.emit != Emit::on_close && !options.retention, name,
                     "only windows close, or have a retention");
+    detail::require(
+        !options.store.time_to_live, name,
+        "a total cannot expire before its rows, which must be taken out of it when they "
+        "change. Give the time to live to the table");
     const Serde<Group> key = detail::need(key_, "key", name);
     const auto moves = topology_->repartition(
         name, moves_, key, detail::MoveSerde<Value>{detail::need(value_, "value", name)});
     const auto totals = topology_->key_value_store(name, key, total, options.store);
+    detail::Access::inner(*topology_)->mark_table_follower();
     const auto node = topology_->processor<detail::AggregateMoves<Group, Value, Total>>(
         name, moves, totals, key, detail::need(value_, "value", name), aggregator, options.emit);
     return detail::Access::make<Table<Group, Total>>(*topology_, node, key, Serde<Total>{total},

@@ -109,7 +109,7 @@ class Stream {
                   "std::pair<NewKey, NewValue>");
     if constexpr (fits) {
       using Pair = std::ranges::range_value_t<ResultOf<Function>>;
-      return transform<std::decay_t<typename Pair::first_type>, typename Pair::second_type>(
+      return with_new_keys<std::decay_t<typename Pair::first_type>, typename Pair::second_type>(
           "map",
           [function = std::move(function)](const Key& key, const Value& value, const auto& out) {
             for (const auto& pair : function(key, value)) out.forward(pair.first, pair.second);
@@ -157,7 +157,7 @@ class Stream {
     constexpr bool fits = detail::Maps<Function, Key, Value>;
     static_assert(fits, "weir: select_key takes NewKey(const Key&, const Value&) const");
     if constexpr (fits) {
-      auto result = transform<ResultOf<Function>, Value>(
+      auto result = with_new_keys<ResultOf<Function>, Value>(
           "select-key",
           [function = std::move(function)](const Key& key, const Value& value, const auto& out) {
             out.forward(function(key, value), value);
@@ -211,7 +211,7 @@ class Stream {
 
   /// Adds a processor of your own, as `Topology::processor` does, and goes on from its `out`. It is
   /// taken to change keys. If it has a store and the key has changed before it, `repartition`
-  /// first, or it warns. One with no `out`, such as a sink, ends the chain.
+  /// first, or it is refused. One with no `out`, such as a sink, ends the chain.
   template <class P, class... Arguments>
   auto process(std::string name, Arguments... arguments) const {
     [[maybe_unused]] const auto node =
@@ -227,18 +227,16 @@ class Stream {
   }
 
   /// Says that equal keys already share a task, although a step may have changed them. No
-  /// repartition is then added, and no warning given.
+  /// repartition is then added, and Weir does not check where the keys lie.
   [[nodiscard]] Stream mark_as_partitioned() const {
-    Stream copy = *this;
-    copy.is_rekeyed_ = false;
-    return copy;
+    return partitioned(topology_->mark_as_partitioned(flow_));
   }
 
   /// Sends the records through an internal topic, so that equal keys meet in one task.
   [[nodiscard]] Stream repartition(const std::string& name,
                                    const RepartitionOptions<Key, Value>& options = {}) const {
-    return like(topology_->repartition(name, flow_, key_serde(name), value_serde(name), options))
-        .mark_as_partitioned();
+    return partitioned(
+        topology_->repartition(name, flow_, key_serde(name), value_serde(name), options));
   }
 
   /// Drops a record if one with its key and id came within that much event time. `id` takes the
@@ -431,6 +429,11 @@ class Stream {
     copy.flow_ = std::move(flow);
     return copy;
   }
+  [[nodiscard]] Stream partitioned(Flow<Key, Value> flow) const {
+    Stream copy = like(std::move(flow));
+    copy.is_rekeyed_ = false;
+    return copy;
+  }
   template <class NewKey, class NewValue>
   [[nodiscard]] Stream<NewKey, NewValue> rekeyed(Flow<NewKey, NewValue> flow) const {
     Stream<NewKey, NewValue> result{*topology_, std::move(flow)};
@@ -490,6 +493,15 @@ class Stream {
       typename stock::Transform<Key, Value, NewKey, NewValue>::Function function) const {
     return process<stock::Transform<Key, Value, NewKey, NewValue>>(topology_->unused_name(kind),
                                                                    std::move(function));
+  }
+
+  template <class NewKey, class NewValue>
+  [[nodiscard]] Stream<NewKey, NewValue> with_new_keys(
+      std::string_view kind,
+      typename stock::Transform<Key, Value, NewKey, NewValue>::Function function) const {
+    auto result = transform<NewKey, NewValue>(kind, std::move(function));
+    detail::Access::inner(*topology_)->mark_key_change();
+    return result;
   }
 
   // These are in detail/stream_joins.hpp.

@@ -60,7 +60,9 @@ class Table {
 
   /// The same rows, kept in the store `name`.
   Table materialize(const std::string& name, StoreOptions options = {}) const {
-    return to_stream().to_table(name, std::move(options));
+    Table stored = to_stream().to_table(name, std::move(options));
+    detail::Access::inner(*topology_)->mark_table_follower();
+    return stored;
   }
 
   /// A row that fails the test is erased.
@@ -286,21 +288,28 @@ class Table {
         serde::nullable(serde::string), detail::SubscriptionSerde{});
     const auto subscribers = detail::buffer_of(topology, name + "-subscribers", plan.right,
                                                {.partition_key = detail::subscribed_key});
+    // Both repartitions find their rows wherever a producer has put them.
     const auto published =
-        topology.processor<Publish>(name + "-publish", requests, plan, subscribers, right.store())
+        topology
+            .processor<Publish>(name + "-publish", topology.mark_as_partitioned(requests), plan,
+                                subscribers, right.store())
             .input(right.changes_, &Publish::on_right);
     const auto answers = topology.repartition(name + "-answers", published.output(), serde::string,
                                               detail::SubscriptionSerde{},
                                               {.partitioner = detail::partitions_of_answer});
 
     const auto results = topology.key_value_store(name, plan.key, result);
+    detail::Access::inner(topology)->mark_table_follower();
     const auto joiner = detail::adapt_joiner<Kind, Value, Right>(std::move(function));
-    const auto joined =
-        topology.processor<JoinAnswers>(name, answers, plan, joiner, store(), results);
+    const auto joined = topology.processor<JoinAnswers>(name, topology.mark_as_partitioned(answers),
+                                                        plan, joiner, store(), results);
     const auto copied_rows = joined.output(&JoinAnswers::copied_rows);
     detail::Access::inner(topology)->send_back(detail::Access::inner(copied_rows),
                                                name + "-subscriptions");
-    return {topology, joined, key_, result, results};
+    Table<Key, Result> table{topology, joined, key_, result, results};
+    table.values_ = topology.mark_as_partitioned(table.values_);
+    table.changes_ = topology.mark_as_partitioned(table.changes_);
+    return table;
   }
 
   Topology* topology_;

@@ -17,7 +17,8 @@ class KeyedTotals : public Emitter<Key, Total> {
 
  protected:
   KeyedTotals(Totals totals, Serde<Key> key, Aggregator<Key, Value, Total> aggregator, Emit emit)
-      : Emitter<Key, Total>{emit, std::move(key), static_cast<bool>(aggregator.erase_if)},
+      : Emitter<Key, Total>{emit, std::move(key),
+                            aggregator.erase_if || Access::core(totals).time_to_live()},
         totals_{totals},
         aggregator_{std::move(aggregator)} {}
 
@@ -25,6 +26,11 @@ class KeyedTotals : public Emitter<Key, Total> {
     this->init_emitter(context);
     Access::inner(*this).attach_to(totals_);
     if (this->emit() == Emit::on_close) throw UsageError{"only windows can be emitted on close"};
+    if (this->out.is_wired() || this->changes.is_wired()) {
+      totals_.on_expiry([this](const Key& key, const Total& total, Timestamp time) {
+        this->publish(key, nullptr, &total, time);
+      });
+    }
     if (this->emit() != Emit::at_commit) return;
     context.before_commit([this] { this->forward_changed(totals_.changed()); });
   }

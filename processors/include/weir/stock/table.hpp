@@ -57,7 +57,8 @@ class TableOutputs {
   mutable Unsent inner_;
 };
 
-/// Keeps each key's latest value. A null value erases; a record with a null key is dropped.
+/// Keeps each key's latest value. A null value erases, as does the end of a time to live. A record
+/// with a null key is dropped.
 template <class InputKey, class InputValue>
 class ToTable final : public Processor<InputKey, InputValue>,
                       public TableOutputs<detail::Bare<InputKey>, detail::Bare<InputValue>> {
@@ -71,6 +72,10 @@ class ToTable final : public Processor<InputKey, InputValue>,
   void init(Context& context) override {
     context_ = &context;
     detail::Access::inner(*this).attach_to(rows_);
+    if (!this->out.is_wired() && !this->changes.is_wired()) return;
+    rows_.on_expiry([this](const auto& key, const auto& row, Timestamp time) {
+      this->forward_row(key, std::nullopt, &row, time);
+    });
   }
 
   void process(const Record<InputKey, InputValue>& record) override {

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <map>
+#include <set>
 
 #include "base/locked.hpp"
-#include "base/pace.hpp"
-#include "broker/async_calls.hpp"
-#include "broker/clients.hpp"
 #include "commit/transactions.hpp"
+#include "manifest.pb.h"
 
 namespace weir::detail {
 
@@ -14,44 +14,44 @@ namespace weir::detail {
 /// proto/manifest.proto has the records. Safe to use from any thread.
 class Manifest {
  public:
+  struct Record {
+    static Record of(const format::History& history);
+    static Record of_build(std::uint64_t hash);
+    static Record of_reset();
+
+    std::string key;
+    std::string value;
+  };
+  struct Contents {
+    std::map<TopicPartition, TopicId> inputs;
+    /// By topic.
+    std::map<std::string, format::History> histories;
+    std::set<std::uint64_t> builds;
+    bool was_reset = false;
+  };
+
   explicit Manifest(std::string topic) : place_{std::move(topic), 0} {}
 
   [[nodiscard]] const TopicPartition& place() const { return place_; }
+  [[nodiscard]] Contents contents() const { return contents_.get(); }
   /// Whether it has all that was committed when the process started.
   [[nodiscard]] bool is_loaded() const { return is_loaded_; }
   /// Empty if no offset has ever been committed for the partition.
   [[nodiscard]] std::optional<TopicId> read_as(const TopicPartition& input) const;
 
-  /// Throws Error for a newer format.
-  void take(const InputRecord& record);
+  /// Takes a record's value. Throws Error for a newer format.
+  void take(std::string_view bytes);
   void on_loaded() { is_loaded_ = true; }
   /// For inputs that are known from elsewhere to have been read.
   void recall(std::set<TopicPartition> inputs) { recalled_.set(std::move(inputs)); }
   /// Has a commit bring the manifest up to its inputs, in the same transaction.
-  void add_news_to(CommitRequest& request) const;
+  void add_news_to(CommitRequest& request, Timestamp now) const;
 
  private:
   TopicPartition place_;
   std::atomic<bool> is_loaded_ = false;
-  Locked<std::map<TopicPartition, TopicId>> inputs_;
+  Locked<Contents> contents_;
   Locked<std::set<TopicPartition>> recalled_;
-};
-
-/// The part of the coordinator that keeps the Manifest up with its topic.
-class ManifestFollower {
- public:
-  ManifestFollower(Manifest& manifest, broker::Clients& clients, std::function<void()> wake)
-      : manifest_{manifest}, clients_{clients}, wake_{std::move(wake)} {}
-
-  void step(const broker::AsyncCalls& calls);
-
- private:
-  Manifest& manifest_;
-  broker::Clients& clients_;
-  std::function<void()> wake_;
-  Pace pace_;
-  std::unique_ptr<broker::Reader> reader_;
-  std::int64_t end_ = 0;
 };
 
 }  // namespace weir::detail

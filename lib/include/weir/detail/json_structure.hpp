@@ -1,0 +1,64 @@
+#pragma once
+
+#include <string>
+
+#include "weir/detail/json_mapping.hpp"
+#include "weir/detail/structure.hpp"
+
+namespace weir::detail::json {
+
+/// The structs that are being described, since one may hold others of its own type.
+struct Enclosing {
+  const void* type;
+  const Enclosing* outer;
+
+  [[nodiscard]] bool has(const void* other) const {
+    return type == other || (outer != nullptr && outer->has(other));
+  }
+};
+
+inline Structure counted_in(std::string_view type, TimeUnit unit) {
+  if (unit == TimeUnit{0}) return Structure{type};
+  return Structure{std::string{type} + " in units of " + std::to_string(unit.count()) + " ns"};
+}
+
+template <class T>
+Structure structure(const Enclosing& around, [[maybe_unused]] TimeUnit unit) {
+  if constexpr (HasPlainForm<T>) {
+    return structure<PlainForm<T>>(around, {});
+  } else if constexpr (HasFields<T>) {
+    if (around.has(&type_tag<T>)) return Structure{};
+    Structure object{"object"};
+    for_each_member<T>([&]<class Member>(std::string_view name, const Member& member) {
+      if constexpr (std::same_as<Member, Constant>) {
+        object.add(name, Structure{"constant " + std::string{member.text}});
+      } else {
+        object.add(name, structure<typename Member::Held>({&type_tag<T>, &around}, member.unit),
+                   !member.has_default && !is_optional<typename Member::Held>);
+      }
+    });
+    return object;
+  } else if constexpr (HasNames<T> || std::same_as<T, std::string> || std::same_as<T, Uuid>) {
+    return Structure{"text"};
+  } else if constexpr (std::same_as<T, Bytes>) {
+    return Structure{"Base64"};
+  } else if constexpr (std::same_as<T, bool>) {
+    return Structure{"boolean"};
+  } else if constexpr (std::is_arithmetic_v<T> || std::same_as<T, Decimal>) {
+    return Structure{std::integral<T> ? "integer" : "number"};
+  } else if constexpr (SysTime<T>) {
+    return counted_in("time", unit);
+  } else if constexpr (Span<T>) {
+    return counted_in("duration", std::chrono::duration_cast<TimeUnit>(T{1}));
+  } else if constexpr (is_optional<T>) {
+    return structure<typename T::value_type>(around, unit);
+  } else if constexpr (Map<T>) {
+    return {"map", structure<typename T::mapped_type>(around, unit)};
+  } else if constexpr (Sequence<T>) {
+    return {"array", structure<typename T::value_type>(around, unit)};
+  } else {
+    return Structure{};
+  }
+}
+
+}  // namespace weir::detail::json

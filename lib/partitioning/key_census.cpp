@@ -1,0 +1,163 @@
+#include "partitioning/key_census.hpp"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <algorithm>
+
+namespace weir::detail {
+namespace {
+
+/// So many different keys fit a hash by chance once in four billion times, at worst.
+constexpr std::size_t keys_for_proof = 32;
+constexpr std::size_t most_remembered_keys = 1U << 16U;
+
+std::vector<Partitioner> known_partitioners(std::int32_t most, std::int32_t least) {
+  using enum Partitioner::Hash;
+  std::vector<Partitioner> all;
+  for (std::int32_t count = most; count >= least; --count) {
+    for (const auto hash : {murmur2, crc32, fnv1a}) all.push_back({hash, count});
+  }
+  return all;
+}
+
+}  // namespace
+
+void KeyCensus::add_samples(const std::string& topic, Samples samples) {
+  const std::scoped_lock lock{mutex_};
+  samples_[topic] = std::move(samples);
+}
+
+void KeyCensus::recall(const Input& input, Partitioner partitioner) {
+  const std::scoped_lock lock{mutex_};
+  adopt(groups_[input.group], input, partitioner);
+}
+
+KeyCensus::Verdict KeyCensus::see(const Input& input, std::string_view key,
+                                  std::string_view stored_key) {
+  const std::scoped_lock lock{mutex_};
+  Group& group = enter(input);
+  std::string objection = object_to(group, input, input.partition, key);
+  if (objection.empty() && stored_key != key) {
+    if (const auto other = note(2 * input.group, stored_key, input.partition)) {
+      objection = fmt::format("an equal key, in other bytes, is in partition {} too", *other);
+    }
+  }
+  if (objection.empty()) {
+    learn(group, input, input.partition, key);
+    conclude(group, input);
+  }
+  if (!group.refusal.empty()) return {std::nullopt, group.refusal, true};
+  return {group.partitioner, std::move(objection)};
+}
+
+std::string KeyCensus::judge_samples(const Input& input) {
+  const std::scoped_lock lock{mutex_};
+  return enter(input).refusal;
+}
+
+std::optional<std::int32_t> KeyCensus::see_new_key(std::size_t store, std::string_view key,
+                                                   std::int32_t partition) {
+  const std::scoped_lock lock{mutex_};
+  return note((2 * store) + 1, key, partition);
+}
+
+KeyCensus::Group& KeyCensus::enter(const Input& input) {
+  Group& group = groups_[input.group];
+  if (group.topics.contains(input.topic)) return group;
+  const std::int32_t least = group.partitioner ? input.partitions : 1;
+  group.topics[input.topic] = {known_partitioners(input.partitions, least)};
+  if (input.is_hashed) adopt(group, input, {Partitioner::Hash::murmur2, input.partitions});
+  if (const auto samples = samples_.extract(input.topic))
+    take_samples(group, input, samples.mapped());
+  return group;
+}
+
+void KeyCensus::take_samples(Group& group, const Input& input, const Samples& samples) {
+  // All of them first, so that one which differs for only some keys is taken for the user's own.
+  for (const auto& [partition, key] : samples.newest) learn(group, input, partition, key);
+  conclude(group, input);
+
+  std::size_t strays = 0;
+  std::string first;
+  for (const auto* part : {&samples.newest, &samples.oldest}) {
+    for (const auto& [partition, key] : *part) {
+      const std::string objection = object_to(group, input, partition, key);
+      if (!objection.empty() && strays++ == 0)
+        first = fmt::format("partition {} has a record where {}", partition, objection);
+    }
+  }
+  const std::size_t size = samples.newest.size() + samples.oldest.size();
+  const std::size_t tolerated = samples.may_have_strays ? std::max<std::size_t>(10, size / 100) : 0;
+  if (strays <= tolerated || !group.refusal.empty()) return;
+  group.refusal = fmt::format("{} of a sample of {} unread records of '{}' are misplaced: {}",
+                              strays, size, input.topic, first);
+}
+
+std::string KeyCensus::object_to(const Group& group, const Input& input, std::int32_t partition,
+                                 std::string_view key) {
+  if (group.partitioner && group.partitioner->partitions == input.partitions) {
+    if (const std::int32_t proper = group.partitioner->partition_of(key); proper != partition) {
+      return fmt::format("the key belongs in partition {}, since '{}' goes by {}", proper,
+                         group.witness, group.partitioner->name());
+    }
+    return {};
+  }
+  const auto other = note(2 * input.group, key, partition);
+  return other ? fmt::format("the same key is in partition {} too", *other) : "";
+}
+
+std::optional<std::int32_t> KeyCensus::note(std::size_t scope, std::string_view key,
+                                            std::int32_t partition) {
+  // The scope is not the seed: short keys collide under seeds that are close.
+  const std::pair<std::size_t, std::uint64_t> hash{scope, XXH3_64bits(key.data(), key.size())};
+  if (const auto known = partitions_.find(hash); known != partitions_.end())
+    return known->second == partition ? std::nullopt : std::optional{known->second};
+  if (partitions_.size() < most_remembered_keys) partitions_.emplace(hash, partition);
+  return std::nullopt;
+}
+
+void KeyCensus::learn(Group& group, const Input& input, std::int32_t partition,
+                      std::string_view key) {
+  if (group.partitioner && group.partitioner->partition_of(key) == partition) return;
+  Topic& topic = group.topics.at(input.topic);
+  std::erase_if(topic.candidates,
+                [&](Partitioner each) { return each.partition_of(key) != partition; });
+  if (topic.keys.size() < keys_for_proof) topic.keys.insert(XXH3_64bits(key.data(), key.size()));
+}
+
+void KeyCensus::conclude(Group& group, const Input& input) {
+  const Topic& topic = group.topics.at(input.topic);
+  if (topic.keys.size() == keys_for_proof && !topic.candidates.empty())
+    adopt(group, input, topic.candidates.front());
+}
+
+void KeyCensus::adopt(Group& group, const Input& input, Partitioner found) {
+  const bool is_full = found.partitions == input.partitions;
+  if (group.partitioner) {
+    // Two that go by fewer partitions may be two views of one partitioner of the user's own.
+    if (group.partitioner == found || !group.refusal.empty() ||
+        (!is_full && group.partitioner->partitions != input.partitions))
+      return;
+    group.refusal = fmt::format(
+        group.witness == input.topic
+            ? fmt::runtime("the keys of '{}' go by {}, but those of '{}' have also gone by {}")
+            : fmt::runtime(
+                  "the keys of '{}' go by {}, but those of '{}', which they must meet, by {}"),
+        input.topic, found.name(), group.witness, group.partitioner->name());
+    return;
+  }
+  group.partitioner = found;
+  group.witness = input.topic;
+  for (auto& [name, topic] : group.topics) {
+    if (is_full && std::ranges::count(topic.candidates, found) == 0) {
+      group.refusal =
+          fmt::format("the keys of '{}' go by {}, but some of '{}', which they must meet, do not",
+                      input.topic, found.name(), name);
+    }
+    // From here on it learns from the keys that do not fit.
+    topic = {known_partitioners(input.partitions, input.partitions)};
+  }
+}
+
+}  // namespace weir::detail

@@ -1,0 +1,113 @@
+#include "runtime/start_up.hpp"
+
+#include "state/renumber_folders.hpp"
+#include "topics/compaction.hpp"
+#include "topics/manifest_topic.hpp"
+#include "topics/start_survey.hpp"
+
+namespace weir::detail {
+namespace {
+
+/// A task's own start decides about its files. This refuses them before any topic is created, and
+/// before a folder that no task uses is cleaned up. True if any are to be written to the
+/// changelogs.
+bool check_files(const Services& services, const Checkpoints& tasks) {
+  std::set<Lineage> known;
+  for (const auto& [task, checkpoint] : tasks)
+    known.insert(checkpoint.ancestors.begin(), checkpoint.ancestors.end());
+  for (const auto& [task, files] : services.files) {
+    if (task.subtopology >= std::ssize(services.blueprint.subtopologies()) ||
+        known.contains(files.lineage) ||
+        !services.facts.disowns(files, services.facts.filled.empty()))
+      continue;
+    if (services.config.lost_state == LostStateAction::fail) throw Error{disowned_files(task)};
+    return services.config.lost_state == LostStateAction::rewrite;
+  }
+  return false;
+}
+
+/// A task with no files would start afresh beside those that go on from theirs.
+void check_files_are_complete(const Services& services, const Partitioning& partitioning,
+                              const Checkpoints& committed) {
+  const Blueprint& blueprint = services.blueprint;
+  for (TaskId task; task.subtopology < std::ssize(partitioning.tasks); ++task.subtopology) {
+    for (task.partition = 0;
+         task.partition < partitioning.tasks[static_cast<std::size_t>(task.subtopology)];
+         ++task.partition) {
+      if (services.files.contains(task)) continue;
+      const auto is_on_disk = [&](std::size_t store) {
+        return !blueprint.stores()[store].options.in_memory;
+      };
+      if (std::ranges::any_of(blueprint.stores_of(task), is_on_disk) &&
+          (!committed.contains(task) || committed.at(task).lineage == Lineage::none)) {
+        throw Error{fmt::format(
+            "this process has no files of task {0}, whose state would be lost. Copy the folder {0} "
+            "here from the process that ran it last, and start again",
+            task.name())};
+      }
+      if (committed.contains(task) || services.config.skip_lost_input) continue;
+      for (const auto& [place, source] : services.catalog.inputs_of(task)) {
+        broker::Offsets ends;
+        services.topics->persist([&, &input = place] {
+          ends = services.clients->admin().list_offsets({input}, broker::Edge::end,
+                                                        broker::call_timeout);
+        });
+        if (ends.at(place) > 0) throw Error{unknown_offset(place)};
+      }
+    }
+  }
+}
+
+void open_consumers(Services& services, const Partitioning& partitioning) {
+  std::size_t inputs = 0;
+  std::size_t changelogs = services.blueprint.global_stores().size();
+  for (std::size_t index = 0; const Subtopology& part : services.blueprint.subtopologies()) {
+    const auto tasks = static_cast<std::size_t>(partitioning.tasks[index++]);
+    for (const std::size_t source : part.sources)
+      inputs += tasks * services.catalog.topics_of(source).size();
+    changelogs += tasks * (part.stores.size() + part.global_stores.size());
+  }
+  services.clients->open_consumers(inputs, changelogs);
+}
+
+}  // namespace
+
+Partitioning start_up(Services& services, const Platform& platform) {
+  const Config& config = services.config;
+  const Blueprint& blueprint = services.blueprint;
+  services.directory = platform.lock_directory(config.state_dir / config.application_id);
+  services.clients = platform.connect(config);
+  broker::Clients& clients = *services.clients;
+  services.topics =
+      std::make_unique<TopicAdmin>(config, blueprint, clients, services.catalog, services.stop);
+  services.surveyor = std::make_unique<TaskSurveyor>(config, blueprint, clients, services.catalog,
+                                                     services.manifest);
+  if (!config.endpoint.empty() && !services.locator.forwarder.load())
+    config.log.warning(
+        "application.server is set, but this program does not call weir::serve_http");
+  TopicAdmin& topics = *services.topics;
+  topics.await_broker();
+
+  StartSurvey survey{config, blueprint, clients, topics, services.manifest};
+  const BuildReport report = survey.check_build(topics.await_earlier_release(services.manifest));
+  report.refuse_problems(config.log);
+  services.facts = survey.facts();
+  services.files = renumber_folders(*services.directory, blueprint, config.log);
+  const Checkpoints committed = checkpoints_of(blueprint, survey.traces().committed);
+  const bool rewrites_files = check_files(services, committed);
+  services.awaited_repartitions = report.awaited_repartitions;
+  survey.sample_keys(services.census);
+
+  const bool is_lasting = services.goal.until == Until::stopped;
+  Partitioning partitioning = topics.set_up(is_lasting ? TopicAdmin::Purpose::lasting_run
+                                                       : TopicAdmin::Purpose::run_to_end);
+  if (rewrites_files) check_files_are_complete(services, partitioning, committed);
+  if (!services.facts.manifest_id) services.facts = survey.facts();
+  topics.persist([&] { append_to_manifest(clients, config.manifest_topic(), report.news); });
+  topics.persist([&] { fit_compaction_lags(config, blueprint, clients, services.catalog, false); });
+  open_consumers(services, partitioning);
+  if (!is_lasting) services.goal.input_ends = topics.capture_input_ends();
+  return partitioning;
+}
+
+}  // namespace weir::detail

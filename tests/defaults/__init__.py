@@ -1,0 +1,1 @@
+"""Right results with default settings, on a real broker."""
