@@ -115,7 +115,17 @@ void LocalCluster::fill_table(std::size_t store, std::int32_t partition,
       committed.fed_stores.contains(hash_of(changelog)))
     return;
   const auto rows = std::make_shared<RecordBuffer>();
-  options_.replay({blueprint_.topic(*source), partition}, [&](const InputRecord& record) {
+  const std::string& topic = blueprint_.topic(*source);
+  const KeyCensus::Input input{blueprint_.group_of(*source), topic, partition,
+                               partition_count(topic)};
+  const bool is_checked = stores_relying_on(blueprint_, *source).contains(store);
+  options_.replay({topic, partition}, [&](const InputRecord& record) {
+    if (record.key && is_checked) {
+      const KeyCensus::Verdict verdict = census_.see(input, *record.key, *record.key);
+      if (!verdict.objection.empty())
+        throw Error{
+            fmt::format("equal keys do not meet: {}. {}", verdict.objection, verdict.cure())};
+    }
     try {
       if (record.key) add_row(blueprint_, store, record, *rows);
     } catch (...) {

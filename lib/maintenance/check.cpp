@@ -103,13 +103,15 @@ class Check {
   }
 
   /// Only a run shows whether a store goes by the input's key.
-  void check_keys() {
+  void check_keys() try {
     KeyCensus census;
     std::set<std::string> said{""};
     for (const KeyCensus::Input& input : survey_.sample_keys(census)) {
-      if (const auto [refusal, is_new] = said.insert(census.judge_samples(input)); is_new)
+      if (const auto [refusal, is_new] = said.insert(census.judge_samples(input).objection); is_new)
         report(false, "a store that goes by the input's key will fail, since " + *refusal);
     }
+  } catch (const Error& refusal) {
+    report(true, refusal.what());
   }
 
   Deployment& deployment_;

@@ -128,8 +128,14 @@ class BuildCheck {
       return refuse(fmt::format("has its data as {}, but is now {}", old.layout(), now.layout()));
     if (!old.is_logged() && now.is_logged())
       return refuse("has had no changelog, so a new one would lack its entries");
-    if (spec.expires() &&
-        std::ranges::find_first_of(old.inputs(), now.inputs()) == old.inputs().end()) {
+    const bool has_moved =
+        std::ranges::find_first_of(old.inputs(), now.inputs()) == old.inputs().end();
+    if (has_moved && (spec.options.source_topic || has_changed_places(old, now))) {
+      return report_lost_state(fmt::format(
+          "store '{}' holds what came from {}, but is now fed from {}. Give it {}", spec.name,
+          fmt::join(old.inputs(), " and "), fmt::join(now.inputs(), " and "), new_name));
+    }
+    if (has_moved && spec.expires()) {
       return refuse(
           fmt::format("has been fed from {}, whose time has closed its windows or expired its "
                       "entries. {} would open them again",
@@ -146,6 +152,18 @@ class BuildCheck {
                       "bytes: {}. Give it {}",
                       spec.name, *why, new_name));
     }
+  }
+
+  /// Whether another store has moved the other way, as when two names are mixed up.
+  [[nodiscard]] bool has_changed_places(const Definition& old, const Definition& now) const {
+    for (std::size_t store = 0; store < blueprint_.stores().size(); ++store) {
+      const format::History history = history_of(blueprint_.serde_topic(store));
+      if (!history.definitions().empty() &&
+          std::ranges::equal(history.definitions().rbegin()->inputs(), now.inputs()) &&
+          std::ranges::equal(define_store(blueprint_, store).inputs(), old.inputs()))
+        return true;
+    }
+    return false;
   }
 
   void check_commits(std::size_t store, bool is_filled) {

@@ -105,8 +105,13 @@ format::Definition define_store(const Blueprint& blueprint, std::size_t store) {
   format::Definition definition = definition_of(layout, spec.codecs);
   definition.set_is_logged(spec.options.logged && !spec.global_topic);
   if (spec.global_topic) return definition;
-  for (const std::size_t source : blueprint.sources_of(writer_of(blueprint, store)))
-    definition.add_inputs(blueprint.watermark_name(source));
+  std::set<std::string> inputs;
+  for (const std::size_t node :
+       spec.kept_from.empty() ? std::vector{writer_of(blueprint, store)} : spec.kept_from) {
+    for (const std::size_t source : blueprint.sources_of(node))
+      inputs.insert(blueprint.watermark_name(source));
+  }
+  for (const std::string& input : inputs) definition.add_inputs(input);
   return definition;
 }
 

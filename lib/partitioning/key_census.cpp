@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "weir/errors.hpp"
+
 namespace weir::detail {
 namespace {
 
@@ -47,13 +49,45 @@ KeyCensus::Verdict KeyCensus::see(const Input& input, std::string_view key,
     learn(group, input, input.partition, key);
     conclude(group, input);
   }
-  if (!group.refusal.empty()) return {std::nullopt, group.refusal, true};
-  return {group.partitioner, std::move(objection)};
+  return verdict_of(group, input, std::move(objection));
 }
 
-std::string KeyCensus::judge_samples(const Input& input) {
+KeyCensus::Verdict KeyCensus::verdict_of(const Group& group, const Input& input,
+                                         std::string objection) {
+  if (objection.empty() && group.refusal.empty()) return {group.partitioner};
+  // A repartition places keys by murmur2, so it is no use on a topic that does so already.
+  const bool is_witness_at_fault =
+      group.partitioner &&
+      group.partitioner != Partitioner{Partitioner::Hash::murmur2, input.partitions};
+  const std::string& misfit = group.misfit.empty() ? input.topic : group.misfit;
+  const std::string& misplaced = is_witness_at_fault ? group.witness : misfit;
+  if (group.refusal.empty()) return {group.partitioner, std::move(objection), false, misplaced};
+  return {std::nullopt, group.refusal, true, misplaced};
+}
+
+std::string KeyCensus::Verdict::cure() const {
+  return fmt::format(
+      "Read '{}' through a repartition; a store that has data then needs a new name, or a reset. "
+      "If the records are where they belong, say so with mark_as_partitioned",
+      misplaced);
+}
+
+void KeyCensus::check_table(const Input& input) {
+  if (const Verdict verdict = judge_samples(input); verdict.is_final) {
+    throw Error{fmt::format("equal keys do not meet in the new table of '{}': {}. {}", input.topic,
+                            verdict.objection, verdict.cure())};
+  }
+}
+
+std::optional<Partitioner> KeyCensus::partitioner_of(const Input& input) {
   const std::scoped_lock lock{mutex_};
-  return enter(input).refusal;
+  const Group& group = groups_[input.group];
+  return group.witness == input.topic ? group.partitioner : std::nullopt;
+}
+
+KeyCensus::Verdict KeyCensus::judge_samples(const Input& input) {
+  const std::scoped_lock lock{mutex_};
+  return verdict_of(enter(input), input, {});
 }
 
 std::optional<std::int32_t> KeyCensus::see_new_key(std::size_t store, std::string_view key,
@@ -90,8 +124,9 @@ void KeyCensus::take_samples(Group& group, const Input& input, const Samples& sa
   const std::size_t size = samples.newest.size() + samples.oldest.size();
   const std::size_t tolerated = samples.may_have_strays ? std::max<std::size_t>(10, size / 100) : 0;
   if (strays <= tolerated || !group.refusal.empty()) return;
-  group.refusal = fmt::format("{} of a sample of {} unread records of '{}' are misplaced: {}",
-                              strays, size, input.topic, first);
+  group.misfit = input.topic;
+  group.refusal = fmt::format("{} of a sample of {} records of '{}' are misplaced: {}", strays,
+                              size, input.topic, first);
 }
 
 std::string KeyCensus::object_to(const Group& group, const Input& input, std::int32_t partition,
@@ -102,6 +137,14 @@ std::string KeyCensus::object_to(const Group& group, const Input& input, std::in
                          group.witness, group.partitioner->name());
     }
     return {};
+  }
+  // A partitioner of the user's own may keep the last partitions for itself, and so look like one
+  // over fewer. But it would not also place keys as the same hash over all of them does.
+  if (group.partitioner && group.partitioner->partition_of(key) != partition &&
+      Partitioner{group.partitioner->hash, input.partitions}.partition_of(key) == partition) {
+    return fmt::format("the key belongs in partition {}, since '{}' went by {} before it grew",
+                       group.partitioner->partition_of(key), group.witness,
+                       group.partitioner->name());
   }
   const auto other = note(2 * input.group, key, partition);
   return other ? fmt::format("the same key is in partition {} too", *other) : "";
@@ -139,6 +182,7 @@ void KeyCensus::adopt(Group& group, const Input& input, Partitioner found) {
     if (group.partitioner == found || !group.refusal.empty() ||
         (!is_full && group.partitioner->partitions != input.partitions))
       return;
+    group.misfit = input.topic;
     group.refusal = fmt::format(
         group.witness == input.topic
             ? fmt::runtime("the keys of '{}' go by {}, but those of '{}' have also gone by {}")
@@ -151,6 +195,7 @@ void KeyCensus::adopt(Group& group, const Input& input, Partitioner found) {
   group.witness = input.topic;
   for (auto& [name, topic] : group.topics) {
     if (is_full && std::ranges::count(topic.candidates, found) == 0) {
+      group.misfit = name;
       group.refusal =
           fmt::format("the keys of '{}' go by {}, but some of '{}', which they must meet, do not",
                       input.topic, found.name(), name);

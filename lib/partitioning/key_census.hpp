@@ -40,12 +40,16 @@ class KeyCensus {
     bool may_have_strays = false;
   };
   struct Verdict {
+    [[nodiscard]] std::string cure() const;
+
     /// That of the input's group, once it is known.
     std::optional<Partitioner> partitioner = {};
     /// Empty if the key may be where it is.
     std::string objection = {};
     /// The objection is to the inputs as a whole, and not to this record.
     bool is_final = false;
+    /// The topic that a repartition must mend.
+    std::string misplaced = {};
   };
 
   /// They count only once `see` shows that the topic's keys are those of a store.
@@ -55,7 +59,11 @@ class KeyCensus {
   /// `key` is in the record's bytes, and `stored_key` in the store's.
   Verdict see(const Input& input, std::string_view key, std::string_view stored_key);
   /// What is wrong with the samples, if the topic's keys are those of a store.
-  std::string judge_samples(const Input& input);
+  Verdict judge_samples(const Input& input);
+  /// The same for a topic that fills a table, whose keys are known to be. Throws Error.
+  void check_table(const Input& input);
+  /// If the topic's own keys have shown it.
+  std::optional<Partitioner> partitioner_of(const Input& input);
   /// For a key that a processor has made. Gives another partition that has had it in that store.
   std::optional<std::int32_t> see_new_key(std::size_t store, std::string_view key,
                                           std::int32_t partition);
@@ -74,8 +82,11 @@ class KeyCensus {
     /// The topic that has shown it.
     std::string witness;
     std::string refusal;
+    /// The topic that does not fit the others.
+    std::string misfit;
   };
 
+  static Verdict verdict_of(const Group& group, const Input& input, std::string objection);
   Group& enter(const Input& input);
   void take_samples(Group& group, const Input& input, const Samples& samples);
   std::string object_to(const Group& group, const Input& input, std::int32_t partition,

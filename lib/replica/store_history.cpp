@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "commit/commit_metadata.hpp"
+
 namespace weir::detail {
 
 bool StartFacts::disowns(const LocalMetadata& files, bool are_changelogs_empty) const {
@@ -15,6 +17,13 @@ bool StartFacts::disowns(const LocalMetadata& files, bool are_changelogs_empty) 
     return has_logged_data && are_changelogs_empty && !was_reset;
   return files.manifest_id != manifest_id &&
          (has_logged_data || std::ranges::any_of(files.input_offsets, is_past_start));
+}
+
+Checkpoint last_commit_of(const LocalMetadata& files, TaskId task) {
+  broker::CommittedOffsets last;
+  for (const auto& [topic, commit] : files.last_commit)
+    last[{topic, task.partition}] = {commit.first, commit.second};
+  return decode_checkpoint(last);
 }
 
 bool is_resharding(const Checkpoint& committed) {
@@ -45,7 +54,14 @@ std::string missed_input(const StoreSpec& store) {
       store.name);
 }
 
-std::string disowned_files(TaskId task) {
+std::string disowned_files(TaskId task, const Checkpoint& committed) {
+  if (committed.lineage != Lineage::none) {
+    return fmt::format(
+        "the local files of task {} belong to another cluster, or to topics that are gone, and the "
+        "task has since run on this one. They are kept. Check bootstrap.servers. If the state in "
+        "this cluster is right, delete the state directory or set lost.state.action=skip",
+        task.name());
+  }
   return fmt::format(
       "the local files of task {} hold state that this cluster knows nothing of, and may be its "
       "last copy. They are kept. Check bootstrap.servers. If the cluster or its topics were lost, "

@@ -27,6 +27,9 @@ struct StartFacts {
 inline constexpr std::string_view unfinished_reshard =
     "--reshard has begun and not finished. Run it again, and start the application after that";
 
+/// Empty unless this process has made the commit that the files are at.
+Checkpoint last_commit_of(const LocalMetadata& files, TaskId task);
+
 bool is_resharding(const Checkpoint& committed);
 
 /// Why the build cannot read the values that the commit may have left in the store, if it cannot.
@@ -38,6 +41,6 @@ bool lacks(const Checkpoint& committed, const std::string& changelog);
 
 // The texts of two refusals.
 std::string missed_input(const StoreSpec& store);
-std::string disowned_files(TaskId task);
+std::string disowned_files(TaskId task, const Checkpoint& committed);
 
 }  // namespace weir::detail

@@ -201,19 +201,11 @@ bool TaskReplica::has_disowned_files(const TaskSurvey& survey) {
 bool TaskReplica::settle_disowned_files(TaskSurvey& survey) {
   const Config& config = environment_.config;
   if (!has_disowned_files(survey) || config.lost_state == LostStateAction::skip) return false;
-  if (config.lost_state == LostStateAction::fail) throw Error{disowned_files(task_)};
-  if (survey.committed.lineage != Lineage::none) {
-    throw Error{
-        fmt::format("task {} has run on this cluster since its local files were written, so they "
-                    "cannot replace its changelogs. If they should, run `weir reset` first",
-                    task_.name())};
-  }
+  if (config.lost_state == LostStateAction::fail || survey.committed.lineage != Lineage::none)
+    throw Error{disowned_files(task_, survey.committed)};
   config.log.warning("writing the changelogs of task {} again from its local files", task_.name());
   const LocalMetadata& files = replica_.state().metadata();
-  broker::CommittedOffsets last;
-  for (const auto& [topic, commit] : files.last_commit)
-    last[{topic, task_.partition}] = {commit.first, commit.second};
-  Checkpoint own = decode_checkpoint(last);
+  Checkpoint own = last_commit_of(files, task_);
   own.lineage = files.lineage;
   for (InputFacts& input : survey.inputs) {
     input.read_as.reset();

@@ -20,16 +20,42 @@ bool check_files(const Services& services, const Checkpoints& tasks) {
         known.contains(files.lineage) ||
         !services.facts.disowns(files, services.facts.filled.empty()))
       continue;
-    if (services.config.lost_state == LostStateAction::fail) throw Error{disowned_files(task)};
+    if (services.config.lost_state == LostStateAction::fail)
+      throw Error{disowned_files(task, tasks.contains(task) ? tasks.at(task) : Checkpoint{})};
     return services.config.lost_state == LostStateAction::rewrite;
   }
   return false;
+}
+
+/// Whether a task can go on from these files with nothing lost.
+void check_files_suffice(const Services& services, const Partitioning& partitioning, TaskId task,
+                         const LocalMetadata& files) {
+  const Blueprint& blueprint = services.blueprint;
+  if (task.subtopology >= std::ssize(partitioning.tasks)) return;
+  if (task.partition >= partitioning.tasks[static_cast<std::size_t>(task.subtopology)]) {
+    throw Error{
+        fmt::format("the inputs have no partition for the files of task {}. Create them with as "
+                    "many partitions as they had, and delete the internal topics",
+                    task.name())};
+  }
+  const Checkpoint last = last_commit_of(files, task);
+  for (const std::size_t store : blueprint.stores_of(task)) {
+    const StoreSpec& spec = blueprint.stores()[store];
+    const auto end = last.end_of(blueprint.changelog(store));
+    if (!spec.options.in_memory || !end || end->offset == 0) continue;
+    throw Error{
+        fmt::format("store '{}' is in memory, so the local files lack its state. To start it empty "
+                    "and save the rest, give it a new name",
+                    spec.name)};
+  }
 }
 
 /// A task with no files would start afresh beside those that go on from theirs.
 void check_files_are_complete(const Services& services, const Partitioning& partitioning,
                               const Checkpoints& committed) {
   const Blueprint& blueprint = services.blueprint;
+  for (const auto& [task, files] : services.files)
+    check_files_suffice(services, partitioning, task, files);
   for (TaskId task; task.subtopology < std::ssize(partitioning.tasks); ++task.subtopology) {
     for (task.partition = 0;
          task.partition < partitioning.tasks[static_cast<std::size_t>(task.subtopology)];
@@ -42,7 +68,8 @@ void check_files_are_complete(const Services& services, const Partitioning& part
           (!committed.contains(task) || committed.at(task).lineage == Lineage::none)) {
         throw Error{fmt::format(
             "this process has no files of task {0}, whose state would be lost. Copy the folder {0} "
-            "here from the process that ran it last, and start again",
+            "here from the process that ran it last, and start again. If there was no such task, "
+            "create the inputs with as many partitions as they had, and delete the internal topics",
             task.name())};
       }
       if (committed.contains(task) || services.config.skip_lost_input) continue;

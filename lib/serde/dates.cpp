@@ -143,7 +143,8 @@ Timestamp from_epoch_millis(std::int64_t number) {
   throw SerdeError{
       fmt::format("{} looks like epoch {}; give epoch milliseconds, or state a member's unit with "
                   "weir::since_epoch",
-                  number, may_be_seconds ? "seconds" : "microseconds or nanoseconds")};
+                  concealed(std::to_string(number)),
+                  may_be_seconds ? "seconds" : "microseconds or nanoseconds")};
 }
 
 FineTime parse_fine_date(std::string_view text, Duration default_utc_offset) {

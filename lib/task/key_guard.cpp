@@ -44,7 +44,7 @@ std::unique_ptr<KeyGuard> KeyGuard::make(TaskCore& core, std::size_t source,
   if (input.partitions <= 1) return nullptr;
   auto guard = std::make_unique<KeyGuard>(core, source, input, stores);
   if (known) environment.census->recall(input, *known);
-  guard->set_partitioner(known);
+  guard->set_partitioner(known ? known : environment.census->partitioner_of(input));
   return guard;
 }
 
@@ -56,7 +56,7 @@ KeyGuard::KeyGuard(TaskCore& core, std::size_t source, KeyCensus::Input input,
 
 void KeyGuard::set_partitioner(std::optional<Partitioner> partitioner) {
   partitioner_ = partitioner;
-  checks_each_ = partitioner && partitioner->partitions == input_.partitions && !input_.is_hashed;
+  checks_each_ = partitioner && !input_.is_hashed;
 }
 
 void KeyGuard::watch(const InputRecord& record, const ErasedRecord& decoded,
@@ -99,8 +99,9 @@ void KeyGuard::on_key(const TaskStore& store, std::string_view key) {
 
 void KeyGuard::judge(const StoreSpec& store, std::string_view stored_key) {
   if (is_judged_) return;
-  const auto [partitioner, objection, is_final] =
+  const KeyCensus::Verdict verdict =
       core_.environment.census->see(input_, own_bytes_.value_or(""), stored_key);
+  const auto& [partitioner, objection, is_final, misplaced] = verdict;
   if (partitioner) set_partitioner(partitioner);
   is_judged_ = objection.empty();
   if (is_judged_) return;
@@ -108,10 +109,7 @@ void KeyGuard::judge(const StoreSpec& store, std::string_view stored_key) {
   // One in a hundred may be a stray, and up to ten at once.
   constexpr std::uint64_t records_a_stray = 100;
   forgiven_at_ = std::max(forgiven_at_, records_) + records_a_stray;
-  const std::string cure = fmt::format(
-      "Read '{}' through a repartition; a store that has data then needs a new name, or a reset. "
-      "If the records are where they belong, say so with mark_as_partitioned",
-      input_.topic);
+  const std::string cure = verdict.cure();
   if (is_final) {
     throw EnvironmentError{
         fmt::format("equal keys do not meet in store '{}': {}. {}", store.name, objection, cure)};

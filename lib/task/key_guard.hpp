@@ -20,7 +20,8 @@ class KeyGuard {
 
   /// Call it once for each record.
   bool must_watch(const InputRecord& record) {
-    if (++records_ <= first_records || records_ % sample_interval == 0) return true;
+    ++records_;
+    if (records_ <= first_records || records_ % sample_interval == 0) return true;
     return checks_each_ && record.key &&
            partitioner_->partition_of(*record.key) != input_.partition;
   }

@@ -66,6 +66,9 @@ void Task::open_input(std::size_t source, const std::string& topic, const InputP
                            InputWatermark{blueprint.time_graph().source(source), watermark});
   input.key_guard =
       key_guards_.emplace_back(KeyGuard::make(core_, source, topic, start.partitioner)).get();
+  // The next start may have no records to find it by.
+  if (input.key_guard != nullptr && input.key_guard->partitioner() != start.partitioner)
+    has_unsealed_work_ = true;
   core_.watermarks.add_input(source, input.watermark().time());
   closes_cycle_ = closes_cycle_ || input.watermark().source().closes_cycle;
   sealed_positions_.push_back(input.position());
@@ -109,7 +112,7 @@ void Task::init() {
   core_.watermarks.start();
   stores.is_writable = false;
   core_.stores.keep();
-  has_unsealed_work_ = core_.stores.has_writes();
+  has_unsealed_work_ = has_unsealed_work_ || core_.stores.has_writes();
 }
 
 void Task::close() {

@@ -29,6 +29,15 @@ void read_both_ends(broker::Consumer& consumer, const Spans& spans, const Traces
   broker::read_samples(consumer, heads, sample_size, oldest);
 }
 
+/// A task that has had no record must know what the others have found, wherever those run.
+void recall(KeyCensus& census, const KeyCensus::Input& input, const Checkpoints& tasks) {
+  for (const auto& [task, checkpoint] : tasks) {
+    const auto position = checkpoint.inputs.find(input.topic);
+    if (position == checkpoint.inputs.end()) continue;
+    if (const auto& known = position->second.partitioner) census.recall(input, *known);
+  }
+}
+
 }  // namespace
 
 StartSurvey::StartSurvey(const Config& config, const Blueprint& blueprint, broker::Clients& clients,
@@ -56,6 +65,7 @@ std::vector<TopicPartition> StartSurvey::places_in(const std::string& topic,
   std::vector<TopicPartition> places;
   const std::int64_t count = traces_.topics.at(topic);
   const std::int64_t chosen = std::min<std::int64_t>(count, most);
+  places.reserve(static_cast<std::size_t>(chosen));
   for (std::int64_t index = 0; index < chosen; ++index)
     places.push_back({topic, static_cast<std::int32_t>(index * count / chosen)});
   return places;
@@ -135,10 +145,20 @@ StartFacts StartSurvey::facts() {
   return facts;
 }
 
+bool StartSurvey::fills_new_table(std::size_t source) const {
+  return std::ranges::any_of(stores_relying_on(blueprint_, source), [&](std::size_t store) {
+    return source_of_table(blueprint_, store) == source &&
+           blueprint_.stores()[store].options.logged &&
+           !traces_.filled.contains(blueprint_.changelog(store)) &&
+           traces_.committed.contains({blueprint_.topic(source), 0});
+  });
+}
+
 Spans StartSurvey::unread_spans(std::size_t source, const std::string& topic) {
   const std::vector<TopicPartition> places = places_in(topic, sampled_partitions);
   const bool starts_earliest = blueprint_.nodes()[source].reset.value_or(config_.offset_reset) ==
                                ResetPolicy{OffsetReset::earliest};
+  const bool is_read_anew = fills_new_table(source);
   Spans spans;
   // A pattern's topic may go at any time, and the tasks go on checking without this.
   try {
@@ -146,9 +166,10 @@ Spans StartSurvey::unread_spans(std::size_t source, const std::string& topic) {
     for (const auto& [place, end] :
          clients_.admin().list_offsets(places, Edge::end, long_timeout)) {
       const auto committed = traces_.committed.find(place);
-      const std::int64_t first = committed != traces_.committed.end() ? committed->second.offset
-                                 : starts_earliest                    ? 0
-                                                                      : end;
+      const std::int64_t first = is_read_anew                           ? 0
+                                 : committed != traces_.committed.end() ? committed->second.offset
+                                 : starts_earliest                      ? 0
+                                                                        : end;
       if (const std::int64_t from = std::max(first, starts.at(place)); from < end)
         spans[place] = {from, end};
     }
@@ -160,6 +181,8 @@ Spans StartSurvey::unread_spans(std::size_t source, const std::string& topic) {
 
 std::vector<KeyCensus::Input> StartSurvey::sample_keys(KeyCensus& census) {
   std::vector<KeyCensus::Input> inputs;
+  std::vector<KeyCensus::Input> tables;
+  const Checkpoints tasks = checkpoints_of(blueprint_, traces_.committed);
   Spans spans;
   for (const std::size_t source : blueprint_.time_graph().sources_in_order()) {
     if (blueprint_.nodes()[source].is_repartition || stores_relying_on(blueprint_, source).empty())
@@ -168,6 +191,8 @@ std::vector<KeyCensus::Input> StartSurvey::sample_keys(KeyCensus& census) {
       if (count == 1 || inputs.size() == most_sampled_topics || !blueprint_.reads(source, topic))
         continue;
       inputs.push_back({blueprint_.group_of(source), topic, 0, count});
+      recall(census, inputs.back(), tasks);
+      if (fills_new_table(source)) tables.push_back(inputs.back());
       spans.merge(unread_spans(source, topic));
     }
   }
@@ -186,6 +211,8 @@ std::vector<KeyCensus::Input> StartSurvey::sample_keys(KeyCensus& census) {
     each.may_have_strays = config_.may_leave_out(Stage::processing);
     census.add_samples(topic, std::move(each));
   }
+  // No task sees the rows with which it is filled.
+  for (const KeyCensus::Input& table : tables) census.check_table(table);
   return inputs;
 }
 

@@ -23,6 +23,7 @@ class StartSurvey {
   [[nodiscard]] const Traces& traces() const { return traces_; }
   [[nodiscard]] StartFacts facts();
   /// Gives it keys from the unread records of the inputs that stores rely on, and returns those.
+  /// Throws Error if a new table would be filled with misplaced rows.
   std::vector<KeyCensus::Input> sample_keys(KeyCensus& census);
 
  private:
@@ -33,6 +34,7 @@ class StartSurvey {
                                                       std::int32_t most = INT32_MAX) const;
   Spans extents(broker::Consumer& consumer, const std::vector<TopicPartition>& places);
   void find_traces(const std::set<TopicPartition>& earlier_inputs);
+  [[nodiscard]] bool fills_new_table(std::size_t source) const;
   Spans unread_spans(std::size_t source, const std::string& topic);
 
   const Config& config_;

@@ -149,6 +149,11 @@ std::size_t Graph::add_store(StoreSpec&& store) {
   return stores_.size() - 1;
 }
 
+void Graph::mark_kept_from(std::size_t back, const Outlets& from) {
+  for (const Outlet& outlet : from.outlets)
+    stores_[stores_.size() - 1 - back].kept_from.push_back(outlet.node);
+}
+
 void Graph::connect(const Outlets& from, std::size_t to, const Receiver& receive) {
   check_owns(from.graph);
   for (const Outlet& outlet : from.outlets) edges_.push_back({outlet, to, receive});

@@ -62,7 +62,8 @@ void copy_with_checksums(const Files& from, Files& to, const std::string& name) 
                        MDB_val raw_key = lmdb::to_val(key);
                        MDB_val raw_value = lmdb::to_val(checked);
                        check(mdb_put(to.transaction(), table, &raw_key, &raw_value, MDB_APPEND));
-                       if ((bytes += key.size() + checked.size()) < bytes_a_transaction) return;
+                       bytes += key.size() + checked.size();
+                       if (bytes < bytes_a_transaction) return;
                        to.commit();
                        bytes = 0;
                      });

@@ -208,6 +208,11 @@ Topology build(const Text& version, Number records_to_live) {
       {"prefixed", [&] { tally(topology, in, serde::int64, "#"); }},
       {"declared",
        [&] { tally(topology, in, serde::int64, "#", {.partition_key = without_prefix}); }},
+      {"in-memory",
+       [&] {
+         tally(topology, in, serde::int64, "", {.in_memory = true});
+         count("others", in);
+       }},
       {"unlogged", [&] { tally(topology, in, serde::int64, "", {.logged = false}); }},
       {"highest", [&] { write("highest", in.process_values<Highest>("highest", false)); }},
       {"merged", [&] { write("highest", in.process_values<Highest>("highest", true)); }},

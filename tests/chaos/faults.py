@@ -53,8 +53,8 @@ class Faults:
     def change_version(self) -> str:
         is_second = SECOND_VERSION not in self._fleet.command
         # Its own store has missed what the first has processed.
-        second = [LEDGER, SECOND_VERSION, "-Xlost.state.action=skip"]
-        self._fleet.command = second if is_second else [LEDGER]
+        second = (LEDGER, SECOND_VERSION, "-Xlost.state.action=skip")
+        self._fleet.command = second if is_second else (LEDGER,)
         return f"roll to the {'second' if is_second else 'first'} topology{self._roll()}"
 
     def _roll(self) -> str:

@@ -46,6 +46,27 @@ def test_a_cluster_that_knows_nothing_of_the_files_gets_them_only_by_a_setting(
     assert next_count(app) == int64(1236)
 
 
+@pytest.mark.parametrize(
+    ("version", "partitions", "cure"),
+    [
+        ("direct", 1, "as many partitions as they had"),
+        ("direct", 3, "as many partitions as they had"),
+        ("in-memory", 2, "'counts' is in memory"),
+    ],
+)
+def test_files_that_cannot_give_all_of_the_state_are_not_written_to_a_new_cluster(
+    kafka: Kafka, apps: Apps, version: str, partitions: int, cure: str
+) -> None:
+    shop = Shop(apps, {}, partitions=2)
+    shop.feed()
+    shop.run(version)
+    kafka.delete(*kafka.topics())
+    kafka.forget_group(shop.app.id)
+    kafka.create("in", "out", partitions=partitions)
+    refused = shop.run(version, "--until-end", "-Xlost.state.action=rewrite", status=1)
+    assert refused.said("error", cure)
+
+
 def test_a_reset_needs_no_setting_on_the_old_files(app: App, programs: Programs) -> None:
     reset = ["reset", "-b", app.kafka.address, "--application-id", app.id, "--execute"]
     programs.run("weir", *reset)

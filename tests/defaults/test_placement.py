@@ -1,5 +1,7 @@
 """Equal keys meet, whoever has written the input, or nothing is committed."""
 
+from dataclasses import replace
+
 import pytest
 
 from harness.formats import from_int64
@@ -28,7 +30,7 @@ def test_a_join_of_topics_that_are_placed_differently_gives_no_result(apps: Apps
     apps.kafka.create("other", partitions=4)
     write(apps.kafka, "other", rows)
     write(apps.kafka, "in", "murmur2")
-    assert app.run(status=1).said("error", "equal keys do not meet", "murmur2", "repartition")
+    assert app.run(status=1).said("error", "equal keys do not meet", "Read 'other' through a")
     assert apps.kafka.read("out") == []
 
 
@@ -53,6 +55,46 @@ def test_a_topic_that_grew_before_the_first_start_needs_a_repartition(
     assert kafka.read("out") == []
     apps.app("probe", "--topology", "regroup").run()
     assert counts(kafka) == {key.encode(): 2 for key in KEYS}
+
+
+def test_keys_that_move_after_the_first_start_stop_each_later_one(kafka: Kafka, apps: Apps) -> None:
+    app = apps.probe("count", partitions=4)
+    write(kafka, "in", "murmur2")
+    kafka.grow("in", 6)
+    app.run()
+    write(kafka, "in", "murmur2")
+    for _ in range(2):
+        assert app.run(status=1).said("error", "over 4 partitions", "repartition")
+    assert len(set(kafka.pairs("out"))) == len(kafka.pairs("out"))
+
+
+def test_a_finished_reshard_needs_no_setting(kafka: Kafka, apps: Apps) -> None:
+    app = apps.probe("count", partitions=4)
+    write(kafka, "in", "murmur2")
+    app.run()
+    write(kafka, "in", "murmur2")
+    kafka.grow("in", 6)
+    write(kafka, "in", "murmur2")
+    app.launch("--reshard").wait_for_exit()
+    for _ in range(2):
+        write(kafka, "in", "murmur2")
+        app.run()
+    assert counts(kafka) == {key.encode(): 5 for key in KEYS}
+
+
+@pytest.mark.parametrize("has_grown", [False, True])
+def test_a_new_table_is_not_filled_from_a_misplaced_topic(apps: Apps, has_grown: bool) -> None:
+    app, kafka = apps.probe("merge", partitions=4), apps.kafka
+    kafka.create("other", partitions=2 if has_grown else 4)
+    write(kafka, "other", "murmur2" if has_grown else "crc32")
+    if has_grown:
+        kafka.grow("other", 4)
+    app.run()
+    joining = replace(app, command=("fault-probe", "--topology", "enrich"))
+    joining.run()
+    write(kafka, "in", "murmur2")
+    assert joining.run(status=1).said("error", "Read 'other' through a repartition")
+    assert b"in/none" not in dict(kafka.pairs("out")).values()
 
 
 def test_a_producer_that_changes_its_partitioner_stops_a_running_process(

@@ -234,7 +234,7 @@ TEST_CASE("a number is epoch milliseconds, unless it looks like epoch seconds") 
     CHECK(millis(read<Timestamp>(show(number))) == number);
   }
   for (const std::string text : {"100000000", "1536397280", "99999999999"}) {
-    CHECK(read_error<Timestamp>(text) == Mentions{text, "since_epoch"});
+    CHECK(read_error<Timestamp>(text) == Mentions{"looks like epoch", "since_epoch"});
   }
   CHECK(read_error<Timestamp>("1536397280.123000000") == Mentions{"seconds", "since_epoch"});
   CHECK(read_error<Timestamp>("253402300799000") == Mentions{"microseconds", "since_epoch"});

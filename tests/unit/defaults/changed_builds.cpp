@@ -137,6 +137,44 @@ TEST_CASE("windows of another size or kind are refused under the old name") {
   CHECK(refusal_of(driver, counted_as("windows")) == Mentions{"'windows'", "new name"});
 }
 
+TEST_CASE("windows that wait for their close are not left behind") {
+  const auto version = [](Emit emit) {
+    return built([&](Topology& topology) {
+      words(topology)
+          .group_by_key()
+          .windowed_by(Tumbling{1min, 1s})
+          .count("windows", {.emit = emit})
+          .to("out", serde::windowed(serde::string, 1min), serde::int64);
+    });
+  };
+  TestDriver driver{version(Emit::on_close)};
+  write_times(driver, 1);
+  CHECK(refusal_of(driver, version(Emit::each_update)) == Mentions{"'windows'", "on close"});
+}
+
+TEST_CASE("stores whose inputs have changed places are refused, as is a table of another topic") {
+  using Wiring = std::function<void(Topology&, const std::string&, const std::string&)>;
+  const Wiring joined = [](Topology& topology, const auto& first, const auto& second) {
+    words(topology, first)
+        .left_join("join", words(topology, second), JoinWindow{1min, 1min, 1min}, with_row)
+        .to("out", serde::string, serde::string);
+  };
+  const Wiring counted = [](Topology& topology, const auto& first, const auto& second) {
+    words(topology, first).group_by_key().count("firsts").to("out", serde::string, serde::int64);
+    words(topology, second).group_by_key().count("seconds").to("out", serde::string, serde::int64);
+  };
+  const Wiring tabled = [](Topology& topology, const auto& first, const auto& /*second*/) {
+    table(topology, "rows", first, serde::string, serde::string)
+        .to("out", serde::string, serde::string);
+  };
+  for (const Wiring& wire : {joined, counted, tabled}) {
+    TestDriver driver{built([&](Topology& topology) { wire(topology, "in", "other"); })};
+    write_times(driver, 1);
+    CHECK(refusal_of(driver, built([&](Topology& topology) { wire(topology, "other", "in"); })) ==
+          Mentions{"came from in", "now fed from other"});
+  }
+}
+
 TEST_CASE("a longer grace opens no window again") {
   TestDriver driver{windowed(Tumbling{1min, 10s}), {.wall_time = noon + 1h}};
   auto in = text_topic(driver, "in");

@@ -40,6 +40,8 @@ struct StoreSpec {
   std::shared_ptr<const Graph> feed = {};
   /// It follows from all rows of the tables upstream, so it is wrong if it has missed any.
   bool follows_tables = false;
+  /// Where the records come from that it keeps, if not from all inputs of its processor.
+  std::vector<std::size_t> kept_from = {};
 
   /// Those that read the records of its changelog, or of its global topic.
   [[nodiscard]] const Codecs& topic_codecs() const;
@@ -152,6 +154,8 @@ class Graph {
   void mark_new_key() { nodes_.back().follows_new_key = true; }
   void mark_key_change() { nodes_.back().changes_keys = true; }
   void mark_table_follower() { stores_.back().follows_tables = true; }
+  /// For the store that was added `back` before the last.
+  void mark_kept_from(std::size_t back, const Outlets& from);
   void retire(std::string name);
   /// Makes a source by pattern into one source for each of these topics.
   void expand(std::size_t source, const std::vector<std::string>& topics);

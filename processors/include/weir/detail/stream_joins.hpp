@@ -126,6 +126,8 @@ auto Stream<Key, Value>::add_join(const std::string& name, const Stream<Key, Rig
       layout, options);
   const Stream left = placed(name + "-left");
   const auto right = other.with_key_serde(plan.key).placed(name + "-right");
+  detail::Access::inner(*topology_)->mark_kept_from(1, detail::Access::inner(left.flow_));
+  detail::Access::inner(*topology_)->mark_kept_from(0, detail::Access::inner(right.flow_));
   detail::check_placements(*topology_, name, left.flow_, right.flow_);
   const auto add = [&](const auto&... unmatched) {
     return topology_->processor<Join>(name, left.flow_, plan, lefts, rights, unmatched...);

@@ -189,7 +189,9 @@ class Grouped {
       return options.retention.value_or(least);
     }
     [[nodiscard]] StoreOptions store(std::string_view windows) const {
-      return detail::defined_as(windows, options.store);
+      // Open windows wait in the store for their close, and would never be emitted otherwise.
+      const char* emitted = options.emit == Emit::on_close ? ", emitted on close" : "";
+      return detail::defined_as(std::string{windows} + emitted, options.store);
     }
   };
 
