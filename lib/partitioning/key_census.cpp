@@ -140,7 +140,9 @@ std::string KeyCensus::object_to(const Group& group, const Input& input, std::in
   }
   // A partitioner of the user's own may keep the last partitions for itself, and so look like one
   // over fewer. But it would not also place keys as the same hash over all of them does.
-  if (group.partitioner && group.partitioner->partition_of(key) != partition &&
+  // Any partitioner looks like one over a single partition while only the first has been read.
+  if (group.partitioner && group.partitioner->partitions > 1 &&
+      group.partitioner->partition_of(key) != partition &&
       Partitioner{group.partitioner->hash, input.partitions}.partition_of(key) == partition) {
     return fmt::format("the key belongs in partition {}, since '{}' went by {} before it grew",
                        group.partitioner->partition_of(key), group.witness,

@@ -56,7 +56,7 @@ KeyGuard::KeyGuard(TaskCore& core, std::size_t source, KeyCensus::Input input,
 
 void KeyGuard::set_partitioner(std::optional<Partitioner> partitioner) {
   partitioner_ = partitioner;
-  checks_each_ = partitioner && !input_.is_hashed;
+  checks_each_ = partitioner && partitioner->partitions > 1 && !input_.is_hashed;
 }
 
 void KeyGuard::watch(const InputRecord& record, const ErasedRecord& decoded,

@@ -91,6 +91,16 @@ TEST_CASE("inputs that never meet may be placed differently") {
   CHECK(raw_topic(driver, "out").read().size() == 300);
 }
 
+TEST_CASE("a partitioner of one's own is accepted when its partitions are read in turn") {
+  TestDriver driver{counted_as("counts"), {.partitions = 4}};
+  for (std::int32_t partition = 0; partition < 4; ++partition) {
+    for (int id = 0; id < 100; ++id)
+      place(driver, "in", show(partition) + "-" + show(id), partition);
+    driver.restart();
+  }
+  CHECK(rows_in(driver, serde::int64).size() == 400);
+}
+
 TEST_CASE("a key in two partitions never has two counts") {
   TestDriver driver{counted_as("counts"), {.partitions = 4}};
   place(driver, "in", "k", 0);
