@@ -32,6 +32,7 @@ unit_sources = files(
   'unit/defaults/changed_builds.cpp',
   'unit/defaults/expiry.cpp',
   'unit/defaults/leaks.cpp',
+  'unit/defaults/one_order.cpp',
   'unit/defaults/placement.cpp',
   'unit/defaults/random_changes.cpp',
   'unit/replica/task_replica.cpp',

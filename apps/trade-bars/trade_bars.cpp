@@ -72,6 +72,7 @@ std::pair<std::string, Bar> label(const Windowed<std::string>& key,
 class WatchForSilence final : public Processor<std::string, Trade> {
  public:
   using Times = KeyValueStore<std::string, std::int64_t>;
+  static constexpr bool takes_any_order = true;
 
   Output<std::string, Silence> out;
 
@@ -103,6 +104,8 @@ class WatchForSilence final : public Processor<std::string, Trade> {
 
  private:
   void look(const std::string& symbol, Timestamp due) {
+    // The end of the data is no silence.
+    if (context_->has_input_ended()) return;
     const Timestamp last = due - limit_;
     if (get(key_of("last", symbol, last)) > last) return;
     times_.erase(key_of("first", symbol, last));

@@ -136,11 +136,11 @@ class Writer {
 
   void check_shape(const SqlRow& row, const Origin& origin) const {
     if (appends() && (!origin.is_stable || row.erase)) {
-      throw EnvironmentError{
-          fmt::format("'{}' needs a key for table {}: {}", context_.name(), in_quotes(table_.name),
-                      row.erase ? "rows cannot be erased without one"
-                                : "a row from a punctuator or a timer has no offset, so a replay "
-                                  "could append it twice")};
+      throw EnvironmentError{fmt::format(
+          "'{}' needs a key for table {}: {}", context_.name(), in_quotes(table_.name),
+          row.erase ? "rows cannot be erased without one"
+                    : "a row from a punctuator or a timer, or one that was put in order of time, "
+                      "has no offset to go by, so a replay could append it twice")};
     }
     if (row.values.size() != table_.columns.size()) {
       throw Error{fmt::format("the row has {} values for {} columns", row.values.size(),

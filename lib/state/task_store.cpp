@@ -50,7 +50,9 @@ Timestamp TaskStore::floor() const {
 Timestamp TaskStore::expiry_now() const {
   if (environment_.is_expiry_deferred) return expiry_;
   // With nothing to wait for, windows that start beyond stream time move the clock too.
-  return watermark_ >= environment_.stream_time ? Timestamp::max() : std::max(expiry_, watermark_);
+  const bool waits =
+      watermark_ < environment_.stream_time || environment_.has_rows_past_stream_time;
+  return waits ? std::max(expiry_, watermark_) : Timestamp::max();
 }
 
 void TaskStore::raise_expiry() {

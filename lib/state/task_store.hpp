@@ -30,6 +30,8 @@ struct StoreEnvironment {
   /// Pass each value that is read through its serde, as a restart would.
   bool verify_serdes = false;
   std::int64_t expired_writes = 0;
+  /// Timers on the watermark can forward rows from beyond stream time.
+  bool has_rows_past_stream_time = false;
   /// If it is set, it sees each key that is about to be read or written, and may throw.
   const std::function<void(const TaskStore&, std::string_view key)>* on_key = nullptr;
 };
@@ -59,6 +61,8 @@ class TaskStore final : public StoreCore {
   }
   void decode_key(std::string_view bytes, void* key) const override;
 
+  /// The end of an entry's life does not count.
+  Timestamp latest_timer() { return expiring_ ? no_time : timers_.latest(); }
   /// No timer is due before this. With `on_expiry`, the end of each entry's life is a timer.
   [[nodiscard]] Timestamp earliest_timer() const {
     return expiring_ ? saturating_add(expiring_->queue.earliest(), expiring_->life)

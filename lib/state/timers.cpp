@@ -73,9 +73,15 @@ std::optional<Timers::Timer> Timers::take(Timestamp now) {
   earliest_ = time_at(first_.data());
   if (earliest_ > now) return std::nullopt;
   Timer timer{first_.substr(time_size), earliest_};
+  earliest_ = scan.next() ? time_at(scan.key().data()) : Timestamp::max();
   remove(cache_.touch(first_), timer.time);
   if (is_indexed()) set_listed(timer.key, timer.time, false);
   return timer;
+}
+
+Timestamp Timers::latest() {
+  CacheScan scan{cache_, {first_, std::string{local_key("", never)}, true}};
+  return scan.next() ? time_at(scan.key().data()) : no_time;
 }
 
 bool Timers::is_indexed() {

@@ -30,6 +30,8 @@ class Timers {
 
   /// No timer is due before this.
   [[nodiscard]] Timestamp earliest() const { return earliest_; }
+  /// `no_time` if there is none.
+  Timestamp latest();
   /// Removes the first timer if it is due.
   std::optional<Timer> take(Timestamp now);
 

@@ -131,6 +131,11 @@ void detail::ProcessorSite::warn_of_lateness(bool is_last_chance) {
 
 Timestamp Context::watermark() const { return site_->clock().watermark; }
 
+bool Context::has_input_ended() const {
+  return site_->clock().end != no_time &&
+         site_->core.stores.environment().call_time > stream_time();
+}
+
 void Context::hold_watermark(Timestamp time) {
   Timestamp& hold = site_->clock_to_hold().hold;
   const Timestamp before = std::exchange(hold, time);

@@ -54,7 +54,12 @@ void InputQueue::decode() {
 }
 
 Timestamp InputQueue::extract_time(const std::function<Timestamp()>& wall_clock) const {
-  if (source_.extract_time) return source_.extract_time(head_, partition_time_);
+  if (source_.extract_time) {
+    const Timestamp time = source_.extract_time(head_, partition_time_);
+    if (time >= Timestamp{}) return time;
+    throw SerdeError{
+        fmt::format("its source's function gives it the negative time {}", millis(time))};
+  }
   if (source_.time == TimeOf::processing) return wall_clock();
   if (source_.time == TimeOf::ingestion && !batches_.front().records[next_].has_append_time) {
     throw SerdeError{"ingestion time needs a topic with message.timestamp.type=LogAppendTime"};

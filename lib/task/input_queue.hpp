@@ -29,6 +29,8 @@ class InputQueue {
   void set_caught_up(bool is_caught_up);
   /// For a queue that takes all partitions of its topic, one batch at a time.
   void set_partition(std::int32_t partition) { origin_.partition = partition; }
+  /// For a task that processes them in another order than that of their offsets.
+  void lose_offset_order() { origin_.is_stable = false; }
   /// No more records will come, so nobody waits for any.
   void set_finished() { is_finished_ = true; }
 
@@ -58,8 +60,8 @@ class InputQueue {
   }
   /// Throws whatever the serdes throw.
   void decode();
-  /// The decoded first record's time, which may be negative. Throws SerdeError if a built-in way
-  /// finds none, and whatever the user's function throws.
+  /// The decoded first record's time, which is negative only under `TimeOf::record_or_skip`. Throws
+  /// SerdeError if it has none, and whatever the user's function throws.
   [[nodiscard]] Timestamp extract_time(const std::function<Timestamp()>& wall_clock) const;
   void accept(Timestamp time);
   [[nodiscard]] bool has_head() const { return has_head_; }
@@ -83,6 +85,8 @@ class InputQueue {
 
   /// Null if no store relies on where its keys lie.
   KeyGuard* key_guard = nullptr;
+  /// Whether its task takes its records in order of time.
+  bool is_ordered = false;
 
  private:
   std::size_t node_;

@@ -34,8 +34,14 @@ Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases, cons
                  committed.get(CommittedTimes::Kind::watermark, blueprint.watermark_name(node)));
     }
   }
+  for (const std::size_t source : blueprint.subtopology(id.subtopology).ordering.sources) {
+    core_.watermarks.add_input(source, held_.frontier());
+    core_.watermarks.add_held(source, held_.earliest());
+    core_.watermarks.on_read();
+  }
   core_.watermarks.resume(committed);
   raise_to_stream_time(stream_time());
+  if (held_.is_used()) held_.update();
   sealed_ended_tiers_ = ended_tiers_ = committed.ended_tiers;
   core_.saved = start.saved;
   core_.lineage = start.lineage;
@@ -70,6 +76,7 @@ void Task::open_input(std::size_t source, const std::string& topic, const InputP
   if (input.key_guard != nullptr && input.key_guard->partitioner() != start.partitioner)
     has_unsealed_work_ = true;
   core_.watermarks.add_input(source, input.watermark().time());
+  held_.add_input(input);
   closes_cycle_ = closes_cycle_ || input.watermark().source().closes_cycle;
   sealed_positions_.push_back(input.position());
   sealed_watermarks_.push_back(watermark);
@@ -91,6 +98,8 @@ void Task::init() {
         blueprint.stores()[store].options.time_to_live) {
       without_callback.push_back(&core_.stores.at(store));
     }
+    if (blueprint.stores()[store].timer_clock == Clock::watermark)
+      stores.has_rows_past_stream_time = true;
     if (blueprint.stores()[store].expires())
       core_.watermarks.add_store(store, core_.stores.at(store));
   }
@@ -152,26 +161,27 @@ void Task::prepare_head(InputQueue& input) {
   }
 }
 
-bool Task::admit(InputQueue& input) {
-  const InputRecord& record = input.front();
-  Timestamp time;
-  bool is_decoded = false;
+/// Gives its time, or nothing if the error policy leaves it out.
+std::optional<Timestamp> Task::decode_head(InputQueue& input, std::optional<Timestamp> known_time) {
   try {
     try {
       input.decode();
-      is_decoded = true;
-      time = input.extract_time(core_.environment.wall_clock);
+      return known_time ? *known_time : input.extract_time(core_.environment.wall_clock);
     } catch (...) {
       blame(Stage::decoding, input.source().name, input.origin());
     }
   } catch (const RecordError& error) {
-    const Failure failure = about(record, record.time, error.failure());
-    // As in Kafka Streams, no policy covers the user's own extractor.
-    if (is_decoded && input.source().extract_time) throw RecordError{failure};
-    core_.leave_out(failure, record.headers);
-    return false;
+    const InputRecord& record = input.front();
+    core_.leave_out(about(record, record.time, error.failure()), record.headers);
   }
+  return std::nullopt;
+}
 
+bool Task::admit(InputQueue& input) {
+  const InputRecord& record = input.front();
+  const std::optional<Timestamp> found = decode_head(input, std::nullopt);
+  if (!found) return false;
+  const Timestamp time = *found;
   const Config& config = core_.environment.config;
   const bool is_ahead = config.max_timestamp_ahead && time > stream_time() &&
                         time > core_.environment.wall_clock() + *config.max_timestamp_ahead;
@@ -237,7 +247,7 @@ std::size_t Task::process(std::size_t limit, Timestamp now) {
     if (input == nullptr) break;
     if (closes_cycle_) raise_to_stream_time(input->head().time);
     if (core_.watermarks.is_read() && !catch_up()) break;
-    process_head(*input);
+    take_head(*input);
     ++count;
     if (is_due_on_stream_time()) catch_up();
     if (core_.is_commit_requested) break;
@@ -250,14 +260,34 @@ std::size_t Task::process(std::size_t limit, Timestamp now) {
   return count;
 }
 
-void Task::process_head(InputQueue& input) {
+void Task::take_head(InputQueue& input) {
   const ErasedRecord& head = input.head();
   Timestamp& stream_time = core_.stores.environment().stream_time;
   input.raise_partition_time(head.time);
   stream_time = std::max(stream_time, head.time);
   if (!input.source().is_repartition) ++core_.totals.read;
   ++core_.node_records[input.node()];
-  if (ended_tiers_ > 0) ended_tiers_ = std::min(ended_tiers_, tier_of(input.node()));
+  if (ended_tiers_ > 0 && ended_tiers_ > tier_of(input.node())) [[unlikely]] {
+    ended_tiers_ = tier_of(input.node());
+    core_.watermarks.resume_input();
+  }
+  if (!input.is_ordered || !held_.must_wait(input)) return process_head(input);
+  run_call(input.front(), head.time, [&] { held_.add(input); });
+  input.pop();
+}
+
+void Task::release_earliest() {
+  ++fired_;
+  std::optional<std::pair<InputQueue&, Timestamp>> taken;
+  run_call({}, held_.earliest(), [&] { taken.emplace(held_.take()); });
+  auto& [queue, time] = taken.value();
+  if (!decode_head(queue, time)) return queue.pop();
+  queue.accept(time);
+  process_head(queue);
+}
+
+void Task::process_head(InputQueue& input) {
+  const ErasedRecord& head = input.head();
   if (input.place_in_batch() % StoreSet::most_expected == 0) stores().expect(input.upcoming());
   const auto send = [&] { dataflow_.source(input.node()).send(head); };
   const bool is_watched = input.key_guard != nullptr && input.key_guard->must_watch(input.front());
@@ -287,13 +317,26 @@ bool Task::is_due_on_stream_time() const {
 /// limit has cut that short.
 bool Task::catch_up() {
   bool& is_expiry_deferred = core_.stores.environment().is_expiry_deferred;
+  // A timer may forward a row from beyond stream time, for which no cycle must be behind.
+  if (closes_cycle_ && held_.is_used()) {
+    for (const InputQueue& input : inputs_) raise_to_stream_time(input.watermark().time());
+  }
+  if (held_.is_used()) held_.update();
   for (;;) {
     const bool is_stream_time_first = is_due_on_stream_time();
     NodeClock* due = is_stream_time_first ? nullptr : core_.watermarks.update();
-    is_expiry_deferred = is_stream_time_first || due != nullptr;
+    is_expiry_deferred = is_stream_time_first || due != nullptr || held_.is_due();
     if (!is_expiry_deferred) break;
     if (is_saturated()) return false;
-    due == nullptr ? fire_due(Clock::stream, stream_time()) : fire_next(*due);
+    if (is_stream_time_first) {
+      fire_due(Clock::stream, stream_time());
+    } else if (due != nullptr) {
+      fire_next(*due);
+    } else if (is_full()) {
+      return false;
+    } else {
+      release_earliest();
+    }
   }
   core_.watermarks.expire_stores();
   return true;
@@ -317,8 +360,10 @@ void Task::fire_due(Clock clock, Timestamp now) {
 
 /// One call at a time, since each may let the watermarks downstream rise.
 void Task::fire_next(NodeClock& clock) {
+  // If that timer was cancelled, this only finds the next, to which the watermarks must rise first.
+  const Timestamp due = clock.next_due();
   for (TaskStore* store : clock.timers) {
-    if (fire_timer(*clock.site, *store, clock.watermark)) return;
+    if (store->earliest_timer() == due) return void(fire_timer(*clock.site, *store, due));
   }
   if (const auto punctuation = clock.schedules.take_due(clock.watermark))
     fire(*punctuation, {clock.watermark, Clock::watermark});
@@ -355,7 +400,9 @@ void Task::run_callbacks(Timestamp now) {
   // Callbacks may add others without end, and commits must come between.
   constexpr int most_a_turn = 256;
   for (int count = 0; core_.callbacks && count < most_a_turn; ++count) {
-    const auto item = catch_up() && !is_saturated() ? core_.callbacks->take() : std::nullopt;
+    // A processor that is full stops the held records, and only its callbacks can end that.
+    catch_up();
+    const auto item = is_saturated() ? std::nullopt : core_.callbacks->take();
     if (!item) return;
     run_callback(*item->site, now, item->callback);
   }
@@ -408,10 +455,27 @@ void Task::fire_wall_schedules(std::int32_t tier) {
 
 bool Task::end_input(std::int32_t tier) {
   if (ended_tiers_ > tier) return true;
+  const auto& ordered = core_.environment.blueprint.subtopology(core_.id.subtopology).ordering;
+  if (std::ranges::all_of(ordered.sources, [&](std::size_t each) { return tier_of(each) <= tier; }))
+    held_.end_input();
+  // So that timers fire between the last records.
+  if (held_.is_due()) core_.watermarks.end_input(tier);
   // What one hook forwards to a processor that works elsewhere must be back before the next runs.
   while (catch_up() && !has_pending_work()) {
+    // Only after a step that may have set some, or one that always sets another would never end.
+    if (std::exchange(may_have_later_timers_, false)) {
+      core_.watermarks.end_input(tier);
+      continue;
+    }
     const auto next = std::ranges::find(core_.at_end, tier,
                                         [&](const Hook& hook) { return tier_of(hook.site->node); });
+    const std::size_t depth =
+        next == core_.at_end.end() ? SIZE_MAX : core_.environment.blueprint.depth(next->site->node);
+    if (const NodeClock* finished = core_.watermarks.finish_next(depth)) {
+      may_have_later_timers_ = !finished->timers.empty();
+      continue;
+    }
+    may_have_later_timers_ = true;
     if (next == core_.at_end.end()) {
       ended_tiers_ = tier + 1;
       return true;
@@ -424,7 +488,8 @@ bool Task::end_input(std::int32_t tier) {
 }
 
 bool Task::has_pending_work() const {
-  return core_.pending_processors > 0 || is_due_on_stream_time() || core_.watermarks.is_any_due();
+  return core_.pending_processors > 0 || is_due_on_stream_time() || core_.watermarks.is_any_due() ||
+         held_.is_due();
 }
 
 Totals Task::take_totals() {
@@ -446,6 +511,8 @@ void Task::report(Meter& meter, const void* owner) {
   if (stream_time() != no_time) {
     meter.set(metric::stream_time, task, static_cast<double>(millis(stream_time())) / 1000, owner);
   }
+  if (held_.is_used())
+    meter.add(metric::out_of_order, task, static_cast<double>(held_.take_out_of_order()));
   dataflow_.warn_of_lateness(false);
   if (watermark() != no_time) {
     meter.set(metric::watermark, task, static_cast<double>(millis(watermark())) / 1000, owner);

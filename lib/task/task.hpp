@@ -5,6 +5,7 @@
 
 #include "base/meter.hpp"
 #include "task/dataflow.hpp"
+#include "task/held_records.hpp"
 #include "task/input_queue.hpp"
 #include "task/key_guard.hpp"
 #include "task/seal.hpp"
@@ -57,13 +58,16 @@ class Task {
   void advance_to(Timestamp time);
   /// At the end of the input: fires each wall-clock schedule of a tier once, due or not.
   void fire_wall_schedules(std::int32_t tier);
-  /// Runs a tier's `at_end` callbacks, unless they have run since its last record, in this task's
-  /// life or an earlier. False while work is pending; it is then to be called again.
+  /// Fires a tier's timers on the watermark and runs its `at_end` callbacks, unless they have run
+  /// since its last record, in this task's life or an earlier. False while work is pending; it is
+  /// then to be called again.
   bool end_input(std::int32_t tier);
 
   void on_news(const WatermarkNews& news);
   [[nodiscard]] Timestamp watermark() const { return slowest_input().watermark().time(); }
-  [[nodiscard]] bool uses_watermarks() const { return core_.watermarks.is_used(); }
+  [[nodiscard]] bool uses_watermarks() const {
+    return core_.watermarks.is_used() || held_.is_used();
+  }
   /// Whether only a survey can let it go on, or let its watermarks reach its stream time.
   [[nodiscard]] bool awaits_news() const;
   /// The earliest time that it may yet write to that sink of its own accord.
@@ -117,7 +121,10 @@ class Task {
   auto trace_input(InputQueue& input, bool is_processed, const Work& work);
   void prepare_head(InputQueue& input);
   bool admit(InputQueue& input);
+  std::optional<Timestamp> decode_head(InputQueue& input, std::optional<Timestamp> known_time);
+  void take_head(InputQueue& input);
   void process_head(InputQueue& input);
+  void release_earliest();
   [[nodiscard]] Timestamp earliest_due(Clock clock) const;
   [[nodiscard]] bool is_due_on_stream_time() const;
   bool catch_up();
@@ -134,6 +141,7 @@ class Task {
 
   TaskCore core_;
   std::deque<InputQueue> inputs_;
+  HeldRecords held_{core_};
   std::vector<std::unique_ptr<KeyGuard>> key_guards_;
   std::vector<TimerSource> timers_;
   Dataflow dataflow_;
@@ -141,6 +149,8 @@ class Task {
   Timestamp input_wait_ = Timestamp::max();
   std::vector<std::int64_t> sealed_positions_;
   std::vector<Timestamp> sealed_watermarks_;
+  /// Whether timers may have been set since the watermarks were last taken to the end.
+  bool may_have_later_timers_ = true;
   std::int32_t ended_tiers_ = 0;
   std::int32_t sealed_ended_tiers_ = 0;
   bool has_sealed_pending_work_ = false;

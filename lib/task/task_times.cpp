@@ -36,7 +36,10 @@ bool Task::awaits_news() const {
 }
 
 Timestamp Task::hold_ahead_of(std::size_t sink) const {
-  const Timestamp hold = core_.watermarks.hold_ahead_of(sink);
+  Timestamp hold = core_.watermarks.hold_ahead_of(sink);
+  if (std::ranges::any_of(core_.environment.blueprint.sources_of(sink),
+                          [&](std::size_t source) { return held_.orders(source); }))
+    hold = std::min(hold, held_.hold());
   // A memory limit has left timers due.
   return is_due_on_stream_time() ? std::min(hold, earliest_due(Clock::stream)) : hold;
 }

@@ -17,6 +17,8 @@ struct NodeClock {
     const Timestamp due = next_due();
     return due <= watermark && due != Timestamp::max();
   }
+  /// How far its watermark may rise.
+  [[nodiscard]] Timestamp ceiling() const;
   /// The earliest time that it may yet forward of its own accord.
   [[nodiscard]] Timestamp lowest_hold() const { return std::min(hold, next_due()); }
 
@@ -25,10 +27,17 @@ struct NodeClock {
   Timestamp hold = Timestamp::max();
   /// What it passes on to those downstream.
   Timestamp output = no_time;
+  /// The same, until it has finished with complete input and holds nobody up.
+  Timestamp bound = no_time;
+  bool is_finished = false;
   Schedules schedules = {};
   std::vector<TaskStore*> timers = {};
   ProcessorSite* site = nullptr;
-  /// The watermarks of its task's inputs that reach it, and the outputs of clocks ahead of it.
+  /// The watermarks of its task's inputs that reach it.
+  std::vector<const Timestamp*> inputs = {};
+  /// How far those count as having come, once the input is complete.
+  Timestamp end = no_time;
+  /// What its task still holds for it: input records, and the outputs of clocks ahead of it.
   std::vector<const Timestamp*> bounds = {};
 };
 
@@ -42,6 +51,8 @@ class Watermarks {
   // Call these in their order. The processors' `init` runs before `start`.
 
   void add_input(std::size_t source, const Timestamp& watermark);
+  /// For a source whose records may wait in the task, of which `earliest` is the first.
+  void add_held(std::size_t source, const Timestamp& earliest);
   void resume(const CommittedTimes& committed) { committed_ = committed; }
   /// For a store that expires.
   void add_store(std::size_t index, TaskStore& store);
@@ -54,11 +65,19 @@ class Watermarks {
   void on_read() { is_read_ = true; }
   [[nodiscard]] bool is_read() const { return is_read_; }
 
-  /// Raises the clocks, between two calls. Gives the first that has something due, or null.
+  /// Raises the clocks, between two calls. Gives the last that has something due, or null: its
+  /// time is no later than that of those ahead of it.
   NodeClock* update();
   [[nodiscard]] bool is_any_due() const;
   /// For when nothing is due.
   void expire_stores();
+
+  /// For complete input: takes a tier's unfinished clocks past stream time and their timers.
+  void end_input(std::int32_t tier);
+  /// Finishes the first of those, if it lies less deep than that. Gives it, or null.
+  const NodeClock* finish_next(std::size_t depth);
+  /// For a record that comes after the end.
+  void resume_input();
 
   [[nodiscard]] Timestamp hold_ahead_of(std::size_t sink) const;
   void write_to(CommittedTimes& times) const;
@@ -76,6 +95,7 @@ class Watermarks {
   const Timestamp& stream_time_;
   CommittedTimes committed_;
   std::vector<std::pair<std::size_t, const Timestamp*>> inputs_;
+  std::vector<std::pair<std::size_t, const Timestamp*>> held_;
   /// Each after those that feed it.
   std::vector<std::unique_ptr<NodeClock>> clocks_;
   std::vector<ExpiringStore> stores_;

@@ -62,6 +62,17 @@ Blueprint::Blueprint(const Graph& graph, std::string application_id)
   link_subtopologies();
   group_copartitioned();
   time_graph_ = TimeGraph{*this};
+  order_inputs();
+}
+
+void Blueprint::order_inputs() {
+  for (Subtopology& part : subtopologies_) {
+    part.ordering = plan_ordering(*this, part, graph_);
+    if (changelogs_.size() == stores().size()) continue;
+    part.stores.push_back(changelogs_.size());
+    changelogs_.push_back(internal_topic(application_id_, stores().back().name, "changelog"));
+    serde_topics_.push_back(changelogs_.back());
+  }
 }
 
 void Blueprint::check_made_from(const Graph* graph) const {

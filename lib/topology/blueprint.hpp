@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/task_id.hpp"
+#include "topology/ordering.hpp"
 #include "topology/time_graph.hpp"
 #include "topology/topic_patterns.hpp"
 #include "weir/detail/graph.hpp"
@@ -27,6 +28,7 @@ struct Subtopology {
   std::vector<std::size_t> global_stores;
   /// The sub-topologies whose output reaches this one, directly or not.
   std::set<std::size_t> upstream;
+  Ordering ordering;
 };
 
 /// A checked topology, cut into sub-topologies and bound to an application's topic names.
@@ -107,6 +109,7 @@ class Blueprint {
   void cut_subtopologies();
   void link_subtopologies();
   void group_copartitioned();
+  void order_inputs();
 
   /// Only for comparing: it may be gone.
   const Graph* original_;

@@ -46,16 +46,16 @@ TimeGraph::TimeGraph(const Blueprint& blueprint)
     needs_surveys_ = needs_surveys_ || part.sources.size() > 1 || !part.upstream.empty();
   }
   needs_surveys_ = needs_surveys_ || blueprint.has_patterns();
-  const Reach overall = link_topics(blueprint);
+  overall_ = link_topics(blueprint);
   std::ranges::stable_sort(order_, std::greater{}, [&](std::size_t node) {
-    return std::ranges::count(overall[node], true);
+    return std::ranges::count(overall_[node], true);
   });
   find_tiers();
   for (const std::size_t source : order_) {
     if (has_own_clock(blueprint.nodes()[source])) sources_[source] = {};
   }
-  find_timed_steps(blueprint, overall);
-  find_waits(blueprint, overall);
+  find_timed_steps(blueprint);
+  find_waits(blueprint);
   find_components(blueprint);
 }
 
@@ -85,17 +85,18 @@ TimeGraph::Reach TimeGraph::link_topics(const Blueprint& blueprint) {
   return overall;
 }
 
-void TimeGraph::find_timed_steps(const Blueprint& blueprint, const Reach& overall) {
+void TimeGraph::find_timed_steps(const Blueprint& blueprint) {
   for (std::size_t step = 0; step < sources_.size(); ++step) {
     if (!is_timed(blueprint, blueprint.nodes()[step])) continue;
     has_timed_steps_ = true;
     for (std::size_t node = 0; node < sources_.size(); ++node) {
-      if (overall[node][step]) feeds_timed_step_[node] = true;
+      if (overall_[node][step]) feeds_timed_step_[node] = true;
     }
   }
   for (const std::size_t source : order_) {
     sources_[source].feeds_timed_task = std::ranges::any_of(order_, [&](std::size_t later) {
-      return overall[source][later] && feeds_timed_step_[later] && !sources_[later].writers.empty();
+      return overall_[source][later] && feeds_timed_step_[later] &&
+             !sources_[later].writers.empty();
     });
   }
 }
@@ -110,7 +111,7 @@ void TimeGraph::find_tiers() {
   }
 }
 
-void TimeGraph::find_waits(const Blueprint& blueprint, const Reach& overall) {
+void TimeGraph::find_waits(const Blueprint& blueprint) {
   const std::vector<Subtopology>& parts = blueprint.subtopologies();
   for (std::size_t index = 0; index < parts.size(); ++index) {
     // A task that an input's writers depend on would be waiting for itself.
@@ -126,7 +127,7 @@ void TimeGraph::find_waits(const Blueprint& blueprint, const Reach& overall) {
                             std::ranges::none_of(facts.writers, depends_on_reader);
       waits = waits || facts.is_waited_for;
       for (const std::size_t earlier : order_) {
-        if (facts.is_waited_for && overall[earlier][source])
+        if (facts.is_waited_for && overall_[earlier][source])
           sources_[earlier].feeds_waiting_task = true;
       }
     }

@@ -39,6 +39,8 @@ class TimeGraph {
   [[nodiscard]] bool feeds_within_task(std::size_t from, std::size_t to) const {
     return within_task_[from][to];
   }
+  /// Within its task or through topics, but not by the way back of a cycle.
+  [[nodiscard]] bool feeds(std::size_t from, std::size_t to) const { return overall_[from][to]; }
   [[nodiscard]] bool feeds_timed_step(std::size_t node) const { return feeds_timed_step_[node]; }
   /// How many topics lie on the longest way to a node. At the end of the input, tiers finish one
   /// after another. Sub-topologies would not do, since one can feed itself.
@@ -55,14 +57,15 @@ class TimeGraph {
   using Reach = std::vector<std::vector<bool>>;
 
   Reach link_topics(const Blueprint& blueprint);
-  void find_timed_steps(const Blueprint& blueprint, const Reach& overall);
+  void find_timed_steps(const Blueprint& blueprint);
   void find_tiers();
-  void find_waits(const Blueprint& blueprint, const Reach& overall);
+  void find_waits(const Blueprint& blueprint);
   void find_components(const Blueprint& blueprint);
 
   std::vector<Source> sources_;
   std::vector<std::size_t> order_;
   Reach within_task_;
+  Reach overall_;
   std::vector<bool> feeds_timed_step_;
   std::vector<std::int32_t> tiers_;
   bool has_timed_steps_ = false;

@@ -50,6 +50,11 @@ def script(name: str, seed: int, topics: list[str]) -> list[str]:
             "null" if chance.random() < nulls else f"{chance.choice('abcd')}{chance.randrange(6)}"
         )
         version = (chance.choice(topics), key, max(clock - behind, 0))
+        if name in STREAM_JOINS[1:]:
+            # Java emits such a record alone before its grace is over. The unit tests cover it.
+            now = max((row[2] for row in versions), default=0)
+            if 0 < now - version[2] - (step if version[0] == "left" else size) <= grace:
+                continue
         if name in STREAM_JOINS and step == 0 and "null" not in (key, value):
             # Java has expired that row a millisecond too soon. The unit tests cover it.
             if meets_oldest_row(version, stored, size, size + grace):

@@ -36,12 +36,13 @@ def test_order_timeout_cancels_the_unpaid_and_reports_each_odd_payment(programs)
         programs, SAMPLES / "order_timeout.orders.txt", SAMPLES / "order_timeout.payments.txt"
     )
     assert rows == [
+        ("payments-to-review", "paid-short", {"at": at("10:06:00"), "cents": 150}),
+        ("payments-to-review", "paid-twice", {"at": at("10:08:00"), "cents": 700}),
         ("cancelled-orders", "never-paid", {"at": at("10:01:00"), "cents": 990}),
         ("cancelled-orders", "paid-late", {"at": at("10:02:00"), "cents": 4000}),
-        ("payments-to-review", "paid-short", {"at": at("10:06:00"), "cents": 150}),
         ("cancelled-orders", "paid-short", {"at": at("10:03:00"), "cents": 1500}),
-        ("payments-to-review", "paid-twice", {"at": at("10:08:00"), "cents": 700}),
         ("payments-to-review", "paid-late", {"at": at("10:30:00"), "cents": 4000}),
+        ("cancelled-orders", "still-open", {"at": at("11:00:00"), "cents": 1200}),
     ]
 
 
@@ -51,11 +52,11 @@ BOTH = ["cancelled-orders", "payments-to-review"]
 @pytest.mark.parametrize(
     ("payments", "topics"),
     [
-        pytest.param([("it", "09:59:30")], [], id="ahead of its order"),
+        pytest.param([("it", "10:00:00")], [], id="with its order"),
         pytest.param([("it", "10:15:00")], [], id="at the deadline"),
         pytest.param([("it", "10:15:01")], BOTH, id="a second after it"),
-        pytest.param([("other", "10:15:59"), ("it", "10:14:00")], [], id="within the grace"),
-        pytest.param([("other", "10:16:01"), ("it", "10:14:00")], BOTH, id="beyond the grace"),
+        pytest.param([("other", "10:15:59"), ("it", "10:14:00")], [], id="within the disorder"),
+        pytest.param([("other", "10:16:01"), ("it", "10:14:00")], BOTH, id="beyond it"),
     ],
 )
 def test_order_timeout_goes_by_a_payments_own_time(programs, tmp_path, payments, topics):

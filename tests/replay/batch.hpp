@@ -48,6 +48,19 @@ inline Events sliding(const Events& events, std::int64_t size) {
   return results;
 }
 
+/// The sum of each run of a key's events, dated with the deadline that has ended it.
+inline Events deadlines(const Events& events, std::int64_t patience) {
+  Events results;
+  for (const auto& [key, group] : by_key_and_time(events)) {
+    for (std::int64_t deadline = 0; const Event& event : group) {
+      if (event.time >= deadline) results.push_back({key});
+      deadline = event.time + patience;
+      results.back() = {key, (results.back().value + event.value) % 97, deadline};
+    }
+  }
+  return results;
+}
+
 inline Events sessions(const Events& events, std::int64_t gap) {
   Events results;
   for (const auto& [key, group] : by_key_and_time(events)) {

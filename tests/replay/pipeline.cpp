@@ -50,6 +50,33 @@ class Gaps final : public Processor<Key, Number> {
   KeyValueStore<Key, Number> last_;
 };
 
+/// Adds up a key's values until none has come for a while. It compares no times.
+class Deadlines final : public Processor<Key, Number> {
+ public:
+  static constexpr Duration max_disorder = grace;
+
+  Output<Key, Number> out;
+
+  Deadlines(KeyValueStore<Key, Number> sums, TimerStore<Key> timers, Duration patience)
+      : sums_{sums}, timers_{timers}, patience_{patience} {}
+
+  void init(Context& /*context*/) override {
+    timers_.on_timer([this](const Key& key, Timestamp) {
+      out.forward(key, sums_.get(key).value_or(0) % 97);
+      sums_.erase(key);
+    });
+  }
+  void process(const Record& record) override {
+    sums_.update(record.key(), [&](Number& sum) { sum += record.value(); });
+    timers_.reset(record.key(), record.time() + patience_);
+  }
+
+ private:
+  KeyValueStore<Key, Number> sums_;
+  TimerStore<Key> timers_;
+  Duration patience_;
+};
+
 /// Adds each step to the topology, and does the same to the batch.
 class Builder {
  public:
@@ -122,7 +149,7 @@ class Builder {
 
   void add_timed_step() {
     // Some steps give more records than they take.
-    const Number kind = events_.size() > 500 ? 0 : between(0, 6);
+    const Number kind = events_.size() > 500 ? 0 : between(0, has_deadlines_ && rows_ ? 6 : 8);
     const Number size = between(disorder, 60);
     if (kind <= 1) {
       const Number advance = kind == 0 ? size : between(size / 2, size);
@@ -140,6 +167,8 @@ class Builder {
       join_stream(size);
     } else if (kind == 5) {
       join_versions();
+    } else if (kind > 6) {
+      add_deadlines(size);
     } else {
       const std::string name = step("in-time-order");
       const auto last =
@@ -147,6 +176,19 @@ class Builder {
       stream_ = stream_.in_time_order(name, grace).process_values<Gaps>(name + "-gaps", last);
       events_ = batch::gaps(events_);
     }
+  }
+
+  /// Only a task's inputs are put in order, and not the rows that a step ahead of it emits.
+  void add_deadlines(Number patience) {
+    if (!pipeline_.steps.empty()) rekey();
+    has_deadlines_ = true;
+    const std::string name = step("deadlines");
+    Topology& topology = pipeline_.topology;
+    stream_ = stream_.process_values<Deadlines>(
+        name, topology.key_value_store(name, serde::string, serde::int64),
+        topology.timer_store(name + "-timers", serde::string, Clock::watermark),
+        Duration{patience});
+    events_ = batch::deadlines(events_, patience);
   }
 
   template <class Windows>
@@ -237,6 +279,7 @@ class Builder {
   std::optional<Table<Key, Number>> rows_;
   Events row_events_;
   int repartitions_ = 0;
+  bool has_deadlines_ = false;
 };
 
 std::string text_of(const Event& event) {

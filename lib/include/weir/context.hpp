@@ -142,6 +142,9 @@ class Context final {
   /// is no further behind it than it was behind its own source partition. It never falls, and may
   /// lie on either side of stream time; `no_time` until it is known.
   [[nodiscard]] Timestamp watermark() const;
+  /// Whether timers on the watermark now fire because the input is complete, and not because time
+  /// has passed.
+  [[nodiscard]] bool has_input_ended() const;
   /// Says that this processor may yet forward records dated `time`, so the watermark downstream
   /// rises no further. It replaces the last hold, and `Timestamp::max()` lifts that. A hold is not
   /// stored: set it again in `init`. Timers and schedules on the watermark hold it by themselves.

@@ -41,16 +41,19 @@ class ProcessorBase {
 ///     void punctuate(const Tick&); // for each schedule that has no callback of its own
 ///     void close();                // last; may not forward or write to stores
 ///
-/// One that goes by the watermark, but has no store that expires or has timers on it, says so with
-/// `static constexpr bool goes_by_watermark = true`. Quiet tasks upstream then keep up for it.
+/// One that has timers on the watermark gets its records and those timers in one order of time. It
+/// may declare these `static constexpr` members:
+///
+///     bool goes_by_watermark = true; // the same order, for one with schedules and no timers
+///     Duration max_disorder = 5s;    // records wait this much longer for those that overtook them
+///     bool takes_any_order = true;   // it compares times itself, so no record waits
 template <class InputKey, class InputValue>
 class Processor : public detail::ProcessorBase {
  public:
   /// What `process` takes.
   using Record = weir::Record<InputKey, InputValue>;
 
-  /// Called for each record, in the order of its partition. What it throws goes to the error
-  /// policy.
+  /// Called for each record. What it throws goes to the error policy.
   virtual void process(const Record& record) = 0;
 };
 

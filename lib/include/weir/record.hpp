@@ -41,8 +41,8 @@ struct Origin {
   std::string_view topic;       ///< Lasts as long as the call.
   std::int32_t partition = -1;  ///< Of that topic.
   std::int64_t offset = -1;     ///< In that partition.
-  /// Whether the offset names the same record after a crash, and no other offset does. That is so
-  /// for every input record.
+  /// Whether the offset names the same record after a crash, no other offset does, and records come
+  /// in the order of their offsets. That is so for input records that wait for no watermark.
   bool is_stable = false;
 };
 

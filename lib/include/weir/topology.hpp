@@ -78,6 +78,8 @@ class Topology {
       detail::NodeSpec node{detail::NodeKind::processor, std::move(name)};
       (detail::connect_argument(arguments, *inner_, node), ...);
       node.goes_by_watermark = requires { requires P::goes_by_watermark; };
+      node.takes_any_order = requires { requires P::takes_any_order; };
+      if constexpr (requires { P::max_disorder; }) node.max_disorder = P::max_disorder;
       node.build = [... arguments =
                         std::move(arguments)]([[maybe_unused]] const detail::StoreFinder& find) {
         return new P(detail::bind_argument(arguments, find)...);

@@ -45,7 +45,7 @@ struct TopicPattern {
 template <class Key, class Value>
 struct SourceOptions {
   /// A built-in way, or a function of the record, which may also take the highest time so far in
-  /// its partition. A negative result drops the record; an exception ends the task.
+  /// its partition. A negative result or an exception is a decoding error.
   std::variant<TimeOf, std::function<Timestamp(const Record<Key, Value>&)>,
                std::function<Timestamp(const Record<Key, Value>&, Timestamp)>>
       time = TimeOf::record;

@@ -76,12 +76,13 @@ TEST_CASE("an extractor may take its partition's highest time, which survives a 
   CHECK(seen == Lines{"-1", "30", "-1", "30"});
 }
 
-TEST_CASE("an exception in an extractor ends the task, whatever the policy") {
+TEST_CASE("an exception in an extractor goes to the error policy") {
   const auto extract = [](const Text&) -> Timestamp { throw std::runtime_error{"no clock"}; };
-  Rig rig{pipe_topology({.time = extract}),
-          {.settings = {{"deserialization.exception.handler", "skip"},
-                        {"processing.exception.handler", "skip"}}}};
-  CHECK(error_of<Error>([&] { rig.in.write("k", "v"); }) == Mentions{"no clock"});
+  Rig rig{pipe_topology({.time = extract})};
+  CHECK(error_of<RecordError>([&] { rig.in.write("k", "v"); }) == Mentions{"no clock"});
+  Rig lenient{pipe_topology({.time = extract}), under_policy("dead_letter")};
+  lenient.in.write("k", "v");
+  CHECK(pairs(text_topic(lenient.driver, "dead")) == Lines{"k=v"});
 }
 
 TEST_CASE("a negative time follows the source's stated policy") {
@@ -108,11 +109,9 @@ TEST_CASE("a negative time follows the source's stated policy") {
     Rig rig{pipe_topology({.time = TimeOf::record_or_partition})};
     CHECK_THROWS_AS(write_at(rig.in, {-1}), RecordError);
   }
-  SUBCASE("an extractor's negative result drops the record") {
+  SUBCASE("an extractor's negative result is a decoding error too") {
     Rig rig{pipe_topology({.time = time_in_value})};
-    rig.in.write("k", "-5", at(7));
-    CHECK(timed(rig.out) == Lines{});
-    CHECK(rig.driver.dropped("negative time") == 1);
+    CHECK(error_of<RecordError>([&] { rig.in.write("k", "-5", at(7)); }) == Mentions{"-5"});
   }
 }
 

@@ -42,6 +42,8 @@ struct StoreSpec {
   bool follows_tables = false;
   /// Where the records come from that it keeps, if not from all inputs of its processor.
   std::vector<std::size_t> kept_from = {};
+  /// Weir has added it, for the input records that wait for their turn.
+  bool holds_inputs = false;
 
   /// Those that read the records of its changelog, or of its global topic.
   [[nodiscard]] const Codecs& topic_codecs() const;
@@ -100,6 +102,8 @@ struct NodeSpec {
   /// It is known to forward other keys than it is given.
   bool changes_keys = false;
   bool goes_by_watermark = false;
+  bool takes_any_order = false;
+  Duration max_disorder{0};
 };
 
 /// Where records come out: a source, or an Output member of a processor.
@@ -146,6 +150,9 @@ class Graph {
   /// Adds the sink, and gives the source that reads it back.
   Outlets add_repartition(NodeSpec sink, const Outlets& input);
   std::size_t add_store(StoreSpec&& store);
+  std::size_t add_store_to(std::size_t node, StoreSpec&& store) {
+    return nodes_[node].stores.emplace_back(add_store(std::move(store)));
+  }
   void connect(const Outlets& from, std::size_t to, const Receiver& receive);
   /// Adds a writer to a repartition that lies upstream of it.
   void send_back(const Outlets& from, const std::string& repartition);

@@ -28,6 +28,7 @@ class GraceJoin final : public Processor<Key, Value> {
   };
 
   static constexpr bool goes_by_watermark = true;
+  static constexpr bool takes_any_order = true;
 
   Output<Key, Result> out;
 

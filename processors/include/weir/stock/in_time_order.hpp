@@ -16,6 +16,7 @@ template <class Key, class Value>
 class InTimeOrder final : public Processor<Key, Value> {
  public:
   static constexpr bool goes_by_watermark = true;  ///< See Processor.
+  static constexpr bool takes_any_order = true;    ///< See Processor.
 
   Output<Key, Value> out;                   ///< The records in order.
   Output<Key, Value> late{may_be_unwired};  ///< Those that came too late for that.
@@ -29,9 +30,12 @@ class InTimeOrder final : public Processor<Key, Value> {
     queue_.init(context, detail::changelog_of(context));
     forwarded_.init(context, std::string{context.name()} + ":time");
     context.merge_saved(std::string{context.name()} + ":time", std::ranges::max);
-    hold();
     schedule_ = context.schedule(Duration{1}, Clock::watermark);
-    context.at_end([this] { release(Timestamp::max(), SIZE_MAX); });
+    plan();
+    context.at_end([this] {
+      has_ended_ = true;
+      plan();
+    });
   }
 
   void process(const Record<Key, Value>& record) override {
@@ -40,28 +44,32 @@ class InTimeOrder final : public Processor<Key, Value> {
       return late.forward(record.key(), record.value());
     }
     queue_.add(record);
-    release(context_->watermark() - delay_, SIZE_MAX);
+    plan();
   }
 
-  void punctuate(const Tick& tick) override {
-    if (!release(tick.time - delay_, detail::rows_a_call)) schedule_.reschedule(Timestamp{});
+  /// One time in each call, so that timers downstream can fire between them.
+  void punctuate(const Tick& /*tick*/) override {
+    // The hold must first have risen to the earliest record.
+    if (!is_due_) return plan();
+    queue_.take(queue_.earliest(), detail::rows_a_call,
+                [&](const Key& key, const Value& value, Timestamp time, const Headers& headers) {
+                  forwarded_.raise(time);
+                  out.forward(key, value, time, headers);
+                });
+    has_ended_ = has_ended_ && queue_.earliest() != Timestamp::max();
+    plan();
   }
 
  private:
   [[nodiscard]] Timestamp first_open() const {
     return std::max(context_->watermark() - delay_, forwarded_.get());
   }
-  void hold() { context_->hold_watermark(std::min(queue_.earliest(), first_open())); }
-
-  bool release(Timestamp until, std::size_t limit) {
-    const bool is_done = queue_.take(
-        until, limit,
-        [&](const Key& key, const Value& value, Timestamp time, const Headers& headers) {
-          forwarded_.raise(time);
-          out.forward(key, value, time, headers);
-        });
-    hold();
-    return is_done;
+  void plan() {
+    const Timestamp earliest = queue_.earliest();
+    const Timestamp watermark = context_->watermark();
+    context_->hold_watermark(has_ended_ ? earliest : std::min(earliest, first_open()));
+    is_due_ = has_ended_ || earliest <= watermark - delay_;
+    schedule_.reschedule(is_due_ ? watermark : detail::plus(watermark, Duration{1}));
   }
 
   detail::RecordQueue<Key, Value> queue_;
@@ -69,6 +77,8 @@ class InTimeOrder final : public Processor<Key, Value> {
   Context* context_ = nullptr;
   detail::SavedTime forwarded_;
   Schedule schedule_;
+  bool is_due_ = false;
+  bool has_ended_ = false;
 };
 
 }  // namespace weir::stock

@@ -120,7 +120,7 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
       }
       join(&other, std::max(time, its_time));
     }
-    if (stands_alone && !is_matched && last < now) {
+    if (stands_alone && !is_matched && !is_open(time, IsLeft, now)) {
       join(nullptr, time);
     } else if (stands_alone && !is_matched) {
       std::string bytes;

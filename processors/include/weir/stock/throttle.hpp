@@ -19,6 +19,7 @@ template <class Key, class Value>
 class Throttle final : public Processor<Key, Change<Value>>, public TableOutputs<Key, Value> {
  public:
   static constexpr bool goes_by_watermark = true;  ///< See Processor.
+  static constexpr bool takes_any_order = true;    ///< See Processor.
 
   /// The store holds the rows that wait; the serdes encode them for it.
   Throttle(ByteStore buffer, Serde<Key> key, Serde<Value> value, Duration interval)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "weir/detail/graph.hpp"
+
+namespace weir::detail {
+
+class Blueprint;
+struct Subtopology;
+
+/// Which inputs of a sub-topology are put in order of time, for processors that need that.
+struct Ordering {
+  std::set<std::size_t> sources;
+  /// How far the order stays behind their watermarks.
+  Duration delay{0};
+  /// Where records wait. One input that is in order by itself needs none.
+  std::optional<std::size_t> store;
+};
+
+/// Adds the store to `graph`, which must be the blueprint's, unless it has it already.
+Ordering plan_ordering(const Blueprint& blueprint, const Subtopology& part, Graph& graph);
+
+/// The key of a record that waits. Such keys lie by time, and then as the records did in Kafka.
+struct HeldKey {
+  static HeldKey parse(std::string_view bytes);
+  [[nodiscard]] std::string bytes() const;
+
+  Timestamp time;
+  std::string_view topic;
+  std::int64_t offset;
+  std::optional<std::string_view> key;
+};
+
+}  // namespace weir::detail
