@@ -145,6 +145,8 @@ sources = files(
   'task/store_topic.cpp',
   'task/task.cpp',
   'task/task_core.cpp',
+  'task/task_end.cpp',
+  'task/task_report.cpp',
   'task/task_times.cpp',
   'task/undo_log.cpp',
   'task/wiring_warnings.cpp',

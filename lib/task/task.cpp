@@ -6,7 +6,6 @@
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
-#include "topology/describe.hpp"
 
 namespace weir::detail {
 namespace {
@@ -445,89 +444,9 @@ void Task::advance_to(Timestamp time) {
   catch_up();
 }
 
-void Task::fire_wall_schedules(std::int32_t tier) {
-  const Timestamp now = core_.environment.wall_clock();
-  for (const auto& punctuation : core_.schedules(Clock::wall).all()) {
-    if (punctuation->due != Timestamp::max() && tier_of(punctuation->site->node) == tier)
-      fire(*punctuation, {now, Clock::wall});
-  }
-}
-
-bool Task::end_input(std::int32_t tier) {
-  if (ended_tiers_ > tier) return true;
-  const auto& ordered = core_.environment.blueprint.subtopology(core_.id.subtopology).ordering;
-  if (std::ranges::all_of(ordered.sources, [&](std::size_t each) { return tier_of(each) <= tier; }))
-    held_.end_input();
-  // So that timers fire between the last records.
-  if (held_.is_due()) core_.watermarks.end_input(tier);
-  // What one hook forwards to a processor that works elsewhere must be back before the next runs.
-  while (catch_up() && !has_pending_work()) {
-    // Only after a step that may have set some, or one that always sets another would never end.
-    if (std::exchange(may_have_later_timers_, false)) {
-      core_.watermarks.end_input(tier);
-      continue;
-    }
-    const auto next = std::ranges::find(core_.at_end, tier,
-                                        [&](const Hook& hook) { return tier_of(hook.site->node); });
-    const std::size_t depth =
-        next == core_.at_end.end() ? SIZE_MAX : core_.environment.blueprint.depth(next->site->node);
-    if (const NodeClock* finished = core_.watermarks.finish_next(depth)) {
-      may_have_later_timers_ = !finished->timers.empty();
-      continue;
-    }
-    may_have_later_timers_ = true;
-    if (next == core_.at_end.end()) {
-      ended_tiers_ = tier + 1;
-      return true;
-    }
-    const Hook hook = std::move(*next);
-    core_.at_end.erase(next);
-    run_hooks({hook}, std::max(stream_time(), Timestamp{}));
-  }
-  return false;
-}
-
 bool Task::has_pending_work() const {
   return core_.pending_processors > 0 || is_due_on_stream_time() || core_.watermarks.is_any_due() ||
          held_.is_due();
-}
-
-Totals Task::take_totals() {
-  if (const auto expired = std::exchange(core_.stores.environment().expired_writes, 0)) {
-    core_.totals.dropped["expired window"] += expired;
-  }
-  return std::exchange(core_.totals, {});
-}
-
-void Task::report(Meter& meter, const void* owner) {
-  const Blueprint& blueprint = core_.environment.blueprint;
-  for (const std::size_t node : blueprint.subtopology(core_.id.subtopology).nodes) {
-    const NodeSpec& spec = blueprint.nodes()[node];
-    meter.add(metric::records, {{"kind", name_of(spec.kind)}, {"node", blueprint.topic(node)}},
-              static_cast<double>(std::exchange(core_.node_records[node], 0)));
-  }
-  const Meter::Labels task{{"task", core_.id.name()}};
-  meter.set(metric::cache, task, static_cast<double>(stores().environment().ledger.bytes), owner);
-  if (stream_time() != no_time) {
-    meter.set(metric::stream_time, task, static_cast<double>(millis(stream_time())) / 1000, owner);
-  }
-  if (held_.is_used())
-    meter.add(metric::out_of_order, task, static_cast<double>(held_.take_out_of_order()));
-  dataflow_.warn_of_lateness(false);
-  if (watermark() != no_time) {
-    meter.set(metric::watermark, task, static_cast<double>(millis(watermark())) / 1000, owner);
-  }
-  for (const InputQueue& input : inputs_) {
-    meter.set(metric::watermark_held_by, {{"task", core_.id.name()}, {"topic", input.topic()}},
-              &input == &slowest_input() ? 1 : 0, owner);
-  }
-  constexpr std::string_view help = "One of the application's own";
-  for (auto& [name, amount] : core_.counters) {
-    meter.add({"weir_app_" + name + "_total", help}, {}, std::exchange(amount, 0));
-  }
-  for (const auto& [name, value] : core_.gauges) {
-    meter.set({"weir_app_" + name, help}, task, value, owner);
-  }
 }
 
 bool Task::needs_commit() const {

@@ -41,8 +41,14 @@ def final_results(shop: Shop) -> dict[str, object]:
     return results
 
 
-@pytest.mark.parametrize("is_killed", [False, True], ids=["whole", "killed at each step"])
-def test_every_kind_of_state_gives_the_results_of_a_run_that_never_grew(apps, is_killed) -> None:
+@pytest.mark.parametrize(
+    ("version", "is_killed"),
+    [("everything", False), ("everything", True), ("everything-in-order", False)],
+    ids=["whole", "killed at each step", "with held records"],
+)
+def test_every_kind_of_state_gives_the_results_of_a_run_that_never_grew(
+    apps, version, is_killed
+) -> None:
     rounds = make_rounds(now() - 60_000)
 
     def write(shop: Shop, number: int) -> None:
@@ -52,31 +58,31 @@ def test_every_kind_of_state_gives_the_results_of_a_run_that_never_grew(apps, is
     control = Shop(apps, EXACTLY_ONCE)
     for number in range(4):
         write(control, number)
-    control.run("everything", "--input-complete")
+    control.run(version, "--input-complete")
     expected = final_results(control)
     control.kafka.delete("in", "other", "out")
 
     shop = Shop(apps, {**(EXACTLY_ONCE if is_killed else AT_LEAST_ONCE), **SMALL})
     write(shop, 0)
-    shop.run("everything")
+    shop.run(version)
     write(shop, 1)
     for topic in ("in", "other"):
         shop.kafka.grow(topic, 7)
     write(shop, 2)
-    assert shop.run("everything", status=1).said("error", "--reshard")
+    assert shop.run(version, status=1).said("error", "--reshard")
     deaths = [("--die-at", "checking store rows"), *[("--die-after", "350")] * 3]
     deaths += [("--die-at", f"{step} store") for step in ("copying", "clearing up")]
     deaths.insert(-1, ("--die-at", "copying store rows"))
     deaths.append(("--die-at", "clearing up store rows"))
     for number, death in enumerate(deaths if is_killed else []):
-        shop.run("everything", "--reshard", *death, status=KILLED)
+        shop.run(version, "--reshard", *death, status=KILLED)
         if number in (1, len(deaths) - 1):
-            assert shop.run("everything", status=1).said("error", "--reshard")
-    shop.run("everything", "--reshard")
+            assert shop.run(version, status=1).said("error", "--reshard")
+    shop.run(version, "--reshard")
     assert shop.kafka.topics()[shop.app.repartition("residues")] == 7
     shop.lose_state()
     write(shop, 3)
-    shop.run("everything", "--input-complete")
+    shop.run(version, "--input-complete")
     actual = final_results(shop)
     for step, results in expected.items():
         assert actual[step] == results, step

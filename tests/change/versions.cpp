@@ -86,8 +86,11 @@ struct VersionedKeys {
 };
 
 /// Forwards each record's value again, 300 ms of event time later.
+template <bool TakesAnyOrder>
 class Echo final : public Processor<Text, Number> {
  public:
+  static constexpr bool takes_any_order = TakesAnyOrder;
+
   Output<Text, Number> out;
 
   explicit Echo(TimerStore<Text> timers) : timers_{timers} {}
@@ -132,6 +135,7 @@ void join_by_value(const Table<Text, Number>& last, const Table<Text, Number>& r
   write("foreign", last.left_join("foreign", rows, row_named, mix, serde::int64).to_stream());
 }
 
+template <bool TakesAnyOrder>
 void every_kind_of_state(Topology& topology, const Numbers& in) {
   const Numbers other = read(topology, "other");
   count("counts", in);
@@ -150,7 +154,7 @@ void every_kind_of_state(Topology& topology, const Numbers& in) {
   write("as-of", in.left_join("as-of", other.to_versioned_table("versions", 1000ms), 50ms, mix));
   write("ordered", in.in_time_order("ordered", 100ms));
   write("first", in.deduplicate("first", 1h));
-  write("echo", in.process_values<Echo>(
+  write("echo", in.process_values<Echo<TakesAnyOrder>>(
                     "echo", topology.timer_store("timers", serde::string, Clock::watermark)));
   const auto last = in.to_table("last");
   const auto rows = other.to_table("rows");
@@ -230,7 +234,8 @@ Topology build(const Text& version, Number records_to_live) {
        }},
       {"apart", [&] { joined_or_not(false); }},
       {"joined", [&] { joined_or_not(true); }},
-      {"everything", [&] { every_kind_of_state(topology, in); }}};
+      {"everything", [&] { every_kind_of_state<true>(topology, in); }},
+      {"everything-in-order", [&] { every_kind_of_state<false>(topology, in); }}};
   versions.at(version)();
   return topology;
 }

@@ -3,12 +3,12 @@
 import socket
 import struct
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from harness.listener import Listener
-from harness.relay import COMMITS, Api
+from harness.relay import COMMITS, Api, frames
 from kafka_broker.cluster import Broker
 from kafka_broker.ports import HOST
 
@@ -99,7 +99,7 @@ class Gate:
     def _pass_requests(
         self, client: socket.socket, broker: socket.socket, late: dict[int, Request]
     ) -> None:
-        for frame in _frames(client):
+        for frame in frames(client):
             if self._chooses(request := Request.parse(frame)):
                 late[request.correlation] = request
                 self.delayed.append(request)
@@ -112,18 +112,9 @@ class Gate:
         self, broker: socket.socket, client: socket.socket, late: dict[int, Request]
     ) -> None:
         with suppress(OSError):
-            for frame in _frames(broker):
+            for frame in frames(broker):
                 if request := late.pop(int.from_bytes(frame[4:8]), None):
                     self.answered.append(request)
                 with suppress(OSError):
                     client.sendall(frame)
             client.shutdown(socket.SHUT_RDWR)
-
-
-def _frames(source: socket.socket) -> Iterator[bytes]:
-    with source.makefile("rb") as stream:
-        while len(prefix := stream.read(4)) == 4:
-            size = int.from_bytes(prefix)
-            if len(body := stream.read(size)) < size:
-                return
-            yield prefix + body

@@ -75,7 +75,7 @@ class Relay:
     def _pass_requests(
         self, client: socket.socket, broker: socket.socket, doomed: dict[int, Loss]
     ) -> None:
-        for frame in _frames(client):
+        for frame in frames(client):
             api, _version, correlation = struct.unpack_from(">hhi", frame, 4)
             if (loss := self._loss) is not None and (api in loss.apis or not loss.apis):
                 if not loss.reaches_broker:
@@ -88,7 +88,7 @@ class Relay:
 
 def _pass_replies(broker: socket.socket, client: socket.socket, doomed: dict[int, Loss]) -> None:
     with suppress(OSError):
-        for frame in _frames(broker):
+        for frame in frames(broker):
             (correlation,) = struct.unpack_from(">i", frame, 4)
             if correlation in doomed:
                 doomed[correlation].count += 1
@@ -97,7 +97,7 @@ def _pass_replies(broker: socket.socket, client: socket.socket, doomed: dict[int
     _hang_up(client, broker)
 
 
-def _frames(source: socket.socket) -> Iterator[bytes]:
+def frames(source: socket.socket) -> Iterator[bytes]:
     with source.makefile("rb") as stream:
         while len(prefix := stream.read(4)) == 4:
             size = int.from_bytes(prefix)

@@ -78,7 +78,7 @@ Events events_in(TestDriver& driver) {
 Lines lines_of(const Events& events) {
   Lines lines;
   for (const auto& [time, key, value] : events)
-    lines.push_back(key + "=" + value + "@" + show((time - noon).count()));
+    lines.emplace_back(key).append("=").append(value).append("@" + show((time - noon).count()));
   return lines;
 }
 

@@ -50,7 +50,7 @@ class InTimeOrder final : public Processor<Key, Value> {
   /// One time in each call, so that timers downstream can fire between them.
   void punctuate(const Tick& /*tick*/) override {
     // The hold must first have risen to the earliest record.
-    if (!is_due_) return plan();
+    if (!is_due_ || !is_earliest_due()) return plan();
     queue_.take(queue_.earliest(), detail::rows_a_call,
                 [&](const Key& key, const Value& value, Timestamp time, const Headers& headers) {
                   forwarded_.raise(time);
@@ -64,11 +64,15 @@ class InTimeOrder final : public Processor<Key, Value> {
   [[nodiscard]] Timestamp first_open() const {
     return std::max(context_->watermark() - delay_, forwarded_.get());
   }
+  [[nodiscard]] bool is_earliest_due() const {
+    return has_ended_ || queue_.earliest() <= context_->watermark() - delay_;
+  }
+
   void plan() {
     const Timestamp earliest = queue_.earliest();
     const Timestamp watermark = context_->watermark();
     context_->hold_watermark(has_ended_ ? earliest : std::min(earliest, first_open()));
-    is_due_ = has_ended_ || earliest <= watermark - delay_;
+    is_due_ = is_earliest_due();
     schedule_.reschedule(is_due_ ? watermark : detail::plus(watermark, Duration{1}));
   }
 
