@@ -310,7 +310,7 @@ void CoordinatorActor::finish() {
       fit_compaction_lags(config_, services_.blueprint, *services_.clients, services_.catalog,
                           true);
     } catch (const broker::KafkaError& error) {
-      config_.log.warning("compaction may reach the history of versioned stores after a day: {}",
+      config_.log.warning("compaction may reach the history of versioned stores in eight days: {}",
                           error.what());
     }
   }

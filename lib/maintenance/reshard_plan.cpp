@@ -45,8 +45,8 @@ Partitioning plan_after(const Deployment& deployment) {
   return after;
 }
 
-/// The changelogs tell best, if all of the task's inputs meet in them. Otherwise the offsets do,
-/// since a task commits each of its inputs as it starts.
+/// The changelogs tell best, if all of the task's inputs meet in them. Otherwise the
+/// manifest or the offsets do, since a task commits each of its inputs as it starts.
 std::int32_t count_before(const Deployment& deployment, const Subtopology& part, std::size_t source,
                           const broker::CommittedOffsets& committed) {
   const Blueprint& blueprint = deployment.blueprint;
@@ -62,7 +62,10 @@ std::int32_t count_before(const Deployment& deployment, const Subtopology& part,
     if (blueprint.stores()[store].options.logged && (do_all_meet || !was_read))
       return std::min(now, count_of(deployment, blueprint.changelog(store)));
   }
-  return was_read ? std::prev(after_last)->first.partition + 1 : now;
+  const std::int32_t started = deployment.manifest.contents().partition_counts[topic];
+  const std::int32_t known =
+      std::max(started, was_read ? std::prev(after_last)->first.partition + 1 : 0);
+  return known > 0 ? std::min(known, now) : now;
 }
 
 /// Records would be moved by a count that did not place them.

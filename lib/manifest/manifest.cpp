@@ -28,6 +28,12 @@ Manifest::Record Manifest::Record::of_build(std::uint64_t hash) {
   return record_of(fmt::format("build/{:016x}", hash), part);
 }
 
+Manifest::Record Manifest::Record::of_partitions(const std::string& topic, std::int32_t count) {
+  format::Manifest part;
+  (*part.mutable_partition_counts())[topic] = count;
+  return record_of("partitions/" + topic, part);
+}
+
 Manifest::Record Manifest::Record::of_reset() {
   format::Manifest part;
   part.set_is_reset(true);
@@ -49,6 +55,7 @@ void Manifest::take(std::string_view bytes) {
   for (const auto& input : part.inputs())
     all.inputs[{input.topic(), input.partition()}] = TopicId{input.topic_id()};
   for (const format::History& history : part.histories()) all.histories[history.topic()] = history;
+  for (const auto& [topic, count] : part.partition_counts()) all.partition_counts[topic] = count;
   all.builds.insert(part.builds().begin(), part.builds().end());
 }
 

@@ -17,6 +17,7 @@ class Manifest {
   struct Record {
     static Record of(const format::History& history);
     static Record of_build(std::uint64_t hash);
+    static Record of_partitions(const std::string& topic, std::int32_t count);
     static Record of_reset();
 
     std::string key;
@@ -28,6 +29,7 @@ class Manifest {
     std::map<std::string, format::History> histories;
     std::set<std::uint64_t> builds;
     bool was_reset = false;
+    std::map<std::string, std::int32_t> partition_counts = {};
   };
 
   explicit Manifest(std::string topic) : place_{std::move(topic), 0} {}

@@ -12,7 +12,6 @@ namespace {
 
 /// So many different keys fit a hash by chance once in four billion times, at worst.
 constexpr std::size_t keys_for_proof = 32;
-constexpr std::size_t most_remembered_keys = 1U << 16U;
 
 std::vector<Partitioner> known_partitioners(std::int32_t most, std::int32_t least) {
   using enum Partitioner::Hash;
@@ -112,6 +111,7 @@ void KeyCensus::take_samples(Group& group, const Input& input, const Samples& sa
   for (const auto& [partition, key] : samples.newest) learn(group, input, partition, key);
   conclude(group, input);
 
+  for (const std::string& key : samples.founding) note(2 * input.group, key, 0);
   std::size_t strays = 0;
   std::string first;
   for (const auto* part : {&samples.newest, &samples.oldest}) {

@@ -18,6 +18,8 @@ namespace weir::detail {
 /// consistent way to place keys is no evidence. Safe to use from any thread.
 class KeyCensus {
  public:
+  static constexpr std::size_t most_remembered_keys = 1U << 16U;
+
   /// One partition of a topic whose keys are those of a store.
   struct Input {
     /// Topics whose records meet have the same.
@@ -36,6 +38,8 @@ class KeyCensus {
   struct Samples {
     std::vector<Sample> newest;
     std::vector<Sample> oldest;
+    /// Of the first partition, read or not, if that may have been the only one.
+    std::vector<std::string> founding = {};
     /// Whether the error policy would go on after a lone misplaced record.
     bool may_have_strays = false;
   };

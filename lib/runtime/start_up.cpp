@@ -85,6 +85,15 @@ void check_files_are_complete(const Services& services, const Partitioning& part
   }
 }
 
+void add_partition_counts(const Services& services, const Partitioning& partitioning,
+                          std::vector<Manifest::Record>& news) {
+  auto known = services.manifest.contents().partition_counts;
+  for (const auto& [topic, count] : partitioning.topics) {
+    if (services.blueprint.is_input(topic) && known[topic] != count)
+      news.push_back(Manifest::Record::of_partitions(topic, count));
+  }
+}
+
 void open_consumers(Services& services, const Partitioning& partitioning) {
   std::size_t inputs = 0;
   std::size_t changelogs = services.blueprint.global_stores().size();
@@ -116,7 +125,7 @@ Partitioning start_up(Services& services, const Platform& platform) {
   topics.await_broker();
 
   StartSurvey survey{config, blueprint, clients, topics, services.manifest};
-  const BuildReport report = survey.check_build(topics.await_earlier_release(services.manifest));
+  BuildReport report = survey.check_build(topics.await_earlier_release(services.manifest));
   report.refuse_problems(config.log);
   services.facts = survey.facts();
   services.files = renumber_folders(*services.directory, blueprint, config.log);
@@ -130,7 +139,9 @@ Partitioning start_up(Services& services, const Platform& platform) {
                                                        : TopicAdmin::Purpose::run_to_end);
   if (rewrites_files) check_files_are_complete(services, partitioning, committed);
   if (!services.facts.manifest_id) services.facts = survey.facts();
+  add_partition_counts(services, partitioning, report.news);
   topics.persist([&] { append_to_manifest(clients, config.manifest_topic(), report.news); });
+  check_histories_are_whole(config, blueprint, services.catalog, committed, services.files);
   topics.persist([&] { fit_compaction_lags(config, blueprint, clients, services.catalog, false); });
   open_consumers(services, partitioning);
   if (!is_lasting) services.goal.input_ends = topics.capture_input_ends();

@@ -179,11 +179,40 @@ Spans StartSurvey::unread_spans(std::size_t source, const std::string& topic) {
   return spans;
 }
 
+std::vector<std::string> StartSurvey::founding_keys(const KeyCensus::Input& input,
+                                                    KeyCensus& census) try {
+  const TopicPartition first{input.topic, 0};
+  const auto known = census.partitioner_of(input);
+  if (known ? known->partitions > 1 : traces_.committed.contains(first)) return {};
+  broker::Admin& admin = clients_.admin();
+  const broker::Offsets ends =
+      admin.list_offsets(places_in(input.topic, sampled_partitions), Edge::end, long_timeout);
+  // The usual samples show how the others are placed, once they have enough records.
+  std::int64_t elsewhere = -ends.at(first);
+  for (const auto& [place, end] : ends) elsewhere += end;
+  if (elsewhere >= sample_size) return {};
+
+  constexpr std::int64_t most = KeyCensus::most_remembered_keys / 2;
+  const std::int64_t start = admin.list_offsets({first}, Edge::start, long_timeout).at(first);
+  if (start == ends.at(first)) return {};
+  std::vector<std::string> keys;
+  broker::read_samples(*clients_.make_sampler(broker::Clients::Reads::inputs),
+                       {{first, {std::max(start, ends.at(first) - most), ends.at(first)}}}, most,
+                       [&](const TopicPartition&, const InputRecord& record) {
+                         if (record.key) keys.emplace_back(*record.key);
+                       });
+  return keys;
+} catch (const broker::KafkaError& error) {
+  config_.log.debug("cannot sample {}: {}", input.topic, error.what());
+  return {};
+}
+
 std::vector<KeyCensus::Input> StartSurvey::sample_keys(KeyCensus& census) {
   std::vector<KeyCensus::Input> inputs;
   std::vector<KeyCensus::Input> tables;
   const Checkpoints tasks = checkpoints_of(blueprint_, traces_.committed);
   Spans spans;
+  std::map<std::string, KeyCensus::Samples> samples;
   for (const std::size_t source : blueprint_.time_graph().sources_in_order()) {
     if (blueprint_.nodes()[source].is_repartition || stores_relying_on(blueprint_, source).empty())
       continue;
@@ -194,11 +223,12 @@ std::vector<KeyCensus::Input> StartSurvey::sample_keys(KeyCensus& census) {
       recall(census, inputs.back(), tasks);
       if (fills_new_table(source)) tables.push_back(inputs.back());
       spans.merge(unread_spans(source, topic));
+      if (auto keys = founding_keys(inputs.back(), census); !keys.empty())
+        samples[topic].founding = std::move(keys);
     }
   }
-  if (spans.empty()) return {};
+  if (spans.empty() && samples.empty()) return {};
 
-  std::map<std::string, KeyCensus::Samples> samples;
   const auto add_to = [&](std::vector<KeyCensus::Sample> KeyCensus::Samples::* end) {
     return [&samples, end](const TopicPartition& place, const InputRecord& record) {
       if (record.key)

@@ -36,6 +36,9 @@ class StartSurvey {
   void find_traces(const std::set<TopicPartition>& earlier_inputs);
   [[nodiscard]] bool fills_new_table(std::size_t source) const;
   Spans unread_spans(std::size_t source, const std::string& topic);
+  /// Keys that all lie in one partition fit every hash, so only they themselves can show that the
+  /// topic has grown since. Empty unless it may have.
+  std::vector<std::string> founding_keys(const KeyCensus::Input& input, KeyCensus& census);
 
   const Config& config_;
   const Blueprint& blueprint_;

@@ -1,34 +1,38 @@
 """The last good copy of the state is never lost, and a bad one is never believed."""
 
+import os
+import random
 import subprocess
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from change.shop import Shop
-from harness.disks import replace_in_place
+from harness.disks import change_a_byte, replace_in_place
 from harness.endpoint import Endpoint
-from harness.formats import DAY, int64, now
+from harness.formats import DAY, MARKER, int64, now
 from harness.kafka import Kafka, Record
 from harness.programs import App, Apps, Programs, executable
 from harness.waiting import wait_until
 from kafka_broker import Cluster
 
 YEAR_2018 = 1_520_000_000_000
+CHANGED_BYTES = int(os.environ.get("WEIR_CHANGED_BYTES", "10"))
 
 
 @pytest.fixture
 def app(kafka: Kafka, apps: Apps) -> App:
     """It has counted one key 1,235 times."""
     app = apps.probe("count")
-    kafka.write("in", [Record(b"k", b"")] * 1235)
+    kafka.write("in", [Record(b"k", MARKER)] * 1235)
     app.run()
     return app
 
 
 def next_count(app, settings=None):
-    app.kafka.write("in", [Record(b"k", b"")])
+    app.kafka.write("in", [Record(b"k", MARKER)])
     app.run(settings)
     return app.kafka.latest("out")[b"k"]
 
@@ -88,6 +92,38 @@ def test_a_changed_bit_in_a_value_makes_a_rebuild(app: App) -> None:
     assert next_count(app) == int64(1236)
 
 
+def test_no_changed_byte_in_the_files_gives_a_wrong_result_or_answer(
+    kafka: Kafka, apps: Apps
+) -> None:
+    kafka.create("other")
+    app = apps.probe("queried")
+    keys = [b"key-%d" % number for number in range(400)]
+    counts = Counter(keys)
+    kafka.write("in", [Record(key, MARKER) for key in keys])
+    app.run()
+    for seed in range(CHANGED_BYTES):
+        chance = random.Random(seed)
+        change_a_byte(app.state_dir / app.id, chance)
+        batch = chance.sample(keys, 20)
+        counts.update(batch)
+        kafka.write("in", [Record(key, MARKER) for key in batch])
+        endpoint = Endpoint()
+        process = app.start(endpoint.settings)
+        app.wait_for_commit(process, "in")
+
+        def answers(endpoint=endpoint):
+            rows = [row for page in endpoint.pages("counts") for row in page]
+            return {row["key"].encode(): int(row["value"]) for row in rows}
+
+        process.wait_until(lambda: answers().keys() == counts.keys(), "all keys")
+        # An answer may be from before the last commit, but never from nowhere.
+        assert all(counts[k] - (k in batch) <= n <= counts[k] for k, n in answers().items()), seed
+        process.wait_until(lambda: answers() == counts, f"the right answers for seed {seed}")
+        process.stop()
+    results = [(key, int64(n + 1)) for key, count in counts.items() for n in range(count)]
+    assert sorted(kafka.pairs("out")) == sorted(results)
+
+
 def test_another_lmdb_is_refused_and_the_files_stay(app: App, tmp_path: Path) -> None:
     source = 'char* mdb_version(int* a, int* b, int* c) { *a = 1; *b = *c = 0; return ""; }'
     shim = tmp_path / "lmdb-1.so"
@@ -130,7 +166,7 @@ def test_the_history_of_old_events_outlasts_compaction(apps: Apps) -> None:
     )
 
     def has_compacted() -> bool:
-        kafka.write("witness", [Record(b"k", b"")])
+        kafka.write("witness", [Record(b"k", MARKER)])
         return kafka.read("witness")[0].offset != 0
 
     wait_until(has_compacted, "compaction")
@@ -138,6 +174,23 @@ def test_the_history_of_old_events_outlasts_compaction(apps: Apps) -> None:
     kafka.write("in", [Record(b"k", int64(0), YEAR_2018 + 500)])
     shop.run("as-of")
     assert shop.results("as-of") == {"k": ["1"]}
+
+
+def test_a_history_that_an_outage_has_left_to_compaction_is_not_restored(apps: Apps) -> None:
+    shop = Shop(apps, {}, partitions=1)
+    shop.kafka.write("other", [Record(b"k", int64(1), now() - 30 * DAY)])
+    shop.run("as-of")
+
+    def pass_three_weeks() -> None:
+        """As if the last process had fitted the lag back then, and had been killed."""
+        shop.kafka.configure(shop.app.changelog("versions"), "min.compaction.lag.ms", str(9 * DAY))
+
+    pass_three_weeks()
+    shop.run("as-of")
+    pass_three_weeks()
+    shop.lose_state()
+    assert shop.run("as-of", status=1).said("error", "'versions'", "lost.state.action=skip")
+    shop.run("as-of", "--until-end", "-Xlost.state.action=skip")
 
 
 def test_results_that_retention_would_delete_at_once_are_refused(kafka: Kafka, apps: Apps) -> None:
@@ -155,7 +208,9 @@ def test_results_that_retention_would_delete_at_once_are_refused(kafka: Kafka, a
 def test_a_stray_old_record_needs_no_setting(kafka: Kafka, apps: Apps, place: int) -> None:
     app = apps.probe("copy")
     kafka.configure("out", "retention.ms", str(7 * DAY))
-    kafka.write("in", [Record(b"k", b"", YEAR_2018 if n == place else now()) for n in range(100)])
+    kafka.write(
+        "in", [Record(b"k", MARKER, YEAR_2018 if n == place else now()) for n in range(100)]
+    )
     app.run()
     assert len(kafka.read("out")) == 100
 
@@ -183,6 +238,6 @@ def test_a_global_store_does_not_pass_over_what_its_topic_has_lost(
     kafka.write("other", [Record(b"b", b"tin"), Record(b"c", b"lead")])
     kafka.trim("other", 2)
     assert app.run(status=1).said("error", "other", "lost.input.action=skip")
-    kafka.write("in", [Record(b"c", b"")])
+    kafka.write("in", [Record(b"c", MARKER)])
     app.run({"lost.input.action": "skip"})
     assert kafka.latest("out") == {b"c": b"lead"}

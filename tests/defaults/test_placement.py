@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from harness.formats import from_int64
+from harness.formats import MARKER, from_int64
 from harness.kafka import Kafka, Record
 from harness.programs import Apps
 from harness.waiting import wait_until
@@ -68,6 +68,20 @@ def test_keys_that_move_after_the_first_start_stop_each_later_one(kafka: Kafka, 
     assert len(set(kafka.pairs("out"))) == len(kafka.pairs("out"))
 
 
+def test_a_key_that_leaves_what_was_the_only_partition_is_not_counted_afresh(
+    kafka: Kafka, apps: Apps
+) -> None:
+    app = apps.probe("count", partitions=1)
+    write(kafka, "in", "murmur2")
+    kafka.grow("in", 4)
+    app.run()
+    kafka.write("in", [Record(b"new", MARKER, partition=2)])
+    app.run()
+    kafka.write("in", [Record(key.encode(), MARKER) for key in KEYS[:10]])
+    assert app.run(status=1).said("error", "in partition 0 too", "repartition")
+    assert len(set(kafka.pairs("out"))) == len(kafka.pairs("out"))
+
+
 def test_a_finished_reshard_needs_no_setting(kafka: Kafka, apps: Apps) -> None:
     app = apps.probe("count", partitions=4)
     write(kafka, "in", "murmur2")
@@ -118,7 +132,7 @@ def test_a_compacted_input_with_an_empty_partition_needs_no_setting(
     kafka.create("out")
 
     def has_gaps() -> bool:
-        kafka.write("in", [Record(b"%d" % n, b"", partition=n % 2) for n in range(300)])
+        kafka.write("in", [Record(b"%d" % n, MARKER, partition=n % 2) for n in range(300)])
         return len(kafka.read("in")) < sum(kafka.ends("in"))
 
     wait_until(has_gaps, "compaction")

@@ -125,10 +125,7 @@ def test_a_reshard_writes_nothing_again_that_only_the_database_had_committed(
     kafka.grow("in", 4)
     app = probe(apps, postgres)
     process = app.start(EXACTLY_ONCE)
-    # Only the commits tell a reshard how many tasks there were.
-    feed(kafka, numbered(0, 50))
-    app.wait_for_commit(process, "in")
-    hold(process, kafka, "after", numbered(50, 300))
+    hold(process, kafka, "after", numbered(0, 300))
     process.stop(signal.SIGKILL)
     assert len(postgres.pairs()) > sum(app.committed("in"))
     kafka.grow("in", 7)

@@ -1,5 +1,6 @@
 """Small disks, and the broker's own files."""
 
+import random
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,3 +38,14 @@ def replace_in_place(file: Path, old: bytes, new: bytes) -> None:
     with file.open("r+b") as opened:
         opened.seek(opened.read().rindex(old))
         opened.write(new)
+
+
+def change_a_byte(folder: Path, chance: random.Random) -> None:
+    """In any of its files. Pages are mostly empty, so every other time it is one that is in use."""
+    files = {file: file.read_bytes() for file in sorted(folder.rglob("*")) if file.is_file()}
+    is_any = chance.random() < 0.5
+    places = [(f, at) for f, data in files.items() for at, b in enumerate(data) if b or is_any]
+    file, at = chance.choice(places)
+    with file.open("r+b") as opened:
+        opened.seek(at)
+        opened.write(bytes([files[file][at] ^ chance.randint(1, 255)]))

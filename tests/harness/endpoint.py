@@ -7,6 +7,7 @@ from contextlib import closing
 from typing import Any
 from urllib.parse import urlencode
 
+from harness.formats import MARKER
 from harness.waiting import PATIENCE_SECONDS, wait_until
 from kafka_broker import HOST, free_port
 
@@ -23,7 +24,10 @@ class Endpoint:
             headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
             connection.request("GET", path, headers=headers)
             response = connection.getresponse()
-            return response.status, response.read().decode()
+            body = response.read()
+        is_answer = path.startswith("/stores/") and response.status == 200
+        assert is_answer or MARKER not in body, f"{path} quotes a record or a secret"
+        return response.status, body.decode()
 
     def try_query(self, store: str, **parameters: object) -> dict[str, Any] | None:
         """None if it says to try again."""

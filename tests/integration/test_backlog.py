@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.formats import MARKER
 from harness.kafka import Kafka, Record
 from harness.programs import Apps
 
@@ -36,7 +37,7 @@ def test_falling_behind_and_catching_up_skip_and_repeat_nothing(kafka: Kafka, ap
         # One transaction, so that all of it shows at once.
         numbers = range(turn * burst, (turn + 1) * burst)
         kafka.write_transaction(
-            "in", [Record(b"%d" % n, b"", partition=0) for n in numbers], commit=True
+            "in", [Record(b"%d" % n, MARKER, partition=0) for n in numbers], commit=True
         )
         process.wait_until(lambda: len(process.said("in[0] has caught up")) > turn, "a calm")  # noqa: B023
     write_numbers(kafka, range(2 * burst, 2 * burst + 1), 0)

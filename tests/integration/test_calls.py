@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from harness.fleet import EXACTLY_ONCE
-from harness.formats import now
+from harness.formats import MARKER, now
 from harness.kafka import Kafka, Record
 from harness.programs import Apps
 
@@ -52,7 +52,7 @@ def test_a_reshard_closes_windows_behind_held_rows_equally_far(kafka, apps, topo
     app = apps.source_probe(topology, "in", partitions=2)
     start = now() // 1000 * 1000 - 600_000
     # The keys' partitions end far apart in time.
-    records = [Record(b"k%d" % n, b"", start + 3000 * n) for n in range(12)]
+    records = [Record(b"k%d" % n, MARKER, start + 3000 * n) for n in range(12)]
     kafka.write("in", records[:6])
     app.run(EXACTLY_ONCE)
     kafka.write("in", records[6:])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, Fleet, assignments, counting, events, under
-from harness.formats import int64
+from harness.formats import MARKER, int64
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps
 from harness.relay import Api, Relay
@@ -105,7 +105,7 @@ def test_a_topology_that_cannot_roll_says_why_and_waits(kafka: Kafka, apps: Apps
 
     old.stop()
     fleet.wait_for_balance(new)
-    kafka.write("in", [Record(b"new", b"")])
+    kafka.write("in", [Record(b"new", MARKER)])
     fleet.check_exact()
 
 
@@ -141,7 +141,7 @@ def test_growth_of_a_stateless_input_adds_tasks(
     fleet.feed()
     fleet.wait_for_commit()
     kafka.grow("in", 6)
-    kafka.write("in", [Record(b"%d" % number, b"", partition=number) for number in range(6)])
+    kafka.write("in", [Record(b"%d" % number, MARKER, partition=number) for number in range(6)])
     fleet.check_exact()
     assert [len(assignments(process)[-1][0]) for process in processes] == [4, 4]
 

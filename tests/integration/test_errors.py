@@ -5,7 +5,7 @@ import random
 import pytest
 
 from harness.fleet import AT_LEAST_ONCE
-from harness.formats import DAY, HOUR, MINUTE, int64, now
+from harness.formats import DAY, HOUR, MARKER, MINUTE, int64, now
 from harness.kafka import Kafka, Record
 from harness.programs import Apps
 
@@ -33,7 +33,7 @@ def test_by_default_a_bad_record_stops_the_program_and_is_not_committed(
 
 def test_skipped_records_leave_no_trace_and_are_counted_by_reason(kafka: Kafka, apps: Apps) -> None:
     app = apps.probe("sum")
-    undecodable = [Record(None, int64(1)), Record(b"k", None), Record(b"k", b"")]
+    undecodable = [Record(None, int64(1)), Record(b"k", None), Record(b"k", MARKER)]
     kafka.write("in", [*amounts(10, -3), *undecodable, *amounts(-4, 5), Record(b"", int64(1))])
     run = app.run(
         {"deserialization.exception.handler": "skip", "processing.exception.handler": "skip"}
@@ -97,7 +97,7 @@ def test_output_that_the_broker_refuses_leaves_no_state_and_no_commit(
     app = apps.probe("count")
     kafka.configure("out", "max.message.bytes", "1000")
     key = random.Random(1).randbytes(5000)
-    kafka.write("in", [Record(key, b"")])
+    kafka.write("in", [Record(key, MARKER)])
     assert app.run(status=1).said("error", "out")
     assert kafka.pairs(app.changelog("counts")) == []
     assert app.committed("in") == [0]
@@ -110,7 +110,7 @@ def test_output_that_the_broker_refuses_leaves_no_state_and_no_commit(
 def test_old_output_that_a_setting_lets_through_gets_one_warning(kafka: Kafka, apps: Apps) -> None:
     app = apps.probe("copy", partitions=2)
     kafka.configure("out", "retention.ms", str(HOUR))
-    kafka.write("in", [Record(b"%d" % number, b"", now() - DAY) for number in range(100)])
+    kafka.write("in", [Record(b"%d" % number, MARKER, now() - DAY) for number in range(100)])
     # Retention takes the output at once. Without markers, its offsets still count it.
     run = app.run({**AT_LEAST_ONCE, "lost.output.action": "skip"})
     assert len(run.said("warning", "out", "retention")) == 1
@@ -119,7 +119,7 @@ def test_old_output_that_a_setting_lets_through_gets_one_warning(kafka: Kafka, a
 
 def write_from_the_future(kafka: Kafka) -> None:
     kafka.configure("in", "message.timestamp.after.max.ms", str(2**63 - 1))
-    kafka.write("in", [Record(b"future", b"", YEAR_2099), Record(b"present", b"")])
+    kafka.write("in", [Record(b"future", MARKER, YEAR_2099), Record(b"present", MARKER)])
 
 
 def test_output_dated_too_far_ahead_fails_with_its_time_and_the_limit(

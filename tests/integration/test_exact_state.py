@@ -10,7 +10,7 @@ from confluent_kafka import Producer
 
 from change.shop import Shop
 from harness.fleet import AT_LEAST_ONCE, Fleet, assignments, counting, events
-from harness.formats import from_int64, int64
+from harness.formats import MARKER, from_int64, int64
 from harness.gate import Gate
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps
@@ -132,7 +132,7 @@ def test_what_a_frozen_process_was_writing_counts_for_nothing_when_it_wakes(
 def test_aborted_input_is_not_counted(kafka: Kafka, apps: Apps, guarantee: Settings) -> None:
     app = apps.probe("count")
     for commit in (False, True):
-        kafka.write_transaction("in", [Record(b"k", b"")] * 100, commit=commit)
+        kafka.write_transaction("in", [Record(b"k", MARKER)] * 100, commit=commit)
     app.run(guarantee)
     assert stored_counts(kafka, app.changelog("counts")) == {b"k": 100}
     assert kafka.pairs("out") == [(b"k", int64(number + 1)) for number in range(100)]

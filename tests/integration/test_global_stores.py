@@ -6,6 +6,7 @@ import pytest
 
 from harness.endpoint import Endpoint
 from harness.fleet import Fleet, assignments, events
+from harness.formats import MARKER
 from harness.kafka import Kafka, Record
 from harness.programs import Apps
 from harness.relay import Relay
@@ -26,7 +27,7 @@ def put(kafka: Kafka, entries: Entries) -> None:
 
 def ask(kafka: Kafka, entries: Entries) -> list[tuple[bytes, bytes]]:
     """Asks each task for each key, and gives the right answers."""
-    kafka.write("in", [Record(key, b"", partition=p) for key in entries for p in (0, 1)])
+    kafka.write("in", [Record(key, MARKER, partition=p) for key in entries for p in (0, 1)])
     return sorted([(key, value or b"none") for key, value in entries.items()] * 2)
 
 
@@ -102,7 +103,7 @@ def test_a_global_store_that_was_cut_off_for_long_misses_no_deletion(
     process = fleet.start("a", relay.settings)
 
     def is_forgotten() -> bool:
-        kafka.write("other", [Record(b"filler", b"", partition=0)])
+        kafka.write("other", [Record(b"filler", MARKER, partition=0)])
         return b"gone" not in kafka.latest("other")
 
     with relay.losing():

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from harness.fleet import AT_LEAST_ONCE, AT_MOST_ONCE, EXACTLY_ONCE, Fleet, events, under
-from harness.formats import from_int64, int64
+from harness.formats import MARKER, from_int64, int64
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps
 from harness.relay import COMMITS, Api, Relay
@@ -19,7 +19,7 @@ LONG_TRANSACTIONS = {**EXACTLY_ONCE, "transaction.timeout.ms": "600000"}
 def test_output_keeps_its_order_across_commits(kafka: Kafka, apps: Apps, guarantee: str) -> None:
     # Each commit waits a moment for the idle partition's task, while the busy one goes on.
     app = apps.probe("count", partitions=2)
-    kafka.write("in", [Record(b"a", b"")] * 50_000)
+    kafka.write("in", [Record(b"a", MARKER)] * 50_000)
     app.run({"processing.guarantee": guarantee, "commit.interval.ms": "0"})
     counts = [from_int64(value) for _, value in kafka.pairs("out")]
     assert len(counts) == 50_000
@@ -31,8 +31,8 @@ def test_exactly_once_writes_transactions_and_skips_aborted_input(
     kafka: Kafka, apps: Apps, spelling: str | None
 ) -> None:
     app = apps.probe("count")
-    kafka.write_transaction("in", [Record(b"aborted", b"")], commit=False)
-    kafka.write("in", [Record(b"a", b"")])
+    kafka.write_transaction("in", [Record(b"aborted", MARKER)], commit=False)
+    kafka.write("in", [Record(b"a", MARKER)])
     app.run({"processing.guarantee": spelling} if spelling else {})
     for topic in ("out", app.changelog("counts")):
         assert kafka.pairs(topic) == [(b"a", int64(1))]
@@ -72,7 +72,7 @@ def test_a_restore_reaches_records_behind_a_dead_writers_open_transaction(
     kafka.write_transaction(fleet.changelog, [Record(b"hidden", int64(41))], commit=True)
     assert b"hidden" not in kafka.latest(fleet.changelog)
 
-    kafka.write("in", [Record(b"hidden", b"")])
+    kafka.write("in", [Record(b"hidden", MARKER)])
     fleet.start("b")
     wait_until(lambda: b"hidden" in fleet.counts(), "the hidden key's count")
     assert fleet.counts() == {b"0-0": [1, 2], b"hidden": [42]}

@@ -1,7 +1,7 @@
 """Stream time while no input comes."""
 
 from harness.fleet import Fleet
-from harness.formats import HOUR, SECOND, from_int64, now
+from harness.formats import HOUR, MARKER, SECOND, from_int64, now
 from harness.kafka import Kafka, Record
 from harness.programs import Apps
 from harness.relay import Api, Relay
@@ -14,7 +14,7 @@ ADVANCING = {"idle.advance.ms": "200"}
 def start_clocks(apps: Apps, *keys: bytes) -> Fleet:
     """One key for each partition."""
     fleet = Fleet(apps, topology="clock", partitions=len(keys))
-    apps.kafka.write("in", [Record(key, b"", START, number) for number, key in enumerate(keys)])
+    apps.kafka.write("in", [Record(key, MARKER, START, number) for number, key in enumerate(keys)])
     return fleet
 
 
@@ -33,7 +33,7 @@ def test_time_stands_still_unless_it_is_told_to_advance(kafka: Kafka, apps: Apps
 
 def test_time_advances_only_in_a_task_that_has_no_lag(kafka: Kafka, apps: Apps) -> None:
     fleet = start_clocks(apps, b"quiet", b"lagging")
-    with kafka.transaction("in", [Record(b"lagging", b"", START, 1)], commit=True):
+    with kafka.transaction("in", [Record(b"lagging", MARKER, START, 1)], commit=True):
         fleet.start("a", {**ADVANCING, "isolation.level": "read_committed"})
         wait_until(lambda: advance(kafka, b"quiet") >= SECOND, "a second of stream time")
         assert advance(kafka, b"lagging") == 0

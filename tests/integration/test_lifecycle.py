@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, under
-from harness.formats import from_int64, int64
+from harness.formats import MARKER, from_int64, int64
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps
 from kafka_broker import Cluster
@@ -18,7 +18,7 @@ RARE_COMMITS = {**AT_LEAST_ONCE, "commit.interval.ms": "600000"}
 
 
 def keys(*names: bytes) -> list[Record]:
-    return [Record(name, b"") for name in names]
+    return [Record(name, MARKER) for name in names]
 
 
 def test_word_count_emits_while_it_runs_and_goes_on_after_a_restart(
@@ -78,7 +78,7 @@ def test_a_missing_output_is_created_if_the_broker_allows(kafka: Kafka, apps: Ap
     kafka.create("in")
     kafka.write("in", keys(b"a"))
     apps.app("probe", "--topology", "copy").run()
-    assert kafka.pairs("out") == [(b"a", b"")]
+    assert kafka.pairs("out") == [(b"a", MARKER)]
 
 
 def test_latest_skips_what_came_before_the_first_run_only(kafka: Kafka, apps: Apps) -> None:
@@ -86,7 +86,7 @@ def test_latest_skips_what_came_before_the_first_run_only(kafka: Kafka, apps: Ap
     for key in (b"before", b"between"):
         kafka.write("in", keys(key))
         app.run({"auto.offset.reset": "latest"})
-    assert kafka.pairs("out") == [(b"between", b"")]
+    assert kafka.pairs("out") == [(b"between", MARKER)]
 
 
 def test_a_config_file_can_hold_everything_including_tls_and_sasl(

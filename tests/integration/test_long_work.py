@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from harness.fleet import EXACTLY_ONCE
-from harness.formats import MINUTE, now
+from harness.formats import MARKER, MINUTE, now
 from harness.gate import Gate
 from harness.kafka import Kafka, Record
 from harness.programs import Apps
@@ -43,8 +43,8 @@ def test_all_timers_that_are_due_fire_before_the_end_under_a_memory_limit(
     records, each = 300, 1000
     app = apps.fault_probe("timers", "--size", str(each))
     start = now() - MINUTE
-    kafka.write("in", [Record(b"%d" % number, b"", start) for number in range(records)])
-    kafka.write("in", [Record(b"later", b"", start + MINUTE)])
+    kafka.write("in", [Record(b"%d" % number, MARKER, start) for number in range(records)])
+    kafka.write("in", [Record(b"later", MARKER, start + MINUTE)])
     app.launch(option, settings={"memory.max.bytes": str(64 * MIB)}).wait_for_exit()
     fired = [key for key, _ in kafka.pairs("out") if not key.startswith(b"later")]
     assert len(fired) == records * each
@@ -63,7 +63,7 @@ def test_a_clean_stop_waits_for_a_commit_that_makes_progress(
         process = app.start({**settings, **gate.settings})
         # Ten seconds in all, which is over three session timeouts.
         gate.delay(lambda request: request.writes_to(changelog), seconds=0.25)
-        kafka.write("in", [Record(b"k", b"")])
+        kafka.write("in", [Record(b"k", MARKER)])
         process.wait_until(lambda: gate.delayed, "the start of a commit")
         process.stop(signal.SIGTERM)
     assert len(gate.answered) >= timers / 10

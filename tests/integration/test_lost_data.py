@@ -10,7 +10,7 @@ import pytest
 
 from harness.disks import first_segment, replace_in_place
 from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, Fleet, under
-from harness.formats import int64
+from harness.formats import MARKER, int64
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps, Programs
 from harness.relay import COMMITS, Relay
@@ -162,7 +162,7 @@ def test_a_corrupt_batch_can_be_passed_over_by_a_setting(
 
 def test_a_corrupt_changelog_is_not_restored(kafka: Kafka, apps: Apps, cluster: Cluster) -> None:
     app = apps.probe("count")
-    kafka.write("in", [Record(b"account", b"")])
+    kafka.write("in", [Record(b"account", MARKER)])
     app.run()
     app.lose_state()
     replace_in_place(first_segment(cluster, app.changelog("counts")), b"account", b"akkount")
@@ -173,7 +173,7 @@ def test_a_changelog_batch_with_a_corrupt_offset_ends_the_restore(
     kafka: Kafka, apps: Apps, cluster: Cluster
 ) -> None:
     app = apps.probe("count")
-    kafka.write("in", [Record(b"account", b"")])
+    kafka.write("in", [Record(b"account", MARKER)])
     app.run()
     app.lose_state()
     assert kafka.ends(app.changelog("counts")) == [2]

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from harness.fleet import AT_LEAST_ONCE, AT_MOST_ONCE
+from harness.formats import MARKER
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps, Programs
 from harness.waiting import PATIENCE_SECONDS
@@ -25,7 +26,7 @@ def lone_broker(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Kafka]:
         closing(Kafka(cluster.address)) as kafka,
     ):
         kafka.create("in", "out")
-        kafka.write("in", [Record(b"k", b"")])
+        kafka.write("in", [Record(b"k", MARKER)])
         yield kafka
 
 
@@ -46,7 +47,7 @@ def test_a_missing_right_on_the_transactional_id_is_named(
     kafka: Kafka, apps: Apps, login: Settings, guarantee: Settings
 ) -> None:
     app = apps.probe("count")
-    kafka.write("in", [Record(b"k", b"")])
+    kafka.write("in", [Record(b"k", MARKER)])
     with kafka.denying("write", app.id, "transactional_id"):
         process = app.launch("--until-end", settings={**login, **guarantee})
         process.wait_for_exit(1, PATIENCE_SECONDS / 2)

@@ -3,6 +3,7 @@
 from harness.disks import small_disk
 from harness.endpoint import Endpoint
 from harness.fleet import EXACTLY_ONCE, Fleet
+from harness.formats import MARKER
 from harness.kafka import Kafka, Record
 from harness.programs import Apps
 from harness.relay import Api, Relay
@@ -60,7 +61,7 @@ def test_the_log_and_readyz_name_the_tasks_that_hold_all_threads(apps: Apps) -> 
 
 def test_a_log_handler_that_throws_is_reported_once(kafka: Kafka, apps: Apps) -> None:
     app = apps.fault_probe("count", "--log-throws", "out of paper")
-    kafka.write("in", [Record(b"k", b"")])
+    kafka.write("in", [Record(b"k", MARKER)])
     assert len(app.run().said("out of paper")) == 1
     assert len(kafka.read("out")) == 1
 

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, under
-from harness.formats import DAY, now
+from harness.formats import DAY, MARKER, now
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps, Programs
 
@@ -43,7 +43,7 @@ def test_refused_records_are_left_out_and_the_rest_keep_their_order(
     bad = {
         7: Record(b"large", chance.randbytes(30_000)),
         1500: Record(None, b"no key"),
-        1501: Record(b"early", b"", now() + DAY),
+        1501: Record(b"early", MARKER, now() + DAY),
         4000: Record(b"large too", chance.randbytes(21_000)),
     }
     kafka.write("in", [bad.get(place, record) for place, record in enumerate(records)])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from harness.formats import DAY, HOUR, MINUTE, from_int64, int64, now, windowed_key
+from harness.formats import DAY, HOUR, MARKER, MINUTE, from_int64, int64, now, windowed_key
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import App, Apps, Process
 from harness.waiting import wait_until
@@ -124,7 +124,7 @@ def test_a_stalled_restore_says_where_it_is_and_can_be_interrupted(
 
 
 def count_at(app: App, *times: int) -> None:
-    app.kafka.write("in", [Record(b"k", b"", time) for time in times])
+    app.kafka.write("in", [Record(b"k", MARKER, time) for time in times])
 
 
 def test_old_windows_outlive_the_brokers_retention_and_a_lost_disk(
@@ -139,7 +139,7 @@ def test_old_windows_outlive_the_brokers_retention_and_a_lost_disk(
     javas = {"cleanup.policy": "compact,delete", "retention.ms": str(DAY)}
     kafka.create("canary", settings=javas)
     for _ in range(2):
-        kafka.write("canary", [Record(b"k", b"", MAY_2015)])
+        kafka.write("canary", [Record(b"k", MARKER, MAY_2015)])
         wait_until(lambda: kafka.starts("canary") == kafka.ends("canary"), "retention")
 
     app.lose_state()

@@ -6,7 +6,7 @@ import pytest
 
 from harness.endpoint import Endpoint
 from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, under
-from harness.formats import MINUTE, SECOND, now
+from harness.formats import MARKER, MINUTE, SECOND, now
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps, Process
 from harness.relay import Api, Relay
@@ -82,7 +82,7 @@ def test_counts_stay_right_when_a_topic_goes_between_two_looks(
     def count(topic: str, records: int = 1) -> None:
         nonlocal total
         total += records
-        kafka.write(topic, [Record(b"k", b"")] * records)
+        kafka.write(topic, [Record(b"k", MARKER)] * records)
         expect(process, kafka, [str(number + 1) for number in range(total)], guarantee)
         app.wait_for_commit(process, topic)
 
@@ -133,7 +133,7 @@ def test_windows_wait_for_the_slowest_topic_of_a_pattern(kafka: Kafka, apps: App
 
 def test_matches_that_meet_in_a_store_need_one_count_which_a_reshard_can_change(apps) -> None:
     kafka, app = apps.kafka, apps.source_probe("count-matches", "in-a", "in-b", partitions=2)
-    keys = [Record(b"k%d" % number, b"") for number in range(12)]
+    keys = [Record(b"k%d" % number, MARKER) for number in range(12)]
     kafka.write("in-a", keys)
     app.run(EXACTLY_ONCE)
     assert "no problem found" in finished(app.launch("--check")).stdout

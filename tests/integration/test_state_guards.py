@@ -3,7 +3,7 @@
 import pytest
 
 from harness.fleet import EXACTLY_ONCE, Fleet
-from harness.formats import int64
+from harness.formats import MARKER, int64
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps, Process
 from harness.waiting import wait_until
@@ -29,7 +29,7 @@ def run(fleet: Fleet, name: str, settings: Settings | None = None) -> Process:
 def commit_as_java(fleet: Fleet) -> None:
     """All that the changelog holds then counts as committed, as after a run of Kafka Streams."""
     metadata = fleet.kafka.commit_metadata(fleet.app.id, "in")
-    fleet.kafka.write("in", [Record(b"0-java", b"")])
+    fleet.kafka.write("in", [Record(b"0-java", MARKER)])
     fleet.kafka.commit(fleet.app.id, "in", 4, metadata)
 
 
@@ -64,7 +64,7 @@ def test_a_store_is_rebuilt_on_new_topics_even_if_the_new_log_has_the_same_last_
     kafka.create("in", "out")
     elsewhere = fleet.start("b")
     for key in (b"x", b"y", last, b"z"):
-        kafka.write("in", [Record(key, b"")])
+        kafka.write("in", [Record(key, MARKER)])
         fleet.wait_for_commit()
     elsewhere.stop()
 

@@ -7,6 +7,7 @@ import pytest
 
 from harness.endpoint import Endpoint
 from harness.fleet import AT_LEAST_ONCE, EXACTLY_ONCE, Fleet, under
+from harness.formats import MARKER
 from harness.kafka import Kafka, Record, Settings
 from harness.programs import Apps, Programs
 from harness.relay import Api, Relay
@@ -103,7 +104,7 @@ def test_tasks_that_wait_for_the_broker_hold_up_no_other_tasks_files(
     kafka.create("other")
     endpoint = Endpoint()
     app.run()
-    kafka.write("in", [Record(b"k", b"", partition=0)])
+    kafka.write("in", [Record(b"k", MARKER, partition=0)])
     with kafka.pending_offsets(app.id, "in", range(1, 128)):
         process = app.launch(settings=endpoint.settings)
         process.wait_until(lambda: len(kafka.read("out")) == 1, "the first task's output")
@@ -116,8 +117,8 @@ def test_commits_go_on_while_the_broker_holds_earlier_offsets_unsettled(
     """As when it has lost a marker, which only the next commit replaces."""
     app = apps.probe("count")
     process = app.start({"processing.guarantee": "exactly_once_v2"})
-    kafka.write("in", [Record(b"k", b"")])
+    kafka.write("in", [Record(b"k", MARKER)])
     app.wait_for_commit(process, "in")
     with kafka.pending_offsets(app.id, "in", [0]):
-        kafka.write("in", [Record(b"k", b"")])
+        kafka.write("in", [Record(b"k", MARKER)])
         process.wait_until(lambda: len(kafka.read("out")) == 2, "a second commit")

@@ -14,7 +14,7 @@ from dataclasses import replace
 import pytest
 
 from harness.disks import first_segment, replace_in_place, resize_disk, small_disk
-from harness.formats import from_int64
+from harness.formats import MARKER, from_int64
 from harness.kafka import Record, Settings
 from harness.messages import Fact
 from harness.programs import Apps, Process
@@ -45,7 +45,7 @@ class Scene:
 
     def feed(self, rounds: int = 1) -> None:
         self._expected.update(KEYS * rounds)
-        self.kafka.write("in", [Record(key, b"", partition=0) for key in KEYS * rounds])
+        self.kafka.write("in", [Record(key, MARKER, partition=0) for key in KEYS * rounds])
 
     def launch(self, settings: Settings | None = None, *arguments: str) -> Process:
         self._runs.append(

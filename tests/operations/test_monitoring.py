@@ -14,6 +14,7 @@ from selenium.webdriver.common.by import By
 
 from harness.endpoint import Endpoint
 from harness.fleet import Fleet, events
+from harness.formats import MARKER
 from harness.kafka import Kafka, Record
 from harness.programs import BUILD, Apps, Programs, executable
 from harness.waiting import wait_until
@@ -27,11 +28,11 @@ def test_metrics_tell_what_happened_in_a_form_that_promtool_accepts(
     kafka: Kafka, fleet: Fleet
 ) -> None:
     keys = [b"abc", b"de", MARKUP.encode() + b"\n\xff"]
-    kafka.write("in", [Record(key, b"") for key in keys])
+    kafka.write("in", [Record(key, MARKER) for key in keys])
     fleet.app.run()
     endpoint = Endpoint()
     process = fleet.start("a", {**endpoint.settings, "metrics.sample.window.ms": "100"})
-    kafka.write("in", [Record(key, b"") for key in keys] * 4)
+    kafka.write("in", [Record(key, MARKER) for key in keys] * 4)
     fleet.wait_for_commit()
 
     wait_until(lambda: endpoint.metric("weir_records_total", node="counter") == 12, "counts")
@@ -86,7 +87,7 @@ def browser(tmp_path: Path) -> Iterator[webdriver.Chrome]:
 def test_the_status_page_is_live_and_shows_keys_as_text(
     kafka: Kafka, fleet: Fleet, browser: webdriver.Chrome
 ) -> None:
-    kafka.write("in", [*fleet.round(), Record(MARKUP.encode(), b"")])
+    kafka.write("in", [*fleet.round(), Record(MARKUP.encode(), MARKER)])
     fleet.app.run()
     endpoint = Endpoint()
     fleet.start("a", endpoint.settings)
@@ -95,7 +96,7 @@ def test_the_status_page_is_live_and_shows_keys_as_text(
     def text_of(name: str) -> str:
         return str(browser.execute_script(f"return document.getElementById('{name}').textContent"))
 
-    with kafka.traffic("in", lambda: [*fleet.round(3), Record(MARKUP.encode(), b"")]):
+    with kafka.traffic("in", lambda: [*fleet.round(3), Record(MARKUP.encode(), MARKER)]):
         browser.get(f"http://{endpoint.address}/")
         wait_until(
             lambda: "store counts" in text_of("graph") and "counts0/s" not in text_of("graph"),
@@ -130,9 +131,9 @@ def test_the_topology_can_be_drawn(programs: Programs) -> None:
 
 def test_a_terminal_gets_a_progress_bar(kafka: Kafka, apps: Apps, tmp_path: Path) -> None:
     app = apps.probe("steered")
-    kafka.write("in", [Record(b"a", b"")] * 20_000)
+    kafka.write("in", [Record(b"a", MARKER)] * 20_000)
     # A record that blocks keeps the rest of the backlog waiting.
-    kafka.write("in", [Record(b"a", b"block"), *[Record(b"a", b"")] * 20_000])
+    kafka.write("in", [Record(b"a", b"block"), *[Record(b"a", MARKER)] * 20_000])
     (tmp_path / "block").touch()
     screen, terminal = pty.openpty()
     os.set_blocking(screen, False)

@@ -11,7 +11,7 @@ import pytest
 
 from harness.endpoint import Endpoint
 from harness.fleet import Fleet, assignments, events
-from harness.formats import MINUTE, now
+from harness.formats import MARKER, MINUTE, now
 from harness.kafka import Kafka, Record
 from harness.programs import Process
 from harness.relay import Relay
@@ -29,7 +29,7 @@ def start_pair(fleet: Fleet) -> tuple[list[Process], list[Endpoint]]:
 
 
 def feed(fleet: Fleet, keys: list[str]) -> None:
-    fleet.kafka.write("in", [Record(key.encode(), b"") for key in keys])
+    fleet.kafka.write("in", [Record(key.encode(), MARKER) for key in keys])
     fleet.wait_for_commit()
 
 
@@ -42,7 +42,7 @@ def test_either_process_answers_for_every_key(kafka: Kafka, fleet: Fleet) -> Non
     odd = ["", "a b&c=%2F", "日本語", "x" * 3000]
     keys = [key for rank, key in enumerate(KEYS + odd) for _ in range(rank % 3 + 1)]
     # As a producer with another partitioner would place it.
-    kafka.write("in", [Record(b"stray-%d" % p, b"", partition=0) for p in range(4)])
+    kafka.write("in", [Record(b"stray-%d" % p, MARKER, partition=0) for p in range(4)])
     feed(fleet, keys)
     expected = Counter(keys + [f"stray-{p}" for p in range(4)])
     for endpoint in endpoints:
@@ -64,7 +64,7 @@ def test_windows_are_paged_and_cpp_gets_the_same_answers(kafka: Kafka, fleet: Fl
     processes, endpoints = start_pair(fleet)
     first = now() // MINUTE * MINUTE - 5 * MINUTE
     starts = [first + minutes * MINUTE for minutes in range(5)]
-    kafka.write("in", [Record(b"key-21", b"", time=start + 1) for start in starts])
+    kafka.write("in", [Record(b"key-21", MARKER, time=start + 1) for start in starts])
     feed(fleet, [key for key in KEYS if key != "key-21"])
     for process, endpoint in zip(processes, endpoints, strict=True):
         wait_until(lambda e=endpoint: count_of(e, "key-21") == [5], "the count")  # type: ignore[misc]
@@ -154,7 +154,7 @@ def test_only_committed_state_is_seen(kafka: Kafka, fleet: Fleet) -> None:
     endpoint = Endpoint()
     seldom = {"processing.guarantee": "at_least_once", "commit.interval.ms": "3000000000"}
     fleet.start("a", {**endpoint.settings, **seldom})
-    kafka.write("in", [Record(b"key", b"")])
+    kafka.write("in", [Record(b"key", MARKER)])
     wait_until(lambda: kafka.read("out"), "the output")
     assert count_of(endpoint, "key") == []
 

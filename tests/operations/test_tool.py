@@ -7,7 +7,7 @@ import pytest
 
 from harness.endpoint import Endpoint
 from harness.fleet import EXACTLY_ONCE, Fleet, assignments
-from harness.formats import MINUTE, from_int64, int64, now
+from harness.formats import MARKER, MINUTE, from_int64, int64, now
 from harness.kafka import Kafka, Record
 from harness.programs import App, Apps, Argument, Process, Programs
 from harness.waiting import wait_until
@@ -88,7 +88,7 @@ def test_a_reset_can_go_to_the_end_or_to_a_time(
 ) -> None:
     app = apps.probe("count")
     start = now() - 10 * MINUTE
-    kafka.write("in", [Record(b"a", b"", time=start + n * MINUTE) for n in range(5)])
+    kafka.write("in", [Record(b"a", MARKER, time=start + n * MINUTE) for n in range(5)])
     app.run()
     times = {"middle": start + 3 * MINUTE, "future": now()}
     weir(app, "reset", "--to", str(times.get(place, place)), "--execute")
@@ -101,7 +101,7 @@ def test_state_lists_and_prints_the_stores_of_a_live_process(kafka: Kafka, fleet
     process = app.start()
     minute = now() // MINUTE * MINUTE
     keys = [b"a", b"a", b"line\nbreak", b"x" * 600]
-    kafka.write("in", [Record(key, b"", time=minute, partition=1) for key in keys])
+    kafka.write("in", [Record(key, MARKER, time=minute, partition=1) for key in keys])
 
     def state(*arguments: str, status: int = 0) -> Process:
         return weir(app, "state", "--state-dir", app.state_dir, *arguments, status=status)
