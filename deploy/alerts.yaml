@@ -63,7 +63,7 @@ groups:
           or (weir_dropped_records_total{reason="late"} unless weir_dropped_records_total offset 10m)
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} drops late records"
+          summary: "{{ $labels.instance }} gets late records"
           runbook: docs/runbook.md#records-are-late
 
       - alert: WeirRecordsSkipped

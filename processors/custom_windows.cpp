@@ -3,6 +3,7 @@
 #include "weir/detail/own_stores.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace weir::detail {
 
@@ -32,6 +33,18 @@ std::string CustomWindows::definition() const {
                                      windows.back().end.time_since_epoch()});
   }
   return words;
+}
+
+bool CustomWindows::are_uneven() const {
+  using namespace std::chrono;
+  std::set<Duration> lengths;
+  for (sys_days day = 2020y / January / 1; day < sys_days{2021y / January / 1}; day += days{1}) {
+    for (const Window window : of(day + 12h)) lengths.insert(window.end - window.start);
+  }
+  // Years differ only from each other.
+  for (const Window window : of(sys_days{2021y / July / 1}))
+    lengths.insert(window.end - window.start);
+  return lengths.size() > 1;
 }
 
 Timestamp CustomWindows::end_of(Timestamp start) const {

@@ -1,5 +1,7 @@
 #include "weir/detail/fluent_support.hpp"
 
+#include "weir/stock/windows.hpp"
+
 namespace weir::detail {
 
 void throw_no_serde(std::string_view part, const std::string& name) {
@@ -16,6 +18,19 @@ void check_spans(const std::string& name, std::initializer_list<Duration> spans)
     require(span.count() >= 0, name, "a duration cannot be negative");
     require(span <= Duration::max() / 4, name, "a duration is too long");
   }
+}
+
+void check_windows(const std::string& name, std::initializer_list<Duration> spans, Duration grace) {
+  check_spans(name, spans);
+  check_grace("'" + name + "'", grace);
+  check_spans(name, {grace});
+}
+
+void check_window_serde(ByteForm own, ByteForm given) {
+  if (!own.has_uneven_windows || given.has_uneven_windows || given.window_size != 8) return;
+  throw UsageError{
+      "these windows differ in length, so serde::windowed with a size would read wrong ends. Give "
+      "it their Calendar, or their kind, in place of the size"};
 }
 
 void repartition_by_key(Topology& topology, const std::string& name,

@@ -2,14 +2,12 @@
 
 namespace weir::detail {
 
-bool TimeQueue::resume() {
+void TimeQueue::resume() {
   auto entries = store_.range("t", "u");
   const auto first = entries.begin();
-  if (first == entries.end()) return false;
+  if (first == entries.end()) return;
   const Timestamp time = unpack((*first).key()).time();
-  if (time >= earliest()) return false;
-  set_earliest(time);
-  return true;
+  if (time < earliest()) set_earliest(time);
 }
 
 void TimeQueue::append(Timestamp time, std::string_view suffix, std::string_view bytes) {
@@ -17,7 +15,7 @@ void TimeQueue::append(Timestamp time, std::string_view suffix, std::string_view
   if (time < earliest()) set_earliest(time);
 }
 
-ByteStore::Range TimeQueue::scan() const { return store_.range(key(earliest(), ""), "u"); }
+ByteStore::Range TimeQueue::scan(Timestamp from) const { return store_.range(key(from, ""), "u"); }
 
 Timestamp TimeQueue::mark(std::string_view name) const {
   const auto bytes = store_.get(name);

@@ -2,10 +2,22 @@
 
 #include <algorithm>
 
+#include "weir/stock/windows.hpp"
+
 namespace weir::detail {
 
+void check_grace(const std::string& step, Duration grace) {
+  if (grace >= Duration::min() / 2) return;
+  throw UsageError{
+      step +
+      " names no grace. Say how long after its end a window still takes records, as "
+      "in {.size = 1min, .grace = 10s}. A grace of 0s takes none that is out of order"};
+}
+
 WindowClosing::WindowClosing(Emit emit, Duration delay, bool includes_end)
-    : emit_{emit}, delay_{delay}, includes_end_{includes_end} {}
+    : emit_{emit}, delay_{delay}, includes_end_{includes_end} {
+  check_grace("a windowed aggregation", delay);
+}
 
 WindowClosing::~WindowClosing() = default;
 
@@ -17,7 +29,6 @@ void WindowClosing::init_closing(Context& context) {
   if (emit_ == Emit::at_commit) context.before_commit([this] { forward_changed_windows(); });
   if (emit_ != Emit::on_close) return time_.init(context);
   time_.init(context, [this] { return emit_closed(rows_a_call); });
-  time_.resume();
   // Kafka Streams keeps the same number under the same name.
   emitted_.init(context, std::string{context.name()});
   close_up_to(emitted_.get());

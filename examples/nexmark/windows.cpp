@@ -63,7 +63,7 @@ void q5(Topology& topology) {
           .process<AtWindowStart>("by-window")
           .with_value_serde(serde::json<HotItem>())
           .group_by_key()
-          .windowed_by(Tumbling{2s})
+          .windowed_by(Tumbling{2s, 0s})
           .pre_aggregated()
           .aggregate("hottest", serde::json<Items>(), {.add = add, .merge = merge},
                      {.emit = Emit::on_close})

@@ -55,10 +55,6 @@ void CoordinatorActor::receive(Start /*message*/) {
   const auto wake = [address = self()] { address.send(Wake{}); };
   const Blueprint& blueprint = services_.blueprint;
   broker::Clients& clients = *services_.clients;
-  lag_watcher_.emplace(config_, blueprint, clients, services_.catalog, services_.goal, supervisor,
-                       *calls_,
-                       LagWatcher::Tasks{tell, [this] { return children_->stream_times(); },
-                                         [this] { return children_->await_news(); }});
   manifest_follower_.emplace(services_.manifest, clients, wake);
   last_reader_.emplace(blueprint, clients);
   purger_.emplace(config_, clients.admin(), services_.purge_list, services_.meter);
@@ -66,6 +62,10 @@ void CoordinatorActor::receive(Start /*message*/) {
                         Coordination::Process{supervisor, services_.leases, services_.purge_list,
                                               services_.stop.has_stopped, services_.directory->id(),
                                               [this] { return children_->copies(); }, wake});
+  lag_watcher_.emplace(config_, blueprint, clients, services_.catalog, services_.goal, supervisor,
+                       *coordination_, *calls_,
+                       LagWatcher::Tasks{tell, [this] { return children_->stream_times(); },
+                                         [this] { return children_->await_news(); }});
   review_pace_.rest_until(steady_now() + config_.metadata_age);
 }
 
@@ -314,8 +314,8 @@ void CoordinatorActor::finish() {
                           error.what());
     }
   }
-  coordination_.reset();
   lag_watcher_.reset();
+  coordination_.reset();
   manifest_follower_.reset();
   children_.reset();
   services_.locator.placement.set({});

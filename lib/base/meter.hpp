@@ -27,6 +27,9 @@ inline constexpr MetricName watermark_held_by{"weir_watermark_held_by",
 inline constexpr MetricName out_of_order{
     "weir_out_of_order_records_total",
     "Records that came too late for their place in the order of time"};
+inline constexpr MetricName timers{"weir_timers_pending", "Timers that have yet to fire"};
+inline constexpr MetricName timer_overdue{"weir_timer_overdue_seconds",
+                                          "How far the earliest is behind the wall clock"};
 inline constexpr MetricName cache{"weir_cache_bytes", "Estimated memory of a task's cache"};
 inline constexpr MetricName files{"weir_store_bytes", "Size of a local copy's LMDB file"};
 inline constexpr MetricName commits{"weir_commits_total", "Commits that have succeeded"};

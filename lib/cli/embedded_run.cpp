@@ -42,6 +42,12 @@ bool has_several_outputs(const Blueprint& blueprint) {
   return topics.size() > 1;
 }
 
+/// The files keep their records.
+Config without_late_topic(Config config) {
+  if (config.late_action == LateAction::keep) config.late_action = LateAction::drop;
+  return config;
+}
+
 void flush_output() {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     throw Error{"cannot write to standard output"};
@@ -52,7 +58,7 @@ void flush_output() {
 
 EmbeddedRun::EmbeddedRun(const Topology& topology, Config config,
                          const std::vector<std::string>& inputs)
-    : config_{std::move(config)},
+    : config_{without_late_topic(std::move(config))},
       blueprint_{topology, config_.application_id},
       errors_{config_},
       names_topics_{has_several_outputs(blueprint_)},
@@ -114,13 +120,13 @@ void EmbeddedRun::run(const std::function<bool()>& should_stop) {
       return !should_stop();
     });
   } catch (const RecordError& error) {
-    // Only the record that was read last of its topic can be waiting.
-    const Failure& failure = error.failure();
-    const auto input = std::find_if(inputs_.rbegin(), inputs_.rend(), [&](const Input& each) {
-      return each.topic == failure.topic && each.file.line_number() > 0;
-    });
-    if (input == inputs_.rend()) throw;
-    throw Error{fmt::format("{}: {}", input->file.place(), error.what())};
+    for (const Input& input : inputs_) {
+      for (const auto& [offset, line] : input.recent_lines) {
+        if (input.topic == error.failure().topic && offset == error.failure().offset)
+          throw Error{fmt::format("{}: {}", input.file.place(line), error.what())};
+      }
+    }
+    throw;
   }
   if (cluster_.has_pending_work()) config_.log.warning("stopped before every call had its reply");
   cluster_.close();
@@ -132,6 +138,7 @@ void EmbeddedRun::process(const std::function<bool()>& should_stop) {
   while (!should_stop()) {
     const bool is_fed = feed(0ms);
     const bool has_stepped = cluster_.step();
+    if (!has_stepped && read_error_) std::rethrow_exception(read_error_);
     if (!has_stepped && std::ranges::all_of(inputs_, has_ended)) return;
     cluster_.punctuate();
     cluster_.commit_if_due();
@@ -156,7 +163,8 @@ void EmbeddedRun::await_callbacks(Duration longest) {
 
 /// Gives each topic its next line, so that the tasks can merge them by time. Files of one topic
 /// follow each other, and global stores are filled first.
-bool EmbeddedRun::feed(Duration patience) {
+bool EmbeddedRun::feed(Duration patience) try {
+  if (read_error_) return false;
   const bool is_loading = std::ranges::any_of(
       inputs_, [](const Input& input) { return input.is_global && !input.file.has_ended(); });
   bool is_fed = false;
@@ -165,7 +173,7 @@ bool EmbeddedRun::feed(Duration patience) {
       return earlier.topic == input->topic && !earlier.file.has_ended();
     });
     if (!is_next || input->is_global != is_loading) continue;
-    while (cluster_.is_drained(input->topic)) {
+    while (!cluster_.is_stocked(input->topic)) {
       const auto line = input->file.next(std::exchange(patience, 0ms));
       if (!line) break;
       if (!trim(*line).empty()) write_line(*input, *line);
@@ -175,12 +183,17 @@ bool EmbeddedRun::feed(Duration patience) {
   return is_fed || (is_loading && std::ranges::all_of(inputs_, [](const Input& input) {
                       return !input.is_global || input.file.has_ended();
                     }));
+} catch (const Error&) {
+  read_error_ = std::current_exception();
+  return true;
 }
 
 void EmbeddedRun::write_line(Input& input, std::string_view line) {
   const std::size_t tab = input.file.gives_lines() ? line.find('\t') : std::string_view::npos;
   std::int64_t& offset = offsets_[input.topic];
   offset = std::max(offset + 1, input.file.line_number());
+  input.recent_lines.emplace_back(offset, input.file.line_number());
+  if (input.recent_lines.size() > 2 * LeapJudge::witnesses) input.recent_lines.pop_front();
   RawRecord record{std::nullopt, std::nullopt};
   try {
     if (tab != std::string_view::npos) {

@@ -29,6 +29,8 @@ class EmbeddedRun {
     std::string topic;
     const Codecs* codecs = nullptr;
     bool is_global = false;
+    /// The offsets and lines of the records that may still be waiting.
+    std::deque<std::pair<std::int64_t, std::int64_t>> recent_lines;
   };
 
   void open(const std::string& input);
@@ -49,6 +51,8 @@ class EmbeddedRun {
   std::map<std::string, std::int64_t> offsets_;
   Totals unparsed_;
   bool is_feeding_ = false;
+  /// It waits until the records that were read before it have been processed.
+  std::exception_ptr read_error_;
   Wakeup wakeup_;
   LocalCluster cluster_;
 };

@@ -29,8 +29,8 @@ InputFile::~InputFile() {
   if (file_ != STDIN_FILENO) close(file_);
 }
 
-std::string InputFile::place() const {
-  return fmt::format("{}, line {}", name_, std::max<std::int64_t>(line_number(), 1));
+std::string InputFile::place(std::int64_t line) const {
+  return fmt::format("{}, line {}", name_, std::max<std::int64_t>(line, 1));
 }
 
 std::optional<std::string_view> InputFile::next(Duration patience) try {
@@ -39,7 +39,7 @@ std::optional<std::string_view> InputFile::next(Duration patience) try {
     if (splitter_.is_exhausted() || !fill(patience)) return std::nullopt;
   }
 } catch (const Error& error) {
-  throw Error{fmt::format("{}: {}", place(), error.what())};
+  throw Error{fmt::format("{}: {}", place(line_number()), error.what())};
 }
 
 bool InputFile::fill(Duration patience) {

@@ -24,8 +24,8 @@ class InputFile {
   [[nodiscard]] bool has_ended() const { return splitter_.has_ended(); }
   [[nodiscard]] bool gives_lines() const { return splitter_.gives_lines(); }
   [[nodiscard]] std::int64_t line_number() const { return splitter_.line_number(); }
-  /// The file and the line of the last record.
-  [[nodiscard]] std::string place() const;
+  /// The file and that line.
+  [[nodiscard]] std::string place(std::int64_t line) const;
 
  private:
   bool fill(Duration patience);

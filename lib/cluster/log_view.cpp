@@ -10,6 +10,8 @@ LogView::Verdict LogView::add(const SharedPlan& plan, std::int64_t offset) {
   if (plan->epoch <= epoch()) return Verdict::loses;
   plan_ = plan;
   plan_offset_ = offset;
+  std::erase_if(heartbeats_,
+                [&](const auto& each) { return !plan->assignments.contains(each.first); });
   return Verdict::wins;
 }
 
@@ -23,6 +25,13 @@ bool LogView::add(const SharedStatus& status, Instant now) {
          });
 }
 
+void LogView::add(const SentHeartbeat& sent, Instant now) {
+  if (!plan_ || !plan_->assignments.contains(sent.sender)) return;
+  HeardHeartbeat& heard = heartbeats_[sent.sender];
+  if (heard.heartbeat != sent.heartbeat) last_news_ = now;
+  heard = {sent.heartbeat, now};
+}
+
 void LogView::forget_silent(Instant since) {
   std::erase_if(statuses_, [&](const auto& entry) {
     const Heard& heard = entry.second;
@@ -32,6 +41,7 @@ void LogView::forget_silent(Instant since) {
 
 void LogView::start_again() {
   statuses_.clear();
+  heartbeats_.clear();
   plan_offset_ = 0;
   const SharedPlan last = std::exchange(plan_, nullptr);
   if (!last) return;

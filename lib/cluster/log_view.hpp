@@ -18,6 +18,7 @@ class LogView {
   Verdict add(const SharedPlan& plan, std::int64_t offset);
   /// Whether it is news to a leader.
   bool add(const SharedStatus& status, Instant now);
+  void add(const SentHeartbeat& sent, Instant now);
   /// Forgets processes that no plan names and that have long been silent.
   void forget_silent(Instant since);
   /// Forgets all but `former_incarnations`, so that the log can be read from its start.
@@ -43,10 +44,23 @@ class LogView {
   /// By state directory.
   [[nodiscard]] const std::map<std::int64_t, Heard>& statuses() const { return statuses_; }
 
+  struct HeardHeartbeat {
+    Heartbeat heartbeat;
+    Instant time;
+  };
+  /// The latest of each that the plan in force names.
+  [[nodiscard]] const std::map<Incarnation, HeardHeartbeat>& heartbeats() const {
+    return heartbeats_;
+  }
+  /// When one last said something new.
+  [[nodiscard]] Instant last_news() const { return last_news_; }
+
  private:
   SharedPlan plan_;
   std::int64_t plan_offset_ = 0;
   std::map<std::int64_t, Heard> statuses_;
+  std::map<Incarnation, HeardHeartbeat> heartbeats_;
+  Instant last_news_;
   std::set<Incarnation> former_;
 };
 

@@ -54,6 +54,8 @@ void Member::on_record(const LogRecord& record, std::int64_t offset, Instant now
     on_status(*status, now);
   } else if (const auto* plan = std::get_if<SharedPlan>(&record)) {
     on_plan(*plan, offset);
+  } else if (const auto* sent = std::get_if<SentHeartbeat>(&record)) {
+    if (sent->sender != status_.incarnation) log_.add(*sent, now);
   } else if (has_heard_itself_) {
     effects_.halt(std::get<Halt>(record).reason);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/clock.hpp"
 #include "base/format_version.hpp"
 #include "coordination.pb.h"
 
@@ -145,6 +146,39 @@ SharedPlan read(const format::Plan& in) {
   return std::make_shared<Plan>(std::move(plan));
 }
 
+void write(const SentHeartbeat& sent, format::Heartbeat& out) {
+  out.set_incarnation(static_cast<std::int64_t>(sent.sender));
+  out.set_coverage(sent.heartbeat.coverage);
+  for (const auto& [topic, source] : sent.heartbeat.sources) {
+    auto& added = *out.add_sources();
+    added.set_topic(static_cast<std::uint32_t>(topic));
+    if (source.promised != Timestamp::max()) added.set_promised(millis(source.promised));
+    if (source.unread != Timestamp::max()) added.set_unread(millis(source.unread));
+    if (source.behind != Timestamp::max()) added.set_behind(millis(source.behind));
+    if (source.hold != Timestamp::max()) added.set_hold(millis(source.hold));
+    added.set_highest(millis(source.highest));
+    added.set_is_receiving(source.is_receiving);
+    added.set_is_filling(source.is_filling);
+  }
+}
+
+SentHeartbeat read(const format::Heartbeat& in) {
+  const auto bound = [](bool is_set, std::int64_t time) {
+    return is_set ? timestamp(time) : Timestamp::max();
+  };
+  SentHeartbeat sent{Incarnation{in.incarnation()}, {in.coverage()}};
+  for (const auto& each : in.sources()) {
+    sent.heartbeat.sources[NameHash{each.topic()}] = {bound(each.has_promised(), each.promised()),
+                                                      bound(each.has_unread(), each.unread()),
+                                                      bound(each.has_behind(), each.behind()),
+                                                      timestamp(each.highest()),
+                                                      bound(each.has_hold(), each.hold()),
+                                                      each.is_receiving(),
+                                                      each.is_filling()};
+  }
+  return sent;
+}
+
 }  // namespace
 
 std::string names_of(const TaskSet& tasks) {
@@ -172,6 +206,8 @@ std::string encode(const LogRecord& record) {
     write(**status, *out.mutable_status());
   } else if (const auto* plan = std::get_if<SharedPlan>(&record)) {
     write(**plan, *out.mutable_plan());
+  } else if (const auto* heartbeat = std::get_if<SentHeartbeat>(&record)) {
+    write(*heartbeat, *out.mutable_heartbeat());
   } else {
     out.mutable_halt()->set_reason(std::get<Halt>(record).reason);
   }
@@ -185,6 +221,7 @@ std::optional<LogRecord> decode_log_record(std::string_view bytes) {
   if (in.format() < coordination_format) return std::nullopt;
   if (in.has_status()) return read(in.status());
   if (in.has_plan()) return read(in.plan());
+  if (in.has_heartbeat()) return read(in.heartbeat());
   if (in.has_halt()) return Halt{in.halt().reason()};
   return std::nullopt;
 }

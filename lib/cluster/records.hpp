@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/task_id.hpp"
-#include "weir/time.hpp"
+#include "time/heartbeat.hpp"
 
 // The in-memory form of proto/coordination.proto, which explains the fields.
 
@@ -110,9 +110,14 @@ struct Halt {
   std::string reason;
 };
 
+struct SentHeartbeat {
+  Incarnation sender = {};
+  Heartbeat heartbeat;
+};
+
 using SharedStatus = std::shared_ptr<const Status>;
 using SharedPlan = std::shared_ptr<const Plan>;
-using LogRecord = std::variant<SharedStatus, SharedPlan, Halt>;
+using LogRecord = std::variant<SharedStatus, SharedPlan, Halt, SentHeartbeat>;
 
 /// Such as "[0_1 1_0]".
 std::string names_of(const TaskSet& tasks);

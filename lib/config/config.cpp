@@ -227,11 +227,11 @@ std::vector<std::pair<std::string_view, Setter>> setters() {
       {"errors.dead.letter.queue.topic.name", topic_name(&Config::dead_letter_topic)},
       {"errors.log.include.messages", include_messages},
       {"trace.key", text(&Config::traced_key)},
-      {"late.record.action",
-       choice(&Config::late_action, {{"drop", ErrorAction::skip},
-                                     {"dead_letter", ErrorAction::dead_letter},
-                                     {"dead-letter", ErrorAction::dead_letter},
-                                     {"fail", ErrorAction::fail}})},
+      {"late.record.action", choice(&Config::late_action, {{"keep", LateAction::keep},
+                                                           {"drop", LateAction::drop},
+                                                           {"dead_letter", LateAction::dead_letter},
+                                                           {"dead-letter", LateAction::dead_letter},
+                                                           {"fail", LateAction::fail}})},
       {"log.level", choice(&Config::log_level, {{"debug", LogLevel::debug},
                                                 {"info", LogLevel::info},
                                                 {"warning", LogLevel::warning},
@@ -240,6 +240,7 @@ std::vector<std::pair<std::string_view, Setter>> setters() {
       {"handover.timeout.ms", number(&Config::handover_timeout, 0)},
       {"max.timestamp.ahead.ms", duration(&Config::max_timestamp_ahead, 0)},
       {"idle.advance.ms", duration(&Config::idle_advance, 1)},
+      {"idle.after.ms", duration(&Config::idle_after, 0)},
       {"lost.input.action", choice(&Config::skip_lost_input, {{"fail", false}, {"skip", true}})},
       {"lost.state.action", choice(&Config::lost_state, {{"fail", LostStateAction::fail},
                                                          {"skip", LostStateAction::skip},
@@ -313,7 +314,7 @@ void check_together(Config& config) {
                                  config.heartbeat_interval.count(),
                                  config.session_timeout.count())};
   }
-  if (config.late_action == ErrorAction::dead_letter && config.dead_letter_topic.empty()) {
+  if (config.late_action == LateAction::dead_letter && config.dead_letter_topic.empty()) {
     throw UsageError{"late.record.action=dead_letter needs errors.dead.letter.queue.topic.name"};
   }
   for (ErrorAction& action : config.error_actions) {

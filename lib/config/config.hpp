@@ -21,6 +21,7 @@ namespace weir::detail {
 using Properties = std::map<std::string, std::string>;
 
 enum class LostStateAction { fail, skip, rewrite };
+enum class LateAction { keep, drop, dead_letter, fail };
 
 /// What the user passes through to each kind of librdkafka handle.
 struct ClientProperties {
@@ -72,10 +73,11 @@ struct Config {
   Duration metadata_age{30'000};
   Duration metrics_interval{30'000};
   std::array<ErrorAction, 3> error_actions{};  ///< By Stage.
-  ErrorAction late_action = ErrorAction::skip;
+  LateAction late_action = LateAction::keep;
   std::string dead_letter_topic;
   std::optional<Duration> max_timestamp_ahead;
   std::optional<Duration> idle_advance;
+  std::optional<Duration> idle_after;
   bool skip_lost_input = false;
   bool skip_lost_output = false;
   std::set<std::string> retired_names;
@@ -100,6 +102,7 @@ struct Config {
            error_actions.at(static_cast<std::size_t>(stage)) != ErrorAction::fail;
   }
   [[nodiscard]] std::string coordination_topic() const { return application_id + "-coordination"; }
+  [[nodiscard]] std::string late_topic() const { return application_id + "-late"; }
   [[nodiscard]] std::string manifest_topic() const { return application_id + "-manifest"; }
 };
 

@@ -28,15 +28,6 @@ RawRecord to_raw(const RecordBuffer::View& record, Headers headers, std::int32_t
           partition == any_partition ? std::nullopt : std::optional{partition}};
 }
 
-/// Nothing is written between a survey and its news, so records in hand count as seen.
-Progress::Input describe(Task& task, const InputQueue& input) {
-  Timestamp time = task.stream_time();
-  for (const InputQueue& each : task.inputs()) {
-    if (each.has_head()) time = std::max(time, each.head().time);
-  }
-  return {input.watermark().time(), time, input.empty()};
-}
-
 void set_expiries(const Blueprint& blueprint, TaskId task, const CommittedTimes& times,
                   LocalState& state) {
   for (const std::size_t store : blueprint.stores_of(task))
@@ -156,6 +147,7 @@ void LocalCluster::start(TaskId id, Slot& slot, const broker::CommittedOffsets& 
                               options_.is_test};
   environment.wake = options_.wake;
   environment.census = &census_;
+  environment.knows_time_of_day = options_.knows_time_of_day;
   environment.writes_changelogs = options_.is_test;
   slot.runner = std::make_unique<TaskRunner>(environment,
                                              TaskStart{id, std::move(bases), std::move(checkpoint)},
@@ -184,12 +176,15 @@ bool LocalCluster::is_used(const std::string& topic) const {
   for (std::size_t store = 0; store < blueprint_.stores().size(); ++store) {
     if (blueprint_.changelog(store) == topic) return true;
   }
-  return blueprint_.is_input(topic) || topic == config_.dead_letter_topic;
+  return blueprint_.is_input(topic) || topic == config_.dead_letter_topic ||
+         topic == config_.late_topic();
 }
 
-bool LocalCluster::is_drained(const std::string& topic) {
+bool LocalCluster::is_stocked(const std::string& topic) {
   const auto reader = readers_.find({topic, 0});
-  return reader == readers_.end() || queue(reader->second, topic).empty();
+  if (reader == readers_.end()) return false;
+  const InputQueue& input = queue(reader->second, topic);
+  return input.batch_count() > (input.source().extract_time ? LeapJudge::witnesses : 0);
 }
 
 void LocalCluster::write(const std::string& topic, RawRecord record,
@@ -216,6 +211,8 @@ void LocalCluster::write(const std::string& topic, RawRecord record,
   if (found == readers_.end()) return;
   Reader& reader = found->second;
   reader.next_offset = offset.value_or(reader.next_offset);
+  if (config_.idle_after) reader.last_write = options_.wall_clock();
+  has_input_ended_ = has_input_ended_ && blueprint_.is_fed_from_within(queue(reader, topic).node());
   const auto owner = std::make_shared<RawRecord>(std::move(record));
   InputBatch batch{{}, owner};
   batch.records.push_back(
@@ -244,6 +241,21 @@ void LocalCluster::carry_out(Slot& slot) {
     commit(slot, std::move(*effects.commit));
     if (was_cut_short) slot.task->punctuate(options_.wall_clock());
   }
+}
+
+/// Nothing is written between a survey and its news, so records in hand count as seen.
+Progress::Input LocalCluster::describe(Task& task, const InputQueue& input) const {
+  Timestamp time = task.stream_time();
+  for (const InputQueue& each : task.inputs()) {
+    if (each.has_head()) time = std::max(time, each.head_time());
+  }
+  bool is_idle = input.empty();
+  if (config_.idle_after && input.watermark().source().is_foreign() && !has_input_ended_) {
+    const Reader& reader = readers_.at({input.topic(), input.origin().partition});
+    is_idle = is_idle && options_.wall_clock() - reader.last_write.value_or(started_at_) >=
+                             *config_.idle_after;
+  }
+  return {input.watermark().time(), time, is_idle};
 }
 
 void LocalCluster::survey() {
@@ -450,6 +462,7 @@ bool LocalCluster::finish_tier(std::int32_t subtopology, std::int32_t tier,
 }
 
 void LocalCluster::finish(const std::function<bool()>& wait) {
+  has_input_ended_ = true;
   for (std::int32_t tier = 0; tier < blueprint_.time_graph().tier_count(); ++tier) {
     for (const std::int32_t part : blueprint_.flow_order()) {
       if (blueprint_.has_tier(part, tier) && !finish_tier(part, tier, wait)) return;

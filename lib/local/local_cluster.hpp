@@ -37,6 +37,7 @@ class LocalCluster {
     /// Shows all that has been written to a partition, for a new table to be filled from.
     std::function<void(const TopicPartition&, const std::function<void(const InputRecord&)>&)>
         replay = {};
+    bool knows_time_of_day = true;
   };
 
   /// What Kafka would keep when all tasks have stopped. Only a test has changelogs.
@@ -53,8 +54,8 @@ class LocalCluster {
   void write(const std::string& topic, RawRecord record, std::optional<std::int64_t> offset = {});
   /// Whether the topology reads the topic, or may write it.
   [[nodiscard]] bool is_used(const std::string& topic) const;
-  /// Whether the topic's first partition has no record waiting.
-  [[nodiscard]] bool is_drained(const std::string& topic);
+  /// Whether the topic's first partition has as many records waiting as its task would look at.
+  [[nodiscard]] bool is_stocked(const std::string& topic);
 
   /// Runs the Executors' callbacks, or else processes the waiting record with the earliest time.
   /// False if there is neither.
@@ -98,6 +99,7 @@ class LocalCluster {
   struct Reader {
     TaskId task;
     std::int64_t next_offset = 0;
+    std::optional<Timestamp> last_write = {};
   };
 
   void start(TaskId id, Slot& slot, const broker::CommittedOffsets& committed);
@@ -109,6 +111,7 @@ class LocalCluster {
   std::int32_t partition_count(const std::string& topic) const;
   void route(const OutputBatch& output);
   void carry_out(Slot& slot);
+  [[nodiscard]] Progress::Input describe(Task& task, const InputQueue& input) const;
   void survey();
   bool advance_watermarks();
   void commit(Slot& slot, CommitRequest request);
@@ -131,6 +134,7 @@ class LocalCluster {
   Timestamp started_at_;
   /// The runners' clock. It moves only in `commit_if_due`, so only that commits by the interval.
   Instant now_;
+  bool has_input_ended_ = false;
 };
 
 }  // namespace weir::detail

@@ -47,7 +47,7 @@ class TestDriver::Implementation {
     return std::make_unique<detail::LocalCluster>(
         version, config,
         detail::LocalCluster::Options{partitions, [this] { return now; }, observe, true, [] {},
-                                      replay_partition},
+                                      replay_partition, knows_time_of_day},
         std::move(remains));
   }
 
@@ -104,6 +104,7 @@ class TestDriver::Implementation {
   std::int32_t partitions;
   bool commit_each_record;
   Timestamp now;
+  bool knows_time_of_day = now != Timestamp{};
   std::map<std::string, std::deque<RawRecord>> topics;
   std::unique_ptr<detail::LocalCluster> cluster;
   /// What was counted before the last restart.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "time/strays.hpp"
+
 namespace weir::detail::maintenance {
 
 Checkpoint merge_commits(const Blueprint& blueprint, const Subtopology& part,
@@ -25,6 +27,9 @@ Checkpoint merge_commits(const Blueprint& blueprint, const Subtopology& part,
     }
     times.set(watermark, name, highest);
   }
+  StraySpan strays;
+  for (const auto& [task, old] : old_tasks) strays.add(old.times);
+  strays.write_to(times);
   // The slowest task may have timers due, before which nothing may expire or be passed on.
   const auto keep_lowest = [&](CommittedTimes::Kind kind, const std::string& name) {
     Timestamp lowest = Timestamp::max();

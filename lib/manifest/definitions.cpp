@@ -101,8 +101,10 @@ format::Definition define_store(const Blueprint& blueprint, std::size_t store) {
   if (spec.windows.duplicates) layout += ", with duplicates";
   if (spec.kind == StoreKind::timer && spec.timer_clock == Clock::wall)
     layout += " on the wall clock";
+  if (spec.timer_value) layout += ", with values";
   if (!spec.options.definition.empty()) layout += ", " + spec.options.definition;
-  format::Definition definition = definition_of(layout, spec.codecs);
+  format::Definition definition = definition_of(
+      layout, {spec.codecs.key, spec.timer_value ? spec.timer_value : spec.codecs.value});
   definition.set_is_logged(spec.options.logged && !spec.global_topic);
   if (spec.global_topic) return definition;
   std::set<std::string> inputs;

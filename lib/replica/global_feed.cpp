@@ -12,7 +12,7 @@ Config without_dead_letters(Config config) {
   };
   config.dead_letter_topic.clear();
   for (ErrorAction& action : config.error_actions) action = skipping(action);
-  config.late_action = skipping(config.late_action);
+  if (config.late_action != LateAction::fail) config.late_action = LateAction::drop;
   if (const auto choose = config.handlers.on_record_error) {
     config.handlers.on_record_error = [=](const Failure& failure) {
       return skipping(choose(failure));

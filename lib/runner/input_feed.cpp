@@ -16,6 +16,7 @@ InputFeed::InputFeed(InputQueue& queue,
                      const std::function<std::unique_ptr<broker::Reader>(std::int64_t)>& open,
                      std::optional<std::int64_t> end, bool must_claim)
     : queue_{queue}, must_claim_{must_claim}, end_{end} {
+  queue.offer_witnesses();
   end_&& queue.position() >= *end_ ? stop() : void(reader_ = open(queue.position()));
 }
 
@@ -27,7 +28,8 @@ InputBatch InputFeed::poll() {
 }
 
 bool InputFeed::refill() {
-  if (!reader_ || !queue_.empty() || !claiming_.empty()) return false;
+  if (!reader_ || (!queue_.empty() && !queue_.awaits_witnesses()) || !claiming_.empty())
+    return false;
   if (!must_claim_) queue_.add(poll());
   while (must_claim_ && unclaimed_.size() < batches_a_claim) {
     InputBatch batch = poll();
@@ -49,6 +51,8 @@ void InputFeed::describe_rest() {
   } else {
     // With records in hand the lag does not matter yet, and asking for it takes locks.
     queue_.set_caught_up(queue_.empty() && reader_->is_drained() && reader_->lag() == 0);
+    if (queue_.awaits_witnesses() && reader_->is_drained() && reader_->lag().value_or(0) == 0)
+      queue_.on_no_witnesses();
   }
 }
 

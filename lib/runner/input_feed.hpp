@@ -19,7 +19,8 @@ class InputFeed {
             const std::function<std::unique_ptr<broker::Reader>(std::int64_t)>& open,
             std::optional<std::int64_t> end, bool must_claim);
 
-  /// Tops the queue up if it is empty. True if there may be more to fetch at once.
+  /// Tops the queue up if it is empty, or awaits witnesses. True if there may be more to fetch at
+  /// once.
   bool refill();
   /// Takes no more from Kafka.
   void stop() {

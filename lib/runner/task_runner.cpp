@@ -127,7 +127,9 @@ std::optional<std::size_t> TaskRunner::work(std::size_t limit, Timestamp wall, I
   task_.punctuate(wall);
   if (lead_.must_yield()) return task_.has_callbacks() ? std::optional{0U} : std::nullopt;
   const auto empty_inputs = [&] {
-    return std::ranges::count_if(task_.inputs(), &InputQueue::empty);
+    return std::ranges::count_if(task_.inputs(), [](const InputQueue& queue) {
+      return queue.empty() || queue.awaits_witnesses();
+    });
   };
   const auto empty_before = empty_inputs();
   const std::size_t count = task_.process(limit, wall);
@@ -135,7 +137,7 @@ std::optional<std::size_t> TaskRunner::work(std::size_t limit, Timestamp wall, I
     schedule_.on_record(now);
     lead_.on_records(count, task_.watermark());
   }
-  // Records that were dropped unprocessed may have emptied a queue.
+  // Records that were dropped unprocessed may have emptied a queue, or a leap may need more.
   const bool has_more =
       count > 0 || may_fetch_more || empty_inputs() > empty_before || task_.has_callbacks();
   return has_more ? std::optional{count} : std::nullopt;

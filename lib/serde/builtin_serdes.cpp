@@ -15,19 +15,16 @@ std::int32_t partition_of(std::string_view key, std::int32_t partitions) {
   if (partitions < 1) throw Error{fmt::format("a topic cannot have {} partitions", partitions)};
   // MurmurHash2, with Kafka's seed.
   constexpr std::uint32_t multiplier = 0x5bd1e995;
-  const auto little_endian = [](std::string_view bytes) {
-    std::uint32_t word = 0;
-    for (std::size_t i = 0; i < bytes.size(); ++i) {
-      word |= std::uint32_t{static_cast<unsigned char>(bytes[i])} << (8 * i);
-    }
-    return word;
+  const auto byte = [&](unsigned at) {
+    return at < key.size() ? std::uint32_t{static_cast<unsigned char>(key[at])} << (8 * at) : 0;
   };
+  const auto little_endian = [&] { return byte(0) | byte(1) | byte(2) | byte(3); };
   std::uint32_t hash = 0x9747b28cU ^ static_cast<std::uint32_t>(key.size());
   for (; key.size() >= 4; key.remove_prefix(4)) {
-    const std::uint32_t word = little_endian(key.substr(0, 4)) * multiplier;
+    const std::uint32_t word = little_endian() * multiplier;
     hash = (hash * multiplier) ^ ((word ^ (word >> 24U)) * multiplier);
   }
-  if (!key.empty()) hash = (hash ^ little_endian(key)) * multiplier;
+  if (!key.empty()) hash = (hash ^ little_endian()) * multiplier;
   hash = (hash ^ (hash >> 13U)) * multiplier;
   hash ^= hash >> 15U;
   return static_cast<std::int32_t>(hash & 0x7fffffffU) % partitions;
@@ -143,6 +140,14 @@ void UuidSerde::decode(std::string_view bytes, Uuid& value) {
 }
 
 void WindowSuffix::append(Window window, std::string& out) const {
+  // The first window and the last are cut short at the ends of time.
+  if (size && window.end - window.start != *size && window.start != Timestamp{} &&
+      window.end != Timestamp::max()) {
+    throw SerdeError{fmt::format(
+        "a window of {} ms would be read back as one of {} ms. Give serde::windowed the windows' "
+        "size, or their Calendar",
+        (window.end - window.start).count(), size->count())};
+  }
   if (!size) append_big_endian(millis(window.end), out);
   append_big_endian(millis(window.start), out);
 }

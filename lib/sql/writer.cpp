@@ -12,6 +12,7 @@
 #include "sql/database.hpp"
 #include "sql/refusals.hpp"
 #include "sql/statements.hpp"
+#include "weir/detail/offset_order.hpp"
 
 namespace weir::detail::sql {
 
@@ -35,6 +36,12 @@ class Writer {
     }
     if (table_.database.empty() || table_.columns.empty())
       throw UsageError{"a table needs a database and columns"};
+    if (appends() && !keeps_offset_order(context)) {
+      throw UsageError{fmt::format(
+          "'{}' needs a key for table {}: its task puts records in order of time, so a replay "
+          "could append a row twice",
+          context.name(), in_quotes(table_.name))};
+    }
     transact([&](Connection& connection) {
       create_tables(connection);
       if (appends()) return;
@@ -136,11 +143,11 @@ class Writer {
 
   void check_shape(const SqlRow& row, const Origin& origin) const {
     if (appends() && (!origin.is_stable || row.erase)) {
-      throw EnvironmentError{fmt::format(
-          "'{}' needs a key for table {}: {}", context_.name(), in_quotes(table_.name),
-          row.erase ? "rows cannot be erased without one"
-                    : "a row from a punctuator or a timer, or one that was put in order of time, "
-                      "has no offset to go by, so a replay could append it twice")};
+      throw EnvironmentError{
+          fmt::format("'{}' needs a key for table {}: {}", context_.name(), in_quotes(table_.name),
+                      row.erase ? "rows cannot be erased without one"
+                                : "a row from a punctuator or a timer has no offset to go by, so a "
+                                  "replay could append it twice")};
     }
     if (row.values.size() != table_.columns.size()) {
       throw Error{fmt::format("the row has {} values for {} columns", row.values.size(),

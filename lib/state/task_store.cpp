@@ -25,7 +25,6 @@ TaskStore::TaskStore(const StoreSpec& spec, const std::string& changelog, const 
       environment_{environment},
       cache_{spec, changelog, reader, base.table, environment.ledger},
       highest_{base.clock},
-      highest_before_call_{base.clock},
       highest_stored_{base.clock},
       expiry_{base.expiry},
       sequence_{base.sequence} {}
@@ -34,7 +33,7 @@ void TaskStore::resume(Timestamp floor) {
   floor_ = floor;
   // Windows that no commit covers must not move the clock.
   highest_ = std::min(highest_, millis(std::max(expiry_, environment_.stream_time)));
-  highest_before_call_ = highest_;
+  before_call_ = {highest_, timers_added_};
 }
 
 Timestamp TaskStore::floor() const {
@@ -105,13 +104,25 @@ std::optional<std::string_view> TaskStore::key_to_write(const StoreKey& key) {
   check_store_time(key.window.start);
   if (key.window.end < key.window.start) throw Error{"a session cannot end before it starts"};
   KeyLayout::Parts parts = layout_.parts_of(key);
-  highest_ = std::max(highest_, parts.time);
+  on_time_written(parts.time);
   if (has_expired(parts)) {
-    ++environment_.expired_writes;
+    on_expired_write();
     return std::nullopt;
   }
   if (spec_.windows.duplicates) parts.extra = sequence_ = (sequence_ % INT32_MAX) + 1;
   return local_key(parts);
+}
+
+void TaskStore::on_time_written(std::int64_t time) {
+  highest_stored_ = std::max(highest_stored_, time);
+  if (!environment_.has_doubted_times ||
+      timestamp(time) <= std::max(environment_.stream_time, watermark_))
+    highest_ = std::max(highest_, time);
+}
+
+void TaskStore::on_expired_write() {
+  ++environment_.expired_writes;
+  environment_.on_expired_write(spec_);
 }
 
 void TaskStore::check_writable() const {
@@ -146,10 +157,10 @@ Version TaskStore::write_version(std::string_view key, const void* value,
   const Timestamp from = time.value_or(environment_.call_time);
   check_store_time(from);
   if (from < history_start()) {
-    ++environment_.expired_writes;
+    on_expired_write();
     return Version::expired;
   }
-  highest_ = std::max(highest_, millis(from));
+  on_time_written(millis(from));
   return add_version(cache_, key, value, from);
 }
 
@@ -218,12 +229,8 @@ void TaskStore::remove(CacheEntry& entry, Timestamp time) {
 }
 
 ScanSource TaskStore::scan_source() {
-  return {cache_,
-          layout_,
-          earliest_entry(),
-          earliest_live(),
-          std::max(highest_, highest_stored_),
-          environment_.verify_serdes};
+  return {cache_,          layout_,         earliest_entry(),
+          earliest_live(), highest_stored_, environment_.verify_serdes};
 }
 
 std::unique_ptr<Scan> TaskStore::scan_keys(std::string from, std::optional<std::string> to,
@@ -241,23 +248,36 @@ std::unique_ptr<Scan> TaskStore::scan_changed() {
   return make_changed_scan(scan_source());
 }
 
-void TaskStore::set_timer(const StoreKey& timer, bool replaces_others) {
+void TaskStore::set_timer(const StoreKey& timer, const void* value, bool replaces_others) {
   check_writable();
   watch(timer.bytes);
   check_store_time(timer.window.start);
+  std::string scratch;
+  const NullableBytes bytes =
+      value != nullptr ? spec_.timer_value->encode(value, scratch, {key_context().topic}) : "";
   if (replaces_others) timers_.cancel_all(timer.bytes);
-  timers_.set(timer.bytes, timer.window.start);
+  timers_.set(timer.bytes, timer.window.start, bytes.value_or(""));
 }
 
-void TaskStore::on_timer(std::function<void(const StoreKey&)> callback) {
-  if (timer_callback_) throw Error{fmt::format("timer store '{}' has two callbacks", spec_.name)};
-  timer_callback_ = std::move(callback);
+void TaskStore::on_timer(Callback callback) {
+  if (callback_) throw Error{fmt::format("timer store '{}' has two callbacks", spec_.name)};
+  callback_ = std::move(callback);
 }
 
-void TaskStore::on_expiry(std::function<void(const StoreKey&, const void* value)> callback) {
-  on_timer([this, callback = std::move(callback)](const StoreKey& entry) {
-    callback(entry, expiring_->value.get());
-  });
+void TaskStore::call_back(const Timers::Timer& timer) {
+  const StoreKey key{timer.key, {timer.time, timer.time}};
+  if (!spec_.timer_value) return callback_(key, expiring_ ? expiring_->value.get() : nullptr);
+  const ValueBox value{*spec_.timer_value};
+  try {
+    spec_.timer_value->decode(timer.value, value.get(), {key_context().topic});
+  } catch (...) {
+    throw_undecodable(spec_.name, "value", timer.key);
+  }
+  callback_(key, value.get());
+}
+
+void TaskStore::on_expiry(Callback callback) {
+  on_timer(std::move(callback));
   const Duration life = spec_.options.time_to_live.value_or(Duration::max());
   expiring_ =
       std::make_unique<Expiring>(Expiring{ExpiryQueue{cache_}, life, ValueBox{cache_.codec()}});
@@ -284,8 +304,8 @@ std::optional<Timers::Timer> TaskStore::take_timer(Timestamp now) {
 
 void TaskStore::end_unit(bool is_kept) {
   is_kept ? cache_.merge_unit() : cache_.undo();
-  if (!is_kept) highest_ = highest_before_units_.back();
-  highest_before_units_.pop_back();
+  if (!is_kept) std::tie(highest_, timers_added_) = before_units_.back();
+  before_units_.pop_back();
 }
 
 void TaskStore::keep() {
@@ -295,14 +315,14 @@ void TaskStore::keep() {
     expiring_->written.clear();
   }
   cache_.keep();
-  highest_before_call_ = highest_;
+  before_call_ = {highest_, timers_added_};
 }
 
 void TaskStore::undo() {
   if (expiring_) expiring_->written.clear();
   cache_.undo();
   cache_.keep();
-  highest_ = highest_before_call_;
+  std::tie(highest_, timers_added_) = before_call_;
 }
 
 /// Looks at a little more than was written, so the walk keeps up with the store's growth.

@@ -30,8 +30,11 @@ struct StoreEnvironment {
   /// Pass each value that is read through its serde, as a restart would.
   bool verify_serdes = false;
   std::int64_t expired_writes = 0;
+  std::function<void(const StoreSpec&)> on_expired_write = [](const StoreSpec&) {};
   /// Timers on the watermark can forward rows from beyond stream time.
   bool has_rows_past_stream_time = false;
+  /// A wrong clock has brought some too, which must expire nothing.
+  bool has_doubted_times = false;
   /// If it is set, it sees each key that is about to be read or written, and may throw.
   const std::function<void(const TaskStore&, std::string_view key)>* on_key = nullptr;
 };
@@ -53,9 +56,13 @@ class TaskStore final : public StoreCore {
   std::optional<Timestamp> read_as_of(std::string_view key, Timestamp time, void* value) override;
   Version write_version(std::string_view key, const void* value,
                         std::optional<Timestamp> time) override;
-  void set_timer(const StoreKey& timer, bool replaces_others) override;
-  void on_timer(std::function<void(const StoreKey&)> callback) override;
-  void on_expiry(std::function<void(const StoreKey&, const void* value)> callback) override;
+  void set_timer(const StoreKey& timer, const void* value, bool replaces_others) override;
+  std::vector<Timestamp> timers_of(std::string_view key) override {
+    watch(key);
+    return timers_.list(key, environment_.is_writable);
+  }
+  void on_timer(Callback callback) override;
+  void on_expiry(Callback callback) override;
   [[nodiscard]] std::optional<Duration> time_to_live() const override {
     return spec_.options.time_to_live;
   }
@@ -70,9 +77,10 @@ class TaskStore final : public StoreCore {
   }
   /// Removes the first timer if it is due.
   std::optional<Timers::Timer> take_timer(Timestamp now);
-  [[nodiscard]] const std::function<void(const StoreKey&)>& timer_callback() const {
-    return timer_callback_;
-  }
+  [[nodiscard]] bool has_callback() const { return static_cast<bool>(callback_); }
+  /// For the one that was taken last.
+  void call_back(const Timers::Timer& timer);
+  Timers::Pending pending_timers() { return timers_.pending(); }
 
   /// Call it once stream time is known, with the `floor` of the last commit.
   void resume(Timestamp floor);
@@ -86,7 +94,7 @@ class TaskStore final : public StoreCore {
   [[nodiscard]] Timestamp expiry() const { return expiry_; }
 
   /// As StoreSet's, which sets the depth.
-  void begin_unit() { highest_before_units_.push_back(highest_); }
+  void begin_unit() { before_units_.emplace_back(highest_, timers_added_); }
   void end_unit(bool is_kept);
   void keep();
   void undo();
@@ -126,6 +134,8 @@ class TaskStore final : public StoreCore {
   std::string_view local_key(const KeyLayout::Parts& parts);
   std::optional<std::string_view> key_to_read(const StoreKey& key);
   std::optional<std::string_view> key_to_write(const StoreKey& key);
+  void on_time_written(std::int64_t time);
+  void on_expired_write();
   void check_writable() const;
   void check_has_no_duplicates() const;
   void check_has_no_versions() const;
@@ -142,8 +152,11 @@ class TaskStore final : public StoreCore {
   std::string changelog_key_;
   /// The highest window start, session end or version time that was written.
   std::int64_t highest_;
-  std::int64_t highest_before_call_;
-  std::vector<std::int64_t> highest_before_units_;
+  std::int64_t timers_added_ = 0;
+  /// Those two, for an undo.
+  std::pair<std::int64_t, std::int64_t> before_call_{highest_, 0};
+  std::vector<std::pair<std::int64_t, std::int64_t>> before_units_;
+  /// That of any entry, which a scan must reach.
   std::int64_t highest_stored_;
   Timestamp watermark_ = Timestamp::max();
   Timestamp expiry_;
@@ -152,8 +165,8 @@ class TaskStore final : public StoreCore {
   std::string expiry_cursor_;
   std::unique_ptr<Expiring> expiring_;
 
-  std::function<void(const StoreKey&)> timer_callback_;
-  Timers timers_{cache_, environment_.call_time};
+  Callback callback_;
+  Timers timers_{cache_, environment_.call_time, timers_added_};
 };
 
 }  // namespace weir::detail

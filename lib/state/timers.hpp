@@ -3,8 +3,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "state/cache.hpp"
+#include "state/cache_scan.hpp"
 
 namespace weir::detail {
 
@@ -16,17 +17,29 @@ class Timers {
   struct Timer {
     std::string key;
     Timestamp time;
+    std::string value = {};
+  };
+  struct Pending {
+    std::int64_t count;
+    /// `Timestamp::max()` if there is none.
+    Timestamp earliest;
   };
 
   /// An entry with an empty key at this time says that the index is whole. No timer is this late.
   static constexpr Timestamp never = Timestamp::max() - Duration{1};
 
   /// Entries are dated with `call_time`.
-  Timers(Cache& cache, const Timestamp& call_time) : cache_{cache}, call_time_{call_time} {}
+  /// `added` counts the timers that it sets, less those that it removes.
+  Timers(Cache& cache, const Timestamp& call_time, std::int64_t& added)
+      : cache_{cache}, call_time_{call_time}, added_{added} {}
 
-  void set(std::string_view key, Timestamp time);
+  void set(std::string_view key, Timestamp time, std::string_view value);
   bool cancel(std::string_view key, Timestamp time);
   void cancel_all(std::string_view key);
+  /// In order. If it may not write, it may have to read all timers.
+  std::vector<Timestamp> list(std::string_view key, bool may_write);
+  /// The first call reads all timers.
+  Pending pending();
 
   /// No timer is due before this.
   [[nodiscard]] Timestamp earliest() const { return earliest_; }
@@ -39,6 +52,7 @@ class Timers {
   std::string_view local_key(std::string_view key, Timestamp time);
   void write(CacheEntry& entry, std::string_view value);
   void remove(CacheEntry& entry, Timestamp time);
+  CacheScan scan_timers() { return {cache_, {first_, std::string{local_key("", never)}}}; }
   bool is_indexed();
   void index_all();
   std::string times_of(std::string_view key);
@@ -46,6 +60,8 @@ class Timers {
 
   Cache& cache_;
   const Timestamp& call_time_;
+  std::int64_t& added_;
+  std::optional<std::int64_t> count_at_start_;
   std::string local_key_;
   /// No timer lies below this key, which spares a search the fired ones.
   std::string first_;

@@ -6,7 +6,7 @@
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "task/dataflow.hpp"
-#include "weir/detail/holds.hpp"
+#include "weir/detail/offset_order.hpp"
 #include "weir/detail/undo.hpp"
 
 namespace weir {
@@ -53,6 +53,8 @@ Schedule Context::schedule(Timestamp start, Duration interval, Clock clock, Punc
                             detail::format_duration(interval))};
   }
   if (start < Timestamp{}) throw Error{"a schedule cannot start at a negative time"};
+  if (clock == Clock::watermark)
+    detail::check_order_is_stated(site_->core.environment.blueprint, site_->node);
   if (!callback) callback = [site = site_](const Tick& tick) { site->processor->punctuate(tick); };
   detail::Schedules& schedules =
       clock == Clock::watermark ? site_->clock().schedules : site_->core.schedules(clock);
@@ -105,30 +107,6 @@ void Context::request_commit() { site_->core.is_commit_requested = true; }
 
 void Context::drop(std::string_view reason) { site_->core.drop(site_->name(), reason); }
 
-void Context::drop_late(Duration lateness, std::string_view setting) {
-  drop("late");
-  site_->lateness.on_drop(lateness, setting);
-  detail::TaskCore& core = site_->core;
-  const ErrorAction action = core.environment.config.late_action;
-  if (action != ErrorAction::fail) site_->warn_of_lateness();
-  if (action == ErrorAction::skip || core.lateness || core.current == nullptr) return;
-  const Origin& origin = *core.current->origin;
-  core.lateness = std::make_unique<Failure>(
-      Failure{Stage::processing, site_->name(), std::string{origin.topic}, origin.partition,
-              origin.offset, std::nullopt, std::nullopt,
-              fmt::format("it is {} too late for {}; see late.record.action",
-                          detail::format_duration(lateness), setting),
-              nullptr});
-}
-
-void detail::ProcessorSite::warn_of_lateness(bool is_last_chance) {
-  const TaskEnvironment& environment = core.environment;
-  if (!lateness.should_warn(environment.wall_clock(), is_last_chance)) return;
-  environment.config.log.warning(
-      "'{}' in task {} drops late records, so far up to {} too late. Raise {} by at least that",
-      name(), core.id.name(), format_duration(lateness.worst()), lateness.setting());
-}
-
 Timestamp Context::watermark() const { return site_->clock().watermark; }
 
 bool Context::has_input_ended() const {
@@ -143,9 +121,13 @@ void Context::hold_watermark(Timestamp time) {
     site_->core.undo_log.on_undo([&hold, before] { hold = before; });
 }
 
-bool detail::is_hold_awaited(const Context& context) {
+bool detail::keeps_offset_order(const Context& context) {
   const ProcessorSite& site = Access::site(context);
-  return site.core.environment.blueprint.time_graph().feeds_timed_step(site.node);
+  const Blueprint& blueprint = site.core.environment.blueprint;
+  const Ordering& ordering = blueprint.subtopology(site.core.id.subtopology).ordering;
+  return !ordering.store ||
+         std::ranges::find_first_of(blueprint.sources_of(site.node), ordering.sources) ==
+             blueprint.sources_of(site.node).end();
 }
 
 void Context::count(std::string_view name, double amount) {

@@ -46,6 +46,27 @@ void cut_to_fit(NullableBytes& bytes, std::size_t& room) {
   room -= size_of(bytes);
 }
 
+void add_letter(const std::string& topic, std::size_t largest, RecordBuffer::View letter,
+                Headers all, Headers added, OutputBatch& output) {
+  const auto room = [&] {
+    return largest - std::min(largest, batch_overhead + record_overhead + size_of(added));
+  };
+  if (size_of(letter.key) + size_of(all) + size_of(letter.value) > room()) {
+    added.push_back({"__weir.errors.cut", std::to_string(size_of(letter.value))});
+    std::size_t left = room();
+    cut_to_fit(letter.key, left);
+    std::erase_if(all, [&](const Header& header) {
+      const std::size_t size = size_of(Headers{header});
+      if (size > left) return true;
+      left -= size;
+      return false;
+    });
+    cut_to_fit(letter.value, left);
+  }
+  all.insert(all.end(), added.begin(), added.end());
+  output.add(topic, any_partition, letter, all);
+}
+
 [[noreturn]] void fail(Failure failure, std::string_view besides) {
   failure.message += fmt::format(" (and {})", besides);
   throw FinalRecordError{std::move(failure)};
@@ -90,9 +111,8 @@ void ErrorPolicy::handle(const Failure& failure, const Headers& headers, Timesta
 void ErrorPolicy::dead_letter(const Failure& failure, const Headers& headers, Timestamp now,
                               OutputBatch& output) const {
   if (config_.dead_letter_topic.empty()) return;
-  const TopicLimits limits = limits_of_ ? limits_of_(config_.dead_letter_topic) : TopicLimits{};
-  const std::size_t largest = std::min(config_.max_record_bytes, limits.bytes);
-  Headers added = error_headers(failure, largest / 8);
+  const TopicLimits limits = limits_of(config_.dead_letter_topic);
+  Headers added = error_headers(failure, limits.bytes / 8);
   RecordBuffer::View letter{failure.key, failure.value, failure.time};
 
   // The record's time may be its very fault, and a broker would refuse the letter for it, or soon
@@ -105,24 +125,30 @@ void ErrorPolicy::dead_letter(const Failure& failure, const Headers& headers, Ti
     letter.time = now;
   }
 
-  Headers all = headers;
-  const auto room = [&] {
-    return largest - std::min(largest, batch_overhead + record_overhead + size_of(added));
-  };
-  if (size_of(letter.key) + size_of(all) + size_of(letter.value) > room()) {
-    added.push_back({"__weir.errors.cut", std::to_string(size_of(letter.value))});
-    std::size_t left = room();
-    cut_to_fit(letter.key, left);
-    std::erase_if(all, [&](const Header& header) {
-      const std::size_t size = size_of(Headers{header});
-      if (size > left) return true;
-      left -= size;
-      return false;
-    });
-    cut_to_fit(letter.value, left);
+  add_letter(config_.dead_letter_topic, limits.bytes, letter, headers, std::move(added), output);
+}
+
+void ErrorPolicy::keep_late(const Failure& failure, const Headers& headers,
+                            std::optional<Duration> lateness, Timestamp now,
+                            OutputBatch& output) const {
+  Headers added{{"__weir.late.step", failure.node},
+                {"__weir.late.time", std::to_string(millis(failure.time))}};
+  if (lateness) added.push_back({"__weir.late.by", std::to_string(lateness->count())});
+  if (!failure.topic.empty()) {
+    added.push_back({"__weir.late.topic", failure.topic});
+    added.push_back({"__weir.late.partition", std::to_string(failure.partition)});
+    added.push_back({"__weir.late.offset", std::to_string(failure.offset)});
   }
-  all.insert(all.end(), added.begin(), added.end());
-  output.add(config_.dead_letter_topic, any_partition, letter, all);
+  const std::string topic = config_.late_topic();
+  // Under its own time, retention might delete it at once.
+  add_letter(topic, limits_of(topic).bytes, {failure.key, failure.value, now}, headers,
+             std::move(added), output);
+}
+
+TopicLimits ErrorPolicy::limits_of(const std::string& topic) const {
+  TopicLimits limits = limits_of_ ? limits_of_(topic) : TopicLimits{};
+  limits.bytes = std::min(limits.bytes, config_.max_record_bytes);
+  return limits;
 }
 
 }  // namespace weir::detail

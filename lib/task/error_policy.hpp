@@ -33,14 +33,26 @@ class ErrorPolicy {
   /// Adds a dead letter if there is a topic for them, cut to fit that topic.
   void dead_letter(const Failure& failure, const Headers& headers, Timestamp now,
                    OutputBatch& output) const;
+  /// The same for the topic of late records.
+  void keep_late(const Failure& failure, const Headers& headers, std::optional<Duration> lateness,
+                 Timestamp now, OutputBatch& output) const;
 
  private:
+  [[nodiscard]] TopicLimits limits_of(const std::string& topic) const;
   [[nodiscard]] ErrorAction choose(const Failure& failure) const;
 
   const Config& config_;
   LimitsOf limits_of_;
   Throttle warning_{std::chrono::seconds{5}};
 };
+
+/// The same failure, with that record's bytes.
+inline Failure about(const InputRecord& record, Timestamp time, Failure failure) {
+  failure.key = record.key;
+  failure.value = record.value;
+  failure.time = time;
+  return failure;
+}
 
 /// The reason under which such a failure is counted.
 std::string_view drop_reason(Stage stage);

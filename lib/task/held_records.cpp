@@ -31,7 +31,7 @@ bool HeldRecords::must_wait(const InputQueue& input) {
   // What goes round a cycle still belongs to the input that has ended.
   has_ended_ = has_ended_ && input.watermark().source().closes_cycle;
   if (input.head().time < frontier_) ++out_of_order_;
-  return store_ != nullptr && input.head().time > frontier_;
+  return store_ != nullptr && input.head().time > frontier_ && input.credit() != Credit::stray;
 }
 
 void HeldRecords::add(InputQueue& input) {

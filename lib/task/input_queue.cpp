@@ -4,11 +4,13 @@
 
 #include "base/clock.hpp"
 #include "base/prefetch.hpp"
+#include "base/stored_data_error.hpp"
 
 namespace weir::detail {
 
 InputQueue::InputQueue(std::size_t node, const NodeSpec& source, std::string topic,
-                       std::int32_t partition, const InputPosition& start, InputWatermark watermark)
+                       std::int32_t partition, const InputPosition& start, InputWatermark watermark,
+                       Duration least_leap)
     : node_{node},
       source_{source},
       topic_{std::move(topic)},
@@ -17,13 +19,15 @@ InputQueue::InputQueue(std::size_t node, const NodeSpec& source, std::string top
       watermark_{std::move(watermark)},
       key_{*source.codecs.key},
       value_{*source.codecs.value},
-      origin_{topic_, partition, -1, true} {}
+      origin_{topic_, partition, -1, true},
+      judge_{least_leap} {}
 
 void InputQueue::add(InputBatch batch) {
   if (batch.records.empty()) return;
   skip_to(batch.records.back().offset + 1);
   batches_.push_back(std::move(batch));
   idle_since_.reset();
+  has_asked_ = awaits_witnesses_ = false;
 }
 
 void InputQueue::set_caught_up(bool is_caught_up) {
@@ -74,14 +78,52 @@ Timestamp InputQueue::extract_time(const std::function<Timestamp()>& wall_clock)
                   millis(head_.time))};
 }
 
-void InputQueue::accept(Timestamp time) {
+Credit InputQueue::take_mark() {
+  const auto marks =
+      std::erase_if(headers_, [](const Header& header) { return header.name == stray_header; });
+  return marks > 0 ? Credit::stray : Credit::believed;
+}
+
+bool InputQueue::find_witnesses() {
+  std::size_t next = next_ + 1 + witnesses_.size();
+  for (const InputBatch& batch : batches_) {
+    for (; next < batch.records.size() && witnesses_.size() < LeapJudge::witnesses; ++next)
+      witnesses_.push_back(time_of_witness(batch.records[next]));
+    if (witnesses_.size() == LeapJudge::witnesses) return true;
+    next -= batch.records.size();
+  }
+  awaits_witnesses_ = can_ask_ && !has_asked_;
+  return !awaits_witnesses();
+}
+
+Timestamp InputQueue::time_of_witness(const InputRecord& record) {
+  if (!source_.extract_time) return std::max(record.time, no_time);
+  try {
+    const ValueBox key{*source_.codecs.key};
+    const ValueBox value{*source_.codecs.value};
+    Headers headers = record.headers;
+    const Origin origin{topic_, origin_.partition, record.offset, origin_.is_stable};
+    source_.codecs.key->decode(record.key, key.get(), {topic_, true, &headers});
+    source_.codecs.value->decode(record.value, value.get(), {topic_, false, &headers});
+    const ErasedRecord decoded{key.get(), value.get(), record.time, &headers, &origin};
+    return std::max(source_.extract_time(decoded, partition_time_), no_time);
+  } catch (...) {
+    // The error policy gets it in its turn.
+    if (is_no_records_fault(std::current_exception())) throw;
+    return no_time;
+  }
+}
+
+void InputQueue::accept(Timestamp time, Credit credit) {
   head_.time = time;
   has_head_ = true;
-  watermark_.on_own_time(time);
+  credit_ = credit;
+  if (credit == Credit::believed) watermark_.on_own_time(time);
 }
 
 void InputQueue::pop() {
   has_head_ = false;
+  if (!witnesses_.empty()) witnesses_.pop_front();
   if (++next_ < batches_.front().records.size()) return;
   batches_.pop_front();
   next_ = 0;

@@ -9,6 +9,7 @@
 #include "state/value_box.hpp"
 #include "task/checkpoint.hpp"
 #include "time/input_watermark.hpp"
+#include "time/strays.hpp"
 #include "weir/detail/graph.hpp"
 
 namespace weir::detail {
@@ -20,7 +21,7 @@ class KeyGuard;
 class InputQueue {
  public:
   InputQueue(std::size_t node, const NodeSpec& source, std::string topic, std::int32_t partition,
-             const InputPosition& start, InputWatermark watermark);
+             const InputPosition& start, InputWatermark watermark, Duration least_leap = {});
 
   void add(InputBatch batch);
   /// Says that the partition holds no further records before `offset`, only markers and gaps.
@@ -34,7 +35,17 @@ class InputQueue {
   /// No more records will come, so nobody waits for any.
   void set_finished() { is_finished_ = true; }
 
+  /// For a queue that will be given further records when its first `awaits_witnesses`.
+  void offer_witnesses() { can_ask_ = true; }
+  [[nodiscard]] bool awaits_witnesses() const { return awaits_witnesses_ && !is_finished_; }
+  /// The broker has none just now.
+  void on_no_witnesses() {
+    awaits_witnesses_ = false;
+    has_asked_ = true;
+  }
+
   [[nodiscard]] bool empty() const { return batches_.empty(); }
+  [[nodiscard]] std::size_t batch_count() const { return batches_.size(); }
   [[nodiscard]] bool is_caught_up() const { return is_caught_up_ || is_finished_; }
   /// For an empty queue: until when the task's other inputs must wait for it.
   Timestamp wait_until(Duration max_idle, Timestamp now);
@@ -49,7 +60,7 @@ class InputQueue {
   [[nodiscard]] const InputWatermark& watermark() const { return watermark_; }
   void take_up_news() {
     if (watermark_.has_pending_news())
-      watermark_.on_position(position(), has_head_ ? head_.time : no_time);
+      watermark_.on_position(position(), has_head_ ? head_time() : no_time);
   }
 
   [[nodiscard]] InputRecord& front() { return batches_.front().records[next_]; }
@@ -63,7 +74,20 @@ class InputQueue {
   /// The decoded first record's time, which is negative only under `TimeOf::record_or_skip`. Throws
   /// SerdeError if it has none, and whatever the user's function throws.
   [[nodiscard]] Timestamp extract_time(const std::function<Timestamp()>& wall_clock) const;
-  void accept(Timestamp time);
+  /// Whether the decoded first record may raise time to its own. Empty while it `awaits_witnesses`.
+  /// `wall` gives nothing if the time of day is unknown.
+  std::optional<Credit> judge(Timestamp time, const auto& wall) {
+    if (!watermark_.source().is_foreign()) return headers_.empty() ? Credit::believed : take_mark();
+    if (!judge_.is_leap(time, reached()) || has_own_clock_) return Credit::believed;
+    if (!find_witnesses()) return std::nullopt;
+    return judge_.judge(time, reached(), witnesses_, wall());
+  }
+  void accept(Timestamp time, Credit credit = Credit::believed);
+  [[nodiscard]] Credit credit() const { return credit_; }
+  /// Where the first record stands among those of other inputs.
+  [[nodiscard]] Timestamp head_time() const {
+    return credit_ == Credit::believed ? head_.time : std::min(head_.time, watermark_.time());
+  }
   [[nodiscard]] bool has_head() const { return has_head_; }
   [[nodiscard]] const ErasedRecord& head() const { return head_; }
   void pop();
@@ -89,6 +113,11 @@ class InputQueue {
   bool is_ordered = false;
 
  private:
+  [[nodiscard]] Timestamp reached() const { return std::max(partition_time_, watermark_.time()); }
+  Credit take_mark();
+  bool find_witnesses();
+  Timestamp time_of_witness(const InputRecord& record);
+
   std::size_t node_;
   const NodeSpec& source_;
   const std::string topic_;
@@ -107,6 +136,15 @@ class InputQueue {
   Origin origin_;
   ErasedRecord head_;
   bool has_head_ = false;
+  Credit credit_ = Credit::believed;
+
+  LeapJudge judge_;
+  bool has_own_clock_ = source_.time == TimeOf::processing || source_.time == TimeOf::ingestion;
+  /// The times of the records that follow the first, as far as a leap has needed them.
+  std::deque<Timestamp> witnesses_;
+  bool can_ask_ = false;
+  bool has_asked_ = false;
+  bool awaits_witnesses_ = false;
 };
 
 }  // namespace weir::detail

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "task/lateness.hpp"
+#include "task/late_records.hpp"
 #include "task/task_core.hpp"
 #include "weir/context.hpp"
 

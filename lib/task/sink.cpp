@@ -27,6 +27,9 @@ void Sink::write(const ErasedRecord& record) {
   if (spec_.pick_topic) pick(spec_.pick_topic(record));
   const std::string& topic = spec_.pick_topic ? picked_topic_ : topic_;
   if (!headers_.empty() || !record.headers->empty()) headers_ = *record.headers;
+  if (core_.strays.contains(record.time) && core_.environment.blueprint.is_input(topic))
+      [[unlikely]]
+    headers_.push_back({std::string{stray_header}, std::nullopt});
   const RecordBuffer::View encoded{
       spec_.codecs.key->encode(record.key, key_, {topic, true, &headers_}),
       spec_.codecs.value->encode(record.value, value_, {topic, false, &headers_}), record.time};

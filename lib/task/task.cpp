@@ -5,19 +5,8 @@
 #include <algorithm>
 
 #include "base/clock.hpp"
-#include "base/text.hpp"
 
 namespace weir::detail {
-namespace {
-
-Failure about(const InputRecord& record, Timestamp time, Failure failure) {
-  failure.key = record.key;
-  failure.value = record.value;
-  failure.time = time;
-  return failure;
-}
-
-}  // namespace
 
 Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases, const Checkpoint& start)
     : core_{std::move(environment), id, bases}, dataflow_{core_} {
@@ -42,6 +31,8 @@ Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases, cons
   raise_to_stream_time(stream_time());
   if (held_.is_used()) held_.update();
   sealed_ended_tiers_ = ended_tiers_ = committed.ended_tiers;
+  core_.strays.add(committed);
+  core_.stores.environment().has_doubted_times = core_.strays.last != no_time;
   core_.saved = start.saved;
   core_.lineage = start.lineage;
   quiet_since_ = core_.environment.wall_clock();
@@ -66,9 +57,9 @@ Task::~Task() {
 void Task::open_input(std::size_t source, const std::string& topic, const InputPosition& start,
                       Timestamp watermark) {
   const Blueprint& blueprint = core_.environment.blueprint;
-  InputQueue& input =
-      inputs_.emplace_back(source, blueprint.nodes()[source], topic, core_.id.partition, start,
-                           InputWatermark{blueprint.time_graph().source(source), watermark});
+  InputQueue& input = inputs_.emplace_back(
+      source, blueprint.nodes()[source], topic, core_.id.partition, start,
+      InputWatermark{blueprint.time_graph().source(source), watermark}, blueprint.least_leap());
   input.key_guard =
       key_guards_.emplace_back(KeyGuard::make(core_, source, topic, start.partitioner)).get();
   // The next start may have no records to find it by.
@@ -104,7 +95,7 @@ void Task::init() {
   }
   dataflow_.init([&](ProcessorSite& site) {
     std::erase_if(without_callback, [&](TaskStore* store) {
-      if (!store->timer_callback()) return false;
+      if (!store->has_callback()) return false;
       store->spec().timer_clock == Clock::watermark || store->time_to_live()
           ? site.clock().timers.push_back(store)
           : timers_.push_back({store, &site});
@@ -143,72 +134,6 @@ void Task::run_call(const InputRecord& record, Timestamp time, const Call& call)
   core_.stores.keep();
 }
 
-template <class Work>
-auto Task::trace_input(InputQueue& input, bool is_processed, const Work& work) {
-  if (!core_.trace) [[likely]]
-    return work();
-  const KeyTrace::Scope scope =
-      core_.trace->on_input(input.source(), input.front(), input.origin(), is_processed);
-  return work();
-}
-
-void Task::prepare_head(InputQueue& input) {
-  while (!input.empty() && !trace_input(input, false, [&] { return admit(input); })) {
-    if (!input.source().is_repartition) ++core_.totals.read;
-    has_unsealed_work_ = true;
-    input.pop();
-  }
-}
-
-/// Gives its time, or nothing if the error policy leaves it out.
-std::optional<Timestamp> Task::decode_head(InputQueue& input, std::optional<Timestamp> known_time) {
-  try {
-    try {
-      input.decode();
-      return known_time ? *known_time : input.extract_time(core_.environment.wall_clock);
-    } catch (...) {
-      blame(Stage::decoding, input.source().name, input.origin());
-    }
-  } catch (const RecordError& error) {
-    const InputRecord& record = input.front();
-    core_.leave_out(about(record, record.time, error.failure()), record.headers);
-  }
-  return std::nullopt;
-}
-
-bool Task::admit(InputQueue& input) {
-  const InputRecord& record = input.front();
-  const std::optional<Timestamp> found = decode_head(input, std::nullopt);
-  if (!found) return false;
-  const Timestamp time = *found;
-  const Config& config = core_.environment.config;
-  const bool is_ahead = config.max_timestamp_ahead && time > stream_time() &&
-                        time > core_.environment.wall_clock() + *config.max_timestamp_ahead;
-  if (time >= Timestamp{} && !is_ahead) {
-    input.accept(time);
-    return true;
-  }
-  const Failure failure{
-      Stage::decoding,
-      input.source().name,
-      input.topic(),
-      core_.id.partition,
-      record.offset,
-      {},
-      {},
-      is_ahead ? fmt::format("its time {} is past max.timestamp.ahead.ms", format_time(time))
-               : fmt::format("its time {} is negative", millis(time)),
-      {}};
-  const Timestamp now = core_.environment.wall_clock();
-  core_.drop(input.source().name, is_ahead ? "future time" : "negative time");
-  if (time_warning_.allows(now)) config.log.warning("dropped: {}", RecordError{failure}.what());
-  if (is_ahead) {
-    core_.errors.dead_letter(about(record, record.time, failure), record.headers, now,
-                             core_.dead_letters);
-  }
-  return false;
-}
-
 InputQueue* Task::choose(Timestamp now) {
   InputQueue* earliest = nullptr;
   Timestamp wait = Timestamp::min();
@@ -217,15 +142,15 @@ InputQueue* Task::choose(Timestamp now) {
   for (InputQueue& input : inputs_) {
     if (!input.has_head()) prepare_head(input);
     input.take_up_news();
-    if (input.empty()) {
+    if (!input.has_head()) {
       wait = std::max(wait, input.wait_until(max_idle, now));
       awaited = std::min(awaited, input.awaited_time());
-    } else if (earliest == nullptr || input.head().time < earliest->head().time) {
+    } else if (earliest == nullptr || input.head_time() < earliest->head_time()) {
       earliest = &input;
     }
   }
   waits_for_upstream_ =
-      earliest != nullptr && earliest->head().time > awaited && max_idle.count() >= 0;
+      earliest != nullptr && earliest->head_time() > awaited && max_idle.count() >= 0;
   const bool must_wait = earliest != nullptr && wait > now;
   input_wait_ = must_wait ? wait : Timestamp::max();
   return must_wait || waits_for_upstream_ ? nullptr : earliest;
@@ -234,7 +159,7 @@ InputQueue* Task::choose(Timestamp now) {
 std::optional<Timestamp> Task::peek(Timestamp now) {
   const InputQueue* input = is_full() ? nullptr : choose(now);
   if (input == nullptr) return std::nullopt;
-  return input->head().time;
+  return input->head_time();
 }
 
 std::size_t Task::process(std::size_t limit, Timestamp now) {
@@ -244,7 +169,7 @@ std::size_t Task::process(std::size_t limit, Timestamp now) {
   while (count < limit && !is_saturated() && !is_full()) {
     InputQueue* input = choose(now);
     if (input == nullptr) break;
-    if (closes_cycle_) raise_to_stream_time(input->head().time);
+    if (closes_cycle_) raise_to_stream_time(input->head_time());
     if (core_.watermarks.is_read() && !catch_up()) break;
     take_head(*input);
     ++count;
@@ -262,8 +187,17 @@ std::size_t Task::process(std::size_t limit, Timestamp now) {
 void Task::take_head(InputQueue& input) {
   const ErasedRecord& head = input.head();
   Timestamp& stream_time = core_.stores.environment().stream_time;
-  input.raise_partition_time(head.time);
-  stream_time = std::max(stream_time, head.time);
+  if (input.credit() == Credit::believed) [[likely]] {
+    input.raise_partition_time(head.time);
+    if (head.time > stream_time) {
+      stream_time = head.time;
+      core_.time_mover = input.origin();
+    }
+  } else {
+    core_.stores.environment().has_doubted_times = true;
+    if (input.credit() == Credit::stray) core_.strays.add(head.time);
+  }
+  if (core_.strays.last != no_time) core_.strays.on_reached(input.watermark().time());
   if (!input.source().is_repartition) ++core_.totals.read;
   ++core_.node_records[input.node()];
   if (ended_tiers_ > 0 && ended_tiers_ > tier_of(input.node())) [[unlikely]] {
@@ -371,9 +305,7 @@ void Task::fire_next(NodeClock& clock) {
 bool Task::fire_timer(ProcessorSite& site, TaskStore& store, Timestamp now) {
   const auto timer = store.earliest_timer() <= now ? store.take_timer(now) : std::nullopt;
   if (!timer) return false;
-  run_callback(
-      site, timer->time, [&] { store.timer_callback()({timer->key, {timer->time, timer->time}}); },
-      timer->key);
+  run_callback(site, timer->time, [&] { store.call_back(*timer); }, timer->key);
   return true;
 }
 

@@ -118,9 +118,17 @@ class Task {
   [[nodiscard]] const InputQueue& slowest_input() const;
   InputQueue* choose(Timestamp now);
   template <class Work>
-  auto trace_input(InputQueue& input, bool is_processed, const Work& work);
+  auto trace_input(InputQueue& input, bool is_processed, const Work& work) {
+    if (!core_.trace) [[likely]]
+      return work();
+    const KeyTrace::Scope scope =
+        core_.trace->on_input(input.source(), input.front(), input.origin(), is_processed);
+    return work();
+  }
   void prepare_head(InputQueue& input);
+  /// False if the record is left out.
   bool admit(InputQueue& input);
+  void refuse_time(const InputQueue& input, const InputRecord& record, Timestamp time);
   std::optional<Timestamp> decode_head(InputQueue& input, std::optional<Timestamp> known_time);
   void take_head(InputQueue& input);
   void process_head(InputQueue& input);

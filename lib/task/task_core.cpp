@@ -21,12 +21,6 @@ TaskCore::Culprit TaskCore::identify(const std::function<Headers(Failure&)>& nam
   }
 }
 
-void TaskCore::handle_late(Failure& failure, const std::function<Headers(Failure&)>& name_culprit) {
-  const Headers headers = name_culprit(failure);
-  if (environment.config.late_action == ErrorAction::fail) throw FinalRecordError{failure};
-  errors.dead_letter(failure, headers, environment.wall_clock(), dead_letters);
-}
-
 void TaskCore::leave_out(const Failure& failure, const Headers& headers) {
   errors.handle(failure, headers, environment.wall_clock(), dead_letters);
   if (trace) trace->on_left_out(failure);

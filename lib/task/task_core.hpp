@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/cleanup/cleanup.h>
+
 #include <functional>
 #include <string>
 #include <vector>
@@ -13,9 +15,11 @@
 #include "task/checkpoint.hpp"
 #include "task/error_policy.hpp"
 #include "task/key_trace.hpp"
+#include "task/late_records.hpp"
 #include "task/task_output.hpp"
 #include "task/undo_log.hpp"
 #include "time/schedules.hpp"
+#include "time/strays.hpp"
 #include "time/watermarks.hpp"
 #include "topology/blueprint.hpp"
 #include "weir/application.hpp"
@@ -45,6 +49,8 @@ struct TaskEnvironment {
   bool writes_changelogs = true;
   /// Null where records are meant to come from other partitions, as in a reshard.
   KeyCensus* census = nullptr;
+  /// False for a test's clock that has nothing to do with its records.
+  bool knows_time_of_day = true;
 };
 
 struct Hook {
@@ -59,6 +65,7 @@ struct TaskCore {
         id{task},
         stores{environment.blueprint, bases, environment.verify_serdes},
         node_records(environment.blueprint.nodes().size()) {
+    stores.environment().on_expired_write = std::bind_front(&TaskCore::on_expired_write, this);
     if (environment.config.traced_key)
       trace = std::make_unique<KeyTrace>(environment.blueprint, environment.config, id, stores);
   }
@@ -76,20 +83,24 @@ struct TaskCore {
   template <class Work, class NameCulprit>
   bool run_unit(const Work& work, const NameCulprit& name_culprit) {
     if (is_undoable) undo_log.begin();
-    std::unique_ptr<Failure> outer_lateness = std::move(lateness);
+    const std::size_t first = refusals_.size();
+    const absl::Cleanup forget_refusals = [&, outer = std::exchange(first_refusal_, first)] {
+      first_refusal_ = outer;
+      while (refusals_.size() > first) refusals_.pop_back();
+    };
     try {
       work();
     } catch (...) {
-      lateness = std::move(outer_lateness);
       const Culprit culprit = identify(std::cref(name_culprit));
       leave_out(culprit.failure, culprit.headers);
       return false;
     }
     if (is_undoable) undo_log.keep();
-    if (const auto own = std::exchange(lateness, std::move(outer_lateness)))
-      handle_late(*own, std::cref(name_culprit));
+    if (refusals_.size() > first) handle_late(first, std::cref(name_culprit));
     return true;
   }
+  /// `late.record.action` deals with the present unit's record once that unit has ended.
+  void refuse_as_late(LateRefusal refusal);
   /// Returns only if the error policy goes on without the culprit.
   void leave_out(const Failure& failure, const Headers& headers);
 
@@ -116,8 +127,9 @@ struct TaskCore {
   Schedules on_stream_time;
   Schedules on_wall;
   Watermarks watermarks{environment.blueprint, stores.environment().stream_time};
-  /// Why the present unit's record is late, if `late.record.action` does more than count that.
-  std::unique_ptr<Failure> lateness;
+  StraySpan strays;
+  /// The record that last raised stream time.
+  Origin time_mover;
   std::vector<Hook> before_commit;
   std::vector<Hook> at_end;
   std::vector<Hook> on_idle;
@@ -144,7 +156,12 @@ struct TaskCore {
 
   /// Call it in a catch block. Undoes the unit, and throws again what no policy covers.
   Culprit identify(const std::function<Headers(Failure&)>& name_culprit);
-  void handle_late(Failure& failure, const std::function<Headers(Failure&)>& name_culprit);
+  void on_expired_write(const StoreSpec& store);
+  void handle_late(std::size_t first, const std::function<Headers(Failure&)>& name_culprit);
+
+  /// Of the units under way, the innermost's from `first_refusal_` on.
+  std::vector<LateRefusal> refusals_;
+  std::size_t first_refusal_ = 0;
 };
 
 }  // namespace weir::detail

@@ -69,6 +69,8 @@ CommittedTimes Task::seal_times() {
     times.set(CommittedTimes::Kind::hold, blueprint.topic(reader), hold);
   }
   core_.watermarks.write_to(times);
+  core_.strays.on_reached(watermark());
+  core_.strays.write_to(times);
   times.has_pending_work = has_sealed_pending_work_ = has_pending_work();
   times.ended_tiers = sealed_ended_tiers_ = ended_tiers_;
   return times;

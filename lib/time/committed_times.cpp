@@ -6,9 +6,9 @@ namespace weir::detail {
 namespace {
 
 Timestamp default_of(CommittedTimes::Kind kind, Timestamp stream_time) {
-  if (kind == CommittedTimes::Kind::hold) return Timestamp::max();
-  return kind == CommittedTimes::Kind::output || kind == CommittedTimes::Kind::floor ? no_time
-                                                                                     : stream_time;
+  using enum CommittedTimes::Kind;
+  if (kind == hold) return Timestamp::max();
+  return kind == watermark || kind == expiry ? stream_time : no_time;
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ NameHash hash_of(std::string_view name);
 
 /// What a task's commit says of event time. proto/checkpoint.proto explains the fields.
 struct CommittedTimes {
-  enum class Kind { watermark, hold, output, expiry, floor };
+  enum class Kind { watermark, hold, output, expiry, floor, stray };
 
   [[nodiscard]] Timestamp get(Kind kind, std::string_view name) const;
   /// Set the stream time first, since a time that has its default is left out.

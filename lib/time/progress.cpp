@@ -24,14 +24,24 @@ void Progress::clear() {
 void Progress::add(std::size_t source, const Input& input) {
   const TimeGraph::Source& facts = blueprint_.time_graph().source(source);
   Bound bound{.highest = input.stream_time};
-  if (facts.writers.empty() && !facts.closes_cycle && !input.is_drained)
-    bound.unread = input.watermark;
+  if (facts.is_foreign() && !input.is_drained) bound.unread = input.watermark;
   components_[facts.component].include(bound);
   if (!facts.closes_cycle && !input.is_drained) {
     bound.unread = input.watermark;
     bound.is_behind = input.is_behind;
   }
   own_[source].include(bound);
+}
+
+void Progress::add(std::size_t source, const Heartbeat::Source& others) {
+  const TimeGraph::Source& facts = blueprint_.time_graph().source(source);
+  components_[facts.component].include(
+      {.unread = facts.is_foreign() ? others.unread : Timestamp::max(), .highest = others.highest});
+  // Its idle partitions may have had records since, so they vouch only for the time it then knew.
+  if (!facts.closes_cycle)
+    own_[source].include(
+        {.unread = others.promised, .is_behind = others.behind != Timestamp::max()});
+  for (const std::size_t sink : facts.writers) add_hold(sink, others.hold);
 }
 
 void Progress::add_hold(std::size_t sink, Timestamp hold) { own_[sink].include({.hold = hold}); }
@@ -61,8 +71,8 @@ Timestamp Progress::watermark(std::size_t source, const Input& input) const {
   const TimeGraph::Source& facts = blueprint_.time_graph().source(source);
   if (facts.writers.empty()) {
     if (!input.is_drained && !facts.closes_cycle) return no_time;
-    // Only where it must: records that come later are late for a step that goes by this alone.
-    return std::max(input.stream_time, facts.feeds_timed_task ? frontier(source) : no_time);
+    const bool is_needed = blueprint_.time_graph().feeds_timed_step(source);
+    return std::max(input.stream_time, is_needed ? frontier(source) : no_time);
   }
   const Bound& bound = upstream_[source];
   if (bound.unread != Timestamp::max()) return std::min(bound.hold, bound.unread);

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "time/heartbeat.hpp"
 #include "topology/blueprint.hpp"
 
 namespace weir::detail {
@@ -14,7 +15,7 @@ class Progress {
     Timestamp watermark = no_time;
     /// Of its task.
     Timestamp stream_time = no_time;
-    /// All that it holds has been processed.
+    /// All that it holds has been processed, and it is not about to be given older records.
     bool is_drained = false;
     /// It has a backlog, and not only what a live application leaves between two commits.
     bool is_behind = false;
@@ -24,6 +25,8 @@ class Progress {
 
   void clear();
   void add(std::size_t source, const Input& input);
+  /// For all the partitions that another process has.
+  void add(std::size_t source, const Heartbeat::Source& others);
   void add_hold(std::size_t sink, Timestamp hold);
   void compute();
 

@@ -1,5 +1,7 @@
 #include "time/progress_review.hpp"
 
+#include <xxhash.h>
+
 #include <algorithm>
 
 namespace weir::detail {
@@ -17,13 +19,27 @@ bool has_processed(const TaskProgress& task, const TaskProgress::Input& input, s
 
 }  // namespace
 
-ProgressReview::ProgressReview(const Blueprint& blueprint, Duration commit_interval)
-    : blueprint_{blueprint}, patience_{(2 * commit_interval) + 3s} {}
+ProgressReview::ProgressReview(const Blueprint& blueprint, Duration commit_interval,
+                               std::optional<Duration> idle_after)
+    : blueprint_{blueprint}, patience_{(2 * commit_interval) + 3s}, idle_after_{idle_after} {}
 
-void ProgressReview::take(ProgressSurvey survey, Instant now) {
+template <class Visit>
+void ProgressReview::for_each_source(const std::vector<Heartbeat>& heartbeats,
+                                     const Visit& visit) const {
+  for (const std::size_t source : blueprint_.time_graph().sources_in_order()) {
+    const NameHash topic = hash_of(blueprint_.topic(source));
+    for (const Heartbeat& heartbeat : heartbeats) {
+      if (heartbeat.sources.contains(topic)) visit(source, heartbeat.sources.at(topic));
+    }
+  }
+}
+
+void ProgressReview::take(ProgressSurvey survey, const Knowledge& known, Instant now) {
   now_ = now;
   if (survey != survey_) last_change_ = now;
   survey_ = std::move(survey);
+  review_arrivals(known);
+  if (!known.heartbeats.empty()) review_motion(known);
   const TimeGraph& graph = blueprint_.time_graph();
   progress_.clear();
   for (const auto& [id, task] : survey_) {
@@ -36,8 +52,92 @@ void ProgressReview::take(ProgressSurvey survey, Instant now) {
         progress_.add_hold(sink, task.times.get(Kind::hold, blueprint_.topic(sink)));
     }
   }
+  for_each_source(known.heartbeats, [&](std::size_t source, const Heartbeat::Source& others) {
+    progress_.add(source, others);
+  });
   progress_.compute();
-  review_replays();
+  review_replays(known.heartbeats);
+}
+
+void ProgressReview::review_arrivals(const Knowledge& known) {
+  std::erase_if(arrivals_, [&](const auto& each) { return !survey_.contains(each.first.first); });
+  auto before = std::exchange(loads_, {});
+  std::map<std::size_t, Timestamp> highest;
+  const auto include = [&](std::size_t source, const Heartbeat::Source& inputs) {
+    const TimeGraph::Source& facts = blueprint_.time_graph().source(source);
+    if (!facts.is_foreign()) return;
+    Arrivals::Load& load = loads_[facts.component];
+    Timestamp& time = highest[facts.component];
+    time = std::max(time, inputs.highest);
+    load = {known.wall_time - time > Arrivals::far_behind, load.is_receiving || inputs.is_receiving,
+            load.is_filling || inputs.is_filling};
+  };
+  for_each_source(known.heartbeats, include);
+  for (const auto& [id, task] : survey_) {
+    for (const TaskProgress::Input& input : task.inputs) {
+      const TimeGraph::Source& facts = blueprint_.time_graph().source(input.source);
+      if (!facts.is_foreign()) continue;
+      Arrivals& arrivals =
+          arrivals_
+              .try_emplace({id, input.topic}, idle_after_, input.end, before[facts.component], now_)
+              .first->second;
+      arrivals.on_end(input.end, before[facts.component], now_);
+      include(input.source, {.highest = known.time_of(id, task),
+                             .is_receiving = arrivals.is_receiving(now_),
+                             .is_filling = arrivals.is_filling(now_)});
+    }
+  }
+}
+
+void ProgressReview::review_motion(const Knowledge& known) {
+  const Duration patience = std::min<Duration>(idle_after_.value_or(2s), 2s);
+  for (const auto& [id, task] : survey_) {
+    const std::size_t component =
+        blueprint_.time_graph().source(task.inputs.front().source).component;
+    Motion& motion = motions_[component];
+    if (const Timestamp time = known.time_of(id, task); time > motion.highest) {
+      if (now_ - motion.last_rise > patience) motion.awaits_until = now_ + patience;
+      motion = {time, now_, motion.awaits_until};
+    }
+    if (now_ < motion.awaits_until) loads_[component].is_filling = true;
+  }
+}
+
+std::uint64_t ProgressReview::coverage(const ProgressSurvey& survey,
+                                       const std::set<TaskId>& tasks) const {
+  std::string inputs;
+  for (const TaskId task : tasks) {
+    if (!survey.contains(task)) continue;
+    for (const TaskProgress::Input& input : survey.at(task).inputs)
+      inputs.append(task.name()).append(" ").append(input.topic).append(" ");
+  }
+  return XXH64(inputs.data(), inputs.size(), topology_);
+}
+
+Heartbeat ProgressReview::heartbeat(const std::set<TaskId>& tasks) const {
+  Heartbeat heartbeat{coverage(survey_, tasks)};
+  const auto lower = [](Timestamp& bound, Timestamp time) { bound = std::min(bound, time); };
+  for (const auto& [id, task] : survey_) {
+    if (!tasks.contains(id)) continue;
+    for (const TaskProgress::Input& input : task.inputs) {
+      Heartbeat::Source& all = heartbeat.sources[hash_of(blueprint_.topic(input.source))];
+      const Progress::Input state = describe(id, input);
+      all.highest = std::max(all.highest, state.stream_time);
+      lower(all.promised,
+            std::max(state.watermark,
+                     state.is_drained ? progress_.watermark(input.source, state) : no_time));
+      if (!state.is_drained) lower(all.unread, state.watermark);
+      if (state.is_behind) lower(all.behind, state.watermark);
+      if (const auto arrivals = arrivals_.find({id, input.topic}); arrivals != arrivals_.end()) {
+        all.is_receiving = all.is_receiving || arrivals->second.is_receiving(now_);
+        all.is_filling = all.is_filling || arrivals->second.is_filling(now_);
+      }
+    }
+    for (const auto& [name, time] : task.times.named) {
+      if (name.first == Kind::hold) lower(heartbeat.sources[name.second].hold, time);
+    }
+  }
+  return heartbeat;
 }
 
 void ProgressReview::review_backlog(TaskId task, const TaskProgress::Input& input) {
@@ -51,18 +151,24 @@ void ProgressReview::review_backlog(TaskId task, const TaskProgress::Input& inpu
   }
 }
 
-void ProgressReview::review_replays() {
+void ProgressReview::review_replays(const std::vector<Heartbeat>& heartbeats) {
   is_replaying_ = false;
   for (auto& [component, replay] : replays_) replay.tasks.clear();
+  const auto add = [&](std::size_t source, Timestamp watermark, TaskId task) {
+    const TimeGraph::Source& facts = blueprint_.time_graph().source(source);
+    is_replaying_ = is_replaying_ || facts.limits_lead || facts.feeds_waiting_task;
+    if (facts.limits_lead) replays_[facts.component].tasks.emplace(watermark, task);
+  };
   for (const auto& [id, task] : survey_) {
     for (const TaskProgress::Input& input : task.inputs) {
-      const TimeGraph::Source& facts = blueprint_.time_graph().source(input.source);
       const Progress::Input state = describe(id, input);
-      if (!state.is_behind) continue;
-      is_replaying_ = is_replaying_ || facts.limits_lead || facts.feeds_waiting_task;
-      if (facts.limits_lead) replays_[facts.component].tasks.emplace(state.watermark, id);
+      if (state.is_behind) add(input.source, state.watermark, id);
     }
   }
+  for_each_source(heartbeats, [&](std::size_t source, const Heartbeat::Source& others) {
+    constexpr TaskId elsewhere{-1, -1};
+    if (others.behind != Timestamp::max()) add(source, others.behind, elsewhere);
+  });
   for (auto& [component, replay] : replays_) {
     const Timestamp slowest = replay.tasks.empty() ? Timestamp::max() : replay.tasks.begin()->first;
     if (std::exchange(replay.slowest, slowest) != slowest || replay.moved_at == Instant{})
@@ -72,11 +178,15 @@ void ProgressReview::review_replays() {
 
 Progress::Input ProgressReview::describe(TaskId task, const TaskProgress::Input& input) const {
   const TaskProgress& progress = survey_.at(task);
+  const auto arrivals = arrivals_.find({task, input.topic});
+  const bool is_idle = arrivals == arrivals_.end() ||
+                       arrivals->second.is_idle(
+                           loads_.at(blueprint_.time_graph().source(input.source).component), now_);
   // An input with no offset of its own has yet to be read, whatever the task's time.
   return {input.offset < 0
               ? no_time
               : progress.times.get(Kind::watermark, blueprint_.watermark_name(input.source)),
-          progress.times.stream_time, has_processed(progress, input, input.end),
+          progress.times.stream_time, is_idle && has_processed(progress, input, input.end),
           backlogs_.at({task, input.topic}).is_behind};
 }
 

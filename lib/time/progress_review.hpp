@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/clock.hpp"
+#include "time/arrivals.hpp"
 #include "time/committed_times.hpp"
 #include "time/progress.hpp"
 #include "time/watermark_news.hpp"
@@ -36,9 +37,29 @@ using ProgressSurvey = std::map<TaskId, TaskProgress>;
 /// Turns one survey after another into news for the tasks.
 class ProgressReview {
  public:
-  ProgressReview(const Blueprint& blueprint, Duration commit_interval);
+  /// What a process knew before it asked the broker.
+  struct Knowledge {
+    [[nodiscard]] Timestamp time_of(TaskId id, const TaskProgress& task) const {
+      return std::max(task.times.stream_time,
+                      stream_times.contains(id) ? stream_times.at(id) : no_time);
+    }
 
-  void take(ProgressSurvey survey, Instant now);
+    /// For all the tasks that the survey lacks.
+    std::vector<Heartbeat> heartbeats;
+    /// Of its own tasks, which may be past their commits.
+    std::map<TaskId, Timestamp> stream_times;
+    Timestamp wall_time;
+  };
+
+  ProgressReview(const Blueprint& blueprint, Duration commit_interval,
+                 std::optional<Duration> idle_after);
+
+  void take(ProgressSurvey survey, const Knowledge& known, Instant now);
+  /// What the others need to know of these tasks.
+  [[nodiscard]] Heartbeat heartbeat(const std::set<TaskId>& tasks) const;
+  /// Equal in two processes only if they see the same inputs in those of the survey's tasks.
+  [[nodiscard]] std::uint64_t coverage(const ProgressSurvey& survey,
+                                       const std::set<TaskId>& tasks) const;
   [[nodiscard]] const ProgressSurvey& survey() const { return survey_; }
   /// `stream_time` is the task's from before the survey, which may be past its commit.
   [[nodiscard]] WatermarkNews news(TaskId task, Timestamp stream_time) const;
@@ -58,6 +79,13 @@ class ProgressReview {
     Instant since;
     bool is_behind = true;
   };
+  /// Rows can come through a repartition before the heartbeat that tells of their load. So when
+  /// time starts to move, that heartbeat is given a moment.
+  struct Motion {
+    Timestamp highest = no_time;
+    Instant last_rise;
+    Instant awaits_until;
+  };
   /// The tasks of one component that keep pace with each other, by their times.
   struct Replay {
     std::set<std::pair<Timestamp, TaskId>> tasks;
@@ -66,17 +94,27 @@ class ProgressReview {
   };
 
   void review_backlog(TaskId task, const TaskProgress::Input& input);
-  void review_replays();
+  template <class Visit>
+  void for_each_source(const std::vector<Heartbeat>& heartbeats, const Visit& visit) const;
+  void review_arrivals(const Knowledge& known);
+  void review_motion(const Knowledge& known);
+  void review_replays(const std::vector<Heartbeat>& heartbeats);
   [[nodiscard]] Progress::Input describe(TaskId task, const TaskProgress::Input& input) const;
   [[nodiscard]] Timestamp slowest_other(TaskId task, std::size_t component) const;
 
   const Blueprint& blueprint_;
+  std::uint64_t topology_ = blueprint_.hash();
   Duration patience_;
+  std::optional<Duration> idle_after_;
   Progress progress_{blueprint_};
   ProgressSurvey survey_;
   Instant now_;
   Instant last_change_;
   std::map<std::pair<TaskId, std::string>, Backlog> backlogs_;
+  std::map<std::pair<TaskId, std::string>, Arrivals> arrivals_;
+  /// By component.
+  std::map<std::size_t, Arrivals::Load> loads_;
+  std::map<std::size_t, Motion> motions_;
   std::map<std::size_t, Replay> replays_;
   bool is_replaying_ = false;
 };

@@ -92,21 +92,26 @@ void Watermarks::recompute() {
 }
 
 NodeClock* Watermarks::update() {
-  NodeClock* last = nullptr;
+  NodeClock* first = nullptr;
+  Timestamp earliest = Timestamp::max();
   for (const auto& clock : clocks_) {
     clock->watermark = std::max(clock->watermark, clock->ceiling());
     const Timestamp due = clock->next_due();
     clock->output = std::max(clock->output, std::min({clock->watermark, due, clock->hold}));
     clock->bound = clock->is_finished ? Timestamp::max() : clock->output;
-    if (due <= clock->watermark && due != Timestamp::max()) last = clock.get();
+    if (due > std::min(clock->watermark, earliest) || due == Timestamp::max()) continue;
+    earliest = due;
+    first = clock.get();
   }
-  return last;
+  return first;
 }
 
 void Watermarks::end_input(std::int32_t tier) {
   const auto is_ending = [&](const auto& clock) {
     return !clock->is_finished && blueprint_.time_graph().tier(clock->node) == tier;
   };
+  for (const auto& clock : clocks_)
+    clock->is_finished = clock->is_finished || blueprint_.time_graph().tier(clock->node) < tier;
   Timestamp end = no_time;
   for (const auto& clock : clocks_ | std::views::filter(is_ending)) {
     for (TaskStore* store : clock->timers) {

@@ -65,8 +65,8 @@ class Watermarks {
   void on_read() { is_read_ = true; }
   [[nodiscard]] bool is_read() const { return is_read_; }
 
-  /// Raises the clocks, between two calls. Gives the last that has something due, or null: its
-  /// time is no later than that of those ahead of it.
+  /// Raises the clocks, between two calls. Gives the one that has been due longest, or null. On a
+  /// tie that is the one furthest downstream, whose timers come before the rows of their time.
   NodeClock* update();
   [[nodiscard]] bool is_any_due() const;
   /// For when nothing is due.

@@ -44,6 +44,9 @@ class Coordination final : private cluster::MemberEffects {
 
   /// Takes in what has come from the group and the log, and acts on it. Gives when to call it next.
   Instant step();
+  void send(Heartbeat heartbeat) {
+    append(cluster::SentHeartbeat{member_.incarnation(), std::move(heartbeat)});
+  }
   void halt_application(const std::string& reason);
   /// Leaves the group. With `is_clean`, first tells the others that nothing needs fencing.
   void leave(bool is_clean);

@@ -39,6 +39,15 @@ std::vector<broker::NewTopic> control_topics(const Config& config) {
   return topics;
 }
 
+broker::NewTopic late_topic(const Config& config) {
+  broker::NewTopic topic{
+      config.late_topic(), 1, config.replication_factor, {{"cleanup.policy", "delete"}}};
+  for (const char* key : {"min.insync.replicas", "max.message.bytes"}) {
+    if (config.topic_settings.contains(key)) topic.settings[key] = config.topic_settings.at(key);
+  }
+  return topic;
+}
+
 std::vector<broker::NewTopic> internal_topics(const Config& config, const Blueprint& blueprint,
                                               const PartitionCounts& counts) {
   std::vector<broker::NewTopic> topics = control_topics(config);

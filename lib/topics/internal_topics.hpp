@@ -10,7 +10,10 @@ namespace weir::detail {
 /// The coordination log and the manifest.
 std::vector<broker::NewTopic> control_topics(const Config& config);
 
-/// Those, the repartitions and the changelogs.
+/// It is for people to read, so it has the brokers' retention, and no reset deletes it.
+broker::NewTopic late_topic(const Config& config);
+
+/// The control topics, the repartitions and the changelogs.
 std::vector<broker::NewTopic> internal_topics(const Config& config, const Blueprint& blueprint,
                                               const PartitionCounts& counts);
 

@@ -11,44 +11,49 @@ using namespace std::chrono_literals;
 
 constexpr Duration shortest_pause = 40ms;
 constexpr Duration longest_pause = 1s;
+/// One that is older no longer speaks for its tasks, which may have input that is being ignored.
+constexpr Duration heartbeat_life = 3 * longest_pause;
 
-ProgressSurvey take_survey(const Blueprint& blueprint, broker::Clients& clients,
-                           const TopicCatalog& catalog, const RunGoal& goal) {
-  std::map<TopicPartition, std::pair<TaskId, std::size_t>> readers;
-  std::vector<TopicPartition> all;
-  std::vector<TopicPartition> unknown;
+/// With nothing known of them yet.
+ProgressSurvey all_tasks(const Blueprint& blueprint, const TopicCatalog& catalog) {
+  ProgressSurvey survey;
   for (std::int32_t part = 0; part < std::ssize(blueprint.subtopologies()); ++part) {
     for (const std::size_t source : blueprint.subtopology(part).sources) {
       for (const auto& [topic, count] : catalog.topics_of(source)) {
-        for (TopicPartition place{topic, 0}; place.partition < count; ++place.partition) {
-          readers[place] = {{part, place.partition}, source};
-          all.push_back(place);
-          // An input that has grown beyond this run's goal is not idle.
-          if (blueprint.time_graph().needs_surveys() || !goal.input_ends.contains(place))
-            unknown.push_back(place);
-        }
+        for (TaskId task{part, 0}; task.partition < count; ++task.partition)
+          survey[task].inputs.push_back({source, topic});
       }
+    }
+  }
+  return survey;
+}
+
+ProgressSurvey ask_about(ProgressSurvey survey, const Blueprint& blueprint,
+                         broker::Clients& clients, const RunGoal& goal) {
+  std::vector<TopicPartition> all;
+  std::vector<TopicPartition> unknown;
+  for (const auto& [id, task] : survey) {
+    for (const TaskProgress::Input& input : task.inputs) {
+      all.push_back({input.topic, id.partition});
+      // An input that has grown beyond this run's goal is not idle.
+      if (blueprint.time_graph().needs_surveys() || !goal.input_ends.contains(all.back()))
+        unknown.push_back(all.back());
     }
   }
   // Offsets first: whatever they led to has been written by then, and so is within the ends.
   const auto committed = clients.group().committed_so_far(all, broker::call_timeout);
-  auto ends = clients.admin().list_offsets(unknown, broker::Edge::end, broker::call_timeout);
-  broker::Offsets goals = goal.input_ends;
-  goals.insert(ends.begin(), ends.end());
-  ends.insert(goals.begin(), goals.end());
-
-  ProgressSurvey survey;
-  std::map<TaskId, broker::CommittedOffsets> by_task;
-  for (const auto& [place, reader] : readers) {
-    const auto& [task, source] = reader;
-    const auto own = committed.find(place);
-    survey[task].inputs.push_back({source, place.topic,
-                                   own == committed.end() ? -1 : own->second.offset, ends.at(place),
-                                   goals.at(place)});
-    if (own != committed.end()) by_task[task].insert(*own);
+  const auto ends = clients.admin().list_offsets(unknown, broker::Edge::end, broker::call_timeout);
+  for (auto& [id, task] : survey) {
+    broker::CommittedOffsets offsets;
+    for (TaskProgress::Input& input : task.inputs) {
+      const TopicPartition place{input.topic, id.partition};
+      input.end = ends.contains(place) ? ends.at(place) : goal.input_ends.at(place);
+      input.goal = goal.end_of(place).value_or(input.end);
+      if (const auto own = committed.find(place); own != committed.end())
+        input.offset = offsets.insert(*own).first->second.offset;
+    }
+    if (!offsets.empty()) task.times = upgrade::read_checkpoint(offsets).times;
   }
-  for (const auto& [task, offsets] : by_task)
-    survey[task].times = upgrade::read_checkpoint(offsets).times;
   return survey;
 }
 
@@ -56,17 +61,19 @@ ProgressSurvey take_survey(const Blueprint& blueprint, broker::Clients& clients,
 
 LagWatcher::LagWatcher(const Config& config, const Blueprint& blueprint, broker::Clients& clients,
                        TopicCatalog& catalog, const RunGoal& goal,
-                       const cluster::Supervisor& supervisor, const broker::AsyncCalls& calls,
-                       Tasks tasks)
+                       const cluster::Supervisor& supervisor, Coordination& coordination,
+                       const broker::AsyncCalls& calls, Tasks tasks)
     : config_{config},
       blueprint_{blueprint},
       clients_{clients},
       catalog_{catalog},
       goal_{goal},
       supervisor_{supervisor},
+      coordination_{coordination},
       calls_{calls},
       tasks_{std::move(tasks)},
-      review_{blueprint_, config_.commit_interval} {}
+      review_{blueprint_, config_.commit_interval,
+              goal.until == Until::stopped ? config.idle_after : Duration{0}} {}
 
 std::optional<Duration> LagWatcher::pause() const {
   if (is_running_ && goal_.until != Until::stopped) return shortest_pause;
@@ -74,6 +81,10 @@ std::optional<Duration> LagWatcher::pause() const {
   if (is_running_ && config_.idle_advance)
     pause = std::clamp<Duration>(*config_.idle_advance / 4, 50ms, longest_pause);
   if (!blueprint_.time_graph().needs_surveys() || supervisor_.running().empty()) return pause;
+  // Others may be waiting to hear what follows from their news.
+  if (blueprint_.time_graph().has_timed_steps() &&
+      coordination_.member().log().last_news() > asked_)
+    return std::clamp(config_.commit_interval / 2, shortest_pause, longest_pause);
   const bool is_moving = steady_now() - review_.last_change() < config_.commit_interval + 1s;
   if (is_moving && review_.is_replaying()) return shortest_pause;
   const bool is_pressing =
@@ -98,22 +109,52 @@ Instant LagWatcher::step(bool is_running) {
   if (!wanted) return Instant::max();
   if (steady_now() < *last_survey_ + *wanted) return *last_survey_ + *wanted;
   last_survey_.reset();
-  calls_.run([&blueprint = blueprint_, &clients = clients_, &catalog = catalog_,
-              &goal = goal_] { return take_survey(blueprint, clients, catalog, goal); },
-             [this, stream_times = tasks_.stream_times(),
-              asked_at = system_now()](const std::optional<ProgressSurvey>& survey) {
+  asked_ = steady_now();
+  ProgressSurvey wanted_tasks = all_tasks(blueprint_, catalog_);
+  // Before the ends are asked for, so that those include all that came before a heartbeat.
+  ProgressReview::Knowledge known{use_heartbeats(wanted_tasks), tasks_.stream_times(),
+                                  system_now()};
+  calls_.run([tasks = std::move(wanted_tasks), &blueprint = blueprint_, &clients = clients_,
+              &goal = goal_] { return ask_about(tasks, blueprint, clients, goal); },
+             [this, known = std::move(known)](const std::optional<ProgressSurvey>& survey) {
                last_survey_ = steady_now();
                if (!survey) return catalog_.matches.doubt();
-               review_.take(*survey, steady_now());
-               on_survey(stream_times, asked_at);
+               review_.take(*survey, known, steady_now());
+               on_survey(known.stream_times, known.wall_time);
              });
   return Instant::max();
+}
+
+std::vector<Heartbeat> LagWatcher::use_heartbeats(ProgressSurvey& survey) const {
+  const cluster::Member& member = coordination_.member();
+  const cluster::SharedPlan plan = member.plan();
+  // These two must see that nothing at all is left, at one moment.
+  if (!plan || goal_.until != Until::stopped || config_.idle_advance) return {};
+  std::vector<Heartbeat> used;
+  for (const auto& [sender, heard] : member.log().heartbeats()) {
+    if (!plan->assignments.contains(sender) || steady_now() - heard.time > heartbeat_life) continue;
+    const cluster::TaskSet& tasks = plan->assignments.at(sender).active;
+    if (heard.heartbeat.coverage != review_.coverage(survey, tasks)) continue;
+    used.push_back(heard.heartbeat);
+    for (const TaskId task : tasks) survey.erase(task);
+  }
+  return used;
+}
+
+void LagWatcher::send_heartbeat() {
+  const cluster::SharedPlan plan = coordination_.member().plan();
+  if (!plan || plan->assignments.size() < 2) return;
+  Heartbeat heartbeat = review_.heartbeat(supervisor_.active());
+  if (heartbeat == last_heartbeat_ && steady_now() < next_heartbeat_) return;
+  next_heartbeat_ = steady_now() + longest_pause;
+  coordination_.send(last_heartbeat_ = std::move(heartbeat));
 }
 
 void LagWatcher::on_survey(const std::map<TaskId, Timestamp>& stream_times, Timestamp asked_at) {
   if (blueprint_.time_graph().needs_surveys()) {
     for (const auto& [task, stream_time] : stream_times)
       tasks_.tell(task, review_.news(task, stream_time));
+    send_heartbeat();
   }
   if (!is_running_) return;
   const std::set<std::size_t> lagging = review_.lagging();

@@ -8,6 +8,7 @@
 #include "broker/clients.hpp"
 #include "cluster/supervisor.hpp"
 #include "time/progress_review.hpp"
+#include "topics/coordination.hpp"
 #include "topics/topic_catalog.hpp"
 #include "weir/application.hpp"
 
@@ -24,8 +25,9 @@ struct RunGoal {
   broker::Offsets input_ends = {};
 };
 
-/// The part of the coordinator that asks the broker how far all tasks have got, in this process or
-/// another: for the watermarks, to let time pass in idle tasks, and to run to the end.
+/// The part of the coordinator that finds out how far all tasks have got: for the watermarks, to
+/// let time pass in idle tasks, and to run to the end. It asks the broker about its own tasks, and
+/// about those for which no other process's heartbeat speaks.
 class LagWatcher {
  public:
   /// The tasks of this process.
@@ -37,7 +39,7 @@ class LagWatcher {
 
   LagWatcher(const Config& config, const Blueprint& blueprint, broker::Clients& clients,
              TopicCatalog& catalog, const RunGoal& goal, const cluster::Supervisor& supervisor,
-             const broker::AsyncCalls& calls, Tasks tasks);
+             Coordination& coordination, const broker::AsyncCalls& calls, Tasks tasks);
 
   /// `is_running` once this process runs all its tasks. Returns when it should next be called.
   Instant step(bool is_running);
@@ -52,6 +54,9 @@ class LagWatcher {
   /// Between two surveys. Empty if none is needed.
   [[nodiscard]] std::optional<Duration> pause() const;
   [[nodiscard]] bool is_finishing();
+  /// Takes their tasks out of `survey`.
+  std::vector<Heartbeat> use_heartbeats(ProgressSurvey& survey) const;
+  void send_heartbeat();
   void on_survey(const std::map<TaskId, Timestamp>& stream_times, Timestamp asked_at);
   void confirm_idle(const std::set<std::size_t>& lagging, Timestamp asked_at) const;
   [[nodiscard]] bool is_finished(TaskId task, std::int32_t tier) const;
@@ -63,11 +68,16 @@ class LagWatcher {
   TopicCatalog& catalog_;
   const RunGoal& goal_;
   const cluster::Supervisor& supervisor_;
+  Coordination& coordination_;
   const broker::AsyncCalls& calls_;
   Tasks tasks_;
   ProgressReview review_;
   /// Empty while a survey is under way.
   std::optional<Instant> last_survey_ = Instant{};
+  /// When the last one began.
+  Instant asked_;
+  Heartbeat last_heartbeat_;
+  Instant next_heartbeat_;
   /// A task that starts again has lost what it was asked, with the rest of its uncommitted work.
   std::map<TaskId, Generation> finishing_;
   std::set<std::pair<TaskId, std::int32_t>> finished_;

@@ -130,6 +130,15 @@ PartitionCounts TopicAdmin::find_outputs(const std::set<std::string>& topics) {
   return made;
 }
 
+PartitionCounts TopicAdmin::find_late_topic() {
+  broker::Admin& admin = clients_.admin();
+  retry([&] {
+    if (!admin.partition_count(config_.late_topic()))
+      admin.create_topics({late_topic(with_inputs_replication())}, 10s);
+  });
+  return await_topics(admin, {config_.late_topic()}, "internal", config_.task_timeout);
+}
+
 /// A repartition that has been in use keeps its size, so that the input ahead of it may grow.
 PartitionCounts TopicAdmin::find_used_repartitions() {
   PartitionCounts counts = look_up(clients_.admin(), repartitions(blueprint_));
@@ -276,7 +285,8 @@ void TopicAdmin::describe(const std::string& topic) {
 std::int32_t TopicAdmin::output_partitions(const std::string& topic) {
   if (const auto count = catalog_.partitions(topic)) return *count;
   try {
-    catalog_.set_partitions(find_outputs({topic}));
+    catalog_.set_partitions(topic == config_.late_topic() ? find_late_topic()
+                                                          : find_outputs({topic}));
     describe(topic);
     return catalog_.partitions(topic).value();
   } catch (const SetupInterrupted&) {
@@ -383,6 +393,11 @@ Partitioning TopicAdmin::set_up(Purpose purpose) {
     if (found.contains(topic.name)) check_internal(catalog_, topic, found.at(topic.name));
   }
   catalog_.set_partitions(partitioning.topics);
+  // Any other topology gets it with its first late record.
+  if (may_create && config_.late_action == LateAction::keep && blueprint_.expects_late_records()) {
+    catalog_.set_partitions(find_late_topic());
+    describe(config_.late_topic());
+  }
   return partitioning;
 }
 

@@ -76,6 +76,8 @@ class TopicAdmin {
                                std::string_view role, Duration patience);
   PartitionCounts await_matches(bool is_patient);
   PartitionCounts find_outputs(const std::set<std::string>& topics);
+  /// Creates it if it is missing.
+  PartitionCounts find_late_topic();
   PartitionCounts find_used_repartitions();
   Config with_inputs_replication();
   bool fits_existing(const Partitioning& partitioning);

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/topic_name.hpp"
+#include "time/strays.hpp"
 #include "weir/topology.hpp"
 
 namespace weir::detail {
@@ -75,6 +76,30 @@ void Blueprint::order_inputs() {
   }
 }
 
+bool Blueprint::takes_own_late_records(std::size_t node) const {
+  return std::ranges::any_of(
+      edges(), [&](const EdgeSpec& edge) { return edge.from.node == node && edge.from.is_late; });
+}
+
+bool Blueprint::expects_late_records() const {
+  const auto has_history = [&](std::size_t store) {
+    return stores()[store].has_windows() || stores()[store].kind == StoreKind::versioned;
+  };
+  for (std::size_t node = 0; node < nodes().size(); ++node) {
+    const NodeSpec& spec = nodes()[node];
+    const bool refuses =
+        spec.row_order == RowOrder::sorted || std::ranges::any_of(spec.stores, has_history);
+    if (refuses && !takes_own_late_records(node)) return true;
+  }
+  return false;
+}
+
+Duration Blueprint::least_leap() const {
+  Duration disorder{0};
+  for (const Subtopology& part : subtopologies_) disorder = std::max(disorder, part.ordering.delay);
+  return LeapJudge::leeway + disorder;
+}
+
 void Blueprint::check_made_from(const Graph* graph) const {
   if (graph != original_) throw UsageError{"a store of another topology was used"};
 }
@@ -111,7 +136,8 @@ std::optional<std::size_t> Blueprint::pattern_for(const std::string& topic) cons
   if (patterns_.empty() || !is_topic_name(topic) || topic.starts_with("__")) return std::nullopt;
   if (topic.starts_with(application_id_ + "-") &&
       (topic.ends_with("-changelog") || topic.ends_with("-repartition") ||
-       topic.ends_with("-coordination") || topic.ends_with("-manifest"))) {
+       topic.ends_with("-coordination") || topic.ends_with("-manifest") ||
+       topic == application_id_ + "-late")) {
     return std::nullopt;
   }
   std::optional<std::size_t> found;

@@ -99,6 +99,12 @@ class Blueprint {
   /// The index of the one among those that has the source.
   [[nodiscard]] std::size_t group_of(std::size_t source) const;
   [[nodiscard]] const TimeGraph& time_graph() const { return time_graph_; }
+  /// Whether a processor's output `late` is wired.
+  [[nodiscard]] bool takes_own_late_records(std::size_t node) const;
+  /// Whether any step that is known to refuse late records leaves them to Weir.
+  [[nodiscard]] bool expects_late_records() const;
+  /// The least leap in a partition's time that may come from a wrong clock.
+  [[nodiscard]] Duration least_leap() const;
   /// Equal in two processes only if they mean the same by each task.
   [[nodiscard]] std::uint64_t hash() const;
 

@@ -1,5 +1,7 @@
 #include "topology/ordering.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "topology/blueprint.hpp"
@@ -42,6 +44,37 @@ void add_tables(const Blueprint& blueprint, std::set<std::size_t>& sources) {
   }
 }
 
+/// Whether their records come in order by themselves.
+bool need_no_store(const Blueprint& blueprint, const std::set<std::size_t>& sources) {
+  return sources.size() == 1 && !blueprint.nodes()[*sources.begin()].pattern &&
+         blueprint.time_graph().source(*sources.begin()).writers.empty();
+}
+
+void check_order_reaches(const Blueprint& blueprint, const Graph& graph, const Ordering& ordering,
+                         std::size_t node) {
+  const NodeSpec& spec = blueprint.nodes()[node];
+  std::vector<Outlet> inputs;
+  for (const EdgeSpec& edge : blueprint.edges()) {
+    if (edge.to == node) inputs.push_back(edge.from);
+  }
+  const auto refuse = [&](const std::string& cause) {
+    throw UsageError{fmt::format(
+        "'{}' needs its records in order of time, but {}. Give it all of them through one "
+        "in_time_order, or declare takes_any_order if it compares times itself",
+        spec.name, cause)};
+  };
+  if (const NodeSpec* reorderer = graph.reorderer_of(inputs))
+    refuse(fmt::format("'{}' keeps rows back, with no repartition after it", reorderer->name));
+  const std::set<std::size_t>& sources = blueprint.sources_of(node);
+  const bool is_sorted = std::ranges::any_of(blueprint.edges(), [&](const EdgeSpec& edge) {
+    return blueprint.nodes()[edge.from.node].row_order == RowOrder::sorted &&
+           blueprint.time_graph().feeds_within_task(edge.from.node, node);
+  });
+  if (!is_sorted && !std::ranges::includes(ordering.sources, sources) &&
+      (spec.max_disorder > Duration{0} || !need_no_store(blueprint, sources)))
+    refuse("its task cannot hold them, since it also waits for what they lead to");
+}
+
 StoreSpec held_store(std::string name) {
   const auto key_of = [](std::string_view bytes) {
     return std::optional<std::string>{HeldKey::parse(bytes).key};
@@ -73,17 +106,31 @@ Ordering plan_ordering(const Blueprint& blueprint, const Subtopology& part, Grap
     return feeds_any(blueprint, source, all);
   });
   add_tables(blueprint, ordering.sources);
+  for (const std::size_t node : part.nodes) {
+    if (name_of_order(blueprint, blueprint.nodes()[node]))
+      check_order_reaches(blueprint, graph, ordering, node);
+  }
 
-  const std::size_t only = *ordering.sources.begin();
-  if (ordering.sources.size() == 1 && ordering.delay <= Duration{0} &&
-      !blueprint.nodes()[only].pattern && blueprint.time_graph().source(only).writers.empty())
-    return ordering;
+  if (ordering.delay <= Duration{0} && need_no_store(blueprint, ordering.sources)) return ordering;
   const auto known = std::ranges::find_if(
       part.stores, [&](std::size_t store) { return blueprint.stores()[store].holds_inputs; });
   ordering.store = known != part.stores.end()
                        ? *known
                        : graph.add_store_to(first->second, held_store(first->first + "-held"));
   return ordering;
+}
+
+void check_order_is_stated(const Blueprint& blueprint, std::size_t node) {
+  const NodeSpec& spec = blueprint.nodes()[node];
+  // One that keeps windows or versions sorts its records into them.
+  const auto expires = [&](std::size_t store) { return blueprint.stores()[store].expires(); };
+  if (spec.takes_any_order || name_of_order(blueprint, spec) ||
+      std::ranges::any_of(spec.stores, expires) ||
+      need_no_store(blueprint, blueprint.sources_of(node)))
+    return;
+  throw UsageError{
+      "a processor with a schedule on the watermark must declare `static constexpr bool "
+      "goes_by_watermark = true`, so that its records are put in order with that schedule"};
 }
 
 HeldKey HeldKey::parse(std::string_view bytes) {

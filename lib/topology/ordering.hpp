@@ -20,8 +20,13 @@ struct Ordering {
   std::optional<std::size_t> store;
 };
 
-/// Adds the store to `graph`, which must be the blueprint's, unless it has it already.
+/// Throws UsageError if a processor's order cannot be had. Adds the store to `graph`, which must be
+/// the blueprint's, unless it has it already.
 Ordering plan_ordering(const Blueprint& blueprint, const Subtopology& part, Graph& graph);
+
+/// For a processor that schedules on the watermark. Throws UsageError if its records would need a
+/// store to wait in, of which the topology could not know.
+void check_order_is_stated(const Blueprint& blueprint, std::size_t node);
 
 /// The key of a record that waits. Such keys lie by time, and then as the records did in Kafka.
 struct HeldKey {

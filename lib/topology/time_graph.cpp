@@ -88,17 +88,17 @@ TimeGraph::Reach TimeGraph::link_topics(const Blueprint& blueprint) {
 void TimeGraph::find_timed_steps(const Blueprint& blueprint) {
   for (std::size_t step = 0; step < sources_.size(); ++step) {
     if (!is_timed(blueprint, blueprint.nodes()[step])) continue;
-    has_timed_steps_ = true;
+    has_timed_steps_ = needs_surveys_ = true;
     for (std::size_t node = 0; node < sources_.size(); ++node) {
       if (overall_[node][step]) feeds_timed_step_[node] = true;
     }
   }
-  for (const std::size_t source : order_) {
-    sources_[source].feeds_timed_task = std::ranges::any_of(order_, [&](std::size_t later) {
-      return overall_[source][later] && feeds_timed_step_[later] &&
-             !sources_[later].writers.empty();
-    });
-  }
+}
+
+bool TimeGraph::feeds_timed_task(std::size_t source) const {
+  return std::ranges::any_of(order_, [&](std::size_t later) {
+    return overall_[source][later] && feeds_timed_step_[later] && !sources_[later].writers.empty();
+  });
 }
 
 void TimeGraph::find_tiers() {
@@ -133,8 +133,7 @@ void TimeGraph::find_waits(const Blueprint& blueprint) {
     }
     for (const std::size_t source : parts[index].sources) {
       Source& facts = sources_[source];
-      facts.limits_lead =
-          !waits && facts.feeds_timed_task && facts.writers.empty() && !facts.closes_cycle;
+      facts.limits_lead = !waits && facts.is_foreign() && feeds_timed_task(source);
     }
   }
 }

@@ -14,14 +14,16 @@ class Blueprint;
 class TimeGraph {
  public:
   struct Source {
+    /// Only other programs write it.
+    [[nodiscard]] bool is_foreign() const { return writers.empty() && !closes_cycle; }
+
     /// The sinks whose watermarks it takes. With none, it takes its records' times.
     std::vector<std::size_t> writers;
     /// It feeds every sink that writes it, so it holds nothing.
     bool closes_cycle = false;
     /// Its task's other inputs wait for it while those upstream are behind.
     bool is_waited_for = false;
-    /// What lies beyond a further topic.
-    bool feeds_timed_task = false;
+    /// One that lies beyond a further topic.
     bool feeds_waiting_task = false;
     /// Its task yields to slower ones in a replay. Such a task waits for no input, so the two kinds
     /// of waiting cannot form a ring.
@@ -49,7 +51,7 @@ class TimeGraph {
     return tiers_.empty() ? 0 : std::ranges::max(tiers_) + 1;
   }
   [[nodiscard]] bool has_timed_steps() const { return has_timed_steps_; }
-  /// False if each task has one input that others write, and so knows its watermark by itself.
+  /// False if no task waits for time, or for any input but its only one.
   [[nodiscard]] bool needs_surveys() const { return needs_surveys_; }
 
  private:
@@ -58,6 +60,7 @@ class TimeGraph {
 
   Reach link_topics(const Blueprint& blueprint);
   void find_timed_steps(const Blueprint& blueprint);
+  [[nodiscard]] bool feeds_timed_task(std::size_t source) const;
   void find_tiers();
   void find_waits(const Blueprint& blueprint);
   void find_components(const Blueprint& blueprint);

@@ -159,12 +159,42 @@ void Graph::connect(const Outlets& from, std::size_t to, const Receiver& receive
   for (const Outlet& outlet : from.outlets) edges_.push_back({outlet, to, receive});
 }
 
-void Graph::send_back(const Outlets& from, const std::string& repartition) {
+std::size_t Graph::sink_of(const std::string& repartition) const {
   const auto sink = std::ranges::find_if(nodes_, [&](const NodeSpec& node) {
     return node.kind == NodeKind::sink && node.is_repartition && node.name == repartition;
   });
+  return static_cast<std::size_t>(sink - nodes_.begin());
+}
+
+void Graph::send_also(const Outlets& from, const std::string& repartition) {
+  nodes_.push_back(NodeSpec{nodes_[sink_of(repartition)]});
+  connect(from, nodes_.size() - 1, {});
+}
+
+void Graph::send_back(const Outlets& from, const std::string& repartition) {
   for (const Outlet& outlet : from.outlets)
-    edges_.push_back({outlet, static_cast<std::size_t>(sink - nodes_.begin()), {}, true});
+    edges_.push_back({outlet, sink_of(repartition), {}, true});
+}
+
+const NodeSpec* Graph::reorderer_of(const std::vector<Outlet>& from) const {
+  std::set<std::size_t> reached;
+  for (const Outlet& outlet : from) reached.insert(outlet.node);
+  for (std::size_t known = 0; std::exchange(known, reached.size()) < reached.size();) {
+    for (const EdgeSpec& edge : edges_ | std::views::reverse) {
+      if (reached.contains(edge.to) && nodes_[edge.to].row_order == RowOrder::kept)
+        reached.insert(edge.from.node);
+    }
+  }
+  const auto beginnings = std::ranges::count_if(reached, [&](std::size_t node) {
+    return nodes_[node].kind == NodeKind::source || nodes_[node].row_order != RowOrder::kept;
+  });
+  for (const std::size_t node : reached) {
+    // Sorted rows have waited, so they are out of step with any others.
+    const RowOrder order = nodes_[node].row_order;
+    if (order == RowOrder::changed || (order == RowOrder::sorted && beginnings > 1))
+      return &nodes_[node];
+  }
+  return nullptr;
 }
 
 void Graph::expand(std::size_t source, const std::vector<std::string>& topics) {

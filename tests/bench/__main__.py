@@ -13,7 +13,17 @@ from harness.kafka import Kafka
 from harness.programs import BUILD
 from kafka_broker import Cluster
 
-USUAL = ["throughput", "heap", "starting", "latency", "growth", "closing", "replay", "calls"]
+USUAL = [
+    "throughput",
+    "heap",
+    "starting",
+    "latency",
+    "growth",
+    "closing",
+    "ordering",
+    "replay",
+    "calls",
+]
 USUAL += ["memory", "steps", "compiling"]
 QUICK = ["throughput", "growth", "replay", "calls", "memory", "steps"]
 

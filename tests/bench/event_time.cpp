@@ -30,6 +30,26 @@ class EachSecond final : public Processor<std::string, std::string> {
   void process(const Record& /*record*/) override {}
 };
 
+/// Takes its records in order of time. It tells how long after its time each has reached it,
+/// if it is live.
+class InOrder final : public Processor<std::string, std::string> {
+ public:
+  static constexpr bool goes_by_watermark = true;
+
+  Output<std::string, std::string> out;
+
+  void init(Context& context) override { context_ = &context; }
+  void process(const Record& record) override {
+    if (record.time() < std::exchange(last_, record.time())) throw Error{"out of order"};
+    const Duration delay = context_->wall_time() - record.time();
+    if (delay < 1h) out.forward("delay", std::to_string(delay.count()));
+  }
+
+ private:
+  Context* context_ = nullptr;
+  Timestamp last_;
+};
+
 Topology build(std::int64_t repartitions, Duration size, Duration grace) {
   const auto time_of = [](const auto& record) {
     return Timestamp{Duration{number_in(record.value())}};
@@ -41,6 +61,10 @@ Topology build(std::int64_t repartitions, Duration size, Duration grace) {
       return std::to_string(stage) + "/" + std::to_string(number_in(value) % 101);
     };
     records = records.select_key(group_of).repartition("stage-" + std::to_string(stage));
+  }
+  if (size == 0s) {
+    records.process<InOrder>("in-order").to("out", serde::string, serde::string);
+    return topology;
   }
   if (size == 1s)
     records.process<EachSecond>("each-second").to("out", serde::string, serde::string);
@@ -66,8 +90,9 @@ int main(int argc, char** argv) {
     return [&](const std::string& text) { target = parse_duration(text); };
   };
   const auto set_count = [&](const std::string& text) { repartitions = number_in(text); };
-  return run_main([&] { return build(repartitions, size, grace); }, argc, argv,
-                  {.options = {{"--repartitions", "N", "Ahead of the window (1)", set_count},
-                               {"--size", "DURATION", "Of a window (1s)", duration(size)},
-                               {"--grace", "DURATION", "(0s)", duration(grace)}}});
+  return run_main(
+      [&] { return build(repartitions, size, grace); }, argc, argv,
+      {.options = {{"--repartitions", "N", "Ahead of the window (1)", set_count},
+                   {"--size", "DURATION", "Of a window (1s), or 0s for none", duration(size)},
+                   {"--grace", "DURATION", "(0s)", duration(grace)}}});
 }

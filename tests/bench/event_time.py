@@ -4,6 +4,8 @@ import random
 import statistics
 import time
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack
 
 from bench.arena import Arena
 from bench.watch import Watched
@@ -12,15 +14,15 @@ from harness.kafka import Record
 from harness.programs import BUILD
 
 
-def _start_afresh(arena: Arena) -> None:
+def _start_afresh(arena: Arena, partitions: int = 4) -> None:
     arena.clear()
-    arena.kafka.create("timed", partitions=4)
+    arena.kafka.create("timed", partitions=partitions)
 
 
-def _launch(arena: Arena, *options: str) -> Watched:
+def _launch(arena: Arena, *options: str, name: str = "") -> Watched:
     common = ["-b", arena.kafka.address, "--application-id", arena.id]
     program = str(BUILD / "tests/bench/event-time")
-    return Watched([program, *common, "--state-dir", str(arena.state), *options])
+    return Watched([program, *common, "--state-dir", str(arena.state / name), *options])
 
 
 def closing_delays(arena: Arena, guarantee: str, repartitions: int, seconds: int) -> list[float]:
@@ -45,6 +47,43 @@ def closing_delays(arena: Arena, guarantee: str, repartitions: int, seconds: int
         delays[key].append(float(value or b""))
     usual = statistics.median(delays[b"stream time"])
     return [delay - usual for delay in delays[b"window"]]
+
+
+def ordering_delays(arena: Arena, processes: int, repartitions: int, seconds: int) -> list[float]:
+    """In ms, from when each record is written until a processor has it in order of time.
+
+    There is one a second, on 64 partitions. With no repartition a task has one ordered input.
+    """
+    _start_afresh(arena, 64)
+    options = [f"--repartitions={repartitions}", "--size=0s"]
+    with ExitStack() as stack:
+        for number in range(processes):
+            process = stack.enter_context(_launch(arena, *options, name=str(number)))
+            process.wait_to_say("state: running")
+
+        def trickle() -> Iterator[tuple[str, Record]]:
+            # The first few fall in the last rebalance.
+            for number in range(-3, seconds):
+                yield "timed", Record(b"", b"%d" % now(), partition=number * 7 % 64)
+                # Off the grid of the commits.
+                time.sleep(1.013)
+
+        arena.kafka.write_in_turn(trickle())
+        results = sorted(arena.kafka.read("out"), key=lambda record: record.time or 0)
+    assert len(results) == seconds + 3, "records are still held"
+    return [float(record.value or b"") for record in results[3:]]
+
+
+def ordered_replay_peak(arena: Arena, days: int, records_a_day: int, limit: int) -> float:
+    """MB of memory under that `memory.max.bytes`, while records wait behind a repartition."""
+    _start_afresh(arena)
+    count = days * records_a_day // arena.shrink
+    keys = random.Random(1).choices(("a", "b", "d", "e"), (4, 3, 2, 1), k=count)
+    lines = (f"{key}\t{DAY + n * days * DAY // count}" for n, key in enumerate(keys))
+    arena.kafka.write_with_kcat("timed", lines, keyed=True)
+    with _launch(arena, "--size=0s", "--input-complete", f"-Xmemory.max.bytes={limit}") as process:
+        process.wait_for_exit()
+    return process.peak_megabytes
 
 
 def replay_peaks(arena: Arena, days: int, records_a_day: int) -> tuple[float, float]:

@@ -15,7 +15,7 @@ from pathlib import Path
 from bench.arena import BARE, EXACTLY_ONCE, FLINK, JAVA, WEIR, Arena, Run, Workload
 from bench.auctions import GUARANTEES, Auctions, Cost
 from bench.calls import lookups_a_second
-from bench.event_time import closing_delays, replay_peaks
+from bench.event_time import closing_delays, ordered_replay_peak, ordering_delays, replay_peaks
 from bench.inputs import LOAD
 from bench.watch import Moment, Watched
 from harness.programs import BUILD
@@ -183,6 +183,18 @@ class Measures:
                 figure = f"later close, {guarantee}, {repartitions} repartitions"
                 self._note(f"{figure}, median: ms", WEIR, statistics.median(delays))
                 self._note(f"{figure}, worst: ms", WEIR, max(delays))
+
+    def ordering(self) -> None:
+        for processes, repartitions in [(1, 0), (1, 1), (3, 1)] * self.repeats:
+            name = f"ordered record, {repartitions} repartitions, {processes} processes"
+            if self.is_wanted(name):
+                delays = ordering_delays(self.arena, processes, repartitions, self.seconds)
+                self._note(f"{name}, median: ms", WEIR, statistics.median(delays))
+                self._note(f"{name}, worst: ms", WEIR, max(delays))
+        name = "ordered replay of 30 days in 128 MB"
+        for _ in range(self.repeats * self.is_wanted(name)):
+            peak = ordered_replay_peak(self.arena, 30, 200_000, 128 << 20)
+            self._note(f"{name}: {MEMORY}", WEIR, peak)
 
     def replay(self) -> None:
         """At the lower rate, three days are too few for any task to reach the limit of its lead."""

@@ -34,8 +34,11 @@ class Queue final : public Processor<Text, Text> {
   ByteStore queue_;
 };
 
+template <bool TakesAnyOrder>
 class Remind final : public Processor<Text, Text> {
  public:
+  static constexpr bool takes_any_order = TakesAnyOrder;
+
   Remind(TimerStore<Text> timers, Duration delay, bool resets)
       : timers_{timers}, delay_{delay}, resets_{resets} {}
 
@@ -53,10 +56,11 @@ class Remind final : public Processor<Text, Text> {
   bool resets_;
 };
 
-Wire timers(Duration delay, bool resets) {
+template <bool TakesAnyOrder = true>
+Wire timers(Duration delay, bool resets, Clock clock = Clock::stream) {
   return [=](Topology& topology, const Texts& in) {
-    in.process<Remind>("remind", topology.timer_store("timers", serde::string, Clock::stream),
-                       delay, resets);
+    in.process<Remind<TakesAnyOrder>>(
+        "remind", topology.timer_store("timers", serde::string, clock), delay, resets);
   };
 }
 
@@ -81,14 +85,14 @@ std::map<Text, Wire> all_steps() {
   };
   return {
       {"count", counts(Unit{}, Emit::at_commit)},
-      {"hopping", counts(Hopping{10s, 2s}, Emit::on_close)},
-      {"sliding-10ms", counts(Sliding{10ms}, Emit::on_close)},
-      {"sliding-10s", counts(Sliding{10s}, Emit::on_close)},
-      {"sessions", counts(Sessions{60s}, Emit::on_close)},
+      {"hopping", counts(Hopping{10s, 2s, 0s}, Emit::on_close)},
+      {"sliding-10ms", counts(Sliding{10ms, 0s}, Emit::on_close)},
+      {"sliding-10s", counts(Sliding{10s, 0s}, Emit::on_close)},
+      {"sessions", counts(Sessions{60s, 0s}, Emit::on_close)},
       {"top", grouped([](const auto& in) { return in.top("top", 10, std::less{}); })},
       {"distinct", grouped([](const auto& in) { return in.count_distinct("n", value); })},
       {"subtotals", grouped([](const auto& in) {
-         return in.windowed_by(Hopping{60s, 10s}).pre_aggregated().count("n", {Emit::on_close});
+         return in.windowed_by(Hopping{60s, 10s, 0s}).pre_aggregated().count("n", {Emit::on_close});
        })},
       {"deduplicate", written([](const Texts& in) { return in.deduplicate("d", 10s, value); })},
       {"in-time-order", written([](const Texts& in) { return in.in_time_order("o", 10s); })},
@@ -107,6 +111,8 @@ std::map<Text, Wire> all_steps() {
       {"queue", [](Topology& topology,
                    const Texts& in) { in.process<Queue>("q", topology.byte_store("q")); }},
       {"timers-fired", timers(10s, false)},
+      {"timers-any-order", timers(10s, false, Clock::watermark)},
+      {"timers-in-order", timers<false>(10s, false, Clock::watermark)},
       {"timers-pending", timers(24h, false)},
       {"timers-reset", timers(10s, true)}};
 }

@@ -60,7 +60,7 @@ Topology build() {
 
   const auto [left, right] = in.branch([](const Text&, const Text& value) { return value < "b"; });
   write("pair",
-        left.left_join("pairs", right, {3s, 3s}, both).map([](const Text&, const Text& pair) {
+        left.left_join("pairs", right, {3s, 3s, 0s}, both).map([](const Text&, const Text& pair) {
           return std::pair{pair, std::optional{pair}};
         }));
   write("first", in.deduplicate("seen", 6s).map([](const Text& key, const Text& value) {

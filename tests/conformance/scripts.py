@@ -7,6 +7,10 @@ STREAM_JOINS = ("join/inner", "join/left", "join/outer")
 Version = tuple[str, str, int]
 
 
+def keeps_rows_back(name: str) -> bool:
+    return name in STREAM_JOINS[1:] or any(word in name for word in ("final", "throttle", "grace"))
+
+
 def meets_oldest_row(record: Version, stored: set[Version], size: int, retention: int) -> bool:
     """Whether the other side has the record's key within reach, at the very end of its store."""
     topic, key, time = record
@@ -37,6 +41,7 @@ def script(name: str, seed: int, topics: list[str]) -> list[str]:
     has_versions = "versioned" in name or "grace" in name
     versions: set[Version] = set()
     stored: set[Version] = set()
+    reached = -1
     for _ in range(chance.randint(10, 40)):
         clock += chance.choice((0, 0, 1, 1, 2, size, size + 1, chance.randint(0, 3 * size + grace)))
         edge = chance.choice((size, step, 2 * size, 0)) + grace + chance.randint(-1, 1)
@@ -50,10 +55,19 @@ def script(name: str, seed: int, topics: list[str]) -> list[str]:
             "null" if chance.random() < nulls else f"{chance.choice('abcd')}{chance.randrange(6)}"
         )
         version = (chance.choice(topics), key, max(clock - behind, 0))
+        if keeps_rows_back(name) and version[2] > reached:
+            # Such a step goes by the watermark, which any record raises before it is processed.
+            # Java's goes by the records that it takes, so one of a key of its own brings the time.
+            reached = version[2]
+            for topic in topics if name in STREAM_JOINS else topics[:1]:
+                lines.append(f"write {topic} t{reached} a0 {reached}")
+                stored.add((topic, f"t{reached}", reached))
+                versions.add((topic, f"t{reached}", reached))
         if name in STREAM_JOINS[1:]:
-            # Java emits such a record alone before its grace is over. The unit tests cover it.
+            # Java emits such a record alone before its grace is over, and keeps others for longer
+            # than theirs, which one beyond the grace would show. The unit tests cover both.
             now = max((row[2] for row in versions), default=0)
-            if 0 < now - version[2] - (step if version[0] == "left" else size) <= grace:
+            if now - version[2] > min(grace, step if version[0] == "left" else size):
                 continue
         if name in STREAM_JOINS and step == 0 and "null" not in (key, value):
             # Java has expired that row a millisecond too soon. The unit tests cover it.
@@ -74,4 +88,7 @@ def script(name: str, seed: int, topics: list[str]) -> list[str]:
             lines.append(f"wait {chance.choice((0, 1, size - 1, size, 3 * size + 1))}")
         if chance.random() < restarts:
             lines.append("restart")
+    if name in STREAM_JOINS[1:]:
+        # Both are then sure to have emitted every record that has stayed alone.
+        lines += [f"write {topic} last a0 {clock + far}" for far in (500, 1000) for topic in topics]
     return [*lines, "end"]

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from conformance.scripts import script
+from conformance.scripts import STREAM_JOINS, script
 from harness.programs import BUILD
 from harness.reference import reference_command
 
@@ -50,6 +50,14 @@ def without_headers(output: str) -> str:
     return "\n".join(" ".join(line.split()[:3]) for line in output.split("\n"))
 
 
+def with_lone_records_last(outputs: list[str]) -> list[str]:
+    """Java may keep a record that has stayed alone for up to a window longer than it must."""
+    lines = [output.split("\n") for output in outputs]
+    alone = sorted(line for step in lines for line in step if "null" in line)
+    steps = ["\n".join(line for line in step if "null" not in line) for step in lines]
+    return [*steps, without_headers("\n".join(alone))]
+
+
 def scripts_of(name: str) -> list[list[str]]:
     return [script(name, seed, (INPUTS | DIFFERENCES)[name]) for seed in range(SEEDS)]
 
@@ -80,7 +88,10 @@ def test_output_equals_that_of_kafka_streams(java: dict[str, list[str]], name: s
     weir = run([str(BUILD / "tests/conformance/runner")], [name])
     records = 0
     for heading, *steps in scripts_of(name):
-        for number, (ours, theirs) in enumerate(zip(weir[heading], java[heading], strict=True)):
+        outputs = [weir[heading], java[heading]]
+        if name in STREAM_JOINS[1:]:
+            outputs = list(map(with_lone_records_last, outputs))
+        for number, (ours, theirs) in enumerate(zip(*outputs, strict=True)):
             if name in OTHER_HEADERS:
                 ours, theirs = without_headers(ours), without_headers(theirs)
             assert ours == theirs, "\n".join([heading, *steps[: number + 1]])

@@ -106,8 +106,8 @@ def test_the_embedded_mode_reads_and_prints_json(programs: Programs) -> None:
         '{"symbol":"A","price":3,"quantity":4,"time":"2024-01-02T09:20:00Z"}',
     ]
     printed = programs.run("trade-bars", "--input", "-", stdin="\n".join(lines)).stdout.splitlines()
-    assert [line.split("\t")[0] for line in printed] == ["silent-symbols", "bars", "bars"]
-    alert, first, last = (json.loads(line.split("\t")[2]) for line in printed)
+    assert [line.split("\t")[0] for line in printed] == ["bars", "silent-symbols", "bars"]
+    first, alert, last = (json.loads(line.split("\t")[2]) for line in printed)
     assert [first[name] for name in ("start", "open", "close", "volume")] == [
         "2024-01-02T09:00:00Z",
         5,

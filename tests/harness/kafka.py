@@ -304,6 +304,12 @@ class Kafka:
         finally:
             producer.abort_transaction(PATIENCE_SECONDS)
 
+    def write_in_turn(self, records: Iterable[tuple[str, Record]]) -> None:
+        """Each to its topic, and only once the one before it has been acknowledged."""
+        producer = self._producer({"linger.ms": 0})
+        for topic, record in records:
+            _send(producer, topic, [record])
+
     def write_transaction(self, topic: str, records: Iterable[Record], *, commit: bool) -> None:
         with self.transaction(topic, records, commit=commit):
             pass

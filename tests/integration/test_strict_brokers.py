@@ -44,7 +44,7 @@ def test_internal_topics_ask_only_for_what_a_managed_service_allows(
     app = apps.page_stats(partitions=1)
     app.run()
     internal = [topic for topic in kafka.topics() if topic.startswith(app.id)]
-    assert len(internal) == 4
+    assert len(internal) == 5
     for settings in map(kafka.settings_of, internal):
         assert int(settings["segment.bytes"]) >= 50 << 20
         assert int(settings["segment.ms"]) >= 4 * 60 * 60 * 1000

@@ -54,7 +54,7 @@ void count_each_second(const Grouped<Text, Text, Unit>& grouped, bool has_subtot
   const auto write = [](const auto& windows) {
     write_counts(windows.count("counts", {.emit = Emit::on_close}), name_window);
   };
-  const auto windows = grouped.windowed_by(Tumbling{1s});
+  const auto windows = grouped.windowed_by(Tumbling{1s, 0s});
   has_subtotals ? write(windows.pre_aggregated()) : write(windows);
 }
 
@@ -67,6 +67,39 @@ class CountValues final : public Processor<Text, Text> {
 
  private:
   KeyValueStore<Text, std::int64_t> counts_;
+};
+
+/// Tells of each key that has had no "reply" within 10 s of its first record.
+class Deadline final : public Processor<Text, Text> {
+ public:
+  Output<Text, Text> out;
+
+  explicit Deadline(TimerStore<Text, Text> timers) : timers_{timers} {}
+
+  void init(Context& /*context*/) override {
+    timers_.on_timer(
+        [this](const Text& key, Timestamp, const Text& order) { out.forward(key, order); });
+  }
+  void process(const Record& record) override {
+    if (record.value() == "bad") {
+      timers_.set(record.key(), record.time() + 1h, "");
+      throw Error{"a bad order"};
+    }
+    if (record.value() != "reply")
+      return timers_.set(record.key(), record.time() + 10s, record.value());
+    for (const Timestamp due : timers_.pending(record.key())) timers_.cancel(record.key(), due);
+  }
+
+ private:
+  TimerStore<Text, Text> timers_;
+};
+
+/// Refuses every record, in a topology that shows no sign of that.
+struct Impatient final : Processor<Text, Text> {
+  void init(Context& given) override { context = &given; }
+  void process(const Record& /*record*/) override { context->drop_late(1s); }
+
+  Context* context = nullptr;
 };
 
 Topology build(const Text& name) {
@@ -112,6 +145,15 @@ Topology build(const Text& name) {
       {"calls", [&] { ask_slowly(in(), {.max_bytes = 20'000}).to("out", text, text); }},
       {"key-windows-after-calls",
        [&] { count_each_second(ask_slowly(in(), {}).group_by_key(), false); }},
+      {"key-windows", [&] { count_each_second(in().group_by_key(), false); }},
+      {"windows", [&] { count_in_windows(in()); }},
+      {"deadlines",
+       [&] {
+         in().process<Deadline>("deadline",
+                                topology.timer_store("timers", text, text, Clock::watermark))
+             .to("out", text, text);
+       }},
+      {"impatient", [&] { in().process<Impatient>("impatient"); }},
       {"subtotals", [&] { count_each_second(in().group_by_key(), true); }},
       {"windows-after-calls", [&] { count_in_windows(ask_slowly(in(), {})); }}};
   topologies.at(name)();

@@ -61,6 +61,19 @@ inline Events deadlines(const Events& events, std::int64_t patience) {
   return results;
 }
 
+/// For each of a key's times, the sum of its events within that span from then.
+inline Events rolling(const Events& events, std::int64_t span) {
+  Events results;
+  for (const auto& [key, group] : by_key_and_time(events)) {
+    for (std::int64_t last = -1; const Event& event : group) {
+      if (std::exchange(last, event.time) == event.time) continue;
+      add_sum(group, event.time, event.time + span - 1, results);
+      results.back().time = event.time + span;
+    }
+  }
+  return results;
+}
+
 inline Events sessions(const Events& events, std::int64_t gap) {
   Events results;
   for (const auto& [key, group] : by_key_and_time(events)) {

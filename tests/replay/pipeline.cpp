@@ -77,6 +77,36 @@ class Deadlines final : public Processor<Key, Number> {
   Duration patience_;
 };
 
+/// A key's sum over a span, from which each time's values are taken out again. It compares no
+/// times.
+class Rolling final : public Processor<Key, Number> {
+ public:
+  static constexpr Duration max_disorder = grace;
+
+  Output<Key, Number> out;
+
+  Rolling(KeyValueStore<Key, Number> sums, TimerStore<Key, Number> timers, Duration span)
+      : sums_{sums}, timers_{timers}, span_{span} {}
+
+  void init(Context& /*context*/) override {
+    timers_.on_timer([this](const Key& key, Timestamp, Number total_then) {
+      const Number total = sums_.get(key).value_or(0);
+      out.forward(key, (total - sums_.get(key + "-gone").value_or(0)) % 97);
+      sums_.put(key + "-gone", total_then);
+    });
+  }
+  void process(const Record& record) override {
+    sums_.update(record.key(), [&](Number& total) {
+      timers_.set(record.key(), record.time() + span_, total += record.value());
+    });
+  }
+
+ private:
+  KeyValueStore<Key, Number> sums_;
+  TimerStore<Key, Number> timers_;
+  Duration span_;
+};
+
 /// Adds each step to the topology, and does the same to the batch.
 class Builder {
  public:
@@ -178,17 +208,33 @@ class Builder {
     }
   }
 
-  /// Only a task's inputs are put in order, and not the rows that a step ahead of it emits.
-  void add_deadlines(Number patience) {
-    if (!pipeline_.steps.empty()) rekey();
+  /// A processor of a user's own, to which order matters.
+  void add_deadlines(Number span) {
     has_deadlines_ = true;
-    const std::string name = step("deadlines");
+    if (between(0, 3) == 0) {
+      const std::string name = step("merge");
+      std::ranges::copy(make_input(name, 40, true), std::back_inserter(events_));
+      stream_ = stream_.merge(read(name));
+    }
+    if (between(0, 3) == 0) {
+      stream_ = stream_.call<Number>(
+          step("call"),
+          [](const Key&, Number value, const Reply<Number>& reply) { reply.complete(value); });
+    }
+    const bool is_rolling = between(0, 1) == 0;
+    const std::string name = step(is_rolling ? "rolling" : "deadlines");
     Topology& topology = pipeline_.topology;
-    stream_ = stream_.process_values<Deadlines>(
-        name, topology.key_value_store(name, serde::string, serde::int64),
-        topology.timer_store(name + "-timers", serde::string, Clock::watermark),
-        Duration{patience});
-    events_ = batch::deadlines(events_, patience);
+    const auto sums = topology.key_value_store(name, serde::string, serde::int64);
+    const std::string timers = name + "-timers";
+    stream_ = is_rolling
+                  ? stream_.process_values<Rolling>(
+                        name, sums,
+                        topology.timer_store(timers, serde::string, serde::int64, Clock::watermark),
+                        Duration{span})
+                  : stream_.process_values<Deadlines>(
+                        name, sums, topology.timer_store(timers, serde::string, Clock::watermark),
+                        Duration{span});
+    events_ = is_rolling ? batch::rolling(events_, span) : batch::deadlines(events_, span);
   }
 
   template <class Windows>

@@ -16,11 +16,11 @@ Topology build() {
       .left_join("joined", rows, 0ms, own_value)
       .filter([](const std::string&, const std::string& value) { return value == "kept"; })
       .group_by_key()
-      .windowed_by(Tumbling{1s})
+      .windowed_by(Tumbling{1s, 0s})
       .count("each", {.emit = Emit::on_close})
       .to_stream()
       .group_by([](const auto&, const auto&) { return std::string{"all"}; })
-      .windowed_by(Tumbling{1s})
+      .windowed_by(Tumbling{1s, 0s})
       .reduce("all", std::plus<std::int64_t>{}, {.emit = Emit::on_close})
       .to("out", serde::windowed(serde::string, 1s), serde::int64);
   return topology;

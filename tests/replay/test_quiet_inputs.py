@@ -28,7 +28,7 @@ def counts(kafka: Kafka) -> list[int]:
 def quiet_inputs(kafka: Kafka, apps: Apps) -> App:
     kafka.create("in", "rows", "out", partitions=3)
     kafka.write("rows", [Record(b"busy", b"row", time=1, partition=0)])
-    return apps.app("quiet-inputs", "-X", "late.record.action=fail")
+    return apps.app("quiet-inputs", "-Xlate.record.action=fail", "-Xidle.after.ms=0")
 
 
 def test_a_table_that_never_changes_holds_up_no_window(kafka: Kafka, apps: Apps) -> None:

@@ -88,6 +88,7 @@ def test_a_replay_gives_the_result_of_a_batch() -> None:
     output = simulate_as_in_ci("--replay")
     kinds = ["hopping", "sliding", "sessions", "stream-join", "versioned-join", "in-time-order"]
     kinds += ["foreign-key-join", "own-topic", "cycle", "filter", "pause", "kill", "lost_disk"]
+    kinds += ["deadlines", "rolling", "merge", "call", "backlog", "live", "loaded"]
     assert missing(kinds, output, least=5) == []
     assert missing(["kill", "lost_disk"], runs_with("at_least_once", output), least=5) == []
 

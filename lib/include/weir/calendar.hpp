@@ -8,6 +8,9 @@
 
 namespace weir {
 
+/// The grace of windows whose author has named none. They are refused.
+inline constexpr Duration unnamed_grace = Duration::min();
+
 /// Windows from one local midnight to another, so a day may have 23 or 25 hours. Write this with
 /// designated initializers: it may grow at the end.
 struct Calendar {
@@ -22,7 +25,7 @@ struct Calendar {
   Period period = Period::day;  ///< Of each window.
   /// A name of the tz database, such as "Europe/Berlin".
   std::string zone = "UTC";
-  Duration grace{0};  ///< How long after its end a window still takes records.
+  Duration grace = unnamed_grace;  ///< How long after its end a window still takes records.
   std::chrono::weekday first_weekday = std::chrono::Monday;  ///< On which a week starts.
 };
 

@@ -47,6 +47,10 @@ class ProcessorBase {
 ///     bool goes_by_watermark = true; // the same order, for one with schedules and no timers
 ///     Duration max_disorder = 5s;    // records wait this much longer for those that overtook them
 ///     bool takes_any_order = true;   // it compares times itself, so no record waits
+///
+/// One that keeps rows back and forwards them under their earlier times says so to those behind it:
+///
+///     bool delays_rows = true;
 template <class InputKey, class InputValue>
 class Processor : public detail::ProcessorBase {
  public:

@@ -281,32 +281,73 @@ class SessionStore {
 };
 
 /// A set of (key, time) pairs that survives restarts. Each fires once, when the store's clock
-/// reaches its time, in order of time and then key.
-template <class Key>
+/// reaches its time, in order of time and then key. With a `Value`, each has one.
+template <class Key, class Value = Unit>
 class TimerStore {
   using KeyArgument = detail::KeyArgument<Key>;
+  static constexpr bool has_values = !std::same_as<Value, Unit>;
 
  public:
   /// Call this once, in `init`. What the callback forwards carries the timer's time.
-  void on_timer(std::function<void(const Key&, Timestamp)> callback) {
-    core_->on_timer([core = core_, callback = std::move(callback)](const detail::StoreKey& timer) {
-      Key key{};
-      core->decode_key(timer.bytes, &key);
-      callback(key, timer.window.start);
+  void on_timer(std::function<void(const Key&, Timestamp)> callback)
+    requires(!has_values)
+  {
+    listen([callback = std::move(callback)](const Key& key, Timestamp time, const void*) {
+      callback(key, time);
+    });
+  }
+  /// The same, for timers with values.
+  void on_timer(std::function<void(const Key&, Timestamp, const Value&)> callback)
+    requires has_values
+  {
+    listen([callback = std::move(callback)](const Key& key, Timestamp time, const void* value) {
+      callback(key, time, *static_cast<const Value*>(value));
     });
   }
 
   /// Setting the same pair again changes nothing. A key may have many timers.
-  void set(KeyArgument key, Timestamp time) { core_->set_timer(locate(key, time), false); }
+  void set(KeyArgument key, Timestamp time)
+    requires(!has_values)
+  {
+    core_->set_timer(locate(key, time), nullptr, false);
+  }
+  /// Setting the same pair again replaces its value.
+  void set(KeyArgument key, Timestamp time, const Value& value)
+    requires has_values
+  {
+    core_->set_timer(locate(key, time), &value, false);
+  }
   /// Sets it in place of all others of the key. The first call reads all of the store's timers.
-  void reset(KeyArgument key, Timestamp time) { core_->set_timer(locate(key, time), true); }
+  void reset(KeyArgument key, Timestamp time)
+    requires(!has_values)
+  {
+    core_->set_timer(locate(key, time), nullptr, true);
+  }
+  /// The same, for timers with values.
+  void reset(KeyArgument key, Timestamp time, const Value& value)
+    requires has_values
+  {
+    core_->set_timer(locate(key, time), &value, true);
+  }
   /// Whether that timer was set.
   bool cancel(KeyArgument key, Timestamp time) { return core_->erase(locate(key, time)); }
+  /// The times of the key's timers, the earliest first. The first call reads all of the store's.
+  [[nodiscard]] std::vector<Timestamp> pending(KeyArgument key) const {
+    return core_->timers_of(core_->encode_key<Key>(key));
+  }
 
  private:
   friend struct detail::Access;
   explicit TimerStore(detail::StoreCore& core) : core_{&core} {}
 
+  void listen(auto callback) {
+    core_->on_timer([core = core_, callback = std::move(callback)](const detail::StoreKey& timer,
+                                                                   const void* value) {
+      Key key{};
+      core->decode_key(timer.bytes, &key);
+      callback(key, timer.window.start, value);
+    });
+  }
   [[nodiscard]] detail::StoreKey locate(KeyArgument key, Timestamp time) const {
     return {core_->encode_key<Key>(key), {time, time}};
   }

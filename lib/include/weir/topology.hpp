@@ -80,6 +80,7 @@ class Topology {
       node.goes_by_watermark = requires { requires P::goes_by_watermark; };
       node.takes_any_order = requires { requires P::takes_any_order; };
       if constexpr (requires { P::max_disorder; }) node.max_disorder = P::max_disorder;
+      node.row_order = detail::row_order_of<P>(arguments...);
       node.build = [... arguments =
                         std::move(arguments)]([[maybe_unused]] const detail::StoreFinder& find) {
         return new P(detail::bind_argument(arguments, find)...);
@@ -187,6 +188,20 @@ class Topology {
                                           std::move(options),
                                           {},
                                           clock});
+  }
+
+  /// The same, for timers that each have a value.
+  template <SerdeLike KS, SerdeLike VS>
+  auto timer_store(std::string name, const KS& key, const VS& value, Clock clock,
+                   StoreOptions options = {}) {
+    detail::StoreSpec spec{std::move(name),
+                           detail::StoreKind::timer,
+                           stored(key, serde::string),
+                           std::move(options),
+                           {},
+                           clock};
+    spec.timer_value = stored(key, value).value;
+    return add_store<TimerStore<Of<KS>, Of<VS>>>(std::move(spec));
   }
 
   /// The latest value of every key in all partitions of `topic`, held by every process and loaded

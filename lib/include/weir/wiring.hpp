@@ -72,10 +72,12 @@ class Node {
     auto port = [member](detail::ProcessorBase& processor) -> detail::Port*& {
       return detail::Access::inner(static_cast<P&>(processor).*member);
     };
+    bool is_late = false;
+    if constexpr (requires { member == &P::late; }) is_late = member == &P::late;
     return detail::Access::make<Flow<Key, Value>>(
         detail::Outlets{graph_,
                         {index_, port, detail::erased_row_part<Key>, detail::erased_row_part<Value>,
-                         detail::bare_type_of<Key>}});
+                         detail::bare_type_of<Key>, false, is_late}});
   }
 
   /// Sends another flow to a member function. All inputs of a processor must be co-partitioned.
@@ -117,6 +119,20 @@ Handle bind_argument(const Store<Handle>& store, const StoreFinder& find) {
 
 template <class Argument>
 using Bound = decltype(bind_argument(std::declval<const Argument&>(), StoreFinder{}));
+
+/// Whether an argument makes its processor forward rows later than their records came.
+template <class Argument>
+bool delays_rows([[maybe_unused]] const Argument& argument) {
+  if constexpr (requires { argument.delays_rows(); }) return argument.delays_rows();
+  return false;
+}
+
+template <class P, class... Arguments>
+RowOrder row_order_of(const Arguments&... arguments) {
+  if constexpr (requires { requires P::sorts_rows; }) return RowOrder::sorted;
+  const bool delays = requires { requires P::delays_rows; };
+  return (delays || ... || delays_rows(arguments)) ? RowOrder::changed : RowOrder::kept;
+}
 
 template <class Argument>
 void connect_argument(const Argument& /*argument*/, const Graph& /*graph*/, NodeSpec& /*node*/) {}

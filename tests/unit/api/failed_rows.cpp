@@ -160,7 +160,7 @@ TEST_CASE("what a throttle or a join has put aside is stored state too") {
     const auto in =
         stream(topology, "in", serde::string, serde::string).with_value_serde(versioned);
     if (is_join) {
-      in.left_join("held", stream(topology, "other", serde::string, serde::string), {5ms, 5ms},
+      in.left_join("held", stream(topology, "other", serde::string, serde::string), {5ms, 5ms, 0ms},
                    [](const std::string& left, const std::string*) { return left; })
           .to("out", serde::string, serde::string);
     } else {

@@ -41,7 +41,7 @@ TEST_CASE("a trace finds a numeric key after a new key, in windows, and when the
   Topology topology;
   stream(topology, "in", serde::string, serde::string)
       .group_by([](const std::string&, const std::string& value) { return std::ssize(value); })
-      .windowed_by(Tumbling{1s})
+      .windowed_by(Tumbling{1s, 0s})
       .count("counts", {.emit = Emit::on_close})
       .to("out", serde::windowed(serde::int64, 1s), serde::int64);
   Lines lines;

@@ -11,18 +11,21 @@ TextFlow across(Topology& topology, const std::string& name, const TextFlow& flo
 }
 
 /// Forwards the watermark whenever it moves.
-Plain::Script watermark_teller() {
-  return {
-      .init = [](Plain& step) { step.context().schedule(1ms, Clock::watermark); },
-      .punctuate = [](Plain& step, const Tick& tick) { step.out.forward("at", show(tick.time)); }};
-}
+struct Teller final : Processor<std::string, std::string> {
+  static constexpr bool goes_by_watermark = true;
+
+  Output<std::string, std::string> out;
+
+  void init(Context& context) override { context.schedule(1ms, Clock::watermark); }
+  void process(const Record& /*record*/) override {}
+  void punctuate(const Tick& tick) override { out.forward("at", show(tick.time)); }
+};
 
 /// "in" -> `first` -> repartition -> the watermark, to "out".
 Topology watermark_after(const Plain::Script& first) {
   Topology topology;
   const auto passed = topology.processor<Plain>("first", text_source(topology), first).output();
-  const auto told =
-      topology.processor<Plain>("teller", across(topology, "r", passed), watermark_teller());
+  const auto told = topology.processor<Teller>("teller", across(topology, "r", passed));
   text_sink(topology, told.output());
   return topology;
 }
@@ -278,7 +281,7 @@ TEST_CASE("the last warning gives the worst lateness, even if it came while warn
       rig.in.write("key", "", at(minute * 60'000));
     CHECK(log == Mentions{"3m"});
   }
-  CHECK(log.substr(log.rfind("drops")) == Mentions{"1h 10m", "the test's grace"});
+  CHECK(log.substr(log.rfind("late records")) == Mentions{"1h 10m", "the test's grace"});
 }
 
 TEST_SUITE_END();

@@ -54,7 +54,7 @@ TEST_CASE("outputs that stock steps need not use get no warning") {
           in.filter_not(any_record).for_each([](const auto&, const auto&) {});
           in.group_by_key().count("asked", {.store = {.queryable = true}});
           in.group_by_key()
-              .windowed_by(Tumbling{1s})
+              .windowed_by(Tumbling{1s, 0s})
               .count("seconds")
               .to("out", serde::windowed(serde::string, 1s), serde::int64);
           in.join("joined", table(topology, "rows", "rows", serde::string, serde::string),
@@ -92,7 +92,7 @@ TEST_CASE("the test driver honours idle.advance.ms, also behind a repartition") 
   Topology topology;
   stream(topology, "in", serde::string, serde::string)
       .group_by(value_as_key)
-      .windowed_by(Tumbling{10s})
+      .windowed_by(Tumbling{10s, 0s})
       .count("counts", {.emit = Emit::on_close})
       .to("out", serde::windowed(serde::string, 10s), serde::int64);
   TestDriver driver{topology, {.settings = {{"idle.advance.ms", "20000"}}}};

@@ -26,7 +26,11 @@ struct RunnerRig {
   }
 
   TaskRunner::Effects take() { return runner.take_effects(now); }
-  std::size_t work() { return runner.work(100, {}, now).value_or(0); }
+  /// The first record's time waits a turn, for further records to bear it out.
+  std::size_t work() {
+    const auto count = runner.work(100, {}, now);
+    return (count == 0 ? runner.work(100, {}, now) : count).value_or(0);
+  }
 
   Instant now{1h};
   Config config;

@@ -185,6 +185,117 @@ TEST_CASE("a record waits for the stated disorder, and one that is further behin
   CHECK(pairs(runs).back() == "k=a");
 }
 
+TEST_CASE("a quiet partition's timers and windows follow the others") {
+  for (const bool has_timers : {false, true}) {
+    Topology topology;
+    const Words in = words(topology);
+    const auto join = [](const std::string& all, const std::string& more) { return all + more; };
+    const auto name = [](const Windowed<std::string>& window, const auto& all) {
+      return std::pair{window.key, "(" + all.value_or("") + ")"};
+    };
+    (has_timers ? in_runs(topology, in, "runs")
+                : in.group_by_key()
+                      .windowed_by(Tumbling{patience, 0s})
+                      .reduce("runs", join, {.emit = Emit::on_close})
+                      .to_stream()
+                      .map(name))
+        .to("out", serde::string, serde::string);
+    Rig rig{topology, {.partitions = 2, .settings = {{"idle.after.ms", "5000"}}}};
+    rig.in.write({"quiet", "a", at(0), {}, 0});
+    rig.in.write({"busy", "b", at(1000), {}, 1});
+    rig.driver.advance(4999ms);
+    CHECK(pairs(rig.out) == Lines{});
+    rig.driver.advance(1ms);
+    CHECK(pairs(rig.out) == Lines{"quiet=(a)"});
+  }
+}
+
+TEST_CASE("replies that overtake each other reach a processor in the order of their records") {
+  std::vector<std::pair<std::string, Reply<std::string>>> calls;
+  Topology topology;
+  const auto ask = [&](const std::string&, const std::string& value,
+                       const Reply<std::string>& reply) { calls.emplace_back(value, reply); };
+  const Words replies = words(topology).call<std::string>("ask", ask);
+  in_runs(topology, replies.select_key(coarser).mark_as_partitioned(), "runs")
+      .to("out", serde::string, serde::string);
+  Rig rig{topology};
+  for (const std::int64_t time : {0, 50, 300, 350})
+    rig.in.write("k" + show(time), show(time) + " ", at(time));
+  REQUIRE(calls.size() == 4);
+  for (; !calls.empty(); calls.pop_back()) {
+    calls.back().second.complete(calls.back().first);
+    rig.driver.commit();
+  }
+  rig.driver.finish();
+  CHECK(pairs(rig.out) == Lines{"k=(0 50 )", "k=(300 350 )"});
+}
+
+TEST_CASE("the timers of two processors reach a third in one order") {
+  Topology topology;
+  const auto of = [&](const std::string& wanted) {
+    return [=](const std::string& key, const std::string&) { return key.starts_with(wanted); };
+  };
+  const Words in = words(topology);
+  in_runs(topology, in.filter(of("a")), "a")
+      .merge(in_runs(topology, in.filter(of("b")), "b"))
+      .to("out", serde::string, serde::string);
+  Rig rig{topology};
+  for (std::int64_t time = 0; const std::string key : {"a1", "b1", "a2", "b2"})
+    rig.in.write(key, "", at(time += 10));
+  rig.in.write("other", "", at(1000));
+  CHECK(pairs(rig.out) == Lines{"a1=()", "b1=()", "a2=()", "b2=()"});
+}
+
+TEST_CASE("an order that cannot be had is refused at the start") {
+  const auto refusal = [](const std::function<void(Topology&)>& wire) {
+    return error_of<Error>([&] { const TestDriver driver{built(wire)}; });
+  };
+  CHECK(refusal([](Topology& topology) {
+          const auto alone = words(topology).left_join("paid", words(topology, "payments"),
+                                                       JoinWindow{1s, 1s, 0s}, with_row);
+          topology.processor<Runs<0>>("runs", alone.flow(), text_store(topology, "runs"),
+                                      topology.timer_store("t", serde::string, Clock::watermark));
+        }) == Mentions{"'runs'", "'paid'", "in_time_order"});
+  CHECK(refusal([](Topology& topology) {
+          const Words in = words(topology).merge(words(topology, "other"));
+          static_cast<void>(in_runs(topology, in.merge(in.repartition("again")), "runs"));
+        }) == Mentions{"'runs'", "in_time_order"});
+  CHECK(refusal([](Topology& topology) {
+          const auto init = [](Plain& step) { step.context().schedule(1s, Clock::watermark); };
+          words(topology).repartition("moved").process<Plain>("ticks", Plain::Script{init});
+        }) == Mentions{"'ticks'", "goes_by_watermark"});
+}
+
+TEST_CASE("windows after a foreign-key join lose no row whose right side was placed elsewhere") {
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    Topology topology;
+    const auto names = [](const std::string&, const std::string& customer) { return customer; };
+    const auto right = [](const std::string&, const std::string& row) { return row; };
+    const Words joined =
+        table(topology, "orders", "orders", serde::string, serde::string)
+            .join("joined", table(topology, "rows", "in", serde::string, serde::string), names,
+                  right, serde::string)
+            .to_stream()
+            .map([](const auto&, const auto&) {
+              return std::pair<std::string, std::string>{"all", ""};
+            });
+    count_in(joined, "counts", Tumbling{1h, 0s})
+        .to("out", serde::string, serde::nullable(serde::int64));
+    Rig rig{topology, {.partitions = 4, .replay_seed = seed}};
+    for (std::int64_t id = 0; id < 8; ++id)
+      text_topic(rig.driver, "orders").write(show(id), show(id), noon);
+    rig.driver.commit();
+    for (std::int64_t minute = 1; minute <= 400; ++minute) {
+      const std::string key = show(minute % 8);
+      rig.in.write({key, "", noon + (minute * 1min), {}, (partition_of(key, 4) + 1) % 4});
+    }
+    rig.driver.finish();
+    std::int64_t sum = 0;
+    for (const auto& [window, count] : rows_in(rig.driver, serde::int64)) sum += count;
+    CHECK(sum == 400);
+  }
+}
+
 TEST_CASE("a timer that always sets another ends with the input") {
   using Ticking = Step<TimerStore<std::string>>;
   const Ticking::Script script{

@@ -96,10 +96,10 @@ TEST_CASE("what a function returns is ignored if it changes the total in place")
 
 TEST_CASE("windows and sessions take functions that return the new total") {
   CHECK(totals([](const Numbers& in) {
-          return in.group_by_key().windowed_by(Tumbling{1s}).reduce("r", added);
+          return in.group_by_key().windowed_by(Tumbling{1s, 0s}).reduce("r", added);
         }) == sums());
   CHECK(totals([](const Numbers& in) {
-          return in.group_by_key().windowed_by(Sliding{1s}).reduce("r", added);
+          return in.group_by_key().windowed_by(Sliding{1s, 0s}).reduce("r", added);
         }).back() == "6");
   CHECK(totals([](const Numbers& in) {
           return in.group_by_key().windowed_by(Sessions{10ms, 1s}).reduce("r", added);

@@ -121,9 +121,9 @@ TEST_CASE("a jump in time loses no window that is emitted on close, and the end 
     rig.driver.finish();
     CHECK(pairs(rig.out) == at_end);
   };
-  check(Tumbling{10ms}, {"a[100,110]=1"}, {"b[9000,9010]=1"});
-  check(Sliding{10ms}, {"a[90,100]=1"}, {"b[8990,9000]=1"});
-  check(Sessions{10ms}, {"a[100,100]=1"}, {"b[9000,9000]=1"});
+  check(Tumbling{10ms, 0s}, {"a[100,110]=1"}, {"b[9000,9010]=1"});
+  check(Sliding{10ms, 0s}, {"a[90,100]=1"}, {"b[8990,9000]=1"});
+  check(Sessions{10ms, 0s}, {"a[100,100]=1"}, {"b[9000,9000]=1"});
 }
 
 TEST_CASE("a session that was emitted on close is in no later one, however long it is kept") {
@@ -132,7 +132,7 @@ TEST_CASE("a session that was emitted on close is in no later one, however long 
     Topology topology;
     write_counts(texts(topology)
                      .group_by_key()
-                     .windowed_by(Sessions{10ms})
+                     .windowed_by(Sessions{10ms, 0s})
                      .count("n", {.emit = Emit::on_close, .retention = retention}));
     EmitRig rig{topology};
     rig.write("a", 100);
@@ -145,7 +145,7 @@ TEST_CASE("a session that was emitted on close is in no later one, however long 
 
 TEST_CASE("a late record is counted for each window and offered once, also after a restart") {
   Topology topology;
-  const auto counts = texts(topology).group_by_key().windowed_by(Hopping{10ms, 5ms}).count("n");
+  const auto counts = texts(topology).group_by_key().windowed_by(Hopping{10ms, 5ms, 0s}).count("n");
   counts.late().to("out", serde::string, serde::string);
   EmitRig rig{topology};
   rig.write("a", 100);
@@ -161,7 +161,7 @@ TEST_CASE("a windowed reduce drops null values, where Java would pass them to th
   Topology topology;
   stream(topology, "in", serde::string, serde::nullable(serde::string))
       .group_by_key()
-      .windowed_by(Tumbling{10ms})
+      .windowed_by(Tumbling{10ms, 0s})
       .reduce("n", [](std::string& total, const std::string& value) { total += value; });
   TestDriver driver{topology};
   driver.topic("in", serde::string, serde::nullable(serde::string)).write("a", std::nullopt);
@@ -227,9 +227,9 @@ TEST_CASE("a step that cannot work is refused by name") {
   const auto refusal = [](const std::function<void()>& add) { return error_of<UsageError>(add); };
   CHECK(refusal([&] { groups.count("a", {.emit = Emit::on_close}); }) ==
         Mentions{"'a'", "windows"});
-  CHECK(refusal([&] { groups.windowed_by(Tumbling{0ms}).count("b"); }) ==
+  CHECK(refusal([&] { groups.windowed_by(Tumbling{0ms, 0s}).count("b"); }) ==
         Mentions{"'b'", "advance"});
-  CHECK(refusal([&] { groups.windowed_by(Tumbling{9ms}).count("c", {.retention = 1ms}); }) ==
+  CHECK(refusal([&] { groups.windowed_by(Tumbling{9ms, 0s}).count("c", {.retention = 1ms}); }) ==
         Mentions{"'c'", "retention"});
   CHECK(refusal([&] {
           in.group_by([](const auto&, const auto&) { return Timestamp{}; }).count("d");

@@ -61,14 +61,14 @@ TEST_SUITE_BEGIN("event time in stock processors");
 
 TEST_CASE("an offset shifts windows, and the one that holds time 0 starts there") {
   for (const Duration offset : {3ms, 13ms, -7ms}) {
-    Rig rig{counting(Tumbling{10ms}.offset_by(offset))};
+    Rig rig{counting(Tumbling{10ms, 0s}.offset_by(offset))};
     for (const std::int64_t time : {2, 3, 12, 13}) rig.in.write("k", "", at(time));
     CHECK(pairs(rig.out) == Lines{"k[0,3]=1", "k[3,13]=2"});
   }
 }
 
 TEST_CASE("calendar windows follow the zone's midnights") {
-  const Calendar berlin{.zone = "Europe/Berlin"};
+  const Calendar berlin{.zone = "Europe/Berlin", .grace = 0s};
   CHECK(length_of(berlin, 2026y / March / 29) == 23h);
   CHECK(length_of(berlin, 2026y / October / 25) == 25h);
   // There the day began at 01:00.
@@ -82,14 +82,15 @@ TEST_CASE("calendar windows follow the zone's midnights") {
   CHECK(Calendar{.period = Calendar::Period::week, .first_weekday = Sunday}
             .windows_of(sunday)[0]
             .start == sunday);
-  CHECK(error_of<UsageError>([] { counting(Calendar{.zone = "Berlin"}); }) == Mentions{"'Berlin'"});
+  CHECK(error_of<UsageError>([] { counting(Calendar{.zone = "Berlin", .grace = 0s}); }) ==
+        Mentions{"'Berlin'"});
 }
 
 TEST_CASE("a day of 23 hours closes at its own end, and its key says so") {
   const Timestamp start = sys_days{2026y / March / 28} + 23h;
   const std::string key = "k[" + show(start) + "," + show(start + 23h) + "]";
   for (const Emit emit : {Emit::on_close, Emit::at_commit, Emit::each_update}) {
-    Rig rig{counting(Calendar{.zone = "Europe/Berlin"}, emit)};
+    Rig rig{counting(Calendar{.zone = "Europe/Berlin", .grace = 0s}, emit)};
     rig.in.write("k", "", start + 23h - 1ms);
     rig.in.write("other", "", start + 23h);
     rig.in.write("k", "late", start);
@@ -110,8 +111,9 @@ TEST_CASE("a user's own windows may leave gaps, and are checked") {
 TEST_CASE("a window over windows waits for a quiet task, which closes by the others' progress") {
   Topology topology;
   const auto all = [](const std::string&, const std::string&) { return "all"s; };
-  write_texts(counts_by(counts_by(read_texts(topology), "first", Tumbling{10ms}).select_key(all),
-                        "second", Tumbling{100ms}));
+  write_texts(
+      counts_by(counts_by(read_texts(topology), "first", Tumbling{10ms, 0s}).select_key(all),
+                "second", Tumbling{100ms, 0s}));
   Rig rig{topology, {.partitions = 5}};
   REQUIRE(partition_of("calm", 5) != partition_of("busy", 5));
   rig.in.write("calm", "", at(5));
@@ -126,7 +128,7 @@ TEST_CASE("rows that wait for a commit are not late for a window in the same tas
       "latest", [](std::string& total, const std::string& value) { total = value; },
       {.emit = Emit::at_commit});
   write_texts(counts_by(latest.to_stream().map_values([](const auto&, const auto&) { return ""s; }),
-                        "counts", Tumbling{10ms}));
+                        "counts", Tumbling{10ms, 0s}));
   Rig rig{topology, {.commit_each_record = false}};
   rig.in.write("a", "", at(1));
   rig.in.write("b", "", at(2));
@@ -152,10 +154,10 @@ TEST_CASE("a leap of the watermark closes many windows in several commits, each 
             step.store().put(record.key(), "");
             step.out.forward(record.key(), show(commits));
           }};
-  write_texts(
-      counts_by(read_texts(topology).process_values<Plain>("hold", hold), "counts", Tumbling{1ms})
-          .mark_as_partitioned()
-          .process_values<Stateful>("fill", fill_cache, text_store(topology)));
+  write_texts(counts_by(read_texts(topology).process_values<Plain>("hold", hold), "counts",
+                        Tumbling{1ms, 0s})
+                  .mark_as_partitioned()
+                  .process_values<Stateful>("fill", fill_cache, text_store(topology)));
   Rig rig{topology,
           {.commit_each_record = false, .settings = {{"statestore.cache.max.bytes", "100000"}}}};
   for (std::int64_t time = 0; time < 9000; ++time) rig.in.write("k", "", at(time));
@@ -166,7 +168,7 @@ TEST_CASE("a leap of the watermark closes many windows in several commits, each 
   CHECK(rows.front().value != rows.back().value);
 }
 
-TEST_CASE("a window does not expire unseen behind a step that restarts with a lower hold") {
+TEST_CASE("a window is emitted once behind a step that restarts with a lower hold") {
   Topology topology;
   const Plain::Script hold{.init = [](Plain& step) { step.context().hold_watermark(at(0)); },
                            .process =
@@ -175,15 +177,15 @@ TEST_CASE("a window does not expire unseen behind a step that restarts with a lo
                                  step.context().hold_watermark(Timestamp::max());
                                }};
   write_texts(counts_by(read_texts(topology).process_values<Plain>("hold", hold), "counts",
-                        Tumbling{10ms}));
+                        Tumbling{10ms, 0s}));
   Rig rig{topology};
   rig.in.write("k", "", at(5));
   rig.in.write("other", "", at(1000));
-  CHECK(pairs(rig.out) == Lines{});
+  CHECK(pairs(rig.out) == Lines{"k[0,10]=1"});
   rig.driver.restart();
   rig.in.write("k", "", at(1001));
   rig.driver.finish();
-  CHECK(pairs(rig.out) == Lines{"k[0,10]=1", "k[1000,1010]=1"});
+  CHECK(pairs(rig.out) == Lines{"k[1000,1010]=1"});
 }
 
 TEST_CASE("windows that the end of the input has closed stay closed") {

@@ -129,7 +129,9 @@ std::size_t orders_joined(Way way, bool is_repartitioned, const std::string& bla
         .join("pairs", customers.to_table("rows"), side_by_side)
         .to("out", keys, serde::string);
   } else if (way == Way::two_streams) {
-    by_customer().join("pairs", customers, {1h, 1h}, side_by_side).to("out", keys, serde::string);
+    by_customer()
+        .join("pairs", customers, {1h, 1h, 0s}, side_by_side)
+        .to("out", keys, serde::string);
   } else {
     customers.to_table("rows")
         .join(by_customer().to_table("latest"), side_by_side)
@@ -225,7 +227,7 @@ TEST_CASE("a join's window includes its end, also where its other side is nothin
       return stream(topology, topic, serde::string, serde::string);
     };
     texts("left")
-        .join("pairs", texts("right"), {0ms, after}, side_by_side)
+        .join("pairs", texts("right"), {0ms, after, 0ms}, side_by_side)
         .to("out", serde::string, serde::string);
     TestDriver driver{topology};
     text_topic(driver, "left").write("k", "l", at(100));
@@ -243,11 +245,11 @@ TEST_CASE("a record that is too old for a join's store or a table's history is l
     TestDriver driver{topology, {.settings = {{"late.record.action", "fail"}}}};
     auto in = text_topic(driver, "in");
     in.write("a", "v", at(1000));
-    in.write("b", "v", at(975));
+    in.write("b", "v", at(980));
     CHECK(error_of<Error>([&] { in.write("c", "v", at(900)); }) == Mentions{words});
   };
   check([](const auto& in) { return in.join("pairs", in, {10ms, 10ms, 10ms}, side_by_side); },
-        "71ms too late for the grace");
+        "80ms too late for the grace");
   check([](const auto& in) { return in.to_versioned_table("rows", 30ms); },
         "70ms too late for the history");
 }

@@ -116,7 +116,7 @@ void add_aggregations(std::vector<StepUnderTest>& steps) {
   for (const Emit emit : {Emit::each_update, Emit::at_commit, Emit::on_close}) {
     const auto add = [&](const std::string& name, std::function<Rows(const Inputs&)> wire) {
       steps.push_back({name + " " + show(static_cast<std::int64_t>(emit)), std::move(wire),
-                       emit != Emit::each_update});
+                       emit != Emit::each_update, emit == Emit::on_close});
     };
     const auto add_windows = [&](const std::string& name, auto windows,
                                  const Serde<Windowed<std::string>>& keys) {
@@ -150,7 +150,8 @@ void add_aggregations(std::vector<StepUnderTest>& steps) {
 void add_tables_and_joins(std::vector<StepUnderTest>& steps) {
   const auto add = [&](std::string name, std::function<Rows(const Inputs&)> wire,
                        bool releases_rows = false) {
-    steps.push_back({std::move(name), std::move(wire), releases_rows});
+    // Those that keep rows back go by the watermark, which a poisoned record moves too.
+    steps.push_back({std::move(name), std::move(wire), releases_rows, releases_rows});
   };
   add("table", [](const Inputs& in) {
     return as_rows(in.left.to_table("rows").filter(is_early).map_values(first_letter));

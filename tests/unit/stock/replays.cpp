@@ -43,7 +43,7 @@ TEST_CASE("a random pipeline gives the result of a batch, at any speeds") {
     CAPTURE(pipeline.steps);
     CHECK(run_pipeline(pipeline, {.replay_seed = seed}) == "");
   }
-  CHECK(kinds.size() == 12);
+  CHECK(kinds.size() == 15);
   CHECK(results > 30 * seeds);
 }
 

@@ -157,7 +157,9 @@ TEST_CASE("subtotals are refused without what they need") {
                                              {.add = [](std::int64_t&, const auto&, auto) {}});
         }) == Mentions{"'a'", "merge"});
   CHECK(error_of<UsageError>([&] {
-          grouped.windowed_by(Sessions{1s}).pre_aggregated().reduce("b", std::plus<std::int64_t>{});
+          grouped.windowed_by(Sessions{1s, 0s})
+              .pre_aggregated()
+              .reduce("b", std::plus<std::int64_t>{});
         }) == Mentions{"'b'", "initial"});
   CHECK(error_of<UsageError>([&] {
           grouped.pre_aggregated().aggregate("c", serde::int64,

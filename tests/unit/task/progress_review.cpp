@@ -35,7 +35,7 @@ class Surveys {
     return survey[{0, partition}] = {{{0, "in", offset, end, end}},
                                      CommittedTimes{timestamp(time)}};
   }
-  void take(Duration later = 100ms) { review.take(survey, now += later); }
+  void take(Duration later = 100ms) { review.take(survey, known, now += later); }
   WatermarkNews::Input repartition() {
     take();
     return review.news(reader, no_time).inputs.at("test-r-repartition");
@@ -47,7 +47,8 @@ class Surveys {
 
   static constexpr TaskId reader{1, 0};
   Blueprint blueprint{two_stages(), "test"};
-  ProgressReview review{blueprint, 1s};
+  ProgressReview review{blueprint, 1s, std::nullopt};
+  ProgressReview::Knowledge known{};
   ProgressSurvey survey;
   Instant now{1h};
 };
@@ -114,6 +115,51 @@ TEST_CASE_FIXTURE(Surveys,
   writer(0, 900, 1000, 1000);
   writer(1, 900, 1000, 1000);
   CHECK(!repartition().is_upstream_behind);
+}
+
+TEST_CASE_FIXTURE(Surveys, "a heartbeat stands for the tasks of another process") {
+  ProgressReview other{blueprint, 1s, std::nullopt};
+  ProgressSurvey theirs{{{0, 1}, {{{0, "in", 10, 20, 20}}, CommittedTimes{timestamp(100)}}}};
+  const auto exchange = [&] {
+    other.take(theirs, {{review.heartbeat({{0, 0}, reader})}, {}, {}}, now);
+    known.heartbeats = {other.heartbeat({{0, 1}})};
+  };
+  writer(0, 500, 20, 20);
+  exchange();
+  CHECK(watermark() == 100);
+
+  // It is idle, but has yet to hear of a later time, and may have had records since.
+  theirs[{0, 1}].inputs[0].offset = 20;
+  other.take(theirs, {}, now);
+  known.heartbeats = {other.heartbeat({{0, 1}})};
+  CHECK(watermark() == 100);
+  exchange();
+  CHECK(watermark() == 500);
+
+  theirs[{0, 1}].times.set(CommittedTimes::Kind::hold, "test-r-repartition", timestamp(300));
+  exchange();
+  CHECK(watermark() == 300);
+  CHECK(known.heartbeats[0].coverage == review.coverage(theirs, {{0, 1}}));
+  CHECK(known.heartbeats[0].coverage != review.coverage(survey, {{0, 0}}));
+}
+
+TEST_CASE_FIXTURE(Surveys, "an empty partition waits while old records fill others in turn") {
+  bool is_live = false;
+  SUBCASE("a load") {}
+  SUBCASE("live records are no load") { is_live = true; }
+  known.wall_time = is_live ? timestamp(1000) : timestamp(0) + 24h;
+  for (const std::int32_t partition : {0, 1, 2}) writer(partition, -1, 0, 0);
+  take();
+  take(1h);
+  writer(0, 900, 10, 10);
+  CHECK(watermark() == (is_live ? 900 : -1));
+  take(25s);
+  writer(1, 800, 10, 10);
+  take();
+  take(25s);
+  CHECK(watermark() == (is_live ? 900 : -1));
+  take(5s);
+  CHECK(watermark() == 900);
 }
 
 TEST_CASE("a task yields when it is far enough ahead, until the slowest has got there") {

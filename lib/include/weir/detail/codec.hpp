@@ -47,6 +47,8 @@ struct ByteForm {
   std::size_t window_size = 0;
   /// In a store they begin with headers, which a changelog's record has as its own.
   bool has_headers = false;
+  /// Its windows differ in length, and it knows how long each is.
+  bool has_uneven_windows = false;
 };
 
 /// A serde with its type erased, together with the means to hold values of that type.

@@ -44,6 +44,8 @@ struct StoreSpec {
   std::vector<std::size_t> kept_from = {};
   /// Weir has added it, for the input records that wait for their turn.
   bool holds_inputs = false;
+  /// Of timers that have values.
+  std::shared_ptr<const Codec> timer_value = {};
 
   /// Those that read the records of its changelog, or of its global topic.
   [[nodiscard]] const Codecs& topic_codecs() const;
@@ -65,6 +67,9 @@ using StoreFinder = SharedFunction<StoreCore&(std::size_t store)>;
 using Receiver = SharedFunction<void(ProcessorBase&, const ErasedRecord&)>;
 
 enum class NodeKind { source, processor, sink };
+
+/// In which order of time a processor forwards, if it is given its records in order.
+enum class RowOrder { kept, changed, sorted };
 
 // The special members of this, Outlets and Graph are out of line, or each program would inline
 // them.
@@ -104,6 +109,7 @@ struct NodeSpec {
   bool goes_by_watermark = false;
   bool takes_any_order = false;
   Duration max_disorder{0};
+  RowOrder row_order = RowOrder::kept;
 };
 
 /// Where records come out: a source, or an Output member of a processor.
@@ -116,6 +122,8 @@ struct Outlet {
   const void* key_type = nullptr;
   /// The user has said that its records are where they belong.
   bool is_marked_as_partitioned = false;
+  /// It is its processor's `late`.
+  bool is_late = false;
 };
 
 struct EdgeSpec {
@@ -154,6 +162,8 @@ class Graph {
     return nodes_[node].stores.emplace_back(add_store(std::move(store)));
   }
   void connect(const Outlets& from, std::size_t to, const Receiver& receive);
+  /// Adds a writer to a repartition, with a sink of its own.
+  void send_also(const Outlets& from, const std::string& repartition);
   /// Adds a writer to a repartition that lies upstream of it.
   void send_back(const Outlets& from, const std::string& repartition);
   void mark_join(std::size_t node) { nodes_[node].joins = true; }
@@ -169,6 +179,9 @@ class Graph {
   void discard(const Outlets& from);
   void check_owns(const Graph* other) const;
 
+  /// The processor that would make these outlets' rows come out of order, however their task
+  /// orders its inputs. Null if there is none.
+  [[nodiscard]] const NodeSpec* reorderer_of(const std::vector<Outlet>& from) const;
   /// The sources whose records reach these outlets.
   [[nodiscard]] std::vector<const NodeSpec*> sources_of(const Outlets& from) const;
 
@@ -179,6 +192,8 @@ class Graph {
   [[nodiscard]] const std::vector<std::string>& retired() const { return retired_; }
 
  private:
+  [[nodiscard]] std::size_t sink_of(const std::string& repartition) const;
+
   std::vector<NodeSpec> nodes_;
   std::vector<EdgeSpec> edges_;
   std::vector<StoreSpec> stores_;

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "weir/detail/codec.hpp"
 #include "weir/time.hpp"
@@ -76,10 +77,13 @@ class StoreCore {
   virtual Version write_version(std::string_view key, const void* value,
                                 std::optional<Timestamp> time) = 0;
 
-  virtual void set_timer(const StoreKey& timer, bool replaces_others) = 0;
-  virtual void on_timer(std::function<void(const StoreKey&)> callback) = 0;
+  /// `value` is null in a store whose timers have none.
+  virtual void set_timer(const StoreKey& timer, const void* value, bool replaces_others) = 0;
+  virtual std::vector<Timestamp> timers_of(std::string_view key) = 0;
 
-  virtual void on_expiry(std::function<void(const StoreKey&, const void* value)> callback) = 0;
+  using Callback = std::function<void(const StoreKey&, const void* value)>;
+  virtual void on_timer(Callback callback) = 0;
+  virtual void on_expiry(Callback callback) = 0;
   [[nodiscard]] virtual std::optional<Duration> time_to_live() const = 0;
 
   /// The view lasts until the next key is encoded.

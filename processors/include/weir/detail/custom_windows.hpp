@@ -23,6 +23,8 @@ class CustomWindows {
   [[nodiscard]] std::vector<Window> of(Timestamp time) const;
 
   [[nodiscard]] Timestamp end_of(Timestamp start) const;
+  /// Whether those of a year or so differ in length.
+  [[nodiscard]] bool are_uneven() const;
   /// For a store. Two kinds are told apart by the windows that they give at a few times.
   [[nodiscard]] std::string definition() const;
 
@@ -39,13 +41,19 @@ struct CustomWindowedSerde {
   using Value = Windowed<Key>;
 
   void encode(const Value& key, std::string& out, const SerdeContext& context) const {
-    out += inner.to_bytes(key, context).value_or("");
+    const Window longest{key.window.start, plus(key.window.start, windows.size)};
+    out += inner.to_bytes({key.key, longest}, context).value_or("");
   }
   void decode(std::string_view bytes, Value& key, const SerdeContext& context) const {
     key = inner.from_bytes(bytes, context);
     key.window.end = windows.end_of(key.window.start);
   }
 
+  [[nodiscard]] ByteForm byte_form() const {
+    ByteForm form = form_of(inner);
+    form.has_uneven_windows = windows.are_uneven();
+    return form;
+  }
   [[nodiscard]] Structure structure() const { return structure_of(inner); }
 
   Serde<Value> inner;
@@ -86,3 +94,14 @@ class CustomAggregate final
 };
 
 }  // namespace weir::detail
+
+namespace weir::serde {
+
+/// Of `Windowed` keys of a Calendar, or of another WindowKind, which gives their ends.
+template <SerdeLike S, WindowKind Kind>
+auto windowed(S key, const Kind& kind) {
+  return detail::CustomWindowedSerde<typename S::Value>{windowed(std::move(key), kind.longest()),
+                                                        detail::CustomWindows{kind}};
+}
+
+}  // namespace weir::serde

@@ -98,6 +98,23 @@ void require(bool is_met, const std::string& name, std::string_view rule);
 
 /// Leaves room to add a few of them to each other.
 void check_spans(const std::string& name, std::initializer_list<Duration> spans);
+void check_windows(const std::string& name, std::initializer_list<Duration> spans, Duration grace);
+/// For a serde that is to take the place of a stream's own key serde.
+void check_window_serde(ByteForm own, ByteForm given);
+
+template <class Argument>
+inline constexpr bool is_timer_store = false;
+template <class Key, class Value>
+inline constexpr bool is_timer_store<Store<TimerStore<Key, Value>>> = true;
+
+template <class Argument>
+bool is_on_watermark(const Graph& graph, [[maybe_unused]] const Argument& argument) {
+  if constexpr (is_timer_store<Argument>) {
+    graph.check_owns(Access::inner(argument).graph);
+    return graph.stores()[Access::inner(argument).index].timer_clock == Clock::watermark;
+  }
+  return false;
+}
 
 /// The same store, through another kind of handle.
 template <class Handle, class Other>

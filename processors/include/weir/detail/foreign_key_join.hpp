@@ -18,7 +18,7 @@
 // that row changes. Back at the left row, JoinAnswers makes the result.
 //
 // Subscriptions go by the hash of the foreign key. A right row that its producer has placed
-// elsewhere is copied to that task, by way of the same two repartitions.
+// elsewhere is copied to that task by CopyRows, through the subscriptions' repartition.
 
 namespace weir::detail {
 
@@ -31,7 +31,7 @@ struct Subscription {
     subscribe_quietly,
     cancel,
     cancel_and_answer,
-    /// Keyed by the foreign key all the way. Without a row, it has been erased.
+    /// Keyed by the foreign key. Without a row, it has been erased.
     copy_row,
   };
 
@@ -71,8 +71,6 @@ inline Partitions partitions_of_answer(const Record<std::string, Subscription>& 
                                        std::int32_t count) {
   const std::int32_t given = answer.value().partition;
   const std::int32_t hashed = partition_of(answer.key(), count);
-  // A copy only passes through, and its partition is one of the right side's.
-  if (answer.value().kind == Subscription::Kind::copy_row) return hashed;
   if (hashed == given || !answer.value().other_key) return given;
   return std::vector{given, hashed};
 }
@@ -95,6 +93,12 @@ struct ForeignKeyPlan {
     answers = repartition_of(context, name + "-answers");
   }
 
+  [[nodiscard]] std::string bytes_of(const ForeignKey& foreign) const {
+    return foreign_key.to_bytes(foreign, {subscriptions, true}).value_or("");
+  }
+  [[nodiscard]] std::optional<std::string> bytes_of_row(const Right* row) const {
+    return row != nullptr ? right.to_bytes(*row, {answers}) : std::nullopt;
+  }
   [[nodiscard]] std::optional<std::string> foreign_bytes(const LeftKey& own,
                                                          const Left* row) const {
     const auto found = row != nullptr ? foreign_key_of(own, *row) : std::nullopt;
@@ -140,6 +144,36 @@ class Subscribe final : public Processor<LeftKey, stock::Change<Left>> {
   Context* context_ = nullptr;
 };
 
+/// It is not Publish, whose output would then lead back to its input, where no watermark can
+/// follow.
+template <class LeftKey, class Left, class ForeignKey, class Right>
+class CopyRows final : public Processor<ForeignKey, stock::Change<Right>> {
+ public:
+  Output<std::optional<std::string>, Subscription> out;
+
+  explicit CopyRows(ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan)
+      : plan_{std::move(plan)} {}
+
+  void init(Context& context) override {
+    plan_.init(context);
+    partition_ = context.partition();
+    partitions_ = context.partition_count();
+  }
+
+  void process(const Record<ForeignKey, stock::Change<Right>>& record) override {
+    const std::string key = plan_.bytes_of(record.key());
+    if (const std::int32_t home = partition_of(key, partitions_); home != partition_) {
+      out.forward(key, {Subscription::Kind::copy_row, home, std::nullopt,
+                        plan_.bytes_of_row(record.value().value)});
+    }
+  }
+
+ private:
+  ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan_;
+  std::int32_t partition_ = 0;
+  std::int32_t partitions_ = 1;
+};
+
 /// Wire the right table's changes to `on_right`.
 template <class LeftKey, class Left, class ForeignKey, class Right>
 class Publish final : public Processor<std::optional<std::string>, Subscription> {
@@ -178,15 +212,10 @@ class Publish final : public Processor<std::optional<std::string>, Subscription>
   }
 
   void on_right(const weir::Record<ForeignKey, stock::Change<Right>>& record) {
-    const std::string key =
-        plan_.foreign_key.to_bytes(record.key(), {plan_.subscriptions, true}).value_or("");
-    const Right* value = record.value().value;
-    const auto row =
-        value != nullptr ? plan_.right.to_bytes(*value, {plan_.answers}) : std::nullopt;
-    if (const std::int32_t home = partition_of(key, partitions_); home != context_->partition())
-      return out.forward(key, {Subscription::Kind::copy_row, home, std::nullopt, row});
+    const std::string key = plan_.bytes_of(record.key());
+    if (partition_of(key, partitions_) != context_->partition()) return;
     if (has_copies_) subscribers_.erase(place_of_copy(key));
-    publish(key, row);
+    publish(key, plan_.bytes_of_row(record.value().value));
   }
 
  private:
@@ -242,7 +271,7 @@ template <class LeftKey, class Left, class ForeignKey, class Right, class Result
 class JoinAnswers final : public Processor<std::string, Subscription>,
                           public stock::TableOutputs<LeftKey, Result> {
  public:
-  /// To the subscriptions' repartition.
+  /// To the subscriptions' repartition, for copies that an earlier release has left unread here.
   Output<std::optional<std::string>, Subscription> copied_rows;
 
   JoinAnswers(ForeignKeyPlan<LeftKey, Left, ForeignKey, Right> plan,

@@ -29,6 +29,7 @@ class GraceJoin final : public Processor<Key, Value> {
 
   static constexpr bool goes_by_watermark = true;
   static constexpr bool takes_any_order = true;
+  static constexpr bool delays_rows = true;
 
   Output<Key, Result> out;
 
@@ -39,7 +40,6 @@ class GraceJoin final : public Processor<Key, Value> {
     context_ = &context;
     queue_.init(context, changelog_of(context, "-buffer"));
     time_.init(context, [this] { return release(time_.get() - plan_.grace, rows_a_call); });
-    time_.resume();
     if (plan_.history) last_chance_ = context.schedule(Duration{1}, Clock::watermark);
     release(no_time, 0);
     context.at_end([this] { release(Timestamp::max(), SIZE_MAX); });

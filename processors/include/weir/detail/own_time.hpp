@@ -30,44 +30,36 @@ class SavedTime {
   std::int64_t* millis_ = nullptr;
 };
 
-/// The time that a stock processor goes by. As in Kafka Streams that is the highest that it has
-/// seen itself, but it is never past the watermark. It survives restarts, and moves on under
-/// `idle.advance.ms`.
+/// The time that a stock processor goes by. For one that keeps rows back, that is the watermark.
+/// For any other it is the highest that it has seen itself, as in Kafka Streams, but never past the
+/// watermark. It survives restarts, and moves on under `idle.advance.ms`.
 class OwnTime {
  public:
   /// Forwards what time has made due. False if it has stopped at `rows_a_call`.
   using CatchUp = std::function<bool()>;
 
-  /// `catch_up` is for a step that holds rows back, and runs when time moves with no record. If
-  /// another step waits for those rows, this one goes by the watermark alone: otherwise a quiet
-  /// task would hold it for good.
+  /// `catch_up` is for a step that keeps rows back, and runs when time moves with no record.
   void init(Context& context, CatchUp catch_up = {});
-  /// Catches up at the start, since a commit may have come between two calls that did.
-  void resume();
 
   /// Call it first for each record. The step then catches up by itself.
   void raise(Timestamp time) {
-    seen_.raise(time);
     watermark_ = context_->watermark();
-    if (!has_alarm_ && catch_up_ && seen_.get() > watermark_) set_alarm(watermark_ + Duration{1});
+    // A record from a wrong clock has raised neither.
+    seen_.raise(std::min(time, std::max(context_->stream_time(), watermark_)));
   }
 
   [[nodiscard]] Timestamp get() const {
-    return is_awaited_ ? watermark_ : std::min(seen_.get(), watermark_);
+    return catch_up_ ? watermark_ : std::min(seen_.get(), watermark_);
   }
 
  private:
   void on_time();
-
-  void set_alarm(Timestamp time);
 
   Context* context_ = nullptr;
   CatchUp catch_up_;
   SavedTime seen_;
   Timestamp watermark_ = no_time;
   Schedule alarm_;
-  bool has_alarm_ = false;
-  bool is_awaited_ = false;
 };
 
 }  // namespace weir::detail

@@ -103,7 +103,7 @@ auto Stream<Key, Value>::add_join(const std::string& name, const Stream<Key, Rig
   const auto joiner = detail::adapt_joiner<Kind, BareValue, Right>(std::move(function));
   using Result = detail::ResultOf<decltype(joiner), const BareValue*, const Right*>;
   using Join = stock::StreamJoin<Key, Value, RightValue, Result>;
-  detail::check_spans(name, {window.before, window.after, window.grace});
+  detail::check_windows(name, {window.before, window.after}, window.grace);
   const typename Join::Plan plan{Kind,
                                  window,
                                  joiner,

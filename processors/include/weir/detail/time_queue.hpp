@@ -14,8 +14,8 @@ class TimeQueue {
  public:
   explicit TimeQueue(ByteStore store) : store_{store} {}
 
-  /// Call it in `init`. `--reshard` brings entries that the marks do not cover. True if it has.
-  bool resume();
+  /// Call it in `init`. `--reshard` brings entries that the marks do not cover.
+  void resume();
 
   static std::string key(Timestamp time, std::string_view suffix) {
     std::string key{"t"};
@@ -30,14 +30,14 @@ class TimeQueue {
   /// No entry is earlier. Scans start there, and so need not step over all that was erased.
   [[nodiscard]] Timestamp earliest() const { return mark("e"); }
   void set_earliest(Timestamp time) { set_mark("e", time); }
-  [[nodiscard]] ByteStore::Range scan() const;
+  [[nodiscard]] ByteStore::Range scan(Timestamp from) const;
 
   /// Gives the time, suffix and bytes of each entry up to `until` to `use`, and erases it. False if
   /// it has stopped at `limit` entries.
   template <class Use>
   bool take(Timestamp until, std::size_t limit, const Use& use) {
     if (earliest() > until) return true;
-    for (const auto& [place, bytes] : scan()) {
+    for (const auto& [place, bytes] : scan(earliest())) {
       Unpacker in = unpack(place);
       const Timestamp time = in.time();
       if (time > until || limit-- == 0) {

@@ -262,7 +262,7 @@ class Grouped {
   template <class Total>
   auto add(const Step<Total>& step, Shifted windows) const {
     constexpr std::int64_t most_windows_a_record = 100'000;
-    detail::check_spans(step.name, {windows.size, windows.grace});
+    detail::check_windows(step.name, {windows.size}, windows.grace);
     detail::require(windows.advance > Duration{0} && windows.advance <= windows.size, step.name,
                     "windows must advance by more than 0 and at most their size");
     detail::require(windows.size / windows.advance <= most_windows_a_record, step.name,
@@ -276,7 +276,7 @@ class Grouped {
 
   template <class Total>
   auto add(const Step<Total>& step, const detail::CustomWindows& windows) const {
-    detail::check_spans(step.name, {windows.size, windows.grace});
+    detail::check_windows(step.name, {windows.size}, windows.grace);
     // So that an unknown time zone, say, is refused here.
     static_cast<void>(windows.of(Timestamp{}));
     return add_windowed<detail::CustomAggregate<Key, Value, Total>>(
@@ -289,14 +289,14 @@ class Grouped {
 
   template <class Total>
   auto add(const Step<Total>& step, Sliding windows) const {
-    detail::check_spans(step.name, {windows.size, windows.grace});
+    detail::check_windows(step.name, {windows.size}, windows.grace);
     return add_timed<stock::SlidingAggregate<Key, Value, Total>>(
         step, windows, (2 * windows.size) + windows.grace, "sliding");
   }
 
   template <class Total>
   auto add(const Step<Total>& step, Sessions windows) const {
-    detail::check_spans(step.name, {windows.gap, windows.grace});
+    detail::check_windows(step.name, {windows.gap}, windows.grace);
     detail::require(static_cast<bool>(step.aggregator.merge), step.name, "sessions need `merge`");
     return add_windowed<stock::SessionAggregate<Key, Value, Total>>(
         step, windows, serde::session_windowed(step.key),

@@ -49,6 +49,7 @@ class Stream {
   /// A source's serdes are kept until the key or value is mapped, and built-in types have their
   /// own. For any other, say which before a step that stores or repartitions it.
   [[nodiscard]] Stream with_key_serde(const SerdeLike auto& serde) const {
+    check_key_serde(serde);
     Stream copy = *this;
     copy.key_ = detail::bare_serde(serde);
     return copy;
@@ -214,8 +215,9 @@ class Stream {
   /// first, or it is refused. One with no `out`, such as a sink, ends the chain.
   template <class P, class... Arguments>
   auto process(std::string name, Arguments... arguments) const {
+    const Flow<Key, Value> input = in_order_for<P>(name, arguments...);
     [[maybe_unused]] const auto node =
-        topology_->processor<P>(std::move(name), flow_, std::move(arguments)...);
+        topology_->processor<P>(std::move(name), input, std::move(arguments)...);
     if (is_rekeyed_) detail::Access::inner(*topology_)->mark_new_key();
     if constexpr (requires { &P::out; }) return rekeyed(node.output());
   }
@@ -258,13 +260,7 @@ class Stream {
   [[nodiscard]] Stream in_time_order(const std::string& name, Duration delay) const {
     detail::check_spans(name, {delay});
     const Stream input = placed(name);
-    return input.like(topology_
-                          ->processor<stock::InTimeOrder<Key, Value>>(
-                              name, input.flow_,
-                              detail::buffer_of(*topology_, name, Serde<Value>{value_serde(name)},
-                                                input.by_key(name, detail::record_queue_options())),
-                              Serde<Key>{key_serde(name)}, Serde<Value>{value_serde(name)}, delay)
-                          .output());
+    return input.like(input.sorted(name, delay));
   }
 
   /// Asks another service about each record, and holds no thread meanwhile. The function takes the
@@ -404,6 +400,7 @@ class Stream {
 
   /// Writes to a topic. For a partitioner or a topic per record, give `flow()` to `Topology::sink`.
   void to(const std::string& topic, const SerdeLike auto& key, const SerdeLike auto& value) const {
+    check_key_serde(key);
     detail::sink_by_inner_key(*topology_, topic, flow_, key, value);
   }
 
@@ -422,6 +419,37 @@ class Stream {
   }
   [[nodiscard]] auto value_serde(const std::string& name) const {
     return detail::serde_for<Value>(detail::need(value_, "value", name));
+  }
+
+  void check_key_serde(const auto& serde) const {
+    if (const auto* own = key_.get())
+      detail::check_window_serde(detail::form_of(*own), detail::form_of(serde));
+  }
+
+  [[nodiscard]] Flow<Key, Value> sorted(const std::string& name,
+                                        std::optional<Duration> delay) const {
+    const Serde<Value> value{value_serde(name)};
+    const auto buffer =
+        detail::buffer_of(*topology_, name, value, by_key(name, detail::record_queue_options()));
+    return topology_
+        ->processor<stock::InTimeOrder<Key, Value>>(name, flow_, buffer,
+                                                    Serde<Key>{key_serde(name)}, value, delay)
+        .output();
+  }
+  /// A task orders its inputs, but rows that it has kept back on the way need a store of their own.
+  template <class P, class... Arguments>
+  [[nodiscard]] Flow<Key, Value> in_order_for(
+      const std::string& name, [[maybe_unused]] const Arguments&... arguments) const {
+    constexpr bool is_declared = requires { requires P::goes_by_watermark; };
+    constexpr bool takes_any_order = requires { requires P::takes_any_order; };
+    if constexpr ((is_declared || ... || detail::is_timer_store<Arguments>) && !takes_any_order &&
+                  std::default_initializable<Key> && std::default_initializable<Value>) {
+      const detail::Graph& graph = *detail::Access::inner(*topology_);
+      if ((is_declared || ... || detail::is_on_watermark(graph, arguments)) &&
+          graph.reorderer_of(detail::Access::inner(flow_).outlets) != nullptr)
+        return sorted(name + "-in-order", std::nullopt);
+    }
+    return flow_;
   }
 
   [[nodiscard]] Stream like(Flow<Key, Value> flow) const {

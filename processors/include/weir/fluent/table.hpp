@@ -286,6 +286,10 @@ class Table {
         name + "-subscriptions",
         topology.processor<Subscribe>(name + "-subscribe", changes_, plan).output(),
         serde::nullable(serde::string), detail::SubscriptionSerde{});
+    using CopyRows = detail::CopyRows<Key, Value, ForeignKey, Right>;
+    const auto copies = topology.processor<CopyRows>(name + "-copy", right.changes_, plan).output();
+    detail::Access::inner(topology)->send_also(detail::Access::inner(copies),
+                                               name + "-subscriptions");
     const auto subscribers = detail::buffer_of(topology, name + "-subscribers", plan.right,
                                                {.partition_key = detail::subscribed_key});
     // Both repartitions find their rows wherever a producer has put them.

@@ -7,6 +7,7 @@
 #include "weir/detail/checked_function.hpp"
 #include "weir/detail/nulls.hpp"
 #include "weir/errors.hpp"
+#include "weir/wiring.hpp"
 
 namespace weir {
 
@@ -18,6 +19,13 @@ enum class Emit {
   /// Each window once, when it can no longer change.
   on_close,
 };
+
+/// @cond
+template <>
+inline bool detail::delays_rows(const Emit& argument) {
+  return argument != Emit::each_update;
+}
+/// @endcond
 
 /// How values fold into a total. A function that takes `Total&` changes it in place; any other
 /// returns the new total. Each can be called with the signature shown. Write this with

@@ -22,6 +22,8 @@ class Call final : public Processor<Key, Value> {
   /// `Reply::fail`.
   using Function = std::function<void(const Key&, const Value&, const Reply<Result>&)>;
 
+  static constexpr bool delays_rows = true;  ///< See Processor.
+
   Output<Key, Result> out;  ///< Each result, with its record's key, time and headers.
 
   /// The store holds the records that wait; the serdes encode them for it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "weir/detail/own_time.hpp"
@@ -17,13 +18,17 @@ class InTimeOrder final : public Processor<Key, Value> {
  public:
   static constexpr bool goes_by_watermark = true;  ///< See Processor.
   static constexpr bool takes_any_order = true;    ///< See Processor.
+  static constexpr bool sorts_rows = true;         ///< Those behind it need no other order.
 
   Output<Key, Value> out;                   ///< The records in order.
   Output<Key, Value> late{may_be_unwired};  ///< Those that came too late for that.
 
-  /// The store holds the records that wait; the serdes encode them for it.
-  InTimeOrder(ByteStore buffer, Serde<Key> key, Serde<Value> value, Duration delay)
-      : queue_{buffer, std::move(key), std::move(value)}, delay_{delay} {}
+  /// The store holds the records that wait; the serdes encode them for it. With no delay at all,
+  /// a record that is behind the watermark is not late, but goes on at once.
+  InTimeOrder(ByteStore buffer, Serde<Key> key, Serde<Value> value, std::optional<Duration> delay)
+      : queue_{buffer, std::move(key), std::move(value)},
+        delay_{delay.value_or(Duration{0})},
+        refuses_{delay.has_value()} {}
 
   void init(Context& context) override {
     context_ = &context;
@@ -40,6 +45,7 @@ class InTimeOrder final : public Processor<Key, Value> {
 
   void process(const Record<Key, Value>& record) override {
     if (const Timestamp first = first_open(); record.time() < first) {
+      if (!refuses_) return out.forward(record.key(), record.value());
       context_->drop_late(first - record.time(), "its delay");
       return late.forward(record.key(), record.value());
     }
@@ -78,6 +84,7 @@ class InTimeOrder final : public Processor<Key, Value> {
 
   detail::RecordQueue<Key, Value> queue_;
   Duration delay_;
+  bool refuses_;
   Context* context_ = nullptr;
   detail::SavedTime forwarded_;
   Schedule schedule_;

@@ -29,6 +29,9 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
  public:
   /// What is joined, and how.
   struct Plan {
+    /// Whether a record that stays alone is forwarded, which is later.
+    [[nodiscard]] bool delays_rows() const { return kind != JoinKind::inner; }
+
     JoinKind kind;                       ///< Which records are forwarded without a match.
     JoinWindow window;                   ///< How far apart two records may be.
     Joiner<Left, Right, Result> joiner;  ///< Makes a result.
@@ -44,6 +47,7 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
   StreamJoin(Plan plan, WindowStore<Group, Left> left, WindowStore<Group, Right> right,
              std::optional<ByteStore> unmatched = {})
       : plan_{std::move(plan)}, left_{left}, right_{right} {
+    detail::check_grace("a join", plan_.window.grace);
     if (plan_.kind != JoinKind::inner) unmatched_.emplace(unmatched.value());
   }
 
@@ -51,15 +55,11 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
     context_ = &context;
     topics_ = {detail::changelog_of(context, "-right"), detail::changelog_of(context, "-left")};
     if (!unmatched_) return time_.init(context);
-    if (unmatched_->resume()) unmatched_->set_mark(next_look, unmatched_->earliest());
-    time_.init(context, [this] {
-      const Timestamp earliest = unmatched_->earliest();
-      const Timestamp now = time_.get();
-      return (is_open(earliest, true, now) && is_open(earliest, false, now)) ||
-             give_up_waiting(now, detail::rows_a_call);
-    });
+    unmatched_->resume();
+    for (const bool is_left : {true, false}) lower_mark(is_left, unmatched_->earliest());
+    time_.init(context, [this] { return give_up_waiting(time_.get(), detail::rows_a_call); });
     context.hold_watermark(unmatched_->earliest());
-    context.at_end([this] { give_up_waiting(Timestamp::max()); });
+    context.at_end([this] { give_up_waiting(Timestamp::max(), SIZE_MAX); });
   }
 
   void process(const Record<InputKey, LeftValue>& record) override {
@@ -71,7 +71,11 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
   }
 
  private:
-  static constexpr std::string_view next_look = "n";
+  /// Each side has a mark, before which none of its records waits.
+  static constexpr std::string_view mark_of(bool is_left) { return is_left ? "l" : "r"; }
+  void lower_mark(bool is_left, Timestamp time) {
+    if (time < unmatched_->mark(mark_of(is_left))) unmatched_->set_mark(mark_of(is_left), time);
+  }
 
   /// How far past its own time a record finds matches.
   [[nodiscard]] Duration reach(bool is_left) const {
@@ -107,9 +111,6 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
     if (key == nullptr) return stands_alone ? join(nullptr, time) : context_->drop("null key");
 
     const Timestamp now = time_.get();
-    if (unmatched_ && time >= now && !is_open(unmatched_->mark(next_look), IsLeft, now)) {
-      give_up_waiting(now);
-    }
     const Timestamp last = detail::plus(time, reach(IsLeft));
     bool is_matched = false;
     for (const auto& [place, other] : others.fetch(*key, time - reach(!IsLeft), last)) {
@@ -126,50 +127,41 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
       std::string bytes;
       detail::pack(serde.to_bytes(*value, {topics_[IsLeft ? 1 : 0]}), bytes);
       unmatched_->append(time, suffix(IsLeft, *key), bytes);
-      if (time < unmatched_->mark(next_look)) unmatched_->set_mark(next_look, time);
+      lower_mark(IsLeft, time);
       context_->hold_watermark(unmatched_->earliest());
     }
-    if (own.put(*key, time, *value)) return;
-    const auto [before, after, grace] = plan_.window;
-    context_->drop_late(std::max(now - time - (before + after + grace), Duration{0}) + Duration{1});
+    // Past the grace, some of its matches may have expired.
+    if (own.put(*key, time, *value) && is_open(time, IsLeft, now)) return;
+    context_->drop_late(std::max(now - time - reach(IsLeft) - plan_.window.grace, Duration{1}));
   }
 
-  /// The next look is due when the last record that this one reaches has expired. That holds some
-  /// back for up to another window, but it is when Kafka Streams emits them.
   /// False if it has stopped at `limit` entries.
-  bool give_up_waiting(Timestamp now, std::size_t limit = SIZE_MAX) {
-    if (!unmatched_) return true;
+  bool give_up_waiting(Timestamp now, std::size_t limit) {
+    const auto is_due = [&](Timestamp time, bool is_left) {
+      return now == Timestamp::max() || !is_open(time, is_left, now);
+    };
     std::size_t count = 0;
-    Timestamp reached = Timestamp::max();
-    Timestamp earliest = Timestamp::max();
-    std::array<bool, 2> has_open{};
-    for (const auto& [place, values] : unmatched_->scan()) {
-      detail::Unpacker in = detail::TimeQueue::unpack(place);
-      reached = in.time();
-      const bool is_left = in.number<std::uint8_t>() == 1;
-      if (has_open[0] && has_open[1]) break;
-      if (now == Timestamp::max() || !is_open(reached, is_left, now)) {
-        if (++count > limit) {
-          earliest = std::min(earliest, reached);
+    for (const bool is_left : {true, false}) {
+      const Timestamp from = unmatched_->mark(mark_of(is_left));
+      if (!is_due(from, is_left) || from == Timestamp::max()) continue;
+      Timestamp next = Timestamp::max();
+      for (const auto& [place, values] : unmatched_->scan(from)) {
+        detail::Unpacker in = detail::TimeQueue::unpack(place);
+        const Timestamp time = in.time();
+        if (!is_due(time, is_left) || count > limit) {
+          next = time;
           break;
         }
-        forward_alone(is_left, in.rest(), values, reached);
+        if ((in.number<std::uint8_t>() == 1) != is_left) continue;
+        forward_alone(is_left, in.rest(), values, time);
         unmatched_->store().erase(place);
-        continue;
+        ++count;
       }
-      has_open[is_left ? 1 : 0] = true;
-      earliest = std::min(earliest, reached);
-      if (has_open[0] && has_open[1] && holds_several(values)) break;
+      unmatched_->set_mark(mark_of(is_left), next);
+      unmatched_->set_earliest(std::min(next, unmatched_->mark(mark_of(!is_left))));
+      context_->hold_watermark(unmatched_->earliest());
     }
-    unmatched_->set_mark(next_look, reached);
-    unmatched_->set_earliest(earliest);
-    context_->hold_watermark(earliest);
     return count <= limit;
-  }
-
-  static bool holds_several(std::string_view values) {
-    detail::Unpacker in{values};
-    return in.bytes() && !in.rest().empty();
   }
 
   void forward_alone(bool is_left, std::string_view key_bytes, std::string_view values,

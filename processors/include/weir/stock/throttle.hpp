@@ -20,6 +20,7 @@ class Throttle final : public Processor<Key, Change<Value>>, public TableOutputs
  public:
   static constexpr bool goes_by_watermark = true;  ///< See Processor.
   static constexpr bool takes_any_order = true;    ///< See Processor.
+  static constexpr bool delays_rows = true;        ///< See Processor.
 
   /// The store holds the rows that wait; the serdes encode them for it.
   Throttle(ByteStore buffer, Serde<Key> key, Serde<Value> value, Duration interval)
@@ -29,7 +30,6 @@ class Throttle final : public Processor<Key, Change<Value>>, public TableOutputs
     context_ = &context;
     topic_ = detail::changelog_of(context);
     time_.init(context, [this] { return release(time_.get() - interval_, detail::rows_a_call); });
-    time_.resume();
     queue_.resume();
     context.hold_watermark(queue_.earliest());
     context.at_end([this] { release(Timestamp::max()); });
