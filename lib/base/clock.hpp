@@ -8,6 +8,9 @@
 
 namespace weir::detail {
 
+/// Clocks that are this close count as right.
+inline constexpr Duration clock_leeway = std::chrono::seconds{5};
+
 using Instant = std::chrono::steady_clock::time_point;
 
 // These four are the library's only sources of time and chance. host.cpp takes them from the

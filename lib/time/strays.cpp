@@ -28,7 +28,7 @@ Credit LeapJudge::judge(Timestamp time, Timestamp reached, const std::deque<Time
   // It takes more to show that a partition's clock has gone wrong than that it always was.
   const std::size_t in_a_row = ahead_in_a_row_ + agreeing;
   const bool is_lasting =
-      reached == no_time || in_a_row >= witnesses || *wall - ahead_since_ >= 6 * leeway;
+      reached == no_time || in_a_row >= witnesses || *wall - ahead_since_ >= 6 * clock_leeway;
   return in_a_row >= 3 && is_lasting ? Credit::believed : Credit::stray;
 }
 

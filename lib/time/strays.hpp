@@ -26,8 +26,6 @@ class LeapJudge {
  public:
   /// How many of the next records have a say.
   static constexpr std::size_t witnesses = 32;
-  /// Clocks that are this close count as right.
-  static constexpr Duration leeway = std::chrono::seconds{5};
 
   /// A smaller step than `margin` is no leap.
   explicit LeapJudge(Duration margin) : margin_{margin} {}

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/clock.hpp"
 #include "base/topic_name.hpp"
-#include "time/strays.hpp"
 #include "weir/topology.hpp"
 
 namespace weir::detail {
@@ -97,7 +97,7 @@ bool Blueprint::expects_late_records() const {
 Duration Blueprint::least_leap() const {
   Duration disorder{0};
   for (const Subtopology& part : subtopologies_) disorder = std::max(disorder, part.ordering.delay);
-  return LeapJudge::leeway + disorder;
+  return clock_leeway + disorder;
 }
 
 void Blueprint::check_made_from(const Graph* graph) const {

@@ -167,7 +167,8 @@ std::size_t Graph::sink_of(const std::string& repartition) const {
 }
 
 void Graph::send_also(const Outlets& from, const std::string& repartition) {
-  nodes_.push_back(NodeSpec{nodes_[sink_of(repartition)]});
+  NodeSpec twin = nodes_[sink_of(repartition)];
+  nodes_.push_back(std::move(twin));
   connect(from, nodes_.size() - 1, {});
 }
 

@@ -53,12 +53,16 @@ def test_counted_and_kept_records_add_up_through_kills(
     finish(app)
     kept = [int(dict(record.headers)["__weir.late.time"]) for record in late(app)]
     assert len(kept) > 500
-    # Only the output may repeat under at-least-once, and the same rows then.
-    rows = kafka.pairs("out") if guarantee == "exactly_once_v2" else set(kafka.pairs("out"))
+    rows = kafka.pairs("out")
     found = Counter(time // SECOND * SECOND for time in kept)
-    for key, value in rows:
+    for key, value in dict(rows).items():
         found[int(key.split()[1])] += int(value)
-    assert found == written
+    if guarantee == "exactly_once_v2":
+        assert len(rows) == len(dict(rows))
+        assert found == written
+    else:
+        # A result that went out before a kill may have counted what the next run finds late.
+        assert found >= written
 
 
 def test_a_late_record_keeps_its_bytes_and_outlasts_retention(kafka: Kafka, apps: Apps) -> None:

@@ -140,7 +140,7 @@ TEST_CASE("each record is counted in its window or kept as late for it, exactly 
     for (int number = 0; number < 150; ++number) {
       const Duration shift{chance() % 5 == 0 ? chance() % 120'000 : 100'000};
       const Timestamp time = noon + (number * 500ms) + shift;
-      const std::string key = show(chance() % 4);
+      const std::string key = std::to_string(chance() % 4);
       text_topic(driver, "in").write(key, "", time);
       ++written[name(key, time)];
       if (chance() % 40 == 0) driver.restart();
