@@ -23,6 +23,7 @@ class Weir(ConanFile):
         "packaging/*",
         "processors/*",
         "proto/*",
+        "subprojects/jsoncons*",
         "subprojects/librdkafka*",
         "subprojects/packagefiles/*",
     )

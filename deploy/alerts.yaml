@@ -1,15 +1,17 @@
-# Prometheus rules for Weir. They take each application to be one `job`, and each process one
-# `instance`. Fit the thresholds to your rates and your disks. docs/runbook.md says what to do.
+# Prometheus rules for Weir. They take each process to be one `instance`. Several applications may
+# share a `job`. Fit the thresholds to your rates and your disks. docs/runbook.md says what to do.
 groups:
   - name: weir
     rules:
       - alert: WeirDown
         # For each application that has run within the last day, no process answers.
-        expr: count by (job) (max_over_time(weir_state[1d])) unless count by (job) (weir_state)
+        expr: |
+          count by (job, application_id) (max_over_time(weir_application[1d]))
+          unless count by (job, application_id) (weir_application)
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "No process of {{ $labels.job }} answers"
+          summary: "No process of {{ $labels.application_id }} answers"
           runbook: docs/runbook.md#it-refuses-to-start
 
       - alert: WeirNotRunning

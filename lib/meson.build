@@ -22,6 +22,7 @@ sources = files(
   'calls/call_schedule.cpp',
   'calls/pending_calls.cpp',
   'cli/command_line.cpp',
+  'cli/csv_sheet.cpp',
   'cli/embedded_run.cpp',
   'cli/input_file.cpp',
   'cli/option_values.cpp',
@@ -99,6 +100,8 @@ sources = files(
   'runtime/application.cpp',
   'runtime/start_up.cpp',
   'serde/builtin_serdes.cpp',
+  'serde/csv.cpp',
+  'serde/csv_cells.cpp',
   'serde/dates.cpp',
   'serde/debezium.cpp',
   'serde/decimals.cpp',
@@ -172,6 +175,7 @@ sources = files(
   'topics/task_survey.cpp',
   'topics/topic_admin.cpp',
   'topics/topic_catalog.cpp',
+  'topics/topic_creation.cpp',
   'topics/topic_matches.cpp',
   'topology/blueprint.cpp',
   'topology/describe.cpp',
@@ -196,6 +200,8 @@ endif
 private_dependencies = [
   cxx.find_library('caf_core', has_headers: ['caf/all.hpp']),
   protobuf,
+  # It has no pkg-config file.
+  cxx.find_library('csv', has_headers: 'csv.h'),
   rdkafka,
   threads,
 ]

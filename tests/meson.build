@@ -1,4 +1,5 @@
 unit_sources = files(
+  'unit/api/csv.cpp',
   'unit/api/debezium.cpp',
   'unit/api/error_policies.cpp',
   'unit/api/failed_rows.cpp',
@@ -11,6 +12,7 @@ unit_sources = files(
   'unit/api/key_value_stores.cpp',
   'unit/api/patterns.cpp',
   'unit/api/processors.cpp',
+  'unit/api/real_data.cpp',
   'unit/api/serdes.cpp',
   'unit/api/settings.cpp',
   'unit/api/text_files.cpp',

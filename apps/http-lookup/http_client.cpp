@@ -34,6 +34,14 @@ struct HttpClient::Transfer {
   void end(CURLcode outcome) {
     long status = 0;
     curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
+    // A proxy that refuses a tunnel has not shown the request to the service.
+    long tunnel = 0;
+    curl_easy_getinfo(easy, CURLINFO_HTTP_CONNECTCODE, &tunnel);
+    if (tunnel >= 300) {
+      const EnvironmentError refusal{"the proxy answers with status " + std::to_string(tunnel)};
+      return tunnel >= 500 || tunnel == 408 || tunnel == 429 ? reply.retry(refusal)
+                                                             : reply.fail(refusal);
+    }
     // The page that comes with a refusal may be of any size.
     if (status >= 300) return refuse(status);
     if (outcome == CURLE_OK) return reply.complete(std::move(body));
@@ -59,6 +67,13 @@ struct HttpClient::Transfer {
     const weir::Duration after =
         std::chrono::seconds{std::clamp<curl_off_t>(seconds, 0, INT32_MAX)};
     switch (status) {
+      case 301:
+      case 302:
+      case 303:
+      case 307:
+      case 308:
+        return reply.fail(
+            EnvironmentError{cause + ", a redirect: check --url and the credentials"});
       case 401:
       case 403:
       case 407: return reply.fail(EnvironmentError{cause + ": check the credentials"});
@@ -145,6 +160,8 @@ void HttpClient::start(const Request& request) {
   };
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_HTTPHEADER, headers_.get());
+  // Every encoding that curl can undo.
+  set(CURLOPT_ACCEPT_ENCODING, "");
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_TCP_KEEPALIVE, 1L);
   set(CURLOPT_TIMEOUT_MS, static_cast<long>(options_.timeout.count()));

@@ -42,11 +42,9 @@ std::string LookupUrl::with(std::string_view value) const {
     throw weir::Error{"a value of " + std::to_string(value.size()) +
                       " bytes is too long for a URL; the limit is " + std::to_string(longest)};
   }
-  // With no length, curl would look for the end itself.
-  std::string url =
-      prefix_ + (value.empty() ? ""
-                               : copy_and_free(curl_easy_escape(nullptr, value.data(),
-                                                                static_cast<int>(value.size()))));
+  if (value.empty()) throw weir::Error{"an empty value would look up the URL itself"};
+  std::string url = prefix_ + copy_and_free(curl_easy_escape(nullptr, value.data(),
+                                                             static_cast<int>(value.size())));
   if (prefix_.find('?') == std::string::npos && (url.ends_with("/.") || url.ends_with("/..")))
     throw weir::Error{"the value \"" + std::string{value} + "\" would lead out of the URL's path"};
   return url;

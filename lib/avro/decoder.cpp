@@ -41,9 +41,24 @@ class Decoder {
     check_depth(depth);
     count_value();
     if (!is_same(writer, reader) && !is_promotion(writer.kind, reader.kind)) refuse(writer, reader);
+    if (writer.unit != TimeUnit{0} && reader.kind <= Kind::int64) return read_time(writer, reader);
     const bool keeps_meaning = writer.logical != Logical::none && writer.kind == reader.kind &&
                                (reader.logical != Logical::none || how_.keeps_logical_types);
     return with_meaning(read_plain(writer, reader, depth), keeps_meaning ? writer : reader);
+  }
+
+  Value read_time(const Type& writer, const Type& reader) {
+    Value number = read_integer(writer.kind, reader.kind);
+    const bool is_typed = writer.logical != Logical::none;
+    if (reader.unit == TimeUnit{0})
+      return is_typed && !how_.keeps_logical_types ? number
+                                                   : with_meaning(std::move(number), writer);
+    if (writer.meaning != reader.meaning)
+      throw SerdeError{"an Avro timestamp and a time of day cannot be read as one another"};
+    if (is_typed && reader.logical != Logical::none) return with_meaning(std::move(number), writer);
+    if (!how_.is_stored || writer.meaning != Meaning::span)
+      number.data = convert_time(expect<std::int64_t>(number), writer.unit, reader.unit);
+    return with_meaning(std::move(number), reader);
   }
 
   Value read_branch(const Type& writer, const Type& reader, int depth) {

@@ -12,7 +12,6 @@ namespace detail::avro {
 namespace {
 
 using weir::avro::Bytes;
-using weir::avro::MicroTime;
 
 template <class T>
 const T* held(const Value& value) {
@@ -20,36 +19,32 @@ const T* held(const Value& value) {
 }
 
 /// A logical type's unit counts for more than one that a member states, as it does in reading.
-std::int64_t in_unit_of(const Type& type, std::int64_t number, const Hints& time) {
-  if (time.unit == TimeUnit{0}) return number;
-  switch (type.logical) {
-    case Logical::millis: return convert_time(time.count, time.unit, std::chrono::milliseconds{1});
-    case Logical::micros: return convert_time(time.count, time.unit, std::chrono::microseconds{1});
-    case Logical::date: return convert_time(time.count, time.unit, std::chrono::days{1});
-    default: return number;
-  }
+std::optional<std::int64_t> in_unit_of(const Type& type, std::int64_t number, const Hints& time) {
+  const bool is_stored = time.meaning == Meaning::none;
+  if (time.unit == TimeUnit{0} || type.unit == TimeUnit{0} ||
+      (is_stored && type.logical == Logical::none))
+    return number;
+  if (!is_stored && time.meaning != type.meaning) return std::nullopt;
+  return convert_time(time.count, time.unit, type.unit);
+}
+
+template <SysTime Time>
+std::optional<std::int64_t> in_unit_of(const Type& type, Time time, const Hints& finer) {
+  const TimeUnit own = typename Time::duration{1};
+  const bool is_day = type.unit == std::chrono::days{1};
+  if (type.meaning != Meaning::instant || (is_day && own != type.unit)) return std::nullopt;
+  return finer.unit != TimeUnit{0} ? convert_time(finer.count, finer.unit, type.unit)
+                                   : convert_time(time.time_since_epoch().count(), own, type.unit);
 }
 
 std::optional<std::int64_t> integer_for(const Value& value, const Type& type) {
-  constexpr std::int64_t micros_a_milli = 1000;
-  std::optional<std::int64_t> number;
-  if (const auto* plain = held<std::int64_t>(value)) number = in_unit_of(type, *plain, value.hints);
-  if (const auto* day = held<std::chrono::sys_days>(value);
-      day != nullptr && type.logical == Logical::date) {
-    number = day->time_since_epoch().count();
-  }
-  if (const auto* time = held<Timestamp>(value)) {
-    if (type.logical == Logical::millis) number = millis(*time);
-    std::int64_t micros = 0;
-    if (type.logical == Logical::micros &&
-        !__builtin_mul_overflow(millis(*time), micros_a_milli, &micros)) {
-      number = micros;
-    }
-  }
-  if (const auto* time = held<MicroTime>(value)) {
-    if (type.logical == Logical::micros) number = time->time_since_epoch().count();
-    if (type.logical == Logical::millis) number = millis(std::chrono::floor<Duration>(*time));
-  }
+  auto number = std::visit(
+      [&]<class T>(const T& data) -> std::optional<std::int64_t> {
+        if constexpr (SysTime<T> || std::same_as<T, std::int64_t>)
+          return in_unit_of(type, data, value.hints);
+        return std::nullopt;
+      },
+      value.data);
   if (type.kind == Kind::int32 && !std::in_range<std::int32_t>(number.value_or(0))) number.reset();
   return number;
 }
@@ -64,7 +59,8 @@ bool has_fields_of(const Value& value, const Type& type) {
 /// Looks only at the value's top.
 bool fits(const Value& value, const Type& type) {
   if (held<Uuid>(value) != nullptr) return type.logical == Logical::uuid;
-  if (held<Decimal>(value) != nullptr) return type.logical == Logical::decimal;
+  if (held<Decimal>(value) != nullptr)
+    return type.logical == Logical::decimal || type.meaning == Meaning::big_decimal;
   const auto* text = held<std::string>(value);
   const auto* bytes = held<Bytes>(value);
   switch (type.kind) {
@@ -168,6 +164,9 @@ class Encoder {
     if (const auto* bytes = held<Bytes>(value)) serde::bytes.encode(*bytes, made);
     if (type.logical == Logical::decimal && held<Bytes>(value) == nullptr)
       made = decimal_bytes(text_in(value), type);
+    if (const auto* decimal = held<Decimal>(value);
+        decimal != nullptr && type.meaning == Meaning::big_decimal)
+      made = big_decimal_bytes(decimal->text);
     if (const auto* uuid = held<Uuid>(value)) {
       type.kind == Kind::fixed ? void(made.assign(uuid->bytes.begin(), uuid->bytes.end()))
                                : serde::uuid.encode(*uuid, made);

@@ -109,6 +109,13 @@ struct Printer {
 };
 
 Value plain_from_json(JsonView json, const Type& type, int depth) {
+  // A union tells its branches apart by this.
+  const json::Token& token = *Access::inner(json);
+  const bool is_number = type.kind >= Kind::int32 && type.kind <= Kind::float64;
+  if ((type.kind == Kind::boolean && token.kind != json::Kind::boolean) ||
+      (is_number && json.is_string() &&
+       token.text().find_first_of("0123456789") != std::string_view::npos))
+    json::throw_mismatch("an Avro " + type.label(), token);
   switch (type.kind) {
     case Kind::null:
       if (!json.is_null()) throw SerdeError{"expected null"};
@@ -146,6 +153,16 @@ std::string print(const Value& value) {
   std::string text;
   std::visit(Printer{text}, value.data);
   return text;
+}
+
+std::string print(const Value& value, const weir::avro::Schema& schema) {
+  const auto is_hinted = [](const Type& type) {
+    return type.meaning != Meaning::none && type.logical == Logical::none;
+  };
+  if (std::ranges::none_of(Access::inner(schema)->all, is_hinted)) return print(value);
+  std::string datum;
+  schema.encode(value, datum);
+  return print(schema.decode(datum));
 }
 
 Value parse(std::string_view json, const weir::avro::Schema& schema) {

@@ -22,6 +22,8 @@ Structure structure_within(const Type& type, std::vector<const Type*> around) {
                             logical.at(static_cast<std::size_t>(type.logical)))};
   if (type.kind == Kind::fixed || type.logical == Logical::decimal)
     all.type += fmt::format(" ({}, {})", type.size, type.scale);
+  if (type.logical == Logical::none && type.unit != TimeUnit{0})
+    all.type += fmt::format(" in units of {} ns", type.unit.count());
   const auto add = [&](std::string_view name, const Structure& part, bool is_required) {
     all.add(fmt::format("{}{}", all.parts.size() + 1, name), part, is_required);
   };

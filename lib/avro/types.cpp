@@ -136,9 +136,11 @@ class Parser {
   void parse_logical(JsonView json, Type& type) const {
     const auto given = json.find("logicalType");
     const std::string name = given && given->is_string() ? text_of(*given) : "";
-    if (type.kind == Kind::int64 && name == "timestamp-millis") type.logical = Logical::millis;
-    if (type.kind == Kind::int64 && name == "timestamp-micros") type.logical = Logical::micros;
-    if (type.kind == Kind::int32 && name == "date") type.logical = Logical::date;
+    if (const auto own = json.find("connect.name"); own && own->is_string())
+      find_time_type(text_of(*own), type);
+    find_time_type(name, type);
+    if (type.kind == Kind::bytes && name == "big-decimal") type.meaning = Meaning::big_decimal;
+    if (type.size == 12 && name == "duration") type.meaning = Meaning::calendar_duration;
     if ((type.kind == Kind::string || type.size == 16) && name == "uuid")
       type.logical = Logical::uuid;
     if ((type.kind != Kind::bytes && type.kind != Kind::fixed) || name != "decimal") return;
@@ -201,7 +203,9 @@ bool has_null_before(const Type& choice, std::size_t branch) {
 
 Value in_branch(Value value, const Type& choice, std::size_t branch) {
   const std::size_t branches = has_null_before(choice, branch) ? choice.parts.size() : 0;
-  return {std::move(value.data), branch, {.branches = static_cast<std::uint32_t>(branches)}};
+  value.branch = branch;
+  value.hints.branches = static_cast<std::uint32_t>(branches);
+  return value;
 }
 
 }  // namespace detail::avro

@@ -30,6 +30,7 @@ enum class Kind {
   map,
   choice,
 };
+/// Those that a Value has a type for.
 enum class Logical { none, millis, micros, date, decimal, uuid };
 
 struct Type;
@@ -60,6 +61,9 @@ struct Type {
   std::size_t size = 0;
   std::size_t precision = 0;
   std::size_t scale = 0;
+  Meaning meaning = Meaning::none;
+  /// Of an instant or a span.
+  TimeUnit unit{0};
 };
 
 bool has_null_before(const Type& choice, std::size_t branch);
@@ -99,6 +103,8 @@ struct Resolution {
   /// Where the reader has none, the writer's logical types count.
   bool keeps_logical_types = false;
   bool refuses_unknown_fields = false;
+  /// See Units::is_stored.
+  bool is_stored = false;
 };
 
 /// Throws SerdeError.
@@ -109,6 +115,12 @@ Value from_json(JsonView json, const Type& type, int depth = 0);
 
 /// A decimal's unscaled value in two's complement. Throws SerdeError.
 std::string decimal_bytes(std::string_view text, const Type& type);
+
+/// As Java's BigDecimal is written under `big-decimal`: unscaled bytes, and a scale.
+std::string big_decimal_bytes(std::string_view text);
+
+/// Sets what a `logicalType`, or the name that Kafka Connect gives a type, says of times.
+void find_time_type(std::string_view name, Type& type);
 
 /// What a value of the type beneath a logical one stands for.
 Value with_meaning(Value raw, const Type& type);

@@ -41,6 +41,7 @@ inline constexpr MetricName tasks{"weir_tasks", "Tasks that this process was giv
 inline constexpr MetricName failures{"weir_task_failures_total", "Tasks that have failed"};
 inline constexpr MetricName purge_failures{"weir_purge_failures_total",
                                            "Times that an internal topic could not be trimmed"};
+inline constexpr MetricName application{"weir_application", "1, with the id of this application"};
 inline constexpr MetricName state{"weir_state", "1 for the state that this process is in"};
 }  // namespace metric
 

@@ -34,6 +34,15 @@ class PermanentError : public KafkaError {
   explicit PermanentError(const std::string& message) : KafkaError{message, false} {}
 };
 
+/// The cluster, or a policy of its owner, does not allow a topic as it was asked for.
+class RefusedSettings : public KafkaError {
+ public:
+  RefusedSettings(const std::string& message, std::string its_topic)
+      : KafkaError{message, false}, topic{std::move(its_topic)} {}
+
+  std::string topic;
+};
+
 /// Whether a new client would not help.
 inline bool is_permanent(const std::exception_ptr& error) try {
   std::rethrow_exception(error);

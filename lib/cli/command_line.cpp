@@ -82,6 +82,8 @@ std::optional<CommandLine> parse_command_line(const std::string& name, const Pro
 
   if (line.job != CommandLine::Job::run && !line.inputs.empty())
     throw UsageError{"--check and --reshard work on Kafka, and take no --input"};
+  if (!line.inputs.empty() && parser.count("--state-dir") > 0)
+    throw UsageError{"--input keeps its state only while it runs, and takes no --state-dir"};
   line.settings = options.over(line.settings);
   if (line.settings.get("application.id")) return line;
   line.settings.set("application.id", name);

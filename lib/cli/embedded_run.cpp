@@ -103,10 +103,13 @@ void EmbeddedRun::open(const std::string& input) {
     throw UsageError{
         fmt::format("the topology does not read '{}'; it reads {}", topic, fmt::join(names, ", "))};
   }
-  Input& added =
-      inputs_.emplace_back(has_topic ? input.substr(equals + 1) : input,
-                           RecordSplitter{config_.max_record_bytes,
-                                          !takes_arrays(*readable_topics.at(topic)->value, topic)});
+  using Form = RecordSplitter::Form;
+  const Codec& values = *readable_topics.at(topic)->value;
+  auto sheet = CsvSheet::of(values.structure());
+  const Form form = sheet ? Form::csv : takes_arrays(values, topic) ? Form::lines : Form::unknown;
+  Input& added = inputs_.emplace_back(has_topic ? input.substr(equals + 1) : input,
+                                      RecordSplitter{config_.max_record_bytes, form});
+  added.sheet = std::move(sheet);
   added.topic = topic;
   added.codecs = readable_topics.at(topic);
   added.is_global = globals.contains(topic);
@@ -173,12 +176,8 @@ bool EmbeddedRun::feed(Duration patience) try {
       return earlier.topic == input->topic && !earlier.file.has_ended();
     });
     if (!is_next || input->is_global != is_loading) continue;
-    while (!cluster_.is_stocked(input->topic)) {
-      const auto line = input->file.next(std::exchange(patience, 0ms));
-      if (!line) break;
-      if (!trim(*line).empty()) write_line(*input, *line);
+    while (!cluster_.is_stocked(input->topic) && feed_line(*input, std::exchange(patience, 0ms)))
       is_fed = true;
-    }
   }
   return is_fed || (is_loading && std::ranges::all_of(inputs_, [](const Input& input) {
                       return !input.is_global || input.file.has_ended();
@@ -188,12 +187,53 @@ bool EmbeddedRun::feed(Duration patience) try {
   return true;
 }
 
-void EmbeddedRun::write_line(Input& input, std::string_view line) {
-  const std::size_t tab = input.file.gives_lines() ? line.find('\t') : std::string_view::npos;
+bool EmbeddedRun::feed_line(Input& input, Duration patience) try {
+  const auto line = input.file.next(patience);
+  if (input.sheet) {
+    write_row(input, *input.sheet, line);
+  } else if (line && !trim(*line).empty()) {
+    write_line(input, *line, input.file.gives_lines());
+  }
+  return line.has_value();
+} catch (const LongLine&) {
+  fail_line(input, take_offset(input), {});
+  return true;
+}
+
+void EmbeddedRun::write_row(Input& input, CsvSheet& sheet, std::optional<std::string_view> line) {
+  std::optional<std::string> row;
+  try {
+    if (line) row = sheet.convert(*line);
+    if (input.file.has_ended()) sheet.check_end();
+  } catch (const SerdeError&) {
+    return fail_line(input, take_offset(input), line.value_or(""));
+  } catch (const Error& error) {
+    throw Error{fmt::format("{}: {}", input.file.place(input.file.line_number()), error.what())};
+  }
+  if (row) write_line(input, *row, !sheet.has_header());
+}
+
+std::int64_t EmbeddedRun::take_offset(Input& input) {
   std::int64_t& offset = offsets_[input.topic];
   offset = std::max(offset + 1, input.file.line_number());
   input.recent_lines.emplace_back(offset, input.file.line_number());
   if (input.recent_lines.size() > 2 * LeapJudge::witnesses) input.recent_lines.pop_front();
+  return offset;
+}
+
+void EmbeddedRun::fail_line(const Input& input, std::int64_t offset, std::string_view line) {
+  const std::exception_ptr error = std::current_exception();
+  OutputBatch letters;
+  errors_.handle({Stage::decoding, input.topic, input.topic, 0, offset, std::nullopt,
+                  std::string{line}, message_of(error), error, system_now()},
+                 {}, system_now(), letters);
+  ++unparsed_.read;
+  ++unparsed_.dropped[std::string{drop_reason(Stage::decoding)}];
+}
+
+void EmbeddedRun::write_line(Input& input, std::string_view line, bool may_have_key) {
+  const std::size_t tab = may_have_key ? line.find('\t') : std::string_view::npos;
+  const std::int64_t offset = take_offset(input);
   RawRecord record{std::nullopt, std::nullopt};
   try {
     if (tab != std::string_view::npos) {
@@ -202,15 +242,9 @@ void EmbeddedRun::write_line(Input& input, std::string_view line) {
     }
     record.value =
         input.codecs->value->from_text(line.substr(tab + 1), {input.topic, false, &record.headers});
-  } catch (const std::exception& error) {
+  } catch (const std::exception&) {
     if (is_no_records_fault(std::current_exception())) throw;
-    OutputBatch letters;
-    errors_.handle({Stage::decoding, input.topic, input.topic, 0, offset, std::nullopt,
-                    std::string{line}, error.what(), std::current_exception(), system_now()},
-                   {}, system_now(), letters);
-    ++unparsed_.read;
-    ++unparsed_.dropped[std::string{drop_reason(Stage::decoding)}];
-    return;
+    return fail_line(input, offset, line);
   }
   is_feeding_ = true;
   cluster_.write(input.topic, std::move(record), offset);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/wakeup.hpp"
+#include "cli/csv_sheet.hpp"
 #include "cli/input_file.hpp"
 #include "local/local_cluster.hpp"
 
@@ -29,6 +30,7 @@ class EmbeddedRun {
     std::string topic;
     const Codecs* codecs = nullptr;
     bool is_global = false;
+    std::optional<CsvSheet> sheet;
     /// The offsets and lines of the records that may still be waiting.
     std::deque<std::pair<std::int64_t, std::int64_t>> recent_lines;
   };
@@ -38,7 +40,12 @@ class EmbeddedRun {
   [[nodiscard]] Duration until_next_wake(Duration longest);
   void await_callbacks(Duration longest);
   bool feed(Duration patience);
-  void write_line(Input& input, std::string_view line);
+  bool feed_line(Input& input, Duration patience);
+  std::int64_t take_offset(Input& input);
+  /// In a handler: gives what was caught to the error policy.
+  void fail_line(const Input& input, std::int64_t offset, std::string_view line);
+  void write_row(Input& input, CsvSheet& sheet, std::optional<std::string_view> line);
+  void write_line(Input& input, std::string_view line, bool may_have_key);
   void print(const std::string& topic, const RawRecord& record);
   [[nodiscard]] const NodeSpec* sink_of(const std::string& topic) const;
 

@@ -38,6 +38,8 @@ std::optional<std::string_view> InputFile::next(Duration patience) try {
     if (const auto record = splitter_.next()) return record;
     if (splitter_.is_exhausted() || !fill(patience)) return std::nullopt;
   }
+} catch (const LongLine&) {
+  throw;
 } catch (const Error& error) {
   throw Error{fmt::format("{}: {}", place(line_number()), error.what())};
 }

@@ -18,7 +18,8 @@ class InputFile {
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile();
 
-  /// It lasts until the next call. Empty at the end, or if none is complete in time. Throws Error.
+  /// It lasts until the next call. Empty at the end, or if none is complete in time. Throws Error,
+  /// and can go on after a LongLine.
   std::optional<std::string_view> next(Duration patience);
 
   [[nodiscard]] bool has_ended() const { return splitter_.has_ended(); }

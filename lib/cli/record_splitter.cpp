@@ -28,13 +28,20 @@ std::optional<std::string_view> RecordSplitter::next() {
     skip_between_json();
     return take(json_end());
   }
-  const std::size_t end = line_end(start_);
+  if (is_in_long_line_) skip_long_line();
+  const std::size_t end = form_ == Form::csv ? csv_end() : line_end(start_);
   auto line = take(end);
   if (!line) return line;
   if (end != not_yet) ++start_;
   ++next_line_;
   if (line->ends_with('\r')) line->remove_suffix(1);
   return line;
+}
+
+void RecordSplitter::skip_long_line() {
+  const std::size_t end = line_end(start_);
+  is_in_long_line_ = end == not_yet;
+  start_ = is_in_long_line_ ? text_.size() : end + 1;
 }
 
 bool RecordSplitter::choose_form() {
@@ -58,6 +65,24 @@ std::size_t RecordSplitter::line_end(std::size_t from) {
     line_break_ = text_[end] == '\r' && text_[end + 1] != '\n' ? '\r' : '\n';
   }
   return text_.find(*line_break_, from);
+}
+
+/// A quote opens only at a cell's start, so that 5" is no quotation.
+std::size_t RecordSplitter::csv_end() {
+  bool is_quoted = false;
+  bool may_open = true;
+  for (std::size_t at = start_; at < text_.size(); ++at) {
+    const char c = text_[at];
+    if (!is_quoted && (c == '\n' || c == '\r')) return line_end(at);
+    if (c == '"' && (is_quoted || may_open)) {
+      is_quoted = !is_quoted;
+      // Two in a row stand for one.
+      may_open = true;
+    } else if (c != ' ') {
+      may_open = std::string_view{",;|\t"}.find(c) != not_yet;
+    }
+  }
+  return not_yet;
 }
 
 void RecordSplitter::skip_between_json() {
@@ -100,12 +125,19 @@ std::optional<std::string_view> RecordSplitter::take(std::size_t end) {
       std::string_view{text_}.substr(start_, end == not_yet ? end : end - start_);
   if (record.size() > longest_) {
     line_number_ = next_line_;
-    throw Error{
-        fmt::format("it is longer than the limit of {} bytes (message.max.bytes)", longest_)};
+    const auto problem =
+        fmt::format("it is longer than the limit of {} bytes (message.max.bytes)", longest_);
+    // Where such a record ends is not known without all of it.
+    if (form_ == Form::json || (form_ == Form::csv && record.find('\n') != not_yet))
+      throw Error{problem};
+    if (form_ == Form::unknown) form_ = Form::lines;
+    is_in_long_line_ = true;
+    ++next_line_;
+    throw LongLine{problem};
   }
   if (end == not_yet && (!is_exhausted_ || record.empty())) return std::nullopt;
   line_number_ = next_line_;
-  if (form_ == Form::json) next_line_ += std::ranges::count(record, '\n');
+  if (form_ != Form::lines) next_line_ += std::ranges::count(record, '\n');
   start_ += record.size();
   return record;
 }

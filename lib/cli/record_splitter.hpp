@@ -6,16 +6,23 @@
 #include <string_view>
 
 #include "base/text_decoder.hpp"
+#include "weir/errors.hpp"
 
 namespace weir::detail {
+
+/// The lines after it can still be read.
+struct LongLine : SerdeError {
+  using SerdeError::SerdeError;
+};
 
 /// Cuts a file's bytes into records as they arrive: lines, or else JSON objects that are spread
 /// over several lines or stand in an array. The start of the file decides which.
 class RecordSplitter {
  public:
-  /// Without `may_be_json`, records are always lines.
-  RecordSplitter(std::size_t longest_record, bool may_be_json)
-      : longest_{longest_record}, form_{may_be_json ? Form::unknown : Form::lines} {}
+  /// In CSV, a line goes on while a cell's quotes are open.
+  enum class Form { unknown, lines, json, csv };
+
+  RecordSplitter(std::size_t longest_record, Form form) : longest_{longest_record}, form_{form} {}
 
   /// These throw Error. Adding nothing ends the file.
   void add(std::string_view bytes);
@@ -26,17 +33,17 @@ class RecordSplitter {
   [[nodiscard]] bool has_ended() const {
     return is_exhausted_ && start_ == text_.size() && !is_in_array_;
   }
-  [[nodiscard]] bool gives_lines() const { return form_ == Form::lines; }
+  [[nodiscard]] bool gives_lines() const { return form_ != Form::json; }
   /// Where the last record starts, or the one that is at fault.
   [[nodiscard]] std::int64_t line_number() const { return line_number_; }
 
  private:
-  enum class Form { unknown, lines, json };
-
   bool choose_form();
   [[nodiscard]] std::size_t line_end(std::size_t from);
+  [[nodiscard]] std::size_t csv_end();
   [[nodiscard]] std::size_t json_end() const;
   void skip_between_json();
+  void skip_long_line();
   std::optional<std::string_view> take(std::size_t end);
 
   std::size_t longest_;
@@ -49,6 +56,7 @@ class RecordSplitter {
   std::int64_t next_line_ = 1;
   std::int64_t line_number_ = 0;
   bool is_in_array_ = false;
+  bool is_in_long_line_ = false;
   bool is_exhausted_ = false;
 };
 

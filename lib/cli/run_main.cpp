@@ -11,6 +11,7 @@
 #include "cli/progress_bar.hpp"
 #include "cli/setting_options.hpp"
 #include "cli/stop_signals.hpp"
+#include "config/providers.hpp"
 #include "kafka/clients.hpp"
 #include "maintenance/check.hpp"
 #include "maintenance/reshard.hpp"
@@ -92,13 +93,22 @@ void reshard(const std::string& name, const Topology& topology, const Settings& 
   print_summary(name, detail::maintenance::reshard(deployment));
 }
 
-int run(const std::function<const Topology&()>& build, int argc, char** argv,
+Settings with_provided_values(const Settings& settings) {
+  const auto& given = detail::Access::inner(settings);
+  detail::Properties values{given.begin(), given.end()};
+  detail::apply_providers(values);
+  Settings filled;
+  for (const auto& [key, value] : values) filled.set(key, value);
+  return filled;
+}
+
+int run(const std::function<const Topology&(const Settings&)>& build, int argc, char** argv,
         const Program& program) {
   const std::string name = argc > 0 ? std::filesystem::path{argv[0]}.filename() : "weir";
   return detail::exit_status_of(name, [&] {
     const auto line = detail::parse_command_line(name, program, argc, argv);
     if (!line) return;
-    const Topology& topology = build();
+    const Topology& topology = build(line->settings);
     if (!line->describe.empty()) {
       const detail::Config config = detail::make_config(line->settings, program.handlers);
       detail::kafka::check_clients(config);
@@ -126,12 +136,21 @@ const Program& detail::plain_program() {
 
 int run_main(const std::function<Topology()>& build, int argc, char** argv,
              const Program& program) {
+  return run_main([&](const Settings& /*settings*/) { return build(); }, argc, argv, program);
+}
+
+int run_main(const std::function<Topology(const Settings&)>& build, int argc, char** argv,
+             const Program& program) {
   std::optional<Topology> topology;
-  return run([&]() -> const Topology& { return topology.emplace(build()); }, argc, argv, program);
+  const auto keep = [&](const Settings& settings) -> const Topology& {
+    return topology.emplace(build(with_provided_values(settings)));
+  };
+  return run(keep, argc, argv, program);
 }
 
 int run_main(const Topology& topology, int argc, char** argv, const Program& program) {
-  return run([kept = &topology]() -> const Topology& { return *kept; }, argc, argv, program);
+  return run([kept = &topology](const Settings& /*settings*/) -> const Topology& { return *kept; },
+             argc, argv, program);
 }
 
 }  // namespace weir

@@ -1,5 +1,6 @@
 #include "config/client_settings.hpp"
 
+#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -27,12 +28,30 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-[[noreturn]] void refuse_unknown(std::string_view prefix, std::string_view name) {
+std::string nearest_key(std::string_view name) {
   std::vector<std::string> known = own_keys();
   for (std::string& key : librdkafka::property_names()) known.push_back(std::move(key));
   for (const std::string& key : topic_keys()) known.push_back("topic." + key);
-  const std::string nearest = std::ranges::min(
+  return std::ranges::min(
       known, {}, [&](const std::string& key) { return edit_distance(name.substr(0, 200), key); });
+}
+
+/// Whether an unknown key is more likely the program's own than a slip. One about security never
+/// is.
+bool is_programs_own(const std::string& key) {
+  std::string plain = absl::AsciiStrToLower(key);
+  std::ranges::replace_if(plain, [](char c) { return c == '_' || c == '-'; }, '.');
+  for (const char* start : {"ssl.", "sasl.", "security."}) {
+    if (plain.starts_with(start)) return false;
+  }
+  const std::string nearest = nearest_key(plain);
+  const std::size_t distance = edit_distance(plain.substr(0, 200), nearest);
+  // A unit is easily left off the end.
+  return distance > std::min<std::size_t>(3, nearest.size() / 4) && nearest != plain + ".bytes";
+}
+
+[[noreturn]] void refuse_unknown(std::string_view prefix, std::string_view name) {
+  const std::string nearest = nearest_key(name);
   const std::string given = in_quotes(fmt::format("{}{}", prefix, name));
   // The application's own keys take no client's prefix.
   if (!librdkafka::is_property(nearest)) prefix = "";
@@ -110,7 +129,12 @@ Properties for_client(GivenSettings settings, const Config& config) {
       throw UsageError{fmt::format("{} cannot be set so: {}", given.key, *cure)};
     if (const auto reason = why_ignored(name)) {
       config.log.warn_once(fmt::format("the setting {} is ignored: {}", given.key, *reason));
-    } else if (!changes_nothing(name, trim(given.value))) {
+    } else if (changes_nothing(name, trim(given.value))) {
+      continue;
+    } else if (given.key == name && !librdkafka::is_property(name) && is_programs_own(name)) {
+      config.log.warn_once(
+          fmt::format("the setting {} is not Weir's, and is left to the program", in_quotes(name)));
+    } else {
       properties[name] = checked_value(name, given, config.log);
     }
   }

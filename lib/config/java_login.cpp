@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <vector>
 
 #include "base/text.hpp"
+#include "base/text_decoder.hpp"
 #include "weir/errors.hpp"
 
 namespace weir::detail {
@@ -20,19 +22,49 @@ std::string simple_name(std::string_view java_class) {
   return std::string{trim(java_class.substr(java_class.rfind('.') + 1))};
 }
 
+/// Passes over blanks and comments.
+std::string_view past_comments(std::string_view text) {
+  for (text = trim(text); text.starts_with("//") || text.starts_with("/*"); text = trim(text)) {
+    const std::string_view end = text.starts_with("//") ? "\n" : "*/";
+    const std::size_t at = text.find(end, 2);
+    text.remove_prefix(at == std::string_view::npos ? text.size() : at + end.size());
+  }
+  return text;
+}
+
+/// What follows a backslash, as java.io.StreamTokenizer reads it.
+void take_escape(std::string_view& text, std::string& word) {
+  constexpr std::string_view names = "abfnrtv";
+  constexpr std::string_view named = "\a\b\f\n\r\t\v";
+  const std::string_view digits = text.substr(0, text.front() <= '3' ? 3 : 2);
+  std::uint8_t code = 0;
+  const char* end = std::from_chars(digits.begin(), digits.end(), code, 8).ptr;
+  if (end != digits.begin()) {
+    word += to_utf8(std::u16string(1, code));
+    return text.remove_prefix(static_cast<std::size_t>(end - digits.begin()));
+  }
+  const std::size_t place = names.find(text.front());
+  word += place != std::string_view::npos ? named[place] : text.front();
+  text.remove_prefix(1);
+}
+
 std::string take_word(std::string_view& text, const std::string& key) {
-  text = trim(text);
+  text = past_comments(text);
   std::string word;
   if (!text.starts_with('"') && !text.starts_with('\'')) {
     word = text.substr(0, text.find_first_of(" \t\r\n=;"));
-    text = trim(text.substr(word.size()));
+    word = word.substr(0, word.find("/*"));
+    text = past_comments(text.substr(word.size()));
     return word;
   }
-  std::size_t at = 1;
-  for (; at < text.size() && text[at] != text.front(); ++at)
-    word += text[text[at] == '\\' && at + 1 < text.size() ? ++at : at];
-  if (at == text.size()) throw UsageError{key + " lacks a closing quote"};
-  text = trim(text.substr(at + 1));
+  const char quote = text.front();
+  for (text.remove_prefix(1); !text.starts_with(quote);) {
+    if (text.size() < 2) throw UsageError{key + " lacks a closing quote"};
+    const char next = text.front();
+    text.remove_prefix(1);
+    next == '\\' ? take_escape(text, word) : void(word += next);
+  }
+  text = past_comments(text.substr(1));
   return word;
 }
 

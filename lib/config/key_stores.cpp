@@ -57,17 +57,20 @@ std::string conversion_of(const std::string& path) {
       "keytool -importkeystore -srckeystore {} -destkeystore new.p12 -deststoretype PKCS12", path);
 }
 
-auto as_pkcs12(const std::string& bytes, const std::string& path) {
+using Pkcs12 = std::unique_ptr<PKCS12, decltype(&PKCS12_free)>;
+
+Pkcs12 as_pkcs12(const std::string& bytes, const std::string& path) {
   const auto* start = reinterpret_cast<const unsigned char*>(bytes.data());
-  std::unique_ptr<PKCS12, decltype(&PKCS12_free)> store{
-      d2i_PKCS12(nullptr, &start, std::ssize(bytes)), PKCS12_free};
+  Pkcs12 store{d2i_PKCS12(nullptr, &start, std::ssize(bytes)), PKCS12_free};
   ERR_clear_error();
   if (!store) throw Error{"it is neither PEM nor PKCS12. Convert it: " + conversion_of(path)};
   return store;
 }
 
-/// As PEM.
-std::string certificates_in(PKCS12& store, const std::string& password, const std::string& path) {
+Pem contents_of(PKCS12& store, const std::string& password, const std::string& path) {
+  // Java can leave it out, and OpenSSL insists on one.
+  const bool has_mac = PKCS12_mac_present(&store) == 1;
+  if (!has_mac) PKCS12_set_mac(&store, password.c_str(), -1, nullptr, 0, 1, nullptr);
   EVP_PKEY* key = nullptr;
   STACK_OF(X509)* certificates = nullptr;
   // With no place for the key's own certificate, OpenSSL lists it among the others.
@@ -76,10 +79,13 @@ std::string certificates_in(PKCS12& store, const std::string& password, const st
         ERR_GET_REASON(ERR_peek_last_error()) == PKCS12_R_MAC_VERIFY_FAILURE;
     ERR_clear_error();
     if (is_wrong_password) throw Error{"its password is wrong"};
+    if (!has_mac) throw Error{"its password is wrong, or OpenSSL lacks its cipher"};
     throw Error{"OpenSSL cannot decrypt it. Write it anew with Java 17: " + conversion_of(path)};
   }
-  EVP_PKEY_free(key);
   const std::unique_ptr<BIO, decltype(&BIO_free)> text{BIO_new(BIO_s_mem()), BIO_free};
+  if (key != nullptr)
+    PEM_write_bio_PrivateKey(text.get(), key, nullptr, nullptr, 0, nullptr, nullptr);
+  EVP_PKEY_free(key);
   while (X509* certificate = sk_X509_shift(certificates)) {
     PEM_write_bio_X509(text.get(), certificate);
     X509_free(certificate);
@@ -88,7 +94,7 @@ std::string certificates_in(PKCS12& store, const std::string& password, const st
   char* start = nullptr;
   const auto size =
       static_cast<std::size_t>(BIO_ctrl(text.get(), BIO_CTRL_INFO, 0, static_cast<void*>(&start)));
-  return {start, size};
+  return split_pem({start, size});
 }
 
 [[noreturn]] void refuse_store(std::string_view store, const std::string& path, const Error& why) {
@@ -107,8 +113,9 @@ void open_trust_store(Properties& properties) {
     const std::string certificates =
         path.empty() || is_pem(bytes)
             ? split_pem(bytes).certificates
-            : certificates_in(*as_pkcs12(bytes, path), take(properties, "ssl.truststore.password"),
-                              path);
+            : contents_of(*as_pkcs12(bytes, path), take(properties, "ssl.truststore.password"),
+                          path)
+                  .certificates;
     if (certificates.empty()) throw Error{"it holds no certificate"};
     if (!properties.contains("ssl.ca.location")) properties.try_emplace("ssl.ca.pem", certificates);
   } catch (const Error& error) {
@@ -123,14 +130,16 @@ void open_key_store(Properties& properties) {
   if (path.empty() && bytes.empty()) return;
   try {
     if (!path.empty()) bytes = read_small_file(path);
-    if (!path.empty() && !is_pem(bytes)) {
-      // Only for its error, since librdkafka's would not say what to do with JKS.
-      as_pkcs12(bytes, path);
+    const auto store =
+        path.empty() || is_pem(bytes) ? Pkcs12{nullptr, PKCS12_free} : as_pkcs12(bytes, path);
+    // librdkafka reads the others.
+    if (store && PKCS12_mac_present(store.get()) == 1) {
       properties["ssl.keystore.location"] = path;
       properties.try_emplace("ssl.keystore.password");
       return;
     }
-    const Pem pem = split_pem(bytes);
+    const Pem pem = store ? contents_of(*store, take(properties, "ssl.keystore.password"), path)
+                          : split_pem(bytes);
     if (pem.certificates.empty()) throw Error{"it holds no certificate"};
     if (pem.key.empty()) throw Error{"it holds no private key"};
     properties["ssl.key.pem"] = pem.key;

@@ -1,5 +1,7 @@
 #include "config/memory.hpp"
 
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 #include <fstream>
 #include <string>
@@ -13,14 +15,23 @@ std::optional<std::size_t> container_memory(const std::filesystem::path& root) {
   const auto consider = [&](const std::filesystem::path& file) {
     if (std::size_t bytes = 0; std::ifstream{file} >> bytes) lowest = std::min(lowest, bytes);
   };
-  std::filesystem::path group = root / "sys/fs/cgroup";
-  consider(group / "memory/memory.limit_in_bytes");
-  consider(group / "memory.max");
+  // A parent's limit counts too. A container may see its own group as the top.
+  const auto consider_down_to = [&](std::filesystem::path group, const std::string& own) {
+    for (const auto& part : std::filesystem::path{"." + own}) {
+      group /= part;
+      for (const char* name : {"memory.limit_in_bytes", "memory.max", "memory.high"})
+        consider(group / name);
+    }
+  };
+  const std::filesystem::path top = root / "sys/fs/cgroup";
+  consider_down_to(top, "");
+  consider_down_to(top / "memory", "");
   std::ifstream memberships{root / "proc/self/cgroup"};
   for (std::string line; std::getline(memberships, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (const auto& part : std::filesystem::path{line.substr(4)})
-      consider((group /= part) / "memory.max");
+    const std::vector<std::string> parts = absl::StrSplit(line, absl::MaxSplits(':', 2));
+    if (parts.size() != 3) continue;
+    if (parts[1].empty()) consider_down_to(top, parts[2]);
+    if (parts[1].find("memory") != std::string::npos) consider_down_to(top / parts[1], parts[2]);
   }
   return lowest < none ? std::optional{lowest} : std::nullopt;
 }

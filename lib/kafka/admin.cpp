@@ -193,8 +193,12 @@ void AdminClient::create_topics(const std::vector<NewTopic>& topics, Duration ti
   for (const auto* result : items(rd_kafka_CreateTopics_result_topics, reply.get())) {
     const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
     if (code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) continue;
-    check(code, fmt::format("create topic {}", rd_kafka_topic_result_name(result)),
-          rd_kafka_topic_result_error_string(result));
+    const std::string topic = rd_kafka_topic_result_name(result);
+    const char* detail = rd_kafka_topic_result_error_string(result);
+    if (code == RD_KAFKA_RESP_ERR_POLICY_VIOLATION || code == RD_KAFKA_RESP_ERR_INVALID_CONFIG ||
+        code == RD_KAFKA_RESP_ERR_INVALID_REQUEST)
+      throw broker::RefusedSettings{explain(code, "create topic " + topic, detail), topic};
+    check(code, "create topic " + topic, detail);
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include "avro/types.hpp"
+#include "base/text.hpp"
 #include "base/trial_encoding.hpp"
 #include "registry/json_schema.hpp"
 #include "registry/transport.hpp"
@@ -18,6 +19,30 @@ namespace {
 class SilentErrors final : public google::protobuf::io::ErrorCollector {
   void AddError(int /*line*/, int /*column*/, const std::string& /*message*/) override {}
 };
+
+/// The parser makes up a message for each `map<>`, which a frame's indexes do not count. One that
+/// the text spells out has its option still uninterpreted.
+void drop_map_entries(
+    google::protobuf::RepeatedPtrField<google::protobuf::DescriptorProto>& messages) {
+  for (auto message = messages.begin(); message != messages.end();) {
+    drop_map_entries(*message->mutable_nested_type());
+    message = message->options().map_entry() ? messages.erase(message) : message + 1;
+  }
+}
+
+void refuse_rule(const Entry& entry, std::string_view owner, bool is_writing) {
+  if (!entry.rules) return;
+  for (const auto* rules : {&entry.rules->domain, &entry.rules->encoding}) {
+    for (const Rule& rule : *rules) {
+      const bool applies =
+          is_writing ? rule.mode != "READ" : rule.mode != "WRITE" && rule.kind == "TRANSFORM";
+      if (rule.is_disabled || !applies) continue;
+      throw EnvironmentError{fmt::format(
+          "{} has the rule {}, and Weir applies no rules, such as those that encrypt fields", owner,
+          in_quotes(rule.name))};
+    }
+  }
+}
 
 /// A registry gives it back as it was given: as source, or as a descriptor in Base64.
 google::protobuf::FileDescriptorProto parse_protobuf(const std::string& text) {
@@ -31,6 +56,7 @@ google::protobuf::FileDescriptorProto parse_protobuf(const std::string& text) {
   if (!google::protobuf::compiler::Parser{}.Parse(&tokens, &file)) {
     throw SerdeError{"the record's Protobuf schema cannot be parsed"};
   }
+  drop_map_entries(*file.mutable_message_type());
   return file;
 }
 
@@ -76,16 +102,45 @@ Entry Client::latest(const std::string& subject) const {
   return ask(fmt::format("/subjects/{}/versions/latest", escape(subject)));
 }
 
-const WriterSchema& Client::fetch(std::string_view id) {
-  return writers_.get(id, [&] {
+void Client::refuse_rules(const std::string& subject, const Entry& entry) const {
+  const std::string owner = "the subject " + in_quotes(subject);
+  refuse_rule(entry, owner, true);
+  // An older version may be from before the rule.
+  if (const auto newest =
+          ask_if_there(fmt::format("/subjects/{}/versions/latest", escape(subject))))
+    refuse_rule(*newest, owner, true);
+}
+
+const WriterSchema& Client::fetch(std::string_view id, std::string_view topic, bool is_key) {
+  Writers& writers =
+      *writers_.at(is_key ? 1 : 0).get(topic, [] { return std::make_unique<Writers>(); });
+  return writers.get(id, [&] {
+    const std::string subject =
+        topic.empty() ? "" : fmt::format("{}-{}", topic, is_key ? "key" : "value");
     try {
-      return understand(id.size() == 4 ? ask(path_of(load_big_endian<std::uint32_t>(id)))
-                                       : ask_by_guid(id));
+      const Entry entry = id.size() == 4 ? ask_by_id(id, subject) : ask_by_guid(id);
+      refuse_rule(entry, "the record's schema", false);
+      return understand(entry);
     } catch (const Refusal& refusal) {
       if (refusal.is_missing) throw SerdeError{refusal.what()};
       throw;
     }
   });
+}
+
+std::optional<Entry> Client::ask_if_there(const std::string& path) const try {
+  return ask(path);
+} catch (const Refusal& refusal) {
+  if (!refusal.is_missing) throw;
+  return std::nullopt;
+}
+
+Entry Client::ask_by_id(std::string_view bytes, const std::string& subject) const {
+  const std::string path = path_of(load_big_endian<std::uint32_t>(bytes));
+  // Its writer may name subjects in another way.
+  const auto entry =
+      subject.empty() ? std::nullopt : ask_if_there(path + "?subject=" + escape(subject));
+  return entry ? *entry : ask(path);
 }
 
 Entry Client::ask_by_guid(std::string_view bytes) const {
@@ -103,11 +158,7 @@ Entry Client::ask_by_guid(std::string_view bytes) const {
   if (auto entry = find()) return *entry;
   // A registry without GUIDs gives the same bare 404 as a wrong URL, or as a proxy with nothing
   // behind it. Only a registry can answer about an id.
-  try {
-    static_cast<void>(ask(path_of(INT32_MAX)));
-  } catch (const Refusal& refusal) {
-    if (!refusal.is_missing) throw;
-  }
+  static_cast<void>(ask_if_there(path_of(INT32_MAX)));
   // It may have come back only just now.
   if (auto entry = find()) return *entry;
   throw SerdeError{
@@ -134,7 +185,9 @@ WriterSchema Client::understand(const Entry& entry) const {
 void Client::add_avro(const Entry& entry, avro::Types& types, std::set<std::string>& seen) const {
   for (const auto& [name, subject, version] : entry.references.value_or(std::vector<Reference>{})) {
     if (!seen.insert(name).second) continue;
-    add_avro(ask(fmt::format("/subjects/{}/versions/{}", escape(subject), version)), types, seen);
+    // Old records outlive a version that is deleted softly.
+    add_avro(ask(fmt::format("/subjects/{}/versions/{}?deleted=true", escape(subject), version)),
+             types, seen);
   }
   types.add(entry.schema.value_or(""), avro::Author::other);
 }
@@ -151,6 +204,10 @@ Registry::Registry(RegistryOptions options) {
   }
   if (options.bearer_token && !options.user.empty())
     throw UsageError{"a registry takes a user or a bearer_token, and not both"};
+  for (const auto& [name, value] : options.headers) {
+    if ((name + value).find_first_of("\r\n") != std::string::npos)
+      throw UsageError{"a header for a registry cannot hold a line break"};
+  }
   url.erase(url.find_last_not_of('/') + 1);
   inner_ = std::make_shared<detail::registry::Client>(std::move(options));
 }

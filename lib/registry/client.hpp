@@ -42,6 +42,27 @@ struct Reference {
   }
 };
 
+/// Of Confluent's data contracts.
+struct Rule {
+  std::string name;
+  std::string kind;
+  std::string mode;
+  bool is_disabled = false;
+  static auto fields() {
+    return weir::fields("name", defaulted(&Rule::name), "kind", defaulted(&Rule::kind), "mode",
+                        defaulted(&Rule::mode), "disabled", defaulted(&Rule::is_disabled));
+  }
+};
+
+struct RuleSet {
+  std::vector<Rule> domain;
+  std::vector<Rule> encoding;
+  static auto fields() {
+    return weir::fields("domainRules", defaulted(&RuleSet::domain), "encodingRules",
+                        defaulted(&RuleSet::encoding));
+  }
+};
+
 /// What the registry takes and gives about a schema.
 struct Entry {
   std::optional<std::string> schema = {};
@@ -50,10 +71,11 @@ struct Entry {
   std::optional<std::int32_t> id = {};
   std::optional<std::string> guid = {};
   std::optional<std::int64_t> version = {};
+  std::optional<RuleSet> rules = {};
   static auto fields() {
     return weir::fields("schema", &Entry::schema, "schemaType", &Entry::type, "references",
                         &Entry::references, "id", &Entry::id, "guid", &Entry::guid, "version",
-                        &Entry::version);
+                        &Entry::version, "ruleSet", &Entry::rules);
   }
 };
 
@@ -86,16 +108,23 @@ class Client {
   /// Throws EnvironmentError.
   [[nodiscard]] Entry latest(const std::string& subject) const;
   [[nodiscard]] WriterSchema understand(const Entry& entry) const;
+  /// Throws EnvironmentError if the subject's writers must apply a rule, such as encryption.
+  void refuse_rules(const std::string& subject, const Entry& entry) const;
   /// By the 4 bytes of an id, or the 16 of a GUID. Throws SerdeError if there is none such.
-  const WriterSchema& fetch(std::string_view id);
+  /// Contexts may each use an id, so the subject of the topic, unless that is empty, tells which.
+  const WriterSchema& fetch(std::string_view id, std::string_view topic, bool is_key);
 
  private:
   [[nodiscard]] Entry ask(const std::string& path, const std::optional<Entry>& body = {}) const;
+  [[nodiscard]] std::optional<Entry> ask_if_there(const std::string& path) const;
+  [[nodiscard]] Entry ask_by_id(std::string_view bytes, const std::string& subject) const;
   [[nodiscard]] Entry ask_by_guid(std::string_view bytes) const;
   void add_avro(const Entry& entry, avro::Types& types, std::set<std::string>& seen) const;
 
   RegistryOptions options_;
-  Memo<std::string, WriterSchema> writers_;
+  using Writers = Memo<std::string, WriterSchema>;
+  /// For values and for keys, by topic.
+  std::array<Memo<std::string, std::unique_ptr<Writers>>, 2> writers_;
 };
 
 }  // namespace weir::detail::registry

@@ -55,7 +55,8 @@ std::string datum_of_bytes(std::string_view payload, const SerdeContext& context
 
 /// A record's frame, taken apart.
 struct Parts {
-  Parts(std::string_view bytes, const SerdeContext& context) : rest{bytes}, payload{bytes} {
+  Parts(std::string_view bytes, const SerdeContext& context)
+      : context{context}, rest{bytes}, payload{bytes} {
     for (const Header& header : context.headers != nullptr ? *context.headers : none) {
       if (header.name != header_name(context) || !header.value) continue;
       rest = *header.value;
@@ -76,6 +77,7 @@ struct Parts {
   }
 
   static inline const Headers none;
+  SerdeContext context;
   std::string_view id;
   std::string_view rest;
   std::string_view payload;
@@ -114,14 +116,22 @@ class Framer {
                                                                  : "value";
       const std::string subject =
           framing.subject == Subject::record ? name : fmt::format("{}-{}", context.topic, part);
-      if (framing.use_latest_version && !is_internal_topic(context)) return latest_of(subject);
-      return Target{client->publish(subject, schema, framing.may_register), indexes};
+      Target target = framing.use_latest_version && !is_internal_topic(context)
+                          ? latest_of(subject)
+                          : Target{client->publish(subject, schema, framing.may_register), indexes};
+      client->refuse_rules(subject, target.entry);
+      return target;
     });
+  }
+
+  const WriterSchema& writer_of(const Parts& parts) const {
+    const bool has_subject = framing.subject == Subject::topic && !is_internal_topic(parts.context);
+    return client->fetch(parts.id, has_subject ? parts.context.topic : "", parts.context.is_key);
   }
 
   /// The writer's schema, and the name of the record's type in it.
   [[nodiscard]] std::pair<const WriterSchema*, std::string> identify(Parts parts) const {
-    const WriterSchema& writer = client->fetch(parts.id);
+    const WriterSchema& writer = writer_of(parts);
     return {&writer,
             writer.type == "PROTOBUF" ? name_at(writer.protobuf, parts.take_path()) : writer.name};
   }
@@ -130,10 +140,11 @@ class Framer {
   void check_message(const Parts& parts) const {
     Parts past_path = parts;
     past_path.take_path();
-    const std::string_view frame{parts.id.begin(), past_path.rest.begin()};
+    const std::string frame =
+        std::string{parts.id.begin(), past_path.rest.begin()}.append(parts.context.topic);
     const std::string& problem = message_problems_.get(frame, [&]() -> std::string {
       try {
-        client->fetch(parts.id);
+        writer_of(parts);
       } catch (const SerdeError&) {
         // The payload needs no schema, so one that the registry has lost must not lose the record.
         return {};
@@ -267,13 +278,14 @@ std::string_view read_payload(const Framer& framer, std::string_view bytes,
 weir::avro::Value read_avro(const Framer& framer, std::string_view bytes,
                             const SerdeContext& context, bool keeps_logical_types) {
   Parts parts{bytes, context};
-  const WriterSchema& writer = framer.client->fetch(parts.id);
+  const WriterSchema& writer = framer.writer_of(parts);
   if (!writer.avro) throw SerdeError{"the record is not Avro but " + in_quotes(writer.type)};
   std::string datum;
   if (root_of(*writer.avro).kind == avro::Kind::bytes)
     parts.payload = datum = datum_of_bytes(parts.payload, context);
-  return avro::decode(parts.payload, root_of(*writer.avro), root_of(framer.avro.value()),
-                      {.keeps_logical_types = keeps_logical_types});
+  return avro::decode(
+      parts.payload, root_of(*writer.avro), root_of(framer.avro.value()),
+      {.keeps_logical_types = keeps_logical_types, .is_stored = is_internal_topic(context)});
 }
 
 bool is_own(const Framer& framer, std::string_view bytes, const SerdeContext& context) {

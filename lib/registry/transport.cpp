@@ -53,6 +53,10 @@ Reply send(const RegistryOptions& options, const std::string& url,
       curl_slist_append(nullptr, "Content-Type: application/vnd.schemaregistry.v1+json"),
       curl_slist_free_all};
   if (!curl || !headers) throw std::bad_alloc{};
+  for (const auto& [name, value] : options.headers) {
+    if (curl_slist_append(headers.get(), fmt::format("{}: {}", name, value).c_str()) == nullptr)
+      throw std::bad_alloc{};
+  }
   const auto set = [&](CURLoption option, auto value) {
     curl_easy_setopt(curl.get(), option, value);
   };

@@ -24,6 +24,7 @@ std::vector<Metric> ApplicationCore::metrics() const {
   for (const auto& [reason, count] : services.tally.totals().dropped) {
     more.add(metric::dropped, {{"reason", printable(reason)}}, static_cast<double>(count));
   }
+  more.set(metric::application, {{"application_id", services.config.application_id}}, 1, this);
   const std::string_view state = name_of(lifecycle.state());
   for (const std::string_view name : state_names) {
     more.set(metric::state, {{"state", std::string{name}}}, name == state ? 1 : 0, this);

@@ -10,7 +10,8 @@
 namespace weir::detail {
 namespace {
 
-/// Each step takes something off the front of the text, or returns false.
+/// For the common forms, since absl::ParseTime would take most of a record's time. Each step
+/// takes something off the front of the text, or returns false.
 class Reader {
  public:
   explicit Reader(std::string_view text) : rest_{text} {}
@@ -58,9 +59,10 @@ class Reader {
 std::optional<FineTime> read_iso(std::string_view text, Duration default_utc_offset) {
   Reader in{text};
   CivilTime time;
-  if (!(in.digits<4>(time.year) && in.one_of<'-'>() && in.digits<2>(time.month) &&
-        in.one_of<'-'>() && in.digits<2>(time.day)))
+  if (!(in.digits<4>(time.year) && in.one_of<'-', '/'>() && in.digits<2>(time.month) &&
+        in.one_of<'-', '/'>() && in.digits<2>(time.day)))
     return std::nullopt;
+  if (in.rest() == "Z") return to_time(time, Duration{0});
   if (!in.rest().empty() && !(in.one_of<'T', 't', ' '>() && in.clock(time))) return std::nullopt;
   std::string_view zone = in.rest();
   if (zone.empty() || zone == "Z")
@@ -77,10 +79,9 @@ std::optional<FineTime> read_far_iso(std::string_view text) {
   if (text == "infinity" || text == "-infinity")
     return FineTime{text == "infinity" ? Timestamp::max() : Timestamp::min()};
   if (!text.starts_with('+') && !text.starts_with('-')) return std::nullopt;
-  const std::string time{text.substr(text.starts_with('+') ? 1 : 0)};
+  text.remove_prefix(text.starts_with('+') ? 1 : 0);
   for (const char* format : {"%Y-%m-%dT%H:%M:%E*S%Ez", "%Y-%m-%dT%H:%M:%E*S", "%Y-%m-%d"}) {
-    if (absl::Time read; absl::ParseTime(format, time, &read, nullptr))
-      return FineTime{timestamp(absl::ToUnixMillis(read))};
+    if (const auto time = read_formatted_date(format, text, Duration{0})) return time;
   }
   return std::nullopt;
 }
@@ -106,8 +107,20 @@ std::optional<FineTime> to_time(const CivilTime& time, Duration utc_offset) {
                   fraction % Duration{1}};
 }
 
+std::optional<FineTime> read_formatted_date(const char* format, std::string_view text,
+                                            Duration default_utc_offset) {
+  const auto zone =
+      absl::FixedTimeZone(static_cast<int>(default_utc_offset / std::chrono::seconds{1}));
+  absl::Time time;
+  if (!absl::ParseTime(format, std::string{text}, zone, &time, nullptr)) return std::nullopt;
+  const std::int64_t whole = absl::ToUnixMillis(time);
+  if (whole == INT64_MIN || whole == INT64_MAX) return FineTime{timestamp(whole)};
+  return FineTime{timestamp(whole), absl::ToChronoNanoseconds(time - absl::FromUnixMillis(whole))};
+}
+
 std::optional<std::chrono::nanoseconds> read_time_of_day(std::string_view text) {
   using namespace std::chrono;
+  text.remove_suffix(text.ends_with('Z') ? 1 : 0);
   const bool is_negative = text.starts_with('-');
   text.remove_prefix(is_negative ? 1 : 0);
   // All digits of the hours but the last two.
@@ -125,11 +138,15 @@ std::optional<std::chrono::nanoseconds> read_time_of_day(std::string_view text) 
 }
 
 std::optional<Duration> read_utc_offset(std::string_view text) {
-  if (text == "Z" || text == "z" || text == "UTC") return Duration{0};
+  if (text == "Z" || text == "z" || text == "UTC" || text == "GMT") return Duration{0};
+  const bool is_named = text.starts_with("UTC") || text.starts_with("GMT");
+  text.remove_prefix(is_named ? 3 : 0);
   Reader in{text};
   std::int64_t hours = 0;
   std::int64_t minutes = 0;
-  if (!in.one_of<'+', '-'>() || !in.digits<2>(hours)) return std::nullopt;
+  if (!in.one_of<'+', '-'>() ||
+      !(in.digits<2>(hours) || (is_named && text.size() == 2 && in.digits<1>(hours))))
+    return std::nullopt;
   if ((in.one_of<':'>() || !in.rest().empty()) && !in.digits<2>(minutes)) return std::nullopt;
   const Duration offset = std::chrono::hours{hours} + std::chrono::minutes{minutes};
   if (!in.rest().empty() || minutes > 59 || offset > std::chrono::hours{18}) return std::nullopt;
@@ -155,11 +172,13 @@ FineTime parse_fine_date(std::string_view text, Duration default_utc_offset) {
       number && text.size() > 8 && text.size() != 14) {
     return {from_epoch_millis(*number)};
   }
-  throw SerdeError{fmt::format("{} is {}; write ISO 8601, such as 2018-09-08T09:01:20Z",
-                               concealed(text),
-                               text.find('/') == std::string_view::npos
-                                   ? "not a valid date and time"
-                                   : "ambiguous, as the order of day and month is unknown")};
+  throw SerdeError{
+      fmt::format("{} is {}; write ISO 8601, such as 2018-09-08T09:01:20Z, or give the member a "
+                  "weir::date_format",
+                  concealed(text),
+                  text.find('/') == std::string_view::npos
+                      ? "not a valid date and time"
+                      : "ambiguous, as the order of day and month is unknown")};
 }
 
 }  // namespace weir::detail

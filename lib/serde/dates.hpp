@@ -33,6 +33,10 @@ inline Timestamp parse_date(std::string_view text, Duration default_utc_offset) 
   return parse_fine_date(text, default_utc_offset).time;
 }
 
+/// Empty unless the text is in strftime's `format`.
+std::optional<FineTime> read_formatted_date(const char* format, std::string_view text,
+                                            Duration default_utc_offset);
+
 /// Such as "09:01" or "09:01:20.5". As in SQL, it may also be negative, or longer than a day.
 std::optional<std::chrono::nanoseconds> read_time_of_day(std::string_view text);
 

@@ -1,8 +1,10 @@
 #include <absl/strings/charconv.h>
 #include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
 #include <fmt/core.h>
 #include <unicode/unistr.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -44,14 +46,25 @@ void unescape(std::string_view text, std::string& out) {
   out.append(text);
 }
 
+/// Protobuf's JSON quotes every 64-bit integer, and Jackson reads any number so.
+bool may_be_number(const Token& json) {
+  if (json.kind != Kind::string) return json.kind == Kind::integer || json.kind == Kind::fraction;
+  return json.size > 0 &&
+         json.text().find_first_not_of("0123456789+-.eE") == std::string_view::npos;
+}
+
+bool is_envelope(const Token& object) {
+  const Token* schema = find(object, "schema");
+  return schema != nullptr && schema->kind == Kind::object && find(*schema, "type") != nullptr &&
+         find(object, "payload") != nullptr;
+}
+
 /// Some writers give every number a fraction, so 3.0 counts as an integer.
 template <class Integer>
 Integer read_integer(const Token& json, std::string_view expected) {
-  if (json.kind == Kind::integer) {
-    if (const auto number = parse_number<Integer>(json.text())) return *number;
-  }
+  if (!may_be_number(json)) throw_mismatch(expected, json);
+  if (const auto number = parse_number<Integer>(json.text())) return *number;
   constexpr double largest_exact = 0x1p53;
-  if (json.kind != Kind::integer && json.kind != Kind::fraction) throw_mismatch(expected, json);
   const double number = read_double(json);
   if (std::trunc(number) != number || number > largest_exact ||
       number < (std::is_signed_v<Integer> ? -largest_exact : 0)) {
@@ -64,6 +77,28 @@ Integer read_integer(const Token& json, std::string_view expected) {
 
 void throw_mismatch(std::string_view expected, const Token& found) {
   throw SerdeError{fmt::format("expected {} but found {}", expected, shown(found))};
+}
+
+void throw_omitted_array() {
+  throw SerdeError{
+      "an update gives null both for NULL and for a large array that has not changed; set REPLICA "
+      "IDENTITY FULL on the table"};
+}
+
+void find_all(const Token& object, std::span<Wanted> wanted) {
+  if (object.kind != Kind::object) throw_mismatch("an object", object);
+  // Most writers keep the order of the members.
+  auto next = wanted.begin();
+  for (const Token* key = object.begin(); key != object.end(); key = key[1].end()) {
+    const auto is_it = [&](const Wanted& each) { return is_text(*key, each.name); };
+    const auto match =
+        next != wanted.end() && is_it(*next) ? next : std::ranges::find_if(wanted, is_it);
+    if (match == wanted.end()) continue;
+    match->found = key + 1;
+    next = match + 1;
+  }
+  if (next == wanted.begin() && is_envelope(object))
+    throw SerdeError{"the row is in Kafka Connect's envelope, which serde::debezium reads"};
 }
 
 void throw_no_alternative(const Token& found, bool is_ambiguous) {
@@ -87,7 +122,8 @@ bool is_escaped_text(const Token& json, std::string_view text) {
 }
 
 void read_string(const Token& json, std::string& out) {
-  const std::string_view text = json.kind == Kind::integer ? json.text() : read_text(json, out);
+  const bool is_bare = json.kind >= Kind::boolean && json.kind <= Kind::fraction;
+  const std::string_view text = is_bare ? json.text() : read_text(json, out);
   if (json.has_escapes) return;
   // Cheaper than an assignment, which must allow for an overlap.
   out.clear();
@@ -95,8 +131,13 @@ void read_string(const Token& json, std::string& out) {
 }
 
 bool read_bool(const Token& json) {
-  if (json.kind != Kind::boolean) throw_mismatch("true or false", json);
-  return *json.start == 't';
+  if (json.kind == Kind::boolean) return *json.start == 't';
+  // MySQL's BOOLEAN is a TINYINT.
+  if (json.kind == Kind::integer) return read_int64(json) != 0;
+  const std::string text{json.text()};
+  const bool is_true = absl::EqualsIgnoreCase(text, "true");
+  if (!is_true && !absl::EqualsIgnoreCase(text, "false")) throw_mismatch("true or false", json);
+  return is_true;
 }
 
 std::int64_t read_int64(const Token& json) {
@@ -119,12 +160,12 @@ double read_double(const Token& json) {
     if (is_text(json, "Infinity")) return Limits::infinity();
     if (is_text(json, "-Infinity")) return -Limits::infinity();
   }
-  if (json.kind != Kind::integer && json.kind != Kind::fraction) throw_mismatch("a number", json);
+  if (!may_be_number(json)) throw_mismatch("a number", json);
   // Unlike the standard one, this tells a number that is too small from one that is too large.
   double number = 0;
-  if (absl::from_chars(json.start, json.start + json.size, number).ec != std::errc{} &&
-      std::abs(number) > 1)
-    throw_out_of_range();
+  const auto [end, problem] = absl::from_chars(json.start, json.start + json.size, number);
+  if (end != json.start + json.size) throw_mismatch("a number", json);
+  if (problem != std::errc{} && std::abs(number) > 1) throw_out_of_range();
   return number;
 }
 

@@ -1,8 +1,6 @@
 #include "sql/database.hpp"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
-#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -42,43 +40,41 @@ std::optional<std::string> postgres_address(const std::string& name) {
   return std::nullopt;
 }
 
-/// What such a statement does stays with its connection.
-bool changes_session(const std::string& script) {
-  const std::vector<std::string> lines = absl::StrSplit(script, absl::ByAnyChar(";\n"));
-  return std::ranges::any_of(lines, [](const std::string& line) {
-    return std::ranges::any_of(
-        std::array{"SET ", "SELECT set_config", "PRAGMA ", "ATTACH ", "CREATE TEMP"},
-        [&](const char* verb) {
-          return absl::StartsWithIgnoreCase(absl::StripLeadingAsciiWhitespace(line), verb);
-        });
-  });
-}
-
 }  // namespace
 
 std::shared_ptr<Database> Database::of(const SqlTable& table) {
-  if (changes_session(table.setup)) return std::make_shared<Database>(table.database);
+  auto own = std::make_shared<Database>(table);
+  if (own->setup_.changes_session()) return own;
   static std::mutex mutex;
   static std::map<std::string, std::weak_ptr<Database>> databases;
   const std::scoped_lock lock{mutex};
   std::erase_if(databases, [](const auto& each) { return each.second.expired(); });
   auto database = databases[table.database].lock();
-  if (!database) databases[table.database] = database = std::make_shared<Database>(table.database);
+  if (!database) databases[table.database] = database = own;
   return database;
 }
 
-Database::Database(const std::string& name) {
-  const auto address = postgres_address(name);
+Database::Database(const SqlTable& table) {
+  const auto address = postgres_address(table.database);
   is_postgres_ = address.has_value();
-  address_ = address.value_or(name);
+  address_ = address.value_or(table.database);
+  setup_ = {table.setup, is_postgres_};
 }
 
 void Database::transact(const std::function<void(Connection&)>& body) {
   std::unique_ptr<Connection> connection = take();
   try {
-    if (!connection)
+    const bool is_new = !connection;
+    const auto run = [&](const std::string& script) {
+      if (!script.empty()) connection->run_script(script);
+    };
+    if (is_new) {
       connection = (is_postgres_ ? connect_to_postgres : connect_to_sqlite)(address_);
+      run(setup_.on_connecting);
+    }
     connection->begin();
+    if (keeps_session_) run(setup_.settings);
+    if (keeps_session_ && is_new) run(setup_.temporaries);
     body(*connection);
     connection->run_script("COMMIT");
   } catch (...) {

@@ -5,6 +5,6 @@ endforeach
 
 optional_parts += {'sql': {
   'description': 'Exactly-once sinks for SQLite and PostgreSQL',
-  'sources': files('database.cpp', 'postgres.cpp', 'refusals.cpp', 'sqlite.cpp', 'statements.cpp', 'writer.cpp'),
+  'sources': files('database.cpp', 'postgres.cpp', 'refusals.cpp', 'setup.cpp', 'sqlite.cpp', 'statements.cpp', 'writer.cpp'),
   'dependencies': sql_dependencies,
 }}

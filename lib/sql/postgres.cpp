@@ -81,14 +81,14 @@ class Postgres final : public Connection {
       throw Outage{message};
     }
     PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
-    // A frozen process must not keep its locks from the task's next owner.
-    run_script("SET idle_in_transaction_session_timeout = '5s'");
   }
 
-  /// Every other level of `synchronous_commit` waits for the disk, and some for more.
+  /// A frozen process must not keep its locks from the task's next owner. Every other level of
+  /// `synchronous_commit` waits for the disk, and some for more.
   void begin() override {
     run_script(
-        "BEGIN; SELECT set_config('synchronous_commit', 'on', true) "
+        "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'; "
+        "SELECT set_config('synchronous_commit', 'on', true) "
         "WHERE current_setting('synchronous_commit') = 'off'");
   }
   void lock_schema() override {

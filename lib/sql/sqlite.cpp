@@ -3,6 +3,7 @@
 
 #include "base/text.hpp"
 #include "sql/connection.hpp"
+#include "sql/statements.hpp"
 
 namespace weir::detail::sql {
 namespace {
@@ -14,7 +15,7 @@ struct Binder {
   int operator()(bool value) const { return sqlite3_bind_int(statement, index, value ? 1 : 0); }
   int operator()(std::int64_t value) const { return sqlite3_bind_int64(statement, index, value); }
   int operator()(double value) const { return sqlite3_bind_double(statement, index, value); }
-  int operator()(Timestamp time) const { return (*this)(format_time(time)); }
+  int operator()(Timestamp time) const { return (*this)(sortable_text(time)); }
   int operator()(const std::string& text) const {
     return sqlite3_bind_text64(statement, index, text.data(), text.size(), SQLITE_TRANSIENT,
                                SQLITE_UTF8);

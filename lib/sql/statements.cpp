@@ -1,9 +1,11 @@
 #include "sql/statements.hpp"
 
 #include <absl/strings/str_replace.h>
+#include <absl/time/time.h>
 #include <fmt/format.h>
 #include <algorithm>
 
+#include "base/clock.hpp"
 #include "base/text.hpp"
 #include "weir/serde.hpp"
 
@@ -14,10 +16,28 @@ std::string quote(const std::string& name) {
   return '"' + absl::StrReplaceAll(name, {{"\"", "\"\""}}) + '"';
 }
 
+/// For a time whose year is not from 1 to 9999. PostgreSQL has no year 0, and no signs.
+std::string far_text(Timestamp time, bool is_for_postgres) {
+  if (time == Timestamp::max()) return "infinity";
+  if (time == Timestamp::min()) return "-infinity";
+  const absl::Time moment = absl::FromUnixMillis(millis(time));
+  const auto year = absl::ToCivilYear(moment, absl::UTCTimeZone()).year();
+  const std::string rest = absl::FormatTime("-%m-%dT%H:%M:%E3SZ", moment, absl::UTCTimeZone());
+  if (!is_for_postgres) return fmt::format("{:+05}{}", year, rest);
+  return year > 0 ? fmt::format("{}{}", year, rest) : fmt::format("{:04}{} BC", 1 - year, rest);
+}
+
+bool is_far(Timestamp time) {
+  using namespace std::chrono;
+  return time < sys_days{1y / 1 / 1} || time >= sys_days{10000y / 1 / 1};
+}
+
 struct TextForm {
   using Text = std::optional<std::string>;
   Text operator()(std::nullptr_t) const { return std::nullopt; }
-  Text operator()(Timestamp time) const { return format_time(time); }
+  Text operator()(Timestamp time) const {
+    return is_far(time) ? far_text(time, true) : format_time(time);
+  }
   Text operator()(const std::vector<std::byte>& bytes) const {
     return "\\x" + serde::bytes.print(bytes);
   }
@@ -38,6 +58,20 @@ std::string list(const std::vector<std::string>& columns, std::string_view patte
 }  // namespace
 
 std::optional<std::string> text_of(const SqlValue& value) { return std::visit(TextForm{}, value); }
+
+std::string sortable_text(Timestamp time) {
+  if (!has_four_digit_year(time)) return far_text(time, false);
+  std::string text = format_time(time);
+  if (millis(time) % 1000 == 0) text.insert(text.size() - 1, ".000");
+  return text;
+}
+
+std::string widen_times_statement(const SqlTable& table, const std::string& column) {
+  return fmt::format(
+      "UPDATE OR IGNORE {0} SET {1} = substr({1}, 1, 19) || '.000Z' WHERE {1} LIKE "
+      "'____-__-__T__:__:__Z'",
+      table_name(table), quote(column));
+}
 
 std::string table_name(const SqlTable& table) {
   return absl::StrReplaceAll(quote(table.name), {{".", "\".\""}});

@@ -12,6 +12,12 @@ namespace weir::detail::sql {
 /// In PostgreSQL's text form. Empty for NULL.
 std::optional<std::string> text_of(const SqlValue& value);
 
+/// For SQLite, which compares times as text: ISO 8601, always with milliseconds.
+std::string sortable_text(Timestamp time);
+
+/// Gives the milliseconds to the whole seconds that Weir 1 has written to an SQLite column.
+std::string widen_times_statement(const SqlTable& table, const std::string& column);
+
 /// Quoted.
 std::string table_name(const SqlTable& table);
 /// With a key, this replaces a row that has it. It takes every column.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "base/log.hpp"
 #include "base/retry.hpp"
@@ -48,6 +49,7 @@ class Writer {
       const std::int64_t last = position(connection, owner_mark);
       advance(connection, owner_mark, last, owner_ = last + 1);
     });
+    database_->keep_session();
     context.before_commit([this] {
       // A commit starts only once the one before it has succeeded.
       committed_ends_ = sealed_ends_;
@@ -112,21 +114,42 @@ class Writer {
   /// PostgreSQL wants the right CREATE even for `IF NOT EXISTS` on a table that does.
   void create_tables(Connection& connection) const {
     connection.lock_schema();
-    if (!connection.has_table("weir_offsets")) {
+    const auto create_offsets_if_missing = [&] {
+      if (connection.has_table("weir_offsets")) return;
       needing("CREATE on the schema, to create", "weir_offsets",
               [&] { connection.run_script(create_offsets); });
-    }
+    };
+    create_offsets_if_missing();
     if (table_.setup.empty()) return;
-    const bool has_table = connection.has_table(table_name(table_));
+    const Setup setup{table_.setup, database_->is_postgres()};
     connection.run_script("SAVEPOINT weir_setup");
     try {
       needing("CREATE on the schema, or ownership, for the setup of", table_.name,
-              [&] { connection.run_script(table_.setup); });
+              [&] { connection.run_script(setup.at_start); });
     } catch (const Denied& denial) {
-      if (!has_table) throw;
-      connection.run_script("ROLLBACK TO weir_setup");
+      connection.run_script("ROLLBACK TO weir_setup;" + setup.settings);
+      if (!connection.has_table(table_name(table_))) throw;
       warn(table_.on_warning,
            fmt::format("{}. The table exists, and is used as it is", denial.what()));
+    }
+    // The setup may have chosen other schemas.
+    create_offsets_if_missing();
+  }
+
+  /// A column shows that it holds times only with a row. Each is widened once, and marked so.
+  void widen_old_times(Connection& connection) const {
+    std::set<std::string> columns;
+    for (const Pending& row : rows_) {
+      for (std::size_t place = 0; place < row.values.size(); ++place) {
+        if (std::holds_alternative<Timestamp>(row.values[place]))
+          columns.insert((row.erase ? table_.key : table_.columns)[place]);
+      }
+    }
+    for (const std::string& column : columns) {
+      const Values mark{std::string{},        table_.name,     std::int64_t{0},
+                        "times of " + column, std::int64_t{0}, std::int64_t{0}};
+      if (connection.query(std::string{put_mark} + " RETURNING 1", mark))
+        connection.run_script(widen_times_statement(table_, column));
     }
   }
 
@@ -192,6 +215,7 @@ class Writer {
     try {
       if (!rows_.empty()) {
         transact([&](Connection& connection) {
+          if (!database_->is_postgres()) widen_old_times(connection);
           appends() ? append_new(connection) : write_by_key(connection);
         });
       }

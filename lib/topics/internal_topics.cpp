@@ -10,9 +10,20 @@ namespace {
 /// Small, since only whole segments are deleted; but managed services refuse less than this.
 constexpr const char* segment_bytes = "52428800";
 
+/// Weir trims these itself, and the brokers' own limits would cut what it still needs.
+Properties kept_until_trimmed(const char* policy) {
+  return {{"cleanup.policy", policy}, {"retention.ms", "-1"}, {"retention.bytes", "-1"}};
+}
+
+Properties passing_defaults() {
+  Properties settings = kept_until_trimmed("delete");
+  settings["segment.bytes"] = segment_bytes;
+  return settings;
+}
+
 Properties changelog_defaults(const Config& config, const StoreSpec& store) {
   // Windows expire by event time, of which the broker's retention knows nothing: Weir trims them.
-  if (store.has_windows()) return {{"cleanup.policy", "compact,delete"}, {"retention.ms", "-1"}};
+  if (store.has_windows()) return kept_until_trimmed("compact,delete");
   if (store.kind != StoreKind::versioned) return {{"cleanup.policy", "compact"}};
   const Duration lag = first_compaction_lag(config, store);
   return {{"cleanup.policy", "compact"}, {"min.compaction.lag.ms", std::to_string(lag.count())}};
@@ -26,10 +37,7 @@ std::set<std::string> policies(const std::string& list) {
 
 std::vector<broker::NewTopic> control_topics(const Config& config) {
   std::vector<broker::NewTopic> topics{
-      {config.coordination_topic(),
-       1,
-       config.replication_factor,
-       {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}, {"segment.bytes", segment_bytes}}},
+      {config.coordination_topic(), 1, config.replication_factor, passing_defaults()},
       {config.manifest_topic(), 1, config.replication_factor, {{"cleanup.policy", "compact"}}}};
   const auto quorum = config.topic_settings.find("min.insync.replicas");
   for (broker::NewTopic& topic : topics) {
@@ -60,8 +68,7 @@ std::vector<broker::NewTopic> internal_topics(const Config& config, const Bluepr
   for (std::size_t node = 0; node < blueprint.nodes().size(); ++node) {
     const NodeSpec& spec = blueprint.nodes()[node];
     if (spec.kind != NodeKind::source || !spec.is_repartition) continue;
-    add(blueprint.topic(node), {},
-        {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}, {"segment.bytes", segment_bytes}});
+    add(blueprint.topic(node), {}, passing_defaults());
   }
   for (std::size_t store = 0; store < blueprint.stores().size(); ++store) {
     const StoreSpec& spec = blueprint.stores()[store];
@@ -91,6 +98,23 @@ void check_internal(const TopicCatalog& catalog, const broker::NewTopic& wanted,
   }
   throw Error{fmt::format("the internal topic '{}' has cleanup.policy={}, but needs {}",
                           wanted.name, found, needed)};
+}
+
+void lift_size_limit(broker::Admin& admin, const TopicCatalog& catalog,
+                     const broker::NewTopic& wanted) {
+  const std::string key = "retention.bytes";
+  const auto asked = wanted.settings.find(key);
+  const std::int64_t found = catalog.number(wanted.name, key).value_or(-1);
+  if (asked == wanted.settings.end() || asked->second != "-1" || found < 0) return;
+  try {
+    admin.alter_topic(wanted.name, {*asked}, std::chrono::seconds{5});
+  } catch (const broker::KafkaError& error) {
+    if (error.is_retriable()) throw;
+    throw Error{fmt::format(
+        "the internal topic '{0}' has {1}={2}, so the broker may delete records that are still "
+        "needed, and Weir {3}. Set it to -1, or accept the limit with topic.{1}={2}",
+        wanted.name, key, found, error.what())};
+  }
 }
 
 }  // namespace weir::detail

@@ -22,4 +22,8 @@ std::vector<broker::NewTopic> internal_topics(const Config& config, const Bluepr
 void check_internal(const TopicCatalog& catalog, const broker::NewTopic& wanted,
                     std::int32_t partitions);
 
+/// Takes a `retention.bytes` that nobody asked for off the topic that exists, or throws Error.
+void lift_size_limit(broker::Admin& admin, const TopicCatalog& catalog,
+                     const broker::NewTopic& wanted);
+
 }  // namespace weir::detail

@@ -10,6 +10,7 @@
 #include "topics/compaction.hpp"
 #include "topics/fencing.hpp"
 #include "topics/internal_topics.hpp"
+#include "topics/topic_creation.hpp"
 #include "upgrade/commits.hpp"
 #include "upgrade/earlier_processes.hpp"
 
@@ -134,7 +135,7 @@ PartitionCounts TopicAdmin::find_late_topic() {
   broker::Admin& admin = clients_.admin();
   retry([&] {
     if (!admin.partition_count(config_.late_topic()))
-      admin.create_topics({late_topic(with_inputs_replication())}, 10s);
+      create_topics(admin, config_, {late_topic(with_inputs_replication())}, 10s);
   });
   return await_topics(admin, {config_.late_topic()}, "internal", config_.task_timeout);
 }
@@ -301,7 +302,7 @@ TopicAdmin::Review TopicAdmin::review() {
   broker::Admin& admin = clients_.admin();
   if (!admin.partition_count(config_.coordination_topic()) ||
       !admin.partition_count(config_.manifest_topic()))
-    admin.create_topics(control_topics(with_inputs_replication()), call_timeout);
+    create_topics(admin, config_, control_topics(with_inputs_replication()), call_timeout);
   if (!stop_.is_requested) fit_compaction_lags(config_, blueprint_, clients_, catalog_, false);
   const PartitionCounts outputs = look_up(admin, output_topics(config_, blueprint_));
   catalog_.set_partitions(outputs);
@@ -378,7 +379,7 @@ Partitioning TopicAdmin::set_up(Purpose purpose) {
     auto missing = internal_topics(retry([&] { return with_inputs_replication(); }), blueprint_,
                                    partitioning.topics);
     std::erase_if(missing, [&](const auto& topic) { return found.contains(topic.name); });
-    retry([&] { admin.create_topics(missing, 10s); });
+    retry([&] { create_topics(admin, config_, missing, 10s); });
     // They do exist, but a busy broker may be long in learning of them.
     found = await_topics(admin, names, "internal", config_.task_timeout);
   }
@@ -390,7 +391,9 @@ Partitioning TopicAdmin::set_up(Purpose purpose) {
                 [&](const auto& name) { return !found.contains(name) && !counts.contains(name); });
   retry([&] { catalog_.set_settings(admin.describe_topics({names.begin(), names.end()}, 5s)); });
   for (const broker::NewTopic& topic : internal) {
-    if (found.contains(topic.name)) check_internal(catalog_, topic, found.at(topic.name));
+    if (!found.contains(topic.name)) continue;
+    check_internal(catalog_, topic, found.at(topic.name));
+    if (may_create) retry([&] { lift_size_limit(admin, catalog_, topic); });
   }
   catalog_.set_partitions(partitioning.topics);
   // Any other topology gets it with its first late record.

@@ -86,8 +86,11 @@ def test_sessions_to_sql(tmp_path: Path) -> None:
     assert run("sessions-to-sql", records, "--database", str(database), "--input", "-") == []
     with closing(sqlite3.connect(database)) as connection:
         rows = connection.execute("SELECT * FROM sessions ORDER BY visitor, started").fetchall()
+    sessions = [
+        ("ann", "00:00", "08:00", 3),
+        ("ann", "40:00", "40:00", 1),
+        ("bob", "01:00", "01:00", 1),
+    ]
     assert rows == [
-        ("ann", at("00:00"), at("08:00"), 3),
-        ("ann", at("40:00"), at("40:00"), 1),
-        ("bob", at("01:00"), at("01:00"), 1),
+        (user, at(f"{start}.000"), at(f"{end}.000"), count) for user, start, end, count in sessions
     ]

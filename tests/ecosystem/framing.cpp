@@ -93,6 +93,39 @@ TEST_CASE("a writer's default need not fit its type") {
   }
 }
 
+TEST_CASE("a frame's indexes do not count the entry of a map<>") {
+  const auto name_in = [](const std::string& field) {
+    const auto writer = detail::registry::Client{options()}.understand(
+        {"syntax = \"proto3\"; message A { " + field + " message B {} }", "PROTOBUF"});
+    return writer.protobuf.message_type(0).nested_type(0).name();
+  };
+  CHECK(name_in("map<string, string> labels = 1;") == "B");
+  CHECK(name_in("message LabelsEntry { option map_entry = true; }") == "LabelsEntry");
+}
+
+/// A registry with what Apicurio lacks, whose answers are in contracts.py.
+auto contracted() {
+  const Registry registry{
+      {.url = secure_getenv("WEIR_CONTRACTS"), .headers = {{"target-sr-cluster", "c"}}}};
+  return Serde{serde::registered(registry, serde::avro<One<int>>(record(field("a", R"("int")"))))};
+}
+
+TEST_CASE("an id is looked up under its topic's subject, with references that are deleted") {
+  const std::string bytes{"\0\0\0\0\1\2\4", 7};
+  const Serde rows = contracted();
+  CHECK(rows.from_bytes(bytes, {"local"}).a == 1);
+  CHECK(rows.from_bytes(bytes, {"linked"}).a == 2);
+}
+
+TEST_CASE("nothing is written or read past a subject's rule") {
+  const Serde rows = contracted();
+  CHECK(error_of<EnvironmentError>([&] { static_cast<void>(rows.to_bytes({1}, {"cards"})); }) ==
+        Mentions{"cards-value", "'hide'"});
+  CHECK(error_of<EnvironmentError>([&] {
+          static_cast<void>(rows.from_bytes(std::string{"\0\0\0\0\2\2", 6}, {"cards"}));
+        }) == Mentions{"'hide'"});
+}
+
 TEST_CASE("nothing in a field that is not read refuses an Avro record") {
   const std::vector<std::pair<std::string, std::string>> others{
       {R"("string")", text_datum("\xff")},
@@ -271,13 +304,10 @@ TEST_CASE("JSON is validated both ways if that is asked for") {
   const auto strict = make(true);
   CHECK(strict.from_bytes(strict.to_bytes({"fine"}, {"names"}), {"names"}).a == "fine");
   CHECK(error_of<SerdeError>([&] { std::ignore = strict.to_bytes({"X"}, {"names"}); }) ==
-        Mentions{"[a]", "pattern"});
+        Mentions{"properties/a", "pattern"});
   const auto unchecked = make(false).to_bytes({"X"}, {"names"});
   CHECK_THROWS_AS(std::ignore = strict.from_bytes(unchecked, {"names"}), SerdeError);
-  CHECK(strict.to_bytes({std::string(8192, 'x')}, {"names"})->size() > 8192);
-  CHECK(error_of<SerdeError>([&] {
-          std::ignore = strict.to_bytes({std::string(500'000, 'x')}, {"names"});
-        }) == Mentions{"8192"});
+  CHECK(strict.to_bytes({std::string(500'000, 'x')}, {"names"})->size() > 500'000);
 }
 
 struct Two {

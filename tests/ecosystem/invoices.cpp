@@ -23,7 +23,7 @@ struct Order {
     return weir::fields("customer", &Order::customer, "amount", &Order::amount, "rate",
                         &Order::rate, "placed",
                         since_epoch<std::chrono::microseconds>(&Order::placed), "paid",
-                        &Order::paid, "slot", &Order::slot);
+                        &Order::paid, "slot", counted_in<std::chrono::microseconds>(&Order::slot));
   }
 };
 

@@ -7,8 +7,10 @@ shop_messages = custom_target(
 
 foreach name, parts : {
   'avro-echo': [['avro_echo.cpp'], weir_parts['avro']],
+  'columns': [['columns.cpp'], weir_dep],
   'invoices': [['invoices.cpp'], weir_parts['sql']],
   'registry-probe': [['registry_probe.cpp', shop_messages], [weir_parts['registry'], protobuf]],
+  'sales': [['sales.cpp'], weir_dep],
   'sql-probe': [['sql_probe.cpp'], weir_parts['sql']],
 }
   test_programs += executable(
@@ -26,6 +28,15 @@ test_programs += executable(
   'framing.cpp',
   link_whole: doctest_main,
   dependencies: [weir_parts['registry'], weir_internal_dep, doctest],
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)
+
+test_programs += executable(
+  'format-tests',
+  ['avro_times.cpp', 'json_schemas.cpp', 'sql_texts.cpp'],
+  link_whole: doctest_main,
+  dependencies: [weir_parts['registry'], weir_parts['sql'], weir_internal_dep, doctest],
   override_options: ['optimization=0'],
   build_by_default: false,
 )

@@ -132,7 +132,13 @@ class Postgres:
         shutil.rmtree(self._home)
 
 
-def connect_command(directory: Path, kafka: str, postgres: Postgres, tables: str) -> list[str]:
+def connect_command(
+    directory: Path,
+    kafka: str,
+    postgres: Postgres,
+    tables: str,
+    bare_settings: dict[str, str] | None = None,
+) -> list[str]:
     """Captures the tables twice: to the topics "bare.*", and with schemas to "full.*"."""
     converter = "org.apache.kafka.connect.json.JsonConverter"
     files = {
@@ -164,6 +170,7 @@ def connect_command(directory: Path, kafka: str, postgres: Postgres, tables: str
             **{f"{part}.converter": converter for part in ("key", "value")},
             **{f"{part}.converter.schemas.enable": has_schemas for part in ("key", "value")},
         }
+    files["bare"].update(bare_settings or {})
     for name, settings in files.items():
         (directory / name).write_text(
             "".join(f"{key}={value}\n" for key, value in settings.items())

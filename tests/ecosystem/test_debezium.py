@@ -1,5 +1,6 @@
 """From PostgreSQL through Debezium and a foreign-key join, back into PostgreSQL."""
 
+import json
 from contextlib import closing
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import psycopg
 from ecosystem.servers import Postgres, connect_command
 from harness.fleet import EXACTLY_ONCE
 from harness.kafka import Kafka
-from harness.programs import Apps
+from harness.programs import Apps, Programs
 from harness.waiting import wait_until
 
 PREFIXES = ("bare", "full")
@@ -78,3 +79,46 @@ def test_a_join_of_captured_tables_ends_equal_to_the_databases_own(
                     join.lose_state()
                 processes = [join.launch(settings=EXACTLY_ONCE) for join in joins]
             wait_until(are_equal, change)
+
+
+def test_what_the_connector_sends_is_read_right_or_refused(
+    kafka: Kafka, programs: Programs, tmp_path: Path
+) -> None:
+    as_text = {"time.precision.mode": "isostring", "decimal.handling.mode": "string"}
+    topics = [f"{prefix}.public.odd" for prefix in PREFIXES]
+    kafka.create(*topics, partitions=1)
+    with (
+        closing(Postgres()) as postgres,
+        psycopg.connect(postgres.uri, autocommit=True) as database,
+    ):
+        database.execute(
+            "CREATE TABLE odd (id int PRIMARY KEY, reals float8[], at timestamp,"
+            " price numeric(9, 2), slot time);"
+            "INSERT INTO odd VALUES (1, '{0.5}', '1960-01-01 00:00:00.000001', 1.25, '10:00')"
+        )
+        programs.start_command(
+            connect_command(tmp_path, kafka.address, postgres, "public.odd", as_text)
+        )
+        wait_until(lambda: all(map(kafka.read, topics)), "the snapshot", 120)
+        database.execute(
+            "INSERT INTO odd SELECT 2, array_agg(random()), 'infinity', 1234, '00:00'"
+            " FROM generate_series(1, 5000)"
+        )
+        database.execute("INSERT INTO odd VALUES (3, NULL, '-infinity', 0, '00:00')")
+        database.execute("UPDATE odd SET price = 1 WHERE id = 2")
+        wait_until(lambda: all(len(kafka.read(topic)) == 4 for topic in topics), "the changes")
+    for topic in topics:
+        events = "".join(f"{(record.value or b'').decode()}\n" for record in kafka.read(topic))
+        done = programs.run("columns", "--input", "-", stdin=events, status=1)
+        assert done.said("line 4", "'reals'", "REPLICA IDENTITY FULL")
+        first, second, third = (
+            json.loads(line.split("\t")[1]) for line in done.stdout.splitlines()
+        )
+        assert first == {
+            "reals": [0.5],
+            "at": "1960-01-01T00:00:00.000001Z",
+            "price": 1.25,
+            "slot": 36_000_000,
+        }
+        assert (len(second["reals"]), second["price"]) == (5000, 1234)
+        assert (second["at"][0], third["at"][0]) == ("+", "-")

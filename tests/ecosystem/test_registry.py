@@ -16,6 +16,7 @@ from confluent_kafka.schema_registry.json_schema import JSONDeserializer, JSONSe
 from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer, ProtobufSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
+from ecosystem.contracts import Contracts
 from ecosystem.messages import message_classes
 from ecosystem.stand_in import StandIn
 from harness.kafka import Kafka, Record
@@ -281,10 +282,12 @@ def test_a_client_certificate(
 def test_other_writers_schemas_references_and_latest_versions(
     registry: str, programs: Programs
 ) -> None:
-    process = programs.start_command(
-        [executable("framing-tests")], environment={"WEIR_REGISTRY": registry}
-    )
-    process.wait_until(lambda: not process.running, "the end")
+    with closing(Contracts()) as contracts:
+        process = programs.start_command(
+            [executable("framing-tests")],
+            environment={"WEIR_REGISTRY": registry, "WEIR_CONTRACTS": contracts.url},
+        )
+        process.wait_until(lambda: not process.running, "the end")
     assert "Status: SUCCESS" in process.stdout, process.stdout
 
 

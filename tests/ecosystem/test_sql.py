@@ -397,7 +397,8 @@ def test_a_kill_after_the_databases_commit_loses_no_dead_letter(
         app.wait_for_commit(process, "in")
     assert database.pairs() == [(key, "1") for key in "abcd"]
     assert [json.loads(letter.value or b"")["name"] for letter in kafka.read("dead")] == [*"abcd"]
-    assert sorted(database.run("SELECT topic FROM weir_offsets")) == [("in",), ("in 3 1",)]
+    own = database.run("SELECT topic FROM weir_offsets WHERE application <> ''")
+    assert sorted(own) == [("in",), ("in 3 1",)]
 
 
 def test_a_table_that_takes_no_row_is_no_records_fault(
@@ -408,3 +409,47 @@ def test_a_table_that_takes_no_row_is_no_records_fault(
     app = probe(apps, database)
     assert app.run(SKIP, status=1).said("error", "added")
     assert app.committed("in") == [0]
+
+
+def test_a_new_connection_gets_the_settings_of_the_setup(
+    kafka: Kafka, apps: Apps, postgres: Database
+) -> None:
+    postgres.create()
+    postgres.run(
+        "DROP SCHEMA IF EXISTS own CASCADE; CREATE SCHEMA own;"
+        'CREATE TABLE own."order" (LIKE "order")'
+    )
+    app = probe(apps, postgres, "append", "--setup", "SET search_path TO own")
+    process = app.start()
+    for count in (1, 2):
+        feed(kafka, numbered(count, count + 1))
+        process.wait_until(
+            lambda: postgres.run('SELECT count(*) FROM own."order"') == [(count,)],  # noqa: B023
+            "the row in its own schema",
+        )
+        postgres.run(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+            "WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
+        )
+    process.stop()
+    assert postgres.pairs() == []
+
+
+def test_sqlite_heeds_a_pragma_and_gets_times_of_one_width(
+    kafka: Kafka, apps: Apps, tmp_path: Path
+) -> None:
+    kafka.create("in")
+    database = Database(str(tmp_path / "rows.db"))
+    database.create(name="TEXT REFERENCES known")
+    with closing(sqlite3.connect(database.uri)) as connection:
+        # The row is as 1.1.0 wrote one.
+        connection.executescript(
+            "CREATE TABLE known (name TEXT PRIMARY KEY); INSERT INTO known VALUES ('old'), ('new');"
+            """INSERT INTO "order" (name, at) VALUES ('old', '1970-01-01T00:00:01Z')"""
+        )
+    feed(kafka, [("new", "v"), ("unknown", "v")])
+    probe(apps, database, "append", "--setup", "PRAGMA foreign_keys=ON").run(SKIP)
+    assert database.run('SELECT name, at FROM "order" ORDER BY at') == [
+        ("old", "1970-01-01T00:00:01.000Z"),
+        ("new", "1970-01-01T00:00:01.500Z"),
+    ]

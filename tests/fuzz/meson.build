@@ -1,5 +1,5 @@
 # Every build compiles it; only scripts/fuzz can link it.
-fuzz_dependencies = [weir_internal_dep, weir_parts['registry']]
+fuzz_dependencies = [weir_internal_dep, weir_parts['registry'], weir_parts['sql']]
 fuzz_parsers = static_library(
   'fuzz-parsers',
   'parsers.cpp',

@@ -6,15 +6,19 @@
 #include <cstdlib>
 #include <map>
 
+#include "cli/csv_sheet.hpp"
 #include "cli/record_splitter.hpp"
 #include "cluster/records.hpp"
 #include "config/java_login.hpp"
 #include "config/key_stores.hpp"
 #include "config/properties.hpp"
+#include "registry/json_schema.hpp"
 #include "serde/dates.hpp"
 #include "serde/decimals.hpp"
+#include "sql/setup.hpp"
 #include "state/key_layout.hpp"
 #include "upgrade/commits.hpp"
+#include "weir/csv.hpp"
 #include "weir/debezium.hpp"
 #include "weir/fluent.hpp"
 #include "weir/registry.hpp"
@@ -26,8 +30,9 @@ void require(bool holds) {
   if (!holds) std::abort();
 }
 
-std::vector<std::string> split(std::string_view bytes, std::size_t chunk) {
-  RecordSplitter splitter{1U << 20U, true};
+std::vector<std::string> split(std::string_view bytes, std::size_t chunk,
+                               RecordSplitter::Form form = RecordSplitter::Form::unknown) {
+  RecordSplitter splitter{1U << 20U, form};
   std::vector<std::string> records;
   while (!splitter.is_exhausted()) {
     splitter.add(bytes.substr(0, chunk));
@@ -119,13 +124,47 @@ void json_values(std::string_view bytes) {
 
 void change_events(std::string_view bytes) {
   const DebeziumOptions options{.decimal_scales = {{"d", 2}}};
-  const auto text = bytes.size() % 2 == 0 ? debezium::row_in(bytes, options)
-                                          : debezium::key_in(bytes, true, options);
+  const auto plain = bytes.size() % 2 == 0 ? debezium::row_in(bytes, options, {})
+                                           : debezium::key_in(bytes, true, options, {});
   try {
-    if (text) JsonView::parse(*text);
+    if (plain) JsonView::parse(plain->text);
   } catch (const Error& error) {
     require(std::string_view{error.what()}.find("nests") != std::string_view::npos);
   }
+}
+
+struct Row {
+  std::string text;
+  std::optional<double> number;
+  std::optional<Timestamp> time;
+  static auto fields() {
+    return weir::fields("a", &Row::text, "b", &Row::number, "c",
+                        date_format("%d/%m/%Y %H:%M", &Row::time));
+  }
+};
+
+void sheets(std::string_view bytes) {
+  static const auto rows = serde::csv<Row>();
+  const auto lines = split(bytes, 1, RecordSplitter::Form::csv);
+  require(lines == split(bytes, SIZE_MAX, RecordSplitter::Form::csv));
+  CsvSheet sheet = CsvSheet::of(rows.structure()).value();
+  for (const std::string& line : lines) {
+    const auto text = sheet.convert(line);
+    if (!text) continue;
+    const Row row = rows.parse(*text);
+    const Row again = rows.parse(rows.print(row));
+    require(again.text == row.text && again.time == row.time);
+  }
+}
+
+/// A schema, a newline and a record.
+void json_schemas(std::string_view bytes) {
+  const std::size_t end = bytes.find('\n');
+  registry::make_validator(bytes.substr(0, end))(bytes.substr(end + 1));
+}
+
+void sql_setups(std::string_view bytes) {
+  static_cast<void>(sql::Setup{std::string{bytes}, bytes.size() % 2 == 0});
 }
 
 void decimals(std::string_view bytes) {
@@ -182,6 +221,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"subscriptions", subscriptions},
       {"json_values", json_values},
       {"change_events", change_events},
+      {"sheets", sheets},
+      {"json_schemas", json_schemas},
+      {"sql_setups", sql_setups},
       {"decimals", decimals},
       {"logins", logins},
       {"inline_certificates", inline_certificates},

@@ -42,6 +42,15 @@ SEEDS = {
         b'{"schema":{"fields":[{"field":"after","fields":[{"field":"t","name":"io.debezium.time.Time"}]}]},'
         b'"payload":{"op":"c","after":{"t":5,"d":"BOI=","v":[{"scale":1,"value":"AQ=="}]}}}'
     ),
+    "sheets": [b'Title\r\nA;b;c\r\n"x\n""y";1,5;03/04/2018 10:00\r\n', b"'=a,1,2018-09-08\n"],
+    "json_schemas": [
+        b'{"properties":{"a":{"$ref":"#/$defs/b"}},"$defs":{"b":{"pattern":"^(a|b)*$"}}}\n{"a":"ab"}',
+        b'{"items":[{"format":"date-time"},{"format":"uri"},{"format":"email"},{"multipleOf":0.5}]}'
+        b'\n["2018-09-08T09:01:20Z","a://b/c?d","a@b.c",3]',
+        b'{"$schema":"2020-12","$id":"a:b","$dynamicAnchor":"c","items":{"$dynamicRef":"#c"},'
+        b'"unevaluatedItems":false,"uniqueItems":true}\n[[1],{}]',
+    ],
+    "sql_setups": of_each_length(b"-- a\nSET b TO 'c;'; PRAGMA d; CREATE TEMP e $f$;$f$ /* g */"),
     "decimals": [b"-12.50e1"],
     "logins": [b"a.OAuthBearerLoginModule required clientId='a' extension_b=c;"],
     "inline_certificates": [b"-----BEGIN CERTIFICATE----- QUJD -----END CERTIFICATE-----"],

@@ -91,6 +91,9 @@ def make_stores(security: Security, folder: Path, password: str) -> None:
     join("trusted.pem", "stranger.crt", security.certificate)
     export = "openssl pkcs12 -export -inkey own.key -in chain.pem"
     run(f"{export} -out client.p12 -passout pass:{password}")
+    run(f"{export} -nomac -certpbe AES-256-CBC -out no-mac.p12 -passout pass:{password}")
+    only_trusted = "openssl pkcs12 -export -nokeys -in trusted.pem -nomac -certpbe AES-256-CBC"
+    run(f"{only_trusted} -out trusted-no-mac.p12 -passout pass:{password}")
     trust = f"keytool -importcert -noprompt -storepass {password}"
     # What keytool writes by default is PKCS12, whatever the file is called.
     run(f"{trust} -alias a -file stranger.crt -keystore trusted.jks")

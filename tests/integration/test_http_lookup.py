@@ -1,5 +1,6 @@
 """http-lookup, and so calls to other services, against a service on loopback."""
 
+import gzip
 import os
 import random
 import re
@@ -13,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from harness.kafka import Record
-from harness.programs import App, Apps, Programs
+from harness.programs import App, Apps, Programs, executable
 from harness.service import Answer, Request, Service, shout
 from harness.waiting import wait_until
 from kafka_broker.security import Security
@@ -150,7 +151,6 @@ def test_timeouts_429_and_5xx_are_tried_again(programs: Programs) -> None:
 def test_what_cannot_be_answered_goes_to_the_error_policy_as_its_record(apps: Apps) -> None:
     answers = {
         "missing": Answer(status=404),
-        "moved": Answer(status=302, headers={"Location": "/items/good"}),
         "huge": Answer(b"x" * 101),
         "broken": Answer(status=500),
         "good": Answer(b"x" * 100),
@@ -164,16 +164,38 @@ def test_what_cannot_be_answered_goes_to_the_error_policy_as_its_record(apps: Ap
         app.run({"processing.exception.handler": "dead_letter", **letters})
     assert apps.kafka.pairs("answers") == [(b"k", b"x" * 100)]
     dead = apps.kafka.read("dead")
-    assert [letter.value for letter in dead] == [b"missing", b"moved", b"huge", b"broken"]
-    assert b"--max-reply-bytes" in dict(dead[2].headers)["__streams.errors.message"]
+    assert [letter.value for letter in dead] == [b"missing", b"huge", b"broken"]
+    assert b"--max-reply-bytes" in dict(dead[1].headers)["__streams.errors.message"]
 
 
-@pytest.mark.parametrize("status", [401, 503, None])
+@pytest.mark.parametrize("status", [302, 401, 503, None])
 def test_no_policy_skips_a_record_for_a_fault_of_the_service(programs: Programs, status) -> None:
     with Service(lambda _: Answer(status=status)) as service:
         url = service.url if status else Service().url
         failed = run_on_lines(programs, url, ["a"], "--retry-for", "200ms", *SKIP, status=1)
     assert failed.said("error", str(status) if status else "onnect")
+
+
+@pytest.mark.parametrize("status", [407, 503])
+def test_no_policy_skips_a_record_for_a_refused_tunnel(programs: Programs, status: int) -> None:
+    (programs.directory / "values").write_text("a\n")
+    with Service(lambda _: Answer(status=status)) as proxy:
+        url = proxy.url.replace("http:", "https:")
+        command = [executable("http-lookup"), "--url", url, "--retry-for", "200ms", *SKIP]
+        process = programs.start_command(
+            [*command, "--input", programs.directory / "values"],
+            environment={"https_proxy": proxy.origin, "no_proxy": "", "NO_PROXY": ""},
+        )
+        process.wait_for_exit(1)
+    assert process.said("the proxy answers", str(status))
+
+
+def test_a_compressed_reply_is_unpacked_and_an_empty_value_refused(programs: Programs) -> None:
+    packed = Answer(gzip.compress(b"plain"), headers={"Content-Encoding": "gzip"})
+    with Service(lambda _: packed) as service:
+        done = run_on_lines(programs, service.url, ["", "a"], *SKIP)
+    assert done.stdout == "k1\tplain\n"
+    assert [request.value for request in service.requests] == ["a"]
 
 
 def test_a_value_that_is_too_long_for_a_url_is_its_own_records_fault(programs: Programs) -> None:

@@ -84,6 +84,12 @@ def java_tls(cluster: Cluster, stores: Path, form: str) -> dict[str, str]:
             "keystore.password": PASSWORD,
             "key.password": PASSWORD,
         },
+        "no-mac": {
+            "truststore.location": f"{stores}/trusted-no-mac.p12",
+            "truststore.password": PASSWORD,
+            "keystore.location": f"{stores}/no-mac.p12",
+            "keystore.password": PASSWORD,
+        },
     }
     return {
         "bootstrap.servers": f"{HOST}:{cluster.brokers[0].mutual_port}",
@@ -92,7 +98,7 @@ def java_tls(cluster: Cluster, stores: Path, form: str) -> dict[str, str]:
     }
 
 
-@pytest.mark.parametrize("form", ["pem-files", "pem-inline", "pkcs12"])
+@pytest.mark.parametrize("form", ["pem-files", "pem-inline", "pkcs12", "no-mac"])
 def test_stores_under_javas_keys_give_mutual_tls(
     cluster: Cluster, kafka: Kafka, apps: Apps, stores: Path, form: str
 ) -> None:

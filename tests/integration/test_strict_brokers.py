@@ -14,6 +14,8 @@ from harness.relay import Api, Relay
 from harness.slow_link import SlowLink
 from harness.waiting import PATIENCE_SECONDS, wait_until
 from kafka_broker import HOST, Cluster, free_port
+from kafka_broker.errors import run_tool
+from kafka_broker.java import jars
 
 
 def test_exactly_once_recovers_from_a_kill_over_tls_at_300_ms(
@@ -48,6 +50,42 @@ def test_internal_topics_ask_only_for_what_a_managed_service_allows(
     for settings in map(kafka.settings_of, internal):
         assert int(settings["segment.bytes"]) >= 50 << 20
         assert int(settings["segment.ms"]) >= 4 * 60 * 60 * 1000
+
+
+def test_it_does_without_a_refused_setting_only_where_that_is_safe(
+    programs: Programs, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    agent, manifest = tmp_path / "policy.jar", tmp_path / "manifest"
+    manifest.write_text("Premain-Class: FewSettings\n")
+    run_tool(
+        ["javac", "-cp", jars() / "*", "-d", tmp_path, Path(__file__).with_name("FewSettings.java")]
+    )
+    run_tool(["jar", "cfm", agent, manifest, "-C", tmp_path, "FewSettings.class"])
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", f"-javaagent:{agent}")
+    cluster = Cluster(
+        tmp_path / "kafka",
+        settings={
+            "create.topic.policy.class.name": "FewSettings",
+            "log.retention.bytes": "1000000",
+        },
+    )
+    with cluster, closing(Kafka(cluster.address)) as kafka:
+        app = Apps(programs, kafka).page_stats(partitions=1)
+        refused = app.run({"topic.segment.ms": "60000"}, status=1)
+        assert refused.said("not allowed", "Create it by hand", "segment.ms=60000")
+        # As an earlier release has left it.
+        kafka.delete(f"{app.id}-coordination")
+        kafka.create(f"{app.id}-coordination")
+        app.run()
+        internal = [
+            kafka.settings_of(topic) for topic in kafka.topics() if topic.startswith(app.id)
+        ]
+        trimmed = [each for each in internal if "delete" in each["cleanup.policy"]]
+        # All but the late records' topic, which is for people to read.
+        assert sorted(each["retention.bytes"] for each in trimmed) == [
+            *["-1"] * (len(trimmed) - 1),
+            "1000000",
+        ]
 
 
 def test_it_waits_for_a_topic_that_it_has_created(kafka: Kafka, apps: Apps, relay: Relay) -> None:

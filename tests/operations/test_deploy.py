@@ -126,6 +126,10 @@ def scenario(
                 "values": runs[0] if runs else STEADY.format(value),
             }
         )
+    # Another application of the same job goes on running.
+    for metric in ("weir_application", "weir_state"):
+        other = f'{metric}{{job="j",instance="other",application_id="other"}}'
+        series.append({"series": other, "values": STEADY.format(1)})
     checks = [{"expr": f'ALERTS{{alertname!="{alert}",alertstate="firing"}}', "exp_samples": []}]
     if alert:
         shown = re.findall(r"\$labels\.(\w+)", RULES[alert]["annotations"]["summary"])

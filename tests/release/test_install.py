@@ -110,8 +110,9 @@ def test_as_a_meson_subproject(project: Path) -> None:
     (project / "subprojects").mkdir()
     wrap = samples_in(TUTORIAL, "ini")[0].replace("/path/to/weir", str(ROOT))
     (project / "subprojects/weir.wrap").write_text(wrap)
-    if (fetched := ROOT / "subprojects/librdkafka").exists():
-        shutil.copytree(fetched, project / "subprojects/librdkafka")
+    for fetched in ("subprojects/jsoncons", "subprojects/librdkafka"):
+        if (ROOT / fetched).exists():
+            shutil.copytree(ROOT / fetched, project / fetched)
     quick = ["--buildtype=plain", "--unity=subprojects", "--unity-size=32"]
     run("meson", "setup", "build", "--force-fallback-for=weir", *quick, cwd=project)
     run("ninja", "-Cbuild", f"-j{os.cpu_count()}", "count", cwd=project)

@@ -53,6 +53,7 @@ namespace detail::avro {
 
 /// Plain JSON, as in a schema's defaults: a union is just its value.
 std::string print(const weir::avro::Value& value);
+std::string print(const weir::avro::Value& value, const weir::avro::Schema& schema);
 weir::avro::Value parse(std::string_view json, const weir::avro::Schema& schema);
 Structure structure_of_schema(const weir::avro::Schema& schema);
 /// Appends the datum. False if the value has a field that the schema lacks.
@@ -67,15 +68,21 @@ struct AvroSerde {
 
   void encode(const T& value, std::string& out, const SerdeContext& context = {}) const {
     const std::size_t start = out.size();
-    if (encode_whole(schema, to_value(value), out) || !is_internal_topic(context)) return;
+    const Units units{{}, is_internal_topic(context)};
+    if (encode_whole(schema, to_value(value, units), out) || !units.is_stored) return;
     // The program counts on getting this value back.
     T again{};
-    decode(std::string_view{out}.substr(start), again);
+    decode(std::string_view{out}.substr(start), again, context);
     check_kept(to_value(value), to_value(again));
   }
   [[nodiscard]] Structure structure() const { return structure_of_schema(schema); }
-  void decode(std::string_view bytes, T& value) const { from_value(schema.decode(bytes), value); }
-  static std::string print(const T& value) { return avro::print(to_value(value)); }
+  void decode(std::string_view bytes, T& value, const SerdeContext& context = {}) const {
+    from_value(schema.decode(bytes), value, {{}, is_internal_topic(context)});
+  }
+  /// With times in the schema's units, as `parse` takes them.
+  [[nodiscard]] std::string print(const T& value) const {
+    return avro::print(to_value(value), schema);
+  }
   [[nodiscard]] T parse(std::string_view json) const {
     T value{};
     from_value(avro::parse(json, schema), value);

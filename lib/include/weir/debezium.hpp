@@ -23,12 +23,25 @@ struct DebeziumOptions {
 
 namespace detail::debezium {
 
-/// In Weir's own topics, decimals have been converted already.
-const DebeziumOptions& options_for(const SerdeContext& context, const DebeziumOptions& given);
+/// Plain JSON, with dates and times as text and decimals as numbers where the event tells how.
+struct Plain {
+  template <class T>
+  void read(T& value) const {
+    json::read(json::Document{text}.root(), value, rules);
+  }
 
-/// Both give plain JSON, with dates and times as text and decimals as numbers. A delete gives none.
-std::optional<std::string> row_in(std::string_view event, const DebeziumOptions& options);
-std::string key_in(std::string_view key, bool is_one_column, const DebeziumOptions& options);
+  std::string text;
+  json::Rules rules;
+};
+
+/// How an event of Weir's own starts. None of Debezium's does.
+inline constexpr std::string_view own_start = R"({"op":"r","after":)";
+
+/// A delete gives none.
+std::optional<Plain> row_in(std::string_view event, const DebeziumOptions& options,
+                            const SerdeContext& context);
+Plain key_in(std::string_view key, bool is_one_column, const DebeziumOptions& options,
+             const SerdeContext& context);
 
 template <class Row>
 struct RowSerde {
@@ -36,19 +49,19 @@ struct RowSerde {
   using IsConverting = void;
 
   static void encode(const Row& row, std::string& out) {
-    json::write(row, out += R"({"op":"r","after":)");
+    json::write(row, out += own_start);
     out += '}';
   }
   void decode_row(std::string_view bytes, std::optional<Row>& row,
                   const SerdeContext& context) const {
-    const auto text = row_in(bytes, options_for(context, options));
-    text ? json::JsonSerde<Row>{}.decode(*text, row ? *row : row.emplace()) : row.reset();
+    const auto plain = row_in(bytes, options, context);
+    plain ? plain->read(row ? *row : row.emplace()) : row.reset();
   }
   void decode(std::string_view bytes, Row& row, const SerdeContext& context) const {
-    const auto text = row_in(bytes, options_for(context, options));
-    if (!text)
+    const auto plain = row_in(bytes, options, context);
+    if (!plain)
       throw SerdeError{"the event is a delete; read it as a table, or with serde::nullable"};
-    json::JsonSerde<Row>{}.decode(*text, row);
+    plain->read(row);
   }
   static Structure structure() { return {"change event", json::JsonSerde<Row>::structure()}; }
 
@@ -62,8 +75,7 @@ struct KeySerde {
 
   static void encode(const Key& key, std::string& out) { json::write(key, out); }
   void decode(std::string_view bytes, Key& key, const SerdeContext& context) const {
-    json::JsonSerde<Key>{}.decode(key_in(bytes, !HasFields<Key>, options_for(context, options)),
-                                  key);
+    key_in(bytes, !HasFields<Key>, options, context).read(key);
   }
   static Structure structure() { return json::JsonSerde<Key>::structure(); }
 
@@ -76,7 +88,8 @@ namespace serde {
 
 /// Reads an event as the row after it. `Row` is a struct for `serde::json`, with the columns that
 /// are needed. For a `table`, or within `serde::nullable`, a delete is an erasure. A truncate is
-/// refused. It writes an event with no schema.
+/// refused. It also reads a plain row in Kafka Connect's envelope. It writes an event with no
+/// schema.
 template <class Row>
 auto debezium(DebeziumOptions options = {}) {
   return detail::debezium::RowSerde<Row>{std::move(options)};

@@ -19,7 +19,7 @@ namespace weir {
 ///       static auto fields() { return weir::fields("page", &View::page, "user", &View::user); }
 ///     };
 ///
-/// A member may be wrapped in `defaulted` or `since_epoch`, or be a `constant`. Join two lists,
+/// A member may be wrapped in any of the functions below, or be a `constant`. Join two lists,
 /// such as a base's and one's own, with `std::tuple_cat`.
 template <class Member, class... More>
 constexpr auto fields(std::string_view name, Member member, const More&... more) {
@@ -48,7 +48,29 @@ constexpr auto since_epoch(Member member) {
   auto marked = detail::with_rules(member);
   static_assert(detail::holds_times<typename decltype(marked)::Held>(),
                 "weir: since_epoch is for a member that holds a Timestamp or another sys_time");
-  marked.unit = Unit{1};
+  marked.form.unit = Unit{1};
+  return marked;
+}
+
+/// A member that holds durations or times of day, whose numbers count a `Unit`.
+template <class Unit, class Member>
+constexpr auto counted_in(Member member) {
+  auto marked = detail::with_rules(member);
+  static_assert(detail::holds_times<typename decltype(marked)::Held>(true),
+                "weir: counted_in is for a member that holds a std::chrono::duration");
+  marked.form.unit = Unit{1};
+  return marked;
+}
+
+/// A member that holds times as text in strftime's `format`, such as "%d/%m/%Y %H:%M". `%E*S` is
+/// seconds with any fraction. A time that the format cannot hold exactly is written as ISO 8601,
+/// which is read too. The format is not copied.
+template <class Member>
+constexpr auto date_format(const char* format, Member member) {
+  auto marked = detail::with_rules(member);
+  static_assert(detail::holds_times<typename decltype(marked)::Held>(),
+                "weir: date_format is for a member that holds a Timestamp or another sys_time");
+  marked.form.format = format;
   return marked;
 }
 

@@ -33,20 +33,20 @@ class JsonView {
   [[nodiscard]] bool is_string() const;
   /// Never throws.
   [[nodiscard]] bool is_array() const;
-  /// Of `true` or `false`.
+  /// Of `true` or `false`, also in quotes, or of an integer, where 0 is false.
   [[nodiscard]] bool as_bool() const;
-  /// Of a whole number that fits, which may be written as 3.0.
+  /// Of a whole number that fits, which may be written as 3.0, or in quotes.
   [[nodiscard]] std::int64_t as_int64() const;
   /// As `as_int64`.
   [[nodiscard]] std::uint64_t as_uint64() const;
-  /// Of any number, or of "NaN", "Infinity" or "-Infinity".
+  /// Of any number, also in quotes, or of "NaN", "Infinity" or "-Infinity".
   [[nodiscard]] double as_double() const;
-  /// A string, or the digits of an integer: ids come as either.
+  /// A string, or a number or boolean as it is written.
   void read_string(std::string& out) const;
   /// ISO 8601, epoch milliseconds, or the arrays and objects of Jackson and Gson.
   [[nodiscard]] Timestamp as_time(const JsonOptions& options = {}) const;
 
-  /// An object's first field of that name.
+  /// An object's last field of that name.
   [[nodiscard]] std::optional<JsonView> find(std::string_view field) const;
   /// Of an array, in order.
   void for_each_element(const std::function<void(JsonView)>& visit) const;
@@ -65,7 +65,7 @@ namespace detail::json {
 template <class T>
 struct JsonSerde {
   using Value = T;
-  static void encode(const T& value, std::string& out) { write(value, out); }
+  void encode(const T& value, std::string& out) const { write(value, out, {options.utc_offset}); }
   void decode(std::string_view bytes, T& value) const {
     read(Document{bytes}.root(), value, {options.utc_offset});
   }

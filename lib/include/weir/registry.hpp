@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -35,6 +36,9 @@ struct RegistryOptions {
   /// In place of `user` and `password`. It is asked before each request, from any thread, so it
   /// can renew a token. If it throws, that counts as an outage.
   std::function<std::string()> bearer_token = {};
+  /// For each request, such as Confluent Cloud's `target-sr-cluster` and
+  /// `Confluent-Identity-Pool-Id`.
+  std::map<std::string, std::string> headers = {};
 };
 
 /// Copies share a cache. It connects when a serde first needs something.
@@ -65,7 +69,7 @@ struct Framing {
   /// Writes under the subject's latest schema as of the first record, and registers nothing there:
   /// Confluent's `use.latest.version`. Changelogs and repartitions still get the serde's own.
   bool use_latest_version = false;
-  /// For JSON: refuses what breaks the serde's own schema (draft 7), both ways.
+  /// For JSON: refuses what breaks the serde's own schema, both ways.
   bool validates = false;
 };
 
@@ -110,12 +114,13 @@ struct FramedSerde {
 
   void decode(std::string_view bytes, Value& value, const SerdeContext& context) const {
     if constexpr (requires { inner.schema; }) {
+      const avro::Units units{{}, is_internal_topic(context)};
       const auto plain = read_avro(*framer, bytes, context, false);
       try {
-        avro::from_value(plain, value);
+        avro::from_value(plain, value, units);
       } catch (const SerdeError&) {
         // A member may be a Timestamp, say, where only the writer's schema has that logical type.
-        avro::from_value(read_avro(*framer, bytes, context, true), value);
+        avro::from_value(read_avro(*framer, bytes, context, true), value, units);
       }
     } else {
       inner.decode(read_payload(*framer, bytes, context), value);

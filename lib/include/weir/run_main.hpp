@@ -46,6 +46,10 @@ const Program& plain_program();
 /// failure, or 2 for wrong usage. Call it before starting any thread.
 int run_main(const std::function<Topology()>& build, int argc, char** argv,
              const Program& program = detail::plain_program());
+/// As above, for a program with keys of its own. `build` gets all settings, from the command line
+/// and from `--config`, with the values of config providers filled in.
+int run_main(const std::function<Topology(const Settings&)>& build, int argc, char** argv,
+             const Program& program = detail::plain_program());
 /// As above, for a topology that needs no option's value.
 int run_main(const Topology& topology, int argc, char** argv,
              const Program& program = detail::plain_program());

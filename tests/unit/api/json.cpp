@@ -69,10 +69,10 @@ TEST_CASE("fields may come in any order, and unknown ones are ignored") {
         Item{"pen", 3, {}});
 }
 
-TEST_CASE("an integer is read as a string or a double, but a string is no number") {
+TEST_CASE("an integer is read as a string or a double, and also in quotes") {
   CHECK(read<Item>(R"({"name":-42,"count":1})").name == "-42");
   CHECK(read<double>("3") == 3.0);
-  CHECK_THROWS_AS(read<std::int64_t>(R"("3")"), SerdeError);
+  CHECK(read<std::int64_t>(R"("3")") == 3);
 }
 
 TEST_CASE("nothing of one record is left in the next") {
@@ -156,7 +156,7 @@ TEST_CASE("NaN and the infinities are strings, as Jackson writes them") {
   CHECK(write(std::vector{infinity, -infinity}) == R"(["Infinity","-Infinity"])");
   CHECK(std::isnan(read<double>(R"("NaN")")));
   CHECK(read<float>(R"("-Infinity")") == -infinity);
-  CHECK_THROWS_AS(read<double>(R"("1.5")"), SerdeError);
+  CHECK_THROWS_AS(read<double>(R"("nan")"), SerdeError);
   CHECK_THROWS_AS(read<float>("1e39"), SerdeError);
 }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "config/java_login.hpp"
 #include "support.hpp"
 
 namespace weir::api_test {
@@ -126,6 +127,21 @@ TEST_CASE("an unknown key is refused with the nearest right one") {
   CHECK(refusal("bootstrap_servers", "a") == Mentions{"bootstrap_servers", "bootstrap.servers"});
   CHECK(refusal("security.protcol", "SSL") == Mentions{"security.protcol", "security.protocol"});
   CHECK(refusal("producer.lingr.ms", "5") == Mentions{"producer.lingr.ms", "linger.ms"});
+}
+
+TEST_CASE("a key that is like none of Weir's is the program's own") {
+  CHECK(warnings({{"input.topic.name", "orders"}}) == Mentions{"input.topic.name", "the program"});
+  for (const char* key : {"sasl.something.new", "consumer.input.topic", "BOOTSTRAP_SERVERS"})
+    CHECK(refusal(key, "a") == Mentions{"unknown setting"});
+}
+
+TEST_CASE("a JAAS setting has Java's comments and escapes") {
+  detail::GivenSettings settings{{"sasl.jaas.config", {"key", R"(a.PlainLoginModule required
+      username="u" password="a\tb\101\"//" /* password="old" */ // username="other"
+      ;)"}}};
+  detail::translate_login(settings, false);
+  CHECK(settings.at("sasl.username").value == "u");
+  CHECK(settings.at("sasl.password").value == "a\tbA\"//");
 }
 
 TEST_CASE("a key that means something only to Java is ignored with a warning") {

@@ -14,7 +14,7 @@ TEST_CASE("a container's limit is the lowest among its control groups") {
     std::filesystem::create_directories((root.path() / file).parent_path());
     std::ofstream{root.path() / file} << text << '\n';
   };
-  write("proc/self/cgroup", "1:cpu:/other\n0::/pods/one");
+  write("proc/self/cgroup", "1:cpu:/other\n2:memory:/jobs/one\n0::/pods/one");
   write("sys/fs/cgroup/pods/one/memory.max", "max");
   write("sys/fs/cgroup/other/memory.max", "1");
   write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712");
@@ -25,6 +25,10 @@ TEST_CASE("a container's limit is the lowest among its control groups") {
   CHECK(container_memory(root.path()) == 2000);
   write("sys/fs/cgroup/memory/memory.limit_in_bytes", "1000");
   CHECK(container_memory(root.path()) == 1000);
+  write("sys/fs/cgroup/memory/jobs/memory.limit_in_bytes", "900");
+  CHECK(container_memory(root.path()) == 900);
+  write("sys/fs/cgroup/pods/memory.high", "800");
+  CHECK(container_memory(root.path()) == 800);
 }
 
 TEST_CASE("one limit is shared among those that are not given") {

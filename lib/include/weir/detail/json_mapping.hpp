@@ -14,8 +14,6 @@
 namespace weir::detail::json {
 
 template <class T>
-concept Span = std::same_as<T, std::chrono::duration<typename T::rep, typename T::period>>;
-template <class T>
 concept MapByString = Map<T> && std::constructible_from<typename T::key_type, std::string> &&
                       std::convertible_to<typename T::key_type, std::string_view>;
 using Bytes = std::vector<std::byte>;
@@ -56,43 +54,45 @@ constexpr bool check_alternatives(const std::variant<Alternatives...>* /*type*/)
 }
 
 template <class T>
-void write(const T& value, std::string& out, TimeUnit unit = {});
+void write(const T& value, std::string& out, const Rules& rules = {});
 
 template <class T>
-void write_field(std::string_view name, const T& value, std::string& out, TimeUnit unit = {}) {
+void write_field(std::string_view name, const T& value, std::string& out, const Rules& rules = {}) {
   write_name(name, out);
-  write(value, out, unit);
+  write(value, out, rules);
   out += ',';
 }
 
 template <class T, class Member>
-void write_member(const T& owner, std::string_view name, const Member& member, std::string& out) {
+void write_member(const T& owner, std::string_view name, const Member& member, std::string& out,
+                  [[maybe_unused]] Duration utc_offset) {
   if constexpr (std::same_as<Member, Constant>) {
     write_field(name, std::string{member.text}, out);
   } else {
     if constexpr (is_optional<typename Member::Held>) {
       if (!(owner.*member.pointer) && !member.has_default) return;
     }
-    write_field(name, owner.*member.pointer, out, member.unit);
+    write_field(name, owner.*member.pointer, out, {utc_offset, member.form});
   }
 }
 
 template <class T>
-void write_alternative(const T& value, std::string& out) {
+void write_alternative(const T& value, std::string& out, const Rules& rules) {
   const std::size_t start = out.size();
-  write(value, out);
+  write(value, out, rules);
   // Or it would come back as an integer.
   if (std::floating_point<T> && out.find_first_of(".e\"", start) == std::string::npos) out += ".0";
 }
 
 template <class T>
-void write(const T& value, std::string& out, [[maybe_unused]] TimeUnit unit) {
+void write(const T& value, std::string& out, [[maybe_unused]] const Rules& rules) {
   if constexpr (HasPlainForm<T>) {
-    write(Mapping<T>::to_plain(value), out);
+    write(Mapping<T>::to_plain(value), out, {rules.utc_offset});
   } else if constexpr (HasFields<T>) {
     out += '{';
-    for_each_member<T>(
-        [&](std::string_view name, const auto& member) { write_member(value, name, member, out); });
+    for_each_member<T>([&](std::string_view name, const auto& member) {
+      write_member(value, name, member, out, rules.utc_offset);
+    });
     close('}', out);
   } else if constexpr (HasNames<T>) {
     write_string(name_of_enumerator(value), out);
@@ -107,9 +107,9 @@ void write(const T& value, std::string& out, [[maybe_unused]] TimeUnit unit) {
   } else if constexpr (std::floating_point<T>) {
     write_number(value, out);
   } else if constexpr (SysTime<T>) {
-    write_time(value.time_since_epoch().count(), typename T::duration{1}, unit, out);
+    write_time(value.time_since_epoch().count(), typename T::duration{1}, rules, out);
   } else if constexpr (Span<T>) {
-    write_number(std::int64_t{value.count()}, out);
+    write_duration(value.count(), T{1}, rules.form.unit, out);
   } else if constexpr (std::same_as<T, Decimal>) {
     write_decimal(value, out);
   } else if constexpr (std::same_as<T, Uuid>) {
@@ -120,17 +120,17 @@ void write(const T& value, std::string& out, [[maybe_unused]] TimeUnit unit) {
   } else if constexpr (std::same_as<T, std::monostate>) {
     out += "null";
   } else if constexpr (is_optional<T>) {
-    value ? write(*value, out, unit) : void(out += "null");
+    value ? write(*value, out, rules) : void(out += "null");
   } else if constexpr (Variant<T>) {
-    std::visit([&](const auto& held) { write_alternative(held, out); }, value);
+    std::visit([&](const auto& held) { write_alternative(held, out, rules); }, value);
   } else if constexpr (MapByString<T>) {
     out += '{';
-    for (const auto& [name, item] : value) write_field(name, item, out, unit);
+    for (const auto& [name, item] : value) write_field(name, item, out, rules);
     close('}', out);
   } else if constexpr (Sequence<T> && !Map<T>) {
     out += '[';
     for (const typename T::value_type& item : value) {
-      write(item, out, unit);
+      write(item, out, rules);
       out += ',';
     }
     close(']', out);
@@ -140,20 +140,40 @@ void write(const T& value, std::string& out, [[maybe_unused]] TimeUnit unit) {
 }
 
 template <class T>
-void read(const Token& json, T& value, TimeRules times);
+void read(const Token& json, T& value, const Rules& rules);
+
+/// Debezium has no placeholder for an array of these.
+template <class T>
+constexpr bool is_array_of_reals() {
+  if constexpr (is_optional<T>) {
+    return is_array_of_reals<typename T::value_type>();
+  } else if constexpr (Sequence<T>) {
+    using Item = typename T::value_type;
+    return std::floating_point<Item> || std::same_as<Item, Decimal> ||
+           std::same_as<Item, std::optional<double>> || std::same_as<Item, std::optional<float>> ||
+           std::same_as<Item, std::optional<Decimal>>;
+  } else {
+    return false;
+  }
+}
 
 template <class T, class Member>
-void read_member(const Token* json, T& owner, const Member& member, Duration utc_offset) {
+void read_member(const Token* json, T& owner, const Member& member, Rules rules) {
   if constexpr (std::same_as<Member, Constant>) {
     if (json == nullptr) throw SerdeError{"it is missing"};
     if (!is_text(*json, member.text)) throw_mismatch(member.text, *json);
   } else {
     constexpr bool takes_null = is_optional<typename Member::Held>;
     auto& value = owner.*member.pointer;
+    if constexpr (is_array_of_reals<typename Member::Held>()) {
+      if (rules.may_omit_arrays && json != nullptr && json->kind == Kind::null)
+        throw_omitted_array();
+    }
+    rules.form = member.form;
     if (member.has_default && (json == nullptr || (json->kind == Kind::null && !takes_null))) {
       value = defaults_of<T>().*member.pointer;
     } else if (json != nullptr) {
-      read(*json, value, {utc_offset, member.unit});
+      read(*json, value, rules);
     } else if constexpr (takes_null) {
       value.reset();
     } else {
@@ -163,11 +183,16 @@ void read_member(const Token* json, T& owner, const Member& member, Duration utc
 }
 
 template <class T>
-void read_struct(const Token& json, T& value, Duration utc_offset) {
+void read_struct(const Token& json, T& value, const Rules& rules) {
+  std::array<Wanted, std::tuple_size_v<decltype(fields_of<T>())>> wanted;
+  Wanted* next = wanted.data();
+  for_each_member<T>([&](std::string_view name, const auto& /*member*/) { (next++)->name = name; });
+  find_all(json, wanted);
+  next = wanted.data();
   for_each_member<T>([&](std::string_view name, const auto& member) {
-    const Token* field = find(json, name);
+    const Token* field = (next++)->found;
     try {
-      read_member(field, value, member, utc_offset);
+      read_member(field != nullptr ? field : find(json, name), value, member, rules);
     } catch (const SerdeError& error) {
       throw_in_field(name, error.what());
     }
@@ -197,14 +222,14 @@ int suitability(const Token& json) {
 }
 
 template <class T, std::size_t... Index>
-void read_variant(const Token& json, T& value, TimeRules times, std::index_sequence<Index...>) {
+void read_variant(const Token& json, T& value, const Rules& rules, std::index_sequence<Index...>) {
   if constexpr (check_alternatives(static_cast<const T*>(nullptr))) {
     const std::array scores{suitability<std::variant_alternative_t<Index, T>>(json)...};
     int best = 0;
     for (const int score : scores) best = score > best ? score : best;
     if (best == 0 || ((scores[Index] == best ? 1 : 0) + ...) > 1)
       throw_no_alternative(json, best > 0);
-    ((scores[Index] == best ? read(json, value.template emplace<Index>(), times) : void()), ...);
+    ((scores[Index] == best ? read(json, value.template emplace<Index>(), rules) : void()), ...);
   }
 }
 
@@ -220,13 +245,13 @@ T narrow(Wide number) {
 }
 
 template <class T>
-void read(const Token& json, T& value, [[maybe_unused]] TimeRules times) {
+void read(const Token& json, T& value, [[maybe_unused]] const Rules& rules) {
   if constexpr (HasPlainForm<T>) {
     PlainForm<T> plain{};
-    read(json, plain, times);
+    read(json, plain, rules);
     value = from_plain_form<T>(plain);
   } else if constexpr (HasFields<T>) {
-    read_struct(json, value, times.utc_offset);
+    read_struct(json, value, rules);
   } else if constexpr (HasNames<T>) {
     std::string scratch;
     set_enumerator(read_text(json, scratch), value);
@@ -242,9 +267,9 @@ void read(const Token& json, T& value, [[maybe_unused]] TimeRules times) {
     value = narrow<T>(read_double(json));
   } else if constexpr (SysTime<T>) {
     using Step = typename T::duration;
-    value = T{Step{narrow<typename T::rep>(read_time(json, times, Step{1}))}};
+    value = T{Step{narrow<typename T::rep>(read_time(json, rules, Step{1}))}};
   } else if constexpr (Span<T>) {
-    value = T{narrow<typename T::rep>(read_duration(json, T{1}))};
+    value = T{narrow<typename T::rep>(read_duration(json, rules, T{1}))};
   } else if constexpr (std::same_as<T, Decimal>) {
     read_decimal(json, value);
   } else if constexpr (std::same_as<T, Uuid>) {
@@ -255,19 +280,19 @@ void read(const Token& json, T& value, [[maybe_unused]] TimeRules times) {
   } else if constexpr (std::same_as<T, std::monostate>) {
     if (json.kind != Kind::null) throw_mismatch("null", json);
   } else if constexpr (is_optional<T>) {
-    json.kind == Kind::null ? value.reset() : read(json, value ? *value : value.emplace(), times);
+    json.kind == Kind::null ? value.reset() : read(json, value ? *value : value.emplace(), rules);
   } else if constexpr (Variant<T>) {
-    read_variant(json, value, times, std::make_index_sequence<std::variant_size_v<T>>{});
+    read_variant(json, value, rules, std::make_index_sequence<std::variant_size_v<T>>{});
   } else if constexpr (MapByString<T>) {
     value.clear();
     for_each_field(json, [&](std::string_view name, const Token& item) {
-      read(item, value[std::string{name}], times);
+      read(item, value[std::string{name}], rules);
     });
   } else if constexpr (Sequence<T> && !Map<T>) {
     value.clear();
     for_each_element(json, [&](const Token& element) {
       typename T::value_type item{};
-      read(element, item, times);
+      read(element, item, rules);
       value.insert(value.end(), std::move(item));
     });
   } else {

@@ -17,13 +17,14 @@ struct Enclosing {
   }
 };
 
-inline Structure counted_in(std::string_view type, TimeUnit unit) {
-  if (unit == TimeUnit{0}) return Structure{type};
-  return Structure{std::string{type} + " in units of " + std::to_string(unit.count()) + " ns"};
+inline Structure in_form(std::string type, TimeForm form) {
+  if (form.format != nullptr) type.append(" as ").append(form.format);
+  if (form.unit == TimeUnit{0}) return Structure{type};
+  return Structure{type + " in units of " + std::to_string(form.unit.count()) + " ns"};
 }
 
 template <class T>
-Structure structure(const Enclosing& around, [[maybe_unused]] TimeUnit unit) {
+Structure structure(const Enclosing& around, [[maybe_unused]] TimeForm form) {
   if constexpr (HasPlainForm<T>) {
     return structure<PlainForm<T>>(around, {});
   } else if constexpr (HasFields<T>) {
@@ -33,7 +34,7 @@ Structure structure(const Enclosing& around, [[maybe_unused]] TimeUnit unit) {
       if constexpr (std::same_as<Member, Constant>) {
         object.add(name, Structure{"constant " + std::string{member.text}});
       } else {
-        object.add(name, structure<typename Member::Held>({&type_tag<T>, &around}, member.unit),
+        object.add(name, structure<typename Member::Held>({&type_tag<T>, &around}, member.form),
                    !member.has_default && !is_optional<typename Member::Held>);
       }
     });
@@ -47,15 +48,15 @@ Structure structure(const Enclosing& around, [[maybe_unused]] TimeUnit unit) {
   } else if constexpr (std::is_arithmetic_v<T> || std::same_as<T, Decimal>) {
     return Structure{std::integral<T> ? "integer" : "number"};
   } else if constexpr (SysTime<T>) {
-    return counted_in("time", unit);
+    return in_form("time", form);
   } else if constexpr (Span<T>) {
-    return counted_in("duration", std::chrono::duration_cast<TimeUnit>(T{1}));
+    return in_form("duration", form.unit != TimeUnit{0} ? form : TimeForm{T{1}});
   } else if constexpr (is_optional<T>) {
-    return structure<typename T::value_type>(around, unit);
+    return structure<typename T::value_type>(around, form);
   } else if constexpr (Map<T>) {
-    return {"map", structure<typename T::mapped_type>(around, unit)};
+    return {"map", structure<typename T::mapped_type>(around, form)};
   } else if constexpr (Sequence<T>) {
-    return {"array", structure<typename T::value_type>(around, unit)};
+    return {"array", structure<typename T::value_type>(around, form)};
   } else {
     return Structure{};
   }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -50,12 +51,17 @@ class Document {
   const Token* root_;
 };
 
-/// What a member's surroundings say about its times.
-struct TimeRules {
+/// What a value's surroundings say about it.
+struct Rules {
   Duration utc_offset{0};
-  TimeUnit unit{0};
+  TimeForm form = {};
+  /// The writer picks a unit for each column, whatever the member's type is.
+  bool is_from_database = false;
+  /// A null in place of an array may mean that the array has not changed.
+  bool may_omit_arrays = false;
 };
 
+[[noreturn]] void throw_omitted_array();
 [[noreturn]] void throw_mismatch(std::string_view expected, const Token& found);
 [[noreturn]] void throw_no_alternative(const Token& found, bool is_ambiguous);
 
@@ -69,22 +75,33 @@ double read_double(const Token& json);
 void read_decimal(const Token& json, Decimal& decimal);
 void read_bytes(const Token& json, std::vector<std::byte>& bytes);
 /// These two give a count of `own` units.
-std::int64_t read_time(const Token& json, TimeRules rules, TimeUnit own);
-std::int64_t read_duration(const Token& json, TimeUnit own);
+std::int64_t read_time(const Token& json, const Rules& rules, TimeUnit own);
+std::int64_t read_duration(const Token& json, const Rules& rules, TimeUnit own);
 
 bool is_escaped_text(const Token& json, std::string_view text);
 inline bool is_text(const Token& json, std::string_view text) {
   return json.has_escapes ? is_escaped_text(json, text) : json.text() == text;
 }
 
-/// The first field of that name, or null.
+/// The last field of that name, as in Jackson, or null.
 inline const Token* find(const Token& object, std::string_view name) {
   if (object.kind != Kind::object) throw_mismatch("an object", object);
+  const Token* found = nullptr;
   for (const Token* key = object.begin(); key != object.end(); key = key[1].end()) {
-    if (is_text(*key, name)) return key + 1;
+    if (is_text(*key, name)) found = key + 1;
   }
-  return nullptr;
+  return found;
 }
+
+/// A field that a struct wants.
+struct Wanted {
+  std::string_view name;
+  const Token* found = nullptr;
+};
+
+/// As `find` for each, in one pass. Of two with the same name it may serve only one. It refuses
+/// Kafka Connect's envelope around a row, in which it would find nothing.
+void find_all(const Token& object, std::span<Wanted> wanted);
 
 void for_each_element(const Token& array, const auto& visit) {
   if (array.kind != Kind::array) throw_mismatch("an array", array);
@@ -107,8 +124,11 @@ void write_number(double number, std::string& out);
 void write_number(float number, std::string& out);
 void write_decimal(const Decimal& decimal, std::string& out);
 void write_bytes(const std::vector<std::byte>& bytes, std::string& out);
-/// As a number if a unit is `stated` and holds it exactly, and otherwise as ISO 8601.
-void write_time(std::int64_t count, TimeUnit own, TimeUnit stated, std::string& out);
+/// In the member's form if that holds it exactly, and otherwise as ISO 8601.
+void write_time(std::int64_t count, TimeUnit own, const Rules& rules, std::string& out);
+void write_time_of_day(TimeUnit time, std::string& out);
+/// As a number if the `stated` unit holds it exactly, and otherwise as hours, minutes and seconds.
+void write_duration(std::int64_t count, TimeUnit own, TimeUnit stated, std::string& out);
 
 /// Each item leaves a comma behind it; the last one's becomes the bracket.
 inline void close(char bracket, std::string& out) {

@@ -37,12 +37,19 @@ struct Constant {
 /// What one step of a time's number stands for. Zero if nobody has said.
 using TimeUnit = std::chrono::nanoseconds;
 
+/// What a member says of the times or durations that it holds.
+struct TimeForm {
+  TimeUnit unit{0};
+  /// As for strftime. Null if nobody has said.
+  const char* format = nullptr;
+};
+
 template <class Owner, class T>
 struct RuledMember {
   using Held = T;
   T Owner::* pointer;
   bool has_default = false;
-  TimeUnit unit{0};
+  TimeForm form = {};
 };
 
 template <class Owner, class T>
@@ -75,13 +82,17 @@ template <class T>
 concept SysTime = std::same_as<T, std::chrono::sys_time<typename T::duration>>;
 
 template <class T>
-constexpr bool holds_times() {
+concept Span = std::same_as<T, std::chrono::duration<typename T::rep, typename T::period>>;
+
+/// Whether it is a time, or else a duration, within any optionals, sequences and maps.
+template <class T>
+constexpr bool holds_times(bool as_durations = false) {
   if constexpr (Map<T>) {
-    return holds_times<typename T::mapped_type>();
+    return holds_times<typename T::mapped_type>(as_durations);
   } else if constexpr (requires { typename T::value_type; }) {
-    return holds_times<typename T::value_type>();
+    return holds_times<typename T::value_type>(as_durations);
   } else {
-    return SysTime<T>;
+    return as_durations ? Span<T> : SysTime<T>;
   }
 }
 
@@ -107,6 +118,15 @@ constexpr bool is_member_of() {
   return fits;
 }
 
+template <class T>
+auto fields_of() {
+  if constexpr (requires { Mapping<T>::fields(); }) {
+    return Mapping<T>::fields();
+  } else {
+    return T::fields();
+  }
+}
+
 /// Calls `visit(name, member)` with each Constant and RuledMember.
 template <class T, class Visit>
 void for_each_member(const Visit& visit) {
@@ -117,12 +137,7 @@ void for_each_member(const Visit& visit) {
       visit(each.name, with_rules(each.member));
     }
   };
-  const auto all = [&](const auto&... each) { (one(each), ...); };
-  if constexpr (requires { Mapping<T>::fields(); }) {
-    std::apply(all, Mapping<T>::fields());
-  } else {
-    std::apply(all, T::fields());
-  }
+  std::apply([&](const auto&... each) { (one(each), ...); }, fields_of<T>());
 }
 
 template <class T>
