@@ -80,6 +80,22 @@ void choose_compression_level(GivenSettings& settings) {
   }
 }
 
+/// librdkafka puts the two in its request as they are.
+void urlencode_credentials(GivenSettings& settings) {
+  const auto wanted = take(settings, "sasl.oauthbearer.header.urlencode");
+  if (!wanted || absl::AsciiStrToLower(std::string{trim(wanted->value)}) != "true") return;
+  for (auto& [name, given] : settings) {
+    if (name != "sasl.oauthbearer.client.id" && name != "sasl.oauthbearer.client.secret") continue;
+    std::string encoded;
+    for (const char c : trim(given.value)) {
+      const bool is_plain =
+          absl::ascii_isalnum(c) || std::string_view{"-_.*"}.find(c) != std::string_view::npos;
+      encoded += is_plain ? std::string{c} : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    }
+    given.value = encoded;
+  }
+}
+
 std::string checked_value(const std::string& name, const GivenSetting& given, const Log& log) {
   // Blanks at the end of a line are easy to miss, and only a password can mean them.
   const bool keeps_blanks = librdkafka::is_secret(name) && !name.ends_with(".location");
@@ -123,6 +139,7 @@ void check_protocol(const GivenSettings& settings) {
 
 Properties for_client(GivenSettings settings, const Config& config) {
   choose_compression_level(settings);
+  urlencode_credentials(settings);
   Properties properties;
   for (const auto& [name, given] : settings) {
     if (const auto cure = cure_for(name, trim(given.value)))

@@ -68,7 +68,7 @@ constexpr auto ignored = std::to_array<Verdict>({
      "librdkafka manages its connections and metadata by itself"},
     {"ssl.protocol ssl.enabled.protocols", "OpenSSL agrees on the newest version of TLS"},
     {"sasl.login.refresh. sasl.login.retry. sasl.login.connect.timeout.ms "
-     "sasl.login.read.timeout.ms sasl.kerberos.ticket. sasl.oauthbearer.header.urlencode",
+     "sasl.login.read.timeout.ms sasl.kerberos.ticket.",
      "librdkafka renews a login by itself"},
     {"sasl.oauthbearer.jwks. sasl.oauthbearer.expected. sasl.oauthbearer.allow.unverified. "
      "sasl.oauthbearer.clock.skew.seconds sasl.oauthbearer.scope.claim.name",

@@ -5,9 +5,17 @@ shop_messages = custom_target(
   command: [protoc, '--proto_path=@CURRENT_SOURCE_DIR@', '--cpp_out=@OUTDIR@', '@INPUT@'],
 )
 
+every_message = custom_target(
+  'every_type.pb',
+  input: 'every_type.proto',
+  output: ['every_type.pb.cc', 'every_type.pb.h'],
+  command: [protoc, '--proto_path=@CURRENT_SOURCE_DIR@', '--cpp_out=@OUTDIR@', '@INPUT@'],
+)
+
 foreach name, parts : {
   'avro-echo': [['avro_echo.cpp'], weir_parts['avro']],
   'columns': [['columns.cpp'], weir_dep],
+  'every-type': [['every_type.cpp', every_message], [weir_parts['avro'], protobuf]],
   'invoices': [['invoices.cpp'], weir_parts['sql']],
   'registry-probe': [['registry_probe.cpp', shop_messages], [weir_parts['registry'], protobuf]],
   'sales': [['sales.cpp'], weir_dep],

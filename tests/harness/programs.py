@@ -37,7 +37,7 @@ _TEST_PROGRAMS = {
     **dict.fromkeys(
         ("avro-echo", "framing-tests", "invoices", "registry-probe", "sql-probe"), "tests/ecosystem"
     ),
-    **dict.fromkeys(("columns", "format-tests", "sales"), "tests/ecosystem"),
+    **dict.fromkeys(("columns", "every-type", "format-tests", "sales"), "tests/ecosystem"),
 }
 
 

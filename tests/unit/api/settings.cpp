@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "config/config.hpp"
 #include "config/java_login.hpp"
 #include "support.hpp"
 
@@ -133,6 +134,16 @@ TEST_CASE("a key that is like none of Weir's is the program's own") {
   CHECK(warnings({{"input.topic.name", "orders"}}) == Mentions{"input.topic.name", "the program"});
   for (const char* key : {"sasl.something.new", "consumer.input.topic", "BOOTSTRAP_SERVERS"})
     CHECK(refusal(key, "a") == Mentions{"unknown setting"});
+}
+
+TEST_CASE("a client's id and secret are percent-encoded if that is asked for") {
+  const detail::Config config =
+      detail::make_config({{"application.id", "a"},
+                           {"security.protocol", "SASL_SSL"},
+                           {"sasl.oauthbearer.header.urlencode", "true"},
+                           {"sasl.oauthbearer.client.credentials.client.secret", "a+b:c"}},
+                          {});
+  CHECK(config.clients.producer.at("sasl.oauthbearer.client.secret") == "a%2Bb%3Ac");
 }
 
 TEST_CASE("a JAAS setting has Java's comments and escapes") {
