@@ -55,9 +55,12 @@ class Decoder {
                                                    : with_meaning(std::move(number), writer);
     if (writer.meaning != reader.meaning)
       throw SerdeError{"an Avro timestamp and a time of day cannot be read as one another"};
-    if (is_typed && reader.logical != Logical::none) return with_meaning(std::move(number), writer);
-    if (!how_.is_stored || writer.meaning != Meaning::span)
-      number.data = convert_time(expect<std::int64_t>(number), writer.unit, reader.unit);
+    const bool is_wanted_typed = reader.logical != Logical::none;
+    // A stored number may count its member's unit, which only the member knows.
+    if (is_typed ? is_wanted_typed && writer.kind == reader.kind
+                 : how_.is_stored && !is_wanted_typed)
+      return with_meaning(std::move(number), writer);
+    number.data = convert_time(expect<std::int64_t>(number), writer.unit, reader.unit);
     return with_meaning(std::move(number), reader);
   }
 

@@ -25,16 +25,16 @@ std::optional<std::int64_t> in_unit_of(const Type& type, std::int64_t number, co
       (is_stored && type.logical == Logical::none))
     return number;
   if (!is_stored && time.meaning != type.meaning) return std::nullopt;
-  return convert_time(time.count, time.unit, type.unit);
+  return convert_time(time.count.value_or(number), time.unit, type.unit);
 }
 
 template <SysTime Time>
 std::optional<std::int64_t> in_unit_of(const Type& type, Time time, const Hints& finer) {
   const TimeUnit own = typename Time::duration{1};
-  const bool is_day = type.unit == std::chrono::days{1};
-  if (type.meaning != Meaning::instant || (is_day && own != type.unit)) return std::nullopt;
-  return finer.unit != TimeUnit{0} ? convert_time(finer.count, finer.unit, type.unit)
-                                   : convert_time(time.time_since_epoch().count(), own, type.unit);
+  constexpr std::chrono::days day{1};
+  if (type.meaning != Meaning::instant || (own == day) != (type.unit == day)) return std::nullopt;
+  return finer.count ? convert_time(*finer.count, finer.unit, type.unit)
+                     : convert_time(time.time_since_epoch().count(), own, type.unit);
 }
 
 std::optional<std::int64_t> integer_for(const Value& value, const Type& type) {

@@ -175,7 +175,6 @@ Value with_meaning(Value raw, const Type& type) {
   switch (type.logical) {
     case Logical::none:
       if (type.meaning != Meaning::none) raw.hints = {.unit = type.unit, .meaning = type.meaning};
-      if (type.unit != TimeUnit{0}) raw.hints.count = number();
       return raw;
     case Logical::millis: return {timestamp(number())};
     case Logical::micros: return {weir::avro::MicroTime{std::chrono::microseconds{number()}}};

@@ -20,6 +20,13 @@ std::string name_in(std::string_view cell) {
 
 bool has_text(const csv::Cell& cell) { return !trim(cell.text).empty(); }
 
+/// None where the quotes do not fit that separator.
+std::vector<csv::Cell> cells_under(char separator, std::string_view row) try {
+  return csv::split(row, separator);
+} catch (const SerdeError&) {
+  return {};
+}
+
 /// Spreadsheets separate by semicolons where a comma is the decimal mark.
 void use_decimal_point(std::string& number, std::string_view column) {
   const std::size_t mark = number.find_first_of(".,");
@@ -52,10 +59,10 @@ std::optional<std::string> CsvSheet::convert(std::string_view row) {
 void CsvSheet::look_for_header(std::string_view row) {
   for (const char separator : {',', ';', '\t', '|'}) {
     separator_ = separator;
-    if (take_header(csv::split(row, separator))) return;
+    if (take_header(cells_under(separator, row))) return;
   }
   // A spreadsheet fills a title's row with empty cells.
-  const std::vector<csv::Cell> cells = csv::split(row, ',');
+  const std::vector<csv::Cell> cells = cells_under(',', row);
   const auto names_a_column = [&](const csv::Cell& cell) {
     return std::ranges::any_of(columns_, [&](const Structure& column) {
       return name_in(column.name) == name_in(cell.text);

@@ -44,7 +44,10 @@ std::string row_as_json(std::string_view row, const Structure& columns, char sep
   for (std::size_t place = 0; const Structure& column : columns.parts) {
     const Cell& cell = cells[place++];
     std::string_view text = cell.text;
-    if (holds_text(column) ? cell.is_missing && !column.is_required : text.empty()) continue;
+    if (holds_text(column) ? cell.is_missing && !column.is_required : text.empty()) {
+      if (!column.is_required) json::write_field(column.name, std::monostate{}, object);
+      continue;
+    }
     if (text.starts_with('\'') && looks_like_formula(text)) text.remove_prefix(1);
     json::write_name(column.name, object);
     const bool is_digit = text == "0" || text == "1";

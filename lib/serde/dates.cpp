@@ -1,5 +1,6 @@
 #include "serde/dates.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <absl/time/time.h>
 #include <fmt/core.h>
 
@@ -112,7 +113,9 @@ std::optional<FineTime> read_formatted_date(const char* format, std::string_view
   const auto zone =
       absl::FixedTimeZone(static_cast<int>(default_utc_offset / std::chrono::seconds{1}));
   absl::Time time;
-  if (!absl::ParseTime(format, std::string{text}, zone, &time, nullptr)) return std::nullopt;
+  // Its %Y would take the digits of what follows too.
+  const std::string own = absl::StrReplaceAll(format, {{"%Y%", "%E4Y%"}});
+  if (!absl::ParseTime(own, std::string{text}, zone, &time, nullptr)) return std::nullopt;
   const std::int64_t whole = absl::ToUnixMillis(time);
   if (whole == INT64_MIN || whole == INT64_MAX) return FineTime{timestamp(whole)};
   return FineTime{timestamp(whole), absl::ToChronoNanoseconds(time - absl::FromUnixMillis(whole))};

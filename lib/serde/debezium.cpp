@@ -98,14 +98,15 @@ bool has_text(const Token* object, std::string_view name, std::string_view text)
 }
 
 struct Message {
-  explicit Message(const Token& root) : payload{&root} {
+  Message(const Token& root, const SerdeContext& context) : payload{&root} {
     const Token* wrapped = field_of(&root, "payload");
     const Token* given = field_of(&root, "schema");
     // A key's own columns could have those names, but not an object under the first.
     const bool has_schema =
         given != nullptr && (given->kind == Kind::object || given->kind == Kind::null);
     if (wrapped == nullptr) return;
-    const bool is_alone = wrapped->kind == Kind::object && root.tokens == wrapped->tokens + 2;
+    const bool is_alone = wrapped->kind == Kind::object && root.tokens == wrapped->tokens + 2 &&
+                          !is_internal_topic(context);
     if (!has_schema && (!is_alone || is_variable_decimal(*wrapped))) return;
     payload = wrapped;
     schema = given;
@@ -277,7 +278,7 @@ bool is_event(const Message& message) {
 std::optional<Plain> row_in(std::string_view event, const DebeziumOptions& options,
                             const SerdeContext& context) {
   const json::Document document{event};
-  const Message message{document.root()};
+  const Message message{document.root(), context};
   const Reading reading{options, is_internal_topic(context) || event.starts_with(own_start)};
   if (message.payload->kind == Kind::null) return std::nullopt;
   if (!is_event(message)) {
@@ -316,7 +317,7 @@ std::optional<Plain> row_in(std::string_view event, const DebeziumOptions& optio
 Plain key_in(std::string_view key, bool is_one_column, const DebeziumOptions& options,
              const SerdeContext& context) {
   const json::Document document{key};
-  const auto [payload, schema] = Message{document.root()};
+  const auto [payload, schema] = Message{document.root(), context};
   // Debezium's keys are all objects.
   const Reading reading{options, is_internal_topic(context) || payload->kind != Kind::object};
   if (!is_one_column || payload->kind != Kind::object) return reading.of(*payload, schema);

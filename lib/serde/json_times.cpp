@@ -148,6 +148,8 @@ std::int64_t read_time(const Token& json, const Rules& rules, TimeUnit own) {
     read_string(json, scratch);
     if (const auto time = read_formatted_date(rules.form.format, scratch, utc_offset))
       return count_of(*time, own);
+    if (rules.form.unit == TimeUnit{0} && parse_number<std::int64_t>(scratch))
+      throw_mismatch(fmt::format("a date in the format {}", rules.form.format), json);
   }
   TimeUnit unit = rules.form.unit;
   if (unit == TimeUnit{0} && json.kind != Kind::string && own != one_milli) unit = own;

@@ -73,6 +73,14 @@ std::string as_local_setting(std::string_view statement) {
        {"set local ", "set constraints ", "set transaction ", "set session characteristics "}) {
     if (words.starts_with(passing)) return {};
   }
+  if (words.starts_with("reset ")) {
+    const std::string name{trim(statement.substr(5, statement.find(';') - 5))};
+    if (words.starts_with("reset all")) return std::string{statement};
+    if (words.starts_with("reset session authorization"))
+      return "SET LOCAL SESSION AUTHORIZATION DEFAULT;";
+    return "SET LOCAL " + (words.starts_with("reset time zone") ? "timezone" : name) +
+           " TO DEFAULT;";
+  }
   if (!words.starts_with("set ")) return {};
   std::string_view rest = trim(statement.substr(3));
   if (words.starts_with("set session ") && !words.starts_with("set session authorization "))

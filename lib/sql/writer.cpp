@@ -119,9 +119,10 @@ class Writer {
       needing("CREATE on the schema, to create", "weir_offsets",
               [&] { connection.run_script(create_offsets); });
     };
-    create_offsets_if_missing();
-    if (table_.setup.empty()) return;
     const Setup setup{table_.setup, database_->is_postgres()};
+    // Settings may choose the schema, or the role.
+    if (setup.settings.empty()) create_offsets_if_missing();
+    if (table_.setup.empty()) return;
     connection.run_script("SAVEPOINT weir_setup");
     try {
       needing("CREATE on the schema, or ownership, for the setup of", table_.name,
@@ -132,7 +133,6 @@ class Writer {
       warn(table_.on_warning,
            fmt::format("{}. The table exists, and is used as it is", denial.what()));
     }
-    // The setup may have chosen other schemas.
     create_offsets_if_missing();
   }
 
@@ -148,8 +148,17 @@ class Writer {
     for (const std::string& column : columns) {
       const Values mark{std::string{},        table_.name,     std::int64_t{0},
                         "times of " + column, std::int64_t{0}, std::int64_t{0}};
-      if (connection.query(std::string{put_mark} + " RETURNING 1", mark))
+      if (!connection.query(std::string{put_mark} + " RETURNING 1", mark)) continue;
+      try {
         connection.run_script(widen_times_statement(table_, column));
+      } catch (const Outage&) {
+        throw;
+      } catch (const EnvironmentError& error) {
+        // A key in two spellings would be two rows.
+        if (std::ranges::count(table_.key, column) > 0) throw;
+        warn(table_.on_warning, fmt::format("earlier times in {} keep their form: {}",
+                                            in_quotes(column), error.what()));
+      }
     }
   }
 

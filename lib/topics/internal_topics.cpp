@@ -39,6 +39,8 @@ std::vector<broker::NewTopic> control_topics(const Config& config) {
   std::vector<broker::NewTopic> topics{
       {config.coordination_topic(), 1, config.replication_factor, passing_defaults()},
       {config.manifest_topic(), 1, config.replication_factor, {{"cleanup.policy", "compact"}}}};
+  if (config.topic_settings.contains("retention.bytes"))
+    topics.front().settings["retention.bytes"] = config.topic_settings.at("retention.bytes");
   const auto quorum = config.topic_settings.find("min.insync.replicas");
   for (broker::NewTopic& topic : topics) {
     topic.settings["message.timestamp.type"] = "LogAppendTime";

@@ -76,6 +76,17 @@ TEST_CASE("a reader's unit need not be its writer's") {
         }) == Mentions{"time of day"});
 }
 
+TEST_CASE("a generic value's number may be changed, and a day keeps to its branch") {
+  const avro::Schema schema{long_of("time-micros")};
+  avro::Value value = schema.decode(long_datum(1));
+  value.data = std::int64_t{2};
+  std::string bytes;
+  schema.encode(value, bytes);
+  avro::Schema{"[" + long_of("timestamp-millis") + R"(,{"type":"int","logicalType":"date"}])"}
+      .encode({std::chrono::sys_days{std::chrono::days{3}}}, bytes);
+  CHECK(bytes == long_datum(2) + long_datum(1) + long_datum(3));
+}
+
 TEST_CASE("a big-decimal is converted, and a duration refused by name") {
   const Serde decimals{
       serde::avro<Timed<Decimal>>(timed_schema(R"({"type":"bytes","logicalType":"big-decimal"})"))};

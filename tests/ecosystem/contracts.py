@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from kafka_broker import HOST
 
 
-def row(**types):
+def row(**types: str) -> str:
     fields = [{"name": name, "type": kind} for name, kind in types.items()]
     return json.dumps({"type": "record", "name": "Row", "fields": fields})
 
@@ -28,18 +28,18 @@ ANSWERS = {
 
 
 class Contracts(ThreadingHTTPServer):
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__((HOST, 0), _Handler)
         self.url = f"http://{HOST}:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
-    def close(self):
+    def close(self) -> None:
         self.shutdown()
         self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
+    def do_GET(self) -> None:
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
         status = 200 if self.path in ANSWERS else 404
         body = json.dumps(ANSWERS.get(self.path, {"error_code": 40403})).encode()
@@ -48,8 +48,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    def do_POST(self):
+    def do_POST(self) -> None:
         self.do_GET()
 
-    def log_message(self, format, *args):
+    def log_message(self, format: str, *args: object) -> None:
         """Keeps the tests' output quiet."""

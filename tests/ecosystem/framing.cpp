@@ -103,6 +103,20 @@ TEST_CASE("a frame's indexes do not count the entry of a map<>") {
   CHECK(name_in("message LabelsEntry { option map_entry = true; }") == "LabelsEntry");
 }
 
+TEST_CASE("a stored time keeps its value when its schema's unit changes") {
+  struct Row {
+    Timestamp time;
+    static auto fields() { return weir::fields("a", since_epoch<Duration>(&Row::time)); }
+  };
+  const auto schema = [](const std::string& unit) {
+    return record(field("a", logical("long", R"("local-timestamp-)" + unit + '"')));
+  };
+  const auto bytes =
+      framed<Row>(schema("millis")).to_bytes({Timestamp{5ms}}, {"app-times-changelog"});
+  CHECK(framed<Row>(schema("micros")).from_bytes(bytes, {"app-times-changelog"}).time ==
+        Timestamp{5ms});
+}
+
 /// A registry with what Apicurio lacks, whose answers are in contracts.py.
 auto contracted() {
   const Registry registry{

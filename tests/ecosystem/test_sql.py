@@ -419,7 +419,8 @@ def test_a_new_connection_gets_the_settings_of_the_setup(
         "DROP SCHEMA IF EXISTS own CASCADE; CREATE SCHEMA own;"
         'CREATE TABLE own."order" (LIKE "order")'
     )
-    app = probe(apps, postgres, "append", "--setup", "SET search_path TO own")
+    setup = "SET search_path TO own; SET ROLE pg_monitor; RESET ROLE"
+    app = probe(apps, postgres, "append", "--setup", setup)
     process = app.start()
     for count in (1, 2):
         feed(kafka, numbered(count, count + 1))
@@ -453,3 +454,19 @@ def test_sqlite_heeds_a_pragma_and_gets_times_of_one_width(
         ("old", "1970-01-01T00:00:01.000Z"),
         ("new", "1970-01-01T00:00:01.500Z"),
     ]
+
+
+def test_a_table_that_allows_no_update_still_gets_its_rows(
+    kafka: Kafka, apps: Apps, tmp_path: Path
+) -> None:
+    kafka.create("in")
+    database = Database(str(tmp_path / "rows.db"))
+    database.create()
+    with closing(sqlite3.connect(database.uri)) as connection:
+        connection.executescript(
+            """INSERT INTO "order" (name, at) VALUES ('old', '1970-01-01T00:00:01Z');
+            CREATE TRIGGER fixed BEFORE UPDATE ON "order" BEGIN SELECT RAISE(ABORT, 'no'); END"""
+        )
+    feed(kafka, [("new", "v")])
+    assert probe(apps, database).run().said("earlier times", "keep their form")
+    assert database.run('SELECT count(*) FROM "order"') == [(2,)]

@@ -20,8 +20,9 @@ enum class Meaning : std::uint8_t { none, instant, span, big_decimal, calendar_d
 
 /// What a schema and a user's type must know of each other, beyond the datum.
 struct Hints {
-  /// For a number that stands for a time: that time in its member's unit, or its schema's.
-  std::int64_t count = 0;
+  /// For a number that stands for a time: that time in its member's unit. If it is empty,
+  /// the unit is the number's own.
+  std::optional<std::int64_t> count = {};
   std::chrono::nanoseconds unit{0};
   /// Of the variant that chose the branch, if it has none for null.
   std::uint32_t alternatives = 0;

@@ -81,6 +81,20 @@ TEST_CASE("a file gives the same rows however a spreadsheet has saved it") {
         "\"5\"\" nut\",1,,false/bolt,2,,false/");
 }
 
+TEST_CASE("a first row may start with a quoted cell") {
+  CHECK(sales_in("\"Report, Q1\",,\n\"Unit Price\";item\n1;nut") == "nut,1,,false/");
+  CHECK(sales_in("\"nut, small\",1,,") == "\"nut, small\",1,,false/");
+}
+
+TEST_CASE("an empty optional does not become its default") {
+  struct Order {
+    std::optional<int> count = 5;
+    static auto fields() { return weir::fields("count", defaulted(&Order::count)); }
+  };
+  const Serde orders{serde::csv<Order>()};
+  CHECK(!orders.from_bytes(orders.to_bytes({std::nullopt})).count);
+}
+
 TEST_CASE("a file that could be misread is refused with the cause") {
   const auto refusal = [](const char* file) { return error_of<Error>([&] { sales_in(file); }); };
   CHECK(refusal("item,cost,remark,paid\nnut,1,,") == Mentions{"no header", "'unit_price'"});

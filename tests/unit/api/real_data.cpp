@@ -23,6 +23,11 @@ struct Flight {
   }
 };
 
+struct Compact {
+  Timestamp day;
+  static auto fields() { return weir::fields("day", date_format("%Y%m%d", &Compact::day)); }
+};
+
 std::string inserted(const std::string& value, const std::string& type = "") {
   std::string event = R"({"before":null,"after":{"v":)" + value + R"(},"op":"c"})";
   if (type.empty()) return event;
@@ -75,6 +80,21 @@ TEST_CASE("a member states its date format and its unit, and loses nothing by th
   CHECK(write(flight.left) == R"("2018-04-03T09:00:00.001Z")");
   CHECK(flight.delay == 1ms);
   CHECK(read_error<Timestamp>(R"("03/04/2018")") == Mentions{"ambiguous", "date_format"});
+}
+
+TEST_CASE("digits under a date format are never a count from 1970") {
+  CHECK(write(read<Compact>(R"({"day":20240115})").day) == R"("2024-01-15T00:00:00Z")");
+  CHECK(write(read<Compact>(R"({"day":"20240115"})")) == R"({"day":"20240115"})");
+  CHECK(read_error<Compact>(R"({"day":20241315})") == Mentions{"%Y%m%d"});
+}
+
+TEST_CASE("a stored key may have a column named payload") {
+  struct Key {
+    Cell<int> payload;
+    static auto fields() { return weir::fields("payload", &Key::payload); }
+  };
+  const Serde keys{serde::debezium_key<Key>()};
+  CHECK(keys.from_bytes(R"({"payload":{"v":1}})", {"app-rows-changelog"}).payload.value == 1);
 }
 
 TEST_CASE("a bare number of Debezium's is refused unless only one unit fits it") {
