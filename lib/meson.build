@@ -69,6 +69,7 @@ sources = files(
   'maintenance/backlog_run.cpp',
   'maintenance/changelog_move.cpp',
   'maintenance/check.cpp',
+  'maintenance/cluster_probes.cpp',
   'maintenance/deployment.cpp',
   'maintenance/new_tasks.cpp',
   'maintenance/old_task.cpp',

@@ -203,7 +203,7 @@ void CoordinatorActor::run_periodic_calls() {
           metrics_pace_.rest_until(steady_now() + config_.metrics_interval);
         });
   }
-  purger_->step(*calls_);
+  if (services_.catalog.can_trim) purger_->step(*calls_);
   const bool doubts_matches =
       services_.blueprint.has_patterns() && services_.catalog.matches.take_doubt();
   if (doubts_matches || coordination_->is_behind_on_topics()) review_pace_.hurry(now + 100ms);

@@ -62,27 +62,9 @@ void WriterActor::open() {
       return coordinator_.send(WriterReady{});
     } catch (const broker::KafkaError& error) {
       if (!error.is_retriable()) throw;
-      if (!control_->is_abandoned) check_broker_has_transactions();
+      if (!control_->is_abandoned) check_has_transactions(config_, services_.clients->admin());
     }
   }
-}
-
-/// A broker creates this topic at the first request for a transaction, if it can.
-void WriterActor::check_broker_has_transactions() {
-  constexpr std::string_view cure =
-      "With fewer than three brokers, set transaction.state.log.replication.factor and "
-      "transaction.state.log.min.isr to 1 on them";
-  try {
-    if (services_.clients->admin().partition_count("__transaction_state")) return;
-  } catch (const broker::KafkaError& error) {
-    // An outage shows nothing, nor does a lack of the right to ask.
-    if (!error.is_retriable()) config_.log.warning("still waiting to begin transactions. {}", cure);
-    return;
-  }
-  throw broker::PermanentError{
-      fmt::format("the cluster cannot do transactions, which Weir needs: it has not created the "
-                  "topic __transaction_state. {}",
-                  cure)};
 }
 
 /// False if an input has just been found gone. Until the transaction is open, the commit can then

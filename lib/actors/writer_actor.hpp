@@ -42,7 +42,6 @@ class WriterActor final : public Actor<WriterMessage> {
   void on_exception(const std::exception_ptr& error) override;
 
   void open();
-  void check_broker_has_transactions();
   void take_requests();
   void commit();
   bool check_inputs();

@@ -64,6 +64,11 @@ class Admin : public Client {
                            Duration timeout) = 0;
   /// A topic that exists already is no error.
   virtual void create_topics(const std::vector<NewTopic>& topics, Duration timeout) = 0;
+  /// Fails as `create_topics` would, and creates nothing.
+  virtual void validate_topics(const std::vector<NewTopic>& topics, Duration timeout) = 0;
+  /// This client's rights, such as "READ", on those topics for which the cluster tells them.
+  virtual std::map<std::string, std::set<std::string>> rights_on(
+      const std::vector<std::string>& topics, Duration timeout) = 0;
   /// Gives the topic `count` partitions in all. One that has as many already is no error.
   virtual void add_partitions(const std::string& topic, std::int32_t count, Duration timeout) = 0;
   /// Leaves out the topics that this client may not describe.
@@ -72,6 +77,10 @@ class Admin : public Client {
   /// Gives the error of each partition for which it failed.
   virtual std::map<TopicPartition, KafkaError> delete_records(const Offsets& before,
                                                               Duration timeout) = 0;
+  /// Whether the cluster has that request at all. It tries on the given topic, and deletes nothing.
+  virtual bool has_delete_records(const std::string& topic, Duration timeout) = 0;
+  /// With its offsets. A failure is ignored.
+  virtual void try_to_delete_group(const std::string& group, Duration timeout) = 0;
   /// It blocks for a few seconds at most.
   virtual GroupDescription describe_group(const std::string& group) = 0;
 };

@@ -1,66 +1,80 @@
 #include "config/client_properties.hpp"
 
-#include <absl/strings/str_split.h>
 #include <librdkafka/rdkafka.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
-#include <cstdlib>
-#include <map>
-#include <new>
+#include <memory>
+#include <ranges>
 
 #include "base/text.hpp"
 
 namespace weir::detail::librdkafka {
 namespace {
 
-struct Row {
-  /// 'C', 'P' or '*'.
-  char scope;
-  std::string range;
-};
+using Conf = std::unique_ptr<rd_kafka_conf_t, decltype(&rd_kafka_conf_destroy)>;
+using Text = std::array<char, 512>;
 
-/// librdkafka offers this only as a Markdown table.
-const std::map<std::string, Row>& property_rows() {
-  static const auto table = [] {
-    char* text = nullptr;
-    std::size_t size = 0;
-    std::FILE* stream = open_memstream(&text, &size);
-    if (stream == nullptr) throw std::bad_alloc{};
-    rd_kafka_conf_properties_show(stream);
-    static_cast<void>(std::fclose(stream));
-    const std::vector<std::string> lines = absl::StrSplit(text, '\n');
-    std::free(text);
+Conf make_conf() { return {rd_kafka_conf_new(), rd_kafka_conf_destroy}; }
 
-    std::map<std::string, Row> rows;
-    for (const std::string& line : lines) {
-      const std::vector<std::string> cells = absl::StrSplit(line, '|');
-      if (cells.size() < 3 || trim(cells[1]).size() != 1) continue;
-      const auto [row, is_new] =
-          rows.emplace(trim(cells[0]), Row{trim(cells[1]).front(), cells[2]});
-      if (!is_new && row->second.scope != trim(cells[1]).front()) row->second.scope = '*';
-    }
-    return rows;
-  }();
-  return table;
+rd_kafka_conf_res_t try_setting(const std::string& name, const std::string& value, Text& problem) {
+  return rd_kafka_conf_set(make_conf().get(), name.c_str(), value.c_str(), problem.data(),
+                           problem.size());
 }
 
 }  // namespace
 
 std::vector<std::string> property_names() {
-  std::vector<std::string> names;
-  for (const auto& row : property_rows()) names.push_back(row.first);
+  // A dump has only those with a default.
+  std::vector<std::string> names{"acks",
+                                 "compression.type",
+                                 "delivery.timeout.ms",
+                                 "linger.ms",
+                                 "max.partition.fetch.bytes",
+                                 "sasl.mechanism",
+                                 "sasl.oauthbearer.client.id",
+                                 "sasl.oauthbearer.client.secret",
+                                 "sasl.oauthbearer.token.endpoint.url",
+                                 "sasl.password",
+                                 "sasl.username",
+                                 "ssl.ca.location",
+                                 "ssl.certificate.location",
+                                 "ssl.key.location",
+                                 "ssl.key.password",
+                                 "ssl.keystore.location",
+                                 "ssl.keystore.password",
+                                 "ssl.truststore.location",
+                                 "ssl.truststore.password"};
+  const auto add = [&](auto dump, auto* conf) {
+    std::size_t count = 0;
+    const char** pairs = dump(conf, &count);
+    for (std::size_t at = 0; at < count; at += 2) names.emplace_back(pairs[at]);
+    rd_kafka_conf_dump_free(pairs, count);
+  };
+  add(rd_kafka_conf_dump, make_conf().get());
+  rd_kafka_topic_conf_t* of_topics = rd_kafka_topic_conf_new();
+  add(rd_kafka_topic_conf_dump, of_topics);
+  rd_kafka_topic_conf_destroy(of_topics);
   return names;
 }
 
-bool is_property(const std::string& name) { return property_rows().contains(name); }
+bool is_property(const std::string& name) {
+  // librdkafka would take this prefix off, and find a client's setting.
+  if (name.starts_with("topic.") && !name.starts_with("topic.metadata.")) return false;
+  Text problem{};
+  return try_setting(name, "", problem) != RD_KAFKA_CONF_UNKNOWN;
+}
 
 std::int64_t nearest_in_range(const std::string& name, std::int64_t number) {
-  const std::pair<std::string, std::string> ends =
-      absl::StrSplit(property_rows().at(name).range, "..");
-  return std::clamp(number, parse_number<std::int64_t>(trim(ends.first)).value_or(INT64_MIN),
-                    parse_number<std::int64_t>(trim(ends.second)).value_or(INT64_MAX));
+  // No call gives the range, so this searches from a value that each such property takes.
+  const std::int64_t taken = name == "compression.level" ? 0 : 1000;
+  const std::int64_t distance = std::clamp<std::int64_t>(number, INT32_MIN, INT32_MAX) - taken;
+  const auto value_at = [&](std::int64_t step) { return taken + (distance < 0 ? -step : step); };
+  const auto steps = std::views::iota(std::int64_t{0}, std::abs(distance) + 1);
+  const auto refused = std::ranges::partition_point(steps, [&](std::int64_t step) {
+    return !check_property(name, std::to_string(value_at(step)));
+  });
+  return value_at(*refused - 1);
 }
 
 bool is_secret(std::string_view name) {
@@ -71,18 +85,9 @@ bool is_secret(std::string_view name) {
 }
 
 std::optional<std::string> check_property(const std::string& name, const std::string& value) {
-  std::array<char, 512> problem{};
-  rd_kafka_conf_t* conf = rd_kafka_conf_new();
-  const auto result =
-      rd_kafka_conf_set(conf, name.c_str(), value.c_str(), problem.data(), problem.size());
-  rd_kafka_conf_destroy(conf);
-  if (result == RD_KAFKA_CONF_OK) return std::nullopt;
+  Text problem{};
+  if (try_setting(name, value, problem) == RD_KAFKA_CONF_OK) return std::nullopt;
   return is_secret(name) ? "librdkafka refuses its value" : std::string{trim(problem.data())};
-}
-
-bool is_for_other_kind(const std::string& name, bool is_producer) {
-  const auto row = property_rows().find(name);
-  return row != property_rows().end() && row->second.scope == (is_producer ? 'C' : 'P');
 }
 
 }  // namespace weir::detail::librdkafka

@@ -10,6 +10,7 @@
 
 namespace weir::detail::librdkafka {
 
+/// For finding a near miss. It lacks some rare ones.
 std::vector<std::string> property_names();
 bool is_property(const std::string& name);
 std::int64_t nearest_in_range(const std::string& name, std::int64_t number);
@@ -17,9 +18,5 @@ bool is_secret(std::string_view name);
 
 /// Why the value is refused, if it is. The text never holds a secret.
 std::optional<std::string> check_property(const std::string& name, const std::string& value);
-
-/// Whether the property is for consumers alone or for producers alone. The other kind of handle
-/// would warn of it.
-bool is_for_other_kind(const std::string& name, bool is_producer);
 
 }  // namespace weir::detail::librdkafka

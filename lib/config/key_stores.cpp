@@ -7,8 +7,10 @@
 #include <openssl/pem.h>
 #include <openssl/pkcs12.h>
 #include <openssl/ssl.h>
+#include <sys/mman.h>
 
 #include <memory>
+#include <mutex>
 
 #include "base/text.hpp"
 #include "config/properties.hpp"
@@ -57,6 +59,7 @@ std::string conversion_of(const std::string& path) {
       "keytool -importkeystore -srckeystore {} -destkeystore new.p12 -deststoretype PKCS12", path);
 }
 
+using Bio = std::unique_ptr<BIO, decltype(&BIO_free)>;
 using Pkcs12 = std::unique_ptr<PKCS12, decltype(&PKCS12_free)>;
 
 Pkcs12 as_pkcs12(const std::string& bytes, const std::string& path) {
@@ -82,7 +85,7 @@ Pem contents_of(PKCS12& store, const std::string& password, const std::string& p
     if (!has_mac) throw Error{"its password is wrong, or OpenSSL lacks its cipher"};
     throw Error{"OpenSSL cannot decrypt it. Write it anew with Java 17: " + conversion_of(path)};
   }
-  const std::unique_ptr<BIO, decltype(&BIO_free)> text{BIO_new(BIO_s_mem()), BIO_free};
+  const Bio text{BIO_new(BIO_s_mem()), BIO_free};
   if (key != nullptr)
     PEM_write_bio_PrivateKey(text.get(), key, nullptr, nullptr, 0, nullptr, nullptr);
   EVP_PKEY_free(key);
@@ -102,6 +105,26 @@ Pem contents_of(PKCS12& store, const std::string& password, const std::string& p
                                path.empty() ? "the settings" : in_quotes(path), why.what())};
 }
 
+/// Java trusts each certificate of a trust store, whether it is a root or not. OpenSSL does so only
+/// if it is marked, and librdkafka reads marks only from a file. That lasts as long as the process.
+std::string file_of_anchors(const std::string& certificates) {
+  static std::mutex mutex;
+  static std::map<std::string, std::string> files;
+  const std::scoped_lock lock{mutex};
+  if (const auto known = files.find(certificates); known != files.end()) return known->second;
+  const int file = memfd_create("trust store", MFD_CLOEXEC);
+  if (file < 0) throw Error{"no file can be opened for it"};
+  const Bio in{BIO_new_mem_buf(certificates.c_str(), -1), BIO_free};
+  const Bio out{BIO_new_fd(file, BIO_NOCLOSE), BIO_free};
+  while (X509* certificate = PEM_read_bio_X509_AUX(in.get(), nullptr, nullptr, nullptr)) {
+    X509_add1_trust_object(certificate, OBJ_nid2obj(NID_server_auth));
+    PEM_write_bio_X509_AUX(out.get(), certificate);
+    X509_free(certificate);
+  }
+  ERR_clear_error();
+  return files[certificates] = fmt::format("/proc/self/fd/{}", file);
+}
+
 // A store's content tells its type, since Java too reads PKCS #12 under the name of JKS.
 
 void open_trust_store(Properties& properties) {
@@ -117,7 +140,8 @@ void open_trust_store(Properties& properties) {
                           path)
                   .certificates;
     if (certificates.empty()) throw Error{"it holds no certificate"};
-    if (!properties.contains("ssl.ca.location")) properties.try_emplace("ssl.ca.pem", certificates);
+    if (!properties.contains("ssl.ca.pem"))
+      properties.try_emplace("ssl.ca.location", file_of_anchors(certificates));
   } catch (const Error& error) {
     refuse_store("ssl.truststore", path, error);
   }

@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 #include <openssl/crypto.h>
 
-#include <thread>
-
 #include "base/text.hpp"
-#include "http/bounded_server.hpp"
+#include "http/forwarder.hpp"
 #include "http/routes.hpp"
 #include "queries/partition_read.hpp"
 #include "runtime/application.hpp"
@@ -18,11 +16,8 @@ namespace weir {
 namespace detail::http {
 namespace {
 
-using httplib::Request;
-using httplib::Response;
-
 constexpr const char* json_type = "application/json";
-constexpr const char* protobuf_type = "application/x-protobuf";
+constexpr std::string_view stores_route = "/stores/";
 
 std::pair<std::string, int> split(const std::string& endpoint) {
   const std::size_t colon = endpoint.rfind(':');
@@ -45,42 +40,13 @@ bool is_equal_secret(std::string_view given, std::string_view secret) {
          CRYPTO_memcmp(given.data(), secret.data(), secret.size()) == 0;
 }
 
-std::string forward_query(const std::string& token, const std::string& endpoint,
-                          const std::string& query) {
-  // The other process would refuse it however often it was tried.
-  if (query.size() > BoundedServer::largest_body)
-    throw UsageError{"the query's keys are too long to be sent to another process"};
-  const auto [host, port] = split(endpoint);
-  httplib::ClientImpl client{host, port};
-  client.set_connection_timeout(std::chrono::seconds{1});
-  client.set_read_timeout(std::chrono::seconds{4});
-  client.set_tcp_nodelay(true);
-  if (!token.empty()) client.set_bearer_token_auth(token);
-  const auto reply = client.Post("/internal/read", query, protobuf_type);
-  if (!reply) throw TryAgain{fmt::format("the process at {} does not answer", endpoint)};
-  if (reply->status == 200) return reply->body;
-  throw TryAgain{fmt::format("the process at {} says {}", endpoint, in_quotes(reply->body))};
-}
-
-void explain(const Request& /*request*/, Response& response, const std::exception_ptr& error) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const TryAgain& refusal) {
-    refuse(response, 503, fmt::format("try again: {}", refusal.what()));
-  } catch (const UsageError& refusal) {
-    refuse(response, 400, refusal.what());
-  } catch (...) {
-    refuse(response, 500, message_of(error));
-  }
-}
-
 class Endpoint {
  public:
   explicit Endpoint(Application& application)
       : application_{application}, services_{ApplicationCore::of(application).services} {
-    add_routes();
     const auto [host, port] = split(services_.config.listener);
-    if (!server_.open(host, port)) {
+    server_ = serve(host, port, [this](const Request& request) { return answer(request); });
+    if (!server_) {
       throw Error{
           fmt::format("cannot listen on {} (application.server): the port is taken, or the "
                       "address is not of this machine",
@@ -88,93 +54,88 @@ class Endpoint {
     }
     services_.locator.forwarder = std::make_shared<const TaskLocator::Forwarder>(
         std::bind_front(forward_query, services_.config.server_token));
-    thread_ = std::thread{[this] {
-      server_.listen_after_bind();
-      has_ended_ = true;
-    }};
-    // Until then, stopping it would do nothing.
-    while (!server_.is_running() && !has_ended_) std::this_thread::yield();
     services_.config.log.info("serving http://{}/", services_.config.listener);
   }
 
-  Endpoint(const Endpoint&) = delete;
-  Endpoint& operator=(const Endpoint&) = delete;
-
-  ~Endpoint() {
-    server_.stop();
-    thread_.join();
+ private:
+  Response answer(const Request& request) try {
+    return route(request);
+  } catch (const TryAgain& error) {
+    return refusal(503, fmt::format("try again: {}", error.what()));
+  } catch (const UsageError& error) {
+    return refusal(400, error.what());
+  } catch (...) {
+    return refusal(500, message_of(std::current_exception()));
   }
 
- private:
-  void add_routes() {
-    server_.set_exception_handler(explain);
-    server_.set_default_headers(
-        {{"Cache-Control", "no-store"}, {"X-Content-Type-Options", "nosniff"}});
-    server_.Get("/", [](const Request&, Response& response) {
-      response.set_header("Content-Security-Policy",
-                          "default-src 'none'; connect-src 'self'; img-src data:; "
-                          "script-src 'unsafe-inline'; style-src 'unsafe-inline'");
-      response.set_content(status_page, "text/html; charset=utf-8");
-    });
-    server_.Get("/status", [this](const Request&, Response& response) {
-      response.set_content(status_json(application_), json_type);
-    });
-    server_.Get("/metrics", [this](const Request&, Response& response) {
-      response.set_content(metrics_text(application_), "text/plain; version=0.0.4; charset=utf-8");
-    });
-    server_.Get("/(healthz|readyz)", [this](const Request& request, Response& response) {
-      const State state = application_.state();
-      const bool asks_ready = request.path == "/readyz";
-      const std::string blockage = asks_ready ? services_.locator.blockage.get() : "";
-      const bool is_well =
-          asks_ready ? state == State::running && blockage.empty() : state < State::stopped;
-      response.status = is_well ? 200 : 503;
-      response.set_content(fmt::format("{}\n", blockage.empty() ? name_of(state) : blockage),
-                           "text/plain");
-    });
-    server_.Get("/stores/([^/]{1,249})", [this](const Request& request, Response& response) {
-      if (admits(request, response)) query(request, response);
-    });
-    server_.Post("/internal/read", [this](const Request& request, Response& response) {
-      if (!admits(request, response)) return;
-      format::PartitionQuery query;
-      if (!query.ParseFromString(request.body)) throw UsageError{"the body is not a query"};
-      response.set_content(read_partition(services_, query).SerializeAsString(), protobuf_type);
-    });
+  Response route(const Request& request) {
+    const std::string& path = request.path;
+    const bool is_get = request.method == "GET";
+    if (is_get && path == "/") {
+      return {"text/html; charset=utf-8",
+              status_page,
+              200,
+              {{"Content-Security-Policy",
+                "default-src 'none'; connect-src 'self'; img-src data:; "
+                "script-src 'unsafe-inline'; style-src 'unsafe-inline'"}}};
+    }
+    if (is_get && path == "/status") return {json_type, status_json(application_)};
+    if (is_get && path == "/metrics")
+      return {"text/plain; version=0.0.4; charset=utf-8", metrics_text(application_)};
+    if (is_get && (path == "/healthz" || path == "/readyz")) return health(path == "/readyz");
+    const bool is_query = is_get && path.starts_with(stores_route);
+    if (!is_query && (request.method != "POST" || path != peer_route))
+      return refusal(404, "there is no such route");
+    if (auto denial = deny(request)) return *std::move(denial);
+    return is_query ? query(request) : read_for_peer(request);
+  }
+
+  [[nodiscard]] Response health(bool asks_ready) const {
+    const State state = application_.state();
+    const std::string blockage = asks_ready ? services_.locator.blockage.get() : "";
+    const bool is_well =
+        asks_ready ? state == State::running && blockage.empty() : state < State::stopped;
+    return {"text/plain", fmt::format("{}\n", blockage.empty() ? name_of(state) : blockage),
+            is_well ? 200U : 503U};
   }
 
   /// For the routes that give what the stores hold.
-  bool admits(const Request& request, Response& response) const {
+  [[nodiscard]] std::optional<Response> deny(const Request& request) const {
     const Config& config = services_.config;
     if (config.server_token.empty()) {
-      if (is_loopback(config.listener) && is_loopback(config.endpoint)) return true;
-      refuse(response, 403,
-             "stores are served beyond loopback only once application.server.token is set");
-      return false;
+      if (is_loopback(config.listener) && is_loopback(config.endpoint)) return std::nullopt;
+      return refusal(403,
+                     "stores are served beyond loopback only once application.server.token is set");
     }
     constexpr std::string_view scheme = "Bearer ";
-    const std::string given = request.get_header_value("Authorization");
+    const std::string& given = request.authorization;
     if (absl::StartsWithIgnoreCase(given, std::string{scheme}) &&
         is_equal_secret(trim(std::string_view{given}.substr(scheme.size())), config.server_token))
-      return true;
-    response.set_header("WWW-Authenticate", "Bearer");
-    refuse(response, 401, "send application.server.token in the header Authorization: Bearer");
-    return false;
+      return std::nullopt;
+    Response denial =
+        refusal(401, "send application.server.token in the header Authorization: Bearer");
+    denial.headers["WWW-Authenticate"] = "Bearer";
+    return denial;
   }
 
   /// Half of the threads stay free for probes, and for the reads that other processes wait for.
-  void query(const Request& request, Response& response) {
+  Response query(const Request& request) {
     const std::shared_ptr<void> leave{nullptr, [this](void*) { --queries_; }};
-    if (++queries_ > BoundedServer::threads / 2) throw TryAgain{"too many queries are running"};
-    response.set_content(query_json(application_, request.matches[1], request.params), json_type);
+    if (++queries_ > worker_threads / 2) throw TryAgain{"too many queries are running"};
+    const std::string store = request.path.substr(stores_route.size());
+    return {json_type, query_json(application_, store, request.parameters)};
+  }
+
+  Response read_for_peer(const Request& request) {
+    format::PartitionQuery query;
+    if (!query.ParseFromString(request.body)) throw UsageError{"the body is not a query"};
+    return {protobuf_type, read_partition(services_, query).SerializeAsString()};
   }
 
   Application& application_;
   Services& services_;
-  std::atomic<std::ptrdiff_t> queries_ = 0;
-  std::atomic<bool> has_ended_ = false;
-  BoundedServer server_;
-  std::thread thread_;
+  std::atomic<std::size_t> queries_ = 0;
+  std::shared_ptr<void> server_;
 };
 
 }  // namespace

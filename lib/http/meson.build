@@ -1,5 +1,5 @@
 http_dependencies = []
-foreach name : ['cpp-httplib', 'prometheus-cpp-core']
+foreach name : ['boost', 'libcurl', 'prometheus-cpp-core']
   http_dependencies += dependency(name, include_type: 'system', required: get_option('http'), disabler: true)
 endforeach
 
@@ -11,7 +11,7 @@ status_page = configure_file(
 
 optional_parts += {'http': {
   'description': 'Queries, metrics and a status page over HTTP',
-  'sources': files('bounded_server.cpp', 'endpoint.cpp', 'metrics_text.cpp', 'query_json.cpp', 'status_json.cpp'),
+  'sources': files('endpoint.cpp', 'forwarder.cpp', 'metrics_text.cpp', 'query_json.cpp', 'server.cpp', 'status_json.cpp'),
   'includes': include_directories('.'),
   'dependencies': http_dependencies,
 }}

@@ -71,7 +71,7 @@ void take_parameter(const Blueprint& blueprint, const std::string& name, const s
   }
 }
 
-Query parse(const Blueprint& blueprint, const std::string& store, const httplib::Params& given) {
+Query parse(const Blueprint& blueprint, const std::string& store, const Parameters& given) {
   Query query{find_queryable(blueprint, store)};
   if (blueprint.stores()[query.store].has_windows()) {
     if (!given.contains("key")) throw UsageError{"a store with windows needs the parameter 'key'"};
@@ -92,7 +92,7 @@ Query parse(const Blueprint& blueprint, const std::string& store, const httplib:
 }  // namespace
 
 std::string query_json(const Application& application, const std::string& store,
-                       const httplib::Params& parameters) {
+                       const Parameters& parameters) {
   const Blueprint& blueprint = ApplicationCore::of(application).services.blueprint;
   const Query query = parse(blueprint, store, parameters);
   const Codecs& codecs = blueprint.stores()[query.store].codecs;

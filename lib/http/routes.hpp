@@ -1,9 +1,8 @@
 #pragma once
 
-#include <httplib.h>
-
 #include <string>
 
+#include "http/server.hpp"
 #include "weir/application.hpp"
 
 // The bodies of the endpoint's answers. docs/operations.md describes them.
@@ -15,6 +14,6 @@ std::string metrics_text(const Application& application);
 std::string status_json(const Application& application);
 /// Throws UsageError and TryAgain.
 std::string query_json(const Application& application, const std::string& store,
-                       const httplib::Params& parameters);
+                       const Parameters& parameters);
 
 }  // namespace weir::detail::http

@@ -130,8 +130,8 @@ void AdminClient::alter_topic(const std::string& topic, const Properties& settin
           rd_kafka_ConfigResource_error_string(result));
 }
 
-TopicIds AdminClient::topic_ids(const std::vector<std::string>& topics, Duration timeout) {
-  if (topics.empty()) return {};
+AdminClient::Reply AdminClient::look_up(const std::vector<std::string>& topics, bool with_rights,
+                                        Duration timeout) {
   // librdkafka refuses a name that comes twice.
   const std::set<std::string> distinct{topics.begin(), topics.end()};
   std::vector<const char*> names;
@@ -139,10 +139,30 @@ TopicIds AdminClient::topic_ids(const std::vector<std::string>& topics, Duration
   for (const std::string& topic : distinct) names.push_back(topic.c_str());
   const Owned<rd_kafka_TopicCollection_t, rd_kafka_TopicCollection_destroy> request{
       rd_kafka_TopicCollection_of_topic_names(names.data(), names.size())};
-  const auto [handle, reply] =
-      ask("look up topic ids", timeout, [&](auto* client, auto* options, auto* replies) {
-        rd_kafka_DescribeTopics(client, request.get(), options, replies);
-      });
+  return ask("look up topics", timeout, [&](auto* client, auto* options, auto* replies) {
+    rd_kafka_error_destroy(
+        rd_kafka_AdminOptions_set_include_authorized_operations(options, with_rights ? 1 : 0));
+    rd_kafka_DescribeTopics(client, request.get(), options, replies);
+  });
+}
+
+std::map<std::string, std::set<std::string>> AdminClient::rights_on(
+    const std::vector<std::string>& topics, Duration timeout) {
+  if (topics.empty()) return {};
+  const auto [handle, reply] = look_up(topics, true, timeout);
+  std::map<std::string, std::set<std::string>> rights;
+  for (const auto* topic : items(rd_kafka_DescribeTopics_result_topics, reply.get())) {
+    std::size_t count = 0;
+    const auto* allowed = rd_kafka_TopicDescription_authorized_operations(topic, &count);
+    for (const rd_kafka_AclOperation_t right : std::span{allowed, count})
+      rights[rd_kafka_TopicDescription_name(topic)].emplace(rd_kafka_AclOperation_name(right));
+  }
+  return rights;
+}
+
+TopicIds AdminClient::topic_ids(const std::vector<std::string>& topics, Duration timeout) {
+  if (topics.empty()) return {};
+  const auto [handle, reply] = look_up(topics, false, timeout);
   TopicIds ids;
   for (const auto* topic : items(rd_kafka_DescribeTopics_result_topics, reply.get())) {
     const std::string name = rd_kafka_TopicDescription_name(topic);
@@ -170,7 +190,8 @@ Offsets AdminClient::offsets_at(const std::vector<TopicPartition>& places, Times
   return offsets;
 }
 
-void AdminClient::create_topics(const std::vector<NewTopic>& topics, Duration timeout) {
+void AdminClient::request_topics(const std::vector<NewTopic>& topics, bool only_validates,
+                                 Duration timeout) {
   if (topics.empty()) return;
   std::vector<Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy>> owned;
   std::vector<rd_kafka_NewTopic_t*> requests;
@@ -188,6 +209,7 @@ void AdminClient::create_topics(const std::vector<NewTopic>& topics, Duration ti
   }
   const auto [handle, reply] =
       ask("create topics", timeout, [&](auto* client, auto* options, auto* replies) {
+        rd_kafka_AdminOptions_set_validate_only(options, only_validates ? 1 : 0, nullptr, 0);
         rd_kafka_CreateTopics(client, requests.data(), requests.size(), options, replies);
       });
   for (const auto* result : items(rd_kafka_CreateTopics_result_topics, reply.get())) {
@@ -244,8 +266,8 @@ std::map<std::string, Properties> AdminClient::describe_topics(
   return described;
 }
 
-std::map<TopicPartition, KafkaError> AdminClient::delete_records(const Offsets& before,
-                                                                 Duration timeout) {
+std::map<TopicPartition, rd_kafka_resp_err_t> AdminClient::request_deletion(const Offsets& before,
+                                                                            Duration timeout) {
   if (before.empty()) return {};
   const Owned<rd_kafka_DeleteRecords_t, rd_kafka_DeleteRecords_destroy> owned{
       rd_kafka_DeleteRecords_new(make_list(before).get())};
@@ -254,15 +276,40 @@ std::map<TopicPartition, KafkaError> AdminClient::delete_records(const Offsets& 
         auto* request = owned.get();
         rd_kafka_DeleteRecords(client, &request, 1, options, replies);
       });
-  std::map<TopicPartition, KafkaError> failures;
+  std::map<TopicPartition, rd_kafka_resp_err_t> failures;
   const auto* results = rd_kafka_DeleteRecords_result_offsets(reply.get());
   for (const auto& result : std::span{results->elems, static_cast<std::size_t>(results->cnt)}) {
-    if (result.err == RD_KAFKA_RESP_ERR_NO_ERROR) continue;
-    const TopicPartition place{result.topic, result.partition};
-    failures.try_emplace(place, explain(result.err, "delete records of " + place.name()),
-                         is_retriable(result.err));
+    if (result.err != RD_KAFKA_RESP_ERR_NO_ERROR)
+      failures[{result.topic, result.partition}] = result.err;
   }
   return failures;
+}
+
+std::map<TopicPartition, KafkaError> AdminClient::delete_records(const Offsets& before,
+                                                                 Duration timeout) {
+  std::map<TopicPartition, KafkaError> failures;
+  for (const auto& [place, code] : request_deletion(before, timeout))
+    failures.try_emplace(place, explain(code, "delete records of " + place.name()),
+                         is_retriable(code));
+  return failures;
+}
+
+bool AdminClient::has_delete_records(const std::string& topic, Duration timeout) {
+  return std::ranges::none_of(request_deletion({{{topic, 0}, 0}}, timeout), [](const auto& each) {
+    return each.second == RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE ||
+           each.second == RD_KAFKA_RESP_ERR_UNSUPPORTED_VERSION;
+  });
+}
+
+void AdminClient::try_to_delete_group(const std::string& group, Duration timeout) try {
+  const Owned<rd_kafka_DeleteGroup_t, rd_kafka_DeleteGroup_destroy> owned{
+      rd_kafka_DeleteGroup_new(group.c_str())};
+  ask("delete group " + group, timeout, [&](auto* client, auto* options, auto* replies) {
+    auto* request = owned.get();
+    rd_kafka_DeleteGroups(client, &request, 1, options, replies);
+  });
+} catch (const KafkaError&) {
+  return;
 }
 
 }  // namespace weir::detail::kafka

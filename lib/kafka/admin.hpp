@@ -27,11 +27,20 @@ class AdminClient final : public Admin {
   TopicIds topic_ids(const std::vector<std::string>& topics, Duration timeout) override;
   std::int32_t replication_factor(const std::string& topic, Duration timeout) override;
   void alter_topic(const std::string& topic, const Properties& settings, Duration timeout) override;
-  void create_topics(const std::vector<NewTopic>& topics, Duration timeout) override;
+  void create_topics(const std::vector<NewTopic>& topics, Duration timeout) override {
+    request_topics(topics, false, timeout);
+  }
+  void validate_topics(const std::vector<NewTopic>& topics, Duration timeout) override {
+    request_topics(topics, true, timeout);
+  }
+  std::map<std::string, std::set<std::string>> rights_on(const std::vector<std::string>& topics,
+                                                         Duration timeout) override;
   std::map<std::string, Properties> describe_topics(const std::vector<std::string>& topics,
                                                     Duration timeout) override;
   std::map<TopicPartition, KafkaError> delete_records(const Offsets& before,
                                                       Duration timeout) override;
+  bool has_delete_records(const std::string& topic, Duration timeout) override;
+  void try_to_delete_group(const std::string& group, Duration timeout) override;
   GroupDescription describe_group(const std::string& group) override;
 
   std::shared_ptr<Handle> open();
@@ -43,6 +52,10 @@ class AdminClient final : public Admin {
   };
 
   Reply ask(std::string_view action, Duration timeout, const Send& send);
+  Reply look_up(const std::vector<std::string>& topics, bool with_rights, Duration timeout);
+  void request_topics(const std::vector<NewTopic>& topics, bool only_validates, Duration timeout);
+  std::map<TopicPartition, rd_kafka_resp_err_t> request_deletion(const Offsets& before,
+                                                                 Duration timeout);
 
   Properties properties_;
   HandleServices& services_;

@@ -31,7 +31,6 @@ Handle::Handle(Kind kind, const Properties& properties, HandleServices& services
   std::array<char, 512> problem{};
   Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf{rd_kafka_conf_new()};
   for (const auto& [name, value] : properties) {
-    if (librdkafka::is_for_other_kind(name, kind == Kind::producer)) continue;
     if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), problem.data(),
                           problem.size()) != RD_KAFKA_CONF_OK) {
       throw UsageError{fmt::format("{} is wrong: {}", name,

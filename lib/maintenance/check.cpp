@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "cluster/versions.hpp"
+#include "maintenance/cluster_probes.hpp"
 #include "topics/shape.hpp"
 
 namespace weir::detail::maintenance {
@@ -29,6 +30,7 @@ class Check {
     check_topics();
     check_commits();
     check_keys();
+    std::ranges::move(probe_cluster(deployment_), std::back_inserter(findings_));
     if (!will_roll_) {
       for (const std::string& topic : build.awaited_repartitions) {
         if (traces_.has_unread(topic)) report(true, unread_repartition(config_, topic));

@@ -16,6 +16,24 @@ void open_transactions(const Config& config, broker::Producer& producer, Duratio
   broker::retrying(patience, attempt, [&] { return is_cancelled.load(); });
 }
 
+/// A broker creates this topic at the first request for a transaction, if it can.
+void check_has_transactions(const Config& config, broker::Admin& admin) {
+  constexpr std::string_view cure =
+      "With fewer than three brokers, set transaction.state.log.replication.factor and "
+      "transaction.state.log.min.isr to 1 on them";
+  try {
+    if (admin.partition_count("__transaction_state")) return;
+  } catch (const broker::KafkaError& error) {
+    // An outage shows nothing, nor does a lack of the right to ask.
+    if (!error.is_retriable()) config.log.warning("still waiting to begin transactions. {}", cure);
+    return;
+  }
+  throw broker::PermanentError{
+      fmt::format("the cluster cannot do transactions, which Weir needs: it has not created the "
+                  "topic __transaction_state. {}",
+                  cure)};
+}
+
 void fence_producer(const Config& config, broker::Clients& clients, const std::string& id,
                     const std::atomic<bool>& is_cancelled) try {
   open_transactions(config, *clients.make_producer({"fence", {}, id}), broker::connect_timeout,

@@ -16,6 +16,9 @@ std::string transactional_id(const Config& config, cluster::Incarnation incarnat
 void open_transactions(const Config& config, broker::Producer& producer, Duration patience,
                        const std::atomic<bool>& is_cancelled);
 
+/// For when that takes long. Throws PermanentError if the cluster will never be able to.
+void check_has_transactions(const Config& config, broker::Admin& admin);
+
 /// Aborts the open transaction of an id, and keeps its producer from another.
 void fence_producer(const Config& config, broker::Clients& clients, const std::string& id,
                     const std::atomic<bool>& is_cancelled);

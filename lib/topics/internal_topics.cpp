@@ -9,10 +9,11 @@ namespace {
 
 /// Small, since only whole segments are deleted; but managed services refuse less than this.
 constexpr const char* segment_bytes = "52428800";
+constexpr const char* size_limit = "retention.bytes";
 
 /// Weir trims these itself, and the brokers' own limits would cut what it still needs.
 Properties kept_until_trimmed(const char* policy) {
-  return {{"cleanup.policy", policy}, {"retention.ms", "-1"}, {"retention.bytes", "-1"}};
+  return {{"cleanup.policy", policy}, {"retention.ms", "-1"}, {size_limit, "-1"}};
 }
 
 Properties passing_defaults() {
@@ -39,8 +40,8 @@ std::vector<broker::NewTopic> control_topics(const Config& config) {
   std::vector<broker::NewTopic> topics{
       {config.coordination_topic(), 1, config.replication_factor, passing_defaults()},
       {config.manifest_topic(), 1, config.replication_factor, {{"cleanup.policy", "compact"}}}};
-  if (config.topic_settings.contains("retention.bytes"))
-    topics.front().settings["retention.bytes"] = config.topic_settings.at("retention.bytes");
+  if (config.topic_settings.contains(size_limit))
+    topics.front().settings[size_limit] = config.topic_settings.at(size_limit);
   const auto quorum = config.topic_settings.find("min.insync.replicas");
   for (broker::NewTopic& topic : topics) {
     topic.settings["message.timestamp.type"] = "LogAppendTime";
@@ -102,20 +103,35 @@ void check_internal(const TopicCatalog& catalog, const broker::NewTopic& wanted,
                           wanted.name, found, needed)};
 }
 
-void lift_size_limit(broker::Admin& admin, const TopicCatalog& catalog,
-                     const broker::NewTopic& wanted) {
-  const std::string key = "retention.bytes";
-  const auto asked = wanted.settings.find(key);
-  const std::int64_t found = catalog.number(wanted.name, key).value_or(-1);
-  if (asked == wanted.settings.end() || asked->second != "-1" || found < 0) return;
+void check_is_bounded(const TopicCatalog& catalog, const broker::NewTopic& wanted) {
+  const auto asked = wanted.settings.find(size_limit);
+  if (catalog.can_trim || asked == wanted.settings.end() || asked->second != "-1") return;
+  throw Error{fmt::format(
+      "this cluster has no DeleteRecords, so the internal topic '{}' would grow for ever. Set "
+      "topic.{} to more than a partition's longest backlog, and than its share of a store with "
+      "windows. Weir stops if the broker deletes what is still needed",
+      wanted.name, size_limit)};
+}
+
+void fit_size_limit(broker::Admin& admin, const TopicCatalog& catalog,
+                    const broker::NewTopic& wanted) {
+  const auto asked = wanted.settings.find(size_limit);
+  if (asked == wanted.settings.end()) return;
+  const std::int64_t found = catalog.number(wanted.name, size_limit).value_or(-1);
+  const bool is_unbounded = !catalog.can_trim && found < 0;
+  if (!is_unbounded && (asked->second != "-1" || found < 0)) return;
   try {
     admin.alter_topic(wanted.name, {*asked}, std::chrono::seconds{5});
   } catch (const broker::KafkaError& error) {
     if (error.is_retriable()) throw;
+    if (is_unbounded) {
+      throw Error{
+          fmt::format("{}. Set {}={} on it by hand", error.what(), size_limit, asked->second)};
+    }
     throw Error{fmt::format(
         "the internal topic '{0}' has {1}={2}, so the broker may delete records that are still "
         "needed, and Weir {3}. Set it to -1, or accept the limit with topic.{1}={2}",
-        wanted.name, key, found, error.what())};
+        wanted.name, size_limit, found, error.what())};
   }
 }
 

@@ -22,8 +22,12 @@ std::vector<broker::NewTopic> internal_topics(const Config& config, const Bluepr
 void check_internal(const TopicCatalog& catalog, const broker::NewTopic& wanted,
                     std::int32_t partitions);
 
-/// Takes a `retention.bytes` that nobody asked for off the topic that exists, or throws Error.
-void lift_size_limit(broker::Admin& admin, const TopicCatalog& catalog,
-                     const broker::NewTopic& wanted);
+/// Throws Error if the topic would grow for ever, since the cluster lets nobody trim it.
+void check_is_bounded(const TopicCatalog& catalog, const broker::NewTopic& wanted);
+
+/// Takes a `retention.bytes` that nobody asked for off the topic that exists, or sets the one that
+/// must bound it. Throws Error if it cannot.
+void fit_size_limit(broker::Admin& admin, const TopicCatalog& catalog,
+                    const broker::NewTopic& wanted);
 
 }  // namespace weir::detail

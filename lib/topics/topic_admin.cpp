@@ -374,14 +374,14 @@ Partitioning TopicAdmin::set_up(Purpose purpose) {
   if (found.size() < names.size()) {
     catalog_.set_partitions(partitioning.topics);
     check_new_changelogs(found);
-  }
-  if (found.size() < names.size() && may_create) {
     auto missing = internal_topics(retry([&] { return with_inputs_replication(); }), blueprint_,
                                    partitioning.topics);
     std::erase_if(missing, [&](const auto& topic) { return found.contains(topic.name); });
-    retry([&] { create_topics(admin, config_, missing, 10s); });
+    const Creation creation =
+        may_create ? &broker::Admin::create_topics : &broker::Admin::validate_topics;
+    retry([&] { create_topics(admin, config_, missing, 10s, creation); });
     // They do exist, but a busy broker may be long in learning of them.
-    found = await_topics(admin, names, "internal", config_.task_timeout);
+    if (may_create) found = await_topics(admin, names, "internal", config_.task_timeout);
   }
 
   for (const auto& [topic, count] : counts) {
@@ -390,10 +390,14 @@ Partitioning TopicAdmin::set_up(Purpose purpose) {
   std::erase_if(names,
                 [&](const auto& name) { return !found.contains(name) && !counts.contains(name); });
   retry([&] { catalog_.set_settings(admin.describe_topics({names.begin(), names.end()}, 5s)); });
+  const std::string log = config_.coordination_topic();
+  catalog_.can_trim =
+      !found.contains(log) || retry([&] { return admin.has_delete_records(log, 5s); });
   for (const broker::NewTopic& topic : internal) {
     if (!found.contains(topic.name)) continue;
     check_internal(catalog_, topic, found.at(topic.name));
-    if (may_create) retry([&] { lift_size_limit(admin, catalog_, topic); });
+    check_is_bounded(catalog_, topic);
+    if (may_create) retry([&] { fit_size_limit(admin, catalog_, topic); });
   }
   catalog_.set_partitions(partitioning.topics);
   // Any other topology gets it with its first late record.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -38,6 +39,8 @@ class TopicCatalog {
   [[nodiscard]] std::optional<std::int64_t> lowest(const std::string& key) const;
 
   TopicMatches matches;
+  /// Whether the cluster has DeleteRecords.
+  std::atomic<bool> can_trim = true;
 
  private:
   const Blueprint& blueprint_;

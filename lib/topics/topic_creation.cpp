@@ -30,10 +30,10 @@ bool give_up_a_setting(std::vector<broker::NewTopic>& topics, const Config& conf
 }  // namespace
 
 void create_topics(broker::Admin& admin, const Config& config, std::vector<broker::NewTopic> topics,
-                   Duration timeout) {
+                   Duration timeout, Creation creation) {
   for (;;) {
     try {
-      return admin.create_topics(topics, timeout);
+      return (admin.*creation)(topics, timeout);
     } catch (const broker::RefusedSettings& refusal) {
       if (give_up_a_setting(topics, config, refusal)) continue;
       const auto topic = std::ranges::find(topics, refusal.topic, &broker::NewTopic::name);

@@ -36,12 +36,12 @@ class IdentityProvider(ThreadingHTTPServer):
             "sasl.oauthbearer.client.credentials.client.id": self.LOGIN[0],
             "sasl.oauthbearer.client.credentials.client.secret": self.LOGIN[1],
         }
-        self._seconds = seconds
+        self.seconds = seconds
         self.tokens: dict[str, int] = {}
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
     def grant(self) -> tuple[str, int]:
-        expires = int(time.time()) + self._seconds
+        expires = int(time.time()) + self.seconds
         self.tokens[unsigned_token(expires)] = expires
         return unsigned_token(expires), expires
 
@@ -57,8 +57,13 @@ class _Handler(BaseHTTPRequestHandler):
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
         login = base64.b64encode(":".join(self.server.LOGIN).encode()).decode()
         is_known = self.headers.get("Authorization") == f"Basic {login}"
+        # As some providers do, it takes HTTP/1.1 alone, and writes the lifetime as text.
+        if self.request_version != "HTTP/1.1":
+            return self.send_error(426)
         reply = (
-            {"access_token": self.server.grant()[0]} if is_known else {"error": "invalid_client"}
+            {"access_token": self.server.grant()[0], "expires_in": str(self.server.seconds)}
+            if is_known
+            else {"error": "invalid_client"}
         )
         body = json.dumps(reply).encode()
         self.send_response(200 if is_known else 401)

@@ -3,7 +3,7 @@
 import socket
 import struct
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import IntEnum
@@ -18,8 +18,11 @@ class Api(IntEnum):
 
     LIST_OFFSETS = 2
     OFFSET_COMMIT = 8
+    OFFSET_FETCH = 9
     DESCRIBE_GROUPS = 15
+    API_VERSIONS = 18
     CREATE_TOPICS = 19
+    DELETE_RECORDS = 21
     ADD_PARTITIONS_TO_TRANSACTION = 24
     ADD_OFFSETS_TO_TRANSACTION = 25
     END_TRANSACTION = 26
@@ -45,10 +48,24 @@ class Relay:
         self._loss: Loss | None = None
         # The broker then says that it has created a topic, and does not.
         self.only_validates_topics = False
+        # Each gets a reply's frame, and must keep its length.
+        self.alters_replies: dict[int, Callable[[bytes], bytes]] = {}
         self._listener = Listener(broker.proxy_port, self._serve)
 
     def close(self) -> None:
         self._listener.close()
+
+    def hide(self, api: Api) -> None:
+        """The broker then lists an unknown kind of request in its place."""
+
+        def alter(frame: bytes) -> bytes:
+            # From version 3 on, an entry is a key, two versions and an empty list of tags.
+            for at in range(11, 11 + 7 * (frame[10] - 1), 7):
+                if int.from_bytes(frame[at : at + 2]) == api:
+                    return frame[:at] + (999).to_bytes(2) + frame[at + 2 :]
+            return frame
+
+        self.alters_replies[Api.API_VERSIONS] = alter
 
     @contextmanager
     def losing(self, *apis: Api, reaches_broker: bool = False) -> Iterator[Loss]:
@@ -64,19 +81,27 @@ class Relay:
             for end in (client, broker):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             doomed: dict[int, Loss] = {}
-            replies = threading.Thread(target=_pass_replies, args=[broker, client, doomed])
+            apis: dict[int, int] = {}
+            replies = threading.Thread(
+                target=self._pass_replies, args=[broker, client, doomed, apis]
+            )
             replies.daemon = True
             replies.start()
             with suppress(OSError):
-                self._pass_requests(client, broker, doomed)
+                self._pass_requests(client, broker, doomed, apis)
             _hang_up(client, broker)
             replies.join()
 
     def _pass_requests(
-        self, client: socket.socket, broker: socket.socket, doomed: dict[int, Loss]
+        self,
+        client: socket.socket,
+        broker: socket.socket,
+        doomed: dict[int, Loss],
+        apis: dict[int, int],
     ) -> None:
         for frame in frames(client):
             api, _version, correlation = struct.unpack_from(">hhi", frame, 4)
+            apis[correlation] = api
             if (loss := self._loss) is not None and (api in loss.apis or not loss.apis):
                 if not loss.reaches_broker:
                     loss.count += 1
@@ -85,16 +110,22 @@ class Relay:
             is_altered = self.only_validates_topics and api == Api.CREATE_TOPICS
             broker.sendall(frame[:-1] + b"\1" if is_altered else frame)
 
-
-def _pass_replies(broker: socket.socket, client: socket.socket, doomed: dict[int, Loss]) -> None:
-    with suppress(OSError):
-        for frame in frames(broker):
-            (correlation,) = struct.unpack_from(">i", frame, 4)
-            if correlation in doomed:
-                doomed[correlation].count += 1
-                break
-            client.sendall(frame)
-    _hang_up(client, broker)
+    def _pass_replies(
+        self,
+        broker: socket.socket,
+        client: socket.socket,
+        doomed: dict[int, Loss],
+        apis: dict[int, int],
+    ) -> None:
+        with suppress(OSError):
+            for frame in frames(broker):
+                (correlation,) = struct.unpack_from(">i", frame, 4)
+                if correlation in doomed:
+                    doomed[correlation].count += 1
+                    break
+                alter = self.alters_replies.get(apis.pop(correlation))
+                client.sendall(alter(frame) if alter else frame)
+        _hang_up(client, broker)
 
 
 def frames(source: socket.socket) -> Iterator[bytes]:

@@ -42,6 +42,12 @@ def test_a_lone_broker_that_wants_three_copies_of_its_transaction_log_is_named(
     assert lone_broker.read("out", uncommitted=True) == []
 
 
+def test_a_check_names_it_too(lone_broker: Kafka, programs: Programs) -> None:
+    process = Apps(programs, lone_broker).app("probe", "--topology", "count").launch("--check")
+    process.wait_for_exit(1)
+    assert REPLICAS in process.stdout
+
+
 @under_each_guarantee
 def test_a_missing_right_on_the_transactional_id_is_named(
     kafka: Kafka, apps: Apps, login: Settings, guarantee: Settings

@@ -1,6 +1,7 @@
 """TLS, key stores and SASL."""
 
 import re
+import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -11,8 +12,8 @@ import pytest
 from harness.fleet import EXACTLY_ONCE, Fleet
 from harness.identity import IdentityProvider, make_stores
 from harness.kafka import Kafka, Record
-from harness.programs import Apps
-from kafka_broker import HOST, Cluster
+from harness.programs import Apps, Programs
+from kafka_broker import HOST, Cluster, Security
 
 
 def secure_fleet(cluster: Cluster, apps: Apps, mechanism: str) -> Fleet:
@@ -137,6 +138,38 @@ def test_a_store_that_cannot_serve_is_named(
 def provider() -> Iterator[IdentityProvider]:
     with closing(IdentityProvider(seconds=5)) as server:
         yield server
+
+
+def test_any_certificate_of_the_brokers_chain_is_trusted_alone(
+    programs: Programs, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    def issue(name: str, issuer: str | None) -> None:
+        command = f"openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN={name} "
+        command += f"-keyout {name}.key -out {name}.crt -addext subjectAltName=IP:{HOST}"
+        command += f" -CA {issuer}.crt -CAkey {issuer}.key" if issuer else ""
+        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+
+    def use_chain(security: Security) -> None:
+        security.directory.mkdir(parents=True, exist_ok=True)
+        security.certificate.write_text((tmp_path / "root.crt").read_text())
+        parts = ((tmp_path / name).read_text() for name in ("own.key", "own.crt", "issuer.crt"))
+        (security.directory / "key-store.pem").write_text("".join(parts))
+
+    issuers = {"root": None, "issuer": "root", "own": "issuer", "sibling": "root"}
+    for name, issuer in issuers.items():
+        issue(name, issuer)
+    monkeypatch.setattr(Security, "make_certificate", use_chain)
+    with (
+        Cluster(tmp_path / "kafka", secure=True) as cluster,
+        closing(Kafka(cluster.address)) as kafka,
+    ):
+        app = Apps(programs, kafka).word_count(partitions=1)
+        login = {**cluster.security.client_settings(), "bootstrap.servers": cluster.secure_address}
+        del login["ssl.ca.location"]
+        for name in ("root", "issuer", "own"):
+            app.run({**login, "ssl.truststore.location": f"{tmp_path}/{name}.crt"})
+        wrong = {"ssl.truststore.location": f"{tmp_path}/sibling.crt", "startup.timeout.ms": "1500"}
+        assert app.run({**login, **wrong}, status=1).said("certificate verify failed")
 
 
 @pytest.mark.parametrize("way", ["oidc", "callback"])

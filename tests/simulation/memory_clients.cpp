@@ -101,6 +101,18 @@ class MemoryAdmin final : public broker::Admin {
     });
   }
 
+  // This cluster allows everything.
+  void validate_topics(const std::vector<broker::NewTopic>& /*topics*/,
+                       Duration /*timeout*/) override {}
+  std::map<std::string, std::set<std::string>> rights_on(const std::vector<std::string>& /*topics*/,
+                                                         Duration /*timeout*/) override {
+    return {};
+  }
+  bool has_delete_records(const std::string& /*topic*/, Duration /*timeout*/) override {
+    return true;
+  }
+  void try_to_delete_group(const std::string& /*group*/, Duration /*timeout*/) override {}
+
   broker::GroupDescription describe_group(const std::string& group) override {
     return link_.call("describe the group", 1s, [&server = server_, group] {
       return std::optional{server.group(group).describe()};

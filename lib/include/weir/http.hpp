@@ -12,8 +12,8 @@ namespace weir {
 /// as the result is kept, which must be no longer than the application. With that setting unset it
 /// does nothing. Call it before `Application::start`, or name it as `Program::service`.
 ///
-/// Anywhere but on loopback, queries need `application.server.token`. It makes the process ignore
-/// SIGPIPE. Throws Error if it cannot listen.
+/// Anywhere but on loopback, queries need `application.server.token`. Throws Error if it cannot
+/// listen.
 [[nodiscard]] std::shared_ptr<void> serve_http(Application& application);
 
 }  // namespace weir
