@@ -105,7 +105,7 @@ Pem contents_of(PKCS12& store, const std::string& password, const std::string& p
                                path.empty() ? "the settings" : in_quotes(path), why.what())};
 }
 
-/// Java trusts each certificate of a trust store, whether it is a root or not. OpenSSL does so only
+/// Java trusts each authority of a trust store, whether it is a root or not. OpenSSL does so only
 /// if it is marked, and librdkafka reads marks only from a file. That lasts as long as the process.
 std::string file_of_anchors(const std::string& certificates) {
   static std::mutex mutex;

@@ -71,6 +71,8 @@ class Endpoint {
   Response route(const Request& request) {
     const std::string& path = request.path;
     const bool is_get = request.method == "GET";
+    if (constexpr std::size_t longest = 8192; path.size() > longest)
+      return refusal(414, "the path is too long");
     if (is_get && path == "/") {
       return {"text/html; charset=utf-8",
               status_page,

@@ -44,7 +44,7 @@ inline std::span<rd_kafka_topic_partition_t> elements(const PartitionList& list)
   return {list->elems, static_cast<std::size_t>(list->cnt)};
 }
 
-using Send = std::function<void(rd_kafka_t*, const rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>;
+using Send = std::function<void(rd_kafka_t*, rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>;
 
 /// Sends an admin request and waits for its reply.
 Event call(Handle& handle, std::string_view action, Duration timeout, const Send& send);

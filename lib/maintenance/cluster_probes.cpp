@@ -56,13 +56,16 @@ broker::CommittedOffsets sample_commit(const Deployment& deployment) {
   const auto input = std::ranges::find_if(
       deployment.all_topics, [&](const auto& topic) { return blueprint.is_input(topic.first); });
   if (input == deployment.all_topics.end()) return {};
-  Checkpoint checkpoint{.inputs = {{input->first, {}}}, .lineage = Lineage{random_id()}};
+  Checkpoint checkpoint;
+  checkpoint.inputs.try_emplace(input->first);
+  checkpoint.lineage = Lineage{random_id()};
   const auto largest = std::ranges::max_element(
       blueprint.subtopologies(), {}, [](const Subtopology& part) { return part.stores.size(); });
   if (largest == blueprint.subtopologies().end()) return {};
   for (const std::size_t store : largest->stores) {
     if (blueprint.stores()[store].options.logged)
-      checkpoint.changelogs[hash_of(blueprint.changelog(store))] = {1, TopicId{random_id()}};
+      checkpoint.changelogs[hash_of(blueprint.changelog(store))] = {
+          1, static_cast<TopicId>(random_id())};
   }
   return encode(checkpoint, 0);
 }
@@ -86,7 +89,7 @@ void probe_commit(Deployment& deployment, std::vector<Finding>& findings) {
   const TopicPartition& place = sent.begin()->first;
   const auto fetch = [&] { return clients->group().committed({place}, timeout); };
   try {
-    retrying(fetch);
+    retrying([&] { clients->admin().describe_group(group); });
   } catch (const broker::KafkaError& error) {
     if (error.is_retriable()) throw;
     // A run needs no right on that group.

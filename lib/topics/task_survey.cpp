@@ -80,7 +80,7 @@ LogExtents TaskSurveyor::measure_logs(const std::vector<TopicPartition>& places)
   for (const TopicPartition& place : places) {
     LogExtent& log = extents[place] = {starts.at(place), ends.at(place)};
     if (const auto life = catalog_.number(place.topic, "delete.retention.ms"))
-      log.tombstone_life = Duration{*life};
+      log.tombstone_life = std::min<Duration>(Duration{*life}, std::chrono::years{100});
   }
   return extents;
 }

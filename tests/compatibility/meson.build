@@ -4,6 +4,7 @@ foreach name, parts : {
   'fraud-alerts': weir_dep,
   'later-formats': weir_dep,
   'sessions-to-sql': weir_parts['sql'],
+  'stored-times': weir_parts['avro'],
 }
   test_programs += executable(
     name,

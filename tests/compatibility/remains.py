@@ -76,6 +76,8 @@ def load(kafka: Kafka, folder: Path, state_dir: Path) -> None:
     for (policy, count), names in alike.items():
         # A marker is years younger than the records, so it would close their segment to compaction.
         settings = {"cleanup.policy": policy, "segment.ms": str(2**62)}
+        # The files grow older, and would be rebuilt lest they had missed a deletion.
+        settings["delete.retention.ms"] = str(2**62)
         kafka.create(*names, partitions=count, settings=settings)
 
     writer = _Writer(kafka, content["application"], content["transaction"] or "remains")

@@ -15,7 +15,11 @@ from harness.programs import Apps
 @pytest.mark.parametrize("has_files", [True, False], ids=["from_files", "from_changelogs"])
 @pytest.mark.parametrize(
     ("folder", "program", "steps"),
-    [("format-1", "all-formats", 8), ("later-formats-1", "later-formats", 8)],
+    [
+        ("format-1", "all-formats", 8),
+        ("later-formats-1", "later-formats", 8),
+        ("stored-times-1", "stored-times", 3),
+    ],
 )
 def test_a_run_that_goes_on_from_stored_state_equals_an_uninterrupted_one(
     kafka: Kafka, apps: Apps, folder: str, program: str, steps: int, has_files: bool

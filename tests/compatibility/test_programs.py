@@ -94,3 +94,17 @@ def test_sessions_to_sql(tmp_path: Path) -> None:
     assert rows == [
         (user, at(f"{start}.000"), at(f"{end}.000"), count) for user, start, end, count in sessions
     ]
+
+
+def test_a_table_that_1_1_0_wrote_keeps_one_row_for_each_key_with_a_time(tmp_path: Path) -> None:
+    database = tmp_path / "clicks.db"
+    with closing(sqlite3.connect(database)) as connection:
+        connection.executescript(Path(__file__).with_name("sessions-1.1.0.sql").read_text())
+    start, later, bobs = (
+        f"2026-01-01T10:0{time}Z" for time in ("0:00.000", "1:00.000", "0:00.500")
+    )
+    records = [f'ann\t{{"at":"{time}"}}' for time in (start, later)]
+    run("sessions-to-sql", records, "--database", str(database), "--input", "-")
+    with closing(sqlite3.connect(database)) as connection:
+        rows = connection.execute("SELECT * FROM sessions ORDER BY started").fetchall()
+    assert rows == [("ann", start, later, 2), ("bob", bobs, bobs, 1)]

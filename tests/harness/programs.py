@@ -31,7 +31,14 @@ _TEST_PROGRAMS = {
     "versions": "tests/change",
     **dict.fromkeys(("replay", "quiet-inputs"), "tests/replay"),
     **dict.fromkeys(
-        ("all-formats", "later-formats", "fraud-alerts", "enrich-orders", "sessions-to-sql"),
+        (
+            "all-formats",
+            "later-formats",
+            "fraud-alerts",
+            "enrich-orders",
+            "sessions-to-sql",
+            "stored-times",
+        ),
         "tests/compatibility",
     ),
     **dict.fromkeys(

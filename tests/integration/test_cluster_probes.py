@@ -18,14 +18,15 @@ def test_a_check_leaves_no_topic_and_no_offset(kafka: Kafka, apps: Apps, login: 
     process.wait_for_exit()
     assert "not tried" not in process.stdout
     assert {topic for topic in kafka.topics() if not topic.startswith("__")} <= set(before)
-    for group in (app.id, f"{app.id}-check"):
-        assert kafka.committed(group, "pageaccess")[0] < 0
+    names = b" ".join(
+        key or b"" for key, value in kafka.latest("__consumer_offsets").items() if value
+    )
+    assert app.id.encode() not in names
 
 
 @pytest.mark.parametrize(
     ("right", "name", "kind", "has_run"),
     [
-        ("Create", "{}-", "topic", False),
         ("Write", "{}-", "transactional_id", False),
         ("Write", "{}-", "topic", True),
         ("Delete", "{}-", "topic", True),

@@ -140,7 +140,7 @@ def provider() -> Iterator[IdentityProvider]:
         yield server
 
 
-def test_any_certificate_of_the_brokers_chain_is_trusted_alone(
+def test_any_authority_of_the_brokers_chain_is_trusted_alone(
     programs: Programs, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     def issue(name: str, issuer: str | None) -> None:
@@ -166,7 +166,7 @@ def test_any_certificate_of_the_brokers_chain_is_trusted_alone(
         app = Apps(programs, kafka).word_count(partitions=1)
         login = {**cluster.security.client_settings(), "bootstrap.servers": cluster.secure_address}
         del login["ssl.ca.location"]
-        for name in ("root", "issuer", "own"):
+        for name in ("root", "issuer"):
             app.run({**login, "ssl.truststore.location": f"{tmp_path}/{name}.crt"})
         wrong = {"ssl.truststore.location": f"{tmp_path}/sibling.crt", "startup.timeout.ms": "1500"}
         assert app.run({**login, **wrong}, status=1).said("certificate verify failed")

@@ -71,6 +71,10 @@ def test_it_does_without_a_refused_setting_only_where_that_is_safe(
     )
     with cluster, closing(Kafka(cluster.address)) as kafka:
         app = Apps(programs, kafka).page_stats(partitions=1)
+        app.launch("--check").wait_for_exit()
+        check = app.launch("--check", settings={"topic.segment.ms": "60000"})
+        check.wait_for_exit(1)
+        assert "Create it by hand" in check.stdout
         refused = app.run({"topic.segment.ms": "60000"}, status=1)
         assert refused.said("not allowed", "Create it by hand", "segment.ms=60000")
         # As an earlier release has left it.
