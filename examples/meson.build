@@ -28,6 +28,7 @@ nexmark_plain = executable(
 
 recipes = []
 foreach name, needs : {
+  'card-fraud': [],
   'change-capture': [],
   'deduplicate': [],
   # Debian 13's cpp-httplib calls OpenSSL from its header, and does not say so.
@@ -35,6 +36,7 @@ foreach name, needs : {
     dependency('cpp-httplib', include_type: 'system', required: get_option('http'), disabler: true),
     dependency('openssl'),
   ],
+  'order-book': [],
   'order-timeout': [],
   'top-n': [],
 }

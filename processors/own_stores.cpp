@@ -14,6 +14,11 @@ StoreOptions queue_options(std::size_t head, std::size_t tail) {
   }};
 }
 
+/// For keys that begin with the input's, as `pack` writes it.
+std::optional<std::string> packed_key(std::string_view key) {
+  return std::optional<std::string>{Unpacker{key}.bytes()};
+}
+
 }  // namespace
 
 std::string words_for(const Structure& structure) {
@@ -43,10 +48,6 @@ StoreOptions unmatched_options() { return queue_options(1, 0); }
 std::optional<std::string> throttled_key(std::string_view key) {
   if (key == "e") return std::nullopt;
   return std::string{key.substr(key.starts_with('t') ? 1 + sizeof(Timestamp) : 1)};
-}
-
-std::optional<std::string> packed_key(std::string_view key) {
-  return std::optional<std::string>{Unpacker{key}.bytes()};
 }
 
 std::optional<std::string> subscribed_key(std::string_view key) {

@@ -1,4 +1,6 @@
 unit_sources = files(
+  'unit/api/broadcasts.cpp',
+  'unit/api/collections.cpp',
   'unit/api/csv.cpp',
   'unit/api/debezium.cpp',
   'unit/api/error_policies.cpp',
@@ -10,6 +12,7 @@ unit_sources = files(
   'unit/api/json_members.cpp',
   'unit/api/key_trace.cpp',
   'unit/api/key_value_stores.cpp',
+  'unit/api/ordered.cpp',
   'unit/api/patterns.cpp',
   'unit/api/processors.cpp',
   'unit/api/real_data.cpp',
@@ -42,7 +45,10 @@ unit_sources = files(
   'unit/defaults/wrong_clocks.cpp',
   'unit/replica/task_replica.cpp',
   'unit/state/building_blocks.cpp',
+  'unit/state/collection_properties.cpp',
   'unit/state/damaged_files.cpp',
+  'unit/state/large_tables.cpp',
+  'unit/state/large_values.cpp',
   'unit/state/local_state.cpp',
   'unit/state/memory_limits.cpp',
   'unit/state/scan_costs.cpp',
@@ -84,6 +90,7 @@ unit = executable(
 )
 
 test_programs = [unit, replay, quiet_inputs]
+subdir('probe')
 subdir('bench')
 subdir('change')
 subdir('chaos')
@@ -91,7 +98,6 @@ subdir('compatibility')
 subdir('conformance')
 subdir('ecosystem')
 subdir('fuzz')
-subdir('probe')
 subdir('simulation')
 
 test_programs += recipes

@@ -5,10 +5,30 @@
 #include "commands.hpp"
 #include "formats.hpp"
 #include "lmdb_snapshot.hpp"
+#include "state/collection_head.hpp"
 #include "state/key_layout.hpp"
+#include "weir/detail/ordered_serde.hpp"
 
 namespace weir::detail::tool {
 namespace {
+
+bool is_live_element(const LmdbSnapshot& snapshot, const std::string& store,
+                     const KeyLayout& layout, const KeyLayout::Parts& parts) {
+  KeyRange its_head;
+  layout.append_local({parts.key, 0, KeyLayout::head}, its_head.from);
+  its_head.to = its_head.from + '\0';
+  const auto cursor = snapshot.cursor(store, its_head);
+  if (!cursor->next()) return false;
+  CollectionHead head;
+  CollectionHeadSerde::decode(cursor->stored().value, head);
+  return head.generation == parts.extra;
+}
+
+std::string text_of_subkey(const std::string& layout_name, std::string_view bytes) {
+  const std::size_t form = layout_name.find(OrderedForm::name);
+  if (form == std::string::npos) return printable(bytes);
+  return printable(OrderedForm{layout_name.substr(form + OrderedForm::name.size())}.to_text(bytes));
+}
 
 void dump(const LmdbSnapshot& snapshot, const std::string& layout_name,
           const StateRequest& request) {
@@ -21,9 +41,12 @@ void dump(const LmdbSnapshot& snapshot, const std::string& layout_name,
   std::string scratch;
   for (const auto cursor = snapshot.cursor(request.store, all); cursor->next();) {
     const KeyLayout::Parts parts = layout.parse_local(cursor->key(), scratch);
+    if (layout.is_of_collections() && !is_live_element(snapshot, request.store, layout, parts))
+      continue;
     std::string key = printable(keys->to_text(parts.key, {}));
     if (layout_name.starts_with("session")) key += fmt::format("@{}/{}", parts.extra, parts.time);
-    if (!layout_name.starts_with("session") && !layout.is_plain())
+    if (layout.is_of_collections()) key += '[' + text_of_subkey(layout_name, parts.subkey) + ']';
+    if (!layout_name.starts_with("session") && !layout.has_one_form())
       key += fmt::format("@{}", parts.time);
     const auto [value, time] = cursor->stored();
     const bool is_erasure = layout.is_versioned() && time == erasure_time;

@@ -74,6 +74,7 @@ void CoordinatorActor::on_ended(const Ended& ended) {
   children_->receive(ended);
   last_end_ = steady_now();
   if (!ended.error) return;
+  if (is_rerun(ended.error)) return config_.log.info("{}", message_of(ended.error));
   services_.meter.add(metric::failures, {}, 1);
   if (!should_restart(ended.error)) return;
   config_.log.warning("task {} failed and will be restarted: {}", ended.task.name(),

@@ -2,6 +2,7 @@
 
 #include "actors/task_locator.hpp"
 #include "partitioning/key_census.hpp"
+#include "task/care.hpp"
 #include "topics/leases.hpp"
 #include "topics/task_survey.hpp"
 #include "topics/topic_admin.hpp"
@@ -24,6 +25,8 @@ struct Services {
   Meter meter;
   TaskLocator locator;
   PurgeList purge_list;
+  /// Each is for its task alone, and stays where it is.
+  Locked<std::map<TaskId, Care>> cares;
   std::atomic<std::size_t> local_copies = 0;
   std::atomic<bool> is_paused = false;
 

@@ -34,6 +34,7 @@ void TaskActor::handle(TaskMessage& message) {
 
 void TaskActor::on_exception(const std::exception_ptr& error) {
   error_ = error;
+  if (runner_ && is_rerun(error)) care_.on_rerun(runner_->task().progress(), system_now());
   if (runner_) runner_->task().stores().release();
   peers_.gauge->busy_since = Instant::max();
   // The task is held until its last commit has resolved.
@@ -51,6 +52,8 @@ void TaskActor::receive(Start /*message*/) {
     return services_.config.has_early_output() && !services_.blueprint.is_input(topic);
   };
   environment.census = &services_.census;
+  // Under the others, output would repeat or input would be lost.
+  if (config.guarantee == Guarantee::exactly_once) environment.care = &care_;
   const RunGoal& goal = services_.goal;
   runner_.emplace(
       environment, std::move(start_),

@@ -59,6 +59,7 @@ class TaskActor final : public Actor<TaskMessage> {
   Services& services_;
   TaskStart start_;
   TaskId id_ = start_.task;
+  Care& care_ = services_.cares->try_emplace(id_).first->second;
   std::map<std::string, InputPosition> first_positions_ = start_.checkpoint.inputs;
   Generation generation_;
   TaskRunner::Limits limits_;

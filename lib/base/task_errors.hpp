@@ -12,6 +12,19 @@ struct Superseded : EnvironmentError {
   using EnvironmentError::EnvironmentError;
 };
 
+/// A record has failed after changing a value of which there is no copy.
+struct Rerun : EnvironmentError {
+  using EnvironmentError::EnvironmentError;
+};
+
+inline bool is_rerun(const std::exception_ptr& error) try {
+  std::rethrow_exception(error);
+} catch (const Rerun&) {
+  return true;
+} catch (...) {
+  return false;
+}
+
 /// One of those in docs/protocol.md. The process stops.
 struct BrokenInvariant : EnvironmentError {
   explicit BrokenInvariant(const std::string& what)

@@ -122,6 +122,8 @@ format::Checkpoint to_message(const Checkpoint& checkpoint) {
   }
   for (const auto& [name, version] : checkpoint.value_versions)
     (*out.mutable_value_versions())[static_cast<std::uint32_t>(name)] = version;
+  for (const auto& [name, feed] : checkpoint.feeds)
+    (*out.mutable_feeds())[static_cast<std::uint32_t>(name)] = static_cast<std::int32_t>(feed);
   for (const auto& [key, time] : checkpoint.times.named) {
     auto& added = *out.add_times();
     added.set_kind(static_cast<format::Checkpoint::Time::Kind>(key.first));
@@ -152,6 +154,7 @@ void merge_into(Checkpoint& all, const format::Checkpoint& in) {
   }
   for (const auto& [name, version] : in.value_versions())
     keep_highest(all.value_versions, NameHash{name}, version);
+  for (const auto& [name, feed] : in.feeds()) keep_highest(all.feeds, NameHash{name}, Feed{feed});
   for (const std::uint32_t name : in.fed_stores()) all.fed_stores.insert(NameHash{name});
   for (const std::uint32_t name : in.missed_stores()) all.missed_stores.insert(NameHash{name});
   CommittedTimes& times = all.times;

@@ -13,11 +13,12 @@ namespace weir::detail::http {
 namespace {
 
 struct RowView {
-  std::optional<std::string> key, key_base64, value, value_base64;
+  std::optional<std::string> key, key_base64, subkey, subkey_base64, value, value_base64;
   std::optional<std::int64_t> start, end;
   std::int64_t time = 0;
   static auto fields() {
-    return weir::fields("key", &RowView::key, "keyBase64", &RowView::key_base64, "start",
+    return weir::fields("key", &RowView::key, "keyBase64", &RowView::key_base64, "subkey",
+                        &RowView::subkey, "subkeyBase64", &RowView::subkey_base64, "start",
                         &RowView::start, "end", &RowView::end, "value", &RowView::value,
                         "valueBase64", &RowView::value_base64, "time", &RowView::time);
   }
@@ -32,6 +33,10 @@ struct PageView {
                         &PageView::standby_lag);
   }
 };
+
+void show(std::string bytes, std::optional<std::string>& text, std::optional<std::string>& base64) {
+  is_utf8(bytes) ? text = std::move(bytes) : base64 = absl::Base64Escape(bytes);
+}
 
 template <class Number>
 Number number_in(const std::string& text) {
@@ -58,6 +63,10 @@ void take_parameter(const Blueprint& blueprint, const std::string& name, const s
     query.last_key = key();
   } else if ((name == "from" || name == "to") && has_windows) {
     (name == "from" ? query.from : query.to) = time_in(text);
+  } else if ((name == "from" || name == "to") && query.kind == Query::Kind::elements) {
+    const std::string subkey = blueprint.stores()[query.store].subkey->from_text(
+        text, {blueprint.serde_topic(query.store), true});
+    name == "from" ? void(query.subkey = subkey) : void(query.last_subkey = subkey);
   } else if (name == "limit") {
     query.options.limit = number_in<std::size_t>(text);
   } else if (name == "page") {
@@ -76,6 +85,10 @@ Query parse(const Blueprint& blueprint, const std::string& store, const Paramete
   if (blueprint.stores()[query.store].has_windows()) {
     if (!given.contains("key")) throw UsageError{"a store with windows needs the parameter 'key'"};
     query.kind = Query::Kind::windows;
+  } else if (blueprint.stores()[query.store].subkey) {
+    if (!given.contains("key"))
+      throw UsageError{"a store of collections needs the parameter 'key'"};
+    query.kind = Query::Kind::elements;
   } else if (!given.contains("key")) {
     query.kind = Query::Kind::range;
   }
@@ -95,17 +108,18 @@ std::string query_json(const Application& application, const std::string& store,
                        const Parameters& parameters) {
   const Blueprint& blueprint = ApplicationCore::of(application).services.blueprint;
   const Query query = parse(blueprint, store, parameters);
-  const Codecs& codecs = blueprint.stores()[query.store].codecs;
+  const StoreSpec& spec = blueprint.stores()[query.store];
+  const SerdeContext of_keys{blueprint.serde_topic(query.store), true};
   const RawPage page = ask(application, query);
 
   PageView view{{}, page.next, page.standby_lag};
   for (const RawPage::Row& row : page.rows) {
     RowView& shown = view.rows.emplace_back();
-    std::string key = codecs.key->to_text(row.key.key, {blueprint.serde_topic(query.store), true});
-    std::string value = codecs.value->to_text(row.value, {blueprint.serde_topic(query.store)});
-    is_utf8(key) ? shown.key = std::move(key) : shown.key_base64 = absl::Base64Escape(key);
-    is_utf8(value) ? shown.value = std::move(value)
-                   : shown.value_base64 = absl::Base64Escape(value);
+    show(spec.codecs.key->to_text(spec.subkey ? query.key.value_or("") : row.key.key, of_keys),
+         shown.key, shown.key_base64);
+    if (spec.subkey)
+      show(spec.subkey->to_text(row.key.key, of_keys), shown.subkey, shown.subkey_base64);
+    show(spec.codecs.value->to_text(row.value, {of_keys.topic}), shown.value, shown.value_base64);
     shown.time = millis(row.time);
     if (query.kind != Query::Kind::windows) continue;
     shown.start = millis(row.key.window.start);

@@ -19,7 +19,7 @@ std::size_t window_size_of(const Codec& key) { return key.traits().form.window_s
 }  // namespace
 
 ChangelogMove::ChangelogMove(Deployment& deployment, const ReshardJournal& journal,
-                             std::size_t store)
+                             const Checkpoints& committed, std::size_t store)
     : deployment_{deployment},
       index_{store},
       store_{deployment.blueprint.stores()[store]},
@@ -30,6 +30,18 @@ ChangelogMove::ChangelogMove(Deployment& deployment, const ReshardJournal& journ
   const Blueprint& blueprint = deployment.blueprint;
   if (window_size_of(*blueprint.nodes()[source_of_store(blueprint, store)].codecs.key) > 0)
     window_size_ = 0;
+  Feed feed = Feed::none;
+  for (const auto& [task, checkpoint] : committed) {
+    if (checkpoint.feeds.contains(hash_of(topic_)))
+      feed = std::max(feed, checkpoint.feeds.at(hash_of(topic_)));
+  }
+  is_fed_by_broadcast_ = !store_.options.partition_key && feed == Feed::only_broadcasts;
+}
+
+bool ChangelogMove::is_of_broadcast(const InputRecord& record) const {
+  return record.key &&
+         (is_fed_by_broadcast_ ||
+          (store_.holds_inputs && HeldKey::parse(entry_key_of(*record.key)).is_broadcast));
 }
 
 bool ChangelogMove::is_timer_index_mark(const InputRecord& record) const {
@@ -39,8 +51,8 @@ bool ChangelogMove::is_timer_index_mark(const InputRecord& record) const {
 }
 
 std::optional<ChangelogMove::Homes> ChangelogMove::homes_of(const InputRecord& record) const {
-  if (!record.key || is_timer_index_mark(record)) return std::nullopt;
-  const auto parts = layout_.parse_changelog(*record.key, record.time);
+  if (!record.key || is_timer_index_mark(record) || is_of_broadcast(record)) return std::nullopt;
+  const auto parts = layout_.parse_changelog(entry_key_of(*record.key), record.time);
   if (!parts || parts->key.size() < window_size_) {
     throw Error{fmt::format("{} holds the key {}, which no store like '{}' writes", topic_,
                             in_quotes(*record.key), store_.name)};
@@ -106,6 +118,9 @@ void ChangelogMove::copy(ReshardWriter& writer) {
       const auto homes = homes_of(record);
       if (homes && homes->before == partition && homes->after != partition)
         add_change(store_, record, moving[homes->after]);
+      for (std::int32_t to = partition + counts_.before;
+           to < counts_.after && is_of_broadcast(record); to += counts_.before)
+        add_change(store_, record, moving[to]);
     }
     for (auto& [to, records] : moving)
       writer.transactions().write_changelog(

@@ -9,7 +9,8 @@ namespace weir::detail::maintenance {
 /// Moves one store's records within its changelog, in little memory. Each step can be repeated.
 class ChangelogMove {
  public:
-  ChangelogMove(Deployment& deployment, const ReshardJournal& journal, std::size_t store);
+  ChangelogMove(Deployment& deployment, const ReshardJournal& journal, const Checkpoints& committed,
+                std::size_t store);
 
   /// The live entries that are not in the partition of their key's hash. They would not move.
   std::size_t count_misplaced();
@@ -26,6 +27,8 @@ class ChangelogMove {
 
   /// Empty for an entry that belongs to its task, and to no key.
   [[nodiscard]] std::optional<Homes> homes_of(const InputRecord& record) const;
+  /// Whether every task has such an entry, so that each new one needs a copy.
+  [[nodiscard]] bool is_of_broadcast(const InputRecord& record) const;
   [[nodiscard]] bool is_timer_index_mark(const InputRecord& record) const;
   /// Gives each batch of each old partition to `use`.
   void read(std::string_view doing,
@@ -39,6 +42,7 @@ class ChangelogMove {
   ReshardJournal::Counts counts_;
   /// The bytes at the end of a key that did not choose its partition.
   std::size_t window_size_;
+  bool is_fed_by_broadcast_ = false;
   std::int64_t ignored_end_ = 0;
 };
 

@@ -14,6 +14,7 @@ Checkpoint merge_commits(const Blueprint& blueprint, const Subtopology& part,
   for (const auto& [task, old] : old_tasks) {
     times.stream_time = std::max(times.stream_time, old.times.stream_time);
     for (const auto& [name, number] : old.saved) keep_highest(merged.saved, name, number);
+    for (const auto& [name, feed] : old.feeds) keep_highest(merged.feeds, name, feed);
     merged.missed_stores.insert(old.missed_stores.begin(), old.missed_stores.end());
     for (const auto& [name, version] : old.value_versions)
       keep_highest(merged.value_versions, name, version);

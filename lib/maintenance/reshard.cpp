@@ -166,7 +166,7 @@ class Reshard {
   /// Makes every refusal that it can, and changes nothing.
   void begin() {
     plan_backlogs(deployment_, journal_, committed_);
-    check_stores_can_move(deployment_, journal_);
+    check_stores_can_move(deployment_, journal_, committed_);
     check_histories();
     for (const std::int32_t index : blueprint_.flow_order()) {
       const Subtopology& part = blueprint_.subtopology(index);
@@ -291,7 +291,7 @@ class Reshard {
     for (const Subtopology& part : blueprint_.subtopologies()) {
       for (const std::size_t store : logged_stores(part)) {
         if (journal_.counts_of_store(blueprint_, store).grows())
-          (ChangelogMove{deployment_, journal_, store}.*step)(*writer_);
+          (ChangelogMove{deployment_, journal_, committed_, store}.*step)(*writer_);
       }
     }
   }

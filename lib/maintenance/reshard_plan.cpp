@@ -136,7 +136,8 @@ void plan_backlogs(Deployment& deployment, ReshardJournal& journal, Checkpoints&
   }
 }
 
-void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal) {
+void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal,
+                           const Checkpoints& committed) {
   const Blueprint& blueprint = deployment.blueprint;
   const Log& log = deployment.config.log;
   std::vector<std::string> losses;
@@ -155,7 +156,8 @@ void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal
       if (counts.before == 1 && !spec.options.partition_key) {
         log.warning("store {} is taken to have its input's keys, which one partition cannot show",
                     spec.name);
-      } else if (const auto count = ChangelogMove{deployment, journal, store}.count_misplaced()) {
+      } else if (const auto count =
+                     ChangelogMove{deployment, journal, committed, store}.count_misplaced()) {
         misplaced.push_back(fmt::format("store '{}' has {}", spec.name, count));
       }
     }

@@ -16,7 +16,8 @@ ReshardJournal plan_counts(const Deployment& deployment, const broker::Committed
 void plan_backlogs(Deployment& deployment, ReshardJournal& journal, Checkpoints& committed);
 
 /// Throws Error, naming every store that would lose entries.
-void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal);
+void check_stores_can_move(Deployment& deployment, const ReshardJournal& journal,
+                           const Checkpoints& committed);
 
 /// The broker counts its compaction lag from each record's own time, so it may take old versions
 /// as soon as they are copied. Throws Error if records at the tasks' stream time would need those.

@@ -7,16 +7,18 @@
 #include "replica/changelog_records.hpp"
 #include "state/timers.hpp"
 #include "state/value_box.hpp"
+#include "state/value_parts.hpp"
 
 namespace weir::detail {
 namespace {
 
 /// Whether the build would look for the entry under the same bytes. Throws what the serdes throw.
-bool is_found_again(const StoreSpec& store, const std::string& topic, std::string_view key_bytes,
+bool is_found_again(const StoreSpec& store, const std::string& topic, const KeyLayout::Parts& parts,
                     const InputRecord& record) {
   const SerdeContext of_keys{topic, true};
   const ValueBox key{*store.codecs.key};
-  store.codecs.key->decode(key_bytes, key.get(), of_keys);
+  store.codecs.key->decode(parts.key, key.get(), of_keys);
+  if (store.subkey) store.subkey->decode(parts.subkey, ValueBox{*store.subkey}.get(), of_keys);
   RecordBuffer stored;
   add_change(store, record, stored);
   if (store.kind != StoreKind::timer)
@@ -24,7 +26,7 @@ bool is_found_again(const StoreSpec& store, const std::string& topic, std::strin
   try {
     const TrialEncoding trial;
     std::string scratch;
-    return store.codecs.key->encode(key.get(), scratch, of_keys) == key_bytes;
+    return store.codecs.key->encode(key.get(), scratch, of_keys) == parts.key;
   } catch (const TrialEncoding::NewSchema&) {
     return false;
   }
@@ -39,14 +41,15 @@ ChangelogSample::ChangelogSample(const Blueprint& blueprint, std::size_t store,
   const KeyLayout layout{spec};
   traces.sample(topic, [&](const TopicPartition& place, const InputRecord& record) {
     // Kafka Streams passes over a record with no key, and so does a restore.
-    if (!record.key) return;
+    if (!record.key || is_of_parts(record.key, record.value)) return;
     ++records;
     try {
       const auto parts = layout.parse_changelog(*record.key, record.time);
       if (!parts) throw SerdeError{"its key is that of another kind of store"};
-      if (!record.value || (spec.kind == StoreKind::timer && parts->time == millis(Timers::never)))
+      if (!record.value || (spec.subkey && parts->extra < 0) ||
+          (spec.kind == StoreKind::timer && parts->time == millis(Timers::never)))
         return;
-      if (!is_found_again(spec, topic, parts->key, record)) ++unfindable;
+      if (!is_found_again(spec, topic, *parts, record)) ++unfindable;
       if (partition_of(parts->key, traces.topics.at(topic)) != place.partition) ++unhashed;
     } catch (const EnvironmentError&) {
       throw;

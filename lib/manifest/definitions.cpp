@@ -105,6 +105,13 @@ format::Definition define_store(const Blueprint& blueprint, std::size_t store) {
   if (!spec.options.definition.empty()) layout += ", " + spec.options.definition;
   format::Definition definition = definition_of(
       layout, {spec.codecs.key, spec.timer_value ? spec.timer_value : spec.codecs.value});
+  if (spec.subkey) {
+    Structure both{"collection"};
+    both.add("key", spec.codecs.key->structure());
+    both.add("subkey", spec.subkey->structure());
+    definition.clear_key();
+    write_structure(both, *definition.mutable_key());
+  }
   definition.set_is_logged(spec.options.logged && !spec.global_topic);
   if (spec.global_topic) return definition;
   std::set<std::string> inputs;

@@ -15,6 +15,11 @@ namespace weir::detail {
 namespace {
 
 std::unique_ptr<Scan> open_scan(TaskStore& store, const format::PartitionQuery& query) {
+  if (store.spec().subkey) {
+    return store.scan_elements(
+        query.key(), query.subkey(),
+        query.has_end_subkey() ? std::optional{query.end_subkey()} : std::nullopt, false);
+  }
   if (!store.spec().has_windows()) {
     return store.scan_keys(
         query.key(), query.has_end_key() ? std::optional{query.end_key()} : std::nullopt, false);
@@ -37,18 +42,19 @@ format::PartitionAnswer read_page(const Blueprint& blueprint, std::size_t index,
   environment.is_expiry_deferred = true;
   const StoreBase& base = copy.stores.at(index);
   const auto reader = base.storage->reader();
-  TaskStore store{spec, blueprint.serde_topic(index), base, *reader, environment};
+  const auto store =
+      TaskStore::make({spec, blueprint.serde_topic(index), base, *reader, environment});
 
   format::PartitionAnswer answer;
   if (copy.standby_lag) answer.set_standby_lag(*copy.standby_lag);
   const auto limit = static_cast<int>(std::min<std::size_t>(query.limit(), most_rows_a_page + 1));
   std::size_t bytes = 0;
-  for (const auto scan = open_scan(store, query); scan->next();) {
+  for (const auto scan = open_scan(*store, query); scan->next();) {
     answer.set_has_more(answer.rows_size() >= limit || bytes >= most_bytes_a_page);
     if (answer.has_more()) break;
     const StoreKey key = scan->key();
     auto& row = *answer.add_rows();
-    row.set_key(std::string{key.bytes});
+    row.set_key(std::string{spec.subkey ? key.subkey : key.bytes});
     row.set_value(*static_cast<const std::string*>(scan->value()));
     row.set_time(millis(scan->time()));
     row.set_window_start(millis(key.window.start));

@@ -55,7 +55,11 @@ class Router {
   }
 
   RawPage run() {
-    query_.kind == Query::Kind::range ? merge_ranges() : find_key();
+    if (query_.kind == Query::Kind::range) {
+      merge_ranges();
+    } else {
+      query_.kind == Query::Kind::elements ? find_elements() : find_key();
+    }
     return std::move(page_);
   }
 
@@ -64,6 +68,11 @@ class Router {
     find_queryable(services_.blueprint, spec_.name);
     if (query_.options.limit < 1 || query_.options.limit > most_rows_a_page) {
       throw UsageError{fmt::format("the limit must be from 1 to {}", most_rows_a_page)};
+    }
+    if (static_cast<bool>(spec_.subkey) != (query_.kind == Query::Kind::elements)) {
+      throw UsageError{fmt::format(
+          "store '{}' has {}", spec_.name,
+          spec_.subkey ? "collections, so ask for the elements of a key" : "no collections")};
     }
     const bool has_windows = spec_.has_windows();
     if (has_windows != (query_.kind == Query::Kind::windows)) {
@@ -80,7 +89,8 @@ class Router {
     if (!placement_.plan) throw TryAgain{"this process does not yet know where the tasks are"};
     const std::int32_t count =
         placement_.plan->shape.parts.at(static_cast<std::size_t>(first->subtopology)).tasks;
-    const bool continues_key = after_ && query_.kind == Query::Kind::windows;
+    const bool continues_key =
+        after_ && query_.kind != Query::Kind::range && query_.kind != Query::Kind::get;
     if (const auto only = continues_key ? after_->partition : query_.options.partition) {
       if (*only >= 0 && *only < count) return {*only};
       throw UsageError{fmt::format("store '{}' has {} partitions", spec_.name, count)};
@@ -98,14 +108,27 @@ class Router {
     if (!from) throw UsageError{"the page is not one of this query"};
     request_.set_from(*from);
     request_.set_to(millis(query_.to));
+    read_first_holder([&](const RawPage::Row& last) {
+      const Window window = last.key.window;
+      return std::to_string(millis(spec_.kind == StoreKind::session ? window.end : window.start) +
+                            1);
+    });
+  }
+
+  void find_elements() {
+    request_.set_subkey(after_ ? after_->place : query_.subkey);
+    if (query_.last_subkey) request_.set_end_subkey(*query_.last_subkey + '\0');
+    read_first_holder([](const RawPage::Row& last) { return last.key.key + '\0'; });
+  }
+
+  /// Takes the rows of the first partition that has any.
+  void read_first_holder(const std::function<std::string(const RawPage::Row&)>& place_after) {
     for (const std::int32_t partition : partitions()) {
       const Answer answer = read(partition);
       if (answer.rows().empty()) continue;
       for (const Answer::Row& row : answer.rows()) page_.rows.push_back(to_row(row));
-      if (!answer.has_more()) return;
-      const Window last = page_.rows.back().key.window;
-      const Timestamp place = spec_.kind == StoreKind::session ? last.end : last.start;
-      page_.next = Bookmark{std::to_string(millis(place) + 1), partition}.encode();
+      if (answer.has_more())
+        page_.next = Bookmark{place_after(page_.rows.back()), partition}.encode();
       return;
     }
   }
@@ -221,9 +244,10 @@ std::string encode_store_key(const Application& application, std::size_t store, 
 void decode_store_row(const Application& application, std::size_t store, const RawPage::Row& row,
                       void* key, void* value) {
   const Blueprint& blueprint = ApplicationCore::of(application).services.blueprint;
-  const Codecs& codecs = blueprint.stores().at(store).codecs;
-  codecs.key->decode(row.key.key, key, {blueprint.serde_topic(store), true});
-  codecs.value->decode(row.value, value, {blueprint.serde_topic(store), false});
+  const StoreSpec& spec = blueprint.stores().at(store);
+  (spec.subkey ? spec.subkey : spec.codecs.key)
+      ->decode(row.key.key, key, {blueprint.serde_topic(store), true});
+  spec.codecs.value->decode(row.value, value, {blueprint.serde_topic(store), false});
 }
 
 }  // namespace weir::detail

@@ -4,6 +4,7 @@
 
 #include "base/stored_data_error.hpp"
 #include "state/value_box.hpp"
+#include "state/value_parts.hpp"
 #include "topology/reach.hpp"
 #include "weir/detail/headers_serde.hpp"
 
@@ -38,13 +39,16 @@ void add_global_row(const StoreSpec& store, const std::string& topic, InputRecor
 
 RecordBuffer::View to_logged(const StoreSpec& store, RecordBuffer::View change, Headers& headers) {
   headers.clear();
-  if (change.value && store.keeps_headers()) change.value = split_headers(*change.value, headers);
+  if (change.value && store.keeps_headers() && !is_of_parts(change.key, change.value))
+    change.value = split_headers(*change.value, headers);
   return change;
 }
 
 void add_change(const StoreSpec& store, const InputRecord& logged, RecordBuffer& changes) {
   const Timestamp time = std::max(logged.time, Timestamp{});
-  if (!logged.value || !store.keeps_headers()) return changes.add(logged.key, logged.value, time);
+  if (!logged.value || !store.keeps_headers() ||
+      (!store.global_topic && is_of_parts(logged.key, logged.value)))
+    return changes.add(logged.key, logged.value, time);
   changes.add(logged.key, join_headers(logged.headers, *logged.value), time);
 }
 

@@ -60,8 +60,16 @@ bool ChangelogRewrite::read(RewritePlan::Span& span, Convert convert) {
   return has_more;
 }
 
+void ChangelogRewrite::log(const RecordBuffer::View& change) {
+  splitter_.add(change, environment_.config.max_record_bytes, gathered_);
+}
+
 void ChangelogRewrite::overwrite(InputRecord& record) {
-  const std::string_view key = record.key.value_or("");
+  if (is_part(record.key.value_or(""))) {
+    if (record.value) gathered_.add(record.key, std::nullopt, record.time);
+    return;
+  }
+  const std::string_view key = entry_key_of(record.key.value_or(""));
   if (layout_.is_versioned()) return overwrite_version(key, std::max(record.time, Timestamp{}));
   std::optional<Stored> stored;
   if (const auto parts = layout_.parse_changelog(key, record.time)) {
@@ -69,8 +77,8 @@ void ChangelogRewrite::overwrite(InputRecord& record) {
     layout_.append_local(*parts, local);
     stored = copy_reader_->get(copy_.table, local);
   }
-  gathered_.add(key, stored ? NullableBytes{stored->value} : std::nullopt,
-                stored ? stored->time : record.time);
+  log({key, stored ? NullableBytes{stored->value} : std::nullopt,
+       stored ? stored->time : record.time});
 }
 
 /// A changelog cannot take a version back, so it gets the value that was in force at its time. The
@@ -83,7 +91,7 @@ void ChangelogRewrite::overwrite_version(std::string_view key, Timestamp time) {
   const KeyRange later{local + '\0', prefix_end(versions), true};
   const auto in_force = copy_reader_->cursor(copy_.table, earlier);
   const bool has_value = in_force->next() && in_force->stored().time != erasure_time;
-  gathered_.add(key, has_value ? NullableBytes{in_force->stored().value} : std::nullopt, time);
+  log({key, has_value ? NullableBytes{in_force->stored().value} : std::nullopt, time});
   if (const auto latest = copy_reader_->cursor(copy_.table, later); latest->next()) add(*latest);
 }
 
@@ -94,8 +102,8 @@ void ChangelogRewrite::add(const StorageCursor& entry) {
   layout_.append_changelog(parts, key);
   const auto [value, time] = entry.stored();
   if (layout_.is_versioned() && time == erasure_time)
-    return gathered_.add(key, std::nullopt, timestamp(parts.time));
-  gathered_.add(key, value, time);
+    return log({key, std::nullopt, timestamp(parts.time)});
+  log({key, value, time});
 }
 
 void ChangelogRewrite::copy_from_source(InputRecord& record) {

@@ -42,6 +42,7 @@ class ChangelogRewrite {
 
   bool gather();
   bool read(RewritePlan::Span& span, Convert convert);
+  void log(const RecordBuffer::View& change);
   void overwrite(InputRecord& record);
   void overwrite_version(std::string_view key, Timestamp time);
   void add(const StorageCursor& entry);
@@ -51,6 +52,7 @@ class ChangelogRewrite {
   const ReplicaEnvironment& environment_;
   const StoreSpec& spec_;
   KeyLayout layout_;
+  ValueSplitter splitter_;
   StoreBase copy_;
   std::unique_ptr<StorageReader> copy_reader_;
   RewritePlan plan_;

@@ -151,7 +151,8 @@ void TaskReplica::prepare_restore(TaskSurvey survey) {
                                                    .times = committed.times,
                                                    .value_versions = committed.value_versions,
                                                    .fed_stores = committed.fed_stores,
-                                                   .missed_stores = committed.missed_stores};
+                                                   .missed_stores = committed.missed_stores,
+                                                   .feeds = committed.feeds};
   for (const auto& [name, end] : committed.changelogs) next.fed_stores.insert(name);
   const LocalMetadata& files = replica_.state().metadata();
   replica_.measure(survey.changelogs, committed);

@@ -145,6 +145,7 @@ void Cache::will_write(Entry& entry) {
     ledger_.writes->push_back({this, std::string{entry.key()}});
   last_written_ = &entry;
   --writes_until_sample_;
+  ++writes_;
   if (has_index_ && !entry.is_present()) will_appear(entry);
   if (entry.seal == ledger_.open_seal) return;
   entry.replaces_stored = !is_pending(entry);
@@ -185,6 +186,12 @@ const Cache::Index& Cache::pending_index() {
 }
 
 void Cache::journal(Entry& entry) {
+  constexpr std::size_t cheap_to_copy = 320;
+  if (ledger_.may_skip_copies && ledger_.depth == 1 && entry.is_present() &&
+      entry.charge > cheap_to_copy + entry.key_size) {
+    ledger_.has_skipped_copy = true;
+    return;
+  }
   if (saved_values_.size() == journal_.size()) saved_values_.emplace_back(codec_);
   if (entry.is_present()) codec_.copy(value(entry), saved_values_[journal_.size()].get());
   journal_.push_back({&entry, entry, dirty_.size(), ledger_.depth});

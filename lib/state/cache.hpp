@@ -40,6 +40,9 @@ struct CacheLedger {
   std::uint64_t call = 1;
   /// Whether the present call may have to be undone.
   bool is_undoable = false;
+  /// Whether the call itself may change large values with no copy, and whether it has.
+  bool may_skip_copies = false;
+  bool has_skipped_copy = false;
   /// 1 for the call itself, and one more for each unit within it that can be undone alone.
   std::uint16_t depth = 1;
   /// Where each write is noted, while a key is traced.
@@ -95,6 +98,8 @@ class Cache {
   /// Ends a call, keeping its writes.
   void keep();
 
+  /// Rises with each write.
+  [[nodiscard]] std::uint64_t writes() const { return writes_; }
   /// Written since the last seal, in order of first write.
   [[nodiscard]] const std::vector<Entry*>& dirty() const { return dirty_; }
   /// The dirty entry at `index`, in a walk that will soon want those after it.
@@ -193,6 +198,7 @@ class Cache {
   std::vector<ValueBox> saved_values_;
 
   Entry* last_written_ = nullptr;
+  std::uint64_t writes_ = 0;
   std::int64_t writes_until_sample_ = 0;
   int calm_samples_ = 0;
   std::size_t typical_size_ = 0;

@@ -31,7 +31,7 @@ CacheEntry* ExpiryQueue::take(Timestamp latest) {
 void ExpiryQueue::refill() {
   horizon_ = {Timestamp::max(), ""};
   std::size_t entries = 0;
-  for (CacheScan scan{cache_, {}}; scan.next(); ++entries) add(scan.time(), scan.key());
+  for (CacheScan scan{cache_, range_}; scan.next(); ++entries) add(scan.time(), scan.key());
   // So each entry that expires costs at most this many steps of a walk.
   constexpr std::size_t steps_an_entry = 32;
   capacity_ = std::max(least_capacity, entries / steps_an_entry);

@@ -14,7 +14,7 @@ namespace weir::detail {
 /// the earliest few, and walks the store again when they are used up.
 class ExpiryQueue {
  public:
-  explicit ExpiryQueue(Cache& cache) : cache_{cache} {}
+  ExpiryQueue(Cache& cache, KeyRange range) : cache_{cache}, range_{std::move(range)} {}
 
   /// For each entry that has been written.
   void add(Timestamp time, std::string_view key);
@@ -32,6 +32,7 @@ class ExpiryQueue {
   void refill();
 
   Cache& cache_;
+  KeyRange range_;
   /// All entries below the horizon, and some that have been written again since.
   absl::btree_set<Place> places_;
   Place horizon_;

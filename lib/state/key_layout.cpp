@@ -6,12 +6,15 @@
 #include <array>
 
 #include "base/clock.hpp"
+#include "state/packed_elements.hpp"
 #include "weir/detail/big_endian.hpp"
+#include "weir/detail/ordered_serde.hpp"
+#include "weir/detail/packing.hpp"
 
 namespace weir::detail {
 namespace {
 
-constexpr std::array kinds{"key-value", "window", "session", "timer", "versioned"};
+constexpr std::array kinds{"key-value", "window", "session", "timer", "versioned", "map", "list"};
 constexpr std::size_t number_size = 8;
 constexpr std::size_t terminator_size = 2;
 
@@ -40,14 +43,34 @@ std::int64_t number_at(std::string_view bytes, std::size_t at) {
   return load_big_endian<std::int64_t>(bytes.data() + at);
 }
 
+constexpr char element_tag = 'e';
+constexpr char head_tag = 'h';
+constexpr char cleared_tag = 'c';
+
+void append_of_collection(const KeyLayout::Parts& parts, std::string& out) {
+  if (parts.extra == KeyLayout::packed) {
+    pack(parts.key, out);
+    return void(out += parts.subkey);
+  }
+  if (parts.extra < 0)
+    return void((out += parts.extra == KeyLayout::head ? head_tag : cleared_tag) += parts.key);
+  append_big_endian(static_cast<std::uint32_t>(parts.key.size()), out += element_tag);
+  append_big_endian(static_cast<std::uint32_t>(parts.extra), out += parts.key);
+  out += parts.subkey;
+}
+
 }  // namespace
 
 KeyLayout::KeyLayout(const StoreSpec& store)
     : kind_{store.kind},
+      takes_packed_{packed_elements::may_be_in(store)},
       window_size_{store.windows.size},
       retention_{std::max<std::int64_t>(1, store.windows.retention.count())},
       signature_suffix_{store.feed ? "+fed" : ""} {
   if (store.keeps_headers()) signature_suffix_ += "+headers";
+  // For a tool that has no serdes.
+  if (store.subkey && store.subkey->structure().type.starts_with(OrderedForm::name))
+    signature_suffix_ += "+" + store.subkey->structure().type;
   // Narrow segments suit scans by time. A session's end is not known to those who look for it, so
   // they visit every later segment, and these are few.
   if (kind_ == StoreKind::window) {
@@ -60,12 +83,18 @@ KeyLayout::KeyLayout(const StoreSpec& store)
 KeyLayout KeyLayout::from_signature(std::string_view signature) {
   const auto* kind = std::ranges::find(kinds, signature.substr(0, signature.find('/')));
   if (kind == kinds.end()) throw Error{fmt::format("the layout '{}' is unknown", signature)};
-  return KeyLayout{{.kind = static_cast<StoreKind>(kind - kinds.begin())}};
+  KeyLayout layout{{.kind = static_cast<StoreKind>(kind - kinds.begin())}};
+  layout.takes_packed_ = true;
+  return layout;
 }
 
 std::string KeyLayout::signature() const {
   return fmt::format("{}/{}{}", kinds.at(static_cast<std::size_t>(kind_)), segment_width_,
                      signature_suffix_);
+}
+
+bool KeyLayout::takes_over(std::string_view signature) const {
+  return signature == this->signature() || (takes_packed_ && signature == packed_elements::layout);
 }
 
 KeyLayout::Parts KeyLayout::parts_of(const StoreKey& key) const {
@@ -76,11 +105,12 @@ KeyLayout::Parts KeyLayout::parts_of(const StoreKey& key) const {
 StoreKey KeyLayout::store_key(const Parts& parts) const {
   const Timestamp time = timestamp(parts.time);
   if (kind_ == StoreKind::session) return {parts.key, {timestamp(parts.extra), time}};
-  return {parts.key, {time, saturating_add(time, window_size_)}};
+  return {parts.key, {time, saturating_add(time, window_size_)}, parts.subkey};
 }
 
 void KeyLayout::append_local(const Parts& parts, std::string& out) const {
   if (!is_segmented()) {
+    if (is_of_collections()) return append_of_collection(parts, out);
     if (kind_ == StoreKind::timer) append_big_endian(parts.time, out);
     if (!is_versioned()) return void(out.append(parts.key));
     append_escaped(parts.key, out);
@@ -93,8 +123,22 @@ void KeyLayout::append_local(const Parts& parts, std::string& out) const {
   store_big_endian(parts.extra, &out[out.size() - number_size]);
 }
 
+std::optional<KeyLayout::Parts> KeyLayout::parse_of_collection(std::string_view key) const {
+  if (const auto old = takes_packed_ ? packed_elements::parse(key) : std::nullopt)
+    return {{old->key, 0, packed, old->suffix}};
+  if (key.starts_with(head_tag) || key.starts_with(cleared_tag))
+    return {{key.substr(1), 0, key.front() == head_tag ? head : cleared}};
+  constexpr std::size_t framing = 9;
+  if (!key.starts_with(element_tag) || key.size() < framing) return std::nullopt;
+  const std::size_t size = load_big_endian<std::uint32_t>(&key[1]);
+  if (key.size() - framing < size) return std::nullopt;
+  return {{key.substr(5, size), 0, load_big_endian<std::uint32_t>(&key[5 + size]),
+           key.substr(framing + size)}};
+}
+
 KeyLayout::Parts KeyLayout::parse_local(std::string_view local, std::string& scratch) const {
   if (is_plain()) return {local};
+  if (is_of_collections()) return parse_of_collection(local).value();
   if (kind_ == StoreKind::timer) return {local.substr(number_size), number_at(local, 0)};
   if (is_versioned()) {
     const std::string_view versions = without_time(local);
@@ -107,6 +151,7 @@ KeyLayout::Parts KeyLayout::parse_local(std::string_view local, std::string& scr
 }
 
 void KeyLayout::append_changelog(const Parts& parts, std::string& out) const {
+  if (is_of_collections()) return append_of_collection(parts, out);
   out.append(parts.key);
   if (!is_plain() && !is_versioned()) append_big_endian(parts.time, out);
   if (kind_ == StoreKind::window) append_big_endian(static_cast<std::int32_t>(parts.extra), out);
@@ -116,6 +161,7 @@ void KeyLayout::append_changelog(const Parts& parts, std::string& out) const {
 std::optional<KeyLayout::Parts> KeyLayout::parse_changelog(std::string_view key,
                                                            Timestamp time) const {
   if (is_versioned()) return Parts{key, millis(time)};
+  if (is_of_collections()) return parse_of_collection(key);
   constexpr std::array<std::size_t, 4> suffix_sizes{0, 12, 16, 8};
   const std::size_t suffix_size = suffix_sizes.at(static_cast<std::size_t>(kind_));
   if (key.size() < suffix_size) return std::nullopt;
@@ -127,6 +173,8 @@ std::optional<KeyLayout::Parts> KeyLayout::parse_changelog(std::string_view key,
   if (parts.time < 0) return std::nullopt;
   return parts;
 }
+
+KeyRange KeyLayout::all_elements() { return {{element_tag}, prefix_end({&element_tag, 1})}; }
 
 std::string KeyLayout::versions_of(std::string_view key) {
   std::string prefix;

@@ -37,7 +37,7 @@ void for_each_record(const std::vector<Changes>& batches, const auto& visit) {
 LastChanges::LastChanges(std::vector<Changes> batches, const KeyLayout& layout, std::int64_t clock,
                          Changes local)
     : batches_{std::move(batches)} {
-  if (!layout.is_plain()) {
+  if (!layout.has_one_form()) {
     for (Changes& batch : batches_) batch = with_local_keys(*batch, layout, clock);
   }
   if (local) batches_.push_back(std::move(local));

@@ -44,6 +44,11 @@ std::string encode(const LocalMetadata& metadata) {
       added.set_hash(last.hash);
       added.set_has_value(last.has_value);
     }
+    for (const auto& [key, parts] : store.large_values) {
+      auto& added = *out.add_large_values();
+      added.set_key(key);
+      added.set_parts(parts);
+    }
     for (const TrimMark& mark : store.trim_marks) {
       auto& added = *out.add_trim_marks();
       added.set_clock(mark.clock);
@@ -76,6 +81,7 @@ LocalMetadata decode_local_metadata(std::string_view bytes, std::string_view pla
     for (const auto& [partition, last] : in.last_records()) {
       store.last_records[partition] = {last.offset(), last.hash(), last.has_value()};
     }
+    for (const auto& large : in.large_values()) store.large_values[large.key()] = large.parts();
     for (const auto& mark : in.trim_marks()) {
       store.trim_marks.push_back({mark.clock(), mark.offset()});
     }

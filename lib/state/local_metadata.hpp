@@ -8,6 +8,7 @@
 
 #include "base/record_buffer.hpp"
 #include "base/task_id.hpp"
+#include "state/value_parts.hpp"
 
 // The in-memory form of proto/local_state.proto, which explains the fields.
 
@@ -37,6 +38,7 @@ struct StoreMetadata {
   Timestamp caught_up_at = {};
   std::vector<TrimMark> trim_marks = {};
   std::map<std::int32_t, Fingerprint> last_records = {};
+  LargeValues large_values = {};
 };
 
 struct LocalMetadata {

@@ -49,7 +49,8 @@ LocalState::LocalState(const Blueprint& blueprint, const std::vector<std::size_t
   });
   for (auto& [store, table] : tables_) {
     table.metadata = &metadata_.stores[blueprint.stores()[store].name];
-    if (table.metadata->layout != table.layout.signature()) reset(store);
+    if (!table.layout.takes_over(table.metadata->layout)) reset(store);
+    table.metadata->layout = table.layout.signature();
   }
 }
 
@@ -57,6 +58,12 @@ void LocalState::add(std::size_t store, Changes changes) {
   if (!changes || changes->empty()) return;
   Table& table = tables_.at(store);
   const StoreSpec& spec = blueprint_.stores()[store];
+  if (!spec.global_topic) {
+    const auto& positions = table.metadata->positions;
+    if (!table.joiner.is_midway())
+      table.before_parts = positions.empty() ? 0 : positions.begin()->second;
+    changes = table.joiner.join(std::move(changes), table.metadata->large_values);
+  }
   for (std::size_t i = 0; !table.layout.is_plain() && i < changes->size(); ++i) {
     const std::string_view key = (*changes)[i].key.value_or("");
     const auto parts = table.layout.parse_changelog(key, (*changes)[i].time);
@@ -80,7 +87,7 @@ void LocalState::advance(std::size_t store, std::int32_t partition, std::int64_t
   const Table& table = tables_.at(store);
   if (table.metadata->positions.insert_or_assign(partition, offset).second) is_unanchored_ = true;
   is_dirty_ = true;
-  if (!table.layout.is_segmented()) return;
+  if (!table.layout.is_segmented() || table.joiner.is_midway()) return;
 
   // A few dozen marks a retention are enough, so the last one moves until it is that far on.
   auto& marks = table.metadata->trim_marks;
@@ -111,6 +118,7 @@ void LocalState::reset(std::size_t store) {
   *table.metadata = {table.layout.signature()};
   table.gathered.clear();
   table.expired_offset = 0;
+  table.joiner = {};
   table.flushed_clock = -1;
   table.is_reset = is_dirty_ = is_unanchored_ = true;
 }
@@ -145,6 +153,7 @@ bool LocalState::flush() {
     table.gathered.clear();
     table.is_reset = false;
     table.flushed_clock = table.clock();
+    forget_expired(table.metadata->large_values, table.layout, table.clock());
     auto& marks = table.metadata->trim_marks;
     const std::int64_t earliest = table.layout.earliest_live(table.clock());
     const auto live =
@@ -165,6 +174,11 @@ bool LocalState::write(bool on_disk) {
     if (table.is_on_disk != on_disk) {
       durable.stores.erase(blueprint_.stores()[store].name);
       continue;
+    }
+    if (table.joiner.is_midway()) {
+      StoreMetadata& stored = durable.stores[blueprint_.stores()[store].name];
+      for (auto& [partition, position] : stored.positions) position = table.before_parts;
+      stored.last_records.clear();
     }
     writes.resize(std::max(writes.size(), table.index + 1));
     writes[table.index] = {
@@ -200,6 +214,8 @@ StoreBases LocalState::bases() const {
   for (const auto& [store, table] : tables_) {
     bases[store] = {table.is_on_disk ? disk_ : memory_, table.index, table.metadata->clock,
                     table.metadata->sequence, table.expiry};
+    if (!table.metadata->large_values.empty())
+      bases[store].large_values = std::make_shared<LargeValues>(table.metadata->large_values);
   }
   return bases;
 }

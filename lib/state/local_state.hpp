@@ -26,6 +26,8 @@ struct StoreBase {
   std::int64_t clock = -1;
   std::int32_t sequence = 0;
   Timestamp expiry = no_time;
+  /// Null if there are none.
+  std::shared_ptr<const LargeValues> large_values = {};
 };
 
 /// By the store's index in the topology.
@@ -102,6 +104,9 @@ class LocalState {
     /// The clock as of the last flush.
     std::int64_t flushed_clock = -1;
     VersionSweep sweep = {};
+    ValueJoiner joiner = {};
+    /// Where a reader must go on so as to get all the parts that the joiner holds.
+    std::int64_t before_parts = 0;
 
     [[nodiscard]] std::int64_t clock() const { return std::min(metadata->clock, millis(expiry)); }
   };

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "state/key_range.hpp"
 #include "state/last_changes.hpp"
 #include "weir/errors.hpp"
 #include "weir/time.hpp"
@@ -21,17 +22,6 @@ struct DamagedFiles : EnvironmentError {
 struct Stored {
   std::string_view value;
   Timestamp time;
-};
-
-/// From `from` up to but not including `to`.
-struct KeyRange {
-  std::string from;
-  std::optional<std::string> to = {};
-  bool reverse = false;
-
-  [[nodiscard]] bool contains(std::string_view key) const {
-    return key >= from && (!to || key < *to);
-  }
 };
 
 /// Its views last until the next step.

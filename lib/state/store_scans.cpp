@@ -243,33 +243,56 @@ class ListedSessions final : public EntryScan {
   SessionList* list_ = nullptr;
 };
 
-class AllWindows final : public EntryScan {
+/// Takes a large segment a stretch at a time, and caches none of it, so its memory is bounded.
+class AllWindows final : public StoreScan {
  public:
   AllWindows(const ScanSource& source, const StoreCore::WindowQuery& query)
-      : EntryScan{source}, segments_{source, query} {}
+      : StoreScan{source}, segments_{source, query} {}
+
+  [[nodiscard]] Timestamp time() const override {
+    return entry_ != nullptr ? entry_->time : uncached_->time();
+  }
 
  protected:
   bool step() override {
-    while (!order_ || !step_in_segment()) {
-      const auto segment = segments_.next();
-      if (!segment) return false;
-      order_ = source().cache.time_orders().find(*segment);
-      if (!order_) gather(*segment);
-      additions_ = order_->additions;
-      place_ = {segments_.from, {}};
+    while (!order_ || !step_in_stretch()) {
+      if (order_ && order_->horizon && order_->horizon->first <= segments_.to) {
+        // Writes may have pushed the horizon back past this scan.
+        const TimeOrder::Place next{place_.first,
+                                    is_place_done_ ? place_.second + '\0' : place_.second};
+        open(order_->segment, TimeOrder::Place{std::max(*order_->horizon, next)});
+      } else if (const auto segment = segments_.next()) {
+        open(*segment, {segments_.from, {}});
+      } else {
+        return false;
+      }
     }
     return true;
   }
+  const void* held_value() override {
+    return entry_ != nullptr ? source().cache.value(*entry_) : uncached_->value();
+  }
+  [[nodiscard]] std::string_view local_key() const override { return place_.second; }
 
  private:
-  bool step_in_segment() {
+  void open(std::int64_t segment, const TimeOrder::Place& from) {
+    order_ = source().cache.time_orders().find(segment, from);
+    if (!order_) gather(segment, from);
+    additions_ = order_->additions;
+    place_ = from;
+    is_place_done_ = false;
+    is_large_ = is_large_ || order_->horizon;
+  }
+
+  bool step_in_stretch() {
     auto& places = order_->places;
-    for (auto next = places.upper_bound(place_);
+    for (auto next = is_place_done_ ? places.upper_bound(place_) : places.lower_bound(place_);
          next != places.end() && next->first.first <= segments_.to;) {
       place_ = next->first;
+      is_place_done_ = true;
       if (next->second > additions_) {
         ++next;
-      } else if (visit(source().cache.load(place_.second))) {
+      } else if (visit(place_.second)) {
         return true;
       } else {
         next = places.erase(next);
@@ -278,21 +301,49 @@ class AllWindows final : public EntryScan {
     return false;
   }
 
-  void gather(std::int64_t segment) {
-    order_ = std::make_shared<TimeOrder>();
-    order_->segment = segment;
-    for (CacheScan scan{source().cache, Segments::span(segment, segment)}; scan.next();)
-      order_->add(scan.key());
+  bool visit(const std::string& local) {
+    entry_ = is_large_ ? nullptr : &source().cache.load(local);
+    if (entry_ != nullptr) return entry_->is_present();
+    const KeyRange only{local, local + '\0'};
+    uncached_ ? uncached_->restart(only) : void(uncached_.emplace(source().cache, only));
+    return uncached_->next();
+  }
+
+  void gather(std::int64_t segment, const TimeOrder::Place& from) {
+    Cache& cache = source().cache;
+    order_ = std::make_shared<TimeOrder>(TimeOrder{segment, cache.time_orders().stretch(), from});
+    bool has_earlier = false;
+    if (from.second.empty() || !gather_same_time(from)) {
+      std::size_t count = 0;
+      for (CacheScan scan{cache, Segments::span(segment, segment)}; scan.next(); ++count) {
+        has_earlier = has_earlier || KeyLayout::time_of_local(scan.key()) < from.first;
+        order_->add(scan.key());
+      }
+      cache.time_orders().on_segment_size(count);
+    }
     const auto& places = order_->places;
-    if (places.empty()) return;
-    if (places.begin()->first.first < segments_.from || places.rbegin()->first.first > segments_.to)
-      source().cache.time_orders().keep(order_);
+    if (has_earlier || order_->horizon ||
+        (!places.empty() && places.rbegin()->first.first > segments_.to))
+      cache.time_orders().keep(order_);
+  }
+
+  /// Windows that start together lie in order, so a stretch of them needs no pass over the segment.
+  bool gather_same_time(const TimeOrder::Place& from) {
+    const KeyRange rest{from.second, Segments::span(order_->segment, order_->segment).to};
+    for (CacheScan scan{source().cache, rest}; !order_->horizon && scan.next();) {
+      if (KeyLayout::time_of_local(scan.key()) == from.first) order_->add(scan.key());
+    }
+    return order_->horizon.has_value();
   }
 
   Segments segments_;
   std::shared_ptr<TimeOrder> order_;
   std::uint64_t additions_ = 0;
   TimeOrder::Place place_;
+  bool is_place_done_ = false;
+  bool is_large_ = false;
+  CacheEntry* entry_ = nullptr;
+  std::optional<CacheScan> uncached_;
 };
 
 class ChangedScan final : public EntryScan {
@@ -317,10 +368,13 @@ class ChangedScan final : public EntryScan {
 }  // namespace
 
 std::unique_ptr<Scan> make_key_scan(const ScanSource& source, const KeyRange& range) {
-  if (source.layout.is_versioned()) return std::make_unique<LatestVersions>(source, range);
   auto scan = std::make_unique<RangeScan>(source);
   scan->open(range);
   return scan;
+}
+
+std::unique_ptr<Scan> make_latest_versions_scan(const ScanSource& source, const KeyRange& keys) {
+  return std::make_unique<LatestVersions>(source, keys);
 }
 
 std::unique_ptr<Scan> make_window_scan(const ScanSource& source,
@@ -335,13 +389,6 @@ std::unique_ptr<Scan> make_window_scan(const ScanSource& source,
 
 std::unique_ptr<Scan> make_changed_scan(const ScanSource& source) {
   return std::make_unique<ChangedScan>(source);
-}
-
-std::optional<std::string> prefix_end(std::string_view prefix) {
-  std::string end{prefix.substr(0, prefix.find_last_not_of('\xff') + 1)};
-  if (end.empty()) return std::nullopt;
-  end.back() = static_cast<char>(static_cast<unsigned char>(end.back()) + 1);
-  return end;
 }
 
 }  // namespace weir::detail

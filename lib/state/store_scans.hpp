@@ -13,15 +13,16 @@ namespace weir::detail {
 struct ScanSource {
   Cache& cache;
   const KeyLayout& layout;
-  /// Entries with an earlier time are past their time to live.
-  Timestamp earliest_entry;
-  /// The live span of window starts, or of session ends.
-  std::int64_t earliest_window;
-  std::int64_t latest_window;
   bool verify_serdes;
+  /// Entries with an earlier time are past their time to live.
+  Timestamp earliest_entry = Timestamp::min();
+  /// The live span of window starts, or of session ends.
+  std::int64_t earliest_window = 0;
+  std::int64_t latest_window = 0;
 };
 
 std::unique_ptr<Scan> make_key_scan(const ScanSource& source, const KeyRange& range);
+std::unique_ptr<Scan> make_latest_versions_scan(const ScanSource& source, const KeyRange& keys);
 std::unique_ptr<Scan> make_window_scan(const ScanSource& source,
                                        const StoreCore::WindowQuery& query);
 std::unique_ptr<Scan> make_changed_scan(const ScanSource& source);

@@ -10,11 +10,13 @@ StoreSet::StoreSet(const Blueprint& blueprint, const StoreBases& bases, bool ver
     Source& source = sources_[base.storage.get()];
     if (!source.reader) source = {base.storage, base.storage->reader()};
     const StoreSpec& spec = blueprint.stores()[index];
-    stores_[index] = std::make_unique<TaskStore>(spec, blueprint.serde_topic(index), base,
-                                                 *source.reader, environment_);
+    stores_[index] =
+        TaskStore::make({spec, blueprint.serde_topic(index), base, *source.reader, environment_});
     if (spec.global_topic) continue;
     own_stores_.push_back(stores_[index].get());
-    if (spec.kind == StoreKind::key_value) keyed_caches_.push_back(&stores_[index]->cache());
+    const std::vector<Cache*>& caches = stores_[index]->caches();
+    own_caches_.insert(own_caches_.end(), caches.begin(), caches.end());
+    if (KeyLayout{spec}.is_plain()) keyed_caches_.push_back(caches.front());
   }
 }
 
@@ -22,6 +24,12 @@ void StoreSet::resume(Timestamp stream_time,
                       const std::function<Timestamp(const std::string&)>& floor_of) {
   environment_.stream_time = stream_time;
   for (TaskStore* store : own_stores_) store->resume(floor_of(store->spec().name));
+  look_for_chores();
+}
+
+void StoreSet::look_for_chores() {
+  has_chores_ = std::ranges::any_of(own_stores_, &TaskStore::has_chores);
+  is_migrating_ = std::ranges::any_of(own_stores_, &TaskStore::is_migrating);
 }
 
 void StoreSet::expect(std::span<const InputRecord> records) const {
@@ -35,6 +43,7 @@ void StoreSet::expect(std::span<const InputRecord> records) const {
 }
 
 void StoreSet::keep() {
+  environment_.ledger.has_skipped_copy = false;
   for (TaskStore* store : own_stores_) store->keep();
   ++environment_.ledger.call;
   if (environment_.ledger.bytes > limit_) evict();
@@ -64,23 +73,23 @@ void StoreSet::evict() {
   const double share = static_cast<double>(std::min(evictable, ledger.bytes - limit_ + slack)) /
                        static_cast<double>(ledger.bytes);
   for (const auto& [index, store] : stores_) {
-    Cache& cache = store->cache();
-    cache.evict(static_cast<std::size_t>(share * static_cast<double>(cache.bytes())) + 1);
+    for (Cache* cache : store->caches())
+      cache->evict(static_cast<std::size_t>(share * static_cast<double>(cache->bytes())) + 1);
   }
 }
 
 void StoreSet::release() {
   // A global store changes beneath the task, so what was read of it is good for one run only.
   for (const auto& [index, store] : stores_) {
-    if (store->spec().global_topic) store->cache().forget();
+    if (store->spec().global_topic) store->caches().front()->forget();
   }
   for (const auto& [storage, source] : sources_) source.reader->release();
   ++environment_.ledger.call;
 }
 
 bool StoreSet::has_writes() const {
-  return std::ranges::any_of(own_stores_,
-                             [](TaskStore* store) { return !store->cache().dirty().empty(); });
+  return std::ranges::any_of(own_caches_,
+                             [](const Cache* cache) { return !cache->dirty().empty(); });
 }
 
 SealedChanges StoreSet::seal(std::size_t max_record_bytes) {
@@ -88,13 +97,15 @@ SealedChanges StoreSet::seal(std::size_t max_record_bytes) {
   std::size_t bytes = 0;
   for (const auto& [index, store] : stores_) {
     if (store->spec().global_topic) continue;
+    store->do_chores(!is_half_full());
     changes[index] = store->seal(max_record_bytes);
     bytes += changes[index]->bytes();
   }
+  look_for_chores();
   if (bytes > 0) frozen_.emplace_back(environment_.ledger.open_seal, bytes);
   frozen_bytes_ += bytes;
   ++environment_.ledger.open_seal;
-  for (TaskStore* store : own_stores_) store->cache().on_sealed();
+  for (Cache* cache : own_caches_) cache->on_sealed();
   return changes;
 }
 

@@ -60,11 +60,20 @@ class StoreSet {
     held_limit_ = std::min(bytes, unwritten);
   }
   /// Whether writes should go to storage now, so that the task need not stop at the limit.
-  [[nodiscard]] bool is_half_full() const { return held_bytes() > held_limit_ / 2; }
-  [[nodiscard]] bool is_full() const { return held_bytes() > held_limit_; }
+  [[nodiscard]] bool is_half_full() const {
+    return held_bytes() > (has_chores_ ? std::min(held_limit_ / 2, chore_bytes) : held_limit_ / 2);
+  }
+  [[nodiscard]] bool is_full() const { return held_bytes() > held_limit_ || is_migrating_; }
   [[nodiscard]] bool has_writes() const;
+  /// As of the last seal: whether cleared elements are left, which further seals would erase.
+  [[nodiscard]] bool has_chores() const { return has_chores_; }
+  /// No store may be used meanwhile. It counts as full, and seals end that.
+  [[nodiscard]] bool is_migrating() const { return is_migrating_; }
 
  private:
+  /// Nobody waits for chores, so they get little memory.
+  static constexpr std::size_t chore_bytes = 4U << 20U;
+
   struct Source {
     std::shared_ptr<Storage> storage;
     std::unique_ptr<StorageReader> reader;
@@ -75,16 +84,20 @@ class StoreSet {
     return std::max(environment_.ledger.pending_bytes, frozen_bytes_);
   }
   void evict();
+  void look_for_chores();
 
   StoreEnvironment environment_;
   std::map<const Storage*, Source> sources_;
   std::map<std::size_t, std::unique_ptr<TaskStore>> stores_;
   std::vector<TaskStore*> own_stores_;
+  std::vector<Cache*> own_caches_;
   std::vector<const Cache*> keyed_caches_;
   std::size_t limit_ = SIZE_MAX;
   std::size_t held_limit_ = SIZE_MAX;
   std::deque<std::pair<std::uint64_t, std::size_t>> frozen_;
   std::size_t frozen_bytes_ = 0;
+  bool has_chores_ = false;
+  bool is_migrating_ = false;
 };
 
 }  // namespace weir::detail

@@ -1,172 +1,130 @@
 #pragma once
 
-#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
-#include "base/clock.hpp"
-#include "state/cache.hpp"
-#include "state/expiry_queue.hpp"
 #include "state/key_layout.hpp"
 #include "state/local_state.hpp"
+#include "state/store_clock.hpp"
 #include "state/store_scans.hpp"
 #include "state/timers.hpp"
-#include "state/value_box.hpp"
 #include "weir/detail/store_core.hpp"
 
 namespace weir::detail {
 
-class TaskStore;
-
-/// What a task tells its stores, and what they tell it.
-struct StoreEnvironment {
-  CacheLedger ledger;
-  Timestamp call_time;
-  Timestamp stream_time = no_time;
-  /// While timers and punctuators are due, they find the stores as they were before time moved.
-  bool is_expiry_deferred = false;
-  /// False outside the processors' calls, and in `close`.
-  bool is_writable = false;
-  /// Pass each value that is read through its serde, as a restart would.
-  bool verify_serdes = false;
-  std::int64_t expired_writes = 0;
-  std::function<void(const StoreSpec&)> on_expired_write = [](const StoreSpec&) {};
-  /// Timers on the watermark can forward rows from beyond stream time.
-  bool has_rows_past_stream_time = false;
-  /// A wrong clock has brought some too, which must expire nothing.
-  bool has_doubted_times = false;
-  /// If it is set, it sees each key that is about to be read or written, and may throw.
-  const std::function<void(const TaskStore&, std::string_view key)>* on_key = nullptr;
+/// What one task's part of a store is made from.
+struct StoreMaterials {
+  const StoreSpec& spec;
+  const std::string& changelog;
+  const StoreBase& base;
+  StorageReader& reader;
+  StoreEnvironment& environment;
 };
 
-/// One task's part of one store: the rules of its kind, over a cache.
-class TaskStore final : public StoreCore {
+/// One task's part of one store: an ordered table of local keys, which is cached, undone and
+/// logged. Each class in `kinds/` lays the rules of one kind of store over it.
+class TaskStore : public StoreCore {
  public:
-  TaskStore(const StoreSpec& spec, const std::string& changelog, const StoreBase& base,
-            StorageReader& reader, StoreEnvironment& environment);
+  static std::unique_ptr<TaskStore> make(const StoreMaterials& materials);
 
-  std::optional<Timestamp> read(const StoreKey& key, void* value) override;
-  Slot overwrite(const StoreKey& key) override;
-  Slot modify(const StoreKey& key) override;
-  bool erase(const StoreKey& key) override;
-  std::unique_ptr<Scan> scan_keys(std::string from, std::optional<std::string> to,
-                                  bool reverse) override;
-  std::unique_ptr<Scan> scan_windows(const WindowQuery& query) override;
-  std::unique_ptr<Scan> scan_changed() override;
-  std::optional<Timestamp> read_as_of(std::string_view key, Timestamp time, void* value) override;
-  Version write_version(std::string_view key, const void* value,
-                        std::optional<Timestamp> time) override;
-  void set_timer(const StoreKey& timer, const void* value, bool replaces_others) override;
-  std::vector<Timestamp> timers_of(std::string_view key) override {
-    watch(key);
-    return timers_.list(key, environment_.is_writable);
-  }
-  void on_timer(Callback callback) override;
-  void on_expiry(Callback callback) override;
-  [[nodiscard]] std::optional<Duration> time_to_live() const override {
+  std::unique_ptr<Scan> scan_changed() override { return make_changed_scan(scan_source()); }
+  [[nodiscard]] std::optional<Duration> time_to_live() const final {
     return spec_.options.time_to_live;
   }
-  void decode_key(std::string_view bytes, void* key) const override;
 
+  // Timers. With `on_expiry`, the end of each entry's life is one too.
+  /// No timer is due before this.
+  [[nodiscard]] virtual Timestamp earliest_timer() const { return Timestamp::max(); }
   /// The end of an entry's life does not count.
-  Timestamp latest_timer() { return expiring_ ? no_time : timers_.latest(); }
-  /// No timer is due before this. With `on_expiry`, the end of each entry's life is a timer.
-  [[nodiscard]] Timestamp earliest_timer() const {
-    return expiring_ ? saturating_add(expiring_->queue.earliest(), expiring_->life)
-                     : timers_.earliest();
-  }
+  virtual Timestamp latest_timer() { return no_time; }
   /// Removes the first timer if it is due.
-  std::optional<Timers::Timer> take_timer(Timestamp now);
-  [[nodiscard]] bool has_callback() const { return static_cast<bool>(callback_); }
+  virtual std::optional<Timers::Timer> take_timer(Timestamp /*now*/) { return std::nullopt; }
   /// For the one that was taken last.
-  void call_back(const Timers::Timer& timer);
-  Timers::Pending pending_timers() { return timers_.pending(); }
+  virtual void call_back(const Timers::Timer& /*timer*/) {}
+  [[nodiscard]] bool has_callback() const { return static_cast<bool>(callback_); }
+  /// Whether its timers must be taken even if it has no callback.
+  [[nodiscard]] virtual bool has_own_timers() const { return false; }
+  /// Empty for any but a timer store.
+  virtual std::optional<Timers::Pending> pending_timers() { return std::nullopt; }
 
   /// Call it once stream time is known, with the `floor` of the last commit.
   void resume(Timestamp floor);
   /// All before this has expired, and stays so under a build that keeps entries for longer.
-  [[nodiscard]] Timestamp floor() const;
-  /// The lowest watermark among the processors that use the store.
-  void set_watermark(Timestamp watermark) { watermark_ = watermark; }
-  /// For when nothing is due: what has expired by now has done so for good.
-  void raise_expiry();
-  /// How far the store's clock, or the time for a time to live, has gone for good.
-  [[nodiscard]] Timestamp expiry() const { return expiry_; }
+  [[nodiscard]] virtual Timestamp floor() const { return clock_.floor(); }
+  [[nodiscard]] StoreClock& clock() { return clock_; }
 
   /// As StoreSet's, which sets the depth.
-  void begin_unit() { before_units_.emplace_back(highest_, timers_added_); }
+  void begin_unit() { before_units_.emplace_back(clock_.highest, timers_added_); }
   void end_unit(bool is_kept);
   void keep();
   void undo();
 
-  /// Encodes what was written since the last seal. Throws Error for an entry that Kafka would
-  /// refuse.
+  /// Whether it has erasures to make that need no record, for which it wants further seals.
+  [[nodiscard]] virtual bool has_chores() { return false; }
+  virtual void do_chores(bool /*has_room*/) {}
+  /// Whether those chores must be done before it is used.
+  [[nodiscard]] virtual bool is_migrating() { return false; }
+  /// Encodes what was written since the last seal. Throws Error for an entry that is too large.
   Changes seal(std::size_t max_record_bytes);
   void on_durable();
 
   [[nodiscard]] const StoreSpec& spec() const { return spec_; }
-  [[nodiscard]] Cache& cache() { return cache_; }
+  /// They lie over disjoint ranges of its table.
+  [[nodiscard]] const std::vector<Cache*>& caches() const { return caches_; }
 
- private:
-  struct Expiring {
-    ExpiryQueue queue;
-    Duration life;
-    /// Of the entry that was taken last.
-    ValueBox value;
-    /// In the present call, at whose end their times are known.
-    std::vector<const CacheEntry*> written = {};
-  };
+ protected:
+  explicit TaskStore(const StoreMaterials& materials);
 
+  /// For a store with a time to live.
+  virtual void on_call_end(bool /*is_kept*/) {}
+  virtual void before_seal() {}
+  virtual void log_dirty(Cache& cache, RecordBuffer& changes);
+  [[nodiscard]] virtual ScanSource scan_source();
+
+  // These take the local key. An entry that is dated before `earliest` counts as absent.
+  std::optional<Timestamp> read_entry(std::string_view local, void* value,
+                                      Timestamp earliest = Timestamp::min());
+  Slot overwrite_entry(CacheEntry& entry);
+  Slot modify_entry(CacheEntry& entry, Timestamp earliest = Timestamp::min());
+  bool erase_entry(std::string_view local, Timestamp earliest = Timestamp::min());
+  static void remove(Cache& cache, CacheEntry& entry, Timestamp time);
+  void log(Cache& cache, CacheEntry& entry, RecordBuffer& changes);
+
+  /// The view lasts until the next is made.
+  std::string_view local_key(const KeyLayout::Parts& parts);
   void watch(std::string_view key) const {
     if (environment_.on_key != nullptr) [[unlikely]]
       (*environment_.on_key)(*this, key);
   }
-  [[nodiscard]] std::int64_t earliest_live() const {
-    return std::max(layout_.earliest_live(clock()), millis(floor_));
+  void check_writable() const {
+    if (!environment_.is_writable) [[unlikely]]
+      throw_unwritable();
   }
-  [[nodiscard]] ScanSource scan_source();
-  [[nodiscard]] Timestamp expiry_now() const;
-  [[nodiscard]] std::int64_t clock() const { return std::min(highest_, millis(expiry_now())); }
-  [[nodiscard]] Timestamp history_start() const;
-  [[nodiscard]] Timestamp earliest_entry() const;
-  [[nodiscard]] bool is_live(const CacheEntry& entry) const;
-  [[nodiscard]] bool has_expired(const KeyLayout::Parts& parts) const;
-  std::string_view local_key(const KeyLayout::Parts& parts);
-  std::optional<std::string_view> key_to_read(const StoreKey& key);
-  std::optional<std::string_view> key_to_write(const StoreKey& key);
-  void on_time_written(std::int64_t time);
   void on_expired_write();
-  void check_writable() const;
-  void check_has_no_duplicates() const;
-  void check_has_no_versions() const;
-  void* write(CacheEntry& entry);
-  void remove(CacheEntry& entry, Timestamp time);
-  void remove_some_expired();
-  void log(CacheEntry& entry, std::size_t max_record_bytes, RecordBuffer& changes);
+  void set_callback(Callback callback);
 
+  // NOLINTBEGIN(*-non-private-member-variables-in-classes)
   const StoreSpec& spec_;
   KeyLayout layout_;
   StoreEnvironment& environment_;
   Cache cache_;
+  std::vector<Cache*> caches_{&cache_};
+  StoreClock clock_;
+  Callback callback_;
+  /// It is undone with the clock.
+  std::int64_t timers_added_ = 0;
+  // NOLINTEND(*-non-private-member-variables-in-classes)
+
+ private:
+  [[noreturn]] void throw_unwritable() const;
+
   std::string local_key_;
   std::string changelog_key_;
-  /// The highest window start, session end or version time that was written.
-  std::int64_t highest_;
-  std::int64_t timers_added_ = 0;
-  /// Those two, for an undo.
-  std::pair<std::int64_t, std::int64_t> before_call_{highest_, 0};
+  ValueSplitter splitter_;
+  std::size_t max_record_bytes_ = SIZE_MAX;
+  std::pair<std::int64_t, std::int64_t> before_call_{clock_.highest, 0};
   std::vector<std::pair<std::int64_t, std::int64_t>> before_units_;
-  /// That of any entry, which a scan must reach.
-  std::int64_t highest_stored_;
-  Timestamp watermark_ = Timestamp::max();
-  Timestamp expiry_;
-  Timestamp floor_ = no_time;
-  std::int32_t sequence_;
-  std::string expiry_cursor_;
-  std::unique_ptr<Expiring> expiring_;
-
-  Callback callback_;
-  Timers timers_{cache_, environment_.call_time, timers_added_};
 };
 
 }  // namespace weir::detail

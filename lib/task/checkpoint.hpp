@@ -59,6 +59,9 @@ struct ChangelogEnd {
   friend bool operator==(const ChangelogEnd&, const ChangelogEnd&) = default;
 };
 
+/// Which records have written a store.
+enum class Feed { none, only_broadcasts, others };
+
 /// All that a task commits besides records. Offsets that another program has committed read as a
 /// checkpoint with no lineage.
 struct Checkpoint {
@@ -88,6 +91,7 @@ struct Checkpoint {
   bool is_outdated = false;
   std::set<NameHash> fed_stores = {};
   std::set<NameHash> missed_stores = {};
+  std::map<NameHash, Feed> feeds = {};
 };
 
 /// For merging checkpoints.

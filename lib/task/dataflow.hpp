@@ -45,6 +45,7 @@ class Dataflow {
     for (auto& [node, site] : sites_) site.warn_of_lateness(is_last_chance);
   }
 
+  [[nodiscard]] ProcessorSite& site(std::size_t node) { return sites_.at(node); }
   [[nodiscard]] const Port& source(std::size_t node) const { return *sources_.at(node); }
 
   /// Runs a callback that no record caused. Throws RecordError.

@@ -31,13 +31,16 @@ bool HeldRecords::must_wait(const InputQueue& input) {
   // What goes round a cycle still belongs to the input that has ended.
   has_ended_ = has_ended_ && input.watermark().source().closes_cycle;
   if (input.head().time < frontier_) ++out_of_order_;
-  return store_ != nullptr && input.head().time > frontier_ && input.credit() != Credit::stray;
+  // A rule may well be dated ahead.
+  return store_ != nullptr && input.head().time > frontier_ &&
+         (input.credit() != Credit::stray || input.source().is_broadcast);
 }
 
 void HeldRecords::add(InputQueue& input) {
   const InputRecord& record = input.front();
   const Timestamp time = input.head().time;
-  std::string key = HeldKey{time, input.topic(), record.offset, record.key}.bytes();
+  std::string key =
+      HeldKey{time, input.topic(), record.offset, record.key, input.source().is_broadcast}.bytes();
   const StoreCore::Slot slot = store_->overwrite({key});
   *slot.time = time;
   std::string& value = *static_cast<std::string*>(slot.value);

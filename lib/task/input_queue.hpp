@@ -59,8 +59,10 @@ class InputQueue {
   [[nodiscard]] InputWatermark& watermark() { return watermark_; }
   [[nodiscard]] const InputWatermark& watermark() const { return watermark_; }
   void take_up_news() {
+    // A broadcast's record must be taken before its time lets any other go on.
     if (watermark_.has_pending_news())
-      watermark_.on_position(position(), has_head_ ? head_time() : no_time);
+      watermark_.on_position(position(),
+                             has_head_ && !source_.is_broadcast ? head_time() : no_time);
   }
 
   [[nodiscard]] InputRecord& front() { return batches_.front().records[next_]; }

@@ -141,10 +141,16 @@ void KeyTrace::log_writes() {
     const StoreSpec& store = cache->store();
     const KeyLayout layout{store};
     std::string scratch;
-    const StoreKey place = layout.store_key(layout.parse_local(local_key, scratch));
+    const KeyLayout::Parts parts = layout.parse_local(local_key, scratch);
+    const StoreKey place = layout.store_key(parts);
     std::string key = readable(*store.codecs.key, place.bytes, {cache->topic(), true});
     if (origin_.empty() && !matches(key)) continue;
-    if (!layout.is_plain()) key += WindowSuffix::print(place.window);
+    if (parts.extra == KeyLayout::cleared && entry->is_present())
+      log(fmt::format("store '{}' cleared {}", store.name, shown(key)));
+    if (store.subkey && parts.extra < 0) continue;
+    if (store.subkey)
+      key += '[' + readable(*store.subkey, place.subkey, {cache->topic(), true}) + ']';
+    if (!layout.has_one_form()) key += WindowSuffix::print(place.window);
     const bool is_erased =
         !entry->is_present() || (layout.is_versioned() && entry->time == erasure_time);
     log(is_erased ? fmt::format("store '{}' erased {}", store.name, shown(key))

@@ -5,8 +5,21 @@
 #include <algorithm>
 
 #include "base/clock.hpp"
+#include "state/packed_elements.hpp"
+#include "topology/reach.hpp"
 
 namespace weir::detail {
+namespace {
+
+/// What fits one record of the store's changelog.
+std::size_t largest_change(const TaskEnvironment& environment, std::size_t store) {
+  if (!environment.writes_changelogs) return SIZE_MAX;
+  const std::size_t batch = environment.limits_of(environment.blueprint.changelog(store)).bytes;
+  return std::min(environment.config.max_record_bytes,
+                  std::max(batch, batch_overhead) - batch_overhead);
+}
+
+}  // namespace
 
 Task::Task(TaskEnvironment environment, TaskId id, const StoreBases& bases, const Checkpoint& start)
     : core_{std::move(environment), id, bases}, dataflow_{core_} {
@@ -90,6 +103,10 @@ void Task::init() {
     }
     if (blueprint.stores()[store].timer_clock == Clock::watermark)
       stores.has_rows_past_stream_time = true;
+    largest_change_ = std::min(largest_change_, largest_change(core_.environment, store));
+    if (blueprint.stores()[store].kind == StoreKind::list &&
+        packed_elements::may_be_in(blueprint.stores()[store]))
+      core_.saved.erase(packed_elements::counter_of(blueprint.stores()[store]));
     if (blueprint.stores()[store].expires())
       core_.watermarks.add_store(store, core_.stores.at(store));
   }
@@ -102,6 +119,11 @@ void Task::init() {
       return true;
     });
   });
+  for (const std::size_t store : blueprint.subtopology(core_.id.subtopology).stores) {
+    TaskStore& each = core_.stores.at(store);
+    if (each.has_own_timers() && !each.has_callback())
+      dataflow_.site(writer_of(blueprint, store)).clock().timers.push_back(&each);
+  }
   std::erase_if(without_callback,
                 [](const TaskStore* store) { return store->time_to_live().has_value(); });
   if (!without_callback.empty()) {
@@ -162,7 +184,15 @@ std::optional<Timestamp> Task::peek(Timestamp now) {
   return input->head_time();
 }
 
+std::int64_t Task::progress() const {
+  std::int64_t sum = 0;
+  for (const InputQueue& input : inputs_) sum += input.position();
+  return sum;
+}
+
 std::size_t Task::process(std::size_t limit, Timestamp now) {
+  if (const Care* care = core_.environment.care; care != nullptr && core_.is_undoable)
+    stores().environment().ledger.may_skip_copies = !care->is_needed(progress(), now);
   std::size_t count = 0;
   // Timers that a limit cut short come before any further record.
   catch_up();
@@ -224,11 +254,13 @@ void Task::process_head(InputQueue& input) {
   if (input.place_in_batch() % StoreSet::most_expected == 0) stores().expect(input.upcoming());
   const auto send = [&] { dataflow_.source(input.node()).send(head); };
   const bool is_watched = input.key_guard != nullptr && input.key_guard->must_watch(input.front());
+  feeds_.before_record();
   trace_input(input, true, [&] {
     run_call(input.front(), head.time, [&] {
       is_watched ? input.key_guard->watch(input.front(), head, std::cref(send)) : send();
     });
   });
+  feeds_.after_record(input.source().is_broadcast ? Feed::only_broadcasts : Feed::others);
   input.pop();
 }
 
@@ -382,16 +414,15 @@ bool Task::has_pending_work() const {
 }
 
 bool Task::needs_commit() const {
-  return has_unsealed_work_ ||
+  return has_unsealed_work_ || (core_.stores.has_chores() && !is_stopping_) ||
          !std::ranges::equal(inputs_, sealed_positions_, {}, &InputQueue::position);
 }
 
 Seal Task::seal(Checkpoint& checkpoint) {
   const TaskEnvironment& environment = core_.environment;
-  run_hooks(core_.before_commit, environment.wall_clock());
+  if (!core_.stores.is_migrating()) run_hooks(core_.before_commit, environment.wall_clock());
   Seal seal{core_.stores.open_seal(), std::exchange(core_.output.transactional, {}),
-            core_.stores.seal(environment.writes_changelogs ? environment.config.max_record_bytes
-                                                            : SIZE_MAX)};
+            core_.stores.seal(largest_change_)};
   sealed_positions_.clear();
   for (const InputQueue& input : inputs_) {
     InputPosition& position = checkpoint.inputs[input.topic()];
@@ -401,6 +432,7 @@ Seal Task::seal(Checkpoint& checkpoint) {
         input.key_guard != nullptr ? input.key_guard->partitioner() : std::nullopt;
   }
   checkpoint.saved = core_.saved;
+  feeds_.write_to(checkpoint);
   checkpoint.times = seal_times();
   has_unsealed_work_ = core_.is_commit_requested = false;
   return seal;

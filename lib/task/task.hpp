@@ -9,6 +9,7 @@
 #include "task/input_queue.hpp"
 #include "task/key_guard.hpp"
 #include "task/seal.hpp"
+#include "task/store_feeds.hpp"
 #include "task/task_core.hpp"
 
 namespace weir::detail {
@@ -30,6 +31,9 @@ class Task {
   [[nodiscard]] std::deque<InputQueue>& inputs() { return inputs_; }
   [[nodiscard]] StoreSet& stores() { return core_.stores; }
   [[nodiscard]] Timestamp stream_time() const { return core_.stream_time(); }
+
+  /// The sum of its offsets.
+  [[nodiscard]] std::int64_t progress() const;
 
   /// The time of the record that would be processed next, if any may be.
   std::optional<Timestamp> peek(Timestamp now);
@@ -150,6 +154,8 @@ class Task {
   TaskCore core_;
   std::deque<InputQueue> inputs_;
   HeldRecords held_{core_};
+  StoreFeeds feeds_{core_.environment.blueprint, core_.id, core_.stores};
+  std::size_t largest_change_ = SIZE_MAX;
   std::vector<std::unique_ptr<KeyGuard>> key_guards_;
   std::vector<TimerSource> timers_;
   Dataflow dataflow_;

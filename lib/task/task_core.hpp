@@ -12,6 +12,7 @@
 #include "config/config.hpp"
 #include "state/store_set.hpp"
 #include "task/callback_queue.hpp"
+#include "task/care.hpp"
 #include "task/checkpoint.hpp"
 #include "task/error_policy.hpp"
 #include "task/key_trace.hpp"
@@ -51,6 +52,8 @@ struct TaskEnvironment {
   KeyCensus* census = nullptr;
   /// False for a test's clock that has nothing to do with its records.
   bool knows_time_of_day = true;
+  /// Null if the task cannot be run again from its last commit with no harm.
+  Care* care = nullptr;
 };
 
 struct Hook {

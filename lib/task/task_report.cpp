@@ -28,10 +28,11 @@ void Task::report(Meter& meter, const void* owner) {
   if (held_.is_used())
     meter.add(metric::out_of_order, task, static_cast<double>(held_.take_out_of_order()));
   for (const std::size_t store : blueprint.stores_of(core_.id)) {
-    if (blueprint.stores()[store].kind != StoreKind::timer) continue;
+    const auto pending = stores().at(store).pending_timers();
+    if (!pending) continue;
     const Meter::Labels labels{{"task", core_.id.name()},
                                {"store", blueprint.stores()[store].name}};
-    const auto [count, earliest] = stores().at(store).pending_timers();
+    const auto [count, earliest] = *pending;
     const Duration overdue = std::max(core_.environment.wall_clock() - earliest, Duration{0});
     meter.set(metric::timers, labels, static_cast<double>(count), owner);
     meter.set(metric::timer_overdue, labels, static_cast<double>(overdue.count()) / 1000, owner);

@@ -21,13 +21,20 @@ void Progress::clear() {
   for (auto* bounds : {&own_, &upstream_, &components_}) std::ranges::fill(*bounds, Bound{});
 }
 
+Timestamp Progress::promise(std::size_t source, const Input& input) const {
+  if (input.is_drained) return std::max(input.watermark, watermark(source, input));
+  // Its next record may have that very time, and a broadcast comes before all others of its time.
+  const bool is_strict = blueprint_.time_graph().source(source).feeds_broadcast;
+  return input.watermark - Duration{is_strict && input.watermark != no_time ? 1 : 0};
+}
+
 void Progress::add(std::size_t source, const Input& input) {
   const TimeGraph::Source& facts = blueprint_.time_graph().source(source);
   Bound bound{.highest = input.stream_time};
   if (facts.is_foreign() && !input.is_drained) bound.unread = input.watermark;
   components_[facts.component].include(bound);
   if (!facts.closes_cycle && !input.is_drained) {
-    bound.unread = input.watermark;
+    bound.unread = promise(source, input);
     bound.is_behind = input.is_behind;
   }
   own_[source].include(bound);

@@ -35,6 +35,8 @@ class Progress {
   [[nodiscard]] bool is_upstream_behind(std::size_t source) const {
     return upstream_[source].is_behind;
   }
+  /// How far those downstream may go, for all that this input knows.
+  [[nodiscard]] Timestamp promise(std::size_t source, const Input& input) const;
 
  private:
   /// What some inputs, and all that feed them, have yet to bring.

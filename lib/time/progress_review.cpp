@@ -123,9 +123,7 @@ Heartbeat ProgressReview::heartbeat(const std::set<TaskId>& tasks) const {
       Heartbeat::Source& all = heartbeat.sources[hash_of(blueprint_.topic(input.source))];
       const Progress::Input state = describe(id, input);
       all.highest = std::max(all.highest, state.stream_time);
-      lower(all.promised,
-            std::max(state.watermark,
-                     state.is_drained ? progress_.watermark(input.source, state) : no_time));
+      lower(all.promised, progress_.promise(input.source, state));
       if (!state.is_drained) lower(all.unread, state.watermark);
       if (state.is_behind) lower(all.behind, state.watermark);
       if (const auto arrivals = arrivals_.find({id, input.topic}); arrivals != arrivals_.end()) {

@@ -42,7 +42,7 @@ void Watermarks::add_store(std::size_t index, TaskStore& store) {
     if (std::ranges::count(blueprint_.nodes()[node].stores, index) > 0)
       added.watermarks.push_back(&clock(node).watermark);
   }
-  store.set_watermark(no_time);
+  store.clock().set_watermark(no_time);
   stores_.push_back(std::move(added));
 }
 
@@ -145,8 +145,8 @@ bool Watermarks::is_any_due() const {
 
 void Watermarks::expire_stores() {
   for (const auto& [store, watermarks] : stores_) {
-    store->set_watermark(lowest(watermarks));
-    store->raise_expiry();
+    store->clock().set_watermark(lowest(watermarks));
+    store->clock().raise_expiry();
   }
 }
 
@@ -176,7 +176,7 @@ void Watermarks::write_to(CommittedTimes& times) const {
       times.set(Kind::output, blueprint_.nodes()[clock->node].name, clock->output);
   }
   for (const ExpiringStore& each : stores_) {
-    times.set(Kind::expiry, each.store->spec().name, each.store->expiry());
+    times.set(Kind::expiry, each.store->spec().name, each.store->clock().expiry());
     times.set(Kind::floor, each.store->spec().name, each.store->floor());
   }
 }

@@ -61,9 +61,28 @@ Blueprint::Blueprint(const Graph& graph, std::string application_id)
   trace_flows();
   cut_subtopologies();
   link_subtopologies();
+  order_broadcasts();
   group_copartitioned();
   time_graph_ = TimeGraph{*this};
   order_inputs();
+}
+
+/// Where a broadcast meets other records, directly or in a store, their order decides the result.
+void Blueprint::order_broadcasts() {
+  const auto is_all_broadcast = [&](std::size_t node) {
+    return std::ranges::all_of(sources_of_[node],
+                               [&](std::size_t source) { return nodes()[source].is_broadcast; });
+  };
+  for (const EdgeSpec& edge : edges()) {
+    const NodeSpec& to = nodes()[edge.to];
+    if (to.kind == NodeKind::processor && is_all_broadcast(edge.from.node) &&
+        (!to.stores.empty() || sources_of_[edge.to] != sources_of_[edge.from.node]))
+      graph_.mark_ordered(edge.to);
+  }
+}
+
+bool Blueprint::has_broadcast(const std::set<std::size_t>& sources) const {
+  return std::ranges::any_of(sources, [&](std::size_t each) { return nodes()[each].is_broadcast; });
 }
 
 void Blueprint::order_inputs() {
@@ -247,7 +266,8 @@ void Blueprint::link_subtopologies() {
 void Blueprint::group_copartitioned() {
   std::vector<Group> groups;
   for (std::size_t node = 0; node < nodes().size(); ++node) {
-    if (nodes()[node].joins) groups.push_back(sources_of_[node]);
+    if (nodes()[node].joins || has_broadcast(sources_of_[node]))
+      groups.push_back(sources_of_[node]);
   }
   for (std::size_t store = 0; store < stores().size(); ++store) {
     if (stores()[store].global_topic) continue;

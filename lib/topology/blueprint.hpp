@@ -101,6 +101,7 @@ class Blueprint {
   [[nodiscard]] const TimeGraph& time_graph() const { return time_graph_; }
   /// Whether a processor's output `late` is wired.
   [[nodiscard]] bool takes_own_late_records(std::size_t node) const;
+  [[nodiscard]] bool has_broadcast(const std::set<std::size_t>& sources) const;
   /// Whether any step that is known to refuse late records leaves them to Weir.
   [[nodiscard]] bool expects_late_records() const;
   /// The least leap in a partition's time that may come from a wrong clock.
@@ -115,6 +116,7 @@ class Blueprint {
   void cut_subtopologies();
   void link_subtopologies();
   void group_copartitioned();
+  void order_broadcasts();
   void order_inputs();
 
   /// Only for comparing: it may be gone.

@@ -19,7 +19,9 @@ std::string describe_store(const Blueprint& blueprint, std::size_t index) {
 std::string describe_node(const Blueprint& blueprint, std::size_t index) {
   const NodeSpec& node = blueprint.nodes()[index];
   std::string line = fmt::format("  {} {}", name_of(node.kind), node.name);
-  if (node.is_repartition) line += fmt::format(" (topic {})", blueprint.topic(index));
+  if (node.is_repartition)
+    line += fmt::format(" ({} {})", node.is_broadcast ? "broadcast by topic" : "topic",
+                        blueprint.topic(index));
   if (node.pick_topic) line += " (topic picked per record)";
 
   std::vector<std::string_view> stores;
@@ -72,7 +74,7 @@ const char* name_of(NodeKind kind) {
 }
 
 const char* name_of(StoreKind kind) {
-  constexpr std::array names{"key-value", "window", "session", "timer", "versioned"};
+  constexpr std::array names{"key-value", "window", "session", "timer", "versioned", "map", "list"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -135,12 +135,18 @@ void check_order_is_stated(const Blueprint& blueprint, std::size_t node) {
 
 HeldKey HeldKey::parse(std::string_view bytes) {
   Unpacker in{bytes};
-  return {in.time(), in.bytes().value_or(""), in.number<std::int64_t>(), in.bytes()};
+  const Timestamp time = in.time();
+  std::string_view topic = in.bytes().value_or("");
+  const bool is_broadcast = topic.empty();
+  if (is_broadcast) topic = in.bytes().value_or("");
+  return {time, topic, in.number<std::int64_t>(), in.bytes(), is_broadcast};
 }
 
 std::string HeldKey::bytes() const {
   std::string all;
   pack(time, all);
+  // No topic's name sorts before the empty one.
+  if (is_broadcast) pack("", all);
   pack(topic, all);
   append_big_endian(offset, all);
   pack(key, all);

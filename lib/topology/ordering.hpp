@@ -37,6 +37,7 @@ struct HeldKey {
   std::string_view topic;
   std::int64_t offset;
   std::optional<std::string_view> key;
+  bool is_broadcast = false;
 };
 
 }  // namespace weir::detail

@@ -53,6 +53,9 @@ TimeGraph::TimeGraph(const Blueprint& blueprint)
   find_tiers();
   for (const std::size_t source : order_) {
     if (has_own_clock(blueprint.nodes()[source])) sources_[source] = {};
+    sources_[source].feeds_broadcast = std::ranges::any_of(order_, [&](std::size_t later) {
+      return overall_[source][later] && blueprint.nodes()[later].is_broadcast;
+    });
   }
   find_timed_steps(blueprint);
   find_waits(blueprint);

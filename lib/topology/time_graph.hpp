@@ -28,6 +28,7 @@ class TimeGraph {
     /// Its task yields to slower ones in a replay. Such a task waits for no input, so the two kinds
     /// of waiting cannot form a ring.
     bool limits_lead = false;
+    bool feeds_broadcast = false;
     /// The lowest sub-topology that topics join it to. Times in others may be unrelated.
     std::size_t component = 0;
   };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 #include <set>
 
@@ -34,11 +35,12 @@ void check_store_shape(const StoreSpec& store) {
     throw UsageError{fmt::format("store '{}': {}", store.name, why)};
   };
   if (const auto& ttl = store.options.time_to_live) {
-    if (store.kind != StoreKind::key_value || store.global_topic) {
-      refuse("only a key-value store can have a time to live");
+    if ((store.kind != StoreKind::key_value && !store.subkey) || store.global_topic) {
+      refuse("only a key-value store or a collection can have a time to live");
     }
     if (ttl->count() <= 0) refuse("the time to live must be positive");
   }
+  if (store.subkey && store.keeps_headers()) refuse("a collection cannot keep headers");
   if (store.options.source_topic && store.kind != StoreKind::key_value &&
       store.kind != StoreKind::versioned) {
     refuse("only a key-value or versioned store can have a source topic");
@@ -128,8 +130,27 @@ Outlets Graph::add_repartition(NodeSpec sink, const Outlets& input) {
   source.is_repartition = true;
   source.partitions = sink.partitions;
   source.is_hashed = !sink.partitioner;
+  source.is_broadcast = sink.is_broadcast;
   add_consumer(sink, input, {});
   return add_source(source);
+}
+
+Outlets Graph::add_broadcast(NodeSpec sink, const Outlets& input) {
+  sink.is_broadcast = true;
+  sink.partitioner = [](const ErasedRecord& /*record*/, std::int32_t count) -> Partitions {
+    std::vector<std::int32_t> all(static_cast<std::size_t>(count));
+    std::iota(all.begin(), all.end(), 0);
+    return all;
+  };
+  return add_repartition(sink, input);
+}
+
+Codecs Graph::codecs_of(const std::string& name, const Outlets& from) const {
+  check_owns(from.graph);
+  const NodeSpec& node = nodes_[from.outlets.front().node];
+  if (from.outlets.size() == 1 && node.kind == NodeKind::source) return node.codecs;
+  throw UsageError{fmt::format(
+      "'{}' does not take its records straight from a source, so give it serdes for them", name)};
 }
 
 std::size_t Graph::add_store(StoreSpec&& store) {
@@ -137,6 +158,7 @@ std::size_t Graph::add_store(StoreSpec&& store) {
   if (store.global_topic) check_name("topic", *store.global_topic);
   check_store_shape(store);
   check_key_serde(store.name, store.codecs);
+  check_key_serde(store.name, {store.subkey, nullptr});
   for (const StoreSpec& other : stores_) {
     if (other.name == store.name) {
       throw UsageError{fmt::format("the store name '{}' is used twice", store.name)};

@@ -24,8 +24,8 @@ USUAL = [
     "replay",
     "calls",
 ]
-USUAL += ["memory", "steps", "compiling"]
-QUICK = ["throughput", "growth", "replay", "calls", "memory", "steps"]
+USUAL += ["memory", "collections", "steps", "compiling"]
+QUICK = ["throughput", "growth", "replay", "calls", "memory", "collections", "steps"]
 
 
 def main() -> None:

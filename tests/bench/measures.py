@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
+from bench import large_state
 from bench.arena import BARE, EXACTLY_ONCE, FLINK, JAVA, WEIR, Arena, Run, Workload
 from bench.auctions import GUARANTEES, Auctions, Cost
 from bench.calls import lookups_a_second
@@ -265,6 +266,24 @@ class Measures:
         if self.is_wanted("stalled"):
             self._stall(Workload("copy", "few-keys", LIMITED))
             self._stall(Workload("count", "many-keys", LIMITED))
+
+    def collections(self) -> None:
+        arena = self.arena
+        for _ in range(self.repeats):
+            for size in (10, large_state.MILLION) * self.is_wanted("elements"):
+                cpu, logged = large_state.element_changes(arena, size, self.seconds)
+                self._note(f"one of {size:,} elements: {CPU}", WEIR, cpu)
+                self._note(f"one of {size:,} elements: changelog bytes a record", WEIR, logged)
+            if self.is_wanted("clearing"):
+                self._note(f"clearing: {MEMORY}", WEIR, large_state.clearing_peak(arena))
+            for members, policy in product(
+                (1, 10, 10_000), ("fail", "skip") * self.is_wanted("policy")
+            ):
+                cost = large_state.policy_cost(arena, members, policy)
+                self._note(f"sets of {members:,}, policy {policy}: {CPU}", WEIR, cost)
+            for kind in filter(self.is_wanted, ("tumbling", "hopping")):
+                peak = large_state.crowded_windows_peak(arena, kind)
+                self._note(f"a million {kind} windows: {MEMORY}", WEIR, peak)
 
     def steps(self) -> None:
         """Each stock step and store with no broker, on some records and on ten times as many."""

@@ -19,3 +19,12 @@ test_programs += executable(
   override_options: ['optimization=0'],
   build_by_default: false,
 )
+
+# The benchmark runs it too.
+collection_probe = executable(
+  'collection-probe',
+  'collections.cpp',
+  dependencies: [weir_parts['http'], allocator],
+  build_by_default: false,
+)
+test_programs += collection_probe

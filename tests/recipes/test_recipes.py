@@ -157,3 +157,27 @@ def test_change_capture_ends_with_the_join_of_the_two_tables(programs):
         "10": {"customer": "Acme Ltd", "total": "12.50"},
         "11": {"customer": "Globex", "total": "75.00"},
     }
+
+
+def test_order_book_tells_each_change_of_the_best_prices(programs):
+    rows = rows_of(start(programs, "order-book", "--input", SAMPLES / "order_book.levels.txt"))
+    assert [(symbol, best.get("bid"), best.get("ask")) for symbol, best in rows] == [
+        ("ACME", 9950, None),
+        ("ACME", 9950, 10050),
+        ("OIL", -3763, None),
+        ("ACME", 9950, 10010),
+        ("ACME", 9900, 10010),
+        ("OIL", 12, None),
+    ]
+
+
+def test_card_fraud_applies_each_rule_from_its_own_time(programs):
+    topics = ("payments", "rules", "confirmations")
+    inputs = [f"--input={topic}={SAMPLES}/card_fraud.{topic}.txt" for topic in topics]
+    assert rows_of(start(programs, "card-fraud", *inputs)) == [
+        ("stolen", {"at": at("10:03:00"), "why": "card testing"}),
+        ("stolen", {"at": at("10:08:00"), "why": "not confirmed"}),
+        ("confirmed", {"at": at("10:12:00"), "why": "card testing"}),
+        ("new-rule", {"at": at("10:30:00"), "why": "card testing"}),
+        ("new-rule", {"at": at("10:35:00"), "why": "not confirmed"}),
+    ]

@@ -43,3 +43,14 @@ def test_no_pure_part_reads_the_clock_or_waits():
         if re.search(impure, text)
     ]
     assert found == []
+
+
+def test_stock_steps_use_private_hooks_only_where_the_architecture_says_why():
+    text = (ROOT / "docs/architecture.md").read_text().split("## What the stock steps")[1]
+    hooks = r"\bAccess::|\bon_undo\(|weir/detail/pending_calls"
+    using = {
+        path.name
+        for path in (ROOT / "processors").rglob("*.[ch]pp")
+        if re.search(hooks, path.read_text())
+    }
+    assert using == set(re.findall(r"`(\w+\.[ch]pp)`", text))

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weir/application.hpp"
+#include "weir/collections.hpp"
 #include "weir/stores.hpp"
 #include "weir/wiring.hpp"
 
@@ -36,7 +37,7 @@ template <class Key, class Value>
 struct Page {
   /// One entry of the store.
   struct Row {
-    Key key;         ///< Windowed, for `fetch`.
+    Key key;         ///< Windowed for `fetch`, and the subkey for `elements`.
     Value value;     ///< As of the last commit.
     Timestamp time;  ///< The entry's own.
   };
@@ -51,7 +52,7 @@ struct Page {
 namespace detail {
 
 struct Query {
-  enum class Kind { get, range, windows };
+  enum class Kind { get, range, windows, elements };
 
   std::size_t store = 0;
   Kind kind = Kind::get;
@@ -61,6 +62,8 @@ struct Query {
   Timestamp from = {};
   Timestamp to = Timestamp::max();
   QueryOptions options = {};
+  std::string subkey = {};
+  std::optional<std::string> last_subkey = {};
 };
 
 using RawPage = Page<Windowed<std::string>, std::string>;
@@ -115,6 +118,16 @@ class Queries {
                                                  const QueryOptions& options = {}) const {
     return ask<Windowed<Key>, Value, true>(
         {index(store), Kind::windows, encode(store, key), {}, from, to}, options);
+  }
+
+  /// One key's map or list, in order.
+  template <class Key, class Collection>
+  [[nodiscard]] auto elements(const Store<CollectionStore<Key, Collection>>& store,
+                              const Is<Key>& key, const QueryOptions& options = {}) const {
+    using Entry = typename Collection::Range::Entry;
+    return ask<std::remove_const_t<std::tuple_element_t<0, Entry>>,
+               std::remove_const_t<std::tuple_element_t<1, Entry>>>(
+        {index(store), Kind::elements, encode(store, key)}, options);
   }
 
  private:

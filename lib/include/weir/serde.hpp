@@ -12,6 +12,7 @@
 #include "weir/detail/builtin_serdes.hpp"
 #include "weir/detail/codec.hpp"
 #include "weir/detail/headers_serde.hpp"
+#include "weir/detail/ordered_serde.hpp"
 #include "weir/detail/upgraded_serde.hpp"
 
 namespace weir {
@@ -46,8 +47,14 @@ class Serde {
   /// An optional, which is empty where the serde writes null. Throws what the serde does.
   [[nodiscard]] std::optional<std::string> to_bytes(const T& value,
                                                     const SerdeContext& context = {}) const {
-    std::string scratch;
-    return std::optional<std::string>{codec_->encode(&value, scratch, context)};
+    std::string buffer;
+    return std::optional<std::string>{view_bytes(value, buffer, context)};
+  }
+
+  /// The same with no allocation: a view of `buffer`, which it overwrites, or of the value itself.
+  [[nodiscard]] std::optional<std::string_view> view_bytes(const T& value, std::string& buffer,
+                                                           const SerdeContext& context = {}) const {
+    return codec_->encode(&value, buffer, context);
   }
 
   /// Throws SerdeError, or whatever the serde does.
@@ -116,6 +123,14 @@ inline constexpr detail::UnitSerde unit{};
 template <SerdeLike S>
 constexpr auto nullable(S inner) {
   return detail::NullableSerde<S>{std::move(inner)};
+}
+
+/// Its bytes sort as its values do, so use it for keys that are scanned. It is of `T`, or of a
+/// `std::tuple` if several types are given. Each may be a number, an enum, a `std::string`, a
+/// Timestamp, a Duration or a tuple of these. Java has no such serializer.
+template <class T, class... More>
+constexpr auto ordered() {
+  return detail::OrderedSerde<detail::OrderedValue<T, More...>>{};
 }
 
 /// Of `Windowed` keys whose windows all have this size: the key, then the start.

@@ -11,6 +11,10 @@
 
 namespace weir {
 
+namespace detail {
+enum class ScannedBy { key, window, subkey };
+}  // namespace detail
+
 /// What a scan is at. It unpacks as `[key, value]`, and lasts until the scan moves on.
 template <class Key, class Value>
 class StoreEntry {
@@ -33,7 +37,7 @@ class StoreEntry {
   }
 
  private:
-  template <class, class, bool>
+  template <class, class, detail::ScannedBy>
   friend class StoreRange;
 
   Key key_{};
@@ -43,11 +47,12 @@ class StoreEntry {
 
 /// A scan of a store, for one pass within the call that made it. The store may be written to
 /// meanwhile: the current entry stays readable, and the scan goes on after its key.
-template <class Key, class Value, bool HasWindows = false>
+template <class Key, class Value, detail::ScannedBy By = detail::ScannedBy::key>
 class StoreRange {
  public:
   /// What each step gives.
-  using Entry = StoreEntry<std::conditional_t<HasWindows, Windowed<Key>, Key>, Value>;
+  using Entry =
+      StoreEntry<std::conditional_t<By == detail::ScannedBy::window, Windowed<Key>, Key>, Value>;
 
   /// For a range-based `for`. All of a range's iterators share one place.
   class Iterator {
@@ -90,7 +95,9 @@ class StoreRange {
     done_ = !scan_->next();
     if (done_) return;
     const detail::StoreKey key = scan_->key();
-    if constexpr (HasWindows) {
+    if constexpr (By == detail::ScannedBy::subkey) {
+      core_->decode_subkey(key.subkey, &entry_.key_);
+    } else if constexpr (By == detail::ScannedBy::window) {
       core_->decode_key(key.bytes, &entry_.key_.key);
       entry_.key_.window = key.window;
     } else {

@@ -48,8 +48,8 @@ class ReadOnlyStore {
   /// Both ends are included.
   [[nodiscard]] Range range(KeyArgument from, KeyArgument to,
                             ScanOrder order = ScanOrder::ascending) const {
-    std::string first{locate(from).bytes};
-    return scan(std::move(first), std::string{locate(to).bytes} + '\0', order);
+    const std::string first{locate(from).bytes};
+    return scan(first, std::string{locate(to).bytes} + '\0', order);
   }
 
   /// The entries whose encoded key starts with these bytes.
@@ -69,9 +69,10 @@ class ReadOnlyStore {
   /// @endcond
 
  private:
-  [[nodiscard]] Range scan(std::string from, std::optional<std::string> to, ScanOrder order) const {
-    return detail::Access::make<Range>(
-        core_, core_->scan_keys(std::move(from), std::move(to), order == ScanOrder::descending));
+  [[nodiscard]] Range scan(const std::string& from, const std::optional<std::string>& to,
+                           ScanOrder order) const {
+    return detail::Access::make<Range>(core_,
+                                       core_->scan_keys(from, to, order == ScanOrder::descending));
   }
 
   detail::StoreCore* core_;
@@ -102,6 +103,9 @@ class KeyValueStore : public ReadOnlyStore<Key, Value> {
 
   /// Whether there was such an entry.
   bool erase(KeyArgument key) { return this->core().erase(this->locate(key)); }
+
+  /// That of its options.
+  [[nodiscard]] std::optional<Duration> time_to_live() const { return this->core().time_to_live(); }
 
   /// The entries written since the last commit and still there, in order of first write.
   [[nodiscard]] Range changed() const {
@@ -175,7 +179,7 @@ class WindowStore {
 
  public:
   /// What its scans give. Each key is Windowed.
-  using Range = StoreRange<Key, Value, true>;
+  using Range = StoreRange<Key, Value, detail::ScannedBy::window>;
 
   /// A copy of the key's value in the window that starts at exactly `start`.
   [[nodiscard]] std::optional<Value> get(KeyArgument key, Timestamp start) const {
@@ -238,7 +242,7 @@ class SessionStore {
 
  public:
   /// What its scans give. Each key is Windowed.
-  using Range = StoreRange<Key, Value, true>;
+  using Range = StoreRange<Key, Value, detail::ScannedBy::window>;
 
   /// Of the session with exactly that start and end.
   [[nodiscard]] std::optional<Value> get(KeyArgument key, Window session) const {

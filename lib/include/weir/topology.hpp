@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weir/collections.hpp"
 #include "weir/detail/graph.hpp"
 #include "weir/serde.hpp"
 #include "weir/stores.hpp"
@@ -110,6 +111,24 @@ class Topology {
         inner_->add_repartition(node, detail::Access::inner(input)));
   }
 
+  /// Gives each record to every task of the processors that take the result, through the topic
+  /// `<application.id>-<name>-repartition`. They get it in order of time with their other inputs,
+  /// and before any of the same time. So a rule applies from its own time, live and in a replay.
+  template <class Key, class Value, SerdeLike KS, SerdeLike VS>
+  Flow<Key, Value> broadcast(std::string name, const Flow<Key, Value>& input, const KS& key,
+                             const VS& value) {
+    return detail::Access::make<Flow<Key, Value>>(inner_->add_broadcast(
+        detail::sink_node<Key, Value>(std::move(name), key, value), detail::Access::inner(input)));
+  }
+
+  /// The same for a source's own flow, with its serdes.
+  template <class Key, class Value>
+  Flow<Key, Value> broadcast(const std::string& name, const Flow<Key, Value>& input) {
+    const detail::Outlets& from = detail::Access::inner(input);
+    return detail::Access::make<Flow<Key, Value>>(
+        inner_->add_broadcast({detail::NodeKind::sink, name, inner_->codecs_of(name, from)}, from));
+  }
+
   /// The same records, with your word that each is in the task that has its state. Weir then
   /// neither refuses a store that follows a change of key, nor checks where the keys lie.
   template <class Key, class Value>
@@ -148,6 +167,26 @@ class Topology {
 
   /// Declares a KeyValueStore of plain bytes.
   Store<ByteStore> byte_store(std::string name, StoreOptions options = {});
+
+  /// Declares a MapStore. Its maps are in order of the subkeys' bytes, which is that of their
+  /// values with `serde::ordered`, `serde::string` and the serdes of numbers.
+  template <SerdeLike KS, SerdeLike SS, SerdeLike VS>
+  auto map_store(std::string name, const KS& key, const SS& subkey, const VS& value,
+                 StoreOptions options = {}) {
+    detail::StoreSpec spec{std::move(name), detail::StoreKind::map, stored(key, value),
+                           std::move(options)};
+    spec.subkey = stored(detail::in_order_of_value(subkey), value).key;
+    return add_store<MapStore<Of<KS>, Of<SS>, Of<VS>>>(std::move(spec));
+  }
+
+  /// Declares a ListStore.
+  template <SerdeLike KS, SerdeLike VS>
+  auto list_store(std::string name, const KS& key, const VS& value, StoreOptions options = {}) {
+    detail::StoreSpec spec{std::move(name), detail::StoreKind::list, stored(key, value),
+                           std::move(options)};
+    spec.subkey = detail::codec_of(serde::ordered<std::int64_t>());
+    return add_store<ListStore<Of<KS>, Of<VS>>>(std::move(spec));
+  }
 
   /// Declares a WindowStore.
   template <SerdeLike KS, SerdeLike VS>

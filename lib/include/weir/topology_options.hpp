@@ -80,8 +80,8 @@ struct StoreOptions {
   bool in_memory = false;
   /// Keep a changelog topic. Without one the state is lost with the disk or when the task moves.
   bool logged = true;
-  /// Key-value stores only: an entry expires when both stream time and the watermark are this far
-  /// past its own time.
+  /// For key-value stores and collections: an entry or an element expires when both stream time and
+  /// the watermark are this far past its own time.
   std::optional<Duration> time_to_live = {};
   /// Settings for a changelog topic that has yet to be created.
   std::map<std::string, std::string> changelog_settings = {};

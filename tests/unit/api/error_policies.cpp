@@ -319,7 +319,7 @@ TEST_CASE(
                                           {"production.exception.handler", policy}}}};
     CHECK(error_of<Error>([&] {
             rig.call(1,
-                     [](TextStore& store) { store.put("holiday", std::string(1'234'000, 'x')); });
+                     [](TextStore& store) { store.put("holiday", std::string(67'123'400, 'x')); });
             rig.driver().commit();
           }) == Mentions{"albums", "holiday", "1234"});
     CHECK(raw_topic(rig.driver(), "test-albums-changelog").read().empty());

@@ -21,7 +21,7 @@ struct Codecs {
   std::shared_ptr<const Codec> value;
 };
 
-enum class StoreKind { key_value, window, session, timer, versioned };
+enum class StoreKind { key_value, window, session, timer, versioned, map, list };
 
 class Graph;
 
@@ -46,6 +46,8 @@ struct StoreSpec {
   bool holds_inputs = false;
   /// Of timers that have values.
   std::shared_ptr<const Codec> timer_value = {};
+  /// Of the elements of a collection.
+  std::shared_ptr<const Codec> subkey = {};
 
   /// Those that read the records of its changelog, or of its global topic.
   [[nodiscard]] const Codecs& topic_codecs() const;
@@ -89,6 +91,8 @@ struct NodeSpec {
   std::optional<std::int32_t> partitions = {};
   /// Of a repartition's source: the hash of each key has chosen its partition.
   bool is_hashed = false;
+  /// Of a repartition: each record goes to every partition.
+  bool is_broadcast = false;
   /// Of a source by pattern. Its name is the same between slashes, unless it has been expanded.
   std::optional<std::string> pattern = {};
   std::optional<ResetPolicy> reset = {};
@@ -157,6 +161,9 @@ class Graph {
   std::size_t add_consumer(const NodeSpec& node, const Outlets& input, const Receiver& receive);
   /// Adds the sink, and gives the source that reads it back.
   Outlets add_repartition(NodeSpec sink, const Outlets& input);
+  Outlets add_broadcast(NodeSpec sink, const Outlets& input);
+  /// Those with which these records were read. Throws UsageError unless a source gives them all.
+  [[nodiscard]] Codecs codecs_of(const std::string& name, const Outlets& from) const;
   std::size_t add_store(StoreSpec&& store);
   std::size_t add_store_to(std::size_t node, StoreSpec&& store) {
     return nodes_[node].stores.emplace_back(add_store(std::move(store)));
@@ -166,6 +173,7 @@ class Graph {
   void send_also(const Outlets& from, const std::string& repartition);
   /// Adds a writer to a repartition that lies upstream of it.
   void send_back(const Outlets& from, const std::string& repartition);
+  void mark_ordered(std::size_t node) { nodes_[node].goes_by_watermark = true; }
   void mark_join(std::size_t node) { nodes_[node].joins = true; }
   /// These are for the node or the store that was added last.
   void mark_new_key() { nodes_.back().follows_new_key = true; }

@@ -18,6 +18,8 @@ namespace weir::detail {
 struct StoreKey {
   std::string_view bytes;
   Window window{};
+  /// Of an element in a collection.
+  std::string_view subkey{};
 };
 
 /// A walk over a store. The views last until the next step.
@@ -34,7 +36,7 @@ class Scan {
   [[nodiscard]] virtual Timestamp time() const = 0;
 };
 
-/// The byte-level store under the typed handles.
+/// The byte-level store under the typed handles. What its kind does not have throws Error.
 class StoreCore {
  public:
   struct Slot {
@@ -58,60 +60,100 @@ class StoreCore {
   virtual ~StoreCore() = default;
 
   /// Copies the value into `value`, if that is not null, and gives the entry's time.
-  virtual std::optional<Timestamp> read(const StoreKey& key, void* value) = 0;
+  virtual std::optional<Timestamp> read(const StoreKey& /*key*/, void* /*value*/) { refuse(); }
   /// For a caller that overwrites all of the value, so nothing is loaded.
-  virtual Slot overwrite(const StoreKey& key) = 0;
-  virtual Slot modify(const StoreKey& key) = 0;
-  virtual bool erase(const StoreKey& key) = 0;
+  virtual Slot overwrite(const StoreKey& /*key*/) { refuse(); }
+  virtual Slot modify(const StoreKey& /*key*/) { refuse(); }
+  virtual bool erase(const StoreKey& /*key*/) { refuse(); }
 
+  using Bound = std::optional<std::string>;
   /// From `from` up to but not including `to`.
-  virtual std::unique_ptr<Scan> scan_keys(std::string from, std::optional<std::string> to,
-                                          bool reverse) = 0;
-  virtual std::unique_ptr<Scan> scan_windows(const WindowQuery& query) = 0;
+  virtual std::unique_ptr<Scan> scan_keys(const std::string& /*from*/, const Bound& /*to*/,
+                                          bool /*reverse*/) {
+    refuse();
+  }
+  virtual std::unique_ptr<Scan> scan_windows(const WindowQuery& /*query*/) { refuse(); }
   virtual std::unique_ptr<Scan> scan_changed() = 0;
 
   /// As `read`, for the version that was in force at `time`.
-  virtual std::optional<Timestamp> read_as_of(std::string_view key, Timestamp time,
-                                              void* value) = 0;
+  virtual std::optional<Timestamp> read_as_of(std::string_view /*key*/, Timestamp /*time*/,
+                                              void* /*value*/) {
+    refuse();
+  }
   /// A null value erases.
-  virtual Version write_version(std::string_view key, const void* value,
-                                std::optional<Timestamp> time) = 0;
-
-  /// `value` is null in a store whose timers have none.
-  virtual void set_timer(const StoreKey& timer, const void* value, bool replaces_others) = 0;
-  virtual std::vector<Timestamp> timers_of(std::string_view key) = 0;
-
-  using Callback = std::function<void(const StoreKey&, const void* value)>;
-  virtual void on_timer(Callback callback) = 0;
-  virtual void on_expiry(Callback callback) = 0;
-  [[nodiscard]] virtual std::optional<Duration> time_to_live() const = 0;
-
-  /// The view lasts until the next key is encoded.
-  template <class Key, class Argument>
-  std::string_view encode_key(const Argument& key) {
-    if constexpr (std::is_same_v<Key, Argument>) {
-      return key_codec_->encode(&key, key_scratch_, key_context_).value_or("");
-    } else {
-      if (key_codec_->traits().is_verbatim) return key;
-      return encode_key<Key>(Key{key});
-    }
+  virtual Version write_version(std::string_view /*key*/, const void* /*value*/,
+                                std::optional<Timestamp> /*time*/) {
+    refuse();
   }
 
-  virtual void decode_key(std::string_view bytes, void* key) const = 0;
+  /// `value` is null in a store whose timers have none.
+  virtual void set_timer(const StoreKey& /*timer*/, const void* /*value*/,
+                         bool /*replaces_others*/) {
+    refuse();
+  }
+  virtual std::vector<Timestamp> timers_of(std::string_view /*key*/) { refuse(); }
+
+  /// As `scan_keys`, over the subkeys of one collection. In a store of them, `scan_keys` gives the
+  /// size of each.
+  virtual std::unique_ptr<Scan> scan_elements(std::string_view /*key*/, const std::string& /*from*/,
+                                              const Bound& /*to*/, bool /*reverse*/) {
+    refuse();
+  }
+  virtual std::int64_t size(std::string_view /*key*/) { refuse(); }
+  virtual void clear(std::string_view /*key*/) { refuse(); }
+  /// As `overwrite`, at a list's next position.
+  virtual Slot append(std::string_view /*key*/) { refuse(); }
+
+  using Callback = std::function<void(const StoreKey&, const void* value)>;
+  virtual void on_timer(const Callback& /*callback*/) { refuse(); }
+  virtual void on_expiry(const Callback& /*callback*/) { refuse(); }
+  [[nodiscard]] virtual std::optional<Duration> time_to_live() const = 0;
+
+  /// Each view lasts until the next key, or the next subkey, is encoded.
+  template <class Key, class Argument>
+  std::string_view encode_key(const Argument& key) {
+    return encode<Key>(*key_codec_, key, key_scratch_);
+  }
+  template <class Subkey, class Argument>
+  std::string_view encode_subkey(const Argument& subkey) {
+    return encode<Subkey>(*subkey_codec_, subkey, subkey_scratch_);
+  }
+  void decode_key(std::string_view bytes, void* key) const { decode(*key_codec_, bytes, key); }
+  void decode_subkey(std::string_view bytes, void* subkey) const {
+    decode(*subkey_codec_, bytes, subkey);
+  }
 
   /// The UnsentChanges of the stock table that writes this store, if one does.
   const void* unsent_changes = nullptr;
 
  protected:
-  StoreCore(const Codec& key_codec, std::string_view changelog)
-      : key_codec_{&key_codec}, key_context_{changelog, true, nullptr} {}
-
-  [[nodiscard]] const SerdeContext& key_context() const { return key_context_; }
+  StoreCore(std::string_view name, const Codec& key_codec, const Codec* subkey_codec,
+            std::string_view changelog)
+      : name_{name},
+        key_codec_{&key_codec},
+        subkey_codec_{subkey_codec},
+        key_context_{changelog, true, nullptr} {}
 
  private:
+  [[noreturn]] void refuse() const;
+  void decode(const Codec& codec, std::string_view bytes, void* key) const;
+
+  template <class Key, class Argument>
+  std::string_view encode(const Codec& codec, const Argument& key, std::string& scratch) const {
+    if constexpr (std::is_same_v<Key, Argument>) {
+      return codec.encode(&key, scratch, key_context_).value_or("");
+    } else {
+      if (codec.traits().is_verbatim) return key;
+      return encode<Key>(codec, Key{key}, scratch);
+    }
+  }
+
+  std::string_view name_;
   const Codec* key_codec_;
+  const Codec* subkey_codec_;
   SerdeContext key_context_;
   std::string key_scratch_;
+  std::string subkey_scratch_;
 };
 
 /// The least byte string above all that start with `prefix`; empty if there is none.

@@ -28,14 +28,18 @@ std::optional<Stamped<Value>> read_stamped(StoreCore& core, const StoreKey& key)
 }
 
 template <class Value>
-bool write_value(StoreCore& core, const StoreKey& key, const Value& value,
-                 std::optional<Timestamp> time) {
-  if (time) check_store_time(*time);
-  const StoreCore::Slot slot = core.overwrite(key);
+bool fill(const StoreCore::Slot& slot, const Value& value, std::optional<Timestamp> time) {
   if (slot.value == nullptr) return false;
   *static_cast<Value*>(slot.value) = value;
   if (time) *slot.time = *time;
   return true;
+}
+
+template <class Value>
+bool write_value(StoreCore& core, const StoreKey& key, const Value& value,
+                 std::optional<Timestamp> time) {
+  if (time) check_store_time(*time);
+  return detail::fill(core.overwrite(key), value, time);
 }
 
 template <class... Types>

@@ -3,13 +3,11 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <utility>
 
-#include "weir/detail/key_bytes.hpp"
+#include "weir/collections.hpp"
 #include "weir/detail/nulls.hpp"
-#include "weir/detail/store_topic.hpp"
+#include "weir/detail/packing.hpp"
 #include "weir/processor.hpp"
-#include "weir/stores.hpp"
 
 namespace weir::detail {
 
@@ -33,35 +31,30 @@ struct SightingSerde {
   }
 };
 
-/// Forwards the bits of the counts in which an id is new for its key. Each id is an entry of its
-/// own, so a commit writes the new ones and not the whole set.
+/// Forwards the bits of the counts in which an id is new for its key.
 template <class Key>
 class FirstSightings final : public Processor<Key, Sighting> {
  public:
   Output<Key, std::int64_t> out;
 
-  FirstSightings(KeyValueStore<std::string, std::int64_t> seen, Serde<Bare<Key>> key)
-      : seen_{seen}, keys_{std::move(key)} {}
+  explicit FirstSightings(MapStore<Bare<Key>, std::string, std::int64_t> seen) : seen_{seen} {}
 
-  void init(Context& context) override {
-    context_ = &context;
-    keys_.init(changelog_of(context));
-  }
+  void init(Context& context) override { context_ = &context; }
 
   void process(const Record<Key, Sighting>& record) override {
     const auto* key = unless_null(record.key());
     if (key == nullptr) return context_->drop("null key");
-    const std::string& place = keys_.of(*key) += record.value().id;
-    const std::int64_t known = seen_.get(place).value_or(0);
-    const std::int64_t fresh = record.value().counts & ~known;
+    const auto& [id, counts] = record.value();
+    auto ids = seen_.at(*key);
+    const std::int64_t known = ids.get(id).value_or(0);
+    const std::int64_t fresh = counts & ~known;
     if (fresh == 0) return;
-    seen_.put(place, known | fresh);
+    ids.put(id, known | fresh);
     out.forward(record.key(), fresh);
   }
 
  private:
-  KeyValueStore<std::string, std::int64_t> seen_;
-  KeyBytes<Bare<Key>> keys_;
+  MapStore<Bare<Key>, std::string, std::int64_t> seen_;
   Context* context_ = nullptr;
 };
 

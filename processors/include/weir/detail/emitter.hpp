@@ -29,7 +29,7 @@ class Emitter : public stock::TableOutputs<Key, Total> {
 
   /// They last until the next call.
   const std::string& bytes_of(const Key& key) {
-    const auto bytes = Access::codec(key_)->encode(&key, scratch_, {topic_, true});
+    const auto bytes = key_.view_bytes(key, scratch_, {topic_, true});
     return key_bytes_ = bytes.value_or("");
   }
 
@@ -91,7 +91,7 @@ class Emitter : public stock::TableOutputs<Key, Total> {
  private:
   using Held = typename UnsentChanges<Key, Total>::Held;
 
-  auto& held() { return Access::inner(*this).held; }
+  auto& held() { return Own::unsent_changes(*this).held; }
 
   // A copy of these two in each caller would only take longer to compile.
   [[gnu::noinline]] void hold(const Key& key, Timestamp time, Timestamp previous_time) {

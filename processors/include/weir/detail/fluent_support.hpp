@@ -25,12 +25,12 @@ class MaybeSerde {
   MaybeSerde() = default;
   template <class S>
     requires requires { typename S::Value; }
-  MaybeSerde(const S& serde) : serde_{serde} {}
+  MaybeSerde(const S& serde) : serde_{Serde<T>{serde}} {}
 
-  [[nodiscard]] const Serde<T>* get() const { return Access::codec(serde_) ? &serde_ : nullptr; }
+  [[nodiscard]] const Serde<T>* get() const { return serde_ ? &*serde_ : nullptr; }
 
  private:
-  Serde<T> serde_ = Access::make<Serde<T>>(nullptr);
+  std::optional<Serde<T>> serde_;
 };
 
 template <class T, const auto& First, const auto&... More>

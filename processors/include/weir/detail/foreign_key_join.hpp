@@ -281,7 +281,7 @@ class JoinAnswers final : public Processor<std::string, Subscription>,
 
   void init(Context& context) override {
     plan_.init(context);
-    Access::inner(*this).attach_to(results_);
+    Own::unsent_changes(*this).attach_to(results_);
   }
 
   void process(const Record& record) override {

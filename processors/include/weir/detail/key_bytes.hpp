@@ -20,7 +20,7 @@ class KeyBytes {
   /// The key as `pack` writes it, for the caller to append to. It lasts until the next call.
   std::string& of(const Key& key) {
     bytes_.clear();
-    pack(Access::codec(serde_)->encode(&key, scratch_, {topic_, true}), bytes_);
+    pack(serde_.view_bytes(key, scratch_, {topic_, true}), bytes_);
     return bytes_;
   }
 

@@ -16,7 +16,7 @@ struct ListSerde {
 
   void encode(const Value& items, std::string& out, const SerdeContext& context) const {
     std::string scratch;
-    for (const Item& item : items) pack(Access::codec(inner)->encode(&item, scratch, context), out);
+    for (const Item& item : items) pack(inner.view_bytes(item, scratch, context), out);
   }
   void decode(std::string_view bytes, Value& items, const SerdeContext& context) const {
     items.clear();

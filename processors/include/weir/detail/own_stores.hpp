@@ -14,19 +14,29 @@
 
 namespace weir::detail {
 
-/// Bytes that hold a serde's values, and so change their version with it.
-struct BufferSerde : TextSerde<std::string> {
-  [[nodiscard]] ByteForm byte_form() const { return {values->traits().form.version}; }
-  [[nodiscard]] Structure structure() const { return {"buffer", values->structure()}; }
+/// For the serde of bytes that hold another's values, and so change their version with it.
+struct OfBufferedValues {
+  [[nodiscard]] ByteForm byte_form() const { return {version}; }
+  [[nodiscard]] Structure structure() const { return {"buffer", values}; }
 
-  std::shared_ptr<const Codec> values;
+  std::int32_t version;
+  Structure values;
+};
+
+template <class Value>
+OfBufferedValues of_buffered(const Serde<Value>& values) {
+  return {form_of(values).version, structure_of(values)};
+}
+
+struct BufferSerde : TextSerde<std::string>, OfBufferedValues {
+  using OfBufferedValues::structure;
 };
 
 template <class Value>
 Store<ByteStore> buffer_of(Topology& topology, std::string name, const Serde<Value>& values,
                            StoreOptions options) {
   return topology.key_value_store(std::move(name), serde::string,
-                                  BufferSerde{{}, Access::codec(values)}, std::move(options));
+                                  BufferSerde{{}, of_buffered(values)}, std::move(options));
 }
 
 /// For a store's definition. Numbers are whole milliseconds.
@@ -46,6 +56,8 @@ StoreOptions by_input_key(const Topology& topology, const Flow<FlowKey, FlowValu
     if (source->codecs.key->traits().form.window_size > 0) window = 0;
   }
   options.definition = "keys of " + words_for(structure_of(serde));
+  // The store's own serde tells a reshard as much.
+  if (!options.partition_key) return options;
   options.partition_key = [window, whole = std::move(options.partition_key)](std::string_view key) {
     std::optional<std::string> bytes = whole(key);
     if (bytes) bytes->resize(bytes->size() - std::min(window, bytes->size()));
@@ -55,9 +67,6 @@ StoreOptions by_input_key(const Topology& topology, const Flow<FlowKey, FlowValu
 }
 
 std::optional<std::string> throttled_key(std::string_view key);
-
-/// For keys that begin with the input's, as `pack` writes it.
-std::optional<std::string> packed_key(std::string_view key);
 
 /// Begins the keys of the right rows among a foreign-key join's subscribers. It is no length.
 inline constexpr std::string_view copied_row_mark = "\xff";

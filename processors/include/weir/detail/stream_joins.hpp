@@ -58,10 +58,12 @@ auto Stream<Key, Value>::join_waiting(const std::string& name, const Table<BareK
     using Join = detail::WaitingJoin<Key, Value, Row, Result>;
     detail::check_placements(*topology_, name, flow_, table.values_);
     const Serde<BareValue> value = detail::need(value_, "value", name);
-    const auto waiting = detail::buffer_of(*topology_, name + "-waiting", value,
-                                           by_key(name, {.partition_key = detail::packed_key}));
-    const auto node = topology_->processor<Join>(name, flow_, waiting, table.store(),
-                                                 detail::need(key_, "key", name), value, joiner);
+    const Serde<BareKey> key = detail::need(key_, "key", name);
+    const auto waiting = topology_->list_store(
+        name + "-waiting", key, detail::WaitingRecordSerde{detail::of_buffered(value)},
+        detail::defined_as("records that wait for a row", by_key(name, {})));
+    const auto node =
+        topology_->processor<Join>(name, flow_, waiting, table.store(), key, value, joiner);
     return keeping_key(rekeyed(node.input(table.values_, &Join::on_row).output()));
   } else {
     return detail::Refused{};

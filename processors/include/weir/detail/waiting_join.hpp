@@ -1,13 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
 
-#include "weir/detail/key_bytes.hpp"
+#include "weir/collections.hpp"
 #include "weir/detail/nulls.hpp"
+#include "weir/detail/own_stores.hpp"
 #include "weir/detail/row_finder.hpp"
 #include "weir/detail/store_topic.hpp"
 #include "weir/detail/stored_bytes.hpp"
@@ -17,6 +17,26 @@
 
 namespace weir::detail {
 
+/// The value stays encoded, since its type may hold views of the record.
+struct WaitingRecord {
+  std::optional<std::string> value;
+  Headers headers;
+};
+
+struct WaitingRecordSerde : OfBufferedValues {
+  using Value = WaitingRecord;
+
+  static void encode(const WaitingRecord& record, std::string& out) {
+    pack(record.value, out);
+    pack_headers(record.headers, out);
+  }
+  static void decode(std::string_view bytes, WaitingRecord& record) {
+    Unpacker in{bytes};
+    record.value = in.bytes();
+    record.headers = in.headers();
+  }
+};
+
 /// Joins each record once, as soon as a table has its row. Null keys and values are dropped.
 template <class Key, class Value, class Row, class Result>
 class WaitingJoin final : public Processor<Key, Value> {
@@ -25,19 +45,17 @@ class WaitingJoin final : public Processor<Key, Value> {
  public:
   Output<Key, Result> out;
 
-  WaitingJoin(ByteStore waiting, ReadOnlyStore<Bare<Key>, Row> rows, Serde<Bare<Key>> key,
-              Serde<Bare<Value>> value, Joiner joiner)
+  WaitingJoin(ListStore<Bare<Key>, WaitingRecord> waiting, ReadOnlyStore<Bare<Key>, Row> rows,
+              Serde<Bare<Key>> key, Serde<Bare<Value>> value, Joiner joiner)
       : waiting_{waiting},
         rows_{rows},
-        keys_{std::move(key)},
+        key_{std::move(key)},
         value_{std::move(value)},
         joiner_{std::move(joiner)} {}
 
   void init(Context& context) override {
     context_ = &context;
     topic_ = changelog_of(context, "-waiting");
-    keys_.init(topic_);
-    sequence_ = &saved_sequence(context);
   }
 
   void process(const Record<Key, Value>& record) override {
@@ -49,42 +67,36 @@ class WaitingJoin final : public Processor<Key, Value> {
       return out.forward(record.key(), joiner_(value, row),
                          std::max(record.time(), rows_.row_time()));
     }
-    std::string bytes;
-    pack(value_.to_bytes(*value, {topic_}), bytes);
-    pack_headers(record.headers(), bytes);
-    std::string& place = keys_.of(*key);
-    append_big_endian(++*sequence_, place);
-    waiting_.put(place, bytes, record.time());
+    waiting_.at(*key).push_back({value_.to_bytes(*value, {topic_}), record.headers()},
+                                record.time());
   }
 
   /// The row is read from the table, since a versioned one also forwards those that it has
   /// replaced.
   void on_row(const Record<Bare<Key>, std::optional<Row>>& change) {
     const Key& key = change.key();
-    const Row* row = nullptr;
-    for (const auto& entry : waiting_.prefix(keys_.of(change.key()))) {
-      if (row == nullptr) row = rows_.find(&change.key(), change.time());
-      if (row == nullptr) return;
-      Unpacker in{entry.value()};
-      const auto value =
-          from_stored_bytes(value_, in.bytes(), {topic_}, context_->name(), entry.key());
+    auto waiting = waiting_.at(change.key());
+    const Row* row = waiting.empty() ? nullptr : rows_.find(&change.key(), change.time());
+    if (row == nullptr) return;
+    const std::string name = key_.to_bytes(change.key(), {topic_, true}).value_or("");
+    for (const auto& entry : waiting.all()) {
+      const WaitingRecord& record = entry.value();
+      const auto value = from_stored_bytes(value_, record.value, {topic_}, context_->name(), name);
       const Timestamp time = std::max(entry.time(), rows_.row_time());
-      const Headers headers = in.headers();
-      waiting_.erase(entry.key());
       context_->isolate(key, value, time,
-                        [&] { out.forward(key, joiner_(&value, row), time, headers); });
+                        [&] { out.forward(key, joiner_(&value, row), time, record.headers); });
     }
+    waiting.clear();
   }
 
  private:
-  ByteStore waiting_;
+  ListStore<Bare<Key>, WaitingRecord> waiting_;
   RowFinder<Bare<Key>, Row> rows_;
-  KeyBytes<Bare<Key>> keys_;
+  Serde<Bare<Key>> key_;
   Serde<Bare<Value>> value_;
   Joiner joiner_;
   Context* context_ = nullptr;
   std::string topic_;
-  std::int64_t* sequence_ = nullptr;
 };
 
 }  // namespace weir::detail

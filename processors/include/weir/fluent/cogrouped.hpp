@@ -37,7 +37,7 @@ class Cogrouped {
   template <class Kind>
     requires std::same_as<Windows, Unit>
   [[nodiscard]] auto windowed_by(const Kind& windows) const {
-    return detail::Access::make<Cogrouped<Key, Total, Kind>>(inputs_, windows);
+    return detail::Own::make<Cogrouped<Key, Total, Kind>>(inputs_, windows);
   }
 
   /// As `Grouped::aggregate`, but the aggregator has no `add`. A stream whose key has changed is
@@ -62,7 +62,7 @@ class Cogrouped {
   }
 
  private:
-  friend struct detail::Access;
+  friend struct detail::Own;
   using Input = std::function<Stream<Key, Addend>(const std::string& repartition, bool takes_null)>;
 
   Cogrouped(std::vector<Input> inputs, Windows windows)

@@ -28,7 +28,7 @@ class WindowedTable : public Table<Windowed<detail::Bare<InputKey>>, Total> {
   [[nodiscard]] const Store<Handle>& store() const { return store_; }
 
  private:
-  friend struct detail::Access;
+  friend struct detail::Own;
 
   template <class P>
   WindowedTable(Topology& topology, const Node<P>& node,
@@ -60,7 +60,7 @@ class Grouped {
       return windowed_by(Hopping{windows.size, windows.size, windows.grace});
     } else if constexpr (WindowKind<Kind>) {
       using Custom = detail::CustomWindows;
-      return detail::Access::make<Grouped<Key, Value, Custom>>(input_, Custom{windows});
+      return detail::Own::make<Grouped<Key, Value, Custom>>(input_, Custom{windows});
     } else {
       constexpr bool fits = std::is_convertible_v<Kind, Hopping> || std::same_as<Kind, Shifted> ||
                             std::is_convertible_v<Kind, Sliding> ||
@@ -70,7 +70,7 @@ class Grouped {
           "weir: windowed_by takes Tumbling, Hopping, Sliding or Sessions, or a kind with "
           "windows_of(Timestamp), longest() and grace");
       if constexpr (fits) {
-        return detail::Access::make<Grouped<Key, Value, Kind>>(input_, windows);
+        return detail::Own::make<Grouped<Key, Value, Kind>>(input_, windows);
       } else {
         return detail::Refused{};
       }
@@ -86,7 +86,7 @@ class Grouped {
     static_assert(fits, "weir: pre_aggregated takes no windows, Tumbling, Hopping or Sessions");
     if constexpr (fits) {
       using Marked = detail::PreAggregated<Windows>;
-      return detail::Access::make<Grouped<Key, Value, Marked>>(input_, Marked{windows_});
+      return detail::Own::make<Grouped<Key, Value, Marked>>(input_, Marked{windows_});
     } else {
       return detail::Refused{};
     }
@@ -96,7 +96,7 @@ class Grouped {
   template <class Total, class Function>
     requires std::same_as<Windows, Unit>
   [[nodiscard]] auto cogroup(Function add) const {
-    return detail::Access::make<Cogrouped<Key, Total, Unit>>().cogroup(*this, std::move(add));
+    return detail::Own::make<Cogrouped<Key, Total, Unit>>().cogroup(*this, std::move(add));
   }
 
   /// How many records each key has had, as a Table or a WindowedTable of `std::int64_t`.
@@ -169,7 +169,7 @@ class Grouped {
   }
 
  private:
-  friend struct detail::Access;
+  friend struct detail::Own;
   template <class, class, class>
   friend class Cogrouped;
 
@@ -209,8 +209,7 @@ class Grouped {
     const auto node = topology().template processor<stock::Aggregate<Key, Value, Total>>(
         step.name, input_.placed(step.name).flow_, totals, step.key, step.aggregator,
         step.options.emit);
-    return detail::Access::make<Table<Group, Total>>(topology(), node, step.key, step.total,
-                                                     totals);
+    return detail::Own::make<Table<Group, Total>>(topology(), node, step.key, step.total, totals);
   }
 
   template <class Total, class Kind>
@@ -321,7 +320,7 @@ class Grouped {
     const Stream<Key, Value> input = input_.placed(step.name);
     const auto node = topology().template processor<P>(step.name, input.flow_, totals, key,
                                                        step.aggregator, step.options.emit, windows);
-    return detail::Access::make<WindowedTable<Key, Value, Total, Handle>>(
+    return detail::Own::make<WindowedTable<Key, Value, Total, Handle>>(
         topology(), node, key, step.total, input.like(node.output(&P::late)), totals);
   }
 
@@ -367,14 +366,14 @@ auto Grouped<Key, Value, Windows>::first_sightings(const std::string& name, IdOf
       }
     }();
     const auto placed = sightings.with_value_serde(detail::SightingSerde{}).placed(name);
-    const auto seen = topology().key_value_store(
-        name + "-ids", serde::string, serde::int64,
-        placed.by_key(name, {.in_memory = options.store.in_memory,
-                             .logged = options.store.logged,
-                             .changelog_settings = options.store.changelog_settings,
-                             .partition_key = detail::packed_key}));
+    const StoreOptions kept{.in_memory = options.store.in_memory,
+                            .logged = options.store.logged,
+                            .changelog_settings = options.store.changelog_settings};
+    const auto seen = topology().map_store(
+        name + "-ids", key, serde::string, serde::int64,
+        detail::defined_as("the ids of a distinct count", placed.by_key(name, kept)));
     using Placed = std::conditional_t<std::same_as<Windows, Unit>, Key, Group>;
-    return placed.template process_values<detail::FirstSightings<Placed>>(name + "-ids", seen, key)
+    return placed.template process_values<detail::FirstSightings<Placed>>(name + "-ids", seen)
         .group_by_key();
   } else {
     return detail::Refused{};

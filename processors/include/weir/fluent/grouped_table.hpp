@@ -67,12 +67,12 @@ class GroupedTable {
     detail::Access::inner(*topology_)->mark_table_follower();
     const auto node = topology_->processor<detail::AggregateMoves<Group, Value, Total>>(
         name, moves, totals, key, detail::need(value_, "value", name), aggregator, options.emit);
-    return detail::Access::make<Table<Group, Total>>(*topology_, node, key, Serde<Total>{total},
-                                                     totals);
+    return detail::Own::make<Table<Group, Total>>(*topology_, node, key, Serde<Total>{total},
+                                                  totals);
   }
 
  private:
-  friend struct detail::Access;
+  friend struct detail::Own;
 
   GroupedTable(Topology& topology, Flow<Group, detail::Move<Value>> moves,
                detail::MaybeSerde<Value> value)

@@ -288,7 +288,7 @@ class Stream {
 
   /// Begins an aggregation.
   [[nodiscard]] Grouped<Key, Value, Unit> group_by_key() const {
-    return detail::Access::make<Grouped<Key, Value, Unit>>(*this, Unit{});
+    return detail::Own::make<Grouped<Key, Value, Unit>>(*this, Unit{});
   }
   /// As `select_key` and then `group_by_key`.
   template <class Function>
@@ -309,7 +309,7 @@ class Stream {
                                    detail::need(value_, "value", name), std::move(options));
     const auto node =
         topology_->processor<stock::ToTable<Key, Value>>(name, placed(name).flow_, rows);
-    return detail::Access::make<Table<BareKey, BareValue>>(*topology_, node, key_, value_, rows);
+    return detail::Own::make<Table<BareKey, BareValue>>(*topology_, node, key_, value_, rows);
   }
 
   /// As `to_table`, and it keeps each key's values of the last `history`. A stream that joins it
@@ -321,7 +321,7 @@ class Stream {
                                                  std::move(options));
     const auto node = topology_->processor<stock::ToVersionedTable<Key, Value>>(
         name, placed(name).flow_, rows, history);
-    auto table = detail::Access::make<Table<BareKey, BareValue>>(
+    auto table = detail::Own::make<Table<BareKey, BareValue>>(
         *topology_, node, key_, value_, detail::store_as<KeyValueStore<BareKey, BareValue>>(rows));
     table.history_ = history;
     return table;

@@ -201,7 +201,7 @@ class Table {
   friend class Table;
   template <class, class>
   friend class Stream;
-  friend struct detail::Access;
+  friend struct detail::Own;
 
   /// For a join with a stream.
   [[nodiscard]] auto row_finder() const {
@@ -225,7 +225,7 @@ class Table {
     using Group = detail::Bare<detail::ResultOf<GroupOf, Key, Value>>;
     const auto node = topology_->processor<detail::Regroup<Key, Value, Group, Mapped>>(
         topology_->unused_name("regroup"), changes_, std::move(group_of), std::move(value_of));
-    return detail::Access::make<GroupedTable<Group, Mapped>>(*topology_, node.output(), serde);
+    return detail::Own::make<GroupedTable<Group, Mapped>>(*topology_, node.output(), serde);
   }
 
   template <JoinKind Kind, class Right, class Function>

@@ -17,14 +17,13 @@ class KeyedTotals : public Emitter<Key, Total> {
 
  protected:
   KeyedTotals(Totals totals, Serde<Key> key, Aggregator<Key, Value, Total> aggregator, Emit emit)
-      : Emitter<Key, Total>{emit, std::move(key),
-                            aggregator.erase_if || Access::core(totals).time_to_live()},
+      : Emitter<Key, Total>{emit, std::move(key), aggregator.erase_if || totals.time_to_live()},
         totals_{totals},
         aggregator_{std::move(aggregator)} {}
 
   void init_totals(Context& context) {
     this->init_emitter(context);
-    Access::inner(*this).attach_to(totals_);
+    Own::unsent_changes(*this).attach_to(totals_);
     if (this->emit() == Emit::on_close) throw UsageError{"only windows can be emitted on close"};
     if (this->out.is_wired() || this->changes.is_wired()) {
       totals_.on_expiry([this](const Key& key, const Total& total, Timestamp time) {

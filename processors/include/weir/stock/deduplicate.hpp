@@ -70,7 +70,7 @@ class Deduplicate final : public Processor<Key, Value> {
   KeyValueStore<std::string, bool> seen_;
   detail::KeyBytes<Key> keys_;
   Identify identify_;
-  Duration within_ = detail::Access::core(seen_).time_to_live().value_or(Duration::max());
+  Duration within_ = seen_.time_to_live().value_or(Duration::max());
   Context* context_ = nullptr;
 };
 

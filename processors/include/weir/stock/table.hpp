@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "weir/detail/nulls.hpp"
+#include "weir/detail/own.hpp"
 #include "weir/detail/unsent_changes.hpp"
 #include "weir/processor.hpp"
 #include "weir/stores.hpp"
@@ -33,13 +34,13 @@ class TableOutputs {
   /// Sends one change to both outputs.
   void forward_row(const Key& key, const std::optional<Value>& value, const Value* previous,
                    Timestamp time) const {
-    const Sending sending{inner_, key};
+    const Sending sending{unsent_, key};
     out.forward(key, value, time);
     changes.forward(key, {detail::unless_null(value), previous}, time);
   }
 
  private:
-  friend struct detail::Access;
+  friend struct detail::Own;
   using Unsent = detail::UnsentChanges<Key, Value>;
 
   struct Sending {
@@ -54,7 +55,7 @@ class TableOutputs {
     Unsent& unsent;
   };
 
-  mutable Unsent inner_;
+  mutable Unsent unsent_;
 };
 
 /// Keeps each key's latest value. A null value erases, as does the end of a time to live. A record
@@ -71,7 +72,7 @@ class ToTable final : public Processor<InputKey, InputValue>,
 
   void init(Context& context) override {
     context_ = &context;
-    detail::Access::inner(*this).attach_to(rows_);
+    detail::Own::unsent_changes(*this).attach_to(rows_);
     if (!this->out.is_wired() && !this->changes.is_wired()) return;
     rows_.on_expiry([this](const auto& key, const auto& row, Timestamp time) {
       this->forward_row(key, std::nullopt, &row, time);
@@ -108,7 +109,7 @@ class ToVersionedTable final
 
   void init(Context& context) override {
     context_ = &context;
-    detail::Access::inner(*this).attach_to(rows_);
+    detail::Own::unsent_changes(*this).attach_to(rows_);
   }
 
   void process(const Record<InputKey, InputValue>& record) override {
