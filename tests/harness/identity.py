@@ -59,7 +59,8 @@ class _Handler(BaseHTTPRequestHandler):
         is_known = self.headers.get("Authorization") == f"Basic {login}"
         # As some providers do, it takes HTTP/1.1 alone, and writes the lifetime as text.
         if self.request_version != "HTTP/1.1":
-            return self.send_error(426)
+            self.send_error(426)
+            return
         reply = (
             {"access_token": self.server.grant()[0], "expires_in": str(self.server.seconds)}
             if is_known

@@ -116,10 +116,10 @@ def test_a_standby_a_query_and_the_tool_show_a_collection(kafka: Kafka, apps: Ap
         tool = ["state", "maps", "--application-id", app.id, "--state-dir", str(copy.state_dir)]
         lines = [f"k[{each}]\t{each}" for each in expected] + ["kk[9]\t9"]
         wait_until(
-            lambda: (
+            lambda tool=tool, lines=lines: (
                 apps.programs.run("weir", *tool, "--value-format=int64").stdout.splitlines()
                 == lines
-            ),  # noqa: B023
+            ),
             "the files",
         )
 

@@ -78,16 +78,16 @@ def test_dead_letters_keep_their_bytes_and_get_kafka_streams_headers(
     [(2_000_000, {}), (50_000, {"topic.max.message.bytes": "10000"})],
     ids=["for the producer", "for the broker"],
 )
-def test_a_stored_value_that_is_too_large_is_named_and_never_committed(
+def test_a_stored_value_may_outgrow_a_record_up_to_a_limit_that_is_named(
     kafka: Kafka, apps: Apps, size: int, settings: dict[str, str]
 ) -> None:
     app = apps.probe("grow")
-    kafka.write("in", [Record(b"swollen", int64(100))])
+    kafka.write("in", [Record(b"swollen", int64(size))])
     app.run(settings)
-    kafka.write("in", [Record(b"swollen", int64(size - 100)), Record(b"small", int64(1))])
+    app.lose_state()
+    kafka.write("in", [Record(b"swollen", int64(64 << 20)), Record(b"small", int64(1))])
     run = app.run(settings, status=1)
-    with_or_without_overhead = range(size, size + 200)
-    assert run.said("error", "texts", "swollen", with_or_without_overhead)
+    assert run.said("error", "texts", "swollen", str(size + (64 << 20)), "64 MiB")
     assert app.committed("in") == [1]
 
 
