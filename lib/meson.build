@@ -126,7 +126,7 @@ sources = files(
   'state/kinds/key_value_kind.cpp',
   'state/kinds/timer_kind.cpp',
   'state/kinds/versioned_kind.cpp',
-  'state/kinds/window_kind.cpp',
+  'state/kinds/windowed_kind.cpp',
   'state/last_changes.cpp',
   'state/lmdb_integrity.cpp',
   'state/lmdb_storage.cpp',

@@ -122,7 +122,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
         stream_, answer_, [self = shared_from_this(), stays_open](error_code error, std::size_t) {
           if (error) return;
           if (stays_open) return self->read();
-          static_cast<void>(self->stream_.socket().shutdown(tcp::socket::shutdown_send, error));
+          error = self->stream_.socket().shutdown(tcp::socket::shutdown_send, error);
           self->stream_.expires_after(time_to_ask);
           self->discard(0);
         });
@@ -162,7 +162,7 @@ class Server {
     if (shared_.is_full()) return pause();
     acceptor_.async_accept([this](error_code error, tcp::socket socket) {
       if (error) return pause();
-      static_cast<void>(socket.set_option(tcp::no_delay{true}, error));
+      error = socket.set_option(tcp::no_delay{true}, error);
       std::make_shared<Connection>(std::move(socket), shared_)->read();
       accept();
     });

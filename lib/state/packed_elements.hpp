@@ -34,7 +34,7 @@ struct Element {
 inline std::optional<Element> parse(std::string_view bytes) {
   constexpr std::size_t length = sizeof(std::uint32_t);
   if (bytes.size() < length || !all().contains(bytes)) return std::nullopt;
-  const std::size_t size = load_big_endian<std::uint32_t>(bytes.data());
+  const std::size_t size = load_big_endian<std::uint32_t>(&bytes.front());
   if (size > bytes.size() - length) return std::nullopt;
   return Element{bytes.substr(length, size), bytes.substr(length + size)};
 }

@@ -7,7 +7,7 @@
 #include "state/kinds/collection_kind.hpp"
 #include "state/kinds/timer_kind.hpp"
 #include "state/kinds/versioned_kind.hpp"
-#include "state/kinds/window_kind.hpp"
+#include "state/kinds/windowed_kind.hpp"
 #include "weir/detail/typed_store.hpp"
 
 namespace weir::detail {
@@ -20,7 +20,7 @@ std::unique_ptr<TaskStore> TaskStore::make(const StoreMaterials& materials) {
   switch (materials.spec.kind) {
     case StoreKind::key_value: break;
     case StoreKind::window:
-    case StoreKind::session: return std::make_unique<WindowKind>(materials);
+    case StoreKind::session: return std::make_unique<WindowedKind>(materials);
     case StoreKind::timer: return std::make_unique<TimerKind>(materials);
     case StoreKind::versioned: return std::make_unique<VersionedKind>(materials);
     case StoreKind::map:

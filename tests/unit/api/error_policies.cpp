@@ -318,8 +318,9 @@ TEST_CASE(
                              .settings = {{"processing.exception.handler", policy},
                                           {"production.exception.handler", policy}}}};
     CHECK(error_of<Error>([&] {
-            rig.call(1,
-                     [](TextStore& store) { store.put("holiday", std::string(67'123'400, 'x')); });
+            rig.call(1, [](TextStore& store) {
+              store.put("holiday", std::string{}.append(67'123'400, 'x'));
+            });
             rig.driver().commit();
           }) == Mentions{"albums", "holiday", "1234"});
     CHECK(raw_topic(rig.driver(), "test-albums-changelog").read().empty());

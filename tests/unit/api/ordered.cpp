@@ -20,8 +20,8 @@ void check_sorts_as_values(const std::vector<T>& values) {
 }
 
 const std::vector<std::int64_t> numbers{INT64_MIN, -256, -255, -1, 0, 1, 255, 256, INT64_MAX};
-const std::vector<std::string> texts{"",  "\0"s,  "\0\0"s, "\0\1"s, "\1",
-                                     "a", "a\0"s, "a\0b"s, "ab",    "\xc3\xbf"};
+const std::vector<std::string> odd_texts{"",  "\0"s,  "\0\0"s, "\0\1"s, "\1",
+                                         "a", "a\0"s, "a\0b"s, "ab",    "\xc3\xbf"};
 
 }  // namespace
 
@@ -30,7 +30,7 @@ TEST_SUITE_BEGIN("ordered serde");
 TEST_CASE("the bytes of serde::ordered sort as the values do") {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   check_sorts_as_values(numbers);
-  check_sorts_as_values(texts);
+  check_sorts_as_values(odd_texts);
   check_sorts_as_values<std::string>({"\0\xff"s, "\0\xff\0"s, "\xff", "\0"s});
   check_sorts_as_values<std::uint64_t>({0, 1, INT64_MAX, UINT64_MAX});
   check_sorts_as_values<std::int16_t>({-300, -1, 0, 300});
@@ -47,9 +47,9 @@ TEST_CASE("a tuple sorts by each part in turn") {
   std::mt19937 random{1};
   std::vector<std::tuple<std::string, std::int64_t, std::pair<std::string, double>>> tuples(120);
   for (auto& each : tuples) {
-    each = {texts[random() % texts.size()],
+    each = {odd_texts[random() % odd_texts.size()],
             numbers[random() % 3],
-            {texts[random() % texts.size()], static_cast<double>(random() % 3) - 1}};
+            {odd_texts[random() % odd_texts.size()], static_cast<double>(random() % 3) - 1}};
   }
   check_sorts_as_values(tuples);
   CHECK(Serde{serde::ordered<std::string, int>()}.to_text({"a", -2}) == R"(["a",-2])");

@@ -133,7 +133,7 @@ using OrderedValue = std::conditional_t<sizeof...(More) == 0, T, std::tuple<T, M
 
 /// The plain serdes of numbers would put a map's negative subkeys last.
 template <class S>
-const S& in_order_of_value(const S& serde) {
+S in_order_of_value(const S& serde) {
   return serde;
 }
 template <class T, class Bits>

@@ -1,4 +1,4 @@
-#include "state/kinds/window_kind.hpp"
+#include "state/kinds/windowed_kind.hpp"
 
 #include <fmt/core.h>
 
@@ -6,17 +6,17 @@
 
 namespace weir::detail {
 
-Timestamp WindowKind::floor() const {
+Timestamp WindowedKind::floor() const {
   const std::int64_t earliest = layout_.earliest_live(clock_.settled());
   return earliest > 0 ? std::max(clock_.floor(), timestamp(earliest)) : clock_.floor();
 }
 
-void WindowKind::check_has_no_duplicates() const {
+void WindowedKind::check_has_no_duplicates() const {
   if (!spec_.windows.duplicates) return;
   throw Error{fmt::format("store '{}' keeps duplicates, so use put and fetch", spec_.name)};
 }
 
-std::optional<std::string_view> WindowKind::key_to_read(const StoreKey& key) {
+std::optional<std::string_view> WindowedKind::key_to_read(const StoreKey& key) {
   watch(key.bytes);
   check_has_no_duplicates();
   const KeyLayout::Parts parts = layout_.parts_of(key);
@@ -24,7 +24,7 @@ std::optional<std::string_view> WindowKind::key_to_read(const StoreKey& key) {
   return local_key(parts);
 }
 
-std::optional<std::string_view> WindowKind::key_to_write(const StoreKey& key) {
+std::optional<std::string_view> WindowedKind::key_to_write(const StoreKey& key) {
   check_writable();
   watch(key.bytes);
   check_store_time(key.window.start);
@@ -40,34 +40,34 @@ std::optional<std::string_view> WindowKind::key_to_write(const StoreKey& key) {
   return local_key(parts);
 }
 
-std::optional<Timestamp> WindowKind::read(const StoreKey& key, void* value) {
+std::optional<Timestamp> WindowedKind::read(const StoreKey& key, void* value) {
   const auto local = key_to_read(key);
   return local ? read_entry(*local, value) : std::nullopt;
 }
 
-StoreCore::Slot WindowKind::overwrite(const StoreKey& key) {
+StoreCore::Slot WindowedKind::overwrite(const StoreKey& key) {
   const auto local = key_to_write(key);
   return local ? overwrite_entry(cache_.touch(*local)) : Slot{};
 }
 
-StoreCore::Slot WindowKind::modify(const StoreKey& key) {
+StoreCore::Slot WindowedKind::modify(const StoreKey& key) {
   check_has_no_duplicates();
   const auto local = key_to_write(key);
   return local ? modify_entry(cache_.load(*local)) : Slot{};
 }
 
-bool WindowKind::erase(const StoreKey& key) {
+bool WindowedKind::erase(const StoreKey& key) {
   check_writable();
   const auto local = key_to_read(key);
   return local && erase_entry(*local);
 }
 
-ScanSource WindowKind::scan_source() {
+ScanSource WindowedKind::scan_source() {
   return {cache_,           layout_,         environment_.verify_serdes,
           Timestamp::min(), earliest_live(), highest_stored_};
 }
 
-std::unique_ptr<Scan> WindowKind::scan_windows(const WindowQuery& query) {
+std::unique_ptr<Scan> WindowedKind::scan_windows(const WindowQuery& query) {
   if (query.key) watch(*query.key);
   return make_window_scan(scan_source(), query);
 }

@@ -5,9 +5,9 @@
 namespace weir::detail {
 
 /// An entry for each key and window, or key and session.
-class WindowKind final : public TaskStore {
+class WindowedKind final : public TaskStore {
  public:
-  explicit WindowKind(const StoreMaterials& materials)
+  explicit WindowedKind(const StoreMaterials& materials)
       : TaskStore{materials},
         highest_stored_{materials.base.clock},
         sequence_{materials.base.sequence} {}
