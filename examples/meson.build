@@ -1,26 +1,11 @@
-nexmark_common = files('nexmark/files.cpp', 'nexmark/joins.cpp', 'nexmark/main.cpp', 'nexmark/stateless.cpp')
-nexmark_aggregations = files('nexmark/totals.cpp', 'nexmark/windows.cpp')
 nexmark = executable(
   'nexmark',
-  nexmark_common,
-  nexmark_aggregations,
-  dependencies: [weir_dep, allocator],
-  override_options: ['unity=off'],
-  build_by_default: false,
-)
-
-# For the benchmark: what the queries cost without subtotals.
-without_subtotals = generator(
-  find_program('sed'),
-  arguments: ['s/[.]pre_aggregated()//', '@INPUT@'],
-  capture: true,
-  output: '@BASENAME@_plain.cpp',
-)
-nexmark_plain = executable(
-  'nexmark-plain',
-  without_subtotals.process(nexmark_aggregations),
-  objects: nexmark.extract_objects(nexmark_common),
-  include_directories: 'nexmark',
+  'nexmark/files.cpp',
+  'nexmark/joins.cpp',
+  'nexmark/main.cpp',
+  'nexmark/stateless.cpp',
+  'nexmark/totals.cpp',
+  'nexmark/windows.cpp',
   dependencies: [weir_dep, allocator],
   override_options: ['unity=off'],
   build_by_default: false,

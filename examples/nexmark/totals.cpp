@@ -73,7 +73,7 @@ void q15(Topology& topology) {
       statistics_of(Events<PlainBid>{topology}
                         .bids()
                         .group_by([](Unit, const PlainBid& bid) { return number_of_day(bid.time); })
-                        .pre_aggregated()));
+                        ));
 }
 
 struct BidByChannel : PlainBid {
@@ -140,7 +140,7 @@ void q17(Topology& topology) {
              .bids()
              .group_by(auction_of)
              .windowed_by(Tumbling{24h, grace})
-             .pre_aggregated()
+             
              .aggregate("prices", serde::json<Prices>(),
                         {.add = add,
                          .merge = [](Prices& prices, const Prices& more) { prices.merge(more); }},
@@ -160,7 +160,7 @@ void q18(Topology& topology) {
              .group_by([](Unit, const Bid& bid) {
                return std::to_string(bid.bidder) + " " + std::to_string(bid.auction);
              })
-             .pre_aggregated()
+             
              .reduce("last-bids",
                      [](Bid& last, const Bid& bid) {
                        if (bid.time > last.time) last = bid;
@@ -180,7 +180,7 @@ void q19(Topology& topology) {
   upsert(Events<Bid>{topology}
              .bids()
              .group_by(auction_of)
-             .pre_aggregated()
+             
              .top("highest", 10, [](const Bid& a, const Bid& b) { return a.price > b.price; },
                   {.emit = Emit::at_commit})
              .to_stream()

@@ -57,14 +57,14 @@ void q5(Topology& topology) {
           .bids()
           .group_by(auction_of)
           .windowed_by(Hopping{10s, 2s, grace})
-          .pre_aggregated()
+          
           .count("bids", {.emit = Emit::on_close})
           .to_stream()
           .process<AtWindowStart>("by-window")
           .with_value_serde(serde::json<HotItem>())
           .group_by_key()
           .windowed_by(Tumbling{2s, 0s})
-          .pre_aggregated()
+          
           .aggregate("hottest", serde::json<Items>(), {.add = add, .merge = merge},
                      {.emit = Emit::on_close})
           .to_stream()
@@ -106,7 +106,7 @@ void q7(Topology& topology) {
           .bids()
           .group_by([](Unit, const ShortBid&) { return 0; })
           .windowed_by(Hopping{10s + 1ms, 10s, grace})
-          .pre_aggregated()
+          
           .aggregate(
               "highest", serde::json<HighestBids>(),
               {.add = [](HighestBids& bids, std::int32_t, const ShortBid& bid) { bids.add(bid); },
@@ -158,7 +158,7 @@ void q8(Topology& topology) {
              .with_value_serde(serde::json<Activity>())
              .group_by_key()
              .windowed_by(Tumbling{10s, grace})
-             .pre_aggregated()
+             
              .reduce("activity", both, {.emit = Emit::on_close})
              .to_stream()
              .filter([](const WindowedId&, const auto& all) { return all->name && all->has_sold; })
@@ -189,7 +189,7 @@ void count_by_bidder(const Events<DatedBidder>& events, const auto& windows, Dur
   append(events.bids()
              .group_by([](Unit, const DatedBidder& bid) { return bid.bidder; })
              .windowed_by(windows)
-             .pre_aggregated()
+             
              .count("bids", {.emit = Emit::on_close})
              .to_stream()
              .map_values([tail](const WindowedId& key, const Count& bids) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "broker/on_damage.hpp"
+#include "broker/repartition_consumer.hpp"
 
 namespace weir::detail {
 namespace {
@@ -52,19 +53,22 @@ void TaskActor::receive(Start /*message*/) {
     return services_.config.has_early_output() && !services_.blueprint.is_input(topic);
   };
   environment.census = &services_.census;
+  environment.packs_repartitions = true;
   // Under the others, output would repeat or input would be lost.
   if (config.guarantee == Guarantee::exactly_once) environment.care = &care_;
   const RunGoal& goal = services_.goal;
   runner_.emplace(
       environment, std::move(start_),
       CommitSchedule{{config.commit_interval, std::max<Duration>(config.metadata_age, 1s),
-                      goal.until != Until::stopped},
+                      goal.until != Until::stopped, config.backlog_commit_interval},
                      steady_now()});
   for (InputQueue& queue : runner_->task().inputs()) {
     const TopicPartition place{queue.topic(), id_.partition};
     const auto open = [&](std::int64_t offset) {
-      return services_.clients->inputs().read(place, offset, environment.wake,
-                                              broker::on_damaged_input(config));
+      broker::Consumer& records = services_.clients->inputs();
+      broker::RepartitionConsumer rows{records, *queue.source().codecs.value, config.log};
+      return (queue.source().is_repartition ? rows : records)
+          .read(place, offset, environment.wake, broker::on_damaged_input(config));
     };
     runner_->add_feed(
         {queue, open, goal.end_of(place), config.guarantee == Guarantee::at_most_once});

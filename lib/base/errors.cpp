@@ -5,6 +5,7 @@
 #include <array>
 #include <utility>
 
+#include "base/row_number.hpp"
 #include "base/text.hpp"
 
 namespace weir {
@@ -15,7 +16,7 @@ std::string describe(const Failure& failure) {
   std::string place;
   if (!failure.topic.empty()) {
     place = fmt::format(" (topic {}, partition {}, offset {})", failure.topic, failure.partition,
-                        failure.offset);
+detail::RowPlace{failure.offset}.text());
   } else if (failure.key) {
     place = fmt::format(" (key {}, time {})", detail::in_quotes(*failure.key),
                         detail::format_time(failure.time));

@@ -8,6 +8,13 @@
 
 namespace weir::detail {
 
+std::optional<std::string> InputRecord::plain_value() const {
+  if (compact == nullptr || !value) return std::optional<std::string>{value};
+  std::string json;
+  expand_compact(compact->layout, *value, json);
+  return json;
+}
+
 std::size_t size_of(const Headers& headers) {
   constexpr std::size_t two_lengths = 10;
   std::size_t size = 0;
@@ -18,7 +25,7 @@ std::size_t size_of(const Headers& headers) {
 }
 
 void OutputBatch::add(const std::string& topic, std::int32_t partition,
-                      const RecordBuffer::View& record, const Headers& headers) {
+                      const RecordBuffer::View& record, const Headers& headers, bool is_compact) {
   const auto topic_index = std::ranges::find(topics_, topic) - topics_.begin();
   if (topic_index == std::ssize(topics_)) topics_.push_back(topic);
   if (!headers.empty()) {
@@ -26,7 +33,7 @@ void OutputBatch::add(const std::string& topic, std::int32_t partition,
     header_bytes_ += size_of(headers) + (headers.size() * sizeof(Header));
   }
   routes_.push_back({static_cast<std::uint32_t>(topic_index), partition,
-                     static_cast<std::uint32_t>(headers.empty() ? 0 : headers_.size() - 1)});
+                     static_cast<std::uint32_t>(headers.empty() ? 0 : headers_.size() - 1), is_compact});
   records_.add(record.key, record.value, record.time);
 }
 
@@ -55,6 +62,7 @@ void OutputBatch::spill(const std::filesystem::path& directory) {
     const auto [key, value, time] = records_[index];
     append_big_endian(routes_[index].topic, bytes);
     append_big_endian(routes_[index].partition, bytes);
+    bytes += routes_[index].is_compact ? '\1' : '\0';
     pack(key, bytes);
     pack(value, bytes);
     pack(time, bytes);
@@ -83,8 +91,9 @@ void OutputBatch::add_packed(std::string_view bytes, const std::vector<std::stri
   for (Unpacker in{bytes}; !in.rest().empty();) {
     const std::string& topic = topics[in.number<std::uint32_t>()];
     const auto partition = in.number<std::int32_t>();
+    const bool is_compact = in.number<std::uint8_t>() != 0;
     const RecordBuffer::View record{in.bytes(), in.bytes(), in.time()};
-    add(topic, partition, record, Unpacker{in.bytes().value_or("")}.headers());
+    add(topic, partition, record, Unpacker{in.bytes().value_or("")}.headers(), is_compact);
   }
 }
 
@@ -98,7 +107,7 @@ void OutputBatch::for_each_part(const std::function<void(const OutputBatch&)>& v
   OutputBatch rest;
   for (std::size_t index = 0; index < records_.size(); ++index) {
     const Route& to = routes_[index];
-    rest.add(topics_[to.topic], to.partition, records_[index], headers(to));
+    rest.add(topics_[to.topic], to.partition, records_[index], headers(to), to.is_compact);
   }
   visit(rest);
 }

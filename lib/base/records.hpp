@@ -18,12 +18,19 @@
 namespace weir::detail {
 
 struct InputRecord {
+  /// The value as its serde writes it.
+  [[nodiscard]] std::optional<std::string> plain_value() const;
+
   NullableBytes key;
   NullableBytes value;
   Timestamp time;
   std::int64_t offset = 0;
   bool has_append_time = false;
   Headers headers = {};
+  /// Among the rows of its pack, if it is in one.
+  std::int32_t index = -1;
+  /// Null unless the value is in that form.
+  const CompactForm* compact = nullptr;
 };
 
 struct InputBatch {
@@ -43,10 +50,12 @@ class OutputBatch {
     /// With `any_partition` the key decides, as in Kafka's Java producer.
     std::int32_t partition;
     std::uint32_t headers;
+    /// The value is in its topic's CompactForm.
+    bool is_compact;
   };
 
   void add(const std::string& topic, std::int32_t partition, const RecordBuffer::View& record,
-           const Headers& headers);
+           const Headers& headers, bool is_compact = false);
   void truncate(std::size_t count);
 
   [[nodiscard]] std::size_t size() const { return spilled().records + records_.size(); }

@@ -17,6 +17,8 @@ class Reader {
   virtual InputBatch poll(std::size_t limit) = 0;
   /// How far the broker last said that it is ahead. Empty until it has said.
   [[nodiscard]] virtual std::optional<std::int64_t> lag() const = 0;
+  /// An estimate, where records are packs.
+  [[nodiscard]] virtual double rows_an_offset() const { return 1; }
   /// The offset after all that was polled, and after any markers and gaps that end the partition.
   [[nodiscard]] std::int64_t position() const { return position_; }
   /// Whether the last poll found the queue empty, so that `wake` will tell of more.

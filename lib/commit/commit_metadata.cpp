@@ -76,6 +76,8 @@ std::string streams_fields(Timestamp partition_time, const SavedNumbers& saved) 
 format::Checkpoint::Input to_message(const InputPosition& input) {
   format::Checkpoint::Input out;
   out.set_offset(input.offset);
+  out.set_rows_taken(input.rows_taken);
+  out.set_has_had_packs(input.has_had_packs);
   out.set_topic_id(static_cast<std::uint64_t>(input.topic_id));
   if (input.lost_from) out.set_lost_from(*input.lost_from);
   if (input.partitioner) {
@@ -98,6 +100,8 @@ format::Checkpoint::Input to_message(const InputPosition& input) {
 InputPosition position_of(std::int64_t offset, const Metadata& metadata) {
   const format::Checkpoint::Input& in = metadata.checkpoint.input();
   InputPosition input{offset, metadata.partition_time, TopicId{in.topic_id()}};
+  input.rows_taken = in.offset() == offset ? in.rows_taken() : 0;
+  input.has_had_packs = in.has_had_packs();
   if (in.has_lost_from()) input.lost_from = in.lost_from();
   if (in.partitioner().partitions() > 0)
     input.partitioner = {static_cast<Partitioner::Hash>(in.partitioner().hash()),

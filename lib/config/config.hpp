@@ -44,6 +44,7 @@ struct Config {
   Guarantee guarantee = Guarantee::exactly_once;
   std::int32_t threads = 1;
   Duration commit_interval{100};
+  Duration backlog_commit_interval{2000};
   std::filesystem::path state_dir;
   std::optional<std::size_t> memory_bytes;
   std::size_t cache_bytes = 256U << 20U;

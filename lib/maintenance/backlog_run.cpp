@@ -4,6 +4,7 @@
 #include <list>
 
 #include "base/text.hpp"
+#include "broker/repartition_consumer.hpp"
 
 namespace weir::detail::maintenance {
 namespace {
@@ -125,7 +126,9 @@ void BacklogRun::process_own_records(std::int32_t partition) {
     const std::int64_t end = input.source().is_repartition
                                  ? edges_of(clients, {place}, broker::Edge::end).at(place)
                                  : journal_.backlogs.at(place).end;
-    scans.try_emplace(&input, clients.inputs(), place, input.end(), end,
+    broker::RepartitionConsumer rows{clients.inputs(), *input.source().codecs.value,
+ deployment_.config.log};
+    scans.try_emplace(&input, input.source().is_repartition ? rows : clients.inputs(), place, input.end(), end,
                       broker::on_damaged_input(deployment_.config));
   }
   const auto refill = [&](InputQueue& input, PartitionScan& scan) {

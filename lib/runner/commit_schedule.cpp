@@ -24,7 +24,11 @@ Instant CommitSchedule::seal_due(const Task& task, Instant now) {
   if (!task.has_uncommitted_work && !task.has_new_times)
     return last_seal_ + longest_between_commits;
   if (task.is_pressing) return now;
-  if (!seal_at_) seal_at_ = next_on_grid(now, pace_.interval);
+  if (!seal_at_) {
+    seal_at_ = next_on_grid(now, pace_.interval);
+    backlog_seal_at_ = next_on_grid(now, pace_.backlog_interval);
+  }
+  if (task.is_far_behind && pace_.backlog_interval > pace_.interval) return backlog_seal_at_;
   if (!pace_.runs_to_end) return *seal_at_;
   return std::min(*seal_at_, std::max(last_record_, last_seal_) + quiet_before_early_commit);
 }

@@ -19,6 +19,7 @@ class CommitSchedule {
     bool is_closing = false;
     /// With no other work, these need no seal, and so run no `before_commit` callback.
     bool has_new_times = false;
+    bool is_far_behind = false;
   };
   /// A checkpoint can be committed with no seal. The seal for room is written to storage at once.
   enum class Action { none, checkpoint, seal, seal_for_room };
@@ -29,6 +30,8 @@ class CommitSchedule {
     Duration idle_interval = std::chrono::hours{1};
     /// In a run to the end, a task that has been quiet for a moment commits early.
     bool runs_to_end = false;
+    /// While it is far behind, where a commit costs as much and gains little.
+    Duration backlog_interval = interval;
   };
 
   CommitSchedule(Pace pace, Instant now) : pace_{pace}, last_seal_{now} {}
@@ -54,6 +57,8 @@ class CommitSchedule {
   bool is_committing_ = false;
   bool must_seal_ = false;
   std::optional<Instant> seal_at_;
+  /// Takes its place while the task is far behind.
+  Instant backlog_seal_at_;
   Instant last_seal_;
   Instant last_record_;
   /// The first commit is due at once.

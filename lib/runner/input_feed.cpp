@@ -1,6 +1,7 @@
 #include "runner/input_feed.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace weir::detail {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 constexpr std::size_t records_a_batch = 512;
 /// A crash under at-most-once loses up to two claims of this size.
 constexpr std::size_t batches_a_claim = 16;
+constexpr std::int64_t far_behind = 100'000;
 
 }  // namespace
 
@@ -49,6 +51,8 @@ void InputFeed::describe_rest() {
   if (end_ && reader_->position() >= *end_) {
     stop();
   } else {
+    if (refills_++ % 16 == 0 || (is_far_behind_ && reader_->is_drained()))
+      is_far_behind_ = lag().value_or(0) > far_behind;
     // With records in hand the lag does not matter yet, and asking for it takes locks.
     queue_.set_caught_up(queue_.empty() && reader_->is_drained() && reader_->lag() == 0);
     if (queue_.awaits_witnesses() && reader_->is_drained() && reader_->lag().value_or(0) == 0)
@@ -61,7 +65,8 @@ std::optional<std::int64_t> InputFeed::lag() const {
   const auto unfetched = reader_->lag();
   if (!unfetched) return std::nullopt;
   seen_end_ = std::max(seen_end_, *unfetched + reader_->position());
-  return *unfetched + reader_->position() - queue_.position();
+  const auto offsets = static_cast<double>(*unfetched + reader_->position() - queue_.position());
+  return static_cast<std::int64_t>(std::ceil(offsets * reader_->rows_an_offset()));
 }
 
 std::int64_t InputFeed::claim() {

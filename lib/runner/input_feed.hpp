@@ -31,8 +31,10 @@ class InputFeed {
   }
   /// Whether it was known to be behind when it stopped.
   [[nodiscard]] bool has_left_records() const { return has_left_records_; }
-  /// Offsets that the task has yet to process. Empty until the broker has said.
+  /// Offsets that the task has yet to process, or an estimate of a repartition's rows. Empty until
+  /// the broker has said.
   [[nodiscard]] std::optional<std::int64_t> lag() const;
+  [[nodiscard]] bool is_far_behind() const { return reader_ && is_far_behind_; }
   /// If the log no longer holds the reader's place: the offset from which its records may be new.
   [[nodiscard]] std::optional<std::int64_t> lost_from() const {
     if (!reader_ || !reader_->is_out_of_range()) return lost_from_;
@@ -66,6 +68,8 @@ class InputFeed {
   std::int64_t sealed_offset_ = 0;
   /// The reader forgets the end of a topic that has been deleted.
   mutable std::int64_t seen_end_ = 0;
+  bool is_far_behind_ = false;
+  std::uint32_t refills_ = 0;
   bool has_left_records_ = false;
 };
 

@@ -175,7 +175,8 @@ CommitSchedule::Task TaskRunner::describe() {
           task_.stores().is_half_full(),
           std::ranges::any_of(feeds_, &InputFeed::wants_claim),
           is_closing_,
-          task_.has_new_times()};
+          task_.has_new_times(),
+ std::ranges::any_of(feeds_, &InputFeed::is_far_behind)};
 }
 
 TaskRunner::Effects TaskRunner::take_effects(Instant now) {
@@ -212,13 +213,18 @@ CommitRequest TaskRunner::make_request(CommitSchedule::Action action, Instant no
   }
   checkpoint.times.has_claimed = false;
   for (InputFeed& feed : feeds_) {
-    std::int64_t& offset = checkpoint.inputs.at(feed.queue().topic()).offset;
+    InputPosition& input = checkpoint.inputs.at(feed.queue().topic());
     if (seals) feed.on_sealed();
-    offset = std::max(offset, seals ? feed.claimed_offset() : feed.claim());
+    if (const auto claimed = seals ? feed.claimed_offset() : feed.claim(); claimed > input.offset) {
+      input.offset = claimed;
+      input.rows_taken = 0;
+      input.has_had_packs = input.has_had_packs || feed.queue().source().is_repartition;
+    }
     checkpoint.times.has_claimed = checkpoint.times.has_claimed || feed.is_claim_past_seal();
   }
   check_order(id_, checkpoint_, checkpoint);
-  const auto offset = [](const auto& input) { return input.second.offset; };
+  const auto offset = [](const auto& input) {
+ return std::pair{input.second.offset, input.second.rows_taken}; };
   if (!std::ranges::equal(checkpoint.inputs, checkpoint_.inputs, {}, offset, offset)) {
     for (const NameHash name : std::exchange(left_behind_, {})) {
       checkpoint.fed_stores.erase(name);

@@ -47,6 +47,8 @@ struct InputPosition {
   std::optional<std::int64_t> lost_from = {};
   std::optional<ReshardMark> reshard = {};
   std::optional<Partitioner> partitioner = {};
+  std::int32_t rows_taken = 0;
+  bool has_had_packs = false;
 
   friend bool operator==(const InputPosition&, const InputPosition&) = default;
 };

@@ -8,6 +8,7 @@
 #include <typeinfo>
 
 #include "base/clock.hpp"
+#include "base/row_number.hpp"
 #include "base/text.hpp"
 
 namespace weir::detail {
@@ -37,7 +38,9 @@ Headers error_headers(const Failure& failure, std::size_t longest_text) {
   add("stacktrace", std::string{RecordError{failure}.what()}.substr(0, longest_text));
   add("topic", failure.topic.empty() ? std::nullopt : std::optional{failure.topic});
   add("partition", std::to_string(failure.partition));
-  add("offset", std::to_string(failure.offset));
+  const RowPlace place{failure.offset};
+  add("offset", std::to_string(place.offset));
+  if (place.index) headers.push_back({"__weir.errors.index", std::to_string(*place.index)});
   return headers;
 }
 
@@ -137,7 +140,9 @@ void ErrorPolicy::keep_late(const Failure& failure, const Headers& headers,
   if (!failure.topic.empty()) {
     added.push_back({"__weir.late.topic", failure.topic});
     added.push_back({"__weir.late.partition", std::to_string(failure.partition)});
-    added.push_back({"__weir.late.offset", std::to_string(failure.offset)});
+    const RowPlace place{failure.offset};
+    added.push_back({"__weir.late.offset", std::to_string(place.offset)});
+    if (place.index) added.push_back({"__weir.late.index", std::to_string(*place.index)});
   }
   const std::string topic = config_.late_topic();
   // Under its own time, retention might delete it at once.

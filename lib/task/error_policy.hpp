@@ -49,7 +49,7 @@ class ErrorPolicy {
 /// The same failure, with that record's bytes.
 inline Failure about(const InputRecord& record, Timestamp time, Failure failure) {
   failure.key = record.key;
-  failure.value = record.value;
+  failure.value = record.plain_value();
   failure.time = time;
   return failure;
 }

@@ -40,12 +40,12 @@ void HeldRecords::add(InputQueue& input) {
   const InputRecord& record = input.front();
   const Timestamp time = input.head().time;
   std::string key =
-      HeldKey{time, input.topic(), record.offset, record.key, input.source().is_broadcast}.bytes();
+      HeldKey{time, input.topic(), input.origin().offset, record.key, input.source().is_broadcast}.bytes();
   const StoreCore::Slot slot = store_->overwrite({key});
   *slot.time = time;
   std::string& value = *static_cast<std::string*>(slot.value);
   value.clear();
-  pack(record.value, value);
+  record.compact != nullptr ? pack(record.plain_value(), value) : pack(record.value, value);
   pack_headers(record.headers, value);
   if (!first_.empty() && first_ < key) return;
   first_ = std::move(key);

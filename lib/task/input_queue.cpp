@@ -15,6 +15,8 @@ InputQueue::InputQueue(std::size_t node, const NodeSpec& source, std::string top
       source_{source},
       topic_{std::move(topic)},
       end_{start.offset},
+      start_{start.offset, start.rows_taken},
+      has_had_packs_{start.has_had_packs},
       partition_time_{start.partition_time},
       watermark_{std::move(watermark)},
       key_{*source.codecs.key},
@@ -23,6 +25,11 @@ InputQueue::InputQueue(std::size_t node, const NodeSpec& source, std::string top
       judge_{least_leap} {}
 
 void InputQueue::add(InputBatch batch) {
+  if (end_ == start_.first && start_.second > 0) {
+    std::erase_if(batch.records, [&](const InputRecord& row) {
+      return row.offset == start_.first && row.index >= 0 && row.index < start_.second;
+    });
+  }
   if (batch.records.empty()) return;
   skip_to(batch.records.back().offset + 1);
   batches_.push_back(std::move(batch));
@@ -44,16 +51,23 @@ Timestamp InputQueue::wait_until(Duration max_idle, Timestamp now) {
 
 void InputQueue::decode() {
   InputRecord& record = front();
-  origin_.offset = record.offset;
+  has_had_packs_ = has_had_packs_ || record.index >= 0;
+  origin_.offset =
+      has_had_packs_ ? row_number(record.offset, std::max(record.index, 0)) : record.offset;
   // Another thread has received the bytes, so they are in no cache of this one's.
-  if (constexpr std::size_t look_ahead = 2; upcoming().size() > look_ahead) {
+  if (constexpr std::size_t look_ahead = 2; record.index < 0 && upcoming().size() > look_ahead) {
     const std::string_view soon = upcoming()[look_ahead].value.value_or("").substr(0, 512);
     for (std::size_t line = 0; line < soon.size(); line += 64) prefetch(soon.data() + line);
   }
   // A serde may take out the header that names a schema, which a dead letter must still have.
   if (!headers_.empty() || !record.headers.empty()) headers_ = record.headers;
   source_.codecs.key->decode(record.key, key_.get(), {topic_, true, &headers_});
-  source_.codecs.value->decode(record.value, value_.get(), {topic_, false, &headers_});
+  if (const CompactForm* form = record.compact) {
+    form->decode(record.value.value_or(""),
+                 form->emplace != nullptr ? form->emplace(value_.get()) : value_.get());
+  } else {
+    source_.codecs.value->decode(record.value, value_.get(), {topic_, false, &headers_});
+  }
   head_ = {key_.get(), value_.get(), record.time, &headers_, &origin_};
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/records.hpp"
+#include "base/row_number.hpp"
 #include "state/value_box.hpp"
 #include "task/checkpoint.hpp"
 #include "time/input_watermark.hpp"
@@ -59,10 +60,11 @@ class InputQueue {
   [[nodiscard]] InputWatermark& watermark() { return watermark_; }
   [[nodiscard]] const InputWatermark& watermark() const { return watermark_; }
   void take_up_news() {
-    // A broadcast's record must be taken before its time lets any other go on.
-    if (watermark_.has_pending_news())
-      watermark_.on_position(position(),
-                             has_head_ && !source_.is_broadcast ? head_time() : no_time);
+    if (!watermark_.has_pending_news()) return;
+    // A broadcast's record must be taken before its time lets any other go on, and a row says
+    // nothing of the rest of its pack.
+    const bool is_telling = has_head_ && !source_.is_broadcast && front().index < 0;
+    watermark_.on_position(position(), is_telling ? head_time() : no_time);
   }
 
   [[nodiscard]] InputRecord& front() { return batches_.front().records[next_]; }
@@ -100,6 +102,12 @@ class InputQueue {
   [[nodiscard]] std::int64_t position() const {
     return empty() ? end_ : batches_.front().records[next_].offset;
   }
+  /// That offset, and how many rows of its pack have been taken.
+  [[nodiscard]] std::pair<std::int64_t, std::int32_t> place() const {
+    if (empty()) return {end_, end_ == start_.first ? start_.second : 0};
+    return {position(), std::max(batches_.front().records[next_].index, 0)};
+  }
+  [[nodiscard]] bool has_had_packs() const { return has_had_packs_; }
 
   /// The offset after all that it has been given.
   [[nodiscard]] std::int64_t end() const { return end_; }
@@ -126,6 +134,8 @@ class InputQueue {
   std::deque<InputBatch> batches_;
   std::size_t next_ = 0;
   std::int64_t end_;
+  std::pair<std::int64_t, std::int32_t> start_;
+  bool has_had_packs_;
   Timestamp partition_time_;
   InputWatermark watermark_;
   bool is_caught_up_ = false;

@@ -1,5 +1,6 @@
 #include "task/key_trace.hpp"
 
+#include "base/row_number.hpp"
 #include "base/text.hpp"
 #include "weir/serde.hpp"
 
@@ -33,7 +34,7 @@ std::string shown(const std::optional<std::string>& text) {
 
 std::string place_of(const Origin& origin) {
   if (origin.topic.empty()) return "a callback";
-  return fmt::format("{}[{}]@{}", origin.topic, origin.partition, origin.offset);
+  return fmt::format("{}[{}]@{}", origin.topic, origin.partition, RowPlace{origin.offset}.text());
 }
 
 }  // namespace
@@ -75,10 +76,11 @@ KeyTrace::Scope KeyTrace::on_input(const NodeSpec& source, const InputRecord& re
   };
   const std::string key = text(*source.codecs.key, record.key, true);
   if (!record.key || !matches(key)) return {};
-  const std::string place = place_of({origin.topic, origin.partition, record.offset});
+  const std::string place = place_of({origin.topic, origin.partition,
+ record.index < 0 ? record.offset : row_number(record.offset, record.index)});
   if (is_processed) {
     const Scope scope{*this, place};
-    log(fmt::format("read {} = {}", key, shown(text(*source.codecs.value, record.value, false))));
+    log(fmt::format("read {} = {}", key, shown(text(*source.codecs.value, record.plain_value(), false))));
   }
   return {*this, place};
 }

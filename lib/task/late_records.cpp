@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/row_number.hpp"
 #include "base/text.hpp"
 #include "task/processor_site.hpp"
 
@@ -82,7 +83,7 @@ void Context::drop_late(Duration lateness, std::string_view setting) {
     const bool is_own = mover.offset >= 0 && (site_->own_clock == nullptr ||
                                               site_->own_clock->watermark <= stream_time());
     site_->lateness.time_mover =
-        is_own ? fmt::format("{}[{}] offset {}, to {}", mover.topic, mover.partition, mover.offset,
+        is_own ? fmt::format("{}[{}] offset {}, to {}", mover.topic, mover.partition, RowPlace{mover.offset}.text(),
                              detail::format_time(stream_time()))
                : "other partitions' records, or an earlier run's; see idle.after.ms";
   }

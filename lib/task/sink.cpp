@@ -13,7 +13,10 @@ Sink::Sink(TaskCore& core, std::size_t node)
       topic_{core.environment.blueprint.topic(node)},
       is_early_{core.environment.is_early(topic_)},
       may_leave_out_{core.environment.config.may_leave_out(Stage::producing)},
-      limits_{core.environment.limits_of(topic_)} {}
+      limits_{core.environment.limits_of(topic_)} {
+  if (spec_.is_repartition && core.environment.packs_repartitions)
+    compact_ = spec_.codecs.value->compact_form();
+}
 
 void Sink::pick(std::string topic) {
   if (topic == picked_topic_ && !topic.empty()) return;
@@ -30,9 +33,10 @@ void Sink::write(const ErasedRecord& record) {
   if (core_.strays.contains(record.time) && core_.environment.blueprint.is_input(topic))
       [[unlikely]]
     headers_.push_back({std::string{stray_header}, std::nullopt});
+  is_compact_ = compact_.encode != nullptr && encode_compact(record.value);
   const RecordBuffer::View encoded{
       spec_.codecs.key->encode(record.key, key_, {topic, true, &headers_}),
-      spec_.codecs.value->encode(record.value, value_, {topic, false, &headers_}), record.time};
+      is_compact_ ? value_ : spec_.codecs.value->encode(record.value, value_, {topic, false, &headers_}), record.time};
 
   const std::size_t size =
       size_of(encoded.key) + size_of(encoded.value) + (headers_.empty() ? 0 : size_of(headers_));
@@ -48,6 +52,14 @@ void Sink::write(const ErasedRecord& record) {
   } else {
     add(topic, any_partition, encoded);
   }
+}
+
+/// A large value may have to travel outside a pack, so the limits must be checked on its JSON.
+bool Sink::encode_compact(const void* value) {
+  constexpr std::size_t largest = 4096;
+  if (compact_.unless_null != nullptr) value = compact_.unless_null(value);
+  value_.clear();
+  return value != nullptr && compact_.encode(value, value_) && value_.size() <= largest;
 }
 
 void Sink::check_limits(const std::string& topic, const RecordBuffer::View& record,
@@ -98,7 +110,7 @@ void Sink::add(const std::string& topic, std::int32_t partition, const RecordBuf
     const Config& config = core_.environment.config;
     output.spill(config.state_dir / config.application_id);
   }
-  output.add(topic, partition, record, headers_);
+  output.add(topic, partition, record, headers_, is_compact_);
   if (!spec_.is_repartition) ++core_.totals.written;
 }
 

@@ -19,6 +19,7 @@ class Sink {
   void check_limits(const std::string& topic, const RecordBuffer::View& record, std::size_t size);
   [[nodiscard]] std::optional<std::string> objection(const RecordBuffer::View& record,
                                                      std::size_t size) const;
+  bool encode_compact(const void* value);
   void add(const std::string& topic, std::int32_t partition, const RecordBuffer::View& record);
   void add_to_chosen(const std::string& topic, const ErasedRecord& record,
                      const RecordBuffer::View& encoded);
@@ -33,6 +34,9 @@ class Sink {
   bool is_early_;
   bool may_leave_out_;
   TopicLimits limits_;
+  CompactForm compact_;
+  /// Of the present record.
+  bool is_compact_ = false;
 };
 
 }  // namespace weir::detail

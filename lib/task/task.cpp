@@ -81,7 +81,7 @@ void Task::open_input(std::size_t source, const std::string& topic, const InputP
   core_.watermarks.add_input(source, input.watermark().time());
   held_.add_input(input);
   closes_cycle_ = closes_cycle_ || input.watermark().source().closes_cycle;
-  sealed_positions_.push_back(input.position());
+  sealed_positions_.push_back(input.place());
   sealed_watermarks_.push_back(watermark);
 }
 
@@ -415,7 +415,7 @@ bool Task::has_pending_work() const {
 
 bool Task::needs_commit() const {
   return has_unsealed_work_ || (core_.stores.has_chores() && !is_stopping_) ||
-         !std::ranges::equal(inputs_, sealed_positions_, {}, &InputQueue::position);
+         !std::ranges::equal(inputs_, sealed_positions_, {}, &InputQueue::place);
 }
 
 Seal Task::seal(Checkpoint& checkpoint) {
@@ -426,7 +426,8 @@ Seal Task::seal(Checkpoint& checkpoint) {
   sealed_positions_.clear();
   for (const InputQueue& input : inputs_) {
     InputPosition& position = checkpoint.inputs[input.topic()];
-    position.offset = sealed_positions_.emplace_back(input.position());
+    std::tie(position.offset, position.rows_taken) = sealed_positions_.emplace_back(input.place());
+    position.has_had_packs = input.has_had_packs();
     position.partition_time = input.partition_time();
     position.partitioner =
         input.key_guard != nullptr ? input.key_guard->partitioner() : std::nullopt;

@@ -161,7 +161,7 @@ class Task {
   Dataflow dataflow_;
   std::size_t output_limit_ = SIZE_MAX;
   Timestamp input_wait_ = Timestamp::max();
-  std::vector<std::int64_t> sealed_positions_;
+  std::vector<std::pair<std::int64_t, std::int32_t>> sealed_positions_;
   std::vector<Timestamp> sealed_watermarks_;
   /// Whether timers may have been set since the watermarks were last taken to the end.
   bool may_have_later_timers_ = true;

@@ -57,7 +57,7 @@ void Task::refuse_time(const InputQueue& input, const InputRecord& record, Times
       input.source().name,
       input.topic(),
       core_.id.partition,
-      record.offset,
+      input.origin().offset,
       {},
       {},
       is_ahead ? fmt::format("its time {} is past max.timestamp.ahead.ms", format_time(time))

@@ -52,6 +52,8 @@ struct TaskEnvironment {
   KeyCensus* census = nullptr;
   /// False for a test's clock that has nothing to do with its records.
   bool knows_time_of_day = true;
+  /// Whether repartitions are packed, and so take compact values.
+  bool packs_repartitions = false;
   /// Null if the task cannot be run again from its last commit with no harm.
   Care* care = nullptr;
 };

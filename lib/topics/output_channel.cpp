@@ -101,8 +101,30 @@ OutputChannel::Destination& OutputChannel::destination(const std::string& topic)
   topics_.output_partitions(topic);
   limits_.try_emplace(topic, catalog_.limits(topic));
   entry->second.topic = producer_->topic(topic);
-  entry->second.retention = catalog_.limits(topic).retention;
+  entry->second.packs = packs_for(entry->first, entry->second);
+  // A pack is dated with the present time.
+  if (!entry->second.packs) entry->second.retention = catalog_.limits(topic).retention;
   return entry->second;
+}
+
+std::unique_ptr<RepartitionPacks> OutputChannel::packs_for(const std::string& topic,
+                                                           Destination& to) {
+  for (std::size_t node = 0; node < blueprint_.nodes().size(); ++node) {
+    const NodeSpec& spec = blueprint_.nodes()[node];
+    if (!spec.is_repartition || blueprint_.topic(node) != topic) continue;
+    constexpr std::size_t framing = batch_overhead + record_overhead + broker::pack_key.size();
+    // Each partition has an open pack, so with many they must be small.
+    const std::size_t share = std::clamp<std::size_t>(
+        config_.output_bytes / 4 / static_cast<std::size_t>(topics_.output_partitions(topic)),
+        8U << 10U, 64U << 10U);
+    return std::make_unique<RepartitionPacks>(
+        spec.codecs.value->compact_form().layout,
+        std::min(share, std::max(batch_bytes_, framing) - framing),
+        [this, &to, &topic](std::int32_t partition, const auto& record, const Headers& headers) {
+          send(to, topic, partition, record, headers, nullptr);
+        });
+  }
+  return nullptr;
 }
 
 void OutputChannel::send(Destination& to, const std::string& topic, std::int32_t partition,
@@ -186,6 +208,8 @@ void OutputChannel::write_part(const OutputBatch& batch) {
   destinations.reserve(batch.topics().size());
   for (const std::string& topic : batch.topics()) destinations.push_back(&destination(topic));
   for (std::size_t topic = 0; topic < destinations.size(); ++topic) {
+    if (const auto& packs = destinations[topic]->packs)
+      packs->set_partitions(topics_.output_partitions(batch.topics()[topic]));
     check_retention(batch.topics()[topic], *destinations[topic], batch.size(), [&](std::size_t i) {
       return batch.route(i).topic == topic ? std::optional{batch.record(i).time} : std::nullopt;
     });
@@ -201,7 +225,8 @@ void OutputChannel::write_part(const OutputBatch& batch) {
                  record_overhead + size_of(record.key) + size_of(record.value) +
                      size_of(batch.headers(route)));
     }
-    send(to, topic, route.partition, record, batch.headers(route), nullptr);
+    to.packs ? to.packs->add(route, record, batch.headers(route))
+ : send(to, topic, route.partition, record, batch.headers(route), nullptr);
     if (producer_->has_refusals()) await_acknowledgements();
   }
   if (goes_in_rounds_) round_ends_at_ = std::min(round_ends_at_, steady_now() + longest_round);
@@ -226,6 +251,9 @@ void OutputChannel::write_changelog(std::size_t store, std::int32_t partition,
 }
 
 void OutputChannel::flush() {
+  for (auto& [topic, each] : destinations_) {
+    if (each.packs) each.packs->flush();
+  }
   while (!producer_->flush(100ms)) keep_waiting();
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/tally.hpp"
 #include "task/error_policy.hpp"
+#include "topics/repartition_packs.hpp"
 #include "topics/topic_admin.hpp"
 
 namespace weir::detail {
@@ -51,6 +52,8 @@ class OutputChannel {
     bool is_described = false;
     /// Of the present round.
     std::size_t bytes = 0;
+    /// Null unless it is a repartition.
+    std::unique_ptr<RepartitionPacks> packs;
   };
 
   void check_retention(const std::string& topic, Destination& to, std::size_t records,
@@ -58,6 +61,7 @@ class OutputChannel {
   void write_part(const OutputBatch& batch);
   bool have_limits_changed(const std::string& topic);
   Destination& destination(const std::string& topic);
+  std::unique_ptr<RepartitionPacks> packs_for(const std::string& topic, Destination& to);
   void join_round(Destination& to, const std::string& topic, std::size_t bytes);
   void send(Destination& to, const std::string& topic, std::int32_t partition,
             const RecordBuffer::View& record, const Headers& headers, std::int64_t* end);

@@ -15,7 +15,7 @@ foreach name, parts : {
     build_by_default: false,
   )
 endforeach
-alias_target('bench-programs', bench_programs, collection_probe, nexmark_plain)
+alias_target('bench-programs', bench_programs, collection_probe)
 test_programs += bench_programs
 
 # The benchmark compiles these itself. They are targets so that clang-tidy knows their flags.

@@ -28,7 +28,7 @@ _TEST_PROGRAMS = {
     "migration": "tests/conformance",
     "collection-probe": "tests/probe",
     "ledger": "tests/chaos",
-    **dict.fromkeys(("nexmark", "nexmark-plain"), "examples"),
+    "nexmark": "examples",
     "versions": "tests/change",
     **dict.fromkeys(("replay", "quiet-inputs"), "tests/replay"),
     **dict.fromkeys(

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "weir/decimal.hpp"
+#include "weir/detail/compact_form.hpp"
 #include "weir/detail/json_mapping.hpp"
 #include "weir/detail/json_structure.hpp"
 #include "weir/fields.hpp"
@@ -65,11 +66,16 @@ namespace detail::json {
 template <class T>
 struct JsonSerde {
   using Value = T;
+  using HasCompactForm = JsonSerde;
+
   void encode(const T& value, std::string& out) const { write(value, out, {options.utc_offset}); }
   void decode(std::string_view bytes, T& value) const {
     read(Document{bytes}.root(), value, {options.utc_offset});
   }
   static Structure structure() { return {"JSON", json::structure<T>({}, {})}; }
+  [[nodiscard]] CompactForm compact_form() const {
+    return options.utc_offset == Duration{0} ? compact::form<T>() : CompactForm{};
+  }
 
   JsonOptions options;
 };

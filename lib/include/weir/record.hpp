@@ -40,7 +40,9 @@ struct WithHeaders {
 struct Origin {
   std::string_view topic;       ///< Lasts as long as the call.
   std::int32_t partition = -1;  ///< Of that topic.
-  std::int64_t offset = -1;     ///< In that partition.
+  /// In that partition. A repartition holds its rows in packs, so there it is 10¹⁵, plus 1,000
+  /// times the pack's offset, plus the row's index in the pack.
+  std::int64_t offset = -1;
   /// Whether the offset names the same record after a crash, no other offset does, and records come
   /// in the order of their offsets. That is so for input records that wait for no watermark.
   bool is_stable = false;

@@ -80,6 +80,7 @@ struct UnitSerde {
 template <class Inner>
 struct NullableSerde {
   using Value = std::optional<typename Inner::Value>;
+  using HasCompactForm = NullableSerde;
 
   NullableBytes encode_nullable(const Value& value, std::string& scratch,
                                 const SerdeContext& context) const {
@@ -102,6 +103,19 @@ struct NullableSerde {
   }
   [[nodiscard]] ByteForm byte_form() const { return form_of(inner); }
   [[nodiscard]] Structure structure() const { return structure_of(inner); }
+  [[nodiscard]] CompactForm compact_form() const {
+    CompactForm form = compact_form_of(inner);
+    if (form.emplace != nullptr) return {};
+    form.unless_null = [](const void* erased) -> const void* {
+      const auto& value = *static_cast<const Value*>(erased);
+      return value ? &*value : nullptr;
+    };
+    form.emplace = [](void* erased) -> void* {
+      auto& value = *static_cast<Value*>(erased);
+      return value ? &*value : &value.emplace();
+    };
+    return form;
+  }
 
   Inner inner;
 };

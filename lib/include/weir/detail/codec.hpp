@@ -51,6 +51,22 @@ struct ByteForm {
   bool has_uneven_windows = false;
 };
 
+/// A quicker form than a JSON serde's bytes, which its values take within a repartition.
+struct CompactForm {
+  /// Names the fields and their types, so that a build with other fields can make JSON of them.
+  /// Empty for a serde that has no such form.
+  std::string layout;
+  /// Appends. False for a value that only the serde can write or refuse.
+  bool (*encode)(const void* value, std::string& out) = nullptr;
+  void (*decode)(std::string_view bytes, void* value) = nullptr;
+  /// These two are for an optional around such a value.
+  const void* (*unless_null)(const void* optional) = nullptr;
+  void* (*emplace)(void* optional) = nullptr;
+};
+
+/// Appends what the serde would have written. Throws SerdeError if the bytes do not fit the layout.
+void expand_compact(std::string_view layout, std::string_view bytes, std::string& json);
+
 /// A serde with its type erased, together with the means to hold values of that type.
 class Codec {
  public:
@@ -89,6 +105,7 @@ class Codec {
                                               const SerdeContext& context) const = 0;
 
   [[nodiscard]] virtual Structure structure() const = 0;
+  [[nodiscard]] virtual CompactForm compact_form() const { return {}; }
 
  private:
   Traits traits_;
@@ -136,6 +153,18 @@ Structure structure_of(const S& serde) {
     return serde.structure();
   } else {
     return Structure{};
+  }
+}
+
+template <class S>
+CompactForm compact_form_of(const S& serde) {
+  if constexpr (Erased<S>) {
+    return Access::codec(serde)->compact_form();
+  } else if constexpr (requires { requires std::same_as<S, typename S::HasCompactForm>; }) {
+    // Not for a class that derives from such a serde, and may write other bytes.
+    return serde.compact_form();
+  } else {
+    return {};
   }
 }
 
@@ -237,6 +266,7 @@ class CodecOf final : public Codec {
   }
 
   [[nodiscard]] Structure structure() const override { return structure_of(serde_); }
+  [[nodiscard]] CompactForm compact_form() const override { return compact_form_of(serde_); }
 
  private:
   S serde_;

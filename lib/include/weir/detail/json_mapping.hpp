@@ -53,6 +53,34 @@ constexpr bool check_alternatives(const std::variant<Alternatives...>* /*type*/)
   return are_distinct;
 }
 
+/// Whether it surely has a JSON form. Asking never fails to compile.
+template <class T, int Depth = 0>
+constexpr bool is_mapped() {
+  if constexpr (Depth > 8 || HasNames<T>) {
+    return true;
+  } else if constexpr (HasPlainForm<T>) {
+    return is_mapped<PlainForm<T>, Depth + 1>();
+  } else if constexpr (HasFields<T>) {
+    constexpr auto is_member_mapped = []<class Member>(const Field<Member>*) {
+      if constexpr (requires(Member member) { with_rules(member); })
+        return is_mapped<typename decltype(with_rules(Member{}))::Held, Depth + 1>();
+      return true;
+    };
+    return [=]<class... Fields>(const std::tuple<Fields...>*) {
+      return (is_member_mapped(static_cast<const Fields*>(nullptr)) && ...);
+    }(static_cast<const decltype(fields_of<T>())*>(nullptr));
+  } else if constexpr (MapByString<T>) {
+    return is_mapped<typename T::mapped_type, Depth + 1>();
+  } else if constexpr (std::same_as<T, std::string> || std::same_as<T, Bytes>) {
+    return true;
+  } else if constexpr (is_optional<T> || (Sequence<T> && !Map<T>)) {
+    return is_mapped<typename T::value_type, Depth + 1>();
+  } else {
+    return std::is_arithmetic_v<T> || SysTime<T> || Span<T> || std::same_as<T, Decimal> ||
+           std::same_as<T, Uuid>;
+  }
+}
+
 template <class T>
 void write(const T& value, std::string& out, const Rules& rules = {});
 

@@ -6,6 +6,7 @@
 
 #include "weir/detail/nulls.hpp"
 #include "weir/detail/signatures.hpp"
+#include "weir/json.hpp"
 #include "weir/stock/join.hpp"
 #include "weir/stock/windows.hpp"
 #include "weir/topology.hpp"
@@ -66,8 +67,13 @@ Serde<Bare<typename S::Value>> bare_serde(const S& serde) {
 
 template <class T>
 const Serde<T>& need(const MaybeSerde<T>& serde, std::string_view part, const std::string& name) {
-  if (serde.get() == nullptr) throw_no_serde(part, name);
-  return *serde.get();
+  if (serde.get() != nullptr) return *serde.get();
+  // A key's bytes decide its partition, so they are never chosen unasked.
+  if constexpr (requires { requires HasFields<T> && SerdeLike<json::JsonSerde<T>>; requires json::is_mapped<T>(); }) {
+    static const Serde<T> as_json{serde::json<T>()};
+    if (part == "value") return as_json;
+  }
+  throw_no_serde(part, name);
 }
 
 /// The serde of `T`, which may be an optional, from that of its bare type.

@@ -47,7 +47,8 @@ class Stream {
   [[nodiscard]] const Flow<Key, Value>& flow() const { return flow_; }
 
   /// A source's serdes are kept until the key or value is mapped, and built-in types have their
-  /// own. For any other, say which before a step that stores or repartitions it.
+  /// own. A value with `fields()` is JSON. For any other, say which before a step that stores or
+  /// repartitions it.
   [[nodiscard]] Stream with_key_serde(const SerdeLike auto& serde) const {
     check_key_serde(serde);
     Stream copy = *this;
