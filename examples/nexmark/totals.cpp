@@ -69,11 +69,8 @@ std::string number_of_day(Timestamp time) { return std::to_string(time.time_sinc
 
 /// Bids, bidders and auctions by day.
 void q15(Topology& topology) {
-  upsert(
-      statistics_of(Events<PlainBid>{topology}
-                        .bids()
-                        .group_by([](Unit, const PlainBid& bid) { return number_of_day(bid.time); })
-                        ));
+  upsert(statistics_of(Events<PlainBid>{topology}.bids().group_by(
+      [](Unit, const PlainBid& bid) { return number_of_day(bid.time); })));
 }
 
 struct BidByChannel : PlainBid {
@@ -83,7 +80,7 @@ struct BidByChannel : PlainBid {
   }
 };
 
-/// The same by channel and day. Most of its groups are too small for subtotals.
+/// The same by channel and day.
 void q16(Topology& topology) {
   upsert(statistics_of(Events<BidByChannel>{topology}
                            .bids()
@@ -140,7 +137,6 @@ void q17(Topology& topology) {
              .bids()
              .group_by(auction_of)
              .windowed_by(Tumbling{24h, grace})
-             
              .aggregate("prices", serde::json<Prices>(),
                         {.add = add,
                          .merge = [](Prices& prices, const Prices& more) { prices.merge(more); }},
@@ -160,7 +156,6 @@ void q18(Topology& topology) {
              .group_by([](Unit, const Bid& bid) {
                return std::to_string(bid.bidder) + " " + std::to_string(bid.auction);
              })
-             
              .reduce("last-bids",
                      [](Bid& last, const Bid& bid) {
                        if (bid.time > last.time) last = bid;
@@ -180,7 +175,6 @@ void q19(Topology& topology) {
   upsert(Events<Bid>{topology}
              .bids()
              .group_by(auction_of)
-             
              .top("highest", 10, [](const Bid& a, const Bid& b) { return a.price > b.price; },
                   {.emit = Emit::at_commit})
              .to_stream()

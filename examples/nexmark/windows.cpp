@@ -57,14 +57,12 @@ void q5(Topology& topology) {
           .bids()
           .group_by(auction_of)
           .windowed_by(Hopping{10s, 2s, grace})
-          
           .count("bids", {.emit = Emit::on_close})
           .to_stream()
           .process<AtWindowStart>("by-window")
           .with_value_serde(serde::json<HotItem>())
           .group_by_key()
           .windowed_by(Tumbling{2s, 0s})
-          
           .aggregate("hottest", serde::json<Items>(), {.add = add, .merge = merge},
                      {.emit = Emit::on_close})
           .to_stream()
@@ -106,7 +104,6 @@ void q7(Topology& topology) {
           .bids()
           .group_by([](Unit, const ShortBid&) { return 0; })
           .windowed_by(Hopping{10s + 1ms, 10s, grace})
-          
           .aggregate(
               "highest", serde::json<HighestBids>(),
               {.add = [](HighestBids& bids, std::int32_t, const ShortBid& bid) { bids.add(bid); },
@@ -158,7 +155,6 @@ void q8(Topology& topology) {
              .with_value_serde(serde::json<Activity>())
              .group_by_key()
              .windowed_by(Tumbling{10s, grace})
-             
              .reduce("activity", both, {.emit = Emit::on_close})
              .to_stream()
              .filter([](const WindowedId&, const auto& all) { return all->name && all->has_sold; })
@@ -189,7 +185,6 @@ void count_by_bidder(const Events<DatedBidder>& events, const auto& windows, Dur
   append(events.bids()
              .group_by([](Unit, const DatedBidder& bid) { return bid.bidder; })
              .windowed_by(windows)
-             
              .count("bids", {.emit = Emit::on_close})
              .to_stream()
              .map_values([tail](const WindowedId& key, const Count& bids) {

@@ -4,6 +4,7 @@
 
 #include "broker/on_damage.hpp"
 #include "broker/repartition_consumer.hpp"
+#include "topology/reach.hpp"
 
 namespace weir::detail {
 namespace {
@@ -66,7 +67,11 @@ void TaskActor::receive(Start /*message*/) {
     const TopicPartition place{queue.topic(), id_.partition};
     const auto open = [&](std::int64_t offset) {
       broker::Consumer& records = services_.clients->inputs();
-      broker::RepartitionConsumer rows{records, *queue.source().codecs.value, config.log};
+      broker::RepartitionConsumer rows{
+          records,
+          {queue.source().codecs.value->compact_form(),
+           repeats_at(services_.blueprint, queue.node()) == Repeats::are_counted},
+          config.log};
       return (queue.source().is_repartition ? rows : records)
           .read(place, offset, environment.wake, broker::on_damaged_input(config));
     };

@@ -16,7 +16,7 @@ std::string describe(const Failure& failure) {
   std::string place;
   if (!failure.topic.empty()) {
     place = fmt::format(" (topic {}, partition {}, offset {})", failure.topic, failure.partition,
-detail::RowPlace{failure.offset}.text());
+                        detail::RowPlace{failure.offset}.text());
   } else if (failure.key) {
     place = fmt::format(" (key {}, time {})", detail::in_quotes(*failure.key),
                         detail::format_time(failure.time));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -49,6 +50,13 @@ class RecordBuffer {
     return {key, part(place + sizeof header + size_of(key), header.value_length), header.time};
   }
   [[nodiscard]] View operator[](std::size_t index) const { return at(place(index)); }
+
+  void raise_time(std::size_t index, Timestamp time) {
+    Header header;
+    std::memcpy(&header, places_[index], sizeof header);
+    header.time = std::max(header.time, time);
+    std::memcpy(places_[index], &header, sizeof header);
+  }
 
   void truncate(std::size_t count) {
     for (; size_ > count; places_.pop_back()) {

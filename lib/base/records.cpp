@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/row_number.hpp"
 #include "weir/detail/packing.hpp"
 
 namespace weir::detail {
@@ -24,17 +25,56 @@ std::size_t size_of(const Headers& headers) {
   return size;
 }
 
+std::uint32_t OutputBatch::number_of(const std::string& topic) {
+  const auto number = std::ranges::find(topics_, topic) - topics_.begin();
+  if (number == std::ssize(topics_)) topics_.push_back(topic);
+  return static_cast<std::uint32_t>(number);
+}
+
 void OutputBatch::add(const std::string& topic, std::int32_t partition,
                       const RecordBuffer::View& record, const Headers& headers, bool is_compact) {
-  const auto topic_index = std::ranges::find(topics_, topic) - topics_.begin();
-  if (topic_index == std::ssize(topics_)) topics_.push_back(topic);
   if (!headers.empty()) {
     headers_.push_back(headers);
     header_bytes_ += size_of(headers) + (headers.size() * sizeof(Header));
   }
-  routes_.push_back({static_cast<std::uint32_t>(topic_index), partition,
-                     static_cast<std::uint32_t>(headers.empty() ? 0 : headers_.size() - 1), is_compact});
+  routes_.push_back({number_of(topic), partition,
+                     static_cast<std::uint32_t>(headers.empty() ? 0 : headers_.size() - 1),
+                     is_compact});
   records_.add(record.key, record.value, record.time);
+}
+
+std::optional<std::size_t> OutputBatch::find_earlier(const std::string& topic,
+                                                     const RecordBuffer::View& record,
+                                                     bool compares_values) {
+  // Where records seldom repeat, looking costs more than it saves.
+  constexpr std::size_t trial = 8192;
+  if (!record.key || !record.value || earlier_.size() > trial + (8 * repeats_)) return std::nullopt;
+  const std::uint32_t number = number_of(topic);
+  const auto hash = absl::HashOf(number, *record.key, compares_values ? *record.value : "");
+  const auto next = static_cast<std::uint32_t>(records_.size());
+  const auto [entry, is_new] = earlier_.try_emplace(static_cast<std::uint32_t>(hash), next);
+  if (std::uint32_t& place = entry->second; !is_new) {
+    if (place < next && routes_[place].topic == number &&
+        routes_[place].copies < most_rows_a_pack && records_[place].key == record.key &&
+        (!compares_values || records_[place].value == record.value)) {
+      ++repeats_;
+      return place;
+    }
+    place = next;
+  }
+  return std::nullopt;
+}
+
+bool OutputBatch::count_with_earlier(const std::string& topic, const RecordBuffer::View& record) {
+  const auto place = find_earlier(topic, record, false);
+  if (!place) return false;
+  ++routes_[*place].copies;
+  records_.raise_time(*place, record.time);
+  return true;
+}
+
+bool OutputBatch::repeats_earlier(const std::string& topic, const RecordBuffer::View& record) {
+  return find_earlier(topic, record, true).has_value();
 }
 
 void OutputBatch::truncate(std::size_t count) {
@@ -63,6 +103,7 @@ void OutputBatch::spill(const std::filesystem::path& directory) {
     append_big_endian(routes_[index].topic, bytes);
     append_big_endian(routes_[index].partition, bytes);
     bytes += routes_[index].is_compact ? '\1' : '\0';
+    append_big_endian(routes_[index].copies, bytes);
     pack(key, bytes);
     pack(value, bytes);
     pack(time, bytes);
@@ -81,6 +122,7 @@ void OutputBatch::spill(const std::filesystem::path& directory) {
 }
 
 void OutputBatch::clear_memory() {
+  earlier_ = {};
   records_ = {};
   routes_.clear();
   headers_.resize(1);
@@ -92,8 +134,10 @@ void OutputBatch::add_packed(std::string_view bytes, const std::vector<std::stri
     const std::string& topic = topics[in.number<std::uint32_t>()];
     const auto partition = in.number<std::int32_t>();
     const bool is_compact = in.number<std::uint8_t>() != 0;
+    const auto copies = in.number<std::uint16_t>();
     const RecordBuffer::View record{in.bytes(), in.bytes(), in.time()};
     add(topic, partition, record, Unpacker{in.bytes().value_or("")}.headers(), is_compact);
+    routes_.back().copies = copies;
   }
 }
 
@@ -108,6 +152,7 @@ void OutputBatch::for_each_part(const std::function<void(const OutputBatch&)>& v
   for (std::size_t index = 0; index < records_.size(); ++index) {
     const Route& to = routes_[index];
     rest.add(topics_[to.topic], to.partition, records_[index], headers(to), to.is_compact);
+    rest.routes_.back().copies = to.copies;
   }
   visit(rest);
 }

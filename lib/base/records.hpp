@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -29,6 +31,8 @@ struct InputRecord {
   Headers headers = {};
   /// Among the rows of its pack, if it is in one.
   std::int32_t index = -1;
+  /// How many rows it stands for, from that one on.
+  std::int32_t copies = 1;
   /// Null unless the value is in that form.
   const CompactForm* compact = nullptr;
 };
@@ -52,17 +56,24 @@ class OutputBatch {
     std::uint32_t headers;
     /// The value is in its topic's CompactForm.
     bool is_compact;
+    /// How many records it stands for.
+    std::uint16_t copies = 1;
   };
 
   void add(const std::string& topic, std::int32_t partition, const RecordBuffer::View& record,
            const Headers& headers, bool is_compact = false);
+  /// These two are for a record that its reader cannot tell from an earlier one with the same key,
+  /// or the same key and value. If they give false, `add` must follow.
+  bool count_with_earlier(const std::string& topic, const RecordBuffer::View& record);
+  bool repeats_earlier(const std::string& topic, const RecordBuffer::View& record);
   void truncate(std::size_t count);
 
   [[nodiscard]] std::size_t size() const { return spilled().records + records_.size(); }
   [[nodiscard]] bool empty() const { return size() == 0; }
   [[nodiscard]] std::size_t bytes() const { return spilled().bytes + bytes_in_memory(); }
   [[nodiscard]] std::size_t bytes_in_memory() const {
-    return records_.bytes() + (records_.size() * sizeof(Route)) + header_bytes_;
+    return records_.bytes() + (records_.size() * sizeof(Route)) + header_bytes_ +
+           (earlier_.capacity() * sizeof(decltype(earlier_)::value_type));
   }
 
   /// Moves what is in memory to a file in that folder.
@@ -84,6 +95,10 @@ class OutputBatch {
 
   [[nodiscard]] Amount spilled() const { return spilled_.empty() ? Amount{} : spilled_.back(); }
   void clear_memory();
+  std::uint32_t number_of(const std::string& topic);
+  /// Notes the next record as the first of its kind, if there is none.
+  std::optional<std::size_t> find_earlier(const std::string& topic,
+                                          const RecordBuffer::View& record, bool compares_values);
   void add_packed(std::string_view bytes, const std::vector<std::string>& topics);
 
   RecordBuffer records_;
@@ -92,6 +107,9 @@ class OutputBatch {
   /// The first is the empty list, which most records share.
   std::vector<Headers> headers_{1};
   std::size_t header_bytes_ = 0;
+  /// Places in memory, by a hash of the record.
+  absl::flat_hash_map<std::uint32_t, std::uint32_t> earlier_;
+  std::size_t repeats_ = 0;
   std::unique_ptr<SpillFile> file_;
   /// Up to the end of each part of the file.
   std::vector<Amount> spilled_;

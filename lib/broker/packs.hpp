@@ -21,7 +21,8 @@ class PackWriter {
       : layout_{layout}, most_bytes_{most_bytes} {}
 
   /// False if there is no room for it.
-  bool add(const RecordBuffer::View& row, const Headers& headers, bool is_compact);
+  bool add(const RecordBuffer::View& row, const Headers& headers, bool is_compact,
+           std::int32_t copies = 1);
   [[nodiscard]] bool empty() const { return rows_ == 0; }
   /// Gives the record's value, and is empty again.
   std::string seal();
@@ -34,12 +35,20 @@ class PackWriter {
   Timestamp last_time_;
 };
 
-/// What unpacked rows point into, besides their packs and the CompactForm.
+/// What unpacked rows point into, besides their packs and the RowForm.
 using Expansions = std::deque<std::string>;
 
-/// Appends all the pack's rows, or throws SerdeError and appends none. Values in another compact
-/// form than `own` become JSON. Throws Error for a later release's pack.
-void unpack(const InputRecord& pack, const CompactForm& own, std::vector<InputRecord>& rows,
+/// How a build wants a repartition's rows.
+struct RowForm {
+  /// Values in any other compact form become JSON.
+  CompactForm compact;
+  /// Otherwise a row that stands for several is given as often.
+  bool takes_copies = false;
+};
+
+/// Appends all the pack's rows, or throws SerdeError and appends none. Throws Error for a later
+/// release's pack.
+void unpack(const InputRecord& pack, const RowForm& form, std::vector<InputRecord>& rows,
             Expansions& expansions);
 
 }  // namespace weir::detail::broker

@@ -3,19 +3,18 @@
 #include <fmt/core.h>
 
 #include "broker/errors.hpp"
-#include "broker/packs.hpp"
 
 namespace weir::detail::broker {
 namespace {
 
 class UnpackingReader final : public Reader {
  public:
-  UnpackingReader(std::unique_ptr<Reader> records, TopicPartition place, CompactForm form,
+  UnpackingReader(std::unique_ptr<Reader> records, TopicPartition place, RowForm form,
                   OnDamage on_damage, const Log& log)
       : Reader{records->position()},
         records_{std::move(records)},
         place_{std::move(place)},
-        form_{std::make_shared<CompactForm>(std::move(form))},
+        form_{std::make_shared<RowForm>(std::move(form))},
         on_damage_{on_damage},
         log_{log} {}
 
@@ -30,7 +29,7 @@ class UnpackingReader final : public Reader {
     is_drained_ = must_fetch && !has_more && records_->is_drained();
     is_out_of_range_ = !has_more && records_->is_out_of_range();
     truncated_at_ = records_->truncated_at();
-    if (!batch.records.empty()) note_density(batch.records.size(), position_ - first);
+    if (!batch.records.empty()) note_density(batch.records, position_ - first);
     return batch;
   }
 
@@ -44,7 +43,7 @@ class UnpackingReader final : public Reader {
  private:
   struct Owner {
     std::shared_ptr<const void> packs;
-    std::shared_ptr<const CompactForm> form;
+    std::shared_ptr<const RowForm> form;
     Expansions expansions = {};
   };
 
@@ -75,10 +74,13 @@ class UnpackingReader final : public Reader {
         fmt::format("the pack at offset {} of {} is damaged: {}", offset, place_.name(), why);
     if (on_damage_.is_skipped) return log_.warning("{}. Going on without its rows", damage);
     throw KafkaError{
-        fmt::format("{}. Set {}=skip to go on without its rows", damage, on_damage_.setting), false};
+        fmt::format("{}. Set {}=skip to go on without its rows", damage, on_damage_.setting),
+        false};
   }
 
-  void note_density(std::size_t rows, std::int64_t offsets) {
+  void note_density(const std::vector<InputRecord>& records, std::int64_t offsets) {
+    std::int64_t rows = 0;
+    for (const InputRecord& row : records) rows += row.copies;
     constexpr double kept = 0.95;
     rows_ = (kept * rows_) + static_cast<double>(rows);
     offsets_ = (kept * offsets_) + static_cast<double>(offsets);
@@ -86,7 +88,7 @@ class UnpackingReader final : public Reader {
 
   std::unique_ptr<Reader> records_;
   TopicPartition place_;
-  std::shared_ptr<const CompactForm> form_;
+  std::shared_ptr<const RowForm> form_;
   OnDamage on_damage_;
   const Log& log_;
   InputBatch fetched_;
@@ -101,7 +103,7 @@ class UnpackingReader final : public Reader {
 std::unique_ptr<Reader> RepartitionConsumer::read(const TopicPartition& place, std::int64_t offset,
                                                   std::function<void()> wake, OnDamage on_damage) {
   return std::make_unique<UnpackingReader>(records_.read(place, offset, std::move(wake), on_damage),
-                                           place, values_.compact_form(), on_damage, log_);
+                                           place, form_, on_damage, log_);
 }
 
 }  // namespace weir::detail::broker

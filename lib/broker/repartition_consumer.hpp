@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "broker/consumer.hpp"
+#include "broker/packs.hpp"
 
 namespace weir::detail::broker {
 
@@ -9,9 +10,8 @@ namespace weir::detail::broker {
 /// They need only the consumer within to outlive them.
 class RepartitionConsumer final : public Consumer {
  public:
-  /// `values` is the codec of the repartition's values.
-  RepartitionConsumer(Consumer& records, const Codec& values, const Log& log)
-      : records_{records}, values_{values}, log_{log} {}
+  RepartitionConsumer(Consumer& records, RowForm form, const Log& log)
+      : records_{records}, form_{std::move(form)}, log_{log} {}
 
   std::unique_ptr<Reader> read(const TopicPartition& place, std::int64_t offset,
                                std::function<void()> wake, OnDamage on_damage) override;
@@ -21,7 +21,7 @@ class RepartitionConsumer final : public Consumer {
 
  private:
   Consumer& records_;
-  const Codec& values_;
+  RowForm form_;
   const Log& log_;
 };
 

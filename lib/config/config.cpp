@@ -196,10 +196,11 @@ std::vector<std::pair<std::string_view, Setter>> setters() {
                                                            {"exactly_once_v2", exactly_once},
                                                            {"exactly_once", exactly_once},
                                                            {"at_most_once", at_most_once}})},
-      {"commit.interval.ms", [](Config& config, std::string_view text) {
-   duration(&Config::commit_interval, 0)(config, text);
-   config.backlog_commit_interval = config.commit_interval;
-}},
+      {"commit.interval.ms",
+       [](Config& config, std::string_view text) {
+         duration(&Config::commit_interval, 0)(config, text);
+         config.backlog_commit_interval = config.commit_interval;
+       }},
       {"num.stream.threads", number(&Config::threads, 1, 1024)},
       {"state.dir", text(&Config::state_dir)},
       {"memory.max.bytes", number(&Config::memory_bytes, least_memory, INT64_MAX / 2)},

@@ -126,10 +126,10 @@ void BacklogRun::process_own_records(std::int32_t partition) {
     const std::int64_t end = input.source().is_repartition
                                  ? edges_of(clients, {place}, broker::Edge::end).at(place)
                                  : journal_.backlogs.at(place).end;
-    broker::RepartitionConsumer rows{clients.inputs(), *input.source().codecs.value,
- deployment_.config.log};
-    scans.try_emplace(&input, input.source().is_repartition ? rows : clients.inputs(), place, input.end(), end,
-                      broker::on_damaged_input(deployment_.config));
+    broker::RepartitionConsumer rows{
+        clients.inputs(), {input.source().codecs.value->compact_form()}, deployment_.config.log};
+    scans.try_emplace(&input, input.source().is_repartition ? rows : clients.inputs(), place,
+                      input.end(), end, broker::on_damaged_input(deployment_.config));
   }
   const auto refill = [&](InputQueue& input, PartitionScan& scan) {
     const ReshardJournal::Counts& counts = journal_.topics.at(input.topic());

@@ -12,7 +12,8 @@ InputStart go_on_after_loss(const Config& config, const std::string& loss, Input
         fmt::format("{}. Set lost.input.action=skip to go on from offset {}", loss, offset)};
   }
   config.log.warning("{}. Going on from offset {}", loss, offset);
-  const bool goes_back = offset < std::exchange(position.offset, offset);
+  const bool goes_back = offset < position.offset;
+  position.move_to(offset);
   return {position, goes_back};
 }
 
@@ -21,7 +22,7 @@ InputStart start_again(const Config& config, const InputFacts& input) {
   InputPosition position = input.committed.value_or(InputPosition{});
   if (input.is_matched) {
     config.log.warning("{} has been created again, and is read from its start", input.place.name());
-    position.offset = input.log.start;
+    position.move_to(input.log.start);
     return {position, true};
   }
   const std::string loss = fmt::format(

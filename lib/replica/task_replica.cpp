@@ -221,7 +221,7 @@ bool TaskReplica::settle_disowned_files(TaskSurvey& survey) {
     // Another topic that is so short cannot be a copy of the one that was read.
     if (differ(position.topic_id, input.log.topic_id) &&
         input.log.end < std::max<std::int64_t>(position.offset, 1)) {
-      position.offset = input.log.start;
+      position.move_to(input.log.start);
       position.topic_id = input.log.topic_id;
     }
   }

@@ -22,7 +22,7 @@ bool may_be_too_large(Checkpoint checkpoint, const SavedNumbers& saved) {
 void check_order(TaskId task, const Checkpoint& before, const Checkpoint& after) {
   for (const auto& [topic, input] : before.inputs) {
     const std::int64_t offset = after.inputs.at(topic).offset;
-    if (offset >= input.offset) continue;
+    if (after.inputs.at(topic).place() >= input.place()) continue;
     throw BrokenInvariant{fmt::format("task {} would move its offset of {} back from {} to {}",
                                       task.name(), topic, input.offset, offset)};
   }
@@ -176,7 +176,7 @@ CommitSchedule::Task TaskRunner::describe() {
           std::ranges::any_of(feeds_, &InputFeed::wants_claim),
           is_closing_,
           task_.has_new_times(),
- std::ranges::any_of(feeds_, &InputFeed::is_far_behind)};
+          std::ranges::any_of(feeds_, &InputFeed::is_far_behind)};
 }
 
 TaskRunner::Effects TaskRunner::take_effects(Instant now) {
@@ -216,16 +216,14 @@ CommitRequest TaskRunner::make_request(CommitSchedule::Action action, Instant no
     InputPosition& input = checkpoint.inputs.at(feed.queue().topic());
     if (seals) feed.on_sealed();
     if (const auto claimed = seals ? feed.claimed_offset() : feed.claim(); claimed > input.offset) {
-      input.offset = claimed;
-      input.rows_taken = 0;
+      input.move_to(claimed);
       input.has_had_packs = input.has_had_packs || feed.queue().source().is_repartition;
     }
     checkpoint.times.has_claimed = checkpoint.times.has_claimed || feed.is_claim_past_seal();
   }
   check_order(id_, checkpoint_, checkpoint);
-  const auto offset = [](const auto& input) {
- return std::pair{input.second.offset, input.second.rows_taken}; };
-  if (!std::ranges::equal(checkpoint.inputs, checkpoint_.inputs, {}, offset, offset)) {
+  const auto place = [](const auto& input) { return input.second.place(); };
+  if (!std::ranges::equal(checkpoint.inputs, checkpoint_.inputs, {}, place, place)) {
     for (const NameHash name : std::exchange(left_behind_, {})) {
       checkpoint.fed_stores.erase(name);
       checkpoint.missed_stores.insert(name);

@@ -47,8 +47,15 @@ struct InputPosition {
   std::optional<std::int64_t> lost_from = {};
   std::optional<ReshardMark> reshard = {};
   std::optional<Partitioner> partitioner = {};
+  /// Of the pack at that offset.
   std::int32_t rows_taken = 0;
   bool has_had_packs = false;
+
+  void move_to(std::int64_t other) {
+    offset = other;
+    rows_taken = 0;
+  }
+  [[nodiscard]] std::pair<std::int64_t, std::int32_t> place() const { return {offset, rows_taken}; }
 
   friend bool operator==(const InputPosition&, const InputPosition&) = default;
 };

@@ -40,7 +40,8 @@ void HeldRecords::add(InputQueue& input) {
   const InputRecord& record = input.front();
   const Timestamp time = input.head().time;
   std::string key =
-      HeldKey{time, input.topic(), input.origin().offset, record.key, input.source().is_broadcast}.bytes();
+      HeldKey{time, input.topic(), input.origin().offset, record.key, input.source().is_broadcast}
+          .bytes();
   const StoreCore::Slot slot = store_->overwrite({key});
   *slot.time = time;
   std::string& value = *static_cast<std::string*>(slot.value);

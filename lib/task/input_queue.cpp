@@ -15,7 +15,7 @@ InputQueue::InputQueue(std::size_t node, const NodeSpec& source, std::string top
       source_{source},
       topic_{std::move(topic)},
       end_{start.offset},
-      start_{start.offset, start.rows_taken},
+      start_{start.place()},
       has_had_packs_{start.has_had_packs},
       partition_time_{start.partition_time},
       watermark_{std::move(watermark)},
@@ -26,9 +26,13 @@ InputQueue::InputQueue(std::size_t node, const NodeSpec& source, std::string top
 
 void InputQueue::add(InputBatch batch) {
   if (end_ == start_.first && start_.second > 0) {
-    std::erase_if(batch.records, [&](const InputRecord& row) {
-      return row.offset == start_.first && row.index >= 0 && row.index < start_.second;
-    });
+    for (InputRecord& row : batch.records) {
+      if (row.offset != start_.first || row.index < 0) continue;
+      const std::int32_t taken = std::clamp(start_.second - row.index, 0, row.copies);
+      row.index += taken;
+      row.copies -= taken;
+    }
+    std::erase_if(batch.records, [](const InputRecord& row) { return row.copies == 0; });
   }
   if (batch.records.empty()) return;
   skip_to(batch.records.back().offset + 1);
@@ -68,7 +72,7 @@ void InputQueue::decode() {
   } else {
     source_.codecs.value->decode(record.value, value_.get(), {topic_, false, &headers_});
   }
-  head_ = {key_.get(), value_.get(), record.time, &headers_, &origin_};
+  head_ = {key_.get(), value_.get(), record.time, &headers_, &origin_, record.copies};
 }
 
 Timestamp InputQueue::extract_time(const std::function<Timestamp()>& wall_clock) const {

@@ -76,11 +76,13 @@ KeyTrace::Scope KeyTrace::on_input(const NodeSpec& source, const InputRecord& re
   };
   const std::string key = text(*source.codecs.key, record.key, true);
   if (!record.key || !matches(key)) return {};
-  const std::string place = place_of({origin.topic, origin.partition,
- record.index < 0 ? record.offset : row_number(record.offset, record.index)});
+  const std::string place =
+      place_of({origin.topic, origin.partition,
+                record.index < 0 ? record.offset : row_number(record.offset, record.index)});
   if (is_processed) {
     const Scope scope{*this, place};
-    log(fmt::format("read {} = {}", key, shown(text(*source.codecs.value, record.plain_value(), false))));
+    log(fmt::format("read {} = {}", key,
+                    shown(text(*source.codecs.value, record.plain_value(), false))));
   }
   return {*this, place};
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "base/topic_name.hpp"
+#include "topology/reach.hpp"
 
 namespace weir::detail {
 
@@ -14,8 +15,9 @@ Sink::Sink(TaskCore& core, std::size_t node)
       is_early_{core.environment.is_early(topic_)},
       may_leave_out_{core.environment.config.may_leave_out(Stage::producing)},
       limits_{core.environment.limits_of(topic_)} {
-  if (spec_.is_repartition && core.environment.packs_repartitions)
-    compact_ = spec_.codecs.value->compact_form();
+  if (!spec_.is_repartition || !core.environment.packs_repartitions) return;
+  compact_ = spec_.codecs.value->compact_form();
+  repeats_ = repeats_at(core.environment.blueprint, node);
 }
 
 void Sink::pick(std::string topic) {
@@ -36,7 +38,9 @@ void Sink::write(const ErasedRecord& record) {
   is_compact_ = compact_.encode != nullptr && encode_compact(record.value);
   const RecordBuffer::View encoded{
       spec_.codecs.key->encode(record.key, key_, {topic, true, &headers_}),
-      is_compact_ ? value_ : spec_.codecs.value->encode(record.value, value_, {topic, false, &headers_}), record.time};
+      is_compact_ ? value_
+                  : spec_.codecs.value->encode(record.value, value_, {topic, false, &headers_}),
+      record.time};
 
   const std::size_t size =
       size_of(encoded.key) + size_of(encoded.value) + (headers_.empty() ? 0 : size_of(headers_));
@@ -49,9 +53,17 @@ void Sink::write(const ErasedRecord& record) {
   if (may_leave_out_ && !is_early_) check_limits(topic, encoded, size);
   if (spec_.partitioner) {
     add_to_chosen(topic, record, encoded);
-  } else {
+  } else if (repeats_ == Repeats::matter || !joins_earlier(encoded)) {
     add(topic, any_partition, encoded);
   }
+}
+
+/// Not where the error policy may take the record back, or leave the earlier one out.
+bool Sink::joins_earlier(const RecordBuffer::View& record) {
+  if (core_.is_undoable || core_.strays.contains(record.time)) return false;
+  OutputBatch& output = core_.output.batch(is_early_);
+  return repeats_ == Repeats::are_counted ? output.count_with_earlier(topic_, record)
+                                          : output.repeats_earlier(topic_, record);
 }
 
 /// A large value may have to travel outside a pack, so the limits must be checked on its JSON.

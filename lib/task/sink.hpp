@@ -20,6 +20,7 @@ class Sink {
   [[nodiscard]] std::optional<std::string> objection(const RecordBuffer::View& record,
                                                      std::size_t size) const;
   bool encode_compact(const void* value);
+  bool joins_earlier(const RecordBuffer::View& record);
   void add(const std::string& topic, std::int32_t partition, const RecordBuffer::View& record);
   void add_to_chosen(const std::string& topic, const ErasedRecord& record,
                      const RecordBuffer::View& encoded);
@@ -35,6 +36,7 @@ class Sink {
   bool may_leave_out_;
   TopicLimits limits_;
   CompactForm compact_;
+  Repeats repeats_ = Repeats::matter;
   /// Of the present record.
   bool is_compact_ = false;
 };

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include "task/processor_site.hpp"
+#include "topology/reach.hpp"
+
 namespace weir::detail {
 
 std::string changelog_of_store(const Context& context, std::string_view store) {
@@ -16,6 +19,11 @@ std::string repartition_of(const Context& context, std::string_view name) {
 
 std::string changelog_of(const Context& context, std::string_view part) {
   return changelog_of_store(context, std::string{context.name()}.append(part));
+}
+
+bool is_unseen_count(const Context& context) {
+  const ProcessorSite& site = Access::site(context);
+  return repeats_at(site.core.environment.blueprint, site.node) == Repeats::are_counted;
 }
 
 std::int64_t& saved_sequence(Context& context) {

@@ -226,7 +226,7 @@ void OutputChannel::write_part(const OutputBatch& batch) {
                      size_of(batch.headers(route)));
     }
     to.packs ? to.packs->add(route, record, batch.headers(route))
- : send(to, topic, route.partition, record, batch.headers(route), nullptr);
+             : send(to, topic, route.partition, record, batch.headers(route), nullptr);
     if (producer_->has_refusals()) await_acknowledgements();
   }
   if (goes_in_rounds_) round_ends_at_ = std::min(round_ends_at_, steady_now() + longest_round);

@@ -57,6 +57,40 @@ std::set<std::size_t> sources_behind(const Blueprint& blueprint, std::size_t nod
   return sources;
 }
 
+Repeats repeats_at(const Blueprint& blueprint, std::size_t node) {
+  const std::vector<NodeSpec>& nodes = blueprint.nodes();
+  if (nodes[node].kind == NodeKind::processor) {
+    const auto shares_store = [&](const NodeSpec& other) {
+      return &other != &nodes[node] &&
+             std::ranges::find_first_of(other.stores, nodes[node].stores) != other.stores.end();
+    };
+    const auto expires = [&](std::size_t store) {
+      return blueprint.stores()[store].options.time_to_live.has_value();
+    };
+    const bool is_seen = std::ranges::any_of(nodes, shares_store) ||
+                         std::ranges::any_of(nodes[node].stores, expires);
+    return is_seen ? Repeats::matter : nodes[node].repeats;
+  }
+  const auto reads = [&](const EdgeSpec& edge) {
+    return blueprint.topic(edge.from.node) == blueprint.topic(node);
+  };
+  if (!nodes[node].is_repartition || std::ranges::count_if(blueprint.edges(), reads) != 1)
+    return Repeats::matter;
+  const EdgeSpec& edge = *std::ranges::find_if(blueprint.edges(), reads);
+  const bool may_wait =
+      std::ranges::any_of(blueprint.subtopologies(), [&](const Subtopology& part) {
+        return std::ranges::count(part.ordering.sources, edge.from.node) > 0;
+      });
+  // Only the reader knows which records are late for a window, and it must keep those whole.
+  const auto has_windows = [&](std::size_t store) {
+    return blueprint.stores()[store].has_windows();
+  };
+  if (may_wait || nodes[edge.to].kind != NodeKind::processor ||
+      std::ranges::any_of(nodes[edge.to].stores, has_windows))
+    return Repeats::matter;
+  return repeats_at(blueprint, edge.to);
+}
+
 bool feeds(const Blueprint& blueprint, std::size_t from, std::size_t to) {
   const TimeGraph& graph = blueprint.time_graph();
   return graph.feeds_within_task(from, to) ||

@@ -27,6 +27,10 @@ bool feeds(const Blueprint& blueprint, std::size_t from, std::size_t to);
 /// themselves with a partitioner or with `mark_as_partitioned`.
 std::set<std::size_t> stores_relying_on(const Blueprint& blueprint, std::size_t source);
 
+/// What a processor makes of repeated keys, or for a repartition what its only reader does. They
+/// matter wherever another node could tell.
+Repeats repeats_at(const Blueprint& blueprint, std::size_t node);
+
 /// Throws UsageError if a store goes by keys that are known to have changed since the source.
 void check_keys_stay(const Blueprint& blueprint, const Subtopology& part);
 

@@ -1,7 +1,7 @@
 """Runs the Nexmark queries on Weir and on Flink. A run counts only if the judge accepts it."""
 
 import shutil
-from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -10,13 +10,13 @@ import duckdb
 
 from bench.arena import Arena
 from bench.watch import Watched, cpu_seconds
-from harness.programs import executable, unique_id
+from harness.programs import BUILD, executable, unique_id
 from nexmark import events, flink
 from nexmark.judge import Judge
 from nexmark.queries import QUERIES
 
-GUARANTEES = {"at-least-once": "at_least_once", "exactly-once": "exactly_once_v2"}
 EVENTS_A_SECOND = 10_000
+BARE_QUERIES = ("q0", "q2", "q17")
 
 
 class Cost(NamedTuple):
@@ -48,53 +48,64 @@ class Auctions:
     def judge_of(self, name: str) -> Judge:
         return Judge(self._database, name, self._kafka.address, self._directory)
 
-    def run_weir(self, name: str, judge: Judge, guarantee: str, program: str = "nexmark") -> Cost:
+    def run_weir(self, name: str, judge: Judge) -> Cost:
+        """With its default settings."""
+        output = self._prepare(name)
+        command = [str(executable("nexmark")), "-b", self._kafka.address, "--query", name]
+        command += ["--side-input", str(self._directory / "side.csv")]
+        command += ["--folder", str(self._scratch / "files"), "--application-id", unique_id()]
+        command += ["--state-dir", str(self._scratch / "state"), "--until-end", "--input-complete"]
+        return self._run(command, judge, output)
+
+    def run_bare(self, name: str, judge: Judge) -> Cost:
+        output = self._prepare(name)
+        self._kafka.create("bare-packs", partitions=events.PARTITIONS)
+        command = [str(BUILD / "tests/bench/bare-nexmark"), self._kafka.address, name]
+        return self._run(command, judge, output)
+
+    def _run(self, command: list[str], judge: Judge, output: str | Path) -> Cost:
         """From its launch to its exit."""
-        self._clear()
-        output = self._make_output(name, "out")
-        command = [str(executable(program)), "-b", self._kafka.address, "--query", name]
-        command += ["--side-input", str(self._directory / "side.csv"), "--folder", str(output)]
-        command += ["--application-id", unique_id(), "--state-dir", str(self._scratch / "state")]
-        command += ["--until-end", "--input-complete", "-Xcommit.interval.ms=10000"]
         broker_cpu = cpu_seconds(self._broker_pid)
-        with Watched([*command, f"-Xprocessing.guarantee={GUARANTEES[guarantee]}"]) as process:
+        with Watched(command) as process:
             ended = Reading(*process.wait_for_exit(), cpu_seconds(self._broker_pid))
         problem = judge.problem_with(output)
-        assert problem is None, f"{name} on Weir: {problem}"
+        assert problem is None, f"{command}: {problem}"
         return self._cost(Reading(*process.launch, broker_cpu), ended, process)
 
-    def run_flink(self, name: str, judge: Judge) -> Iterator[tuple[str, Cost]]:
-        """After a first run in the same JVM, and without planning and the JIT's threads."""
+    def warm_flink(self, name: str) -> AbstractContextManager[Watched]:
+        """A JVM that has run the query on a fifth of the events."""
+        heap = 2048 if QUERIES[name].is_bounded and name != "q7" else 8192
+        jvm = Watched(flink.command(heap, self._directory / "side.csv"))
+        run, _ = self._start_flink(jvm, name, self._count // 5)
+        jvm.wait_to_say(f"finished {run}")
+        return jvm
+
+    def run_flink(self, jvm: Watched, name: str, judge: Judge) -> Cost:
+        """Without planning and the JIT's threads."""
         # At the end of its input Flink drops the wall clock's open windows, so q12 must run on.
         is_bounded = name != "q12"
-        for guarantees in [[*GUARANTEES]] if is_bounded else [[each] for each in GUARANTEES]:
-            self._clear()
-            runs = ["warm-up", *guarantees]
-            outputs = {run: self._make_output(name, unique_id()) for run in runs}
-            for run, output in outputs.items():
-                ends = is_bounded or run == "warm-up"
-                state = self._scratch / "state"
-                (self._scratch / run).write_text(
-                    flink.script(
-                        name, self._kafka.address, output, state, run == "exactly-once", ends
-                    )
-                )
-            heap = 512 if QUERIES[name].is_bounded and name != "q7" else 3072
-            scripts = [self._scratch / run for run in runs]
-            costs = {}
-            with Watched(flink.command(heap, self._directory / "side.csv", scripts)) as process:
-                for run in guarantees:
-                    began = self._await_line(process, f"started {run}")
-                    if not is_bounded:
-                        process.wait_until(lambda: not judge.problem_with(outputs[run]), 2)  # noqa: B023
-                    ended = self._await_line(
-                        process, f"{'finished' if is_bounded else 'started'} {run}"
-                    )
-                    costs[run] = self._cost(began, ended, process)
-            for run, cost in costs.items():
-                problem = judge.problem_with(outputs[run])
-                assert problem is None, f"{name} on Flink: {problem}"
-                yield run, cost
+        run, output = self._start_flink(jvm, name, self._count if is_bounded else None)
+        began = self._await_line(jvm, f"started {run}")
+        if is_bounded:
+            ended = self._await_line(jvm, f"finished {run}")
+        else:
+            jvm.wait_until(lambda: not judge.problem_with(output), 2)
+            ended = self._await_line(jvm, f"started {run}")
+            jvm.tell("")
+            jvm.wait_to_say(f"finished {run}")
+        problem = judge.problem_with(output)
+        assert problem is None, f"{name} on Flink: {problem}"
+        return self._cost(began, ended, jvm)
+
+    def _start_flink(self, jvm: Watched, name: str, count: int | None) -> tuple[str, str | Path]:
+        run = unique_id()
+        output = self._prepare(name, run)
+        script = self._scratch / f"{run}.sql"
+        script.write_text(
+            flink.script(name, self._kafka.address, output, self._scratch / "state", count)
+        )
+        jvm.tell(str(script))
+        return run, output
 
     def _await_line(self, process: Watched, text: str) -> Reading:
         process.wait_to_say(text)
@@ -107,13 +118,12 @@ class Auctions:
         each = 1e6 / self._count
         return Cost(cpu * each, broker_cpu * each, self._count / seconds, process.peak_megabytes)
 
-    def _clear(self) -> None:
+    def _prepare(self, name: str, topic: str = "out") -> str | Path:
+        """Leaves only the input, and gives the place for the output."""
         self._kafka.delete(*(self._kafka.topics().keys() - {events.TOPIC}))
         shutil.rmtree(self._scratch, ignore_errors=True)
         self._scratch.mkdir()
-
-    def _make_output(self, name: str, output: str) -> str | Path:
         if name == "q10":
-            return self._scratch / output
-        self._kafka.create(output, partitions=events.PARTITIONS)
-        return output
+            return self._scratch / "files"
+        self._kafka.create(topic, partitions=events.PARTITIONS)
+        return topic

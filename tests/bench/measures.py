@@ -8,13 +8,14 @@ import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
 from bench import large_state
 from bench.arena import BARE, EXACTLY_ONCE, FLINK, JAVA, WEIR, Arena, Run, Workload
-from bench.auctions import GUARANTEES, Auctions, Cost
+from bench.auctions import BARE_QUERIES, Auctions, Cost
 from bench.calls import lookups_a_second
 from bench.event_time import closing_delays, ordered_replay_peak, ordering_delays, replay_peaks
 from bench.inputs import LOAD
@@ -57,7 +58,6 @@ UNDER_A_LIMIT = {
         "burst", "one-partition", LIMITED | EXACTLY_ONCE
     ),
 }
-WITH_SUBTOTALS = {"q5", "q7", "q8", "q11", "q12", "q15", "q17", "q18", "q19"}
 CPU, RATE, MEMORY = "µs of CPU a record", "records a second", "peak MB"
 BROKER_CPU = "µs of the broker's CPU a record"
 
@@ -215,30 +215,28 @@ class Measures:
             self._note(f"{name}: {unit}", who, value)
 
     def nexmark(self) -> None:
-        auctions = Auctions(self.arena, self.broker_pid, 1_000_000 // self.arena.shrink)
+        auctions = Auctions(self.arena, self.broker_pid, 5_000_000 // self.arena.shrink)
         for name in filter(self.is_wanted, QUERIES):
             judge = auctions.judge_of(name)
-            for _ in range(self.repeats):
-                for guarantee in GUARANTEES:
-                    cost = auctions.run_weir(name, judge, guarantee)
-                    self._note_cost(f"{name}, {guarantee}", WEIR, cost)
-                    if name in WITH_SUBTOTALS:
-                        cost = auctions.run_weir(name, judge, guarantee, "nexmark-plain")
-                        self._note_cost(f"{name} without subtotals, {guarantee}", WEIR, cost)
-                if JAVA in self.contestants and QUERIES[name].flink_sql != "":
-                    for guarantee, cost in auctions.run_flink(name, judge):
-                        self._note_cost(f"{name}, {guarantee}", FLINK, cost)
+            has_flink = JAVA in self.contestants and QUERIES[name].flink_sql != ""
+            with auctions.warm_flink(name) if has_flink else nullcontext() as jvm:
+                for _ in range(self.repeats):
+                    self._note_cost(name, WEIR, auctions.run_weir(name, judge))
+                    if jvm:
+                        self._note_cost(name, FLINK, auctions.run_flink(jvm, name, judge))
+                    if name in BARE_QUERIES:
+                        self._note_cost(name, BARE, auctions.run_bare(name, judge))
 
     def nexmark_growth(self) -> None:
-        """The queries whose state is bounded, on ten times the events."""
-        for count in (1_000_000, 10_000_000):
+        """Three queries whose state grows with the input, and one whose state does not."""
+        for count in (5_000_000, 50_000_000):
             auctions = Auctions(self.arena, self.broker_pid, count // self.arena.shrink)
-            for name in filter(self.is_wanted, QUERIES):
-                if QUERIES[name].is_bounded:
-                    judge = auctions.judge_of(name)
-                    for _ in range(self.repeats):
-                        cost = auctions.run_weir(name, judge, "at-least-once")
-                        self._note_cost(f"{name}, {count:,} events", WEIR, cost)
+            for name in filter(self.is_wanted, ("q4", "q5", "q9", "q20")):
+                judge = auctions.judge_of(name)
+                for _ in range(self.repeats):
+                    self._note_cost(
+                        f"{name}, {count:,} events", WEIR, auctions.run_weir(name, judge)
+                    )
 
     def growth(self) -> None:
         for name in [*filter(self.is_wanted, GROWTH)] * self.repeats:

@@ -5,6 +5,7 @@ foreach name, parts : {
   'steps': ['steps.cpp', weir_internal_dep],
   'workers': ['workers.cpp', weir_internal_dep],
   'bare-loop': ['bare_loop.cpp', private_dependencies],
+  'bare-nexmark': ['bare_nexmark.cpp', private_dependencies],
   'load': ['load.cpp', private_dependencies],
 }
   bench_programs += executable(

@@ -8,7 +8,6 @@ from statistics import geometric_mean, median
 from matplotlib.figure import Figure
 
 from bench.arena import BARE, FLINK, JAVA, WEIR
-from bench.auctions import GUARANTEES
 from bench.measures import BROKER_CPU, CPU, RATE, WORKLOADS
 from nexmark.queries import QUERIES
 
@@ -52,17 +51,15 @@ def _leads_over_flink(samples: Samples) -> Iterator[str]:
         )
         return flink / weir
 
-    for guarantee in GUARANTEES:
-        names = [f"{query}, {guarantee}" for query in QUERIES]
-        if names := [name for name in names if FLINK in samples.get(f"{name}: {CPU}", {})]:
-            alone, in_all = (
-                geometric_mean(lead(name, units) for name in names)
-                for units in ([CPU], [CPU, BROKER_CPU])
-            )
-            yield (
-                f"Lead over Flink in CPU, {guarantee}, geometric mean of {len(names)} queries: "
-                f"{alone:.2f}x, and {in_all:.2f}x with the broker's."
-            )
+    if names := [name for name in QUERIES if FLINK in samples.get(f"{name}: {CPU}", {})]:
+        alone, in_all = (
+            geometric_mean(lead(name, units) for name in names)
+            for units in ([CPU], [CPU, BROKER_CPU])
+        )
+        yield (
+            f"Lead over Flink in CPU, geometric mean of {len(names)} queries: "
+            f"{alone:.2f}x, and {in_all:.2f}x with the broker's."
+        )
 
 
 def chart(samples: Samples, names: list[str]) -> Figure:
@@ -105,7 +102,7 @@ def write(samples: Samples, directory: Path) -> None:
     directory.mkdir(parents=True, exist_ok=True)
     (directory / "report.json").write_text(json.dumps(samples, indent=1, ensure_ascii=False))
     (directory / "report.md").write_text(table(samples))
-    charts = {"chart": [*WORKLOADS], "nexmark": [f"{query}, exactly-once" for query in QUERIES]}
+    charts = {"chart": [*WORKLOADS], "nexmark": [*QUERIES]}
     for file, names in charts.items():
         if names := [name for name in names if f"{name}: {CPU}" in samples]:
             chart(samples, names).savefig(directory / f"{file}.png", dpi=110)

@@ -34,6 +34,7 @@ class Watched:
         self.lines: list[tuple[Moment, str]] = []
         self._process = subprocess.Popen(
             [*DIE_WITH_PARENT, *command],
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -48,6 +49,9 @@ class Watched:
         self._process.kill()
         self._reader.join()
         self._process.communicate()
+
+    def tell(self, line: str) -> None:
+        print(line, file=self._process.stdin, flush=True)
 
     def now(self) -> Moment:
         """Also good after the process has ended, since it is reaped only on leaving the block."""

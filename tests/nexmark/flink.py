@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from harness.reference import class_path_of
-from nexmark.events import FIELDS, TOPIC, type_of
+from nexmark.events import FIELDS, PARTITIONS, TOPIC, type_of
 from nexmark.queries import QUERIES, Query
 
 _SETTINGS = {
@@ -19,15 +19,38 @@ _SETTINGS = {
     "restart-strategy.type": "none",
 }
 
+_CLIENTS = {
+    "properties.receive.buffer.bytes": "-1",
+    "properties.send.buffer.bytes": "-1",
+    "properties.enable.metrics.push": "false",
+}
+_CONSUMER = _CLIENTS | {
+    "properties.check.crcs": "true",
+    "properties.max.poll.records": "5000",
+    "properties.fetch.max.wait.ms": "50",
+    "properties.register.consumer.metrics": "false",
+}
+_PRODUCER = _CLIENTS | {
+    "properties.batch.size": "262144",
+    "properties.linger.ms": "100",
+    "properties.register.producer.metrics": "false",
+    "properties.transaction.timeout.ms": "600000",
+}
 
-def command(heap_megabytes: int, side_input: Path, scripts: list[Path]) -> list[str]:
-    flags = [f"-Xmx{heap_megabytes}m", "-XX:+UseParallelGC", "-XX:+ExitOnOutOfMemoryError"]
+
+def command(heap_megabytes: int, side_input: Path) -> list[str]:
+    flags = [
+        f"-Xms{heap_megabytes}m",
+        f"-Xmx{heap_megabytes}m",
+        "-XX:+UseParallelGC",
+        "-XX:+ExitOnOutOfMemoryError",
+    ]
     # Compiler threads must last, for their CPU to be taken off.
     flags += ["-XX:-UseDynamicNumberOfCompilerThreads", f"-Dside.input={side_input}"]
     flags += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=error"]
     flags += [f"--add-opens=java.base/java.{each}=ALL-UNNAMED" for each in ("util", "lang")]
     classes = class_path_of("flink-reference")
-    return ["java", *flags, "-cp", classes, "weir.flink.Scripts", *map(str, scripts)]
+    return ["java", *flags, "-cp", classes, "weir.flink.Scripts"]
 
 
 def _table(name: str, columns: list[str], options: dict[str, str], layout: str = "") -> str:
@@ -39,7 +62,7 @@ def _typed(columns: list[str]) -> list[str]:
     return [f"`{column}` {type_of(column)}" for column in columns]
 
 
-def _source(query: Query, address: str, is_bounded: bool) -> list[str]:
+def _source(query: Query, address: str, events: int | None) -> list[str]:
     """It declares only what the query reads, so that nothing else is converted."""
     parts = (part.partition(":") for part in query.reads.split("; "))
     read = {kind: fields.split() for kind, _, fields in parts}
@@ -51,7 +74,13 @@ def _source(query: Query, address: str, is_bounded: bool) -> list[str]:
         columns += ["WATERMARK FOR ts AS ts - INTERVAL '4' SECOND"]
     options = {"connector": "kafka", "topic": TOPIC, "format": "json"}
     options |= {"properties.bootstrap.servers": address, "scan.startup.mode": "earliest-offset"}
-    options |= {"scan.bounded.mode": "latest-offset"} if is_bounded else {}
+    options |= _CONSUMER
+    if events is not None:
+        ends = (f"partition:{each},offset:{events // PARTITIONS}" for each in range(PARTITIONS))
+        options |= {
+            "scan.bounded.mode": "specific-offsets",
+            "scan.bounded.specific-offsets": ";".join(ends),
+        }
     statements = [_table("events", columns, options)]
     for kind, fields in read.items():
         time = "ts" if query.needs_watermarks else f"{kind}.`dateTime` AS ts"
@@ -63,7 +92,7 @@ def _source(query: Query, address: str, is_bounded: bool) -> list[str]:
     return statements
 
 
-def _sink(query: Query, address: str, output: str | Path, is_exactly_once: bool) -> str:
+def _sink(query: Query, address: str, output: str | Path) -> str:
     columns = _typed(query.columns.split())
     if isinstance(output, Path):
         options = {"connector": "filesystem", "path": output.as_uri(), "format": "csv"}
@@ -77,11 +106,8 @@ def _sink(query: Query, address: str, output: str | Path, is_exactly_once: bool)
         columns[-2:] = ["dt STRING", "hm STRING"]
         return _table("results", columns, options, "PARTITIONED BY (dt, hm)")
     options = {"connector": "kafka", "topic": output, "value.format": "json"}
-    options |= {"properties.bootstrap.servers": address, "properties.batch.size": "262144"}
-    options |= {"sink.delivery-guarantee": "exactly-once" if is_exactly_once else "at-least-once"}
-    if is_exactly_once:
-        options |= {"sink.transactional-id-prefix": output}
-        options |= {"properties.transaction.timeout.ms": "600000"}
+    options |= {"properties.bootstrap.servers": address, **_PRODUCER}
+    options |= {"sink.delivery-guarantee": "exactly-once", "sink.transactional-id-prefix": output}
     if query.key:
         columns += [f"PRIMARY KEY ({', '.join(query.key.split())}) NOT ENFORCED"]
         options |= {"connector": "upsert-kafka", "key.format": "json"}
@@ -94,19 +120,19 @@ def script(
     address: str,
     output: str | Path,
     state: Path,
-    is_exactly_once: bool,
-    is_bounded: bool,
+    events: int | None,
 ) -> str:
+    """It reads that many events, or without a number never ends."""
     query = QUERIES[name]
     settings = _SETTINGS | {
         "execution.checkpointing.dir": state.as_uri(),
-        "execution.checkpointing.mode": "EXACTLY_ONCE" if is_exactly_once else "AT_LEAST_ONCE",
+        "execution.checkpointing.mode": "EXACTLY_ONCE",
     }
     return ";\n".join(
         [
             "\n".join(f"{key}={value}" for key, value in settings.items()),
-            *_source(query, address, is_bounded),
-            _sink(query, address, output, is_exactly_once),
+            *_source(query, address, events),
+            _sink(query, address, output),
             f"INSERT INTO results {query.flink_sql or query.sql}",
         ]
     )

@@ -52,16 +52,23 @@ class Judge:
                 f"SELECT bidder, SUM(bids) FROM {table} GROUP BY bidder"
                 for table in ("given", "expected")
             )
+        # Far quicker than the differences, which are needed only to name one.
+        are_equal = self._digest(given) == self._digest(expected)
         faults = {"missing": (expected, given), "wrong": (given, expected)}
         if self._query.choices:
             own = ", ".join(column for column in self._columns if column != "place")
             faults["made up"] = (f"SELECT {own} FROM given", self._query.choices)
         for fault, (rows, others) in faults.items():
+            if fault != "made up" and are_equal:
+                continue
             rest = f"(({rows}) EXCEPT ALL ({others}))"
             if count := self._count(rest):
                 example = self._database.sql(f"FROM {rest} LIMIT 1").fetchall()[0]
                 return f"{count} rows are {fault}, where {self.rows} are due; one is {example}"
         return None
+
+    def _digest(self, rows: str) -> object:
+        return self._database.sql(f"SELECT COUNT(*), SUM(hash(row)) FROM ({rows}) row").fetchall()
 
     def _count(self, rows: str) -> int:
         return int(self._database.sql(f"SELECT COUNT(*) FROM {rows}").fetchall()[0][0])

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "weir/detail/access.hpp"
 #include "weir/time.hpp"
 
 namespace weir {
@@ -63,6 +64,8 @@ struct ErasedRecord {
   Timestamp time;
   const Headers* headers = nullptr;
   const Origin* origin = nullptr;
+  /// How many records it stands for. Only a count that reads a repartition gets more than 1.
+  std::int32_t copies = 1;
 };
 
 }  // namespace detail
@@ -86,6 +89,8 @@ class Record {
   [[nodiscard]] const Origin& origin() const { return *record_->origin; }
 
  private:
+  friend struct detail::Access;
+
   const detail::ErasedRecord* record_;
 };
 

@@ -27,6 +27,11 @@ struct Access {
   }
 
   template <class T>
+  static const auto& erased(const T& record) {
+    return *record.record_;
+  }
+
+  template <class T>
   static auto& inner(T& object) {
     return object.inner_;
   }

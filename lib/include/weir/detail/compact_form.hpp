@@ -169,13 +169,14 @@ void read(VarintReader& in, T& value) {
 template <class T>
 CompactForm form() {
   if constexpr (type_of<T, 0>() == Type::fields || type_of<T, 0>() == Type::sequence) {
-    return {
-        layout_of<T>(),
-        [](const void* value, std::string& out) { return write(*static_cast<const T*>(value), out); },
-        [](std::string_view bytes, void* value) {
-          VarintReader in{bytes};
-          read(in, *static_cast<T*>(value));
-        }};
+    return {layout_of<T>(),
+            [](const void* value, std::string& out) {
+              return write(*static_cast<const T*>(value), out);
+            },
+            [](std::string_view bytes, void* value) {
+              VarintReader in{bytes};
+              read(in, *static_cast<T*>(value));
+            }};
   }
   return {};
 }

@@ -73,6 +73,15 @@ enum class NodeKind { source, processor, sink };
 /// In which order of time a processor forwards, if it is given its records in order.
 enum class RowOrder { kept, changed, sorted };
 
+/// What a processor makes of records with one key, where that lets them be added up ahead of it.
+enum class Repeats {
+  matter,
+  /// It only counts them, and forwards nothing for a single one.
+  are_counted,
+  /// One whose value has come before changes nothing.
+  are_ignored,
+};
+
 // The special members of this, Outlets and Graph are out of line, or each program would inline
 // them.
 struct NodeSpec {
@@ -114,6 +123,7 @@ struct NodeSpec {
   bool takes_any_order = false;
   Duration max_disorder{0};
   RowOrder row_order = RowOrder::kept;
+  Repeats repeats = Repeats::matter;
 };
 
 /// Where records come out: a source, or an Output member of a processor.
@@ -178,6 +188,7 @@ class Graph {
   /// These are for the node or the store that was added last.
   void mark_new_key() { nodes_.back().follows_new_key = true; }
   void mark_key_change() { nodes_.back().changes_keys = true; }
+  void mark_repeats(Repeats repeats) { nodes_.back().repeats = repeats; }
   void mark_table_follower() { stores_.back().follows_tables = true; }
   /// For the store that was added `back` before the last.
   void mark_kept_from(std::size_t back, const Outlets& from);

@@ -69,7 +69,10 @@ template <class T>
 const Serde<T>& need(const MaybeSerde<T>& serde, std::string_view part, const std::string& name) {
   if (serde.get() != nullptr) return *serde.get();
   // A key's bytes decide its partition, so they are never chosen unasked.
-  if constexpr (requires { requires HasFields<T> && SerdeLike<json::JsonSerde<T>>; requires json::is_mapped<T>(); }) {
+  if constexpr (requires {
+                  requires HasFields<T> && SerdeLike<json::JsonSerde<T>>;
+                  requires json::is_mapped<T>();
+                }) {
     static const Serde<T> as_json{serde::json<T>()};
     if (part == "value") return as_json;
   }

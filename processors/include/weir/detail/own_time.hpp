@@ -48,6 +48,7 @@ class OwnTime {
     seen_.raise(std::min(time, std::max(context_->stream_time(), watermark_)));
   }
 
+  [[nodiscard]] Timestamp watermark() const { return watermark_; }
   [[nodiscard]] Timestamp get() const {
     return catch_up_ ? watermark_ : std::min(seen_.get(), watermark_);
   }

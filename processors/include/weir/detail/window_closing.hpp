@@ -46,6 +46,12 @@ class WindowClosing {
     context_->drop_late(now - closed_at + Duration{1});
     return false;
   }
+  /// Whether a window that closes at that watermark can have closed, now or in an earlier run.
+  [[nodiscard]] bool may_have_closed(Timestamp due) const {
+    const Timestamp closed =
+        std::max(closed_.get(), emit_ == Emit::on_close ? emitted_.get() : no_time);
+    return due <= time_.watermark() || due - delay_ <= closed;
+  }
   [[nodiscard]] bool is_final(Window window) const {
     return emit_ == Emit::on_close && closing_time(window) <= emitted_.get();
   }

@@ -101,7 +101,11 @@ class Grouped {
 
   /// How many records each key has had, as a Table or a WindowedTable of `std::int64_t`.
   auto count(const std::string& name, const AggregateOptions& options = {}) const {
-    return aggregate(name, serde::int64, detail::counter<Group, Value>(), options);
+    auto counts = aggregate(name, serde::int64, detail::counter<Group, Value>(), options);
+    constexpr bool takes_subtotals = requires { windows_.windows; };
+    if (options.emit != Emit::each_update && !takes_subtotals)
+      detail::Access::inner(topology())->mark_repeats(detail::Repeats::are_counted);
+    return counts;
   }
 
   /// `add(total, value)` changes the total or returns the new one. The total starts as the first
@@ -373,8 +377,10 @@ auto Grouped<Key, Value, Windows>::first_sightings(const std::string& name, IdOf
         name + "-ids", key, serde::string, serde::int64,
         detail::defined_as("the ids of a distinct count", placed.by_key(name, kept)));
     using Placed = std::conditional_t<std::same_as<Windows, Unit>, Key, Group>;
-    return placed.template process_values<detail::FirstSightings<Placed>>(name + "-ids", seen)
-        .group_by_key();
+    const auto firsts =
+        placed.template process_values<detail::FirstSightings<Placed>>(name + "-ids", seen);
+    detail::Access::inner(topology())->mark_repeats(detail::Repeats::are_ignored);
+    return firsts.group_by_key();
   } else {
     return detail::Refused{};
   }

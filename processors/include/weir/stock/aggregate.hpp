@@ -52,7 +52,7 @@ class KeyedTotals : public Emitter<Key, Total> {
 
   /// With `is_row_isolated`, the change stays even if the new row fails downstream.
   void change(const Key& key, const Value* added, const Value* removed,
-              bool is_row_isolated = false) {
+              bool is_row_isolated = false, std::int32_t copies = 1) {
     bool is_erased = false;
     Timestamp time;
     Timestamp previous_time;
@@ -60,7 +60,8 @@ class KeyedTotals : public Emitter<Key, Total> {
       const bool is_new = !update.previous_time;
       this->note_previous(is_new ? nullptr : &total);
       if (removed != nullptr && !is_new) aggregator_.subtract(total, key, *removed);
-      if (added != nullptr) fold(aggregator_, total, is_new, key, *added);
+      for (std::int32_t copy = 0; added != nullptr && copy < copies; ++copy)
+        fold(aggregator_, total, is_new && copy == 0, key, *added);
       is_erased =
           (is_new && added == nullptr) || (aggregator_.erase_if && aggregator_.erase_if(total));
       previous_time = update.previous_time.value_or(no_time);
@@ -100,7 +101,7 @@ class Aggregate final : public Processor<InputKey, Value>,
     const Group* key = detail::unless_null(record.key());
     if (key == nullptr) return this->context().drop("null key");
     if (detail::unless_null(record.value()) == nullptr) return this->context().drop("null value");
-    this->change(*key, &record.value(), nullptr);
+    this->change(*key, &record.value(), nullptr, false, detail::Access::erased(record).copies);
   }
 };
 

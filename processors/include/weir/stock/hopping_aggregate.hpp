@@ -44,12 +44,30 @@ class HoppingAggregate final
     return stored.start == Timestamp{} ? first_start_ + windows_.size : stored.end;
   }
 
-  void add(const Group& key, const Value& value, Timestamp time) override {
+  template <class Visit>
+  void for_each_window(Timestamp time, const Visit& visit) const {
     for (Timestamp start = first_start(time);; start += windows_.advance) {
-      const Window window{std::max(start, Timestamp{}), detail::plus(start, windows_.size)};
-      this->add_to(window, key, value);
+      visit(Window{std::max(start, Timestamp{}), detail::plus(start, windows_.size)});
       if (start > time - windows_.advance) return;
     }
+  }
+
+  void add(const Group& key, const Value& value, Timestamp time) override {
+    for_each_window(time, [&](Window window) { this->add_to(window, key, value); });
+  }
+
+  [[nodiscard]] bool shares_slices() const override { return windows_.advance < windows_.size; }
+  [[nodiscard]] std::pair<std::int64_t, Timestamp> slice_at(Timestamp time) override {
+    return {detail::slice_of(windows_, time),
+            detail::plus(first_start(time), windows_.size + windows_.grace)};
+  }
+  void add_count(const Group& key, Window span, [[maybe_unused]] std::int64_t count) override {
+    for_each_window(span.end, [&](Window window) {
+      this->change(window, key, [&]([[maybe_unused]] Total& total, Update& update) {
+        if constexpr (std::same_as<Total, std::int64_t>) total += count;
+        update.time = span.end;
+      });
+    });
   }
 
   Shifted windows_;

@@ -24,16 +24,35 @@ class SessionAggregate final
                                        std::move(aggregator),
                                        emit,
                                        {windows.grace + windows.gap, true, true, true}},
-        gap_{windows.gap} {}
+        windows_{windows} {}
 
  private:
   [[nodiscard]] Timestamp first_open(Timestamp closing) const override { return closing; }
 
   void add(const Group& key, const Value& value, Timestamp time) override {
-    Window joined{time, time};
+    join(key, {time, time}, [&](Total& total, bool is_new) {
+      detail::fold(this->aggregator(), total, is_new, key, value);
+    });
+  }
+
+  /// Under `at_commit`, the sessions that a slice passes over would not be erased downstream.
+  [[nodiscard]] bool shares_slices() const override { return this->emit() == Emit::on_close; }
+  [[nodiscard]] std::pair<std::int64_t, Timestamp> slice_at(Timestamp time) override {
+    return {detail::slice_of(windows_, time), detail::plus(time, windows_.grace + Duration{1})};
+  }
+  void add_count(const Group& key, Window span, [[maybe_unused]] std::int64_t count) override {
+    join(key, span, [&]([[maybe_unused]] Total& total, bool /*is_new*/) {
+      if constexpr (std::same_as<Total, std::int64_t>) total += count;
+    });
+  }
+
+  /// Makes one session of that span and those that it touches.
+  template <class Add>
+  void join(const Group& key, Window span, const Add& add_own) {
+    Window joined = span;
     std::vector<std::pair<Window, Total>> parts;
-    for (const auto& [session, total] :
-         this->totals().fetch(key, time - gap_, detail::plus(time, gap_))) {
+    for (const auto& [session, total] : this->totals().fetch(
+             key, span.start - windows_.gap, detail::plus(span.end, windows_.gap))) {
       // Its records have been given out, and `on_close` takes nothing back.
       if (this->is_final(session.window)) continue;
       parts.emplace_back(session.window, total);
@@ -47,7 +66,7 @@ class SessionAggregate final
       total ? this->aggregator().merge(*total, part.second) : void(total = part.second);
     }
     const bool is_new = !total;
-    detail::fold(this->aggregator(), is_new ? total.emplace() : *total, is_new, key, value);
+    add_own(is_new ? total.emplace() : *total, is_new);
 
     const Total* replaced = nullptr;
     for (const auto& [window, part] : parts) {
@@ -62,7 +81,7 @@ class SessionAggregate final
     this->publish({key, joined}, &*total, replaced, joined.end);
   }
 
-  Duration gap_;
+  Sessions windows_;
 };
 
 }  // namespace weir::stock
