@@ -84,7 +84,7 @@ void Context::drop_late(Duration lateness, std::string_view setting) {
                                               site_->own_clock->watermark <= stream_time());
     site_->lateness.time_mover =
         is_own ? fmt::format("{}[{}] offset {}, to {}", mover.topic, mover.partition,
-                             RowPlace{mover.offset}.text(), detail::format_time(stream_time()))
+                             detail::RowPlace{mover.offset}.text(), detail::format_time(stream_time()))
                : "other partitions' records, or an earlier run's; see idle.after.ms";
   }
   if (core.environment.config.late_action != detail::LateAction::fail) site_->warn_of_lateness();
