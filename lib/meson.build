@@ -261,7 +261,8 @@ weir_library = library(
   override_options: 'cpp_std=c++20',
   dependencies: private_dependencies,
   # NDEBUG reaches only the libraries' headers: Weir's own checks are never compiled out.
-  cpp_args: ['-DNDEBUG', '-fno-semantic-interposition'],
+  # GCC 12 would load two small fields at once that were stored apart, which stalls the processor.
+  cpp_args: ['-DNDEBUG', '-fno-semantic-interposition', '-fno-tree-slp-vectorize'],
   link_args: cxx.get_supported_link_arguments('-Wl,-Bsymbolic-functions'),
   version: meson.project_version(),
   soversion: soversion,

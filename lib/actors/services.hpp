@@ -29,6 +29,8 @@ struct Services {
   Locked<std::map<TaskId, Care>> cares;
   std::atomic<std::size_t> local_copies = 0;
   std::atomic<bool> is_paused = false;
+  /// By sub-topology: until when a task of it counts as working off a backlog.
+  std::vector<std::atomic<Instant>> backlogs_until{blueprint.subtopologies().size()};
 
   // These are set before any actor but the coordinator starts.
   RunGoal goal;

@@ -89,6 +89,7 @@ void TaskActor::work() {
   Instant now = steady_now();
   // Its first commit is of where it starts, and comes before any work.
   if (!has_committed_) carry_out(runner_->take_effects(now));
+  share_backlog(now);
   std::optional<std::size_t> count = 0;
   for (const Instant slice_end = now + slice; count && now < slice_end;) {
     count = runner_->work(chunk_, system_now(), now);
@@ -107,6 +108,19 @@ void TaskActor::work() {
   if (count && !std::exchange(is_continuing_, true)) self().send(Continue{});
   report(now);
   set_alarm(now);
+}
+
+/// The tasks downstream keep up with it, so their own lag does not show that they are in a replay.
+void TaskActor::share_backlog(Instant now) {
+  if (runner_->is_far_behind())
+    services_.backlogs_until[static_cast<std::size_t>(id_.subtopology)] = now + 500ms;
+  Instant until;
+  for (const std::size_t part : services_.blueprint.subtopology(id_.subtopology).upstream) {
+    if (std::cmp_not_equal(part, id_.subtopology))
+      until = std::max(until, services_.backlogs_until[part].load());
+  }
+  runner_->set_upstream_far_behind(until > now);
+  if (until > now) alarm_at(until);
 }
 
 bool TaskActor::carry_out(TaskRunner::Effects effects) {

@@ -50,6 +50,7 @@ class TaskActor final : public Actor<TaskMessage> {
   void receive(const WatermarkNews& news) { runner_->on_news(news); }
 
   void work();
+  void share_backlog(Instant now);
   /// False if the task has stopped.
   bool carry_out(TaskRunner::Effects effects);
   void report(Instant now);

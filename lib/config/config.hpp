@@ -51,7 +51,7 @@ struct Config {
   /// What is taken off each task's share of the cache.
   std::size_t task_overhead_bytes = 0;
   std::size_t input_bytes = 16U << 20U;
-  std::size_t output_bytes = 16U << 20U;
+  std::size_t output_bytes = 32U << 20U;
   std::size_t max_record_bytes = 1'000'000;
   Duration max_task_idle{0};
   std::variant<OffsetReset, Duration> offset_reset = OffsetReset::earliest;

@@ -116,6 +116,10 @@ bool TaskRunner::is_held_up() const {
          awaits_first_commit_ || (is_paused_ && !is_closing_);
 }
 
+bool TaskRunner::is_far_behind() const {
+  return std::ranges::any_of(feeds_, &InputFeed::is_far_behind);
+}
+
 bool TaskRunner::has_claimed_input() const {
   return std::ranges::any_of(feeds_, &InputFeed::has_claimed_input);
 }
@@ -176,7 +180,7 @@ CommitSchedule::Task TaskRunner::describe() {
           std::ranges::any_of(feeds_, &InputFeed::wants_claim),
           is_closing_,
           task_.has_new_times(),
-          std::ranges::any_of(feeds_, &InputFeed::is_far_behind)};
+          is_far_behind() || is_upstream_far_behind_};
 }
 
 TaskRunner::Effects TaskRunner::take_effects(Instant now) {

@@ -46,6 +46,9 @@ class TaskRunner {
   [[nodiscard]] const std::deque<InputFeed>& feeds() const { return feeds_; }
 
   void set_limits(const Limits& limits);
+  [[nodiscard]] bool is_far_behind() const;
+  /// It then commits as seldom as if it were far behind itself.
+  void set_upstream_far_behind(bool is_behind) { is_upstream_far_behind_ = is_behind; }
   void set_paused(bool is_paused) { is_paused_ = is_paused; }
   void on_output_taken(std::size_t bytes) { early_bytes_ -= bytes; }
   /// `checkpoint` is that of the request, with the changelogs' new ends.
@@ -95,6 +98,7 @@ class TaskRunner {
   /// Nothing is processed meanwhile.
   bool awaits_first_commit_;
   bool is_waited_for_ = false;
+  bool is_upstream_far_behind_ = false;
   bool is_paused_ = false;
   bool is_closing_ = false;
 };

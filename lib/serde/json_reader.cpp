@@ -90,7 +90,12 @@ void find_all(const Token& object, std::span<Wanted> wanted) {
   // Most writers keep the order of the members.
   auto next = wanted.begin();
   for (const Token* key = object.begin(); key != object.end(); key = key[1].end()) {
-    const auto is_it = [&](const Wanted& each) { return is_text(*key, each.name); };
+    // Most names differ in their length or their first letter, which spares a call.
+    const auto is_it = [&](const Wanted& each) {
+      if (key->has_escapes) return is_escaped_text(*key, each.name);
+      return key->size == each.name.size() &&
+             (key->size == 0 || *key->start == each.name.front()) && key->text() == each.name;
+    };
     const auto match =
         next != wanted.end() && is_it(*next) ? next : std::ranges::find_if(wanted, is_it);
     if (match == wanted.end()) continue;

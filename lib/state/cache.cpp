@@ -179,10 +179,20 @@ void Cache::end_pending(Entry& entry) {
 }
 
 const Cache::Index& Cache::pending_index() {
+  is_index_used_ = true;
   if (std::exchange(has_index_, true)) return index_;
   index_.insert(dirty_.begin(), dirty_.end());
   for (const Sealed& sealed : sealed_) index_.insert(sealed.entries.begin(), sealed.entries.end());
   return index_;
+}
+
+/// With all that writes have kept true through it.
+void Cache::drop_index() {
+  has_index_ = false;
+  index_.clear();
+  ++index_version_;
+  time_orders_ = {};
+  session_lists_.clear();
 }
 
 void Cache::journal(Entry& entry) {
@@ -277,6 +287,7 @@ void Cache::on_sealed() {
 
 void Cache::on_durable() {
   erased_runs_.clear();
+  if (!std::exchange(is_index_used_, false) && has_index_) drop_index();
   for (; !sealed_.empty() && sealed_.front().seal <= ledger_.durable_seal; sealed_.pop_front()) {
     const auto& [seal, entries] = sealed_.front();
     for (std::size_t i = 0; i < entries.size(); ++i) {

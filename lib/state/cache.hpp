@@ -123,8 +123,10 @@ class Cache {
   void forget();
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
-  /// The entries that storage lacks, in order. It is kept only from the first scan on.
+  /// The entries that storage lacks, in order. It is kept only while scans come.
   const Index& pending_index();
+  /// Not during a call.
+  void drop_index();
   /// Changes whenever the index does.
   [[nodiscard]] std::uint64_t index_version() const { return index_version_; }
   [[nodiscard]] std::unique_ptr<StorageCursor> storage_cursor(const KeyRange& range) const {
@@ -133,8 +135,14 @@ class Cache {
   [[nodiscard]] const CacheLedger& ledger() const { return ledger_; }
   /// What scans have found out, for later ones. Writes keep it true, once there is an index.
   [[nodiscard]] ErasedRuns& erased_runs() { return erased_runs_; }
-  [[nodiscard]] TimeOrders& time_orders() { return time_orders_; }
-  [[nodiscard]] SessionLists& session_lists() { return session_lists_; }
+  [[nodiscard]] TimeOrders& time_orders() {
+    is_index_used_ = true;
+    return time_orders_;
+  }
+  [[nodiscard]] SessionLists& session_lists() {
+    is_index_used_ = true;
+    return session_lists_;
+  }
 
  private:
   static constexpr std::size_t look_ahead = 12;
@@ -189,6 +197,8 @@ class Cache {
   std::deque<Sealed> sealed_;
   Index index_;
   bool has_index_ = false;
+  /// Whether a scan has come since storage last took a seal.
+  bool is_index_used_ = false;
   std::uint64_t index_version_ = 0;
   ErasedRuns erased_runs_;
   TimeOrders time_orders_;

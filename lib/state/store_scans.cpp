@@ -5,6 +5,7 @@
 
 #include "base/clock.hpp"
 #include "state/cache_scan.hpp"
+#include "weir/serde.hpp"
 
 namespace weir::detail {
 namespace {
@@ -86,6 +87,28 @@ class EntryScan : public StoreScan {
 
  private:
   CacheEntry* entry_ = nullptr;
+};
+
+class ListScan final : public EntryScan {
+ public:
+  ListScan(const ScanSource& source, std::string prefix, std::int64_t count)
+      : EntryScan{source}, local_{std::move(prefix)}, prefix_size_{local_.size()}, count_{count} {}
+
+ protected:
+  bool step() override {
+    while (next_ < count_) {
+      local_.resize(prefix_size_);
+      OrderedForm::append(next_++, local_);
+      if (visit(source().cache.load(local_))) return true;
+    }
+    return false;
+  }
+
+ private:
+  std::string local_;
+  std::size_t prefix_size_;
+  std::int64_t count_;
+  std::int64_t next_ = 0;
 };
 
 /// Each key's latest version, unless that is an erasure.
@@ -371,6 +394,11 @@ std::unique_ptr<Scan> make_key_scan(const ScanSource& source, const KeyRange& ra
   auto scan = std::make_unique<RangeScan>(source);
   scan->open(range);
   return scan;
+}
+
+std::unique_ptr<Scan> make_list_scan(const ScanSource& source, std::string prefix,
+                                     std::int64_t count) {
+  return std::make_unique<ListScan>(source, std::move(prefix), count);
 }
 
 std::unique_ptr<Scan> make_latest_versions_scan(const ScanSource& source, const KeyRange& keys) {

@@ -22,6 +22,10 @@ struct ScanSource {
 };
 
 std::unique_ptr<Scan> make_key_scan(const ScanSource& source, const KeyRange& range);
+/// The entries whose local keys are `prefix` and each position from 0 up to `count`. It needs no
+/// order among the cached entries.
+std::unique_ptr<Scan> make_list_scan(const ScanSource& source, std::string prefix,
+                                     std::int64_t count);
 std::unique_ptr<Scan> make_latest_versions_scan(const ScanSource& source, const KeyRange& keys);
 std::unique_ptr<Scan> make_window_scan(const ScanSource& source,
                                        const StoreCore::WindowQuery& query);

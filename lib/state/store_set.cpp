@@ -25,6 +25,8 @@ void StoreSet::resume(Timestamp stream_time,
   environment_.stream_time = stream_time;
   for (TaskStore* store : own_stores_) store->resume(floor_of(store->spec().name));
   look_for_chores();
+  // That look is no sign that further scans will come.
+  for (Cache* cache : own_caches_) cache->drop_index();
 }
 
 void StoreSet::look_for_chores() {

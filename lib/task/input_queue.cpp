@@ -72,7 +72,12 @@ void InputQueue::decode() {
   } else {
     source_.codecs.value->decode(record.value, value_.get(), {topic_, false, &headers_});
   }
-  head_ = {key_.get(), value_.get(), record.time, &headers_, &origin_, record.copies};
+  head_.key = key_.get();
+  head_.value = value_.get();
+  head_.time = record.time;
+  head_.headers = &headers_;
+  head_.origin = &origin_;
+  head_.copies = record.copies;
 }
 
 Timestamp InputQueue::extract_time(const std::function<Timestamp()>& wall_clock) const {

@@ -83,9 +83,10 @@ void Context::drop_late(Duration lateness, std::string_view setting) {
     const bool is_own = mover.offset >= 0 && (site_->own_clock == nullptr ||
                                               site_->own_clock->watermark <= stream_time());
     site_->lateness.time_mover =
-        is_own ? fmt::format("{}[{}] offset {}, to {}", mover.topic, mover.partition,
-                             detail::RowPlace{mover.offset}.text(), detail::format_time(stream_time()))
-               : "other partitions' records, or an earlier run's; see idle.after.ms";
+        is_own
+            ? fmt::format("{}[{}] offset {}, to {}", mover.topic, mover.partition,
+                          detail::RowPlace{mover.offset}.text(), detail::format_time(stream_time()))
+            : "other partitions' records, or an earlier run's; see idle.after.ms";
   }
   if (core.environment.config.late_action != detail::LateAction::fail) site_->warn_of_lateness();
   core.refuse_as_late({site_->name(),

@@ -244,7 +244,7 @@ void Task::release_earliest() {
   std::optional<std::pair<InputQueue&, Timestamp>> taken;
   run_call({}, held_.earliest(), [&] { taken.emplace(held_.take()); });
   auto& [queue, time] = taken.value();
-  if (!decode_head(queue, time)) return queue.pop();
+  if (!decode_head(queue, time, true)) return queue.pop();
   queue.accept(time);
   process_head(queue);
 }

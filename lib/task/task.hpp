@@ -133,7 +133,7 @@ class Task {
   /// False if the record is left out.
   bool admit(InputQueue& input);
   void refuse_time(const InputQueue& input, const InputRecord& record, Timestamp time);
-  std::optional<Timestamp> decode_head(InputQueue& input, std::optional<Timestamp> known_time);
+  bool decode_head(InputQueue& input, Timestamp& time, bool is_time_known);
   void take_head(InputQueue& input);
   void process_head(InputQueue& input);
   void release_earliest();

@@ -15,12 +15,13 @@ void Task::prepare_head(InputQueue& input) {
   }
 }
 
-/// Gives its time, or nothing if the error policy leaves it out.
-std::optional<Timestamp> Task::decode_head(InputQueue& input, std::optional<Timestamp> known_time) {
+/// False if the error policy leaves it out. It finds `time`, unless that is known.
+bool Task::decode_head(InputQueue& input, Timestamp& time, bool is_time_known) {
   try {
     try {
       input.decode();
-      return known_time ? *known_time : input.extract_time(core_.environment.wall_clock);
+      if (!is_time_known) time = input.extract_time(core_.environment.wall_clock);
+      return true;
     } catch (...) {
       blame(Stage::decoding, input.source().name, input.origin());
     }
@@ -28,13 +29,12 @@ std::optional<Timestamp> Task::decode_head(InputQueue& input, std::optional<Time
     const InputRecord& record = input.front();
     core_.leave_out(about(record, record.time, error.failure()), record.headers);
   }
-  return std::nullopt;
+  return false;
 }
 
 bool Task::admit(InputQueue& input) {
-  const std::optional<Timestamp> found = decode_head(input, std::nullopt);
-  if (!found) return false;
-  const Timestamp time = *found;
+  Timestamp time;
+  if (!decode_head(input, time, false)) return false;
   const TaskEnvironment& environment = core_.environment;
   const std::optional<Duration>& most_ahead = environment.config.max_timestamp_ahead;
   if (time < Timestamp{} ||

@@ -70,6 +70,12 @@ void CollectionKind::count(CacheEntry& head, std::int64_t added, Timestamp time)
   write_head(head, next, time);
 }
 
+/// With no gaps, so that its elements are found by their positions, at less cost than by a scan.
+bool CollectionKind::is_short_list(const CollectionHead& head) const {
+  constexpr std::int64_t longest = 1024;
+  return spec_.kind == StoreKind::list && head.size == head.next && head.size <= longest;
+}
+
 std::int64_t CollectionKind::size(std::string_view key) {
   watch(key);
   return value_of(find_head(key)).size;
@@ -138,7 +144,9 @@ std::unique_ptr<Scan> CollectionKind::scan_elements(std::string_view key, const 
   CacheEntry& head = find_head(key);
   const std::string all{element_key(key, head, "")};
   auto elements =
-      make_key_scan(scan_source(), {all + from, to ? all + *to : prefix_end(all), reverse});
+      is_short_list(value_of(head)) && from.empty() && !to && !reverse
+          ? make_list_scan(scan_source(), all, value_of(head).size)
+          : make_key_scan(scan_source(), {all + from, to ? all + *to : prefix_end(all), reverse});
   // The collection may be cleared meanwhile.
   return std::make_unique<FilteredScan>(
       std::move(elements), [this, &head, generation = value_of(head).generation](Scan& /*at*/) {
@@ -154,8 +162,14 @@ void CollectionKind::clear(std::string_view key) {
   CacheEntry& entry = find_head(key);
   CollectionHead head = value_of(entry);
   if (head.size == 0) return;
-  if (std::exchange(head.size, 0) <= most_erased_at_once) {
-    const std::string all{element_key(key, entry, "")};
+  const std::string all{element_key(key, entry, "")};
+  if (is_short_list(head)) {
+    std::string local;
+    while (head.size > 0) {
+      OrderedForm::append(--head.size, local = all);
+      remove(cache_, cache_.touch(local), now);
+    }
+  } else if (std::exchange(head.size, 0) <= most_erased_at_once) {
     for (CacheScan scan{cache_, {all, prefix_end(all)}}; scan.next();)
       remove(cache_, cache_.touch(scan.key()), now);
   } else {

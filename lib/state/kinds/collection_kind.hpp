@@ -31,6 +31,7 @@ class CollectionKind final : public KeyValueKind {
     return heads_.load(local_key({key, 0, KeyLayout::head}));
   }
   [[nodiscard]] CollectionHead value_of(CacheEntry& head) const;
+  [[nodiscard]] bool is_short_list(const CollectionHead& head) const;
   void write_head(CacheEntry& entry, const CollectionHead& head, Timestamp time);
   void count(CacheEntry& head, std::int64_t added, Timestamp time);
   std::string_view element_key(std::string_view key, CacheEntry& head, std::string_view subkey) {
