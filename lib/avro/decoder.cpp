@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "avro/types.hpp"
+#include "avro/plans.hpp"
 #include "base/text.hpp"
 
 namespace weir {
@@ -32,7 +32,40 @@ class Decoder {
     return value;
   }
 
+  bool follow(const Plan& plan, void* owner) {
+    for (const Step& step : plan.steps) {
+      if (step.direct != Direct::none) {
+        visit_member(step, static_cast<char*>(owner),
+                     [&](auto& member) { read_direct(step, member); });
+      } else if (step.wanted == nullptr) {
+        skip(*step.written, 1);
+      } else if (const Value field = read(*step.written, *step.wanted, 1); step.member != nullptr) {
+        step.member->read(&field, owner, how_.is_stored);
+      }
+    }
+    for (const auto& [member, fallback] : plan.unwritten)
+      member->read(fallback, owner, how_.is_stored);
+    return rest_.empty();
+  }
+
  private:
+  template <class T>
+  void read_direct(const Step& step, T& member) {
+    if constexpr (is_optional<T>) {
+      index_below(2) == step.null_branch ? member.reset()
+                                         : read_direct(step, member ? *member : member.emplace());
+    } else if constexpr (std::same_as<T, bool>) {
+      member = index_below(2, static_cast<unsigned char>(take(1)[0])) == 1;
+    } else if constexpr (std::integral<T>) {
+      member = json::narrow<T>(varint());
+    } else if constexpr (std::same_as<T, double>) {
+      member = std::bit_cast<double>(little_endian<std::uint64_t>());
+    } else {
+      member.clear();
+      member.append(text());
+    }
+  }
+
   Value read(const Type& writer, const Type& reader, int depth) {
     if (writer.kind == Kind::choice) {
       return read(*writer.parts[index_below(writer.parts.size())], reader, depth);
@@ -83,7 +116,8 @@ class Decoder {
       case Kind::float32: return {double{std::bit_cast<float>(little_endian<std::uint32_t>())}};
       case Kind::float64: return {std::bit_cast<double>(little_endian<std::uint64_t>())};
       case Kind::bytes:
-      case Kind::string: return reader.kind == Kind::string ? Value{text()} : bytes(length());
+      case Kind::string:
+        return reader.kind == Kind::string ? Value{std::string{text()}} : bytes(length());
       case Kind::fixed: return bytes(writer.size);
       case Kind::enumeration: return {read_symbol(writer, reader)};
       case Kind::record: return {read_record(writer, reader, depth + 1)};
@@ -95,7 +129,7 @@ class Decoder {
       case Kind::map: {
         Value::Fields entries;
         read_blocks([&] {
-          std::string key = text();
+          std::string key{text()};
           entries.emplace_back(std::move(key), read(*writer.parts[0], *reader.parts[0], depth + 1));
         });
         return {std::move(entries)};
@@ -178,17 +212,6 @@ class Decoder {
     throw SerdeError{fmt::format("the Avro datum nests deeper than {} levels", deepest_nesting)};
   }
 
-  static std::size_t place_of(const std::string& name, const Type& reader, std::size_t likeliest) {
-    const auto& fields = reader.fields;
-    if (likeliest < fields.size() && fields[likeliest].name == name) return likeliest;
-    auto found = std::ranges::find(fields, name, &Field::name);
-    if (found == fields.end()) {
-      found = std::ranges::find_if(
-          fields, [&](const Field& each) { return std::ranges::count(each.aliases, name) > 0; });
-    }
-    return static_cast<std::size_t>(found - fields.begin());
-  }
-
   void read_blocks(const auto& read_item) {
     while (const std::int64_t count = varint()) {
       const std::int64_t most = std::max(most_values, std::ssize(rest_));
@@ -210,11 +233,13 @@ class Decoder {
         fmt::format("an Avro {} cannot be read as {}", writer.label(), reader.label())};
   }
 
+  [[noreturn]] void refuse_cut(std::size_t size) const {
+    throw SerdeError{fmt::format(
+        "the Avro datum is cut short: {} bytes are needed, and {} are left", size, rest_.size())};
+  }
+
   std::string_view take(std::size_t size) {
-    if (size > rest_.size()) {
-      throw SerdeError{fmt::format(
-          "the Avro datum is cut short: {} bytes are needed, and {} are left", size, rest_.size())};
-    }
+    if (size > rest_.size()) refuse_cut(size);
     rest_.remove_prefix(size);
     return {rest_.data() - size, size};
   }
@@ -248,10 +273,10 @@ class Decoder {
     return load_big_endian<Bits>(bytes.data());
   }
 
-  std::string text() {
+  std::string_view text() {
     const std::string_view found = take(length());
     if (!is_utf8(found)) throw SerdeError{concealed(found) + " is not UTF-8"};
-    return std::string{found};
+    return found;
   }
 
   Value bytes(std::size_t size) {
@@ -266,6 +291,28 @@ class Decoder {
 };
 
 }  // namespace
+
+std::size_t place_of(const std::string& name, const Type& reader, std::size_t likeliest) {
+  const auto& fields = reader.fields;
+  if (likeliest < fields.size() && fields[likeliest].name == name) return likeliest;
+  auto found = std::ranges::find(fields, name, &Field::name);
+  if (found == fields.end()) {
+    found = std::ranges::find_if(
+        fields, [&](const Field& each) { return std::ranges::count(each.aliases, name) > 0; });
+  }
+  return static_cast<std::size_t>(found - fields.begin());
+}
+
+bool decode_by_plan(const Plans* plans, std::string_view bytes, const weir::avro::Schema& writer,
+                    const weir::avro::Schema& reader, bool is_stored, void* value) try {
+  if (plans == nullptr) return false;
+  const Plan& plan = plans->of(writer, reader);
+  return plan.can_read &&
+         Decoder{bytes, {.keeps_logical_types = plan.keeps_logical_types, .is_stored = is_stored}}
+             .follow(plan, value);
+} catch (const SerdeError&) {
+  return false;
+}
 
 Value decode(std::string_view bytes, const Type& writer, const Type& reader, Resolution how) {
   return Decoder{bytes, how}.read_all(writer, reader);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "avro/types.hpp"
+#include "avro/plans.hpp"
 #include "base/clock.hpp"
 #include "base/text.hpp"
 
@@ -122,7 +122,37 @@ class Encoder {
     }
   }
 
+  void follow(const Plan& plan, const void* owner, bool is_stored) {
+    for (const Step& step : plan.steps) {
+      if (step.direct != Direct::none) {
+        visit_member(step, static_cast<const char*>(owner),
+                     [&](const auto& member) { write_direct(step, member); });
+      } else {
+        write(step.member != nullptr ? step.member->write(owner, is_stored) : *step.fallback,
+              *step.written, 1);
+      }
+    }
+  }
+
  private:
+  template <class T>
+  void write_direct(const Step& step, const T& member) {
+    if constexpr (is_optional<T>) {
+      varint(member.has_value() == (step.null_branch == 0) ? 1 : 0);
+      if (member) write_direct(step, *member);
+    } else if constexpr (std::same_as<T, bool>) {
+      out_ += member ? '\1' : '\0';
+    } else if constexpr (std::integral<T>) {
+      varint(member);
+    } else if constexpr (std::same_as<T, double>) {
+      little_endian(std::bit_cast<std::uint64_t>(member));
+    } else {
+      if (!is_utf8(member)) refuse({member}, *step.written);
+      varint(std::ssize(member));
+      out_ += member;
+    }
+  }
+
   void write_branch(const Value& value, const Type& type, int depth) {
     const auto takes = [&](const Type* branch) { return fits(value, *branch); };
     std::size_t chosen = value.branch.value_or(type.parts.size());
@@ -185,12 +215,7 @@ class Encoder {
     return number;
   }
 
-  void varint(std::int64_t number) {
-    auto zigzag =
-        (static_cast<std::uint64_t>(number) << 1U) ^ static_cast<std::uint64_t>(number >> 63);
-    for (; zigzag >= 0x80; zigzag >>= 7U) out_ += static_cast<char>(zigzag | 0x80U);
-    out_ += static_cast<char>(zigzag);
-  }
+  void varint(std::int64_t number) { append_zigzag(number, out_); }
 
   void little_endian(std::unsigned_integral auto bits) {
     append_big_endian(bits, out_);
@@ -213,6 +238,23 @@ bool encode_whole(const weir::avro::Schema& schema, const Value& value, std::str
   Encoder encoder{out};
   encoder.write(value, *Access::inner(schema)->root, 0);
   return encoder.has_written_all();
+}
+
+bool encode_by_plan(const Plans* plans, const weir::avro::Schema& schema, const void* value,
+                    bool is_stored, std::string& out) {
+  if (plans == nullptr || !plans->of(schema, schema).can_write) return false;
+  const std::size_t start = out.size();
+  Encoder encoder{out};
+  const auto take_back = [&] {
+    out.resize(start);
+    return false;
+  };
+  try {
+    encoder.follow(plans->of(schema, schema), value, is_stored);
+  } catch (const SerdeError&) {
+    return take_back();
+  }
+  return encoder.has_written_all() || take_back();
 }
 
 void check_kept(const Value& written, const Value& read) {

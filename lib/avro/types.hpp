@@ -66,6 +66,9 @@ struct Type {
   TimeUnit unit{0};
 };
 
+/// Of the reader's field that takes a written one of that name, or else the number of its fields.
+std::size_t place_of(const std::string& name, const Type& reader, std::size_t likeliest);
+
 bool has_null_before(const Type& choice, std::size_t branch);
 /// `value`, as read from that branch of a union.
 Value in_branch(Value value, const Type& choice, std::size_t branch);

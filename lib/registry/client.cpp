@@ -117,15 +117,27 @@ const WriterSchema& Client::fetch(std::string_view id, std::string_view topic, b
   return writers.get(id, [&] {
     const std::string subject =
         topic.empty() ? "" : fmt::format("{}-{}", topic, is_key ? "key" : "value");
+    const std::string name = fmt::format("{} {}", subject, id);
+    refuse_if_missed(name);
     try {
       const Entry entry = id.size() == 4 ? ask_by_id(id, subject) : ask_by_guid(id);
       refuse_rule(entry, "the record's schema", false);
       return understand(entry);
     } catch (const Refusal& refusal) {
-      if (refusal.is_missing) throw SerdeError{refusal.what()};
-      throw;
+      if (!refusal.is_missing) throw;
+      const std::scoped_lock lock{misses_mutex_};
+      misses_[name] = {steady_now() + Duration{50}, refusal.what()};
+      throw SerdeError{refusal.what()};
     }
   });
+}
+
+void Client::refuse_if_missed(const std::string& name) {
+  const std::scoped_lock lock{misses_mutex_};
+  std::erase_if(misses_,
+                [now = steady_now()](const auto& each) { return each.second.until <= now; });
+  if (const auto miss = misses_.find(name); miss != misses_.end())
+    throw SerdeError{miss->second.message};
 }
 
 std::optional<Entry> Client::ask_if_there(const std::string& path) const try {

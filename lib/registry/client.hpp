@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "weir/registry.hpp"
 
 namespace weir::detail::registry {
@@ -119,12 +120,22 @@ class Client {
   [[nodiscard]] std::optional<Entry> ask_if_there(const std::string& path) const;
   [[nodiscard]] Entry ask_by_id(std::string_view bytes, const std::string& subject) const;
   [[nodiscard]] Entry ask_by_guid(std::string_view bytes) const;
+  void refuse_if_missed(const std::string& name);
   void add_avro(const Entry& entry, avro::Types& types, std::set<std::string>& seen) const;
 
   RegistryOptions options_;
   using Writers = Memo<std::string, WriterSchema>;
   /// For values and for keys, by topic.
   std::array<Memo<std::string, std::unique_ptr<Writers>>, 2> writers_;
+
+  struct Miss {
+    Instant until;
+    std::string message;
+  };
+  /// By subject and id. A run of such records then costs few requests, and yet a schema that a
+  /// lagging registry learns of is missed for only a moment longer.
+  std::map<std::string, Miss> misses_;
+  std::mutex misses_mutex_;
 };
 
 }  // namespace weir::detail::registry

@@ -288,6 +288,15 @@ weir::avro::Value read_avro(const Framer& framer, std::string_view bytes,
       {.keeps_logical_types = keeps_logical_types, .is_stored = is_internal_topic(context)});
 }
 
+bool read_avro_by_plan(const Framer& framer, const avro::Plans* plans, std::string_view bytes,
+                       const SerdeContext& context, void* value) {
+  const Parts parts{bytes, context};
+  const WriterSchema& writer = framer.writer_of(parts);
+  return writer.avro &&
+         avro::decode_by_plan(plans, parts.payload, *writer.avro, framer.avro.value(),
+                              is_internal_topic(context), value);
+}
+
 bool is_own(const Framer& framer, std::string_view bytes, const SerdeContext& context) {
   const auto [writer, name] = framer.identify({bytes, context});
   if (writer->type != framer.schema.type) return false;

@@ -47,6 +47,14 @@ class Connection {
   /// The first column of the first row, if the statement gives one.
   virtual std::optional<std::int64_t> query(const std::string& statement, const Values& values) = 0;
   virtual void run_for_each(const std::string& statement, std::span<const Values* const> rows) = 0;
+
+  /// Whether it is an ordinary table with no trigger, rule or policy, and at most one unique index,
+  /// so that it cannot tell by which statements its rows came. False where that saves little.
+  virtual bool is_plain_table(const std::string& /*name*/) { return false; }
+  /// For a plain table. The statement is a COPY.
+  virtual void copy(const std::string& statement, std::span<const Values* const> rows) {
+    run_for_each(statement, rows);
+  }
 };
 
 std::unique_ptr<Connection> connect_to_sqlite(const std::string& path);

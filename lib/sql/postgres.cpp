@@ -1,5 +1,6 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 #include <libpq-fe.h>
 
@@ -142,6 +143,39 @@ class Postgres final : public Connection {
     if (failure) std::rethrow_exception(failure);
   }
 
+  bool is_plain_table(const std::string& name) override {
+    return query(
+               "SELECT 1 FROM pg_class WHERE oid = to_regclass($1) AND relkind = 'r' "
+               "AND NOT (relhastriggers OR relhasrules OR relrowsecurity OR relhassubclass) "
+               "AND (SELECT count(*) FROM pg_index WHERE indrelid = pg_class.oid AND (indisunique "
+               "OR indisexclusion)) < 2",
+               {name})
+        .has_value();
+  }
+
+  void copy(const std::string& statement, std::span<const Values* const> rows) override {
+    std::string lines;
+    for (const Values* values : rows) {
+      for (const SqlValue& value : *values) {
+        auto text = text_of(value);
+        if (text && text->find_first_of("\\\t\n\r") != std::string::npos)
+          absl::StrReplaceAll({{"\\", "\\\\"}, {"\t", "\\t"}, {"\n", "\\n"}, {"\r", "\\r"}},
+                              &*text);
+        (text ? lines.append(*text) : lines.append("\\N")) += '\t';
+      }
+      lines.back() = '\n';
+    }
+    run_script(statement);
+    constexpr std::size_t part = 1U << 20U;
+    for (std::size_t sent = 0; sent < lines.size(); sent += part)
+      check_sent(PQputCopyData(connection_.get(), &lines[sent],
+                               static_cast<int>(std::min(part, lines.size() - sent))));
+    check_sent(PQputCopyEnd(connection_.get(), nullptr));
+    PGresult* result = PQgetResult(connection_.get());
+    PQclear(PQgetResult(connection_.get()));
+    check(result);
+  }
+
  private:
   [[nodiscard]] std::string last_error() const {
     return fmt::format("PostgreSQL: {}", trim(PQerrorMessage(connection_.get())));
@@ -155,8 +189,8 @@ class Postgres final : public Connection {
     Result result{given, PQclear};
     const ExecStatusType status = PQresultStatus(given);
     // Statements are aborted only after one that has failed, and has been reported.
-    constexpr std::array fine{PGRES_COMMAND_OK, PGRES_TUPLES_OK, PGRES_EMPTY_QUERY,
-                              PGRES_PIPELINE_SYNC, PGRES_PIPELINE_ABORTED};
+    constexpr std::array fine{PGRES_COMMAND_OK, PGRES_TUPLES_OK,     PGRES_EMPTY_QUERY,
+                              PGRES_COPY_IN,    PGRES_PIPELINE_SYNC, PGRES_PIPELINE_ABORTED};
     if (std::ranges::count(fine, status) != 0) return result;
     const char* state = PQresultErrorField(given, PG_DIAG_SQLSTATE);
     // A lost connection, a clash with another transaction, a lack of resources, or a shutdown.

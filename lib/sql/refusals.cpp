@@ -21,6 +21,10 @@ std::string json_of(const std::vector<std::string>& columns, const Values& value
 
 }  // namespace
 
+bool keeps_refused_rows(const Context& context) {
+  return Access::site(context).core.environment.config.may_leave_out(Stage::producing);
+}
+
 void report_refusal(Context& context, const Origin& origin, const std::vector<std::string>& columns,
                     const Values& values, const std::string& message) {
   Access::site(context).core.leave_out(

@@ -10,4 +10,8 @@ namespace weir::detail::sql {
 void report_refusal(Context& context, const Origin& origin, const std::vector<std::string>& columns,
                     const Values& values, const std::string& message);
 
+/// Whether each row that the database would refuse must be heard of, even if a later one replaces
+/// it.
+bool keeps_refused_rows(const Context& context);
+
 }  // namespace weir::detail::sql

@@ -46,13 +46,18 @@ struct TextForm {
 
 /// The pattern may use each column's name as {0}, and its number as {1}.
 std::string list(const std::vector<std::string>& columns, std::string_view pattern,
-                 std::string_view between = ", ") {
+                 std::string_view between = ", ", std::size_t first = 1) {
   std::string text;
-  for (int number = 1; const std::string& column : columns) {
-    if (number > 1) text += between;
+  for (std::size_t number = first; const std::string& column : columns) {
+    if (number > first) text += between;
     text += fmt::format(fmt::runtime(pattern), quote(column), number++);
   }
   return text;
+}
+
+std::string on_conflict(const SqlTable& table) {
+  return fmt::format(" ON CONFLICT ({}) DO UPDATE SET {}", list(table.key, "{0}"),
+                     list(table.columns, "{0} = excluded.{0}"));
 }
 
 }  // namespace
@@ -81,13 +86,26 @@ std::string insert_statement(const SqlTable& table) {
   std::string insert = fmt::format("INSERT INTO {} ({}) VALUES ({})", table_name(table),
                                    list(table.columns, "{0}"), list(table.columns, "${1}"));
   if (table.key.empty()) return insert;
-  return fmt::format("{} ON CONFLICT ({}) DO UPDATE SET {}", insert, list(table.key, "{0}"),
-                     list(table.columns, "{0} = excluded.{0}"));
+  return insert + on_conflict(table);
 }
 
 std::string delete_statement(const SqlTable& table) {
   return fmt::format("DELETE FROM {} WHERE {}", table_name(table),
                      list(table.key, "{0} = ${1}", " AND "));
+}
+
+std::string insert_or_delete_statement(const SqlTable& table) {
+  const std::size_t first_of_key = table.columns.size() + 1;
+  return fmt::format(
+      "WITH erased AS (DELETE FROM {0} WHERE ${1} AND {2}) INSERT INTO {0} ({3}) SELECT {4} WHERE "
+      "NOT ${1}{5}",
+      table_name(table), first_of_key + table.key.size(),
+      list(table.key, "{0} = ${1}", " AND ", first_of_key), list(table.columns, "{0}"),
+      list(table.columns, "${1}"), on_conflict(table));
+}
+
+std::string copy_statement(const SqlTable& table) {
+  return fmt::format("COPY {} ({}) FROM STDIN", table_name(table), list(table.columns, "{0}"));
 }
 
 }  // namespace weir::detail::sql

@@ -5,7 +5,7 @@
 
 #include "weir/sql.hpp"
 
-// The same text serves SQLite and PostgreSQL.
+// The same text serves SQLite and PostgreSQL, unless it says otherwise.
 
 namespace weir::detail::sql {
 
@@ -24,6 +24,10 @@ std::string table_name(const SqlTable& table);
 std::string insert_statement(const SqlTable& table);
 /// It takes the key's columns.
 std::string delete_statement(const SqlTable& table);
+/// For PostgreSQL. It takes every column, the key's columns, and whether to erase by those.
+std::string insert_or_delete_statement(const SqlTable& table);
+/// For PostgreSQL.
+std::string copy_statement(const SqlTable& table);
 
 inline constexpr const char* create_offsets =
     "CREATE TABLE IF NOT EXISTS weir_offsets (application TEXT, sink TEXT, lineage BIGINT, "

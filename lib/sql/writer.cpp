@@ -1,9 +1,12 @@
+#include <absl/container/flat_hash_map.h>
 #include <absl/strings/match.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "base/log.hpp"
@@ -14,6 +17,7 @@
 #include "sql/refusals.hpp"
 #include "sql/statements.hpp"
 #include "weir/detail/offset_order.hpp"
+#include "weir/detail/packing.hpp"
 
 namespace weir::detail::sql {
 
@@ -279,12 +283,57 @@ class Writer {
     write(connection, all);
   }
 
+  /// Each key's last row, and the last erasure before that, which resets the other columns.
+  [[nodiscard]] std::vector<Pending*> last_of_each_key(Rows rows) const {
+    std::vector<Pending*> last;
+    // Whether an erasure is among those that are kept.
+    absl::flat_hash_map<std::string, bool> keys;
+    std::string key;
+    for (Pending* row : rows | std::views::reverse) {
+      key.clear();
+      for (std::size_t part = 0; part < key_places_.size(); ++part)
+        pack(text_of(row->values[row->erase ? part : key_places_[part]]), key);
+      const auto [entry, is_new] = keys.try_emplace(key, row->erase);
+      if (is_new || (row->erase && !std::exchange(entry->second, true))) last.push_back(row);
+    }
+    std::ranges::reverse(last);
+    return last;
+  }
+
+  /// With few statements, for a plain table.
+  void send_in_bulk(Connection& connection, Rows rows) const {
+    std::vector<const Values*> all;
+    if (appends()) {
+      for (const Pending* row : rows) all.push_back(&row->values);
+      return needing("INSERT on", table_.name,
+                     [&] { connection.copy(copy_statement(table_), all); });
+    }
+    const std::vector<Pending*> kept = keeps_refused_rows(context_)
+                                           ? std::vector<Pending*>{rows.begin(), rows.end()}
+                                           : last_of_each_key(rows);
+    if (std::ranges::none_of(kept, &Pending::erase)) return send(connection, kept);
+    std::deque<Values> parameters;
+    for (const Pending* row : kept) {
+      Values& values =
+          parameters.emplace_back(row->erase ? Values(table_.columns.size()) : row->values);
+      if (row->erase) values.insert(values.end(), row->values.begin(), row->values.end());
+      values.resize(table_.columns.size() + table_.key.size());
+      values.emplace_back(row->erase);
+      all.push_back(&values);
+    }
+    needing("SELECT, INSERT, UPDATE and DELETE on", table_.name,
+            [&] { connection.run_for_each(insert_or_delete_statement(table_), all); });
+  }
+
   /// Writing halves again finds the few that are refused, and keeps the order of the rest.
-  void write(Connection& connection, Rows rows) {
+  void write(Connection& connection, Rows rows, bool is_first_try = true) {
     if (rows.empty()) return;
+    constexpr std::size_t few = 50;
+    const bool is_bulk =
+        is_first_try && rows.size() > few && connection.is_plain_table(table_name(table_));
     connection.run_script("SAVEPOINT weir_rows");
     try {
-      send(connection, rows);
+      is_bulk ? send_in_bulk(connection, rows) : send(connection, rows);
       connection.run_script("RELEASE weir_rows");
       return;
     } catch (const Refused& refusal) {
@@ -296,8 +345,8 @@ class Writer {
       connection.run_script("ROLLBACK TO weir_rows; RELEASE weir_rows");
       if (rows.size() == 1) return leave_out(connection, *rows.front(), refusal);
     }
-    write(connection, rows.first(rows.size() / 2));
-    write(connection, rows.subspan(rows.size() / 2));
+    write(connection, rows.first(rows.size() / 2), false);
+    write(connection, rows.subspan(rows.size() / 2), false);
   }
 
   void send(Connection& connection, Rows rows) const {

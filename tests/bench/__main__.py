@@ -24,8 +24,8 @@ USUAL = [
     "replay",
     "calls",
 ]
-USUAL += ["memory", "collections", "steps", "compiling"]
-QUICK = ["throughput", "growth", "replay", "calls", "memory", "collections", "steps"]
+USUAL += ["memory", "collections", "steps", "interfaces", "compiling"]
+QUICK = ["throughput", "growth", "replay", "calls", "memory", "collections", "steps", "interfaces"]
 
 
 def main() -> None:

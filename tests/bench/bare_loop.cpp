@@ -11,7 +11,9 @@
 namespace {
 
 void copy(bench::Reader& in, bench::Writer& out) {
-  while (in.poll([&](auto key, auto value, std::int64_t time) { out.write(key, value, time); })) {
+  while (in.poll([&](auto key, auto value, std::int64_t time) {
+    out.write(key, value, time, in.take_headers());
+  })) {
   }
   out.flush();
 }

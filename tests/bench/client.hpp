@@ -43,11 +43,12 @@ class Writer {
       rd_kafka_metadata_destroy(metadata);
   }
 
-  void write(std::string_view key, std::string_view value, std::int64_t time = 0) {
+  void write(std::string_view key, std::string_view value, std::int64_t time = 0,
+             rd_kafka_headers_t* headers = nullptr) {
     while (rd_kafka_producev(client_, RD_KAFKA_VTYPE_RKT, topic_, RD_KAFKA_VTYPE_MSGFLAGS,
                              RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY, key.data(), key.size(),
                              RD_KAFKA_VTYPE_VALUE, value.data(), value.size(),
-                             RD_KAFKA_VTYPE_TIMESTAMP, time,
+                             RD_KAFKA_VTYPE_TIMESTAMP, time, RD_KAFKA_VTYPE_HEADERS, headers,
                              RD_KAFKA_VTYPE_END) == RD_KAFKA_RESP_ERR__QUEUE_FULL) {
       rd_kafka_poll(client_, 2);
     }
@@ -94,6 +95,13 @@ class Reader {
     return std::ranges::count(is_at_end_, false) > 0;
   }
 
+  /// Those of the record that is being visited, or null. The caller owns them.
+  rd_kafka_headers_t* take_headers() {
+    rd_kafka_headers_t* headers = nullptr;
+    rd_kafka_message_detach_headers(visited_, &headers);
+    return headers;
+  }
+
  private:
   std::size_t drain(rd_kafka_queue_t* queue, const auto& visit) {
     std::array<rd_kafka_message_t*, 512> messages{};
@@ -104,6 +112,7 @@ class Reader {
       is_at_end_[static_cast<std::size_t>(message->partition)] =
           message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
       if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        visited_ = message;
         visit(std::string_view{static_cast<const char*>(message->key), message->key_len},
               std::string_view{static_cast<const char*>(message->payload), message->len},
               rd_kafka_message_timestamp(message, nullptr));
@@ -116,6 +125,7 @@ class Reader {
   rd_kafka_t* client_;
   std::vector<rd_kafka_queue_t*> queues_;
   std::vector<bool> is_at_end_;
+  rd_kafka_message_t* visited_ = nullptr;
 };
 
 inline std::string big_endian(std::int64_t number) {

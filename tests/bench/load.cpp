@@ -1,6 +1,7 @@
 // Makes the benchmark's input and judges its output, faster than Python could.
 //
-// load ADDRESS TOPIC fill RECORDS KEYS VALUE_BYTES   Random keys; with RECORDS = KEYS, each once.
+// load ADDRESS TOPIC fill RECORDS KEYS VALUE_BYTES [HEADERS]
+//                                                    Random keys; with RECORDS = KEYS, each once.
 // load ADDRESS TOPIC digest all|counted|last|joined  A number that does not depend on order.
 // load ADDRESS TOPIC flow SECONDS PER_SECOND         Prints p50 and p99 in "out", in ms.
 
@@ -23,6 +24,14 @@ using Arguments = std::vector<std::string>;
 std::string key_of(std::uint64_t number) { return fmt::format("key-{:012}", number); }
 std::string row_of(std::string_view key) { return fmt::format("{0}{0}{0}{0}", key); }
 
+rd_kafka_headers_t* headers_of(const std::string& key, std::size_t count) {
+  rd_kafka_headers_t* headers = count > 0 ? rd_kafka_headers_new(count) : nullptr;
+  for (; count > 0; --count)
+    rd_kafka_header_add(headers, fmt::format("header-{}", count).c_str(), -1, key.data(),
+                        std::ssize(key));
+  return headers;
+}
+
 void fill(const Arguments& arguments) {
   bench::Writer out{arguments.at(0), arguments.at(1)};
   const std::uint64_t records = std::stoull(arguments.at(3));
@@ -30,11 +39,13 @@ void fill(const Arguments& arguments) {
   std::string value(std::stoull(arguments.at(5)), '.');
   // A table's rows must come before the stream that is joined with them.
   const std::int64_t yesterday = (std::time(nullptr) - 86'400) * 1000;
+  const std::size_t headers = arguments.size() > 6 ? std::stoull(arguments[6]) : 0;
   std::mt19937_64 random{records};
   for (std::uint64_t number = 0; number < records; ++number) {
     const std::string key = key_of(records == keys ? number : random() % keys);
     value.replace(0, 8, bench::big_endian(static_cast<std::int64_t>(random())));
-    records == keys ? out.write(key, row_of(key), yesterday) : out.write(key, value);
+    records == keys ? out.write(key, row_of(key), yesterday)
+                    : out.write(key, value, 0, headers_of(key, headers));
   }
   out.flush();
 }

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
-from bench import large_state
+from bench import interfaces, large_state
 from bench.arena import BARE, EXACTLY_ONCE, FLINK, JAVA, WEIR, Arena, Run, Workload
 from bench.auctions import BARE_QUERIES, Auctions, Cost
 from bench.calls import lookups_a_second
@@ -301,6 +301,11 @@ class Measures:
                     shutil.rmtree(self.arena.state, ignore_errors=True)
                     figure = f"{step}, {keys} key, {records:,} records: {CPU}"
                     self._note(figure, WEIR, float(subprocess.check_output(command)))
+
+    def interfaces(self) -> None:
+        for name, trial in interfaces.trials(self.arena):
+            for who in [WEIR, BARE] * self.repeats * self.is_wanted(name):
+                self._note(f"{name}: {CPU}", who, trial(who))
 
     def compiling(self) -> None:
         """Compiling and linking at -O2, as a multiple of a file of standard headers."""

@@ -2,6 +2,10 @@ bench_programs = [nexmark]
 foreach name, parts : {
   'workloads': ['workloads.cpp', weir_dep],
   'event-time': ['event_time.cpp', weir_dep],
+  'interfaces': [
+    ['interfaces.cpp', 'serde_cases.cpp', 'storage_cases.cpp'],
+    [weir_internal_dep, weir_parts['registry'], weir_parts['sql']],
+  ],
   'steps': ['steps.cpp', weir_internal_dep],
   'workers': ['workers.cpp', weir_internal_dep],
   'bare-loop': ['bare_loop.cpp', private_dependencies],

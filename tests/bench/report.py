@@ -36,7 +36,7 @@ def table(samples: Samples) -> str:
         if weir and java and median(weir) > 0:
             ratio = median(java) / median(weir)
             lead = f"{1 / ratio if figure.endswith(RATE) else ratio:.1f}x"
-        if weir and bare and figure.endswith(CPU):
+        if weir and bare and median(bare) > 0 and figure.endswith(CPU):
             cost = f"{median(weir) / median(bare):.2f}x"
         lines.append(
             f"| {figure} | {_cell(weir)} | {_cell(java)} | {lead} | {_cell(bare)} | {cost} |"

@@ -4,13 +4,10 @@
 
 #include <fmt/format.h>
 
-#include <ctime>
 #include <iostream>
 #include <map>
 
-#include "base/clock.hpp"
-#include "task/task.hpp"
-#include "weir/fluent.hpp"
+#include "task_rig.hpp"
 
 namespace weir::detail {
 namespace {
@@ -94,6 +91,7 @@ std::map<Text, Wire> all_steps() {
       {"subtotals", grouped([](const auto& in) {
          return in.windowed_by(Hopping{60s, 10s, 0s}).pre_aggregated().count("n", {Emit::on_close});
        })},
+      {"hopping-60s", counts(Hopping{60s, 10s, 0s}, Emit::on_close)},
       {"deduplicate", written([](const Texts& in) { return in.deduplicate("d", 10s, value); })},
       {"in-time-order", written([](const Texts& in) { return in.in_time_order("o", 10s); })},
       {"throttle", written([](const Texts& in) { return in.to_table("t").throttle("s", 10s); })},
@@ -120,38 +118,10 @@ std::map<Text, Wire> all_steps() {
 double measure(const Wire& wire, bool is_hot, std::int64_t records, const Text& folder) {
   Topology topology;
   wire(topology, stream(topology, "in", serde::string, serde::string));
-  const Config config = make_config({{"application.id", "steps"}, {"log.level", "error"}}, {});
-  const Blueprint blueprint{topology, config.application_id};
-  std::filesystem::create_directories(folder);
-  LocalState state{blueprint, blueprint.subtopology(0).stores, folder};
-  Checkpoint checkpoint{.inputs = {{"in", {}}}};
-  Task task{{blueprint, config, system_now, {}}, {0, 0}, state.bases(), checkpoint};
-  task.stores().set_limit(64U << 20U);
-  const std::clock_t start = std::clock();
-  for (std::int64_t offset = 0; offset < records;) {
-    constexpr std::int64_t records_a_commit = 50'000;
-    std::deque<Text> numbers;
-    InputBatch batch;
-    for (const auto end = std::min(records, offset + records_a_commit); offset < end; ++offset) {
-      const Text& number = numbers.emplace_back(fmt::format("{:012}", offset * 7919 % 1'000'003));
-      batch.records.push_back(
-          {is_hot ? std::string_view{"hot"} : number, number, timestamp(offset), offset});
-    }
-    task.inputs().front().add(std::move(batch));
-    while (!task.inputs().front().empty()) {
-      task.process(SIZE_MAX, Timestamp{});
-      task.take_early_output();
-      const Seal seal = task.seal(checkpoint);
-      for (const auto& [store, changes] : seal.changes) {
-        state.add(store, changes);
-        state.set_expiry(store, task.stream_time());
-      }
-      task.stores().release();
-      if (state.flush()) task.stores().on_durable(seal.number);
-    }
-  }
-  return 1e6 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC /
-         static_cast<double>(records);
+  return bench::TaskRig{topology, folder}.run(records, [&](std::int64_t offset) {
+    const Text number = fmt::format("{:012}", offset * 7919 % 1'000'003);
+    return std::pair{is_hot ? "hot" : number, number};
+  });
 }
 
 }  // namespace

@@ -34,6 +34,18 @@ Topology build(const std::string& workload, const std::string& input) {
         .to("out", serde::string_view, serde::string_view);
     return topology;
   }
+  if (workload == "tables" || workload == "foreign-join") {
+    const auto rows = table(topology, input, "rows", serde::string, serde::string);
+    const auto others = table(topology, "foreign", "others", serde::string, serde::string);
+    // Ten rows name each tenth of the others.
+    const auto foreign_key = [](const std::string&, const std::string& row) {
+      return row.substr(0, 15) + '0';
+    };
+    const auto own = [](const std::string& row, const std::string&) { return row; };
+    (workload == "tables" ? rows : rows.join("joined", others, foreign_key, own))
+        .to("out", serde::string, serde::string);
+    return topology;
+  }
   const auto in = stream(topology, input, serde::string, serde::string_view);
   if (workload == "count") {
     in.group_by_key()
@@ -73,7 +85,6 @@ int main(int argc, char** argv) {
     return [&](const std::string& text) { target = text; };
   };
   return run_main([&] { return build(workload, input); }, argc, argv,
-                  {.options = {{"--workload", "NAME", "copy, count, counts, burst, join or windows",
-                                set(workload)},
+                  {.options = {{"--workload", "NAME", "copy, count, join and more", set(workload)},
                                {"--topic", "NAME", "The input", set(input)}}});
 }

@@ -98,6 +98,10 @@ class Postgres:
         )
         self.start()
 
+    @property
+    def pid(self) -> int:
+        return self._server.pid
+
     def start(self) -> None:
         options = [
             "-D",

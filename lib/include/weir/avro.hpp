@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "weir/avro_value.hpp"
-#include "weir/detail/avro_mapping.hpp"
+#include "weir/detail/avro_members.hpp"
 
 // Needs the library weir-avro.
 
@@ -62,6 +62,13 @@ bool encode_whole(const weir::avro::Schema& schema, const weir::avro::Value& val
 /// Throws SerdeError, naming the field, unless what was written has been read back.
 void check_kept(const weir::avro::Value& written, const weir::avro::Value& read);
 
+// These take the struct that the plans were made for. They give false for whatever is unusual or
+// wrong, which must then go by way of a Value.
+bool encode_by_plan(const Plans* plans, const weir::avro::Schema& schema, const void* value,
+                    bool is_stored, std::string& out);
+bool decode_by_plan(const Plans* plans, std::string_view bytes, const weir::avro::Schema& writer,
+                    const weir::avro::Schema& reader, bool is_stored, void* value);
+
 template <class T>
 struct AvroSerde {
   using Value = T;
@@ -69,6 +76,7 @@ struct AvroSerde {
   void encode(const T& value, std::string& out, const SerdeContext& context = {}) const {
     const std::size_t start = out.size();
     const Units units{{}, is_internal_topic(context)};
+    if (encode_by_plan(plans.get(), schema, &value, units.is_stored, out)) return;
     if (encode_whole(schema, to_value(value, units), out) || !units.is_stored) return;
     // The program counts on getting this value back.
     T again{};
@@ -77,7 +85,9 @@ struct AvroSerde {
   }
   [[nodiscard]] Structure structure() const { return structure_of_schema(schema); }
   void decode(std::string_view bytes, T& value, const SerdeContext& context = {}) const {
-    from_value(schema.decode(bytes), value, {{}, is_internal_topic(context)});
+    const bool is_stored = is_internal_topic(context);
+    if (!decode_by_plan(plans.get(), bytes, schema, schema, is_stored, &value))
+      from_value(schema.decode(bytes), value, {{}, is_stored});
   }
   /// With times in the schema's units, as `parse` takes them.
   [[nodiscard]] std::string print(const T& value) const {
@@ -90,6 +100,7 @@ struct AvroSerde {
   }
 
   weir::avro::Schema schema;
+  std::shared_ptr<const Plans> plans = plans_for<T>();
 };
 
 }  // namespace detail::avro

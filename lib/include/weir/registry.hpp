@@ -95,6 +95,9 @@ std::string_view read_payload(const Framer& framer, std::string_view bytes,
 /// gives.
 weir::avro::Value read_avro(const Framer& framer, std::string_view bytes,
                             const SerdeContext& context, bool keeps_logical_types);
+/// As avro::decode_by_plan.
+bool read_avro_by_plan(const Framer& framer, const avro::Plans* plans, std::string_view bytes,
+                       const SerdeContext& context, void* value);
 /// Whether the record is of the type that this framer writes.
 bool is_own(const Framer& framer, std::string_view bytes, const SerdeContext& context);
 /// So that it cannot travel on with another value.
@@ -114,6 +117,8 @@ struct FramedSerde {
 
   void decode(std::string_view bytes, Value& value, const SerdeContext& context) const {
     if constexpr (requires { inner.schema; }) {
+      if (read_avro_by_plan(*framer, inner.plans.get(), bytes, context, &value))
+        return remove_header(context);
       const avro::Units units{{}, is_internal_topic(context)};
       const auto plain = read_avro(*framer, bytes, context, false);
       try {
