@@ -61,6 +61,7 @@ unit_sources = files(
   'unit/stock/poisoned_rows.cpp',
   'unit/stock/replays.cpp',
   'unit/stock/summaries.cpp',
+  'unit/task/packs.cpp',
   'unit/task/progress_review.cpp',
   'unit/task/record_choice.cpp',
 )

@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 #include <simdjson.h>
 
@@ -15,9 +16,15 @@ std::atomic<int> revelations = 0;
 
 }  // namespace
 
-bool is_utf8(std::string_view bytes) { return simdjson::validate_utf8(bytes.data(), bytes.size()); }
+bool is_utf8(std::string_view bytes) {
+  // The library takes longer to begin than a short word takes to read.
+  constexpr std::size_t short_word = 24;
+  return (bytes.size() <= short_word && std::ranges::all_of(bytes, absl::ascii_isascii)) ||
+         simdjson::validate_utf8(bytes.data(), bytes.size());
+}
 
 std::string printable(std::string_view bytes) {
+  if (std::ranges::all_of(bytes, absl::ascii_isprint)) return std::string{bytes};
   const bool keep_high_bytes = is_utf8(bytes);
   std::string text;
   for (const char c : bytes) {

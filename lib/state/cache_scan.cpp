@@ -27,9 +27,11 @@ bool CacheScan::step() {
   entry_ = next_pending();
   if (entry_ != nullptr && has_stored_ && precedes(stored_->key(), entry_->key())) entry_ = nullptr;
   if (entry_ == nullptr && !has_stored_) return false;
-  key_ = entry_ != nullptr ? entry_->key() : stored_->key();
+  key_.clear();
+  key_.append(entry_ != nullptr ? entry_->key() : stored_->key());
   time_ = entry_ != nullptr ? entry_->time : stored_->stored().time;
   started_ = true;
+  writes_ = cache_.writes();
   if (entry_ != nullptr) step_pending();
   return true;
 }
@@ -59,7 +61,9 @@ void CacheScan::go_past(const KeyRange& run) {
 }
 
 const void* CacheScan::value() {
-  if (entry_ == nullptr) entry_ = cache_.peek(key_);
+  // Finding the entry in a large cache takes longer than copying its bytes.
+  if (entry_ == nullptr && (cache_.writes() != writes_ || !is_cheap_to_decode_))
+    entry_ = cache_.peek(key_);
   if (entry_ != nullptr && entry_->is_present()) return cache_.value(*entry_);
   if (!decoded_) decoded_.emplace(cache_.codec());
   cache_.decode(key_, stored_->stored().value, decoded_->get());

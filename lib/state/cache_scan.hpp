@@ -44,6 +44,9 @@ class CacheScan {
   std::unique_ptr<StorageCursor> stored_;
   bool has_stored_;
   bool started_ = false;
+  /// The cache's count, as of the last step.
+  std::uint64_t writes_ = 0;
+  bool is_cheap_to_decode_ = cache_.codec().traits().is_verbatim;
   std::string key_;
   Timestamp time_;
   CacheEntry* entry_ = nullptr;

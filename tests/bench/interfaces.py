@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -60,16 +60,20 @@ def _with_server(arena: Arena, server: Postgres, case: str, rows: int, who: str)
         fields = Path(f"/proc/{server.pid}/stat").read_text().rsplit(")", 1)[1].split()
         return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
-    def has_clients() -> bool:
-        children = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
-        try:
-            return any(HOST in Path(f"/proc/{each}/cmdline").read_text() for each in children)
-        except OSError:
-            return True
+    def children() -> set[str]:
+        return set(Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split())
 
+    def has_session() -> bool:
+        with suppress(OSError):
+            titles = [Path(f"/proc/{each}/cmdline").read_text() for each in children()]
+            # One that has ended, and is not yet counted, has none.
+            return any(HOST in title or not title for title in titles)
+        return True
+
+    wait_until(lambda: not has_session(), "the end of earlier sessions")
     before = spent()
     own = _alone(arena, case, rows, server.uri, who)
-    wait_until(lambda: not has_clients(), "the end of the server's session")
+    wait_until(lambda: not has_session(), "the end of the server's session")
     return own + (spent() - before) * 1e6 / rows
 
 

@@ -35,14 +35,14 @@ Topology build(const std::string& workload, const std::string& input) {
     return topology;
   }
   if (workload == "tables" || workload == "foreign-join") {
-    const auto rows = table(topology, input, "rows", serde::string, serde::string);
-    const auto others = table(topology, "foreign", "others", serde::string, serde::string);
+    const auto rows = table(topology, "rows", input, serde::string, serde::string);
+    const auto others = table(topology, "others", "foreign", serde::string, serde::string);
     // Ten rows name each tenth of the others.
     const auto foreign_key = [](const std::string&, const std::string& row) {
       return row.substr(0, 15) + '0';
     };
     const auto own = [](const std::string& row, const std::string&) { return row; };
-    (workload == "tables" ? rows : rows.join("joined", others, foreign_key, own))
+    (workload == "tables" ? rows : rows.join("joined", others, foreign_key, own, serde::string))
         .to("out", serde::string, serde::string);
     return topology;
   }

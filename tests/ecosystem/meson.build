@@ -42,7 +42,7 @@ test_programs += executable(
 
 test_programs += executable(
   'format-tests',
-  ['avro_times.cpp', 'json_schemas.cpp', 'sql_texts.cpp'],
+  ['avro_plans.cpp', 'avro_times.cpp', 'json_schemas.cpp', 'sql_texts.cpp'],
   link_whole: doctest_main,
   dependencies: [weir_parts['registry'], weir_parts['sql'], weir_internal_dep, doctest],
   override_options: ['optimization=0'],

@@ -21,6 +21,7 @@ class Hold final : public Processor<Text, Text> {
   explicit Hold(Text file) : file_{std::move(file)} {}
 
   void init(Context& context) override {
+    context_ = &context;
     context.before_commit([this] {
       if (!std::exchange(has_work_, false) || !std::filesystem::exists(file_)) return;
       std::cout << "holding\n" << std::flush;
@@ -30,12 +31,14 @@ class Hold final : public Processor<Text, Text> {
 
   void process(const Record& record) override {
     has_work_ = true;
+    if (record.value() == "commit" && file_ == "hold-after") context_->request_commit();
     out.forward(record.key(), record.value());
     if (record.value() == "spoiled") throw Error{"spoiled"};
   }
 
  private:
   Text file_;
+  Context* context_ = nullptr;
   bool has_work_ = false;
 };
 

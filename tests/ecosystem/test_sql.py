@@ -214,6 +214,49 @@ def test_appends_need_an_offset_which_a_repartition_gives(
     assert postgres.pairs() == pairs
 
 
+@pytest.mark.parametrize("then", ["--until-end", "--reshard"])
+def test_an_append_that_is_killed_within_a_pack_loses_and_doubles_nothing(
+    kafka: Kafka, apps: Apps, postgres: Database, then: str
+) -> None:
+    app = probe(apps, postgres, "repartition")
+    process = app.start({"commit.interval.ms": "1000"})
+    pairs = [*numbered(0, 200), ("00200", "commit"), *numbered(201, 500)]
+    hold(process, kafka, "after", pairs)
+    assert postgres.pairs() == pairs[:201]
+    process.stop(signal.SIGKILL)
+    if then == "--reshard":
+        kafka.grow("in", 3)
+    app.launch(then).wait_for_exit()
+    assert postgres.pairs() == pairs
+
+
+@pytest.mark.parametrize("mode", ["append", "upsert"])
+def test_many_rows_at_once_keep_their_values_and_their_order(
+    kafka: Kafka, apps: Apps, postgres: Database, mode: str
+) -> None:
+    postgres.create("VARCHAR(9) PRIMARY KEY" if mode == "upsert" else "TEXT")
+    values = ["a\tb\\N\r\n\\.\n", "\\N", "é'\"", "erase" if mode == "upsert" else "v"]
+    pairs = feed(kafka, [(f"k{n * n % 37}", values[n * n % 11 % 4]) for n in range(400)])
+    probe(apps, postgres, mode).run()
+    kept = pairs if mode == "append" else [p for p in dict(pairs).items() if p[1] != "erase"]
+    assert postgres.pairs() == sorted(kept)
+    raw = postgres.run('SELECT "the ""value""", raw FROM "order"')
+    assert all(text.encode() == data for text, data in raw)
+
+
+def test_a_trigger_sees_every_update_of_a_key(kafka: Kafka, apps: Apps, postgres: Database) -> None:
+    postgres.create("TEXT PRIMARY KEY")
+    postgres.run(
+        "DROP SEQUENCE IF EXISTS updates; CREATE SEQUENCE updates; "
+        "CREATE OR REPLACE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS "
+        "$$BEGIN PERFORM nextval('updates'); RETURN NEW; END$$; "
+        'CREATE TRIGGER notes AFTER UPDATE ON "order" FOR EACH ROW EXECUTE FUNCTION note()'
+    )
+    feed(kafka, [("a", str(number)) for number in range(300)])
+    probe(apps, postgres, "upsert").run()
+    assert postgres.run("SELECT last_value FROM updates") == [(299,)]
+
+
 def test_lasting_faults_fail_at_once_and_show_no_password(
     kafka: Kafka, apps: Apps, postgres: Database
 ) -> None:

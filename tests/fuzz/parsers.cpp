@@ -2,10 +2,12 @@
 // refuse its input with an Error; anything else is a fault.
 
 #include <google/protobuf/timestamp.pb.h>
+#include <xxhash.h>
 
 #include <cstdlib>
 #include <map>
 
+#include "broker/packs.hpp"
 #include "cli/csv_sheet.hpp"
 #include "cli/record_splitter.hpp"
 #include "cluster/records.hpp"
@@ -185,6 +187,21 @@ void inline_certificates(std::string_view bytes) {
   static_cast<void>(open_key_stores(clients, Log{}));
 }
 
+/// The checksum is made right, so that the rest is reached.
+void packs(std::string_view bytes) {
+  std::string pack{bytes};
+  append_big_endian(static_cast<std::uint32_t>(XXH3_64bits(bytes.data(), bytes.size())), pack);
+  static const broker::RowForm form{serde::json<Row>().compact_form()};
+  std::vector<InputRecord> rows;
+  broker::Expansions expansions;
+  broker::unpack({broker::pack_key, pack}, form, rows, expansions);
+  require(rows.size() <= most_rows_a_pack);
+  for (const InputRecord& row : rows) {
+    static_cast<void>(row.plain_value());
+    if (Row value; row.compact != nullptr) row.compact->decode(row.value.value(), &value);
+  }
+}
+
 /// What the stock steps, upgraded values and header stores keep.
 void stored_values(std::string_view bytes) {
   const auto try_with = [&](const auto& own) {
@@ -225,6 +242,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"json_schemas", json_schemas},
       {"sql_setups", sql_setups},
       {"decimals", decimals},
+      {"packs", packs},
       {"logins", logins},
       {"inline_certificates", inline_certificates},
       {"stored_values",

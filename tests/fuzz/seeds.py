@@ -52,6 +52,11 @@ SEEDS = {
     ],
     "sql_setups": of_each_length(b"-- a\nSET b TO 'c;'; PRAGMA d; CREATE TEMP e $f$;$f$ /* g */"),
     "decimals": [b"-12.50e1"],
+    "packs": [
+        b"\1\0\x1b\2\3\1k\1v\1\1h\2x",
+        b"\1\x12{\1a\0\1s\1b\1\2?d\1c\1\1j\6\2\x08\1x\0\4null",
+        b"\1\x0b[{\1a\0\2?t\0\0\0\6\2\4\1\1\2\0",
+    ],
     "logins": [b"a.OAuthBearerLoginModule required clientId='a' extension_b=c;"],
     "inline_certificates": [b"-----BEGIN CERTIFICATE----- QUJD -----END CERTIFICATE-----"],
     "stored_values": [b"\xf7weir-v\2" + bytes(11), b"\0\0\0\x08" + bytes(8)],

@@ -19,6 +19,13 @@ test_programs += executable(
   override_options: ['optimization=0'],
   build_by_default: false,
 )
+test_programs += executable(
+  'pack-probe',
+  'packs.cpp',
+  dependencies: weir_parts['http'],
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)
 
 # The benchmark runs it too.
 collection_probe = executable(

@@ -1,5 +1,7 @@
 #include "audit.hpp"
 
+#include "broker/packs.hpp"
+
 #include "base/text.hpp"
 #include "cluster/versions.hpp"
 #include "commit/commit_metadata.hpp"
@@ -62,6 +64,17 @@ void Audit::on_coordination_log_deleted() {
   of_lost_logs_.insert(log_.former_incarnations().begin(), log_.former_incarnations().end());
 }
 
+void Audit::on_pack(const TopicPartition& place, const LoggedRecord& record) {
+  std::vector<detail::InputRecord> rows;
+  broker::Expansions unused;
+  broker::unpack({record.key, record.value, record.time, record.offset}, {}, rows, unused);
+  for (const detail::InputRecord& row : rows) {
+    if (row.value == bad_debit) continue;
+    history_.records[place][detail::row_number(row.offset, row.index)] = {
+        std::string{row.key.value()}, row.plain_value(), row.time, reshards_};
+  }
+}
+
 void Audit::on_record(const TopicPartition& place, const LoggedRecord& record, Sender sender) {
   if (place.topic == coordination_topic) return on_coordination_record(record);
   if (scheduler().is_logging()) {
@@ -69,6 +82,7 @@ void Audit::on_record(const TopicPartition& place, const LoggedRecord& record, S
                     detail::printable(*record.key),
                     detail::printable(record.value.value_or("null")));
   }
+  if (record.key == broker::pack_key) return on_pack(place, record);
   history_.records[place][record.offset] = {*record.key, record.value, record.time, reshards_};
   const bool is_changelog = place.topic.ends_with("-changelog");
   if (is_changelog) check_owner(place, sender, true);

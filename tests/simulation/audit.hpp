@@ -46,6 +46,7 @@ class Audit final : public BrokerObserver {
   Action on_reshard_commit;
 
  private:
+  void on_pack(const TopicPartition& place, const LoggedRecord& record);
   void on_coordination_record(const LoggedRecord& record);
   /// `place` is one that a task reads, or its changelog.
   void check_owner(const TopicPartition& place, Sender sender, bool is_fenced);

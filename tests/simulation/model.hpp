@@ -14,6 +14,8 @@ namespace weir::simulation {
 inline constexpr const char* application_id = "app";
 inline constexpr const char* coordination_topic = "app-coordination";
 inline constexpr const char* debits_topic = "app-debits-repartition";
+/// A row of that topic that the error policy must leave out.
+inline constexpr std::string_view bad_debit = "bad";
 inline std::string changelog_of(const std::string& store) { return "app-" + store + "-changelog"; }
 
 /// All that a reader of committed records could ever have seen.

@@ -1,5 +1,7 @@
 #include "payments.hpp"
 
+#include "model.hpp"
+
 #include "weir/stock/call.hpp"
 
 namespace weir::simulation {
@@ -52,6 +54,8 @@ class Debit final : public Processor<std::string, std::string> {
                   context_->wall_time() + Duration{id % 400});
     receipts.forward(payment.key(), fmt::format("{} {} {} {}", id, count, in_window,
                                                 rates_.get(payee_of(id)).value_or("0")));
+    if (variant_.has_bad_debits && id % 13 == 0)
+      debits.forward(payee_of(id), std::string{bad_debit});
     debits.forward(payee_of(id), payment.value());
     if (needs_approval(id)) to_approve.forward(payment.key(), payment.value());
     if (id % 23 == 0) context_->request_commit();
@@ -72,11 +76,18 @@ class Count final : public Processor<std::string, std::string> {
 
   explicit Count(Counts counts) : counts_{counts} {}
 
+  void init(Context& context) override { context_ = &context; }
+
   void process(const Record& record) override {
     out.forward(record.key(), record.value() + " " + count_one(counts_, record.key()));
+    if (record.value() == bad_debit) throw Error{"a bad debit"};
+    // So that commits fall within packs.
+    const bool is_packed = record.origin().topic == debits_topic;
+    if (is_packed && record.value().ends_with('7')) context_->request_commit();
   }
 
  private:
+  Context* context_ = nullptr;
   Counts counts_;
 };
 

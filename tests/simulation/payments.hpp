@@ -36,6 +36,8 @@ struct Variant {
   CallOrder call_order = CallOrder::by_key;
   /// Stands for an effect outside Kafka, which no transaction takes back. It is told the id.
   std::function<void(std::int64_t)> on_payment;
+  /// They need the policy `skip`.
+  bool has_bad_debits = false;
 };
 
 /// The second version also counts "notes", and the payments once more after a repartition, which

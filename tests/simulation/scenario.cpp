@@ -26,6 +26,7 @@ class Payments {
     cluster_.settings().set("lost.output.action", "skip");
     // The second version's own stores miss what the first processes.
     if (changes_versions_) cluster_.settings().set("lost.state.action", "skip");
+    if (variant_.has_bad_debits) cluster_.settings().set("processing.exception.handler", "skip");
     cluster_.start_all();
     const std::int64_t faults = time_.between(3, reshards_ ? 4 : 7);
     const std::int64_t records = time_.between(200, 260);
@@ -142,9 +143,12 @@ class Payments {
   bool reshards_;
   std::int32_t partitions_ = static_cast<std::int32_t>(time_.between(1, reshards_ ? 2 : 3));
   Service service_;
-  Variant variant_{time_.percent(40), time_.percent(20), time_.percent(50) ? &service_ : nullptr,
+  Variant variant_{time_.percent(40),
+                   time_.percent(20),
+                   time_.percent(50) ? &service_ : nullptr,
                    time_.percent(50) ? CallOrder::by_key : CallOrder::input,
-                   [this](std::int64_t id) { on_processed(id); }};
+                   [this](std::int64_t id) { on_processed(id); },
+                   time_.percent(30)};
   std::array<Topology, 2> versions_{payments_topology(variant_, false),
                                     payments_topology(variant_, true)};
   /// Then each start picks one, until all are brought to the last.

@@ -302,4 +302,19 @@ TEST_CASE("a view walks fields that are known only at run time") {
 TEST_SUITE_END();
 
 }  // namespace
+TEST_CASE("strings, escapes and numbers are read alike wherever they lie in the text") {
+  const Serde json{serde::json<std::vector<std::variant<std::string, std::int64_t>>>()};
+  for (std::size_t lead = 0; lead < 140; ++lead) {
+    for (const std::string& odd : {""s, "\""s, "\\"s, "\\\"\n"s, "é"s}) {
+      const std::vector<std::variant<std::string, std::int64_t>> items{
+          std::string(lead, 'x') + odd, INT64_MAX >> (lead % 63), odd, "end"};
+      const std::string text = json.to_bytes(items).value();
+      REQUIRE((json.from_bytes(text) == items));
+      REQUIRE_THROWS_AS(
+          static_cast<void>(json.from_bytes(text.substr(0, text.size() - 2 - (lead % 9)))),
+          SerdeError);
+    }
+  }
+}
+
 }  // namespace weir::api_test

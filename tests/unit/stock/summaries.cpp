@@ -30,6 +30,11 @@ void write_totals(const Table<Key, Total>& totals) {
       .to("out", serde::string, serde::string);
 }
 
+struct Reading {
+  std::int64_t level = 0;
+  static auto fields() { return weir::fields("level", &Reading::level); }
+};
+
 struct NumberRig {
   explicit NumberRig(const Topology& topology, TestOptions options = {.commit_each_record = false})
       : driver{topology, (options.settings.set("log.level", "error"), std::move(options))} {}
@@ -99,6 +104,64 @@ TEST_CASE("subtotals give the totals and times that single records give") {
     }
     check_subtotals_change_nothing(Sessions{9ms, 20ms}, count);
   }
+}
+
+TEST_CASE("a count that shares slices gives the very rows of one that does not, late ones too") {
+  const auto rows_of = [](const auto& windows, Emit emit, bool is_count, std::uint64_t seed) {
+    Topology topology;
+    const auto in = numbers_in(topology);
+    const auto grouped = in.group_by_key().windowed_by(windows);
+    const auto totals =
+        is_count ? grouped.count("n", {emit})
+                 : grouped.aggregate("n", serde::int64,
+                                     detail::counter<std::string, std::int64_t>(), {emit});
+    write_totals(totals);
+    totals.late()
+        .map_values([](const std::string&, std::int64_t number) { return "late " + show(number); })
+        .to("out", serde::string, serde::string);
+    // It fails after the count has taken its record.
+    const bool skips = seed % 2 == 1;
+    static_cast<void>(in.filter([=](const std::string&, std::int64_t number) {
+      return skips && number % 7 == 0 ? throw Error{"bad"} : false;
+    }));
+    NumberRig rig{topology, under_policy(skips ? "skip" : "fail", false)};
+    std::mt19937_64 random{seed};
+    for (std::int64_t number = 0, time = 60; number < 400; ++number) {
+      time += static_cast<std::int64_t>(random() % 30 == 0 ? random() % 80 : random() % 2);
+      rig.in.write(show(static_cast<std::int64_t>(random() % 3)), number,
+                   at(time - static_cast<std::int64_t>(random() % (number % 9 == 0 ? 60 : 10))));
+      if (random() % 60 == 0) random() % 2 == 0 ? rig.driver.restart() : rig.driver.commit();
+    }
+    rig.driver.finish();
+    return sorted(timed(rig.out));
+  };
+  const auto check = [&](const auto& windows, Emit emit) {
+    for (std::uint64_t seed = 0; seed < 12; ++seed) {
+      CAPTURE(seed);
+      const Lines expected = rows_of(windows, emit, false, seed);
+      CHECK(std::count(expected.begin(), expected.end(), Mentions{"late"}) > 0);
+      CHECK(rows_of(windows, emit, true, seed) == expected);
+    }
+  };
+  for (const Emit emit : {Emit::at_commit, Emit::on_close}) {
+    check(Shifted{50ms, 20ms, 12ms, 7ms}, emit);
+    check(Shifted{30ms, 10ms, 0ms}, emit);
+    check(Sessions{4ms, 12ms}, emit);
+  }
+}
+
+TEST_CASE("a struct with fields needs no serde to pass a repartition") {
+  Topology topology;
+  numbers_in(topology)
+      .map([](const std::string&, std::int64_t number) {
+        return std::pair{show(number % 2), Reading{number}};
+      })
+      .repartition("moved")
+      .map_values([](const std::string&, const Reading& reading) { return show(reading.level); })
+      .to("out", serde::string, serde::string);
+  NumberRig rig{topology, {}};
+  rig.in.write("k", 7, at(1));
+  CHECK(pairs(rig.out) == Lines{"1=7"});
 }
 
 TEST_CASE("subtotals give the same top values and distinct counts") {
