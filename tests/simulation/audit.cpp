@@ -146,7 +146,7 @@ void Audit::on_coordination_record(const LoggedRecord& record) {
 void Audit::check_offset(const TopicPartition& place, const detail::InputPosition& position) {
   const detail::InputPosition before = std::exchange(committed_[place], position);
   const bool ends_reshard = before.reshard && !position.reshard;
-  if (position.offset < before.offset && position.topic_id == before.topic_id && !ends_reshard)
+  if (position.place() < before.place() && position.topic_id == before.topic_id && !ends_reshard)
     fail(fmt::format("the offset of {} has gone back from {} to {}", place.name(), before.offset,
                      position.offset));
 }

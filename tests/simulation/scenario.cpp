@@ -1,5 +1,6 @@
 #include "scenario.hpp"
 
+#include "base/row_number.hpp"
 #include "cluster.hpp"
 #include "payments.hpp"
 #include "reshard.hpp"
@@ -133,7 +134,7 @@ class Payments {
       return complaint;
     for (const auto& [place, records] : audit_.history().records) {
       const bool is_input = place.topic == "payments" || place.topic == debits_topic;
-      if (is_input && audit_.processed(place) <= records.rbegin()->first)
+      if (is_input && audit_.processed(place) <= detail::RowPlace{records.rbegin()->first}.offset)
         return place.name() + " lags";
     }
     return waiting_calls(audit_.history()) > 0 ? "calls are waiting" : "";
