@@ -116,6 +116,12 @@ bool TaskRunner::is_held_up() const {
          awaits_first_commit_ || (is_paused_ && !is_closing_);
 }
 
+/// The wall clock then fires nothing, or a schedule that is quicker than a commit would leave the
+/// task with work for ever.
+bool TaskRunner::awaits_last_commit() const {
+  return finishing_ && !task_.has_pending_work() && !task_.has_callbacks();
+}
+
 bool TaskRunner::is_far_behind() const {
   return std::ranges::any_of(feeds_, &InputFeed::is_far_behind);
 }
@@ -128,7 +134,7 @@ std::optional<std::size_t> TaskRunner::work(std::size_t limit, Timestamp wall, I
   if (is_held_up() || (is_closing_ && !has_claimed_input())) return std::nullopt;
   bool may_fetch_more = false;
   for (InputFeed& feed : feeds_) may_fetch_more = feed.refill() || may_fetch_more;
-  task_.punctuate(wall);
+  awaits_last_commit() ? void(task_.punctuate_event_time()) : task_.punctuate(wall);
   if (lead_.must_yield()) return task_.has_callbacks() ? std::optional{0U} : std::nullopt;
   const auto empty_inputs = [&] {
     return std::ranges::count_if(task_.inputs(), [](const InputQueue& queue) {
@@ -148,7 +154,7 @@ std::optional<std::size_t> TaskRunner::work(std::size_t limit, Timestamp wall, I
 }
 
 Timestamp TaskRunner::next_work() {
-  return is_closing_ || is_held_up() ? Timestamp::max() : task_.next_wake();
+  return is_closing_ || is_held_up() || awaits_last_commit() ? Timestamp::max() : task_.next_wake();
 }
 
 /// The commit records the loss. Starting afresh then does what the settings say about it.

@@ -77,6 +77,7 @@ class TaskRunner {
  private:
   [[nodiscard]] bool is_held_up() const;
   [[nodiscard]] bool has_claimed_input() const;
+  [[nodiscard]] bool awaits_last_commit() const;
   [[nodiscard]] CommitSchedule::Task describe();
   void note_own_stores(const Blueprint& blueprint);
   void note_lost_inputs();

@@ -50,7 +50,7 @@ def trials(arena: Arena) -> Iterator[tuple[str, Trial]]:
 
 def _alone(arena: Arena, case: str, size: int, place: str, who: str) -> float:
     shutil.rmtree(arena.state, ignore_errors=True)
-    command = [BUILD / "tests/bench/interfaces", case, "weir" if who == WEIR else "baseline"]
+    command = [str(BUILD / "tests/bench/interfaces"), case, "weir" if who == WEIR else "baseline"]
     return float(subprocess.check_output([*command, str(size), place], cwd=arena.state.parent))
 
 

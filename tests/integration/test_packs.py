@@ -88,7 +88,7 @@ def test_a_bad_row_costs_only_itself_and_is_named_by_its_place(kafka: Kafka, app
 def test_plain_records_are_read_and_a_damaged_pack_is_refused(kafka: Kafka, apps: Apps) -> None:
     app = probe(apps)
     feed(kafka, range(10))
-    app.run({"repartition.purge.interval.ms": "3600000"})
+    app.run()
     topic = app.repartition("items")
     plain = [Record(b"k%d" % (n % 5), b'{"number":%d}' % n) for n in range(10, 14)]
     damaged = Record(PACK_KEY, b"\1\0\3\0\2k0\1x\0\0\0\0")
@@ -113,29 +113,30 @@ def test_the_lag_behind_a_repartition_counts_rows(kafka: Kafka, apps: Apps) -> N
     process.wait_until(lambda: lag() == 0, "no lag")
 
 
+def run_without_purging(app: App, login: Settings, numbers: list[int]) -> None:
+    feed(app.kafka, numbers)
+    with app.kafka.denying("Delete", app.id):
+        app.run(login)
+
+
 @pytest.mark.parametrize(("topology", "total"), [("count", 2000), ("distinct", 4)])
 def test_counts_are_added_up_ahead_of_their_repartition(
-    kafka: Kafka, apps: Apps, topology: str, total: int
+    kafka: Kafka, apps: Apps, login: Settings, topology: str, total: int
 ) -> None:
     app = probe(apps, topology)
-    process = app.start({"repartition.purge.interval.ms": "3600000"})
-    feed(kafka, [number % 20 for number in range(10_000)])
-    app.wait_for_commit(process, "in", app.repartition("items"))
+    run_without_purging(app, login, [number % 20 for number in range(10_000)])
     assert Counter(map(from_int64, kafka.latest("out").values())) == {total: 5}
     assert 5 <= len(rows_in(kafka.read(app.repartition("items")))) < 1000
 
 
 def test_a_build_that_wants_each_record_gets_those_that_were_added_up(
-    kafka: Kafka, apps: Apps
+    kafka: Kafka, apps: Apps, login: Settings
 ) -> None:
     app = probe(apps, "count")
-    process = app.start({"repartition.purge.interval.ms": "3600000"})
-    feed(kafka, [0] * 50)
+    run_without_purging(app, login, [0] * 50)
     topic = app.repartition("items")
-    app.wait_for_commit(process, "in", topic)
-    process.kill()
     packs = kafka.read(topic)
-    assert len(rows_in(packs)) < 50
+    assert 0 < len(rows_in(packs)) < 50
     kafka.write(topic, packs)
     replace(app, command=["pack-probe", "--topology", "updates"]).run()
     assert [from_int64(value) for _, value in kafka.pairs("out")][-51:] == list(range(50, 101))

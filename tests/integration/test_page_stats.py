@@ -8,6 +8,7 @@ import pytest
 from harness.formats import DAY, MINUTE
 from harness.kafka import Kafka, Settings
 from harness.messages import durations_in
+from harness.packs import rows_in
 from harness.page_views import (
     SAMPLE,
     View,
@@ -73,7 +74,7 @@ def test_the_repartition_can_change_between_runs(kafka: Kafka, apps: Apps, login
             app.lose_state()
     results = sorted(parse_stats(*pair) for pair in kafka.pairs("pagestat-output"))
     assert results == sorted(expected_stats(views).items())
-    assert 2000 < len(kafka.read(app.repartition("views"))) < 3000
+    assert 2000 < len(rows_in(kafka.read(app.repartition("views")))) < 3000
 
 
 @pytest.mark.parametrize("key", ["none", "user"])

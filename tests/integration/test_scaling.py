@@ -17,6 +17,7 @@ from harness.fleet import (
 )
 from harness.formats import int64
 from harness.kafka import Kafka, Record, Settings
+from harness.packs import rows_in
 from harness.programs import Apps
 from harness.slow_link import SlowLink
 from harness.waiting import wait_until
@@ -147,7 +148,7 @@ def test_only_committed_records_are_purged_from_a_repartition(kafka: Kafka, apps
     fleet.feed(5)
     wait_until(lambda: fleet.app.committed("in") == [11], "a commit of the first stage")
     fleet.wait_for_reports(2)
-    assert len(kafka.read(repartition)) == 6
+    assert len(rows_in(kafka.read(repartition))) == 6
 
     switch.unlink()
     wait_until(lambda: not kafka.read(repartition), "a purge of the rest")
