@@ -12,7 +12,7 @@
 namespace weir::detail {
 
 SpillFile::SpillFile(std::filesystem::path directory) : directory_{std::move(directory)} {
-  std::string name = directory_ / "output-XXXXXX";
+  std::string name = directory_ / "spill-XXXXXX";
   handle_ = mkostemp(name.data(), O_CLOEXEC);
   if (handle_ < 0) fail();
   unlink(name.c_str());
@@ -40,7 +40,7 @@ std::string SpillFile::read(std::size_t index) const {
 }
 
 void SpillFile::fail() const {
-  throw EnvironmentError{fmt::format("cannot keep output that does not fit in memory in {}: {}",
+  throw EnvironmentError{fmt::format("cannot keep records that do not fit in memory in {}: {}",
                                      directory_.string(), std::generic_category().message(errno))};
 }
 

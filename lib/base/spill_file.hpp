@@ -19,6 +19,7 @@ class SpillFile {
 
   void push(std::string_view part);
   void pop() { ends_.pop_back(); }
+  [[nodiscard]] std::size_t size() const { return ends_.size() - 1; }
   [[nodiscard]] std::string read(std::size_t index) const;
 
  private:

@@ -347,7 +347,35 @@ bool Replica::pump() {
     if (!is_pump_overdue_) has_more = log.pump() || has_more;
     if (log.restore_start) report(log, false);
   }
+  if (!is_far_behind()) {
+    spilling_since_.reset();
+  } else if (const bool is_first = !state_->has_spilled();
+             is_memory_full() && state_->spill() && is_first) {
+    // The spans double, so a crash costs half the work at most, and so does rewriting the files.
+    const Instant now = environment_.clocks.steady();
+    spilling_since_ = spilling_since_.value_or(now);
+    spill_ends_at_ = now + std::clamp<Instant::duration>(now - *spilling_since_, 1min, 1h);
+  }
   return has_more;
+}
+
+bool Replica::is_in_restore() const {
+  return std::ranges::any_of(logs_,
+                             [](const StoreLog& log) { return log.restore_start.has_value(); });
+}
+
+bool Replica::is_far_behind() const {
+  return is_in_restore() || (std::ranges::any_of(logs_, &StoreLog::is_open) &&
+                            lag().value_or(0) > environment_.config.acceptable_lag);
+}
+
+bool Replica::is_memory_full() const {
+  // A copy that is restoring has no task, so it may use the memory of that task's cache.
+  const std::size_t share =
+      environment_.config.cache_bytes / std::max<std::size_t>(environment_.local_copies, 1);
+  const std::size_t limit =
+      std::max<std::size_t>(is_in_restore() ? share * 2 / 3 : share / 4, 1U << 20U);
+  return state_->gathered_bytes() > (state_->is_unanchored() ? 0 : limit);
 }
 
 /// False if the store needs one, and cannot be flushed for it yet.
@@ -454,16 +482,10 @@ void Replica::add_committed(const Seal& seal, const Checkpoint& checkpoint) {
 Instant Replica::flush_due() {
   if (!state_->is_dirty()) return is_pump_overdue_ ? environment_.clocks.steady() : Instant::max();
   pace_.on_change(environment_.clocks.steady());
-  // A copy that is restoring has no task, so it may use the memory of that task's cache.
-  const bool is_restoring =
-      std::ranges::any_of(logs_, [](const StoreLog& log) { return log.restore_start.has_value(); });
-  const std::size_t share =
-      environment_.config.cache_bytes / std::max<std::size_t>(environment_.local_copies, 1);
-  const std::size_t limit =
-      std::max<std::size_t>(is_restoring ? share * 2 / 3 : share / 4, 1U << 20U);
-  const bool is_pressing = state_->gathered_bytes() > (state_->is_unanchored() ? 0 : limit);
+  const bool is_pressing = is_memory_full();
+  if (!is_pressing && state_->has_spilled() && is_far_behind()) return spill_ends_at_;
   // Nobody waits for a part of a restore.
-  return pace_.due(is_pressing) + (is_restoring && !is_pressing ? 4s : 0s);
+  return pace_.due(is_pressing) + (is_in_restore() && !is_pressing ? 4s : 0s);
 }
 
 bool Replica::flush() {

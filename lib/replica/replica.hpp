@@ -96,6 +96,9 @@ class Replica {
   void rebuild(std::size_t store, std::string_view why);
   void start_reading(StoreLog& log, bool is_restoring);
   bool start_feed(StoreLog& log);
+  [[nodiscard]] bool is_in_restore() const;
+  [[nodiscard]] bool is_far_behind() const;
+  [[nodiscard]] bool is_memory_full() const;
   void report(StoreLog& log, bool is_first);
   [[nodiscard]] const std::string& name(const StoreLog& log) const;
 
@@ -107,6 +110,9 @@ class Replica {
   Checkpoint committed_;
   Instant measured_at_;
   FlushPace pace_;
+  /// Since when it has been too far behind for its changes to fit in memory.
+  std::optional<Instant> spilling_since_;
+  Instant spill_ends_at_;
   /// Nothing is taken in while a flush is blocked, and the readers will not wake anyone again.
   bool is_pump_overdue_ = false;
 };

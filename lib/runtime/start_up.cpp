@@ -32,6 +32,8 @@ void check_files_suffice(const Services& services, const Partitioning& partition
                          const LocalMetadata& files) {
   const Blueprint& blueprint = services.blueprint;
   if (task.subtopology >= std::ssize(partitioning.tasks)) return;
+  // It throws for damaged files, which the task would set aside.
+  services.directory->storage(task)({}, [](std::string_view) {});
   if (task.partition >= partitioning.tasks[static_cast<std::size_t>(task.subtopology)]) {
     throw Error{
         fmt::format("the inputs have no partition for the files of task {}. Create them with as "

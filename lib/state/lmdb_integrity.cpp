@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -106,6 +107,32 @@ struct Walk {
   bool was_in_branch = false;
 };
 
+/// A store's leaves, in order of their keys, which wait to be read in order of their pages.
+class WaitingLeaves {
+ public:
+  /// `least_key` is the key in a branch that leads to it.
+  void add(std::size_t page, std::string_view least_key) {
+    keys_ += least_key;
+    leaves_.push_back({page, keys_.size()});
+  }
+  [[nodiscard]] bool is_full() const { return keys_.size() + (size() * sizeof(Leaf)) > 12U << 20U; }
+  [[nodiscard]] std::size_t size() const { return leaves_.size(); }
+  [[nodiscard]] std::size_t page(std::size_t index) const { return leaves_[index].page; }
+  [[nodiscard]] std::string_view least_key(std::size_t index) const {
+    const std::size_t start = index == 0 ? 0 : leaves_[index - 1].key_end;
+    return std::string_view{keys_}.substr(start, leaves_[index].key_end - start);
+  }
+
+ private:
+  struct Leaf {
+    std::size_t page;
+    std::size_t key_end;
+  };
+
+  std::vector<Leaf> leaves_;
+  std::string keys_;
+};
+
 class Inspection {
  public:
   Inspection(int file, std::size_t bytes, Depth depth)
@@ -120,6 +147,7 @@ class Inspection {
       throw Damage{"it is cut short"};
     return tables_.empty() ? Contents::none : check_sums();
   }
+  [[nodiscard]] std::string metadata() const { return metadata_.value_or(""); }
 
  private:
   [[nodiscard]] std::string read(std::size_t offset, std::size_t size) const {
@@ -170,13 +198,54 @@ class Inspection {
                 tree.flags == (of == Walk::Of::free_pages ? MDB_INTEGERKEY : 0),
             tree.root);
     Walk walk{of};
-    require((is_empty ? 0 : count_entries(tree.root, tree.depth, walk)) == tree.entries, tree.root);
+    std::size_t entries = is_empty ? 0 : count_entries(tree.root, tree.depth, walk);
+    if (of == Walk::Of::store) entries += count_in_waiting_leaves(std::nullopt);
+    require(entries == tree.entries, tree.root);
   }
 
+  /// It leaves out those of the leaves that still wait.
   std::size_t count_entries(std::size_t number, int depth, Walk& walk) {
     use(number, 1);
-    const std::string bytes = read(number * page_size_, page_size_);
-    const std::string_view page = bytes;
+    if (depth > 1 || walk.of != Walk::Of::store)
+      return count_in_page(read(number * page_size_, page_size_), number, depth, walk);
+    const std::size_t entries = waiting_.is_full() ? count_in_waiting_leaves(walk.last_key) : 0;
+    waiting_.add(number, walk.last_key);
+    return entries;
+  }
+
+  /// `next_key` is the least of the leaf after them, if there is one.
+  std::size_t count_in_waiting_leaves(std::optional<std::string_view> next_key) {
+    const WaitingLeaves leaves = std::exchange(waiting_, {});
+    std::vector<std::uint32_t> order(leaves.size());
+    std::iota(order.begin(), order.end(), 0U);
+    std::ranges::sort(order, {}, [&](std::uint32_t leaf) { return leaves.page(leaf); });
+    std::size_t entries = 0;
+    for (auto leaf = order.begin(); leaf != order.end();) {
+      // A disk reads through a short gap sooner than it skips it.
+      constexpr std::size_t longest_gap = 16;
+      constexpr std::size_t most_pages = 256;
+      const std::size_t first = leaves.page(*leaf);
+      const auto is_far = [&](std::uint32_t one, std::uint32_t next) {
+        return leaves.page(next) - leaves.page(one) > longest_gap ||
+               leaves.page(next) - first >= most_pages;
+      };
+      const auto last = std::min(std::adjacent_find(leaf, order.end(), is_far), order.end() - 1);
+      const std::string pages =
+          read(first * page_size_, (leaves.page(*last) - first + 1) * page_size_);
+      for (; leaf <= last; ++leaf) {
+        const std::size_t number = leaves.page(*leaf);
+        Walk walk{Walk::Of::store, std::string{leaves.least_key(*leaf)}, true};
+        entries += count_in_page(
+            std::string_view{pages}.substr((number - first) * page_size_, page_size_), number, 1,
+            walk);
+        const auto bound = *leaf + 1 < leaves.size() ? leaves.least_key(*leaf + 1) : next_key;
+        if (bound) walk.pass(*bound, true, number);
+      }
+    }
+    return entries;
+  }
+
+  std::size_t count_in_page(std::string_view page, std::size_t number, int depth, Walk& walk) {
     const auto header = field<PageHeader>(page, 0, number);
     require(header.number == number &&
                 header.flags == (depth == 1 ? PageHeader::leaf : PageHeader::branch) &&
@@ -270,6 +339,7 @@ class Inspection {
   std::size_t page_size_ = 0;
   MetaPage newer_{};
   std::vector<bool> is_used_;
+  WaitingLeaves waiting_;
   std::size_t free_pages_ = 0;
   std::string tables_;
   std::optional<std::string> metadata_;
@@ -293,7 +363,7 @@ void check_version() {
 
 }  // namespace
 
-Contents inspect(const std::filesystem::path& directory, Depth depth) {
+Contents inspect(const std::filesystem::path& directory, Depth depth, std::string* metadata) {
   check_version();
   const std::filesystem::path file = directory / "data.mdb";
   std::error_code missing;
@@ -305,7 +375,10 @@ Contents inspect(const std::filesystem::path& directory, Depth depth) {
   if (opened < 0) throw Fault{errno};
   const absl::Cleanup closing = [opened] { close(opened); };
   try {
-    return Inspection{opened, bytes, depth}.run();
+    Inspection inspection{opened, bytes, depth};
+    const Contents contents = inspection.run();
+    if (metadata != nullptr) *metadata = inspection.metadata();
+    return contents;
   } catch (const Damage& damage) {
     throw DamagedFiles{fmt::format("{} is damaged: {}", file.string(), damage.what)};
   }

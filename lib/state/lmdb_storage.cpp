@@ -1,5 +1,6 @@
 #include "state/lmdb_storage.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
@@ -9,7 +10,9 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "base/clock.hpp"
 #include "state/lmdb_integrity.hpp"
+#include "state/lmdb_packing.hpp"
 #include "state/lmdb_table.hpp"
 
 namespace weir::detail {
@@ -17,9 +20,10 @@ namespace {
 
 using lmdb::check;
 using lmdb::metadata_table;
-using Transaction = std::unique_ptr<MDB_txn, decltype(&mdb_txn_abort)>;
+using lmdb::Transaction;
 
 constexpr unsigned most_readers = 2048;
+constexpr const char* packed_copy = "packed.mdb";
 
 /// LMDB holds each page that a transaction changes in memory, and keeps that memory for as long as
 /// its files are open. So all of a process's files share a budget.
@@ -83,12 +87,12 @@ class ReaderGate {
 
 struct Environment {
   [[nodiscard]] Transaction begin(unsigned flags) const {
-    MDB_txn* transaction = nullptr;
-    check(mdb_txn_begin(handle.get(), nullptr, flags, &transaction));
-    return {transaction, mdb_txn_abort};
+    // It is closed only if a smaller file could not be opened in its place.
+    if (!handle) throw lmdb::Fault{EIO};
+    return lmdb::begin(handle.get(), flags);
   }
 
-  std::unique_ptr<MDB_env, decltype(&mdb_env_close)> handle{nullptr, mdb_env_close};
+  lmdb::Handle handle{nullptr, mdb_env_close};
   std::vector<MDB_dbi> tables;
   ReaderGate gate;
 };
@@ -129,24 +133,10 @@ class LmdbStorage final : public Storage {
  public:
   LmdbStorage(std::filesystem::path directory, const std::vector<std::string>& tables,
               const std::function<void(std::string_view)>& read_metadata, std::size_t map_bytes)
-      : directory_{std::move(directory)} {
+      : directory_{std::move(directory)}, names_{tables} {
     try {
-      open(tables.size() + 1, map_bytes);
-      const bool is_open = transact([&](MDB_txn* transaction) {
-        check(mdb_dbi_open(transaction, metadata_table, MDB_CREATE, &metadata_));
-        const std::string metadata{lmdb::read_metadata(transaction, metadata_).value_or("")};
-        if (!metadata.empty()) read_metadata(metadata);
-        bool has_new_table = metadata.empty();
-        environment_.tables.clear();
-        for (const std::string& name : tables) {
-          MDB_dbi& table = environment_.tables.emplace_back();
-          if (mdb_dbi_open(transaction, name.c_str(), 0, &table) == MDB_SUCCESS) continue;
-          check(mdb_dbi_open(transaction, name.c_str(), MDB_CREATE, &table));
-          has_new_table = true;
-        }
-        if (has_new_table) lmdb::write_metadata(transaction, metadata_, metadata);
-      });
-      if (!is_open) throw lmdb::Fault{MDB_MAP_FULL};
+      check_files();
+      open(map_bytes, read_metadata);
     } catch (const lmdb::Fault& fault) {
       explain("open", fault);
     }
@@ -168,11 +158,14 @@ class LmdbStorage final : public Storage {
         if (!is_written) return false;
         written = reached;
       }
+      shrink_if_mostly_empty();
       return true;
     } catch (const lmdb::Fault& fault) {
       explain("write", fault);
     }
   }
+
+  [[nodiscard]] std::optional<std::filesystem::path> folder() const override { return directory_; }
 
  private:
   struct Progress {
@@ -192,22 +185,90 @@ class LmdbStorage final : public Storage {
     return at;
   }
 
-  void open(std::size_t tables, std::size_t map_bytes) {
+  void check_files() const {
     std::error_code error;
     std::filesystem::create_directories(directory_, error);
     check(error.value());
     if (lmdb::inspect(directory_, lmdb::Depth::all) == lmdb::Contents::without_checksums)
       throw DamagedFiles{fmt::format("the local state in {} is damaged: it has no checksums",
                                      directory_.string())};
+    std::filesystem::remove(directory_ / packed_copy, error);
+  }
+
+  void open(std::size_t map_bytes, const std::function<void(std::string_view)>& read_metadata) {
+    // Those of earlier builds are opened for a packed copy.
+    constexpr std::size_t other_tables = 64;
     reserve_lock_file(directory_);
-    MDB_env* handle = nullptr;
-    check(mdb_env_create(&handle));
-    environment_.handle.reset(handle);
-    check(mdb_env_set_maxdbs(handle, static_cast<MDB_dbi>(tables)));
-    check(mdb_env_set_maxreaders(handle, most_readers));
-    check(mdb_env_set_mapsize(handle, map_bytes));
-    // Actors move between threads, so a reader's slot cannot belong to one.
-    check(mdb_env_open(handle, directory_.c_str(), MDB_NOTLS, 0600));
+    lmdb::Handle handle = lmdb::make_handle(names_.size() + other_tables, map_bytes);
+    check(mdb_env_set_maxreaders(handle.get(), most_readers));
+    // Actors move between threads, so a reader's slot cannot belong to one. Reading ahead would
+    // only crowd out the pages in use, once the file is larger than memory.
+    check(mdb_env_open(handle.get(), directory_.c_str(), MDB_NOTLS | MDB_NORDAHEAD, 0600));
+    environment_.handle = std::move(handle);
+    const bool is_open = transact([&](MDB_txn* transaction) {
+      // Another program that had the old file open may have set up the new lock file for it.
+      if (mdb_txn_id(transaction) != info().me_last_txnid + 1) throw lmdb::Fault{EBUSY};
+      check(mdb_dbi_open(transaction, metadata_table, MDB_CREATE, &metadata_));
+      const std::string metadata{lmdb::read_metadata(transaction, metadata_).value_or("")};
+      if (!metadata.empty()) read_metadata(metadata);
+      bool has_new_table = metadata.empty();
+      environment_.tables.clear();
+      for (const std::string& name : names_) {
+        MDB_dbi& table = environment_.tables.emplace_back();
+        if (mdb_dbi_open(transaction, name.c_str(), 0, &table) == MDB_SUCCESS) continue;
+        check(mdb_dbi_open(transaction, name.c_str(), MDB_CREATE, &table));
+        has_new_table = true;
+      }
+      if (has_new_table) lmdb::write_metadata(transaction, metadata_, metadata);
+    });
+    if (!is_open) throw lmdb::Fault{MDB_MAP_FULL};
+  }
+
+  [[nodiscard]] MDB_envinfo info() const {
+    MDB_envinfo info{};
+    check(mdb_env_info(environment_.handle.get(), &info));
+    return info;
+  }
+
+  /// In the file, and in its open tables.
+  [[nodiscard]] std::pair<std::size_t, std::size_t> pages() const {
+    const Transaction transaction = environment_.begin(MDB_RDONLY);
+    std::size_t used = 0;
+    for (const MDB_dbi table : environment_.tables) {
+      MDB_stat stat{};
+      check(mdb_stat(transaction.get(), table, &stat));
+      used += stat.ms_branch_pages + stat.ms_leaf_pages + stat.ms_overflow_pages;
+    }
+    return {info().me_last_pgno, used};
+  }
+
+  /// LMDB uses free pages again, but never gives them back.
+  void shrink_if_mostly_empty() {
+    // Each transaction frees the pages that it has changed.
+    constexpr std::size_t usual_free_pages = 4096;
+    const auto [all, used] = pages();
+    if (all < (2 * used) + other_pages_ + usual_free_pages || steady_now() < next_shrink_) return;
+    const std::filesystem::path copy = directory_ / packed_copy;
+    const absl::Cleanup tidying = [&] { unlink(copy.c_str()); };
+    next_shrink_ = steady_now() + std::chrono::minutes{1};
+    try {
+      lmdb::write_packed_copy(environment_.begin(MDB_RDONLY).get(), copy);
+    } catch (const lmdb::Fault&) {
+      // Only space is at stake, and there may be none for a copy.
+      return;
+    }
+    environment_.gate.run_alone([&] {
+      const std::size_t map_bytes = info().me_mapsize;
+      environment_.handle.reset();
+      // Whoever still reads the old file keeps its locks.
+      if (unlink((directory_ / "lock.mdb").c_str()) != 0 ||
+          rename(copy.c_str(), (directory_ / "data.mdb").c_str()) != 0)
+        throw lmdb::Fault{errno};
+      open(map_bytes, [](std::string_view) {});
+      const auto [all_now, used_now] = pages();
+      other_pages_ = all_now - used_now;
+      next_shrink_ = {};
+    });
   }
 
   /// A full map ruins the transaction, so it is run again in a larger one.
@@ -227,11 +288,7 @@ class LmdbStorage final : public Storage {
     }
   }
 
-  void grow() const {
-    MDB_envinfo info{};
-    check(mdb_env_info(environment_.handle.get(), &info));
-    check(mdb_env_set_mapsize(environment_.handle.get(), info.me_mapsize * 4));
-  }
+  void grow() const { check(mdb_env_set_mapsize(environment_.handle.get(), info().me_mapsize * 4)); }
 
   [[noreturn]] void explain(std::string_view verb, const lmdb::Fault& fault) const {
     // LMDB reports a write that was cut short as EIO.
@@ -244,9 +301,13 @@ class LmdbStorage final : public Storage {
   }
 
   std::filesystem::path directory_;
+  std::vector<std::string> names_;
   PageShare share_;
   Environment environment_;
   MDB_dbi metadata_ = 0;
+  /// Those of tables that are not open, as far as a packed copy has shown them.
+  std::size_t other_pages_ = 0;
+  Instant next_shrink_;
 };
 
 }  // namespace

@@ -33,6 +33,25 @@ inline std::string_view to_view(const MDB_val& val) {
   return {static_cast<const char*>(val.mv_data), val.mv_size};
 }
 
+using Handle = std::unique_ptr<MDB_env, decltype(&mdb_env_close)>;
+using Transaction = std::unique_ptr<MDB_txn, decltype(&mdb_txn_abort)>;
+
+/// It has yet to be opened.
+inline Handle make_handle(std::size_t tables, std::size_t map_bytes) {
+  MDB_env* made = nullptr;
+  check(mdb_env_create(&made));
+  Handle handle{made, mdb_env_close};
+  check(mdb_env_set_maxdbs(made, static_cast<MDB_dbi>(tables)));
+  check(mdb_env_set_mapsize(made, map_bytes));
+  return handle;
+}
+
+inline Transaction begin(MDB_env* handle, unsigned flags) {
+  MDB_txn* transaction = nullptr;
+  check(mdb_txn_begin(handle, nullptr, flags, &transaction));
+  return {transaction, mdb_txn_abort};
+}
+
 /// The entries as LMDB has them.
 void for_each_raw(MDB_txn* transaction, MDB_dbi table,
                   const std::function<void(std::string_view key, std::string_view value)>& visit);

@@ -24,13 +24,13 @@ LocalState::LocalState(const Blueprint& blueprint, const std::vector<std::size_t
                  directory.value_or("").string()} {}
 
 LocalState::LocalState(const Blueprint& blueprint, const std::vector<std::size_t>& stores,
-                       const OpenStorage& open, std::string_view place)
+                       const OpenStorage& open, std::string_view place, InMemory in_memory)
     : blueprint_{blueprint} {
   std::vector<std::string> disk_tables;
   std::size_t memory_tables = 0;
   for (const std::size_t store : stores) {
     const StoreSpec& spec = blueprint.stores()[store];
-    const bool on_disk = open && !spec.options.in_memory;
+    const bool on_disk = open && (!spec.options.in_memory || in_memory == InMemory::none);
     tables_.emplace(
         store, Table{KeyLayout{spec}, on_disk, on_disk ? disk_tables.size() : memory_tables++});
     if (on_disk) disk_tables.push_back(spec.name);
@@ -41,7 +41,10 @@ LocalState::LocalState(const Blueprint& blueprint, const std::vector<std::size_t
   memory_ = make_memory_storage(memory_tables);
   if (!disk_tables.empty()) {
     disk_ = open(disk_tables,
-                 [&](std::string_view bytes) { metadata_ = decode_local_metadata(bytes, place); });
+                 [&](std::string_view bytes) {
+      metadata_ = decode_local_metadata(bytes, place);
+      written_metadata_ = bytes;
+    });
   }
   // A store that comes back to the disk after running without it must start afresh.
   std::erase_if(metadata_.stores, [&](const auto& store) {
@@ -117,6 +120,7 @@ void LocalState::reset(std::size_t store) {
   Table& table = tables_.at(store);
   *table.metadata = {table.layout.signature()};
   table.gathered.clear();
+  table.spilled.reset();
   table.expired_offset = 0;
   table.joiner = {};
   table.flushed_clock = -1;
@@ -146,8 +150,42 @@ void LocalState::set_input_offset(const std::string& topic, std::int64_t offset)
   if (std::exchange(metadata_.input_offsets[topic], offset) != offset) is_dirty_ = true;
 }
 
+bool LocalState::spill() {
+  const auto folder = disk_ ? disk_->folder() : std::nullopt;
+  const auto is_full = [](const auto& each) {
+    return each.second.spilled && each.second.spilled->is_full();
+  };
+  if (!folder || is_unanchored_ || is_only_whole_ || std::ranges::any_of(tables_, is_full))
+    return false;
+  for (auto& [store, table] : tables_) {
+    if (!table.is_on_disk || table.gathered.empty()) continue;
+    if (!table.spilled) table.spilled = std::make_unique<SortedRuns>(*folder);
+    table.spilled->add({std::exchange(table.gathered, {}), table.layout, table.clock()});
+  }
+  if (!write(false)) return false;
+  for (auto& [store, table] : tables_) table.gathered.clear();
+  gathered_bytes_ = 0;
+  return has_spilled_ = true;
+}
+
+/// Under the old metadata, so that after a crash the logs are read again from before all of it.
+bool LocalState::write_spilled(Table& table) {
+  if (!table.spilled) return true;
+  table.spilled->add({std::exchange(table.gathered, {}), table.layout, table.clock()});
+  const bool is_written = table.spilled->merge([&](Changes local) {
+    std::vector<TableWrite> writes(table.index + 1);
+    writes.back().changes = {{}, table.layout, table.clock(), std::move(local)};
+    return disk_->write(writes, written_metadata_, Atomicity::metadata_last);
+  });
+  if (is_written) table.spilled.reset();
+  return is_written;
+}
+
 bool LocalState::flush() {
   if (!is_dirty_) return true;
+  for (auto& [store, table] : tables_) {
+    if (!write_spilled(table)) return false;
+  }
   if ((disk_ && !write(true)) || !write(false)) return false;
   for (auto& [store, table] : tables_) {
     table.gathered.clear();
@@ -163,7 +201,7 @@ bool LocalState::flush() {
     marks.erase(marks.begin(), std::prev(live));
   }
   gathered_bytes_ = 0;
-  is_dirty_ = is_unanchored_ = false;
+  is_dirty_ = is_unanchored_ = has_spilled_ = false;
   return true;
 }
 
@@ -188,8 +226,11 @@ bool LocalState::write(bool on_disk) {
   }
   const Atomicity atomicity =
       is_only_whole_ || is_unanchored_ ? Atomicity::all_or_nothing : Atomicity::metadata_last;
-  return on_disk ? disk_->write(writes, encode(durable), atomicity)
-                 : memory_->write(writes, {}, atomicity);
+  if (!on_disk) return memory_->write(writes, {}, atomicity);
+  std::string bytes = encode(durable);
+  if (!disk_->write(writes, bytes, atomicity)) return false;
+  written_metadata_ = std::move(bytes);
+  return true;
 }
 
 /// Looks at a little more than is written, so the walk keeps up with the store's growth.

@@ -14,6 +14,7 @@
 #include "state/key_layout.hpp"
 #include "state/lmdb_storage.hpp"
 #include "state/local_metadata.hpp"
+#include "state/sorted_runs.hpp"
 #include "state/version_sweep.hpp"
 #include "topology/blueprint.hpp"
 
@@ -41,13 +42,15 @@ using OpenStorage = std::function<std::shared_ptr<Storage>(
 /// made them or a changelog was read, gather, and are written together with their offsets.
 class LocalState {
  public:
+  enum class InMemory { as_declared, none };
+
   /// With no directory, all stores are kept in memory.
   LocalState(const Blueprint& blueprint, const std::vector<std::size_t>& stores,
              const std::optional<std::filesystem::path>& directory,
              std::size_t map_bytes = initial_map_bytes);
   /// On storage of any kind, which messages call `place`.
   LocalState(const Blueprint& blueprint, const std::vector<std::size_t>& stores,
-             const OpenStorage& open, std::string_view place);
+             const OpenStorage& open, std::string_view place, InMemory in_memory = InMemory::as_declared);
 
   /// Throws Error if a record cannot belong to such a store.
   void add(std::size_t store, Changes changes);
@@ -68,6 +71,10 @@ class LocalState {
 
   /// Writes all that has gathered. False if a reader is in the way; try again later.
   [[nodiscard]] bool flush();
+  /// Frees memory as a flush does, but only moves the changes to temporary files, from which the next
+  /// flush writes them in order. False if it takes a flush.
+  bool spill();
+  [[nodiscard]] bool has_spilled() const { return has_spilled_; }
   /// A large flush is written in parts, which the logs make good after a crash. That cannot be
   /// until the files say which logs they follow and from where, so this asks for an early, small
   /// flush.
@@ -98,6 +105,8 @@ class LocalState {
     std::size_t index;
     StoreMetadata* metadata = nullptr;
     std::vector<Changes> gathered = {};
+    /// They came before those.
+    std::unique_ptr<SortedRuns> spilled = {};
     bool is_reset = false;
     std::int64_t expired_offset = 0;
     Timestamp expiry = no_time;
@@ -112,15 +121,19 @@ class LocalState {
   };
 
   bool write(bool on_disk);
+  bool write_spilled(Table& table);
   Changes sweep_versions(std::size_t store, Table& table);
 
   const Blueprint& blueprint_;
   std::map<std::size_t, Table> tables_;
   LocalMetadata metadata_;
+  /// As the disk has it.
+  std::string written_metadata_;
   std::shared_ptr<Storage> disk_;
   std::shared_ptr<Storage> memory_;
   std::size_t gathered_bytes_ = 0;
   bool is_dirty_ = false;
+  bool has_spilled_ = false;
   bool is_unanchored_ = false;
   bool is_only_whole_ = false;
 };

@@ -46,11 +46,9 @@ class Folders {
   }
 
   LocalMetadata read(TaskId folder) try {
-    LocalMetadata metadata;
-    directory_.storage(folder)({}, [&](std::string_view bytes) {
-      metadata = decode_local_metadata(bytes, "the folder " + folder.name());
-    });
-    return metadata;
+    const std::string bytes = directory_.metadata(folder);
+    return bytes.empty() ? LocalMetadata{}
+                         : decode_local_metadata(bytes, "the folder " + folder.name());
   } catch (const DamagedFiles&) {
     // Whoever opens them sets them aside, and says so.
     return {};
@@ -95,7 +93,7 @@ class Folders {
 
   /// For a sub-topology that was split, or two that were joined. Those go on under the higher of
   /// their lineages, and so only fingerprints can still show a copy to be of another history.
-  bool move_table(const std::string& store, TaskId from, TaskId to) {
+  bool move_table(const std::string& store, TaskId from, TaskId to) try {
     LocalMetadata& source = folders_.at(from);
     LocalMetadata& target = folders_[to];
     const auto is_checkable = [](const auto& each) { return has_fingerprints(each.second); };
@@ -116,6 +114,8 @@ class Folders {
     write(*new_files, {}, target);
     write(*old_files, {true}, source);
     return true;
+  } catch (const DamagedFiles&) {
+    return false;
   }
 
   static void copy_table(Storage& from, Storage& to, const LocalMetadata& metadata) {

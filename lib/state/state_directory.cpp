@@ -14,6 +14,7 @@
 #include "base/clock.hpp"
 #include "base/locked.hpp"
 #include "base/text.hpp"
+#include "state/lmdb_integrity.hpp"
 #include "weir/errors.hpp"
 
 namespace weir::detail {
@@ -94,6 +95,12 @@ class LockedDirectory final : public StateDirectory {
     return [folder = path_ / task.name()](const auto& tables, const auto& read_metadata) {
       return open_lmdb_storage(folder, tables, read_metadata, initial_map_bytes);
     };
+  }
+
+  std::string metadata(TaskId task) override {
+    std::string metadata;
+    const auto contents = lmdb::inspect(path_ / task.name(), lmdb::Depth::metadata, &metadata);
+    return contents == lmdb::Contents::with_checksums ? metadata : "";
   }
 
   void rename(TaskId from, TaskId to) override {

@@ -22,6 +22,12 @@ class StateDirectory {
                                            const Log& log) = 0;
   /// A folder's tables, whichever topology they belong to. Throws DamagedFiles.
   virtual OpenStorage storage(TaskId task) = 0;
+  /// What was last written with them, for which they need not be checked. Throws DamagedFiles.
+  virtual std::string metadata(TaskId task) {
+    std::string metadata;
+    storage(task)({}, [&](std::string_view bytes) { metadata = bytes; });
+    return metadata;
+  }
   /// `to` has no files.
   virtual void rename(TaskId from, TaskId to) = 0;
   /// Empty if it has no files.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -67,6 +68,8 @@ class Storage {
   /// False if a reader is in the way; try again later.
   [[nodiscard]] virtual bool write(const std::vector<TableWrite>& tables, std::string_view metadata,
                                    Atomicity atomicity) = 0;
+  /// Where temporary files may lie, if anywhere.
+  [[nodiscard]] virtual std::optional<std::filesystem::path> folder() const { return std::nullopt; }
 };
 
 }  // namespace weir::detail
