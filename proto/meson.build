@@ -2,7 +2,7 @@ protoc = find_program('protoc')
 
 format_sources = []
 format_headers = []
-foreach name : ['checkpoint', 'coordination', 'coordination_1', 'local_state', 'manifest', 'queries']
+foreach name : ['checkpoint', 'coordination', 'coordination_1', 'local_state', 'manifest', 'queries', 'snapshot']
   generated = custom_target(
     name + '.pb',
     input: name + '.proto',

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include "base/text.hpp"
 #include "commands.hpp"
+#include "maintenance/reading.hpp"
 #include "manifest/traces.hpp"
 #include "serde/dates.hpp"
 #include "session.hpp"
@@ -114,13 +115,7 @@ void reset(const Config& config, const ResetRequest& request) {
   if (!offsets.empty()) {
     retrying([&] { session.clients().group().commit(offsets, timeout); }, 5 * timeout);
   }
-  retrying([&] {
-    kafka::delete_topics(session.admin(), internal, 5 * timeout);
-    const auto left = session.admin().list_topics(timeout);
-    if (std::ranges::none_of(internal, [&](const auto& topic) { return left.contains(topic); }))
-      return;
-    throw broker::KafkaError{"the topics are not yet deleted; run this again", true};
-  });
+  maintenance::delete_topics(session.admin(), internal);
   // This mark tells a start that its local files are meant to be thrown away.
   retrying([&] {
     if (!session.topics().contains(session.manifest_topic()))

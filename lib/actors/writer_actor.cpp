@@ -26,7 +26,9 @@ void WriterActor::handle(WriterMessage& message) {
     waiting_.push_back(std::move(added->request));
   }
   if (waiting_.size() >= control_->running_tasks || steady_now() >= gather_until_) {
-    while (!waiting_.empty()) commit();
+    while (!waiting_.empty() && steady_now() >= services_.leases.commits_from.load()) commit();
+    // A pause may end early.
+    gather_until_ = steady_now() + 10ms;
   }
   if (!waiting_.empty()) alarm_at(gather_until_);
 }

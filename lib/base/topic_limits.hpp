@@ -1,11 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
 #include "weir/time.hpp"
 
 namespace weir::detail {
+
+/// What a batch adds to its records on the wire.
+inline constexpr std::size_t batch_overhead = 61;
 
 /// What a topic's settings demand of a record.
 struct TopicLimits {
@@ -18,10 +22,12 @@ struct TopicLimits {
   /// The broker deletes records that are dated longer ago than this.
   Duration retention = Duration::max();
 
+  /// What fits one record, given the producer's own limit.
+  [[nodiscard]] std::size_t largest_record(std::size_t max_record_bytes) const {
+    return std::min(max_record_bytes, std::max(bytes, batch_overhead) - batch_overhead);
+  }
+
   friend bool operator==(const TopicLimits&, const TopicLimits&) = default;
 };
-
-/// What a batch adds to its records on the wire.
-inline constexpr std::size_t batch_overhead = 61;
 
 }  // namespace weir::detail

@@ -66,6 +66,8 @@ class Admin : public Client {
   virtual void create_topics(const std::vector<NewTopic>& topics, Duration timeout) = 0;
   /// Fails as `create_topics` would, and creates nothing.
   virtual void validate_topics(const std::vector<NewTopic>& topics, Duration timeout) = 0;
+  /// A topic that is gone already is no error.
+  virtual void delete_topics(const std::vector<std::string>& topics, Duration timeout) = 0;
   /// This client's rights, such as "READ", on those topics for which the cluster tells them.
   virtual std::map<std::string, std::set<std::string>> rights_on(
       const std::vector<std::string>& topics, Duration timeout) = 0;

@@ -30,6 +30,59 @@ void add_own_options(CLI::App& parser, const Program& program) {
   }
 }
 
+void add_jobs(CLI::App& parser, CommandLine& line) {
+  using enum CommandLine::Job;
+  std::vector<CLI::Option*> jobs;
+  const auto add_flag = [&](const char* name, CommandLine::Job job, const char* help) {
+    jobs.push_back(parser.add_flag_callback(name, [&line, job] { line.job = job; }, help));
+  };
+  const auto add = [&](const char* name, const char* value_name, CommandLine::Job job,
+                       std::string& value, const char* help) {
+    const auto take = [&line, &value, job, name, value_name](const std::string& text) {
+      const std::size_t equals = job == import_store ? text.find('=') : std::string::npos;
+      line.job = job;
+      value = text.substr(equals + 1);
+      if (job == import_store) line.store = text.substr(0, equals);
+      if (value.empty() || (job == import_store && equals == std::string::npos))
+        throw UsageError{fmt::format("{} takes {}", name, value_name)};
+    };
+    jobs.push_back(
+        parser.add_option_function<std::string>(name, take, help)->type_name(value_name));
+  };
+  add_flag("--check", check,
+           "Compare this build with the brokers, change nothing, and fail on a problem");
+  add_flag("--reshard", reshard,
+           "Move the stopped application to its inputs' new partition count, then exit");
+  add("--snapshot", "DIR", snapshot, line.path,
+      "Save the application's state in a new folder, then exit");
+  add("--restore", "DIR", restore, line.path,
+      "Make that snapshot the state of the stopped application, or of the run on --input");
+  parser
+      .add_flag("--replace-state", line.restore.replace_state,
+                "Let --restore throw the present state away")
+      ->needs(jobs.back())
+      ->excludes("--input");
+  parser
+      .add_option(
+          "--start-inputs-at", line.restore.start_inputs_at,
+          "For --restore on other topics: start, end, snapshot, a time or PARTITION:OFFSET,...")
+      ->type_name("[TOPIC=]WHERE")
+      ->allow_extra_args(false)
+      ->needs(jobs.back())
+      ->excludes("--input");
+  add("--export", "STORE", export_store, line.store,
+      "Print each entry as `key<TAB>value<TAB>time`, then exit");
+  add("--import", "STORE=FILE", import_store, line.path,
+      "Read such lines into the stopped application, then exit");
+  parser.final_callback([jobs] {
+    std::vector<std::string> given;
+    for (const CLI::Option* job : jobs) {
+      if (job->count() > 0) given.push_back(job->get_name());
+    }
+    if (given.size() > 1) throw UsageError{fmt::format("{} excludes {}", given[0], given[1])};
+  });
+}
+
 }  // namespace
 
 std::optional<CommandLine> parse_command_line(const std::string& name, const Program& program,
@@ -56,21 +109,9 @@ std::optional<CommandLine> parse_command_line(const std::string& name, const Pro
         .add_flag("--describe{text}", line.describe,
                   "Print the topology and exit; also --describe=dot or --describe=mermaid")
         ->check(CLI::IsMember({"text", "dot", "mermaid"}).description(""));
-    const auto choose = [&line](CommandLine::Job job) {
-      return [&line, job](std::int64_t count) {
-        if (count <= 0) return;
-        if (std::exchange(line.job, job) != CommandLine::Job::run)
-          throw UsageError{"--check excludes --reshard"};
-      };
-    };
     parser.add_flag_function("--input-complete", run_until(Until::end_of_complete_input),
                              "As --until-end, and no more will come: close the last windows");
-    parser.add_flag_function(
-        "--check", choose(CommandLine::Job::check),
-        "Compare this build with the brokers, change nothing, and fail on a problem");
-    parser.add_flag_function(
-        "--reshard", choose(CommandLine::Job::reshard),
-        "Move the stopped application to its inputs' new partition count, then exit");
+    add_jobs(parser, line);
     add_own_options(parser, program);
     parser.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
@@ -80,8 +121,12 @@ std::optional<CommandLine> parse_command_line(const std::string& name, const Pro
     throw UsageError{error.what()};
   }
 
-  if (line.job != CommandLine::Job::run && !line.inputs.empty())
-    throw UsageError{"--check and --reshard work on Kafka, and take no --input"};
+  if (!line.inputs.empty() && line.job == CommandLine::Job::restore)
+    line.job = CommandLine::Job::run;
+  if (!line.inputs.empty() && line.job != CommandLine::Job::run) {
+    throw UsageError{
+        "--check, --reshard, --snapshot, --export and --import work on Kafka, and take no --input"};
+  }
   if (!line.inputs.empty() && parser.count("--state-dir") > 0)
     throw UsageError{"--input keeps its state only while it runs, and takes no --state-dir"};
   line.settings = options.over(line.settings);

@@ -48,6 +48,15 @@ Config without_late_topic(Config config) {
   return config;
 }
 
+/// Null for no folder.
+std::unique_ptr<Snapshot> admitted(const std::string& folder, const Blueprint& blueprint,
+                                   const Config& config) {
+  if (folder.empty()) return nullptr;
+  auto snapshot = std::make_unique<Snapshot>(folder, config);
+  std::ignore = snapshot->admit(blueprint);
+  return snapshot;
+}
+
 void flush_output() {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     throw Error{"cannot write to standard output"};
@@ -57,16 +66,21 @@ void flush_output() {
 }  // namespace
 
 EmbeddedRun::EmbeddedRun(const Topology& topology, Config config,
-                         const std::vector<std::string>& inputs)
+                         const std::vector<std::string>& inputs, const std::string& snapshot)
     : config_{without_late_topic(std::move(config))},
       blueprint_{topology, config_.application_id},
       errors_{config_},
       names_topics_{has_several_outputs(blueprint_)},
       cluster_{blueprint_,
                config_,
-               {1, system_now,
+               {1,
+                system_now,
                 [this](const std::string& topic, const RawRecord& record) { print(topic, record); },
-                false, wakeup_.callback()},
+                false,
+                wakeup_.callback(),
+                {},
+                true,
+                admitted(snapshot, blueprint_, config_).get()},
                {}} {
   for (const std::string& input : inputs) open(input);
 }

@@ -5,18 +5,20 @@
 #include <string>
 #include <vector>
 
+#include "base/input_file.hpp"
 #include "base/wakeup.hpp"
 #include "cli/csv_sheet.hpp"
-#include "cli/input_file.hpp"
 #include "local/local_cluster.hpp"
 
 namespace weir::detail {
 
-/// Runs a topology as one partition on lines of files, and prints its output.
+/// Runs a topology on lines of files, and prints its output.
 class EmbeddedRun {
  public:
-  /// Each input is `FILE` or `TOPIC=FILE`. Throws UsageError.
-  EmbeddedRun(const Topology& topology, Config config, const std::vector<std::string>& inputs);
+  /// Each input is `FILE` or `TOPIC=FILE`. Throws UsageError. It starts from the snapshot in that
+  /// folder, and with its partitions, unless the name is empty.
+  EmbeddedRun(const Topology& topology, Config config, const std::vector<std::string>& inputs,
+              const std::string& snapshot = {});
 
   /// Until the inputs end, or `should_stop` says so. What is pending then fires.
   void run(const std::function<bool()>& should_stop);

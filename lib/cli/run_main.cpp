@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <iostream>
 
 #include "base/text.hpp"
 #include "cli/command_line.hpp"
@@ -40,7 +41,8 @@ void print_summary(const std::string& name, const Totals& totals) {
 void run_embedded(const std::string& name, const Topology& topology, const CommandLine& line,
                   const Handlers& handlers) {
   const StopSignals signals;
-  detail::EmbeddedRun run{topology, detail::make_config(line.settings, handlers), line.inputs};
+  detail::EmbeddedRun run{topology, detail::make_config(line.settings, handlers), line.inputs,
+                          line.path};
   run.run([&] { return signals.has_come(); });
   print_summary(name, run.totals());
 }
@@ -87,8 +89,18 @@ void check(const std::string& name, const Topology& topology, const Settings& se
   fmt::print("{}: no problem found\n", name);
 }
 
-void reshard(const std::string& name, const Topology& topology, const Settings& settings,
-             const Handlers& handlers) {
+void do_job(const std::string& name, const Topology& topology, const CommandLine& line,
+            const Handlers& handlers) {
+  using enum CommandLine::Job;
+  const Settings& settings = line.settings;
+  if (line.job == check) return weir::check(name, topology, settings, handlers);
+  if (line.job == snapshot) return take_snapshot(topology, settings, line.path, handlers);
+  if (line.job == restore)
+    return restore_snapshot(topology, settings, line.path, line.restore, handlers);
+  if (line.job == export_store)
+    return weir::export_store(topology, settings, line.store, std::cout, handlers);
+  if (line.job == import_store)
+    return weir::import_store(topology, settings, line.store, line.path, handlers);
   detail::maintenance::Deployment deployment{topology, detail::make_config(settings, handlers)};
   print_summary(name, detail::maintenance::reshard(deployment));
 }
@@ -117,8 +129,7 @@ int run(const std::function<const Topology&(const Settings&)>& build, int argc, 
                                                           : detail::describe;
       fmt::print("{}", describe(detail::Blueprint{topology, config.application_id}));
     } else if (line->job != CommandLine::Job::run) {
-      (line->job == CommandLine::Job::check ? check : reshard)(name, topology, line->settings,
-                                                               program.handlers);
+      do_job(name, topology, *line, program.handlers);
     } else if (line->inputs.empty()) {
       run_on_kafka(name, topology, *line, program);
     } else {

@@ -56,6 +56,9 @@ void Member::on_record(const LogRecord& record, std::int64_t offset, Instant now
     on_plan(*plan, offset);
   } else if (const auto* sent = std::get_if<SentHeartbeat>(&record)) {
     if (sent->sender != status_.incarnation) log_.add(*sent, now);
+  } else if (const auto* pause = std::get_if<Pause>(&record)) {
+    if (has_heard_itself_)
+      commits_paused_until_ = now + std::clamp(pause->length, Duration{0}, Pause::longest);
   } else if (has_heard_itself_) {
     effects_.halt(std::get<Halt>(record).reason);
   }

@@ -75,6 +75,7 @@ class Member {
   /// Until then no leader can have found this process gone from the group.
   [[nodiscard]] Instant lease_end() const { return lease_end_; }
   /// Until then, which may be sooner, no standby can have taken over for its silence either.
+  [[nodiscard]] Instant commits_paused_until() const { return commits_paused_until_; }
   [[nodiscard]] Instant owner_until() const;
 
  private:
@@ -125,6 +126,7 @@ class Member {
   bool is_ready_ = false;
   bool must_report_ = false;
   bool has_heard_itself_ = false;
+  Instant commits_paused_until_;
   bool must_back_off_ = false;
   bool has_joined_ = false;
   bool is_elected_ = false;

@@ -208,6 +208,8 @@ std::string encode(const LogRecord& record) {
     write(**plan, *out.mutable_plan());
   } else if (const auto* heartbeat = std::get_if<SentHeartbeat>(&record)) {
     write(*heartbeat, *out.mutable_heartbeat());
+  } else if (const auto* pause = std::get_if<Pause>(&record)) {
+    out.mutable_pause()->set_millis(pause->length.count());
   } else {
     out.mutable_halt()->set_reason(std::get<Halt>(record).reason);
   }
@@ -222,6 +224,7 @@ std::optional<LogRecord> decode_log_record(std::string_view bytes) {
   if (in.has_status()) return read(in.status());
   if (in.has_plan()) return read(in.plan());
   if (in.has_heartbeat()) return read(in.heartbeat());
+  if (in.has_pause()) return Pause{Duration{in.pause().millis()}};
   if (in.has_halt()) return Halt{in.halt().reason()};
   return std::nullopt;
 }

@@ -110,6 +110,12 @@ struct Halt {
   std::string reason;
 };
 
+struct Pause {
+  static constexpr Duration longest{1500};
+
+  Duration length{0};
+};
+
 struct SentHeartbeat {
   Incarnation sender = {};
   Heartbeat heartbeat;
@@ -117,7 +123,7 @@ struct SentHeartbeat {
 
 using SharedStatus = std::shared_ptr<const Status>;
 using SharedPlan = std::shared_ptr<const Plan>;
-using LogRecord = std::variant<SharedStatus, SharedPlan, Halt, SentHeartbeat>;
+using LogRecord = std::variant<SharedStatus, SharedPlan, Halt, Pause, SentHeartbeat>;
 
 /// Such as "[0_1 1_0]".
 std::string names_of(const TaskSet& tasks);

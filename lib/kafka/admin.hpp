@@ -39,6 +39,7 @@ class AdminClient final : public Admin {
                                                     Duration timeout) override;
   std::map<TopicPartition, KafkaError> delete_records(const Offsets& before,
                                                       Duration timeout) override;
+  void delete_topics(const std::vector<std::string>& topics, Duration timeout) override;
   bool has_delete_records(const std::string& topic, Duration timeout) override;
   void try_to_delete_group(const std::string& group, Duration timeout) override;
   GroupDescription describe_group(const std::string& group) override;

@@ -4,7 +4,7 @@
 
 namespace weir::detail::kafka {
 
-void delete_topics(AdminClient& admin, const std::vector<std::string>& topics, Duration timeout) {
+void AdminClient::delete_topics(const std::vector<std::string>& topics, Duration timeout) {
   if (topics.empty()) return;
   std::vector<Owned<rd_kafka_DeleteTopic_t, rd_kafka_DeleteTopic_destroy>> owned;
   std::vector<rd_kafka_DeleteTopic_t*> requests;
@@ -12,7 +12,7 @@ void delete_topics(AdminClient& admin, const std::vector<std::string>& topics, D
     requests.push_back(rd_kafka_DeleteTopic_new(topic.c_str()));
     owned.emplace_back(requests.back());
   }
-  const auto handle = admin.open();
+  const auto handle = open();
   const Event reply =
       call(*handle, "delete topics", timeout, [&](auto* client, auto* options, auto* replies) {
         rd_kafka_DeleteTopics(client, requests.data(), requests.size(), options, replies);

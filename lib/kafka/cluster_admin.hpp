@@ -6,8 +6,6 @@
 
 namespace weir::detail::kafka {
 
-/// A topic that is gone already is no error.
-void delete_topics(AdminClient& admin, const std::vector<std::string>& topics, Duration timeout);
 std::set<std::string> list_groups(AdminClient& admin, Duration timeout);
 
 }  // namespace weir::detail::kafka

@@ -11,12 +11,26 @@
 namespace weir::detail {
 namespace {
 
-Partitioning partition_evenly(const Blueprint& blueprint, std::int32_t partitions) {
+/// An input that is new gets as many partitions as the `saved` ones that it meets.
+Partitioning partition_evenly(const Blueprint& blueprint, std::int32_t partitions,
+                              const PartitionCounts& saved) {
   if (partitions < 1) throw UsageError{fmt::format("cannot have {} partitions", partitions)};
   PartitionCounts inputs;
+  std::map<std::size_t, std::int32_t> known;
   for (const Subtopology& part : blueprint.subtopologies()) {
     for (const std::size_t source : part.sources) {
       if (!blueprint.nodes()[source].is_repartition) inputs[blueprint.topic(source)] = partitions;
+      for (const auto& [topic, count] : saved) {
+        if (blueprint.reads(source, topic)) inputs[blueprint.topic(source)] = known[source] = count;
+      }
+    }
+  }
+  for (const auto& group : blueprint.copartitioned()) {
+    const auto old =
+        std::ranges::find_if(group, [&](auto source) { return known.contains(source); });
+    for (const std::size_t source : group) {
+      if (old != group.end() && !known.contains(source))
+        inputs[blueprint.topic(source)] = known.at(*old);
     }
   }
   return plan_partitions(blueprint, inputs);
@@ -43,12 +57,15 @@ LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Opt
       config_{config},
       options_{std::move(options)},
       remains_{std::move(remains)},
-      partitioning_{partition_evenly(blueprint, options_.partitions)},
+      partitioning_{partition_evenly(blueprint, options_.partitions,
+                                     options_.snapshot != nullptr ? options_.snapshot->partitions()
+                                                                  : remains_.saved_partitions)},
       globals_{blueprint,           config,          options_.wall_clock, tally_,
                remains_.changelogs, options_.is_test},
       transactions_{std::bind_front(&LocalCluster::route, this),
                     std::bind_front(&LocalCluster::log_changes, this), remains_.committed},
       started_at_{options_.wall_clock()} {
+  if (options_.snapshot != nullptr) take_offsets(*options_.snapshot);
   for (const auto& [topic, count] : partitioning_.topics) {
     const std::int32_t before = remains_.partitions.emplace(topic, count).first->second;
     if (before == count) continue;
@@ -76,7 +93,31 @@ LocalCluster::LocalCluster(const Blueprint& blueprint, const Config& config, Opt
     start(id, slot, committed.at(id));
   }
   for (const auto& [place, position] : remains_.committed) subscribe(place.topic);
+  if (const Snapshot* snapshot = std::exchange(options_.snapshot, nullptr)) take_rows(*snapshot);
   for (auto& [id, slot] : slots_) carry_out(slot);
+}
+
+/// The topics here start empty.
+void LocalCluster::take_offsets(const Snapshot& snapshot) {
+  snapshot.check_fits(partitioning_);
+  remains_.saved_partitions = snapshot.partitions();
+  for (auto& [task, checkpoint] : snapshot.checkpoints(blueprint_)) {
+    for (auto& [topic, input] : checkpoint.inputs)
+      input = {.partition_time = input.partition_time, .partitioner = input.partitioner};
+    remains_.committed.merge(encode(checkpoint, task.partition));
+  }
+}
+
+void LocalCluster::take_rows(const Snapshot& snapshot) {
+  for (const auto& reader : readers_) {
+    const TopicPartition& place = reader.first;
+    snapshot.read(place, [&](const InputBatch& batch) {
+      for (const InputRecord& row : batch.records)
+        deliver(place.topic, to_raw({row.key, row.value, row.time}, row.headers, place.partition),
+                {});
+      return true;
+    });
+  }
 }
 
 void LocalCluster::subscribe(const std::string& topic) {
@@ -137,6 +178,17 @@ void LocalCluster::start(TaskId id, Slot& slot, const broker::CommittedOffsets& 
     fill_table(store, id.partition, checkpoint);
     for (const Changes& changes : remains_.changelogs[{blueprint_.changelog(store), id.partition}])
       slot.state->add(store, changes);
+    if (options_.snapshot == nullptr) continue;
+    options_.snapshot->read_store(blueprint_, store, id.partition, {}, config_.max_record_bytes,
+                                  [&](const Changes& changes) {
+                                    log_changes(store, id.partition, changes);
+                                    slot.state->add(store, changes);
+                                    flush_in_memory(*slot.state);
+                                  });
+  }
+  for (const auto& [topic, input] : checkpoint.inputs) {
+    if (input.partitioner && input.partitioner->partitions == partition_count(topic))
+      partitioners_[topic] = *input.partitioner;
   }
   set_expiries(blueprint_, id, checkpoint.times, *slot.state);
   flush_in_memory(*slot.state);
@@ -159,7 +211,9 @@ void LocalCluster::start(TaskId id, Slot& slot, const broker::CommittedOffsets& 
 
 std::int32_t LocalCluster::partition_count(const std::string& topic) const {
   const auto known = partitioning_.topics.find(topic);
-  return known == partitioning_.topics.end() ? options_.partitions : known->second;
+  if (known != partitioning_.topics.end()) return known->second;
+  const auto pattern = blueprint_.has_patterns() ? blueprint_.pattern_for(topic) : std::nullopt;
+  return pattern ? partitioning_.topics.at(blueprint_.topic(*pattern)) : options_.partitions;
 }
 
 InputQueue& LocalCluster::queue(const Reader& reader, const std::string& topic) {
@@ -181,17 +235,24 @@ bool LocalCluster::is_used(const std::string& topic) const {
 }
 
 bool LocalCluster::is_stocked(const std::string& topic) {
-  const auto reader = readers_.find({topic, 0});
-  if (reader == readers_.end()) return false;
-  const InputQueue& input = queue(reader->second, topic);
-  return input.batch_count() > (input.source().extract_time ? LeapJudge::witnesses : 0);
+  std::size_t waiting = 0;
+  for (auto reader = readers_.find({topic, 0});
+       reader != readers_.end() && reader->first.topic == topic; ++reader) {
+    const InputQueue& input = queue(reader->second, topic);
+    waiting += input.batch_count();
+    if (waiting > (input.source().extract_time ? LeapJudge::witnesses : 0)) return true;
+  }
+  return false;
 }
 
 void LocalCluster::write(const std::string& topic, RawRecord record,
                          std::optional<std::int64_t> offset) {
   const std::int32_t count = partition_count(topic);
+  const auto known = partitioners_.find(topic);
+  const Partitioner partitioner =
+      known != partitioners_.end() ? known->second : Partitioner{.partitions = count};
   const std::int32_t partition = record.partition ? *record.partition
-                                 : record.key     ? partition_of(*record.key, count)
+                                 : record.key     ? partitioner.partition_of(*record.key)
                                                   : next_unkeyed_[topic]++ % count;
   if (partition < 0 || partition >= count) {
     throw UsageError{fmt::format("{} has no partition {}: it has {}", topic, partition, count)};
@@ -206,8 +267,14 @@ void LocalCluster::write(const std::string& topic, RawRecord record,
     for (auto& [id, slot] : slots_) slot.task->stores().release();
   }
   if (blueprint_.has_patterns()) subscribe(topic);
+  deliver(topic, std::move(record), offset);
+}
 
-  const auto found = readers_.find({topic, partition});
+/// The record has its partition and its time.
+void LocalCluster::deliver(const std::string& topic, RawRecord record,
+                           std::optional<std::int64_t> offset) {
+  const Timestamp time = record.time.value_or(no_time);
+  const auto found = readers_.find({topic, record.partition.value_or(0)});
   if (found == readers_.end()) return;
   Reader& reader = found->second;
   reader.next_offset = offset.value_or(reader.next_offset);

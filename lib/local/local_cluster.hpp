@@ -13,6 +13,7 @@
 #include "local/local_transactions.hpp"
 #include "partitioning/key_census.hpp"
 #include "runner/task_runner.hpp"
+#include "snapshot/snapshot.hpp"
 #include "time/progress.hpp"
 #include "topology/partitioning.hpp"
 #include "weir/test_driver.hpp"
@@ -38,12 +39,16 @@ class LocalCluster {
     std::function<void(const TopicPartition&, const std::function<void(const InputRecord&)>&)>
         replay = {};
     bool knows_time_of_day = true;
+    /// To start from, which it needs only while it is made. Its partition counts win.
+    const Snapshot* snapshot = nullptr;
   };
 
   /// What Kafka would keep when all tasks have stopped. Only a test has changelogs.
   struct Remains {
     Lineage lineage{random_id()};
     PartitionCounts partitions;
+    /// Of the sources, if they have come from a snapshot.
+    PartitionCounts saved_partitions;
     broker::CommittedOffsets committed;
     LocalGlobals::Changelogs changelogs;
   };
@@ -54,7 +59,7 @@ class LocalCluster {
   void write(const std::string& topic, RawRecord record, std::optional<std::int64_t> offset = {});
   /// Whether the topology reads the topic, or may write it.
   [[nodiscard]] bool is_used(const std::string& topic) const;
-  /// Whether the topic's first partition has as many records waiting as its task would look at.
+  /// Whether the topic has as many records waiting as a task would look at.
   [[nodiscard]] bool is_stocked(const std::string& topic);
 
   /// Runs the Executors' callbacks, or else processes the waiting record with the earliest time.
@@ -103,6 +108,9 @@ class LocalCluster {
   };
 
   void start(TaskId id, Slot& slot, const broker::CommittedOffsets& committed);
+  void take_offsets(const Snapshot& snapshot);
+  void take_rows(const Snapshot& snapshot);
+  void deliver(const std::string& topic, RawRecord record, std::optional<std::int64_t> offset);
   void fill_table(std::size_t store, std::int32_t partition, const Checkpoint& committed);
   /// Lets the tasks read a topic that a pattern matches, if they do not yet.
   void subscribe(const std::string& topic);
@@ -129,6 +137,8 @@ class LocalCluster {
   std::map<TaskId, Slot> slots_;
   std::map<TopicPartition, Reader> readers_;
   std::map<std::string, std::int32_t> next_unkeyed_;
+  /// Of the inputs whose commits say how their keys are placed.
+  std::map<std::string, Partitioner> partitioners_;
   Progress progress_{blueprint_};
   LocalTransactions transactions_;
   Timestamp started_at_;

@@ -28,13 +28,22 @@ class TestDriver::Implementation {
         partitions{options.partitions},
         commit_each_record{options.commit_each_record},
         now{options.wall_time},
-        cluster{start(*blueprint, {})} {
-    admit(*blueprint, {});
+        cluster{options.snapshot.empty() ? start(*blueprint, {}) : start_from(options.snapshot)} {
+    if (options.snapshot.empty()) admit(*blueprint, {});
+    has_backlog = !options.snapshot.empty();
     if (options.replay_seed) replay.emplace(*options.replay_seed);
   }
 
+  std::unique_ptr<detail::LocalCluster> start_from(const std::string& folder) {
+    const detail::Snapshot snapshot{folder, config};
+    for (const auto& [key, value] : snapshot.manifest()) manifest.take(value);
+    for (const auto& [key, value] : snapshot.admit(*blueprint)) manifest.take(value);
+    return start(*blueprint, {}, &snapshot);
+  }
+
   std::unique_ptr<detail::LocalCluster> start(const detail::Blueprint& version,
-                                              detail::LocalCluster::Remains remains) {
+                                              detail::LocalCluster::Remains remains,
+                                              const detail::Snapshot* snapshot = nullptr) {
     const auto observe = [this](const std::string& topic, const RawRecord& record) {
       topics[topic].push_back(record);
     };
@@ -47,7 +56,7 @@ class TestDriver::Implementation {
     return std::make_unique<detail::LocalCluster>(
         version, config,
         detail::LocalCluster::Options{partitions, [this] { return now; }, observe, true, [] {},
-                                      replay_partition, knows_time_of_day},
+                                      replay_partition, knows_time_of_day, snapshot},
         std::move(remains));
   }
 

@@ -65,7 +65,7 @@ void await_replies(Task& task) {
 }  // namespace
 
 BacklogRun::BacklogRun(Deployment& deployment, LocalCopies& copies, ReshardJournal& journal,
-                       Checkpoints& committed, ReshardWriter* writer, std::int32_t subtopology)
+                       Checkpoints& committed, JobWriter* writer, std::int32_t subtopology)
     : deployment_{deployment},
       journal_{journal},
       committed_{committed},

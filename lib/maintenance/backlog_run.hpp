@@ -2,9 +2,9 @@
 
 #include <deque>
 
+#include "maintenance/job_writer.hpp"
 #include "maintenance/old_task.hpp"
 #include "maintenance/reshard_journal.hpp"
-#include "maintenance/reshard_writer.hpp"
 
 namespace weir::detail::maintenance {
 
@@ -15,7 +15,7 @@ class BacklogRun {
   /// Restores them. `committed` is what the group has, and is kept up to date. A run with no writer
   /// can only rehearse.
   BacklogRun(Deployment& deployment, LocalCopies& copies, ReshardJournal& journal,
-             Checkpoints& committed, ReshardWriter* writer, std::int32_t subtopology);
+             Checkpoints& committed, JobWriter* writer, std::int32_t subtopology);
 
   /// Commits nothing. Throws Error if `run` is bound to find saved numbers that it cannot merge.
   void rehearse();
@@ -38,7 +38,7 @@ class BacklogRun {
   const Blueprint& blueprint_ = deployment_.blueprint;
   ReshardJournal& journal_;
   Checkpoints& committed_;
-  ReshardWriter* writer_;
+  JobWriter* writer_;
   std::int32_t subtopology_;
   const Subtopology& part_;
   bool moves_;

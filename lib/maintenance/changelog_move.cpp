@@ -4,19 +4,12 @@
 
 #include <unordered_set>
 
-#include "base/text.hpp"
+#include "base/progress_notes.hpp"
 #include "replica/changelog_records.hpp"
-#include "state/timers.hpp"
+#include "state/value_parts.hpp"
 #include "weir/serde.hpp"
 
 namespace weir::detail::maintenance {
-namespace {
-
-using namespace std::chrono_literals;
-
-std::size_t window_size_of(const Codec& key) { return key.traits().form.window_size; }
-
-}  // namespace
 
 ChangelogMove::ChangelogMove(Deployment& deployment, const ReshardJournal& journal,
                              const Checkpoints& committed, std::size_t store)
@@ -24,46 +17,13 @@ ChangelogMove::ChangelogMove(Deployment& deployment, const ReshardJournal& journ
       index_{store},
       store_{deployment.blueprint.stores()[store]},
       topic_{deployment.blueprint.changelog(store)},
-      layout_{store_},
-      counts_{journal.counts_of_store(deployment.blueprint, store)},
-      window_size_{window_size_of(*store_.codecs.key)} {
-  const Blueprint& blueprint = deployment.blueprint;
-  if (window_size_of(*blueprint.nodes()[source_of_store(blueprint, store)].codecs.key) > 0)
-    window_size_ = 0;
-  Feed feed = Feed::none;
-  for (const auto& [task, checkpoint] : committed) {
-    if (checkpoint.feeds.contains(hash_of(topic_)))
-      feed = std::max(feed, checkpoint.feeds.at(hash_of(topic_)));
-  }
-  is_fed_by_broadcast_ = !store_.options.partition_key && feed == Feed::only_broadcasts;
-}
-
-bool ChangelogMove::is_of_broadcast(const InputRecord& record) const {
-  return record.key &&
-         (is_fed_by_broadcast_ ||
-          (store_.holds_inputs && HeldKey::parse(entry_key_of(*record.key)).is_broadcast));
-}
-
-bool ChangelogMove::is_timer_index_mark(const InputRecord& record) const {
-  if (store_.kind != StoreKind::timer) return false;
-  const auto parts = layout_.parse_changelog(record.key.value_or(""), record.time);
-  return parts && parts->time == millis(Timers::never);
-}
+      placement_{deployment.blueprint, store, committed},
+      counts_{journal.counts_of_store(deployment.blueprint, store)} {}
 
 std::optional<ChangelogMove::Homes> ChangelogMove::homes_of(const InputRecord& record) const {
-  if (!record.key || is_timer_index_mark(record) || is_of_broadcast(record)) return std::nullopt;
-  const auto parts = layout_.parse_changelog(entry_key_of(*record.key), record.time);
-  if (!parts || parts->key.size() < window_size_) {
-    throw Error{fmt::format("{} holds the key {}, which no store like '{}' writes", topic_,
-                            in_quotes(*record.key), store_.name)};
-  }
-  const auto by_hash = [&](std::string_view key) {
-    return Homes{partition_of(key, counts_.before), partition_of(key, counts_.after)};
-  };
-  const std::string_view key = parts->key.substr(0, parts->key.size() - window_size_);
-  if (!store_.options.partition_key) return by_hash(key);
-  const auto declared = store_.options.partition_key(key);
-  return declared ? std::optional{by_hash(*declared)} : std::nullopt;
+  const auto key = placement_.placing_key(record);
+  if (!key) return std::nullopt;
+  return Homes{partition_of(*key, counts_.before), partition_of(*key, counts_.after)};
 }
 
 void ChangelogMove::read(std::string_view doing,
@@ -76,22 +36,19 @@ void ChangelogMove::read(std::string_view doing,
   for (const TopicPartition& place : places) total += ends.at(place) - starts.at(place);
   const Log& log = deployment_.config.log;
   log.info("{} store {}: {} offsets", doing, store_.name, total);
-  std::int64_t done = 0;
-  Instant next_notice = steady_now() + 1s;
+  ProgressNotes progress{log, fmt::format("{} store {}", doing, store_.name), total};
   // All at once, so that none waits for its first fetch.
   std::map<TopicPartition, PartitionScan> scans;
   for (const TopicPartition& place : places)
     scans.try_emplace(place, clients.logs(), place, starts.at(place), ends.at(place),
                       broker::on_damaged_changelog(deployment_.config));
   for (auto& [place, scan] : scans) {
+    std::int64_t position = starts.at(place);
     for (InputBatch batch = scan.next(); !batch.records.empty(); batch = scan.next()) {
       use(place.partition, batch);
-      if (steady_now() < next_notice) continue;
-      next_notice = steady_now() + 1s;
-      log.info("{} store {}: {}%", doing, store_.name,
-               100 * (done + scan.position() - starts.at(place)) / total);
+      progress.add(scan.position() - position);
+      position = scan.position();
     }
-    done += ends.at(place) - starts.at(place);
   }
 }
 
@@ -111,15 +68,15 @@ std::size_t ChangelogMove::count_misplaced() {
   return live.size();
 }
 
-void ChangelogMove::copy(ReshardWriter& writer) {
+void ChangelogMove::copy(JobWriter& writer) {
   read("copying", [&](std::int32_t partition, const InputBatch& batch) {
     std::map<std::int32_t, RecordBuffer> moving;
     for (const InputRecord& record : batch.records) {
       const auto homes = homes_of(record);
       if (homes && homes->before == partition && homes->after != partition)
         add_change(store_, record, moving[homes->after]);
-      for (std::int32_t to = partition + counts_.before;
-           to < counts_.after && is_of_broadcast(record); to += counts_.before)
+      if (!record.key || !placement_.is_of_broadcast(entry_key_of(*record.key))) continue;
+      for (std::int32_t to = partition + counts_.before; to < counts_.after; to += counts_.before)
         add_change(store_, record, moving[to]);
     }
     for (auto& [to, records] : moving)
@@ -130,14 +87,14 @@ void ChangelogMove::copy(ReshardWriter& writer) {
   writer.transactions().commit({});
 }
 
-void ChangelogMove::erase(ReshardWriter& writer) {
+void ChangelogMove::erase(JobWriter& writer) {
   read("clearing up", [&](std::int32_t partition, const InputBatch& batch) {
     RecordBuffer erasures;
     for (const InputRecord& record : batch.records) {
       const auto homes = homes_of(record);
       const bool has_moved = homes && homes->before == partition && homes->after != partition;
       // Timers that have come from a task with no index are in none, so it must be made again.
-      if (record.value && (has_moved || is_timer_index_mark(record)))
+      if (record.value && (has_moved || placement_.is_timer_index_mark(record)))
         erasures.add(record.key, std::nullopt, record.time);
     }
     if (!erasures.empty())

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "maintenance/entry_placement.hpp"
+#include "maintenance/job_writer.hpp"
 #include "maintenance/reshard_journal.hpp"
-#include "maintenance/reshard_writer.hpp"
-#include "state/key_layout.hpp"
 
 namespace weir::detail::maintenance {
 
@@ -15,9 +15,9 @@ class ChangelogMove {
   /// The live entries that are not in the partition of their key's hash. They would not move.
   std::size_t count_misplaced();
   /// Appends the records of each key that moves to its new partition, in their order.
-  void copy(ReshardWriter& writer);
+  void copy(JobWriter& writer);
   /// Then erases them from the old. Any sooner, and compaction could take what is not yet copied.
-  void erase(ReshardWriter& writer);
+  void erase(JobWriter& writer);
 
  private:
   struct Homes {
@@ -27,9 +27,6 @@ class ChangelogMove {
 
   /// Empty for an entry that belongs to its task, and to no key.
   [[nodiscard]] std::optional<Homes> homes_of(const InputRecord& record) const;
-  /// Whether every task has such an entry, so that each new one needs a copy.
-  [[nodiscard]] bool is_of_broadcast(const InputRecord& record) const;
-  [[nodiscard]] bool is_timer_index_mark(const InputRecord& record) const;
   /// Gives each batch of each old partition to `use`.
   void read(std::string_view doing,
             const std::function<void(std::int32_t, const InputBatch&)>& use);
@@ -38,11 +35,8 @@ class ChangelogMove {
   std::size_t index_;
   const StoreSpec& store_;
   const std::string& topic_;
-  KeyLayout layout_;
+  EntryPlacement placement_;
   ReshardJournal::Counts counts_;
-  /// The bytes at the end of a key that did not choose its partition.
-  std::size_t window_size_;
-  bool is_fed_by_broadcast_ = false;
   std::int64_t ignored_end_ = 0;
 };
 

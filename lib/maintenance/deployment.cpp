@@ -20,7 +20,21 @@ Deployment::Deployment(const Topology& topology, Config given, Platform on)
       platform{std::move(on)},
       clients{platform.connect(config)} {
   topics.await_broker();
+  review_topics();
+}
+
+void Deployment::review_topics() {
   all_topics = retrying([&] { return clients->admin().list_topics(timeout); });
+}
+
+PartitionCounts Deployment::input_topics() const {
+  PartitionCounts inputs;
+  for (const std::size_t source : blueprint.time_graph().sources_in_order()) {
+    for (const auto& [topic, count] : all_topics) {
+      if (blueprint.reads(source, topic)) inputs[topic] = count;
+    }
+  }
+  return inputs;
 }
 
 std::set<std::string> Deployment::members() const {

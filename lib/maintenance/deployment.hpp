@@ -15,6 +15,10 @@ struct Deployment {
 
   /// Gives each topic that a pattern matches a source of its own.
   void expand_patterns() { blueprint = blueprint.expanded(all_topics); }
+  /// Those that its tasks read, as far as they exist.
+  [[nodiscard]] PartitionCounts input_topics() const;
+  /// Lists the cluster's topics again.
+  void review_topics();
   /// The client ids in the group.
   [[nodiscard]] std::set<std::string> members() const;
   /// Empty if the application has never run.
@@ -30,7 +34,7 @@ struct Deployment {
   TopicAdmin topics{config, blueprint, *clients, catalog, stop};
   TaskSurveyor surveyor{config, blueprint, *clients, catalog, manifest};
   StartFacts facts;
-  /// All of the cluster's, as they were at the start.
+  /// All of the cluster's, as they were last listed.
   PartitionCounts all_topics;
 };
 

@@ -1,6 +1,6 @@
 #include "maintenance/old_task.hpp"
 
-#include "maintenance/reshard_writer.hpp"
+#include "maintenance/job_writer.hpp"
 #include "state/renumber_folders.hpp"
 
 namespace weir::detail::maintenance {
@@ -74,7 +74,7 @@ OldTask::OldTask(Deployment& deployment, LocalCopies& copies, TaskId id, const C
       log_{deployment.config.log},
       replica_{copies.environment(), id, copies.purge_list()},
       runner_{environment_of(deployment), restore(deployment, id, commit),
-              CommitSchedule{{std::max(ReshardWriter::interval(deployment.config),
+              CommitSchedule{{std::max(JobWriter::interval(deployment.config),
                                        deployment.config.commit_interval)},
                              steady_now()}} {
   for (InputQueue& input : task().inputs()) input.watermark().ignore_own_time();

@@ -23,6 +23,15 @@ broker::CommittedOffsets committed_in(broker::Clients& clients,
   return retrying([&] { return clients.group().committed(places_of(topics), timeout); });
 }
 
+void delete_topics(broker::Admin& admin, const std::vector<std::string>& topics) {
+  retrying([&] {
+    admin.delete_topics(topics, 5 * timeout);
+    const auto left = admin.list_topics(timeout);
+    if (std::ranges::any_of(topics, [&](const auto& topic) { return left.contains(topic); }))
+      throw broker::KafkaError{"the topics are not yet deleted; run this again", true};
+  });
+}
+
 cluster::LogView read_coordination_log(broker::Clients& clients, const std::string& topic) {
   cluster::LogView log;
   const TopicPartition place{topic, 0};

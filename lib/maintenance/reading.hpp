@@ -24,6 +24,8 @@ broker::Offsets edges_of(broker::Clients& clients, const std::vector<TopicPartit
 /// The group's offsets in any of these topics, which are given with their partition counts.
 broker::CommittedOffsets committed_in(broker::Clients& clients,
                                       std::map<std::string, std::int32_t> topics);
+/// Returns once they are gone.
+void delete_topics(broker::Admin& admin, const std::vector<std::string>& topics);
 cluster::LogView read_coordination_log(broker::Clients& clients, const std::string& topic);
 
 }  // namespace weir::detail::maintenance

@@ -9,7 +9,7 @@
 #include "maintenance/changelog_move.hpp"
 #include "maintenance/new_tasks.hpp"
 #include "maintenance/reshard_plan.hpp"
-#include "topics/fencing.hpp"
+#include "maintenance/stopped_application.hpp"
 
 namespace weir::detail::maintenance {
 namespace {
@@ -22,7 +22,7 @@ class Reshard {
   explicit Reshard(Deployment& deployment) : deployment_{deployment} {}
 
   Totals run() {
-    await_stop();
+    await_stop(deployment_, "reshard");
     StartSurvey survey{config_, blueprint_, clients_, deployment_.topics, deployment_.manifest};
     deployment_.manifest.on_loaded();
     const BuildReport report =
@@ -33,10 +33,8 @@ class Reshard {
       throw Error{fmt::format("no application '{}' has run on this cluster with Weir",
                               config_.application_id)};
     }
-    fence_last_processes();
-    // That ends the open transaction of a run that was killed.
-    fence(ReshardWriter::id(config_));
-    const broker::CommittedOffsets offsets = committed_in(clients_, input_topics());
+    fence_last_writers(deployment_);
+    const broker::CommittedOffsets offsets = committed_in(clients_, deployment_.input_topics());
     committed_ = checkpoints_of(blueprint_, offsets);
     const auto begun = ReshardJournal::read(committed_);
     if (!begun) report.refuse_problems(config_.log);
@@ -47,10 +45,10 @@ class Reshard {
     ids_ = retrying([&] { return deployment_.surveyor.present_ids(); });
     if (!begun) begin();
     writer_.emplace(deployment_, tally_);
-    halt_others();
+    halt_others(deployment_, "--reshard");
     enter(journal_.phase);
     // A process that started meanwhile has either seen the journal, or shows here.
-    await_stop();
+    await_stop(deployment_, "reshard");
     if (journal_.phase == Phase::processing) process_backlogs();
     copies_.reset();
     add_partitions();
@@ -64,44 +62,6 @@ class Reshard {
   }
 
  private:
-  /// One that was killed stays in the group for its session timeout.
-  void await_stop() const {
-    Retry retry{config_.session_timeout + 2s};
-    for (bool has_said = false;; has_said = true) {
-      const std::set<std::string> members = deployment_.members();
-      if (members.empty()) return;
-      const std::string names = printable(fmt::format("{}", fmt::join(members, ", ")));
-      if (!has_said) config_.log.info("waiting for {} to leave the group", names);
-      if (!retry.pause()) throw Error{"cannot reshard while the application runs: stop " + names};
-    }
-  }
-
-  void fence(const std::string& id) const {
-    retrying([&] { fence_producer(config_, clients_, id, deployment_.stop.has_stopped); });
-  }
-
-  /// One that is frozen could wake with its tasks.
-  void fence_last_processes() {
-    const cluster::LogView log = deployment_.coordination_log();
-    if (!log.plan()) return;
-    for (const auto& named : log.plan()->assignments) {
-      const cluster::Status* status = log.status_of(named.first, named.second.process);
-      if (status != nullptr && status->presence == cluster::Presence::left) continue;
-      fence(transactional_id(config_, named.first));
-    }
-  }
-
-  [[nodiscard]] PartitionCounts input_topics() const {
-    PartitionCounts inputs;
-    for (const Subtopology& part : blueprint_.subtopologies()) {
-      for (const std::size_t source : part.sources) {
-        const auto found = deployment_.all_topics.find(blueprint_.topic(source));
-        if (found != deployment_.all_topics.end()) inputs.insert(*found);
-      }
-    }
-    return inputs;
-  }
-
   void resume(const ReshardJournal& begun) {
     config_.log.info("going on with the reshard that was cut short");
     const ReshardJournal fresh = std::exchange(journal_, begun);
@@ -140,7 +100,7 @@ class Reshard {
     TopicCatalog& catalog = deployment_.catalog;
     catalog.set_partitions(counts);
     catalog.set_settings(retrying([&] { return clients_.admin().describe_topics(names, 5s); }));
-    clients_.open_consumers(places_of(input_topics()).size(), changelogs);
+    clients_.open_consumers(places_of(deployment_.input_topics()).size(), changelogs);
   }
 
   [[nodiscard]] std::vector<std::size_t> logged_stores(const Subtopology& part) const {
@@ -188,15 +148,6 @@ class Reshard {
       if (journal_.moves(blueprint_, part))
         check_history_can_move(deployment_, part, old_tasks(index));
     }
-  }
-
-  /// This also stops a release that would not understand the journal, whenever that starts.
-  void halt_others() {
-    OutputBatch halt;
-    halt.add(config_.coordination_topic(), 0,
-             {std::nullopt, cluster::encode(cluster::Halt{"--reshard has begun"}), system_now()},
-             {});
-    writer_->transactions().write(halt);
   }
 
   void enter(Phase phase) {
@@ -287,7 +238,7 @@ class Reshard {
     writer_.emplace(deployment_, tally_);
   }
 
-  void move_stores(void (ChangelogMove::*step)(ReshardWriter&)) {
+  void move_stores(void (ChangelogMove::*step)(JobWriter&)) {
     for (const Subtopology& part : blueprint_.subtopologies()) {
       for (const std::size_t store : logged_stores(part)) {
         if (journal_.counts_of_store(blueprint_, store).grows())
@@ -342,7 +293,7 @@ class Reshard {
   Checkpoints committed_;
   ReshardJournal journal_;
   broker::TopicIds ids_;
-  std::optional<ReshardWriter> writer_;
+  std::optional<JobWriter> writer_;
   std::optional<LocalCopies> copies_;
 };
 

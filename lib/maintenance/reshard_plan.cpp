@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "maintenance/changelog_move.hpp"
+#include "maintenance/stopped_application.hpp"
 
 namespace weir::detail::maintenance {
 namespace {
@@ -109,22 +110,18 @@ ReshardJournal plan_counts(const Deployment& deployment,
 void plan_backlogs(Deployment& deployment, ReshardJournal& journal, Checkpoints& committed) {
   const Blueprint& blueprint = deployment.blueprint;
   broker::Clients& clients = *deployment.clients;
-  const broker::TopicIds ids = retrying([&] { return deployment.surveyor.present_ids(); });
   for (std::int32_t index = 0; index < std::ssize(blueprint.subtopologies()); ++index) {
     if (!journal.runs(blueprint, index)) continue;
     for (const std::size_t source : blueprint.subtopology(index).sources) {
       const std::string& topic = blueprint.topic(source);
       const bool is_repartition = blueprint.nodes()[source].is_repartition;
       const auto places = places_of({{topic, count_of(deployment, topic)}});
-      const broker::Offsets starts = edges_of(clients, places, broker::Edge::start);
       const broker::Offsets stable =
           retrying([&] { return clients.inputs().readable_ends(places, timeout); });
-      const broker::Offsets ends = edges_of(clients, places, broker::Edge::end);
-      for (const TopicPartition& place : places) {
+      for (InputFacts& input : facts_of_input(deployment, topic)) {
+        const TopicPartition& place = input.place;
         // No record of a new partition may be passed over, whatever `auto.offset.reset` says.
-        const bool is_new = place.partition >= journal.topics.at(topic).before;
-        InputFacts input{place, is_repartition || is_new, {starts.at(place), ends.at(place)}};
-        input.log.topic_id = ids.at(topic);
+        input.is_repartition = is_repartition || place.partition >= journal.topics.at(topic).before;
         auto& inputs = committed[{index, place.partition}].inputs;
         if (inputs.contains(topic)) input.committed = inputs.at(topic);
         retrying([&] { deployment.surveyor.complete(source, input); });

@@ -31,6 +31,7 @@ class BuildCheck {
       : blueprint_{blueprint}, config_{config}, manifest_{manifest}, traces_{traces} {}
 
   BuildReport run() {
+    if (const auto job = manifest_.unfinished_job()) return {{{true, *job}}};
     for (std::size_t store = 0; store < blueprint_.stores().size(); ++store) {
       const StoreSpec& spec = blueprint_.stores()[store];
       const bool is_kept = spec.global_topic ? spec.feed && !spec.options.in_memory
@@ -391,6 +392,13 @@ void BuildReport::refuse_problems(const Log& log) const {
 BuildReport check_build(const Blueprint& blueprint, const Config& config,
                         const Manifest::Contents& manifest, const Traces& traces) {
   return BuildCheck{blueprint, config, manifest, traces}.run();
+}
+
+BuildReport check_build_has_all(const Blueprint& blueprint, const Config& config,
+                                Manifest::Contents manifest, Traces traces) {
+  manifest.builds.clear();
+  traces.is_running = false;
+  return check_build(blueprint, config, manifest, traces);
 }
 
 std::string unread_repartition(const Config& config, const std::string& topic) {

@@ -32,6 +32,11 @@ struct BuildReport {
 BuildReport check_build(const Blueprint& blueprint, const Config& config,
                         const Manifest::Contents& manifest, const Traces& traces);
 
+/// The same where the data that the build lacks would not stay behind, so that a rollback is no
+/// excuse.
+BuildReport check_build_has_all(const Blueprint& blueprint, const Config& config,
+                                Manifest::Contents manifest, Traces traces);
+
 /// The refusal for a repartition that has left the topology with records in it.
 std::string unread_repartition(const Config& config, const std::string& topic);
 

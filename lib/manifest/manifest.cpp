@@ -40,6 +40,18 @@ Manifest::Record Manifest::Record::of_reset() {
   return record_of("reset", part);
 }
 
+Manifest::Record Manifest::Record::of(const format::Manifest::Job& job) {
+  format::Manifest part;
+  *part.mutable_job() = job;
+  return record_of("job", part);
+}
+
+std::optional<std::string> Manifest::Contents::unfinished_job() const {
+  if (!job || job->is_done()) return std::nullopt;
+  return fmt::format("{} is under way, or was cut short. Run it again to finish it",
+                     job->command());
+}
+
 std::optional<TopicId> Manifest::read_as(const TopicPartition& input) const {
   if (const auto [lock, all] = contents_.lock(); all.inputs.contains(input))
     return all.inputs.at(input);
@@ -57,6 +69,7 @@ void Manifest::take(std::string_view bytes) {
   for (const format::History& history : part.histories()) all.histories[history.topic()] = history;
   for (const auto& [topic, count] : part.partition_counts()) all.partition_counts[topic] = count;
   all.builds.insert(part.builds().begin(), part.builds().end());
+  if (part.has_job()) all.job = part.job();
 }
 
 void Manifest::add_news_to(CommitRequest& request, Timestamp now) const {

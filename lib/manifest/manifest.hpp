@@ -19,6 +19,7 @@ class Manifest {
     static Record of_build(std::uint64_t hash);
     static Record of_partitions(const std::string& topic, std::int32_t count);
     static Record of_reset();
+    static Record of(const format::Manifest::Job& job);
 
     std::string key;
     std::string value;
@@ -30,6 +31,10 @@ class Manifest {
     std::set<std::uint64_t> builds;
     bool was_reset = false;
     std::map<std::string, std::int32_t> partition_counts = {};
+    std::optional<format::Manifest::Job> job = {};
+
+    /// The refusal, while a restore or an import is not done.
+    [[nodiscard]] std::optional<std::string> unfinished_job() const;
   };
 
   explicit Manifest(std::string topic) : place_{std::move(topic), 0} {}
@@ -38,6 +43,9 @@ class Manifest {
   [[nodiscard]] Contents contents() const { return contents_.get(); }
   /// Whether it has all that was committed when the process started.
   [[nodiscard]] bool is_loaded() const { return is_loaded_; }
+  [[nodiscard]] std::optional<std::string> unfinished_job() const {
+    return contents_->unfinished_job();
+  }
   /// Empty if no offset has ever been committed for the partition.
   [[nodiscard]] std::optional<TopicId> read_as(const TopicPartition& input) const;
 

@@ -366,7 +366,7 @@ bool Replica::is_in_restore() const {
 
 bool Replica::is_far_behind() const {
   return is_in_restore() || (std::ranges::any_of(logs_, &StoreLog::is_open) &&
-                            lag().value_or(0) > environment_.config.acceptable_lag);
+                             lag().value_or(0) > environment_.config.acceptable_lag);
 }
 
 bool Replica::is_memory_full() const {

@@ -162,6 +162,18 @@ Window WindowSuffix::remove(std::string_view& bytes) const {
   return {start, size ? saturating_add(start, *size) : take_time()};
 }
 
+Window WindowSuffix::parse(std::string_view& text) {
+  const std::size_t at = text.rfind('@');
+  const std::string_view times = at == std::string_view::npos ? "" : text.substr(at + 1);
+  const std::size_t slash = times.find('/');
+  const auto start = parse_number<std::int64_t>(times.substr(0, slash));
+  const auto end = parse_number<std::int64_t>(times.substr(slash + 1));
+  if (slash == std::string_view::npos || !start || !end || *end < *start)
+    throw SerdeError{concealed(text) + " does not end in @START/END, in epoch milliseconds"};
+  text = text.substr(0, at);
+  return {timestamp(*start), timestamp(*end)};
+}
+
 std::string WindowSuffix::print(Window window) {
   return fmt::format("@{}/{}", millis(window.start), millis(window.end));
 }

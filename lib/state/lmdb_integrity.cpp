@@ -235,9 +235,9 @@ class Inspection {
       for (; leaf <= last; ++leaf) {
         const std::size_t number = leaves.page(*leaf);
         Walk walk{Walk::Of::store, std::string{leaves.least_key(*leaf)}, true};
-        entries += count_in_page(
-            std::string_view{pages}.substr((number - first) * page_size_, page_size_), number, 1,
-            walk);
+        entries +=
+            count_in_page(std::string_view{pages}.substr((number - first) * page_size_, page_size_),
+                          number, 1, walk);
         const auto bound = *leaf + 1 < leaves.size() ? leaves.least_key(*leaf + 1) : next_key;
         if (bound) walk.pass(*bound, true, number);
       }

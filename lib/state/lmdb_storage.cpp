@@ -288,7 +288,9 @@ class LmdbStorage final : public Storage {
     }
   }
 
-  void grow() const { check(mdb_env_set_mapsize(environment_.handle.get(), info().me_mapsize * 4)); }
+  void grow() const {
+    check(mdb_env_set_mapsize(environment_.handle.get(), info().me_mapsize * 4));
+  }
 
   [[noreturn]] void explain(std::string_view verb, const lmdb::Fault& fault) const {
     // LMDB reports a write that was cut short as EIO.

@@ -40,8 +40,7 @@ LocalState::LocalState(const Blueprint& blueprint, const std::vector<std::size_t
   }
   memory_ = make_memory_storage(memory_tables);
   if (!disk_tables.empty()) {
-    disk_ = open(disk_tables,
-                 [&](std::string_view bytes) {
+    disk_ = open(disk_tables, [&](std::string_view bytes) {
       metadata_ = decode_local_metadata(bytes, place);
       written_metadata_ = bytes;
     });

@@ -50,7 +50,8 @@ class LocalState {
              std::size_t map_bytes = initial_map_bytes);
   /// On storage of any kind, which messages call `place`.
   LocalState(const Blueprint& blueprint, const std::vector<std::size_t>& stores,
-             const OpenStorage& open, std::string_view place, InMemory in_memory = InMemory::as_declared);
+             const OpenStorage& open, std::string_view place,
+             InMemory in_memory = InMemory::as_declared);
 
   /// Throws Error if a record cannot belong to such a store.
   void add(std::size_t store, Changes changes);
@@ -71,8 +72,8 @@ class LocalState {
 
   /// Writes all that has gathered. False if a reader is in the way; try again later.
   [[nodiscard]] bool flush();
-  /// Frees memory as a flush does, but only moves the changes to temporary files, from which the next
-  /// flush writes them in order. False if it takes a flush.
+  /// Frees memory as a flush does, but only moves the changes to temporary files, from which the
+  /// next flush writes them in order. False if it takes a flush.
   bool spill();
   [[nodiscard]] bool has_spilled() const { return has_spilled_; }
   /// A large flush is written in parts, which the logs make good after a crash. That cannot be

@@ -62,7 +62,9 @@ bool SortedRuns::merge(const std::function<bool(Changes)>& write) const {
     const std::size_t end = run + 1 < starts_.size() ? starts_[run + 1] : file_.size();
     if (runs.emplace_back(file_, starts_[run], end).next()) heap.push_back(&runs.back());
   }
-  const auto comes_after = [](const RunReader* a, const RunReader* b) { return a->comes_after(*b); };
+  const auto comes_after = [](const RunReader* a, const RunReader* b) {
+    return a->comes_after(*b);
+  };
   std::ranges::make_heap(heap, comes_after);
   auto batch = std::make_shared<RecordBuffer>();
   while (!heap.empty()) {

@@ -60,7 +60,8 @@ std::pair<InputQueue&, Timestamp> HeldRecords::take() {
   InputQueue& queue = queue_for(std::string{key.topic});
   Unpacker value{entry->second};
   InputBatch batch{{}, entry};
-  batch.records.push_back({key.key, value.bytes(), key.time, key.offset, true, value.headers()});
+  batch.records.push_back({key.key, value.bytes(), key.time, std::max<std::int64_t>(key.offset, -1),
+                           true, value.headers()});
   queue.add(std::move(batch));
   core_.stores.environment().call_time = key.time;
   store_->erase({first_});

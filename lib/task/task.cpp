@@ -14,9 +14,8 @@ namespace {
 /// What fits one record of the store's changelog.
 std::size_t largest_change(const TaskEnvironment& environment, std::size_t store) {
   if (!environment.writes_changelogs) return SIZE_MAX;
-  const std::size_t batch = environment.limits_of(environment.blueprint.changelog(store)).bytes;
-  return std::min(environment.config.max_record_bytes,
-                  std::max(batch, batch_overhead) - batch_overhead);
+  return environment.limits_of(environment.blueprint.changelog(store))
+      .largest_record(environment.config.max_record_bytes);
 }
 
 }  // namespace

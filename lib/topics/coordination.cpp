@@ -101,6 +101,7 @@ Instant Coordination::step() {
 
   process_.leases.member_until = member_.lease_end();
   process_.leases.owner_until = member_.owner_until();
+  process_.leases.commits_from = member_.commits_paused_until();
   say_what_is_awaited();
   return member_.next_step();
 }

@@ -12,6 +12,8 @@ struct Leases {
   std::atomic<Instant> member_until = Instant::max();
   /// Nor can a standby have taken over. Queries and early output, which nothing fences, stop then.
   std::atomic<Instant> owner_until = Instant::max();
+  /// For a snapshot, no commit begins before this.
+  std::atomic<Instant> commits_from;
 };
 
 }  // namespace weir::detail

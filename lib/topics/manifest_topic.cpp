@@ -1,26 +1,15 @@
 #include "topics/manifest_topic.hpp"
 
+#include "topics/appender.hpp"
+
 namespace weir::detail {
 
 void append_to_manifest(broker::Clients& clients, const std::string& topic,
                         const std::vector<Manifest::Record>& records) {
   if (records.empty()) return;
-  const auto producer = clients.make_producer({"manifest", {{"linger.ms", "0"}}});
-  // This also connects at once. Otherwise librdkafka asks for its producer id only after a pause.
-  broker::retrying(broker::connect_timeout, [&] {
-    if (!producer->partition_count(topic))
-      throw broker::KafkaError{topic + " does not exist", true};
-  });
-  for (const auto& [key, value] : records) {
-    if (producer->send(producer->topic(topic), 0, {key, value, system_now()}, {}, nullptr) !=
-        broker::Producer::Sent::taken)
-      throw broker::KafkaError{"cannot write to " + topic, true};
-  }
-  if (!producer->flush(broker::connect_timeout / 3))
-    throw broker::KafkaError{"cannot write to " + topic + " in time", true};
-  if (!producer->has_refusals()) return;
-  const broker::Refusal refusal = producer->take_refusals().front();
-  throw broker::KafkaError{refusal.reason, refusal.cause == broker::Refusal::Cause::other};
+  Appender appender{clients, "manifest", topic};
+  for (const auto& [key, value] : records) appender.add(key, value);
+  appender.flush();
 }
 
 void ManifestFollower::step(const broker::AsyncCalls& calls) {

@@ -109,6 +109,8 @@ void TaskSurveyor::survey_inputs(TaskId task, const broker::Offsets& starts, Tas
 
 TaskSurvey TaskSurveyor::survey(TaskId task, const std::vector<TopicPartition>& changelogs,
                                 bool is_restoring) try {
+  if (const auto job = manifest_.is_loaded() ? manifest_.unfinished_job() : std::nullopt)
+    throw Error{*job};
   broker::TopicIds ids = present_ids();
   // Before the offsets, or a purge after a later commit would look like lost input.
   const broker::Offsets input_starts = clients_.admin().list_offsets(

@@ -298,11 +298,16 @@ std::int32_t TopicAdmin::output_partitions(const std::string& topic) {
   }
 }
 
-TopicAdmin::Review TopicAdmin::review() {
+void TopicAdmin::create_control_topics() {
   broker::Admin& admin = clients_.admin();
   if (!admin.partition_count(config_.coordination_topic()) ||
       !admin.partition_count(config_.manifest_topic()))
     create_topics(admin, config_, control_topics(with_inputs_replication()), call_timeout);
+}
+
+TopicAdmin::Review TopicAdmin::review() {
+  broker::Admin& admin = clients_.admin();
+  create_control_topics();
   if (!stop_.is_requested) fit_compaction_lags(config_, blueprint_, clients_, catalog_, false);
   const PartitionCounts outputs = look_up(admin, output_topics(config_, blueprint_));
   catalog_.set_partitions(outputs);
@@ -340,7 +345,7 @@ std::set<std::int32_t> TopicAdmin::adopt_changes(const Partitioning& before,
   return affected;
 }
 
-Partitioning TopicAdmin::set_up(Purpose purpose) {
+Partitioning TopicAdmin::set_up(Purpose purpose, const PartitionCounts& earlier) {
   const bool may_create = purpose != Purpose::check;
   broker::Admin& admin = clients_.admin();
   if (input_topics(blueprint_).contains(config_.dead_letter_topic)) {
@@ -356,6 +361,7 @@ Partitioning TopicAdmin::set_up(Purpose purpose) {
     return look_up(admin, output_topics(config_, blueprint_));
   }));
   counts.merge(await_matches(purpose == Purpose::lasting_run));
+  for (const auto& [topic, count] : earlier) counts[topic] = count;
   Partitioning partitioning = plan_partitions(blueprint_, counts);
   // Asked only where it matters: a dead process's open transaction can hold up the answer.
   if (!fits_existing(partitioning)) {

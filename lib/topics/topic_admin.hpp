@@ -45,8 +45,11 @@ class TopicAdmin {
   std::set<TopicPartition> await_earlier_release(Manifest& manifest);
   /// Repeats a call while its fault may pass, for as long as a start may take.
   void persist(const std::function<void()>& call);
-  /// Finds the inputs and outputs, and creates or checks the internal topics.
-  Partitioning set_up(Purpose purpose);
+  /// Finds the inputs and outputs, and creates or checks the internal topics. The `earlier` counts
+  /// of sources take the place of the present ones.
+  Partitioning set_up(Purpose purpose, const PartitionCounts& earlier = {});
+  /// The coordination log and the manifest, unless they exist.
+  void create_control_topics();
   /// Where the topics that only others write end now.
   broker::Offsets capture_input_ends();
 

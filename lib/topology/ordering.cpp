@@ -139,7 +139,7 @@ HeldKey HeldKey::parse(std::string_view bytes) {
   std::string_view topic = in.bytes().value_or("");
   const bool is_broadcast = topic.empty();
   if (is_broadcast) topic = in.bytes().value_or("");
-  return {time, topic, in.number<std::int64_t>(), in.bytes(), is_broadcast};
+  return {time, topic, in.number<std::int64_t>() ^ INT64_MIN, in.bytes(), is_broadcast};
 }
 
 std::string HeldKey::bytes() const {
@@ -148,7 +148,7 @@ std::string HeldKey::bytes() const {
   // No topic's name sorts before the empty one.
   if (is_broadcast) pack("", all);
   pack(topic, all);
-  append_big_endian(offset, all);
+  append_big_endian(offset ^ INT64_MIN, all);
   pack(key, all);
   return all;
 }

@@ -35,6 +35,7 @@ struct HeldKey {
 
   Timestamp time;
   std::string_view topic;
+  /// Negative for one that a restore has put before all that the topic now holds.
   std::int64_t offset;
   std::optional<std::string_view> key;
   bool is_broadcast = false;

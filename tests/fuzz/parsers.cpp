@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <map>
 
+#include "base/record_splitter.hpp"
 #include "broker/packs.hpp"
 #include "cli/csv_sheet.hpp"
-#include "cli/record_splitter.hpp"
 #include "cluster/records.hpp"
 #include "config/java_login.hpp"
 #include "config/key_stores.hpp"

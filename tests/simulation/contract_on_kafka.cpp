@@ -3,7 +3,6 @@
 
 #include "contract.hpp"
 #include "kafka/clients.hpp"
-#include "kafka/cluster_admin.hpp"
 
 namespace weir::contract {
 
@@ -18,8 +17,7 @@ std::unique_ptr<detail::broker::Clients> connect(const detail::Config& config) {
 }
 
 void delete_topic(detail::broker::Clients& clients, const std::string& name) {
-  detail::kafka::delete_topics(dynamic_cast<detail::kafka::AdminClient&>(clients.admin()), {name},
-                               std::chrono::seconds{30});
+  clients.admin().delete_topics({name}, std::chrono::seconds{30});
 }
 
 }  // namespace weir::contract

@@ -61,6 +61,15 @@ class MemoryAdmin final : public broker::Admin {
     });
   }
 
+  void delete_topics(const std::vector<std::string>& topics, Duration timeout) override {
+    link_.call("delete topics", timeout, [&server = server_, topics] {
+      for (const std::string& topic : topics) {
+        if (server.find(topic) != nullptr) server.delete_topic(topic);
+      }
+      return std::optional{true};
+    });
+  }
+
   void add_partitions(const std::string& topic, std::int32_t count, Duration timeout) override {
     link_.call("add partitions", timeout, [&server = server_, topic, count] {
       auto& partitions = server.find(topic)->partitions;

@@ -44,6 +44,8 @@ struct TestOptions {
   /// Makes what is written a backlog. It is processed at the next call that is no write, with tasks
   /// and watermarks moving at uneven speeds that follow from this number.
   std::optional<std::uint64_t> replay_seed = {};
+  /// The folder of a snapshot to start from. The topics that it knows keep their partition counts.
+  std::string snapshot = {};
 };
 
 class TestDriver;

@@ -16,6 +16,10 @@ StoreSpec for_heads(StoreSpec spec) {
   return spec;
 }
 
+std::int64_t position_in(std::string_view subkey) {
+  return Serde{serde::ordered<std::int64_t>()}.from_bytes(subkey);
+}
+
 /// Another scan's entries, for as long as they pass a test.
 class FilteredScan final : public Scan {
  public:
@@ -91,7 +95,12 @@ CacheEntry& CollectionKind::element_to_write(const StoreKey& key) {
   watch(key.bytes);
   CacheEntry& head = find_head(key.bytes);
   CacheEntry& element = cache_.load(element_key(key.bytes, head, key.subkey));
-  if (!element.is_present()) count(head, 1, environment_.call_time);
+  if (element.is_present()) return note(element);
+  CollectionHead grown = value_of(head);
+  ++grown.size;
+  // Only an import writes a list at a position that it does not have.
+  if (spec_.kind == StoreKind::list) grown.next = std::max(grown.next, position_in(key.subkey) + 1);
+  write_head(head, grown, environment_.call_time);
   return note(element);
 }
 

@@ -2,8 +2,8 @@
 
 #include <random>
 
+#include "base/record_splitter.hpp"
 #include "cli/csv_sheet.hpp"
-#include "cli/record_splitter.hpp"
 #include "support.hpp"
 
 namespace weir::api_test {

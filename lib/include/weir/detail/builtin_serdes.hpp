@@ -126,6 +126,8 @@ struct WindowSuffix {
   /// Takes the window off the end of `bytes`.
   Window remove(std::string_view& bytes) const;
   static std::string print(Window window);
+  /// Takes what `print` gives off the end of `text`.
+  static Window parse(std::string_view& text);
 
   std::optional<Duration> size;
 };
@@ -147,6 +149,12 @@ struct WindowedSerde {
   [[nodiscard]] std::string to_text(std::string_view bytes, const SerdeContext& context) const {
     const Window window = suffix.remove(bytes);
     return to_text_with(inner, bytes, context) + WindowSuffix::print(window);
+  }
+  [[nodiscard]] std::string from_text(std::string_view text, const SerdeContext& context) const {
+    const Window window = WindowSuffix::parse(text);
+    std::string bytes = from_text_with(inner, text, context);
+    suffix.append(window, bytes);
+    return bytes;
   }
   [[nodiscard]] ByteForm byte_form() const {
     return {form_of(inner).version, suffix.size ? 8U : 16U};

@@ -7,14 +7,14 @@
 
 namespace weir::detail::maintenance {
 
-/// All that a reshard writes. A second one fences the first.
-class ReshardWriter {
+/// The transactions of a reshard, a restore or an import. A second one fences the first.
+class JobWriter {
  public:
   static std::string id(const Config& config) { return config.application_id + "-reshard"; }
   /// How long a transaction may stay open, well within its timeout.
   static Duration interval(const Config& config) { return config.transaction_timeout / 8; }
 
-  ReshardWriter(Deployment& deployment, Tally& tally)
+  JobWriter(Deployment& deployment, Tally& tally)
       : config_{deployment.config},
         channel_{config_,
                  deployment.blueprint,

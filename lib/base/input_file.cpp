@@ -1,4 +1,4 @@
-#include "cli/input_file.hpp"
+#include "base/input_file.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>

@@ -53,6 +53,8 @@ class RecordSplitter {
   TextDecoder decoder_;
   std::string text_;
   std::size_t start_ = 0;
+  /// So many bytes from there on have no line end, which keeps a long line from costing its square.
+  std::size_t searched_ = 0;
   std::int64_t next_line_ = 1;
   std::int64_t line_number_ = 0;
   bool is_in_array_ = false;

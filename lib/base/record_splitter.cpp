@@ -1,4 +1,4 @@
-#include "cli/record_splitter.hpp"
+#include "base/record_splitter.hpp"
 
 #include <fmt/format.h>
 
@@ -29,7 +29,10 @@ std::optional<std::string_view> RecordSplitter::next() {
     return take(json_end());
   }
   if (is_in_long_line_) skip_long_line();
-  const std::size_t end = form_ == Form::csv ? csv_end() : line_end(start_);
+  const std::size_t end = form_ == Form::csv ? csv_end() : line_end(start_ + searched_);
+  // A carriage return at the very end is looked at again.
+  const bool awaits_more = end == not_yet && !is_exhausted_ && text_.size() - start_ <= longest_;
+  searched_ = awaits_more ? std::max<std::size_t>(text_.size() - start_, 1) - 1 : 0;
   auto line = take(end);
   if (!line) return line;
   if (end != not_yet) ++start_;

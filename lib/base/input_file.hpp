@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "cli/record_splitter.hpp"
+#include "base/record_splitter.hpp"
 #include "weir/time.hpp"
 
 namespace weir::detail {
