@@ -24,7 +24,7 @@ USUAL = [
     "replay",
     "calls",
 ]
-USUAL += ["memory", "collections", "steps", "interfaces", "compiling"]
+USUAL += ["memory", "collections", "backups", "steps", "interfaces", "compiling"]
 QUICK = ["throughput", "growth", "replay", "calls", "memory", "collections", "steps", "interfaces"]
 
 

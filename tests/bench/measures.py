@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
-from bench import interfaces, large_state
+from bench import backups, interfaces, large_state
 from bench.arena import BARE, EXACTLY_ONCE, FLINK, JAVA, WEIR, Arena, Run, Workload
 from bench.auctions import BARE_QUERIES, Auctions, Cost
 from bench.calls import lookups_a_second
@@ -282,6 +282,11 @@ class Measures:
             for kind in filter(self.is_wanted, ("tumbling", "hopping")):
                 peak = large_state.crowded_windows_peak(arena, kind)
                 self._note(f"a million {kind} windows: {MEMORY}", WEIR, peak)
+
+    def backups(self) -> None:
+        for _ in range(self.repeats):
+            for figure, value in backups.figures(self.arena, 10_000_000 // self.arena.shrink):
+                self._note(figure, WEIR, value)
 
     def steps(self) -> None:
         """Each stock step and store with no broker, on some records and on ten times as many."""

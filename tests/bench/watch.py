@@ -66,6 +66,15 @@ class Watched:
                     seconds += cpu_seconds(f"{self._process.pid}/task/{thread.name}")
         return seconds
 
+    def disk_bytes(self) -> dict[str, int]:
+        """What it has had the disk read, and what it has written to files."""
+        lines = Path(f"/proc/{self._process.pid}/io").read_text().splitlines()
+        counts = dict(line.split(": ") for line in lines)
+        return {
+            "bytes read": int(counts["read_bytes"]),
+            "bytes written": int(counts["write_bytes"]),
+        }
+
     def megabytes(self) -> float:
         status = Path(f"/proc/{self._process.pid}/status").read_text()
         size = int(status.split("RssAnon:")[1].split()[0]) / 1024 if "RssAnon" in status else 0

@@ -26,7 +26,7 @@ QUICK_SETTINGS = {"session.timeout.ms": "3000", "commit.interval.ms": "100"}
 _TEST_PROGRAMS = {
     **dict.fromkeys(("probe", "fault-probe", "source-probe", "pack-probe"), "tests/probe"),
     "migration": "tests/conformance",
-    "collection-probe": "tests/probe",
+    **dict.fromkeys(("backup-probe", "collection-probe"), "tests/probe"),
     "ledger": "tests/chaos",
     "nexmark": "examples",
     "versions": "tests/change",

@@ -26,6 +26,13 @@ test_programs += executable(
   override_options: ['optimization=0'],
   build_by_default: false,
 )
+test_programs += executable(
+  'backup-probe',
+  'backups.cpp',
+  dependencies: [weir_dep, allocator],
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)
 
 # The benchmark runs it too.
 collection_probe = executable(

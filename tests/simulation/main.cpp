@@ -21,6 +21,9 @@ int main(int argc, char** argv) try {
       "--replay", [&] { scenario = weir::simulation::run_replay; },
       "runs random topologies of timed steps on a backlog");
   others->add_flag_callback(
+      "--snapshot", [&] { scenario = weir::simulation::run_snapshot; },
+      "as --replay, and then again from a snapshot that was taken on the way");
+  others->add_flag_callback(
       "--reshard", [&] { scenario = weir::simulation::run_reshard; },
       "adds partitions to the input, and reshards");
   others->add_flag_callback(

@@ -1,47 +1,10 @@
 #include "reshard.hpp"
 
+#include "job_run.hpp"
 #include "maintenance/reshard.hpp"
 
 namespace weir::simulation {
 namespace {
-
-/// One life of the program.
-class Run {
- public:
-  Run(Cluster& cluster, const Topology& topology, Disk& disk)
-      : cluster_{cluster}, topology_{topology}, disk_{disk} {
-    scheduler().start_thread(host_, [this] { work(); });
-  }
-
-  [[nodiscard]] Host& host() const { return host_; }
-  /// Empty if it has succeeded, or is under way.
-  [[nodiscard]] const std::optional<std::string>& error() const { return error_; }
-
- private:
-  void work() try {
-    const auto log = [this](LogLevel, std::string_view line) {
-      if (!host_.is_dead) scheduler().log(host_, "{}", line);
-    };
-    const detail::Platform platform{
-        {},
-        [this](const detail::Config& config) { return connect(cluster_.server(), host_, config); },
-        [this](const auto&) {
-          return mount(disk_, host_, std::bind_front(&Audit::on_disk_write, &cluster_.audit()));
-        }};
-    detail::maintenance::Deployment deployment{
-        topology_, detail::make_config(cluster_.settings(), {.on_log = log}), platform};
-    detail::maintenance::reshard(deployment);
-  } catch (const std::exception& error) {
-    error_ = error.what();
-    if (!host_.is_dead) scheduler().log(host_, "fails: {}", *error_);
-  }
-
-  Cluster& cluster_;
-  const Topology& topology_;
-  Disk& disk_;
-  Host& host_ = scheduler().add_host("reshard");
-  std::optional<std::string> error_;
-};
 
 void kill(Cluster& cluster, Host& host) {
   constexpr std::array stages{"outside", "processing", "copying", "erasing"};
@@ -79,8 +42,11 @@ void reshard_until_done(Cluster& cluster, const Topology& topology, const Action
     const bool was_calm = cluster.is_calm_for(0ms);
     const std::int64_t faults_before = cluster.count("faults");
     ++cluster.count("reshard_runs");
-    const Run run{cluster, topology,
-                  time.percent(30) ? spare : time.one_of(cluster.machines()).disk};
+    const JobRun run{"reshard",
+                     {topology, cluster.settings(), cluster.server(),
+                      time.percent(30) ? spare : time.one_of(cluster.machines()).disk,
+                      std::bind_front(&Audit::on_disk_write, &audit)},
+                     detail::maintenance::reshard};
     if (faults > 0) plan_fault(cluster, run.host());
     time.run_for(time.between(0ms, 300ms));
     meanwhile();

@@ -23,5 +23,7 @@ Report run_reshard(std::uint64_t seed, bool is_logging);
 Report run_recreation(std::uint64_t seed, bool is_logging);
 /// The same for a backlog and a random topology of timed steps, which must give a batch's result.
 Report run_replay(std::uint64_t seed, bool is_logging);
+/// The same, but a snapshot is taken on the way, from which it then runs to the end once more.
+Report run_snapshot(std::uint64_t seed, bool is_logging);
 
 }  // namespace weir::simulation

@@ -10,4 +10,5 @@ SEEDS_IN_CI: dict[tuple[str, ...], int] = {
     ("--recreate",): 200,
     ("--reshard",): 100,
     ("--replay",): 150,
+    ("--snapshot",): 100,
 }

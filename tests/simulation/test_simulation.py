@@ -93,6 +93,13 @@ def test_a_replay_gives_the_result_of_a_batch() -> None:
     assert missing(["kill", "lost_disk"], runs_with("at_least_once", output), least=5) == []
 
 
+def test_a_snapshot_among_faults_restores_to_the_result_of_a_batch() -> None:
+    output = simulate_as_in_ci("--snapshot")
+    kinds = ["snapshot_killed", "snapshot_paused", "restore_killed", "another_id", "kill"]
+    kinds += ["rows_on_their_way", "results_undone", "foreign-key-join", "own-topic", "call"]
+    assert missing(kinds, output, least=3) == []
+
+
 def test_a_seed_gives_the_same_trace_alone_and_among_others() -> None:
     lines = simulate("--seeds=6").splitlines()
     assert len({line.split("fingerprint")[1] for line in lines}) == 6
