@@ -7,6 +7,8 @@ namespace weir::detail::broker {
 struct CommittedOffset {
   std::int64_t offset = 0;
   std::string metadata;
+
+  friend bool operator==(const CommittedOffset&, const CommittedOffset&) = default;
 };
 
 using CommittedOffsets = std::map<TopicPartition, CommittedOffset>;

@@ -152,12 +152,7 @@ void Cut::catch_up() {
 
 bool Cut::try_until(Instant deadline) {
   measure();
-  if (!read_to_ends(deadline)) return false;
-  const auto is_same = [](const auto& one, const auto& other) {
-    return one.first == other.first && one.second.offset == other.second.offset &&
-           one.second.metadata == other.second.metadata;
-  };
-  return std::ranges::equal(offsets_, committed_in(clients_, inputs_), is_same);
+  return read_to_ends(deadline) && offsets_ == committed_in(clients_, inputs_);
 }
 
 void Cut::ask_for_pause(Duration length) {

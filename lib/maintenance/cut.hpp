@@ -19,6 +19,7 @@ class Cut {
   /// Returns once the copies are at that moment.
   Cut(Deployment& deployment, ScratchCopies& copies, Rows rows);
 
+  [[nodiscard]] const broker::CommittedOffsets& offsets() const { return offsets_; }
   [[nodiscard]] const Checkpoints& tasks() const { return tasks_; }
   [[nodiscard]] const broker::TopicIds& ids() const { return ids_; }
   /// Of the changelogs that exist, and of the topics whose rows it has copied.

@@ -38,7 +38,7 @@ class Import {
 
     deployment_.topics.set_up(TopicAdmin::Purpose::run_to_end);
     max_record_bytes_ = deployment_.catalog.limits(topic_).largest_record(config_.max_record_bytes);
-    begin_job(deployment_, command_);
+    begin_job(deployment_, command_, entries_->cut().offsets());
     JobWriter writer{deployment_, tally_};
     write_entries(writer);
     complete_checkpoints();
@@ -76,6 +76,10 @@ class Import {
           checkpoint.lineage == Lineage::none && checkpoint.times.stream_time != no_time;
       if (is_from_java || checkpoint.end_of(topic_).value_or(ChangelogEnd{}).is_void_after)
         throw Error{"another program or release has run last. Start the application once first"};
+      if (store_.options.source_topic && checkpoint.times.stream_time != no_time &&
+          lacks(checkpoint, topic_))
+        throw Error{
+            "the table has yet to be filled from its topic. Start the application once first"};
       stream_time_ = std::max(stream_time_, checkpoint.times.stream_time);
     }
     for (const std::size_t source : blueprint_.subtopology(subtopology).sources) {
@@ -138,7 +142,12 @@ class Import {
     is_hashed_ = is_hashed_ && !has_strays_ && home && entry.partition.value_or(*home) == home;
     if (entry.partition) return {*entry.partition};
     if (home && !has_strays_) return {*home};
-    if (auto holders = holders_of(entry); !holders.empty() || !entry.value) return holders;
+    std::vector<std::int32_t> holders = holders_of(entry);
+    if (home && std::ranges::count(holders, *home) > 0) return {*home};
+    if (holders.size() > 1)
+      throw Error{
+          "several partitions have that key, so it needs partition=NUMBER in a fourth column"};
+    if (!holders.empty() || !entry.value) return holders;
     // The strays may be those of the first try, which did go by the hash.
     if (home && is_resumed_) return {*home};
     throw Error{

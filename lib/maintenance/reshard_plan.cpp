@@ -64,8 +64,12 @@ std::int32_t count_before(const Deployment& deployment, const Subtopology& part,
       return std::min(now, count_of(deployment, blueprint.changelog(store)));
   }
   const std::int32_t started = deployment.manifest.contents().partition_counts[topic];
-  const std::int32_t known =
-      std::max(started, was_read ? std::prev(after_last)->first.partition + 1 : 0);
+  std::int32_t known = started;
+  for (auto each = committed.lower_bound({topic, 0}); each != after_last; ++each) {
+    // A restore gives new partitions bare offsets.
+    if (started == 0 || !each->second.metadata.empty())
+      known = std::max(known, each->first.partition + 1);
+  }
   return known > 0 ? std::min(known, now) : now;
 }
 

@@ -15,6 +15,7 @@ constexpr const char* restore_command = "--restore";
 std::uint64_t hash_of_offsets(const Checkpoints& tasks) {
   std::string offsets;
   for (const auto& [task, checkpoint] : tasks) {
+    if (checkpoint.lineage == Lineage::none) continue;
     for (const auto& [topic, input] : checkpoint.inputs)
       offsets +=
           fmt::format("{} {} {} {}\n", topic, task.partition, input.offset, input.rows_taken);
@@ -29,7 +30,10 @@ class Restore {
       : deployment_{deployment},
         choices_{parse_start_choices(options.start_inputs_at)},
         snapshot_{folder, deployment.config},
-        replaces_state_{options.replace_state} {}
+        replaces_state_{options.replace_state} {
+    for (const std::string& choice : options.start_inputs_at)
+      id_ = XXH3_64bits_withSeed(choice.data(), choice.size(), id_);
+  }
 
   bool run() {
     const std::vector<Manifest::Record> news = snapshot_.admit(blueprint_);
@@ -41,7 +45,7 @@ class Restore {
     clients_.open_consumers(1, 1);
     RestorePlan plan{deployment_, snapshot_, choices_, is_resumed};
 
-    begin_job(deployment_, restore_command);
+    begin_job(deployment_, restore_command, committed_);
     clear(plan);
     deployment_.topics.set_up(TopicAdmin::Purpose::run_to_end, plan.source_counts);
     deployment_.review_topics();
@@ -67,15 +71,18 @@ class Restore {
     committed_ = committed_in(clients_, read);
 
     std::set<std::string> own;
-    for (std::size_t store = 0; store < blueprint_.stores().size(); ++store)
-      own.insert(blueprint_.serde_topic(store));
+    for (std::size_t store = 0; store < blueprint_.stores().size(); ++store) {
+      if (!blueprint_.stores()[store].global_topic) own.insert(blueprint_.changelog(store));
+    }
     for (std::size_t node = 0; node < blueprint_.nodes().size(); ++node) {
       if (blueprint_.nodes()[node].is_repartition) own.insert(blueprint_.topic(node));
     }
     // Another application's topics may have the same prefix.
     const auto histories = deployment_.manifest.contents().histories;
     for (const auto& [topic, count] : deployment_.all_topics) {
-      if (own.contains(topic) || histories.contains(topic) ||
+      const bool is_former = histories.contains(topic) && !blueprint_.is_input(topic) &&
+                             topic.starts_with(config_.application_id + "-");
+      if (own.contains(topic) || is_former ||
           (topic.ends_with("-changelog") && committed_end(committed_, topic)))
         internal_[topic] = count;
     }
@@ -97,7 +104,7 @@ class Restore {
     const auto job = deployment_.manifest.contents().job;
     const Checkpoints tasks = checkpoints_of(blueprint_, committed_);
     const auto is_in_reshard = [](const auto& task) { return is_resharding(task.second); };
-    if (job && job->snapshot() == snapshot_.id()) {
+    if (job && job->snapshot() == id_) {
       if (std::ranges::any_of(tasks, is_in_reshard)) return true;
       if (job->offsets() == hash_of_offsets(tasks)) {
         config_.log.info("the application has that snapshot's state already");
@@ -116,6 +123,7 @@ class Restore {
     broker::CommittedOffsets blank;
     for (const auto& [place, start] : edges_of(clients_, places, broker::Edge::start))
       blank[place] = {start, ""};
+    for (const auto& [place, offset] : plan.new_partitions) blank[place] = {offset, ""};
     if (!blank.empty()) retrying([&] { clients_.group().commit(blank, timeout); });
     std::vector<std::string> doomed;
     for (const auto& [topic, count] : internal_) {
@@ -195,7 +203,7 @@ class Restore {
       records.push_back(Manifest::Record::of_partitions(topic, count));
     format::Manifest::Job job;
     job.set_command(restore_command);
-    job.set_snapshot(snapshot_.id());
+    job.set_snapshot(id_);
     job.set_offsets(hash_of_offsets(plan.tasks));
     job.set_needs_reshard(plan.needs_reshard);
     finish_job(deployment_, writer, job, std::move(records), plan.tasks);
@@ -208,6 +216,8 @@ class Restore {
   std::map<std::string, StartChoice> choices_;
   Snapshot snapshot_;
   bool replaces_state_;
+  /// Of the snapshot and the choices.
+  std::uint64_t id_ = snapshot_.id();
   Tally tally_;
   /// What the application has before the restore.
   broker::CommittedOffsets committed_;

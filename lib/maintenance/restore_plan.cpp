@@ -64,15 +64,22 @@ class RestorePlanner {
     }
     const StartChoice at_end{"end"};
     const bool is_read_back = blueprint_.is_fed_from_within(source) && snapshot_.part({topic, 0});
-    if (choice == nullptr && is_read_back && !is_resumed) check_has_not_grown(partitions);
-    if (choice == nullptr && is_read_back) choice = &at_end;
+    if (choice == nullptr && is_read_back && !is_as_it_was(partitions)) {
+      if (!is_resumed) check_is_empty(partitions);
+      choice = &at_end;
+    }
     if (choice == nullptr) check_is_same_topic(partitions);
-    if (is_read_back && choice->is_end()) plan_.refilled.insert(topic);
     if (choice == nullptr || choice->keeps_offsets()) plan_.unmoved.insert(topic);
 
     const broker::Offsets chosen = plan_.unmoved.contains(topic)
                                        ? broker::Offsets{}
                                        : choice->offsets_in(partitions, *deployment_.clients);
+    const auto is_at_end = [&](const InputFacts& input) {
+      return chosen.at(input.place) == input.log.end;
+    };
+    if (is_read_back && !chosen.empty() &&
+        (choice->is_end() || std::ranges::all_of(partitions, is_at_end)))
+      plan_.refilled.insert(topic);
     for (InputFacts& input : partitions) {
       if (chosen.contains(input.place)) {
         InputPosition position = input.committed.value_or(InputPosition{});
@@ -86,9 +93,11 @@ class RestorePlanner {
       input.read_as.reset();
       if (input.committed) input.committed->topic_id = input.log.topic_id;
       const InputPosition start = choose_start(deployment_.config, input).position;
-      // A reshard tells the new partitions by their lack of an offset.
-      if (!plan_.needs_reshard || input.place.partition < count || start.offset > input.log.start)
+      if (plan_.needs_reshard && input.place.partition >= count) {
+        plan_.new_partitions[input.place] = start.offset;
+      } else {
         plan_.tasks[{subtopology, input.place.partition}].inputs[topic] = start;
+      }
     }
   }
 
@@ -105,12 +114,17 @@ class RestorePlanner {
     }
   }
 
-  void check_has_not_grown(const std::vector<InputFacts>& partitions) const {
-    for (const InputFacts& input : partitions) {
+  [[nodiscard]] bool is_as_it_was(const std::vector<InputFacts>& partitions) const {
+    return std::ranges::all_of(partitions, [&](const InputFacts& input) {
       const format::Snapshot::Part* part = snapshot_.part(input.place);
-      const bool is_same = part != nullptr && input.committed &&
-                           !differ(input.committed->topic_id, input.log.topic_id);
-      if (input.log.end <= (is_same ? part->end() : input.log.start)) continue;
+      return input.log.end == (part != nullptr ? part->end() : 0) &&
+             !(input.committed && differ(input.committed->topic_id, input.log.topic_id));
+    });
+  }
+
+  static void check_is_empty(const std::vector<InputFacts>& partitions) {
+    for (const InputFacts& input : partitions) {
+      if (input.log.end == input.log.start) continue;
       throw Error{fmt::format(
           "the topology writes and reads '{0}', which has records that the snapshot does not know. "
           "If they are all its own, it will write them again: give --start-inputs-at {0}=end. To "

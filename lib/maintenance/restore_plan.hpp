@@ -18,6 +18,8 @@ struct RestorePlan {
   bool needs_reshard = false;
   /// They still lack their lineages, and the ids and ends of the internal topics.
   Checkpoints tasks;
+  /// Where those start that wait for the reshard, which tells them by their lack of a checkpoint.
+  broker::Offsets new_partitions;
   /// The inputs that go on at the snapshot's offsets.
   std::set<std::string> unmoved;
   /// The topics that get the rows which were on their way.

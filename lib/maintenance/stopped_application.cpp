@@ -44,7 +44,8 @@ void halt_others(Deployment& deployment, std::string_view command) {
   });
 }
 
-void begin_job(Deployment& deployment, const std::string& command) {
+void begin_job(Deployment& deployment, const std::string& command,
+               const broker::CommittedOffsets& known) {
   format::Manifest::Job job;
   job.set_command(command);
   retrying([&] {
@@ -54,6 +55,13 @@ void begin_job(Deployment& deployment, const std::string& command) {
   });
   halt_others(deployment, command);
   await_stop(deployment, "go on");
+  deployment.review_topics();
+  fence_last_writers(deployment);
+  if (!std::ranges::all_of(committed_in(*deployment.clients, deployment.input_topics()),
+                           [&](const auto& now) {
+                             return known.contains(now.first) && known.at(now.first) == now.second;
+                           }))
+    throw Error{"a process has run meanwhile. Keep the application stopped, and run this again"};
 }
 
 void finish_job(Deployment& deployment, JobWriter& writer, format::Manifest::Job job,

@@ -12,9 +12,10 @@ void await_stop(const Deployment& deployment, std::string_view command);
 void fence_last_writers(Deployment& deployment);
 /// Stops the processes that have started meanwhile.
 void halt_others(Deployment& deployment, std::string_view command);
-/// Tells the manifest, so that nothing starts until the job is done, and makes sure that nothing
-/// has.
-void begin_job(Deployment& deployment, const std::string& command);
+/// Tells the manifest, so that nothing starts until the job is done. Throws Error if something has
+/// run since the job read these offsets.
+void begin_job(Deployment& deployment, const std::string& command,
+               const broker::CommittedOffsets& known);
 /// Commits the tasks, and tells the manifest of the `news` and that the job is done, all at once.
 void finish_job(Deployment& deployment, JobWriter& writer, format::Manifest::Job job,
                 std::vector<Manifest::Record> news, const Checkpoints& tasks);

@@ -105,11 +105,14 @@ class LmdbReader final : public StorageReader {
   ~LmdbReader() override { release(); }
 
   std::optional<Stored> get(std::size_t table, std::string_view key) override {
-    return lmdb::get(snapshot(), environment_.tables[table], key);
+    // The tables may be looked at only within the gate.
+    MDB_txn* transaction = snapshot();
+    return lmdb::get(transaction, environment_.tables[table], key);
   }
 
   std::unique_ptr<StorageCursor> cursor(std::size_t table, const KeyRange& range) override {
-    return lmdb::open_cursor(snapshot(), environment_.tables[table], range);
+    MDB_txn* transaction = snapshot();
+    return lmdb::open_cursor(transaction, environment_.tables[table], range);
   }
 
   void release() override {

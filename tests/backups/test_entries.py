@@ -94,6 +94,15 @@ def test_a_key_is_mended_and_local_files_are_kept(apps: Apps) -> None:
     assert kafka.latest("out") == {b"ann": b"51", b"bob": b"1", b"cy": b"4"}
 
 
+def test_one_key_in_several_partitions_keeps_each_value(apps: Apps) -> None:
+    app = probe(apps, "balances")
+    imported(app, "balances", "".join(f"total\t{n}\t5\tpartition={n}\n" for n in range(3)))
+    lines = exported(app, "balances")
+    assert sorted(line.split("\t")[1] for line in lines) == ["0", "1", "2"]
+    imported(app, "balances", "\n".join(lines))
+    assert exported(app, "balances") == lines
+
+
 def test_keys_go_where_the_inputs_producer_puts_them(apps: Apps) -> None:
     app, kafka = probe(apps, "balances"), apps.kafka
     kafka.write_with_kcat("in", [f"k{number}\t1" for number in range(200)], keyed=True)
@@ -109,7 +118,7 @@ def test_keys_go_where_the_inputs_producer_puts_them(apps: Apps) -> None:
         "ann\t5\t1700000000000\nNew York\t-6\n",
         "\ufeffann\t5\t2023-11-14T22:13:20Z\r\n\r\n\t\t\r\n New York \t -6 \t\\N\r\n",
         "ann\t5\t1700000000000\rNew York\t-6".encode("utf-16"),
-        'Balances, as of today\n\nTime;KEY;Value\n2023-11-14 22:13:20;ann;5\n;"New York";"-6"\n;;\n',
+        'Balances, today\n\nTime;KEY;Value\n2023-11-14 22:13:20;ann;5\n;"New York";"-6"\n;;\n',
         "key,value,time\nann,5,1700000000000\nNew York,-6,\n",
     ],
     ids=["clean", "padded", "utf-16", "sheet", "csv"],

@@ -11,7 +11,17 @@ from pathlib import Path
 
 import pytest
 
-from backups.jobs import another, as_build, imported, job, pay, probe, snapshot_of, values_in
+from backups.jobs import (
+    another,
+    as_build,
+    exported,
+    imported,
+    job,
+    pay,
+    probe,
+    snapshot_of,
+    values_in,
+)
 from harness.formats import now
 from harness.kafka import Kafka, Record
 from harness.programs import App, Apps, Programs
@@ -143,6 +153,19 @@ def test_a_restore_refuses_what_would_lose_data(apps: Apps) -> None:
     kafka.create("in", partitions=2)
     assert job(fresh, "--restore", folder, status=1).said("cannot move to fewer")
     assert kafka.topics().keys() == topics.keys()
+
+
+def test_a_restore_leaves_the_topic_of_a_global_store_alone(apps: Apps) -> None:
+    app = probe(apps, "kinds")
+    apps.kafka.write("names", NAMES)
+    imported(app, "headers", "k\t5\t7\theader=a=b\n")
+    app.run()
+    folder, twin = snapshot_of(app), another(app)
+    job(twin, "--restore", folder)
+    assert job(twin, "--restore", folder, "--start-inputs-at", "end", status=1).said("has state")
+    job(app, "--restore", folder, "--replace-state")
+    assert len(apps.kafka.read("names")) == len(NAMES)
+    assert exported(twin, "headers") == ["k\t5\t7\theader=a=b"]
 
 
 def test_a_missing_or_changed_file_is_refused_before_anything_is_written(apps: Apps) -> None:

@@ -138,15 +138,19 @@ void wire_ledger(Topology& topology) {
   stream(topology, "in", serde::string, serde::string)
       .map_values(number_in)
       .select_key([](const Text&, Number id) { return "payee-" + std::to_string(id % 7); })
-      .repartition("payees", serde::string, serde::int64)
+      .with_key_serde(serde::string)
+      .with_value_serde(serde::int64)
+      .repartition("payees")
       .process_values<Settle>(
           "settle", topology.map_store("open", serde::string, serde::int64, serde::int64),
           topology.list_store("done", serde::string, serde::int64),
           topology.timer_store("timers", serde::string, serde::int64, Clock::watermark))
-      .with_serdes(serde::string, serde::int64)
+      .with_key_serde(serde::string)
+      .with_value_serde(serde::int64)
       .call<Number>("calls", ask, {.backoff = 50ms, .max_backoff = 50ms})
       .select_key([](const Text&, Number id) { return "bank-" + std::to_string(id % 5); })
-      .repartition("banks", serde::string, serde::int64)
+      .with_key_serde(serde::string)
+      .repartition("banks")
       .group_by_key()
       .reduce("totals", [](Number sum, Number id) { return sum + id; })
       .join(
@@ -176,7 +180,8 @@ void wire_kinds(Topology& topology) {
           .input(topology.broadcast("all", topology.source("rules", text, text)), &Look::on_rule);
   topology.sink("out", look.output(), text, text);
   topology.processor<Keep>(
-      "keep", in, topology.key_value_store("points", serde::json<Point>(), serde::json<Point>()),
+      "keep", in, topology.global_store("names", "names", text, text),
+      topology.key_value_store("points", serde::json<Point>(), serde::json<Point>()),
       topology.key_value_store("bytes", serde::bytes, serde::uuid),
       topology.key_value_store("ordered", serde::ordered<Text, Number>(), serde::int16));
 }
