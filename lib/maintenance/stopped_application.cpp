@@ -74,9 +74,10 @@ void finish_job(Deployment& deployment, JobWriter& writer, format::Manifest::Job
     records.add(without_inputs.place().topic, 0, {key, value, system_now()}, {});
   writer.transactions().write(records);
   std::vector<CommitRequest> requests;
-  for (const auto& [task, checkpoint] : tasks)
-    without_inputs.add_news_to(requests.emplace_back(CommitRequest{task, {}, checkpoint}),
-                               system_now());
+  for (const auto& [task, checkpoint] : tasks) {
+    requests.emplace_back(CommitRequest{task}).checkpoint = checkpoint;
+    without_inputs.add_news_to(requests.back(), system_now());
+  }
   commit(deployment.blueprint, requests, writer.transactions());
 }
 

@@ -84,8 +84,11 @@ std::optional<std::string> readable_form(const Codec& codec, std::string_view by
     text = codec.to_text(bytes, context);
     const TrialEncoding trial;
     const std::string again = codec.from_text(*text, context);
-    // A value may come back in a newer form, but a key is found by its bytes.
-    if (again == bytes || (!context.is_key && codec.to_text(again, context) == text)) return text;
+    // A value may come back in a newer form, unless it is a mere number. A key is found by its
+    // bytes.
+    const bool may_differ =
+        !context.is_key && std::max(bytes.size(), again.size()) > sizeof(double);
+    if (again == bytes || (may_differ && codec.to_text(again, context) == text)) return text;
   } catch (const TrialEncoding::NewSchema&) {
     if (!context.is_key) return text;
   } catch (...) {

@@ -59,10 +59,10 @@ std::optional<std::string_view> EntrySheet::next_line() try {
   throw Error{"it is longer than any entry, whose value has at most 64 MiB"};
 }
 
-bool EntrySheet::take_header(std::string_view line, char separator) {
+bool EntrySheet::take_header(std::string_view line, char separator) try {
   constexpr std::array<std::string_view, 4> names{"key", "value", "time", "timestamp"};
   constexpr std::size_t longest_header = 200;
-  if (line.size() > longest_header || std::ranges::count(line, '"') % 2 != 0) return false;
+  if (line.size() > longest_header) return false;
   Cells cells = cells_in(line, separator);
   while (!cells.empty() && cells.back().value_or("").empty()) cells.pop_back();
   std::vector<std::size_t> places;
@@ -76,6 +76,9 @@ bool EntrySheet::take_header(std::string_view line, char separator) {
   places_ = std::move(places);
   separator_ = separator;
   return true;
+} catch (const SerdeError&) {
+  // Its quotes fit another separator.
+  return false;
 }
 
 void EntrySheet::look_for_header() {

@@ -4,7 +4,7 @@
 
 namespace weir::detail::lmdb {
 
-void write_packed_copy(MDB_txn* transaction, const std::filesystem::path& file) {
+void write_packed_copy(MDB_txn* transaction, const std::filesystem::path& folder) {
   MDB_dbi table = 0;
   check(mdb_dbi_open(transaction, nullptr, 0, &table));
   std::vector<std::string> names;
@@ -13,7 +13,7 @@ void write_packed_copy(MDB_txn* transaction, const std::filesystem::path& file) 
   check(mdb_env_info(mdb_txn_env(transaction), &info));
 
   const Handle copy = make_handle(names.size(), info.me_mapsize);
-  check(mdb_env_open(copy.get(), file.c_str(), MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOSYNC, 0600));
+  check(mdb_env_open(copy.get(), folder.c_str(), MDB_NOLOCK | MDB_NOSYNC, 0600));
   for (const std::string& name : names) {
     check(mdb_dbi_open(transaction, name.c_str(), 0, &table));
     Transaction part = begin(copy.get(), 0);

@@ -23,7 +23,7 @@ using lmdb::metadata_table;
 using lmdb::Transaction;
 
 constexpr unsigned most_readers = 2048;
-constexpr const char* packed_copy = "packed.mdb";
+constexpr const char* packed_copy = "packed";
 
 /// LMDB holds each page that a transaction changes in memory, and keeps that memory for as long as
 /// its files are open. So all of a process's files share a budget.
@@ -195,7 +195,7 @@ class LmdbStorage final : public Storage {
     if (lmdb::inspect(directory_, lmdb::Depth::all) == lmdb::Contents::without_checksums)
       throw DamagedFiles{fmt::format("the local state in {} is damaged: it has no checksums",
                                      directory_.string())};
-    std::filesystem::remove(directory_ / packed_copy, error);
+    std::filesystem::remove_all(directory_ / packed_copy, error);
   }
 
   void open(std::size_t map_bytes, const std::function<void(std::string_view)>& read_metadata) {
@@ -247,12 +247,15 @@ class LmdbStorage final : public Storage {
 
   /// LMDB uses free pages again, but never gives them back.
   void shrink_if_mostly_empty() {
-    // Each transaction frees the pages that it has changed.
-    constexpr std::size_t usual_free_pages = 4096;
+    // Each transaction frees the pages that it has changed, which in a small file may be all.
+    constexpr std::size_t least_pages = 8192;
     const auto [all, used] = pages();
-    if (all < (2 * used) + other_pages_ + usual_free_pages || steady_now() < next_shrink_) return;
+    if (all < std::max(2 * (used + other_pages_), least_pages) || steady_now() < next_shrink_)
+      return;
     const std::filesystem::path copy = directory_ / packed_copy;
-    const absl::Cleanup tidying = [&] { unlink(copy.c_str()); };
+    std::error_code ignored;
+    std::filesystem::create_directory(copy, ignored);
+    const absl::Cleanup tidying = [&] { std::filesystem::remove_all(copy, ignored); };
     next_shrink_ = steady_now() + std::chrono::minutes{1};
     try {
       lmdb::write_packed_copy(environment_.begin(MDB_RDONLY).get(), copy);
@@ -265,7 +268,7 @@ class LmdbStorage final : public Storage {
       environment_.handle.reset();
       // Whoever still reads the old file keeps its locks.
       if (unlink((directory_ / "lock.mdb").c_str()) != 0 ||
-          rename(copy.c_str(), (directory_ / "data.mdb").c_str()) != 0)
+          rename((copy / "data.mdb").c_str(), (directory_ / "data.mdb").c_str()) != 0)
         throw lmdb::Fault{errno};
       open(map_bytes, [](std::string_view) {});
       const auto [all_now, used_now] = pages();

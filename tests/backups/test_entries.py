@@ -44,7 +44,7 @@ def lines_of_each_store() -> dict[str, list[str]]:
     lines["rules"] = [f"limit\t9\t{TIME}\tpartition=all"]
     point = r'{"x":1,"name":"a\\tb"}'
     lines["points"] = [f"{point}\t{point}\t{TIME}\tpartition=1"]
-    lines["bytes"] = [f"00ff09\t123e4567-e89b-12d3-a456-426614174000\t{TIME}\tpartition=2"]
+    lines["bytes"] = [f"00ff09\t123e4567-e89b-12d3-a456-426614174000\t{TIME}\tpartition=1"]
     lines["ordered"] = [f'["a",-3]\t7\t{TIME}\tpartition=0']
     return lines
 

@@ -4,7 +4,6 @@ import itertools
 import re
 import shutil
 import signal
-from collections import Counter
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -31,11 +30,13 @@ NAMES = [Record(b"%d" % number, b"name%d" % number) for number in range(3)]
 FIXTURE = Path(__file__).with_name("snapshot-1")
 
 
+def totals_of(count: int) -> dict[str, int]:
+    return {f"bank-{bank}": sum(range(bank, count, 5)) for bank in range(5)}
+
+
 def check_ledger(app: App, count: int) -> None:
     job(app, "--input-complete")
-    totals = Counter()
-    for number in range(count):
-        totals[f"bank-{number % 5}"] += number
+    totals = totals_of(count)
     assert values_in(app, "totals") == {bank: str(total) for bank, total in totals.items()}
     assert sorted(map(int, values_in(app, "done").values())) == list(range(count))
     assert values_in(app, "open") == {}
@@ -197,7 +198,10 @@ def test_jobs_that_are_killed_finish_when_they_are_run_again(apps: Apps, tmp_pat
     def kill_while_writing(target: App, *arguments: str | Path) -> None:
         process = target.launch(*arguments)
         topic = target.changelog("balances")
-        process.wait_until(lambda: topic in kafka.topics() and any(kafka.ends(topic)), "records")
+        process.wait_until(
+            lambda: topic in kafka.topics() and kafka.has_leaders(topic) and any(kafka.ends(topic)),
+            "records",
+        )
         process.stop(signal.SIGKILL)
         assert target.run(status=1).said(str(arguments[0]), "Run it again")
         job(target, *arguments)
@@ -234,9 +238,9 @@ def test_a_large_value_and_a_run_on_a_file_come_back_from_a_snapshot(apps: Apps)
 
 
 def test_the_first_format_still_opens(programs: Programs, tmp_path: Path) -> None:
-    """The ledger's, taken under load with timers, calls and rows on their way."""
+    """The ledger's, after 700 payments. It has timers, held records and rows on their way."""
     folder = shutil.copytree(FIXTURE, tmp_path / "snapshot")
     command = ["--topology", "ledger", "--restore", folder, "--input", "in=-"]
     lines = programs.run("backup-probe", *command).stdout.splitlines()
     last = dict(line.split("\t") for line in lines)
-    assert last == EXPECTED_LAST
+    assert last == {bank: f"name{total % 3} {total}" for bank, total in totals_of(700).items()}

@@ -157,7 +157,7 @@ void wire_ledger(Topology& topology) {
           "named", names, [](const Text&, Number total) { return std::to_string(total % 3); },
           [](Number total, const Text& name) { return name + " " + std::to_string(total); },
           serde::string)
-      .to("out", serde::string, serde::nullable(serde::string));
+      .to("out", serde::string, serde::string);
 }
 
 void wire_kinds(Topology& topology) {

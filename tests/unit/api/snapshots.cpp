@@ -74,6 +74,7 @@ TEST_CASE("any bytes come back from their line, which stays one line") {
       Cells cells{""};
       for (const char byte : line.substr(0, line.size() - 1))
         byte == '\t' ? void(cells.emplace_back("")) : void(cells.back().value() += byte);
+      CAPTURE(line);
       const Entry read = lines.parse(cells);
       REQUIRE(std::tie(read.key, read.subkey, read.value, read.time) ==
               std::tie(entry.key, entry.subkey, entry.value, entry.time));
