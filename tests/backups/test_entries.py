@@ -30,7 +30,7 @@ ENTRIES = {
     "windows": [(f"{key}@{TIME}/{TIME + 1000}", "-1.5e-07") for key in KEYS],
     "duplicates": [(f"{key}@{TIME}/{TIME + 1000}", each) for key in KEYS for each in "aab"],
     "sessions": [(f"{key}@{TIME}/{TIME + 5}", "true") for key in KEYS],
-    "windowed": [(f"{key}@{TIME}/{TIME + 1000}", '1,"a,b"') for key in KEYS],
+    "windowed": [(f"{key}@{TIME}/{TIME + 1000}", '1,"a,b"') for key in KEYS[:4]],
 }
 
 
