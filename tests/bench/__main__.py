@@ -35,8 +35,8 @@ def main() -> None:
     add(
         "--section",
         action="append",
-        choices=[*USUAL, "nexmark", "nexmark-growth", "tuning", "soak"],
-        help="all but the last four",
+        choices=[*USUAL, "nexmark", "nexmark-growth", "beyond-memory", "tuning", "soak"],
+        help="all but the last five",
     )
     add("--only", default="", metavar="REGEX", help="picks workloads by name")
     add("--no-java", action="store_true", help="for tuning Weir")

@@ -50,6 +50,8 @@ class Arena:
         self.build = BUILD
         #: For workloads that name none. It is always given, since the contestants' defaults differ.
         self.guarantee = AT_LEAST_ONCE
+        #: A command through which Weir and Java are started.
+        self.wrapper: list[str] = []
 
     def clear(self) -> None:
         """Leaves only the inputs."""
@@ -79,7 +81,8 @@ class Arena:
                 *self.jvm_flags,
             ]
             return Watched(
-                reference_command(
+                self.wrapper
+                + reference_command(
                     "Bench", workload.job, topic, workload.java_store, *pairs, *extra, flags=flags
                 )
             )
@@ -92,7 +95,7 @@ class Arena:
         ]
         if workload.job == "page-stats":
             program = [str(self.build / "apps/page-stats/page-stats"), *workload.weir_options]
-        return Watched([*program, *(f"-X{pair}" for pair in pairs), *extra])
+        return Watched([*self.wrapper, *program, *(f"-X{pair}" for pair in pairs), *extra])
 
     def run(self, who: str, workload: Workload, least_rate: float = 0) -> Run:
         """Java counts from its first record, after a warm-up; the others from their launch.

@@ -2,17 +2,16 @@
 
 import hashlib
 import itertools
-import os
 import shutil
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 from confluent_kafka import OFFSET_END, Consumer, TopicPartition
 
 from bench.arena import Arena
+from bench.beyond_memory import forget_pages
 from bench.watch import Watched
 from harness.kafka import Record
 from harness.programs import executable, unique_id
@@ -53,16 +52,11 @@ def _output_times(arena: Arena) -> Iterator[list[float]]:
         listener.join()
 
 
-def _forget_pages(folder: Path) -> None:
-    for file in folder.rglob("data.mdb"):
-        with file.open("rb") as opened:
-            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
 def figures(arena: Arena, keys: int) -> Iterator[tuple[str, float]]:
     """For keys of 16 bytes in random order and values of 100, on 4 partitions, within 128 MB."""
     arena.clear()
     kafka, first, second = arena.kafka, unique_id(), unique_id()
+    kafka.delete("out")
     kafka.create("in", partitions=4)
     kafka.create("out")
     dump, folder = arena.state.with_name("dump.tsv"), arena.state.with_name("snapshot")
@@ -83,7 +77,7 @@ def figures(arena: Arena, keys: int) -> Iterator[tuple[str, float]]:
     yield from run("import", first, "--import", f"texts={dump}")
     dump.unlink()
     yield from run("restore of the local files", first, "--until-end")
-    _forget_pages(arena.state)
+    forget_pages(arena.state)
     yield from run("start on cold files", first, "--until-end")
 
     numbers = itertools.count()

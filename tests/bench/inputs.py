@@ -33,7 +33,7 @@ class Inputs:
         self._kafka = kafka
         self._shrink = shrink
         self._stats: dict[str, dict[tuple[str, int], tuple[int, list[str]]]] = {}
-        self._expected = cache(self._digest)
+        self._expected = cache(self.digest)
 
     def prepare(self, name: str) -> str:
         """Gives the topic. page-stats has only one, so views replace each other."""
@@ -66,11 +66,11 @@ class Inputs:
             "counts": ("counted", "last"),
             "join": ("joined", "all"),
         }[job]
-        assert self._digest("out", of_output) == self._expected(name, of_input), (
+        assert self.digest("out", of_output) == self._expected(name, of_input), (
             f"{job}'s output is wrong"
         )
 
-    def _digest(self, topic: str, kind: str) -> int:
+    def digest(self, topic: str, kind: str) -> int:
         return int(self._load(topic, "digest", kind))
 
     def _load(self, topic: str, *arguments: object) -> str:

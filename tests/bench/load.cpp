@@ -2,6 +2,7 @@
 //
 // load ADDRESS TOPIC fill RECORDS KEYS VALUE_BYTES [HEADERS]
 //                                                    Random keys; with RECORDS = KEYS, each once.
+// load ADDRESS TOPIC skew RECORDS KEYS               Keys by Zipf's law, the busy ones far apart.
 // load ADDRESS TOPIC digest all|counted|last|joined  A number that does not depend on order.
 // load ADDRESS TOPIC flow SECONDS PER_SECOND         Prints p50 and p99 in "out", in ms.
 
@@ -10,6 +11,7 @@
 #include <xxhash.h>
 
 #include <chrono>
+#include <cmath>
 #include <iostream>
 #include <random>
 #include <thread>
@@ -46,6 +48,19 @@ void fill(const Arguments& arguments) {
     value.replace(0, 8, bench::big_endian(static_cast<std::int64_t>(random())));
     records == keys ? out.write(key, row_of(key), yesterday)
                     : out.write(key, value, 0, headers_of(key, headers));
+  }
+  out.flush();
+}
+
+void skew(const Arguments& arguments) {
+  bench::Writer out{arguments.at(0), arguments.at(1)};
+  const std::uint64_t keys = std::stoull(arguments.at(4));
+  std::mt19937_64 random{keys};
+  std::uniform_real_distribution<double> exponent;
+  for (std::uint64_t left = std::stoull(arguments.at(3)); left > 0; --left) {
+    const auto rank =
+        static_cast<std::uint64_t>(std::pow(static_cast<double>(keys), exponent(random)));
+    out.write(key_of(XXH64(&rank, sizeof rank, 0) % keys), "");
   }
   out.flush();
 }
@@ -107,7 +122,7 @@ void flow(const Arguments& arguments) {
 int main(int argc, char** argv) try {
   const Arguments arguments{argv + 1, argv + argc};
   const std::map<std::string, void (*)(const Arguments&)> jobs{
-      {"fill", fill}, {"digest", digest}, {"flow", flow}};
+      {"fill", fill}, {"skew", skew}, {"digest", digest}, {"flow", flow}};
   jobs.at(arguments.at(2))(arguments);
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
-from bench import backups, interfaces, large_state
+from bench import backups, beyond_memory, interfaces, large_state
 from bench.arena import BARE, EXACTLY_ONCE, FLINK, JAVA, WEIR, Arena, Run, Workload
 from bench.auctions import BARE_QUERIES, Auctions, Cost
 from bench.calls import lookups_a_second
@@ -287,6 +287,12 @@ class Measures:
         for _ in range(self.repeats):
             for figure, value in backups.figures(self.arena, 10_000_000 // self.arena.shrink):
                 self._note(figure, WEIR, value)
+
+    def beyond_memory(self) -> None:
+        for who in [each for each in self.contestants if each != BARE] * self.repeats:
+            for keys, cpu, rate in beyond_memory.figures(self.arena, who):
+                self._note(f"beyond memory, {keys} keys: {CPU}", who, cpu)
+                self._note(f"beyond memory, {keys} keys: {RATE}", who, rate)
 
     def steps(self) -> None:
         """Each stock step and store with no broker, on some records and on ten times as many."""

@@ -98,6 +98,10 @@ class Watched:
         self.wait_until(lambda: any(text in line for _, line in self.lines))
         return next(moment for moment, line in self.lines if text in line)
 
+    def stop(self) -> None:
+        self._process.terminate()
+        self.wait_until(lambda: self._ending() is not None)
+
     def wait_for_exit(self) -> Moment:
         return self.wait_until(lambda: self._ending() == 0)
 

@@ -1,5 +1,7 @@
 // The benchmark's workloads, as a user would write them. Each writes the topic "out".
 
+#include <random>
+
 #include "weir/fluent.hpp"
 
 namespace {
@@ -25,6 +27,27 @@ class Burst final : public Processor<std::string, std::string_view> {
 
  private:
   ByteStore rows_;
+};
+
+/// Counts in the first 8 bytes of a row of 200, whose rest cannot be compressed.
+class Update final : public Processor<std::string, std::string_view> {
+ public:
+  Output<std::string, std::string_view> out;
+
+  explicit Update(ByteStore rows) : rows_{rows} {}
+
+  void process(const Record& record) override {
+    rows_.update(record.key(), [&](std::string& row) {
+      if (row.empty()) row.resize(8);
+      while (row.size() < 200) detail::append_big_endian(std::uint64_t{random_()}, row);
+      detail::store_big_endian(detail::load_big_endian<std::int64_t>(row) + 1, row.data());
+      out.forward(record.key(), std::string_view{row}.substr(0, 8));
+    });
+  }
+
+ private:
+  ByteStore rows_;
+  std::mt19937_64 random_{std::random_device{}()};
 };
 
 Topology build(const std::string& workload, const std::string& input) {
@@ -57,6 +80,9 @@ Topology build(const std::string& workload, const std::string& input) {
     in.group_by_key()
         .count("counts", {.emit = Emit::at_commit})
         .to("out", serde::string, serde::int64);
+  } else if (workload == "update") {
+    in.process_values<Update>("update", topology.byte_store("rows"))
+        .to("out", serde::string, serde::string_view);
   } else if (workload == "burst") {
     in.process<Burst>("burst", topology.byte_store("rows")).to("out", serde::string, serde::string);
   } else if (workload == "windows") {

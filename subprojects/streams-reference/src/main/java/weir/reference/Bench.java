@@ -1,7 +1,10 @@
 package weir.reference;
 
+import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.Properties;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.kafka.clients.admin.Admin;
@@ -18,8 +21,8 @@ import org.apache.kafka.streams.state.BuiltInDslStoreSuppliers;
 import org.apache.kafka.streams.state.KeyValueStore;
 
 /**
- * Runs until it is killed. Its arguments are a workload, the input topic, "in_memory" or "rocksdb",
- * and settings as KEY=VALUE. With warm.up=TOPIC it first works through that, as another application.
+ * Runs until it is killed. Its arguments are a workload, the input topic, "in_memory", "rocksdb" or
+ * "bounded_rocksdb", and settings as KEY=VALUE. With warm.up=TOPIC it first works through that, as another application.
  */
 public final class Bench {
   private Bench() {}
@@ -38,6 +41,7 @@ public final class Bench {
     var streams = build(job, arguments[1], job.equals("page-stats") ? "pagestat-output" : "out", settings, announce);
     streams.setStateListener((now, before) -> System.out.println("state: " + now.name().toLowerCase()));
     streams.setGlobalStateRestoreListener(new RestoreAnnouncer());
+    Runtime.getRuntime().addShutdownHook(new Thread(streams::close));
     streams.start();
   }
 
@@ -75,6 +79,12 @@ public final class Bench {
       case "copy" -> in.to(output);
       case "count" ->
           in.groupByKey().count(Materialized.as("counts")).toStream().to(output, Produced.valueSerde(Serdes.Long()));
+      case "update" ->
+          in.groupByKey()
+              .aggregate(Bench::newRow, Bench::counted, Materialized.as("rows"))
+              .toStream()
+              .mapValues(row -> Arrays.copyOf(row, 8))
+              .to(output);
       case "join" -> {
         // Nothing reads its changes, so a cache would only cost.
         KTable<byte[], byte[]> rows =
@@ -86,6 +96,17 @@ public final class Bench {
       default -> throw new IllegalArgumentException(job);
     }
     return new KafkaStreams(builder.build(), settings);
+  }
+
+  /** A count, and bytes that cannot be compressed. */
+  private static byte[] newRow() {
+    byte[] row = new byte[200];
+    ThreadLocalRandom.current().nextBytes(row);
+    return ByteBuffer.wrap(row).putLong(0).array();
+  }
+
+  private static byte[] counted(byte[] key, byte[] value, byte[] row) {
+    return ByteBuffer.wrap(row.clone()).putLong(ByteBuffer.wrap(row).getLong() + 1).array();
   }
 
   private static byte[] halves(byte[] value, byte[] row) {
@@ -107,6 +128,12 @@ public final class Bench {
     settings.put("producer.linger.ms", 10);
     if (store.equals("in_memory")) {
       settings.put("dsl.store.suppliers.class", BuiltInDslStoreSuppliers.InMemoryDslStoreSuppliers.class);
+    }
+    if (store.equals("bounded_rocksdb")) {
+      settings.put("rocksdb.config.setter", BoundedRocksDb.class);
+      settings.put("consumer.fetch.max.bytes", 4 << 20);
+      // So that the next run need not wait for the last one's session.
+      settings.put("consumer.group.instance.id", "bench");
     }
     return settings;
   }
