@@ -340,6 +340,10 @@ void Replica::stop_reading() {
 }
 
 bool Replica::pump() {
+  // Before any entry is there, so that sorted ones can be appended, and fill their pages.
+  if (is_in_restore() && state_->is_unanchored() && state_->gathered_bytes() == 0 &&
+      !has_reached_ends())
+    flush();
   bool has_more = false;
   is_pump_overdue_ = pace_.is_blocked(environment_.clocks.steady());
   for (StoreLog& log : logs_) {
