@@ -111,8 +111,8 @@ void unpack(const InputRecord& pack, const RowForm& form, std::vector<InputRecor
     }
     if (form.takes_copies) row.copies = index - row.index;
     while (rows.back().index + rows.back().copies < index) {
-      if ((expanded += size_of(rows.back().headers)) > most_expanded_bytes)
-        throw SerdeError{"it holds too much"};
+      expanded += size_of(rows.back().headers);
+      if (expanded > most_expanded_bytes) throw SerdeError{"it holds too much"};
       rows.push_back(rows.back());
       ++rows.back().index;
     }

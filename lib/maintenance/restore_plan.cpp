@@ -63,7 +63,8 @@ class RestorePlanner {
       if (inputs.contains(topic)) input.committed = inputs.at(topic);
     }
     const StartChoice at_end{"end"};
-    const bool is_read_back = blueprint_.is_fed_from_within(source) && snapshot_.part({topic, 0});
+    const bool is_read_back =
+        blueprint_.is_fed_from_within(source) && snapshot_.part({topic, 0}) != nullptr;
     if (choice == nullptr && is_read_back && !is_as_it_was(partitions)) {
       if (!is_resumed) check_is_empty(partitions);
       choice = &at_end;

@@ -148,7 +148,7 @@ void SnapshotWriter::finish() {
   check_file_call(file != nullptr, "write", path);
   write_bytes(file, bytes, path);
   sync_and_close(std::move(file), path);
-  check_file_call(rename(path.c_str(), (folder_ / manifest_file).c_str()) == 0 &&
+  check_file_call(std::rename(path.c_str(), (folder_ / manifest_file).c_str()) == 0 &&
                       fsync(fileno(lock_.get())) == 0,
                   "write", folder_);
 }

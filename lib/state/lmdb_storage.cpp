@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cerrno>
 #include <condition_variable>
+#include <cstdio>
 #include <mutex>
 
 #include "base/clock.hpp"
@@ -268,7 +269,7 @@ class LmdbStorage final : public Storage {
       environment_.handle.reset();
       // Whoever still reads the old file keeps its locks.
       if (unlink((directory_ / "lock.mdb").c_str()) != 0 ||
-          rename((copy / "data.mdb").c_str(), (directory_ / "data.mdb").c_str()) != 0)
+          std::rename((copy / "data.mdb").c_str(), (directory_ / "data.mdb").c_str()) != 0)
         throw lmdb::Fault{errno};
       open(map_bytes, [](std::string_view) {});
       const auto [all_now, used_now] = pages();

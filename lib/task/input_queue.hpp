@@ -135,9 +135,9 @@ class InputQueue {
   std::size_t next_ = 0;
   std::int64_t end_;
   std::pair<std::int64_t, std::int32_t> start_;
-  bool has_had_packs_;
   Timestamp partition_time_;
   InputWatermark watermark_;
+  bool has_had_packs_;
   bool is_caught_up_ = false;
   bool is_finished_ = false;
   std::optional<Timestamp> idle_since_;

@@ -56,7 +56,7 @@ constexpr bool check_alternatives(const std::variant<Alternatives...>* /*type*/)
 /// Whether it surely has a JSON form. Asking never fails to compile.
 template <class T, int Depth = 0>
 constexpr bool is_mapped() {
-  if constexpr (Depth > 8 || HasNames<T>) {
+  if constexpr (Depth > 8 || HasNames<T>) {  // NOLINT(bugprone-branch-clone): the order matters.
     return true;
   } else if constexpr (HasPlainForm<T>) {
     return is_mapped<PlainForm<T>, Depth + 1>();
