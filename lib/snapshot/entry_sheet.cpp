@@ -16,6 +16,8 @@ namespace {
 /// Each byte of a value may take four.
 constexpr std::size_t longest_entry_line = 5 * largest_value;
 
+constexpr std::size_t after_time = 3;
+
 Cells cells_in(std::string_view line, char separator) {
   Cells cells;
   const auto add_all = [&](std::string_view text) {
@@ -31,6 +33,9 @@ Cells cells_in(std::string_view line, char separator) {
     const std::string_view text = trim({part.data(), part.size()});
     if (text.size() > 1 && text.starts_with('"') && text.ends_with('"')) {
       add_all(text);
+    } else if (text.starts_with('"') && std::ranges::count(text, '"') % 2 != 0) {
+      throw SerdeError{
+          R"(a cell lacks its closing quote. Write a tab in it as \t, and a line break as \n)"};
     } else {
       cells.push_back(text.empty() ? std::nullopt : std::optional<std::string>{text});
     }
@@ -66,13 +71,22 @@ bool EntrySheet::take_header(std::string_view line, char separator) try {
   Cells cells = cells_in(line, separator);
   while (!cells.empty() && cells.back().value_or("").empty()) cells.pop_back();
   std::vector<std::size_t> places;
+  std::optional<std::string> stranger;
   for (const auto& cell : cells) {
-    const auto* name = std::ranges::find(names, absl::AsciiStrToLower(cell.value_or("")));
+    const std::string text = absl::AsciiStrToLower(cell.value_or(""));
+    // An entry's time.
+    if (!text.empty() && absl::ascii_isdigit(static_cast<unsigned char>(text.front())))
+      return false;
+    const auto* name = std::ranges::find(names, text);
     const auto place = std::min<std::size_t>(static_cast<std::size_t>(name - names.begin()), 2);
-    if (name == names.end() || std::ranges::count(places, place) > 0) return false;
-    places.push_back(place);
+    if (!text.empty() && (name == names.end() || std::ranges::count(places, place) > 0))
+      stranger = cell;
+    places.push_back(name == names.end() ? after_time : place);
   }
   if (std::ranges::count(places, 0U) == 0 || std::ranges::count(places, 1U) == 0) return false;
+  if (stranger)
+    throw Error{"the header has the column " + in_quotes(*stranger) +
+                ", but may have only key, value and time, once each"};
   places_ = std::move(places);
   separator_ = separator;
   return true;
@@ -107,10 +121,11 @@ std::optional<Cells> EntrySheet::next() {
     may_have_other_separator_ =
         cells.size() == 1 && trim(*line).find_first_of(",;| ") != std::string_view::npos;
     if (places_.empty()) return cells;
-    Cells ordered(3);
+    Cells ordered(after_time);
     for (std::size_t index = 0; index < cells.size(); ++index) {
-      index < places_.size() ? void(ordered[places_[index]] = std::move(cells[index]))
-                             : ordered.push_back(std::move(cells[index]));
+      index < places_.size() && places_[index] < after_time
+          ? void(ordered[places_[index]] = std::move(cells[index]))
+          : ordered.push_back(std::move(cells[index]));
     }
     return ordered;
   }

@@ -119,7 +119,7 @@ def test_keys_go_where_the_inputs_producer_puts_them(apps: Apps) -> None:
         "\ufeffann\t5\t2023-11-14T22:13:20Z\r\n\r\n\t\t\r\n New York \t -6 \t\\N\r\n",
         "ann\t5\t1700000000000\rNew York\t-6".encode("utf-16"),
         'Balances, today\n\nTime;KEY;Value\n2023-11-14 22:13:20;ann;5\n;"New York";"-6"\n;;\n',
-        "key,value,time\nann,5,1700000000000\nNew York,-6,\n",
+        ",key,value,time\n,ann,5,1700000000000\n,New York,-6,\n",
     ],
     ids=["clean", "padded", "utf-16", "sheet", "csv"],
 )
@@ -140,8 +140,10 @@ def test_a_bad_line_is_named_and_nothing_is_imported(apps: Apps) -> None:
         ("bob\t5\t\tmore", "column 4"),
         ("bob\t5\t\tpartition=3", "only 3 partitions"),
         ("\t5", "no key"),
+        ('"bo\nb"\t5', "closing quote"),
     ]:
         refusal = imported(app, "balances", f"ann\t2\n\n{line}\ncy\t3\n", status=1)
         assert refusal.said("entries.tsv, line 3", cause, "Nothing was imported")
+    assert imported(app, "balances", "key,value,note\nann,2,x\n", status=1).said("column 'note'")
     assert values_in(app, "balances") == {"ann": "1"}
     assert job(app, "--export", "nothing", status=2).said("no store 'nothing'", "balances")
