@@ -35,6 +35,7 @@ nav:
       - docs/operations.md
       - docs/runbook.md
       - docs/changing.md
+      - docs/backups.md
       - CHANGELOG.md
   - Inside:
       - docs/performance.md
