@@ -24,6 +24,7 @@ foreach name, needs : {
   'order-book': [],
   'order-timeout': [],
   'top-n': [],
+  'tracing': [],
 }
   recipes += executable(
     name,

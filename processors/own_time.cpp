@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "weir/detail/following.hpp"
+
 namespace weir::detail {
 
 void OwnTime::init(Context& context, CatchUp catch_up) {
@@ -13,7 +15,10 @@ void OwnTime::init(Context& context, CatchUp catch_up) {
     on_time();
   });
   if (!catch_up_) return;
-  alarm_ = context.schedule(Duration{1}, Clock::watermark, [this](const Tick&) { on_time(); });
+  alarm_ = context.schedule(Duration{1}, Clock::watermark, [this](const Tick&) {
+    only_follow_time(*context_);
+    on_time();
+  });
 }
 
 void OwnTime::on_time() {

@@ -39,6 +39,8 @@ class PlacementCheck final : public ProcessorBase {
 
   explicit PlacementCheck(Plan plan) : plan_{std::move(plan)} {}
 
+  void punctuate(const Tick& /*tick*/) override {}
+  void close() override {}
   void init(Context& context) override {
     context_ = &context;
     partitions_ = context.partition_count();

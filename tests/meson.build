@@ -12,6 +12,7 @@ unit_sources = files(
   'unit/api/json_members.cpp',
   'unit/api/key_trace.cpp',
   'unit/api/key_value_stores.cpp',
+  'unit/api/observing.cpp',
   'unit/api/ordered.cpp',
   'unit/api/patterns.cpp',
   'unit/api/processors.cpp',
@@ -54,6 +55,7 @@ unit_sources = files(
   'unit/state/local_state.cpp',
   'unit/state/memory_limits.cpp',
   'unit/state/scan_costs.cpp',
+  'unit/state/shared_copy.cpp',
   'unit/state/store_properties.cpp',
   'unit/stock/aggregators.cpp',
   'unit/stock/calls.cpp',
@@ -91,6 +93,16 @@ unit = executable(
   override_options: ['optimization=0'],
   build_by_default: false,
 )
+
+# What `weir new` writes. These are here for the linter: the tests build it with CMake.
+foreach name : ['main', 'topology_test']
+  executable(
+    'new-project-' + name,
+    '../apps/weir/project' / name + '.cpp',
+    dependencies: [weir_dep, doctest],
+    build_by_default: false,
+  )
+endforeach
 
 test_programs = [unit, replay, quiet_inputs]
 subdir('probe')

@@ -17,6 +17,7 @@ ReplicaEnvironment replica_environment(Services& services, const std::function<v
 }
 
 void ChangelogActor::handle(ChangelogMessage& message) {
+  const LogScope scope{task_};
   if (std::holds_alternative<Close>(message)) {
     // What a reader keeps from being written is in the changelog.
     replica_->flush();
@@ -24,7 +25,7 @@ void ChangelogActor::handle(ChangelogMessage& message) {
   }
   if (std::holds_alternative<Start>(message)) {
     replica_.emplace(replica_environment(services_, [address = self()] { address.send(Wake{}); }),
-                     task_, services_.purge_list);
+                     task_, services_.purge_list, services_.locator.copy_of(task_));
   } else if (std::holds_alternative<Continue>(message)) {
     is_continuing_ = false;
   } else if (std::holds_alternative<Follow>(message)) {
@@ -33,12 +34,10 @@ void ChangelogActor::handle(ChangelogMessage& message) {
     replica_->promote(promote->generation);
   } else if (const auto* commit = std::get_if<Committed>(&message)) {
     if (replica_->on_committed(commit->generation, commit->request)) task_actor_ = commit->task;
-  } else if (auto* query = std::get_if<Inspect>(&message)) {
-    queries_.push_back(std::move(*query));
   } else if (const auto* done = std::get_if<CallDone>(&message)) {
     done->continuation();
   }
-  carry_out(replica_->step(!queries_.empty()));
+  carry_out(replica_->step());
 }
 
 void ChangelogActor::on_exception(const std::exception_ptr& error) {
@@ -49,31 +48,43 @@ void ChangelogActor::on_exception(const std::exception_ptr& error) {
 
 void ChangelogActor::carry_out(TaskReplica::Step step) {
   if (step.question != TaskReplica::Question::none) ask(step.question, step.question_number);
-  if (step.restored) coordinator_.send(std::move(*step.restored));
   if (step.durable_seal) task_actor_.send(Durable{*step.durable_seal});
-  if (step.refuses_queries) queries_.clear();
-  if (step.view) {
-    for (const Inspect& query : std::exchange(queries_, {})) query.read(*step.view);
-  }
   gauge_->position = replica_->position();
-  if (!gauge_->is_warm.exchange(step.is_warm) && step.is_warm) coordinator_.send(Wake{});
+  const auto [fits, partitions] = replica_->key_fits();
+  gauge_->fit_partitions = partitions;
+  const bool has_other_fits = gauge_->key_fits.exchange(fits) != fits;
+  if ((!gauge_->is_warm.exchange(step.is_warm) && step.is_warm) || has_other_fits)
+    coordinator_.send(Wake{});
+  if (step.restored) coordinator_.send(std::move(*step.restored));
   if (step.has_more && !std::exchange(is_continuing_, true)) self().send(Continue{});
   alarm_at(step.alarm);
 }
 
 void ChangelogActor::ask(TaskReplica::Question question, std::uint64_t number) {
-  const broker::AsyncCalls calls = actors_.calls_for(self(), services_.config.log);
-  TaskSurveyor& surveyor = *services_.surveyor;
-  if (question == TaskReplica::Question::last_commit) {
-    return calls.run(
-        [&surveyor, task = task_] { return surveyor.fetch_committed(task); },
-        [this, number](const auto& found) { replica_->on_last_commit(number, found); });
-  }
-  calls.run(
-      [&surveyor, task = task_, places = replica_->places(), question] {
-        return surveyor.survey(task, places, question == TaskReplica::Question::restore_survey);
+  const auto take = [this, question, number](const TaskSurvey& survey) {
+    if (question != TaskReplica::Question::last_commit) return replica_->on_survey(number, survey);
+    replica_->on_last_commit(number,
+                             survey.trouble ? std::nullopt : std::optional{survey.committed});
+  };
+  const TaskSurveyor::Request request{task_, replica_->places()};
+  const auto ask_alone = [this, question, request, take] {
+    actors_.calls_for(self(), services_.config.log)
+        .run([&surveyor = *services_.surveyor, question,
+              request] { return surveyor.survey_alone(question, request); },
+             [this, take](const std::optional<TaskSurvey>& survey) {
+               is_troubled_ = survey.value().trouble.has_value();
+               take(survey.value());
+             });
+  };
+  if (is_troubled_) return ask_alone();
+  services_.surveys.add(
+      question, request,
+      [address = self(), take, ask_alone](std::optional<TaskSurvey> survey) {
+        address.send(CallDone{[take, ask_alone, survey = std::move(survey)] {
+          survey ? take(*survey) : ask_alone();
+        }});
       },
-      [this, number](const auto& survey) { replica_->on_survey(number, survey.value()); });
+      *services_.surveyor, actors_);
 }
 
 }  // namespace weir::detail

@@ -8,6 +8,8 @@ namespace weir::detail {
 struct CopyGauge {
   std::atomic<std::int64_t> position = 0;
   std::atomic<bool> is_warm = false;
+  std::atomic<std::uint64_t> key_fits = 0;
+  std::atomic<std::int32_t> fit_partitions = 0;
 };
 
 /// `wake` is called when one of its readers has records.
@@ -37,8 +39,9 @@ class ChangelogActor final : public Actor<ChangelogMessage> {
   detail::Address<CoordinatorMessage> coordinator_;
   detail::Address<TaskMessage> task_actor_;
   std::optional<TaskReplica> replica_;
-  std::vector<Inspect> queries_;
   bool is_continuing_ = false;
+  /// Its last question failed, so it keeps out of those that tasks share.
+  bool is_troubled_ = false;
 };
 
 }  // namespace weir::detail

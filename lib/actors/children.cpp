@@ -48,8 +48,16 @@ void Children::tell(TaskId task, TaskMessage message) const {
   if (tasks_.contains(task)) tasks_.at(task).address.send(std::move(message));
 }
 
-void Children::wake_tasks() const {
-  for (const auto& [task, running] : tasks_) running.address.send(Wake{});
+void Children::tell(TaskId task, const WatermarkNews& news) {
+  const auto running = tasks_.find(task);
+  if (running == tasks_.end() ||
+      (running->second.news == news && !news.slowest && !news.is_waited_for))
+    return;
+  running->second.address.send(running->second.news.emplace(news));
+}
+
+void Children::tell_all(const TaskMessage& message) const {
+  for (const auto& [task, running] : tasks_) running.address.send(message);
 }
 
 void Children::carry_out(const cluster::Supervisor::Command& command) {
@@ -91,7 +99,7 @@ void Children::start_writer() {
                                              writer_control_, coordinator_, on_closed);
 }
 
-TaskRunner::Limits Children::limits() const {
+TaskRunner::Limits Children::share_of_memory() const {
   const Config& config = services_.config;
   const cluster::TaskSet& active = supervisor_.active();
   const auto stateful = std::ranges::count_if(active, [&](TaskId task) {
@@ -113,8 +121,7 @@ void Children::send_limits() {
             this);
   meter.set(metric::tasks, {{"role", "standby"}}, static_cast<double>(supervisor_.standby().size()),
             this);
-  const TaskRunner::Limits each = limits();
-  for (const auto& [task, generation] : supervisor_.running()) tell(task, each);
+  tell_all(limits_ = share_of_memory());
 }
 
 void Children::receive(Restored& restored) {
@@ -122,13 +129,15 @@ void Children::receive(Restored& restored) {
   if (!supervisor_.on_restored(task, restored.generation)) return;
   for (const std::size_t store : services_.blueprint.subtopology(task.subtopology).global_stores)
     restored.start.stores[store] = global_stores_.at(store);
+  if (restored.rewrites.empty()) services_.locator.copy_of(task).running = restored.generation;
   const auto gauge = std::make_shared<TaskGauge>();
+  services_.gauges->insert_or_assign(task, gauge);
   writer_control_->running_tasks = tasks_.size() + 1;
   const TaskPeers peers{coordinator_, writer_, services_.locator.changelog_actor(task),
                         writer_control_, gauge};
   tasks_[task] = {
       restored.rewrites.empty()
-          ? actors_.spawn<TaskActor>(Pool::tasks, services_, std::move(restored), limits(), peers)
+          ? actors_.spawn<TaskActor>(Pool::tasks, services_, std::move(restored), limits_, peers)
           : actors_.spawn<RewriteActor>(Pool::storage, services_, std::move(restored), peers),
       gauge};
 }
@@ -141,6 +150,8 @@ void Children::receive(const CopyClosed& closed) {
 
 void Children::receive(const TaskStopped& stopped) {
   tasks_.erase(stopped.task);
+  services_.gauges->erase(stopped.task);
+  services_.locator.copy_of(stopped.task).running = 0;
   supervisor_.on_task_stopped(stopped.task, stopped.error != nullptr, steady_now());
 }
 
@@ -152,8 +163,11 @@ void Children::receive(GlobalsReady& ready) {
 std::map<TaskId, cluster::Copy> Children::copies() const {
   std::map<TaskId, cluster::Copy> copies;
   for (const auto& [task, gauge] : copies_) {
-    const cluster::Copy copy{gauge->position, gauge->is_warm};
-    if (copy != cluster::Copy{}) copies[task] = copy;
+    const cluster::Copy copy{gauge->position, gauge->is_warm, gauge->key_fits,
+                             gauge->fit_partitions};
+    // A running task's first record would otherwise be news for all.
+    if (copy != cluster::Copy{} || tasks_.contains(task))
+      copies.emplace_hint(copies.end(), task, copy);
   }
   return copies;
 }
@@ -167,6 +181,22 @@ std::map<TaskId, Timestamp> Children::stream_times() const {
 bool Children::await_news() const {
   return std::ranges::any_of(
       tasks_, [](const auto& each) { return each.second.gauge->awaits_news.load(); });
+}
+
+void Children::fill_in(TaskId task, TaskProgress& progress) const {
+  const auto running = tasks_.find(task);
+  if (running == tasks_.end()) return;
+  const auto [lock, news] = running->second.gauge->news.lock();
+  for (const TaskProgress::Input& input : progress.inputs) {
+    const auto known = news.inputs.find(input.topic);
+    if (known == news.inputs.end() || known->second.offset < 0) return;
+  }
+  progress.times = news.times;
+  for (TaskProgress::Input& input : progress.inputs) {
+    const TaskNews::Input& known = news.inputs.at(input.topic);
+    input.offset = known.offset;
+    input.reached = known.reached;
+  }
 }
 
 cluster::TaskSet Children::blocked(Duration limit) const {

@@ -15,7 +15,9 @@ class Children {
   /// Carries out the supervisor's commands.
   void step();
   void tell(TaskId task, TaskMessage message) const;
-  void wake_tasks() const;
+  /// Unless it is what the task was told last, and changes nothing.
+  void tell(TaskId task, const WatermarkNews& news);
+  void tell_all(const TaskMessage& message) const;
 
   void receive(Restored& restored);
   void receive(const CopyClosed& closed);
@@ -26,6 +28,8 @@ class Children {
   [[nodiscard]] std::map<TaskId, cluster::Copy> copies() const;
   [[nodiscard]] std::map<TaskId, Timestamp> stream_times() const;
   [[nodiscard]] bool await_news() const;
+  /// Passes over one that does not run, or has yet to commit.
+  void fill_in(TaskId task, TaskProgress& progress) const;
   [[nodiscard]] Instant last_write() const { return writer_control_->last_write; }
   /// The tasks that have been inside one call for longer than this.
   [[nodiscard]] cluster::TaskSet blocked(Duration limit) const;
@@ -34,12 +38,13 @@ class Children {
   struct RunningTask {
     Address<TaskMessage> address;
     std::shared_ptr<TaskGauge> gauge;
+    std::optional<WatermarkNews> news = {};
   };
 
   void carry_out(const cluster::Supervisor::Command& command);
   void start_writer();
   void send_limits();
-  [[nodiscard]] TaskRunner::Limits limits() const;
+  [[nodiscard]] TaskRunner::Limits share_of_memory() const;
 
   Services& services_;
   ActorSystem& actors_;
@@ -51,6 +56,7 @@ class Children {
   std::shared_ptr<WriterControl> writer_control_ =
       std::make_shared<WriterControl>(services_.config);
   StoreBases global_stores_;
+  TaskRunner::Limits limits_;
 };
 
 }  // namespace weir::detail

@@ -11,8 +11,10 @@ using namespace std::chrono_literals;
 
 constexpr auto tick_interval = 100ms;
 /// Ticks are much of an idle process's cost, so they slow down once it has been running awhile.
-constexpr auto calm_tick_interval = 250ms;
 constexpr auto calm_after = 2s;
+Duration calm_tick_interval(const cluster::Supervisor& supervisor) {
+  return std::clamp<Duration>(Duration{supervisor.active().size()}, 250ms, 1s);
+}
 
 /// How long a process that is stopping waits while Kafka takes nothing and no actor ends.
 Duration closing_patience(const Config& config) { return config.session_timeout + 5s; }
@@ -25,7 +27,12 @@ std::exception_ptr error_saying(const std::string& message) {
 
 void CoordinatorActor::handle(CoordinatorMessage& message) {
   std::visit([&](auto& each) { this->receive(each); }, message);
+  // A step looks at every task, so with thousands of those it must not follow each one's message.
+  const Instant began = steady_now();
+  if (began < next_step_) return alarm_at(next_step_);
   step();
+  if (const auto took = steady_now() - began; took > 300us)
+    next_step_ = steady_now() + std::min<Instant::duration>(4 * took, 20ms);
 }
 
 void CoordinatorActor::on_exception(const std::exception_ptr& error) {
@@ -59,13 +66,16 @@ void CoordinatorActor::receive(Start /*message*/) {
   last_reader_.emplace(blueprint, clients);
   purger_.emplace(config_, clients.admin(), services_.purge_list, services_.meter);
   coordination_.emplace(config_, blueprint, clients, *calls_, partitioning_,
-                        Coordination::Process{supervisor, services_.leases, services_.purge_list,
+                        Coordination::Process{supervisor, services_.purge_list,
                                               services_.stop.has_stopped, services_.directory->id(),
                                               [this] { return children_->copies(); }, wake});
   lag_watcher_.emplace(config_, blueprint, clients, services_.catalog, services_.goal, supervisor,
                        *coordination_, *calls_,
                        LagWatcher::Tasks{tell, [this] { return children_->stream_times(); },
-                                         [this] { return children_->await_news(); }});
+                                         [this] { return children_->await_news(); },
+                                         [this](TaskId task, TaskProgress& progress) {
+                                           children_->fill_in(task, progress);
+                                         }});
   review_pace_.rest_until(steady_now() + config_.metadata_age);
 }
 
@@ -74,11 +84,22 @@ void CoordinatorActor::on_ended(const Ended& ended) {
   children_->receive(ended);
   last_end_ = steady_now();
   if (!ended.error) return;
+  const LogScope scope{ended.task};
   if (is_rerun(ended.error)) return config_.log.info("{}", message_of(ended.error));
   services_.meter.add(metric::failures, {}, 1);
   if (!should_restart(ended.error)) return;
-  config_.log.warning("task {} failed and will be restarted: {}", ended.task.name(),
-                      message_of(ended.error));
+  const auto warn = [&] {
+    config_.log.warning("task {} failed and will be restarted: {}", ended.task.name(),
+                        message_of(ended.error));
+  };
+  try {
+    std::rethrow_exception(ended.error);
+  } catch (const RecordError& error) {
+    const LogScope of_record{error.failure()};
+    warn();
+  } catch (...) {
+    warn();
+  }
 }
 
 void CoordinatorActor::receive(const TaskStopped& stopped) {
@@ -122,7 +143,8 @@ void CoordinatorActor::receive(const WriterClosed& closed) {
 void CoordinatorActor::step() {
   if (steady_now() >= next_tick_) {
     const bool is_calm = phase_ == Phase::working && steady_now() - last_unsettled_ > calm_after;
-    next_tick_ = steady_now() + (is_calm ? calm_tick_interval : tick_interval);
+    next_tick_ =
+        steady_now() + (is_calm ? calm_tick_interval(children_->supervisor()) : tick_interval);
     watch_threads();
     if (phase_ == Phase::working) run_periodic_calls();
   }
@@ -135,8 +157,7 @@ void CoordinatorActor::step() {
     fail(std::current_exception());
   }
   if (coordination_) {
-    services_.locator.placement.set(
-        {coordination_->member().plan(), coordination_->member().incarnation()});
+    share_placement();
     if (const auto& reason = coordination_->halt_reason())
       fail(error_saying("another process has stopped the application: " + *reason));
   }
@@ -153,6 +174,28 @@ void CoordinatorActor::step() {
   }
   alarm_at(std::min(next_tick_, next_status));
   if (phase_ != Phase::working) advance_stop();
+}
+
+/// The leases last, since they vouch for the plan.
+void CoordinatorActor::share_placement() {
+  const cluster::Member& member = coordination_->member();
+  const cluster::SharedPlan plan = member.plan();
+  const auto before = services_.locator.placement.get();
+  const std::uint64_t revision = member.log().revision();
+  if (std::exchange(routed_revision_, revision) != revision || before.plan != plan ||
+      before.own != member.incarnation()) {
+    const bool is_needed =
+        plan && std::ranges::any_of(services_.blueprint.stores(),
+                                    [](const StoreSpec& store) { return store.options.queryable; });
+    services_.locator.placement.set({plan, member.incarnation()});
+    services_.locator.routes.set(
+        is_needed ? std::make_shared<const cluster::Routes>(plan, member.shape().hash,
+                                                            member.incarnation(), member.log())
+                  : nullptr);
+  }
+  services_.leases.member_until = member.lease().member_until();
+  services_.leases.owner_until = member.lease().owner_until();
+  services_.leases.commits_from = member.commits_paused_until();
 }
 
 /// Another build's processes may have been killed before they could.
@@ -217,6 +260,12 @@ void CoordinatorActor::run_periodic_calls() {
 }
 
 void CoordinatorActor::on_topics_reviewed(TopicAdmin::Review review) {
+  // An idle task makes no commit, at which its inputs would be checked.
+  if (!input_ids_ || *input_ids_ != review.input_ids) {
+    input_ids_ = std::make_shared<const broker::TopicIds>(std::move(review.input_ids));
+    ++services_.input_doubts;
+    children_->tell_all(InputIds{input_ids_});
+  }
   // A run to the end reads what was there at its start.
   if (services_.goal.until != Until::stopped)
     std::erase_if(review.all, [&](const auto& each) {
@@ -320,6 +369,7 @@ void CoordinatorActor::finish() {
   manifest_follower_.reset();
   children_.reset();
   services_.locator.placement.set({});
+  services_.locator.routes.set({});
   services_.locator.changelog_actors.set({});
   if (!is_stuck) services_.directory.reset();
   process_.finish(error_, is_stuck);

@@ -34,7 +34,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   void receive(Start);
   void receive(Wake) {}
   void receive(Alarm) {}
-  void receive(Resumed) { children_->wake_tasks(); }
+  void receive(Resumed) { children_->tell_all(Wake{}); }
   void receive(Close) { enter(Phase::handing_over); }
   static void receive(const CallDone& done) { done.continuation(); }
   void receive(Restored& restored) { children_->receive(restored); }
@@ -51,6 +51,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   void on_ended(const Ended& ended);
 
   void step();
+  void share_placement();
   bool are_repartitions_emptied();
   void watch_threads();
   void run_periodic_calls();
@@ -67,6 +68,7 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   ActorSystem& actors_;
   Process process_;
   Partitioning partitioning_;
+  std::shared_ptr<const broker::TopicIds> input_ids_;
   std::optional<broker::AsyncCalls> calls_;
   std::optional<Children> children_;
   std::optional<Coordination> coordination_;
@@ -76,6 +78,9 @@ class CoordinatorActor final : public Actor<CoordinatorMessage> {
   std::optional<Purger> purger_;
 
   Instant next_tick_;
+  Instant next_step_;
+  /// Of the log, when the routes were last worked out.
+  std::uint64_t routed_revision_ = 0;
   Instant last_unsettled_ = steady_now();
   Pace review_pace_;
   Pace metrics_pace_;

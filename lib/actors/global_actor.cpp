@@ -17,9 +17,6 @@ void GlobalActor::handle(ChangelogMessage& message) {
   } else if (std::holds_alternative<Close>(message)) {
     replica_->flush();
     return on_exception({});
-  } else if (const auto* inspect = std::get_if<Inspect>(&message);
-             inspect != nullptr && is_ready_) {
-    inspect->read({replica_->state().bases()});
   }
   work();
 }
@@ -49,6 +46,7 @@ void GlobalActor::work() {
     coordinator_.send(GlobalsReady{replica_->state().bases()});
   }
   if (const Instant due = replica_->flush_due(); due <= steady_now()) replica_->flush();
+  if (is_ready_) replica_->state().offer(services_.locator.copy_of(std::nullopt), {});
   if (has_more && !std::exchange(is_continuing_, true)) self().send(Continue{});
   alarm_at(replica_->flush_due());
   alarm_at(steady_now() + (is_ready_ ? 2000ms : 100ms));

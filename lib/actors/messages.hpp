@@ -25,12 +25,16 @@ struct CommitDone {
 struct Durable {
   std::uint64_t seal;
 };
+/// What the inputs' topics were when they were last looked at.
+struct InputIds {
+  std::shared_ptr<const broker::TopicIds> ids;
+};
 /// End without committing.
 struct Abandon {};
 
 using TaskMessage =
     std::variant<Start, Wake, Continue, Alarm, TaskRunner::Limits, OutputTaken, CommitDone, Durable,
-                 Close, Abandon, Finish, InputEnds, WatermarkNews>;
+                 Close, Abandon, Finish, InputEnds, InputIds, WatermarkNews>;
 
 // To a changelog actor.
 
@@ -45,13 +49,9 @@ struct Committed {
   Address<TaskMessage> task;
   CommitRequest request;
 };
-/// Dropped if the copy is not fit to be read.
-struct Inspect {
-  std::function<void(const CopyView&)> read;
-};
 
-using ChangelogMessage = std::variant<Start, Wake, Continue, Alarm, Follow, Promote, Committed,
-                                      Inspect, CallDone, Close>;
+using ChangelogMessage =
+    std::variant<Start, Wake, Continue, Alarm, Follow, Promote, Committed, CallDone, Close>;
 
 // To the writer.
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "actors/survey_queue.hpp"
+#include "actors/task_gauge.hpp"
 #include "actors/task_locator.hpp"
 #include "partitioning/key_census.hpp"
 #include "task/care.hpp"
@@ -24,11 +26,15 @@ struct Services {
   Tally tally;
   Meter meter;
   TaskLocator locator;
+  TaskGauges gauges;
   PurgeList purge_list;
+  SurveyQueue surveys;
   /// Each is for its task alone, and stays where it is.
   Locked<std::map<TaskId, Care>> cares;
   std::atomic<std::size_t> local_copies = 0;
   std::atomic<bool> is_paused = false;
+  /// Rises when an input may have been created again.
+  std::atomic<std::uint64_t> input_doubts = 0;
   /// By sub-topology: until when a task of it counts as working off a backlog.
   std::vector<std::atomic<Instant>> backlogs_until{blueprint.subtopologies().size()};
 

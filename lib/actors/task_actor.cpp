@@ -20,6 +20,7 @@ constexpr std::size_t least_seal_bytes = 64U << 10U;
 }  // namespace
 
 void TaskActor::handle(TaskMessage& message) {
+  const LogScope scope{id_};
   peers_.gauge->busy_since = steady_now();
   if (error_) {
     if (std::holds_alternative<CommitDone>(message) || std::holds_alternative<Abandon>(message))
@@ -32,6 +33,7 @@ void TaskActor::handle(TaskMessage& message) {
     if (runner_) work();
   }
   peers_.gauge->busy_since = Instant::max();
+  peers_.gauge->marker.set(NodeMarker::none);
 }
 
 void TaskActor::on_exception(const std::exception_ptr& error) {
@@ -55,14 +57,17 @@ void TaskActor::receive(Start /*message*/) {
   };
   environment.census = &services_.census;
   environment.packs_repartitions = true;
+  environment.marker = &peers_.gauge->marker;
   // Under the others, output would repeat or input would be lost.
   if (config.guarantee == Guarantee::exactly_once) environment.care = &care_;
   const RunGoal& goal = services_.goal;
-  runner_.emplace(
-      environment, std::move(start_),
-      CommitSchedule{{config.commit_interval, std::max<Duration>(config.metadata_age, 1s),
-                      goal.until != Until::stopped, config.backlog_commit_interval},
-                     steady_now()});
+  runner_.emplace(environment, std::move(start_),
+                  CommitSchedule{{config.commit_interval,
+                                  goal.goes_by_commits(config)
+                                      ? std::nullopt
+                                      : std::optional{std::max<Duration>(config.metadata_age, 1s)},
+                                  goal.until != Until::stopped, config.backlog_commit_interval},
+                                 steady_now()});
   for (InputQueue& queue : runner_->task().inputs()) {
     const TopicPartition place{queue.topic(), id_.partition};
     const auto open = [&](std::int64_t offset) {
@@ -80,6 +85,27 @@ void TaskActor::receive(Start /*message*/) {
   }
 }
 
+void TaskActor::receive(CommitDone& done) {
+  runner_->on_committed(std::move(done.checkpoint));
+  latency_.on_committed(steady_now());
+  share_last_commit();
+}
+
+/// The writer checks the inputs of each commit, and knows what to do if one has changed.
+void TaskActor::receive(const InputIds& found) {
+  for (const auto& [topic, position] : first_positions_) {
+    if (!found.ids->contains(topic) || differ(found.ids->at(topic), position.topic_id))
+      runner_->demand_seal();
+  }
+}
+
+void TaskActor::share_last_commit() {
+  const Checkpoint& commit = runner_->last_commit();
+  const auto [lock, news] = peers_.gauge->news.lock();
+  news.times = commit.times;
+  for (const auto& [topic, position] : commit.inputs) news.inputs[topic].offset = position.offset;
+}
+
 void TaskActor::work() {
   const WriterControl& writer = *peers_.writer_control;
   limits_.seal_bytes = std::max(
@@ -87,6 +113,8 @@ void TaskActor::work() {
   runner_->set_limits(limits_);
   runner_->set_paused(services_.is_paused);
   Instant now = steady_now();
+  TaskGauge& gauge = *peers_.gauge;
+  runner_->task().count_keys_in(now < gauge.counts_keys_until.load() ? &gauge.hot_keys : nullptr);
   // Its first commit is of where it starts, and comes before any work.
   if (!has_committed_) carry_out(runner_->take_effects(now));
   share_backlog(now);
@@ -94,6 +122,7 @@ void TaskActor::work() {
   for (const Instant slice_end = now + slice; count && now < slice_end;) {
     count = runner_->work(chunk_, system_now(), now);
     const Instant before = std::exchange(now, steady_now());
+    latency_.on_taken(count.value_or(0), before);
     if (count == chunk_) chunk_ = std::min(2 * chunk_, largest_chunk);
     if (now - before > slice) chunk_ = std::max<std::size_t>(chunk_ / 8, 1);
     if (!carry_out(runner_->take_effects(now))) return stop();
@@ -101,10 +130,11 @@ void TaskActor::work() {
   Task& task = runner_->task();
   task.stores().release();
   services_.tally.add(task.take_totals());
-  peers_.gauge->stream_time = task.stream_time();
+  gauge.stream_time = task.stream_time();
+  for (const InputQueue& input : task.inputs())
+    gauge.news->inputs[input.topic()].reached = input.watermark().time();
   const bool awaits_news = runner_->awaits_news();
-  if (!peers_.gauge->awaits_news.exchange(awaits_news) && awaits_news)
-    peers_.coordinator.send(Wake{});
+  if (!gauge.awaits_news.exchange(awaits_news) && awaits_news) peers_.coordinator.send(Wake{});
   if (count && !std::exchange(is_continuing_, true)) self().send(Continue{});
   report(now);
   set_alarm(now);
@@ -127,10 +157,12 @@ bool TaskActor::carry_out(TaskRunner::Effects effects) {
   if (!effects.early_output.empty())
     peers_.writer.send(Produce{self(), std::move(effects.early_output)});
   if (effects.commit) {
+    if (effects.commit->seal.number > 0) latency_.on_sealed();
     if (!std::exchange(has_committed_, true))
       services_.manifest.add_news_to(*effects.commit, system_now());
     peers_.writer.send(Commit{std::move(*effects.commit), {generation_, self(), peers_.changelog}});
   }
+  if (effects.has_noted_times) share_last_commit();
   if (effects.finished_tier) peers_.coordinator.send(TaskFinished{id_, *effects.finished_tier});
   return !effects.has_stopped;
 }
@@ -138,17 +170,20 @@ bool TaskActor::carry_out(TaskRunner::Effects effects) {
 void TaskActor::report(Instant now) {
   if (now < next_report_) return alarm_at(next_report_);
   next_report_ = now + 250ms;
-  // Lag grows unannounced while the task is held up.
-  alarm_at(now + 2s);
-  runner_->task().report(services_.meter, this);
+  // Lag grows unannounced while the task leaves records waiting, and so does a timer's delay.
+  bool may_change = runner_->task().report(services_.meter, this);
+  services_.meter.add(metric::input_to_commit, {}, latency_.histogram());
   for (const InputFeed& feed : runner_->feeds()) {
     if (const auto lag = feed.lag()) {
       services_.meter.set(metric::lag, {{"task", id_.name()}, {"topic", feed.queue().topic()}},
                           static_cast<double>(*lag), this);
+      may_change = may_change || *lag > 0;
     } else {
       next_report_ = now;
+      may_change = true;
     }
   }
+  if (may_change) alarm_at(now + 2s);
 }
 
 void TaskActor::set_alarm(Instant now) {
@@ -171,6 +206,7 @@ void TaskActor::stop() {
       }
       services_.tally.add(runner_->task().take_totals());
       runner_->task().report(services_.meter, this);
+      services_.meter.add(metric::input_to_commit, {}, latency_.histogram());
       runner_->task().close();
     }
   } catch (...) {

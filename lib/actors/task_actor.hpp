@@ -1,17 +1,10 @@
 #pragma once
 
 #include "actors/writer_actor.hpp"
+#include "runner/commit_latency.hpp"
 #include "runner/task_runner.hpp"
 
 namespace weir::detail {
-
-/// What the coordinator can see of a task without asking it.
-struct TaskGauge {
-  /// When it last entered user code and has not come back; `Instant::max()` while it is idle.
-  std::atomic<Instant> busy_since = Instant::max();
-  std::atomic<Timestamp> stream_time = no_time;
-  std::atomic<bool> awaits_news = false;
-};
 
 struct TaskPeers {
   Address<CoordinatorMessage> coordinator;
@@ -41,7 +34,8 @@ class TaskActor final : public Actor<TaskMessage> {
   void receive(Alarm) {}
   void receive(const TaskRunner::Limits& limits) { limits_ = limits; }
   void receive(const OutputTaken& taken) { runner_->on_output_taken(taken.bytes); }
-  void receive(CommitDone& done) { runner_->on_committed(std::move(done.checkpoint)); }
+  void receive(CommitDone& done);
+  void receive(const InputIds& found);
   void receive(const Durable& durable) { runner_->on_durable(durable.seal); }
   void receive(Close) { runner_->close(); }
   void receive(Abandon) { stop(); }
@@ -51,6 +45,7 @@ class TaskActor final : public Actor<TaskMessage> {
 
   void work();
   void share_backlog(Instant now);
+  void share_last_commit();
   /// False if the task has stopped.
   bool carry_out(TaskRunner::Effects effects);
   void report(Instant now);
@@ -69,6 +64,7 @@ class TaskActor final : public Actor<TaskMessage> {
   /// Records between looks at the clock; it adapts to how slow the processors are.
   std::size_t chunk_ = 1;
   Instant next_report_;
+  CommitLatency latency_;
   bool is_continuing_ = false;
   bool has_committed_ = false;
   std::exception_ptr error_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/messages.hpp"
+#include "cluster/routes.hpp"
 
 namespace weir::detail {
 
@@ -11,9 +12,10 @@ struct TaskLocator {
     cluster::SharedPlan plan;
     cluster::Incarnation own = {};
   };
-  /// Sends a PartitionQuery to an endpoint and gives its PartitionAnswer, or throws TryAgain.
+  /// Sends a PeerQuery to an endpoint. Later, on any thread, it gives the PeerAnswer or a problem.
   using Forwarder =
-      std::function<std::string(const std::string& endpoint, const std::string& query)>;
+      std::function<void(const std::string& endpoint, std::string query,
+                         std::function<void(std::string answer, std::string problem)>)>;
 
   /// No task stands for the global stores.
   [[nodiscard]] Address<ChangelogMessage> changelog_actor(std::optional<TaskId> task) const {
@@ -21,7 +23,21 @@ struct TaskLocator {
     return all.contains(task) ? all.at(task) : Address<ChangelogMessage>{};
   }
 
+  /// Whether the latest routes give this process a task that those do.
+  [[nodiscard]] bool runs(TaskId task, const cluster::Routes& earlier) const {
+    const auto [lock, latest] = routes.lock();
+    return latest.get() == &earlier ||
+           (latest && latest->own != nullptr && latest->own->active.contains(task));
+  }
+  /// It lasts as long as this.
+  [[nodiscard]] SharedCopy& copy_of(std::optional<TaskId> task) const {
+    return copies.lock().value[task];
+  }
+
   Locked<Placement> placement;
+  /// Null while the plan is, and unless a store is queryable.
+  Locked<std::shared_ptr<const cluster::Routes>> routes;
+  Locked<std::map<std::optional<TaskId>, SharedCopy>> copies;
   /// Emptied before the actor system ends.
   Locked<std::map<std::optional<TaskId>, Address<ChangelogMessage>>> changelog_actors;
   /// Names the tasks that hold all threads, or is empty.

@@ -69,6 +69,22 @@ void WriterActor::open() {
   }
 }
 
+std::optional<std::uint64_t> WriterActor::topic_epoch() const {
+  const auto epoch = services_.clients->inputs().topic_epoch();
+  return epoch ? std::optional{*epoch + services_.input_doubts} : std::nullopt;
+}
+
+/// The broker's answer lists every partition, so a commit asks only if something may have changed.
+bool WriterActor::are_inputs_as_checked() const {
+  return checked_epoch_ && checked_epoch_ == topic_epoch() &&
+         std::ranges::all_of(requests_, [&](const CommitRequest& request) {
+           return std::ranges::all_of(request.checkpoint.inputs, [&](const auto& input) {
+             const auto checked = checked_ids_.find(input.first);
+             return checked != checked_ids_.end() && checked->second == input.second.topic_id;
+           });
+         });
+}
+
 /// False if an input has just been found gone. Until the transaction is open, the commit can then
 /// still go without it.
 bool WriterActor::check_inputs() {
@@ -76,8 +92,12 @@ bool WriterActor::check_inputs() {
   for (const CommitRequest& request : requests_) {
     for (const auto& [topic, input] : request.checkpoint.inputs) topics.insert(topic);
   }
+  const auto epoch = topic_epoch();
   const broker::TopicIds ids =
       services_.clients->admin().topic_ids({topics.begin(), topics.end()}, broker::call_timeout);
+  if (std::exchange(checked_epoch_, epoch) != epoch) checked_ids_.clear();
+  for (const std::string& topic : topics) checked_ids_.erase(topic);
+  checked_ids_.insert(ids.begin(), ids.end());
   for (const std::string& topic : topics) {
     if (ids.contains(topic) || services_.blueprint.pattern_for(topic)) continue;
     services_.topics->require(topic);
@@ -118,7 +138,7 @@ void WriterActor::take_requests() {
 void WriterActor::commit() {
   const Instant began = waiting_since_ = steady_now();
   take_requests();
-  transactions_->persist([&] { return check_inputs(); });
+  transactions_->persist([&] { return are_inputs_as_checked() || check_inputs(); });
   CommitSizer::Sizes sizes;
   for (const CommitRequest& request : requests_) sizes[request.task] = request.seal.bytes();
   const Instant opened = steady_now();
@@ -131,6 +151,7 @@ void WriterActor::commit() {
   }
   const Instant now = control_->last_write = steady_now();
   control_->sizer.on_committed(sizes, now - opened);
+  report_commit(now - began);
   for (CommitRequest& request : std::exchange(requests_, {})) {
     const CommitListeners to = listeners_.extract(request.task).mapped();
     CommitDone done{request.checkpoint};
@@ -138,8 +159,25 @@ void WriterActor::commit() {
     to.changelog.send(Committed{to.generation, to.task, std::move(request)});
     to.task.send(std::move(done));
   }
-  services_.meter.add(metric::commits, {}, 1);
-  services_.meter.add(metric::commit_time, {}, std::chrono::duration<double>{now - began}.count());
+}
+
+void WriterActor::report_commit(std::chrono::duration<double> took) {
+  Meter& meter = services_.meter;
+  meter.add(metric::commits, {}, 1);
+  meter.add(metric::commit_time, {}, took.count());
+  Histogram duration{Histogram::seconds};
+  duration.add(took.count());
+  meter.add(metric::commit_duration, {}, duration);
+  std::map<std::size_t, std::size_t> bytes;
+  for (const CommitRequest& request : requests_) {
+    for (const auto& [store, changes] : request.seal.changes)
+      bytes[store] += changes->payload_bytes();
+  }
+  for (const auto& [store, sum] : bytes) {
+    const StoreSpec& spec = services_.blueprint.stores()[store];
+    if (spec.options.logged)
+      meter.add(metric::changelog_bytes, {{"store", spec.name}}, static_cast<double>(sum));
+  }
 }
 
 }  // namespace weir::detail

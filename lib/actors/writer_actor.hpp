@@ -44,7 +44,10 @@ class WriterActor final : public Actor<WriterMessage> {
   void open();
   void take_requests();
   void commit();
+  void report_commit(std::chrono::duration<double> took);
   bool check_inputs();
+  [[nodiscard]] std::optional<std::uint64_t> topic_epoch() const;
+  [[nodiscard]] bool are_inputs_as_checked() const;
 
   Services& services_;
   const Config& config_ = services_.config;
@@ -59,6 +62,9 @@ class WriterActor final : public Actor<WriterMessage> {
   std::optional<OutputChannel> channel_;
   std::optional<KafkaTransactions> transactions_;
   Instant gather_until_;
+  /// What the last checks have found, while the epoch was this.
+  broker::TopicIds checked_ids_;
+  std::optional<std::uint64_t> checked_epoch_;
   Instant waiting_since_;
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/histogram.hpp"
 #include "weir/metrics.hpp"
 
 namespace weir::detail {
@@ -34,6 +35,16 @@ inline constexpr MetricName cache{"weir_cache_bytes", "Estimated memory of a tas
 inline constexpr MetricName files{"weir_store_bytes", "Size of a local copy's LMDB file"};
 inline constexpr MetricName commits{"weir_commits_total", "Commits that have succeeded"};
 inline constexpr MetricName commit_time{"weir_commit_seconds_total", "Time that they have taken"};
+inline constexpr MetricName commit_duration{"weir_commit_duration_seconds",
+                                            "How long commits take"};
+inline constexpr MetricName input_to_commit{
+    "weir_input_to_commit_seconds", "From when a task takes a record until it is committed"};
+inline constexpr MetricName node_time{"weir_node_busy_seconds_total",
+                                      "Time in a node, by sampling"};
+inline constexpr MetricName task_time{"weir_task_busy_seconds_total",
+                                      "Time in a task, by sampling"};
+inline constexpr MetricName changelog_bytes{"weir_changelog_bytes_total",
+                                            "Committed to a store's changelog, before compression"};
 inline constexpr MetricName restored{"weir_restore_done_records", "Read by the latest restore"};
 inline constexpr MetricName to_restore{"weir_restore_remaining_records", "Left for that restore"};
 inline constexpr MetricName standby_lag{"weir_standby_lag_records", "How far a standby is behind"};
@@ -50,50 +61,32 @@ class Meter {
  public:
   using Labels = std::map<std::string, std::string>;
 
-  void add(const MetricName& counter, const Labels& labels, double amount) {
-    const std::scoped_lock lock{mutex_};
-    find(counter, labels, Metric::Kind::counter).value += amount;
-  }
-
+  void add(const MetricName& counter, const Labels& labels, double amount);
+  /// Leaves `values` empty.
+  void add(const MetricName& histogram, const Labels& labels, Histogram& values);
   /// The gauge lasts until its `owner` is forgotten.
-  void set(const MetricName& gauge, const Labels& labels, double value, const void* owner) {
-    const std::scoped_lock lock{mutex_};
-    find(gauge, labels, Metric::Kind::gauge, owner).value = value;
-  }
-
-  void forget(const void* owner) {
-    const std::scoped_lock lock{mutex_};
-    std::erase_if(series_, [&](const auto& each) { return each.second.owner == owner; });
-  }
+  void set(const MetricName& gauge, const Labels& labels, double value, const void* owner);
+  void forget(const void* owner);
 
   /// In order of name.
-  [[nodiscard]] std::vector<Metric> read() const {
-    const std::scoped_lock lock{mutex_};
-    std::vector<Metric> metrics;
-    metrics.reserve(series_.size());
-    for (const auto& [key, each] : series_) {
-      metrics.push_back({key.first, key.second, each.value, each.kind, std::string{each.help}});
-    }
-    return metrics;
-  }
+  [[nodiscard]] std::vector<Metric> read() const;
 
  private:
+  using Key = std::pair<std::string, Labels>;
   struct Series {
     double value = 0;
     Metric::Kind kind = Metric::Kind::gauge;
     std::string_view help;
     const void* owner = nullptr;
+    std::vector<Metric::Bucket> buckets = {};
   };
 
-  Series& find(const MetricName& metric, const Labels& labels, Metric::Kind kind,
-               const void* owner = nullptr) {
-    Series& series = series_[{std::string{metric.name}, labels}];
-    series = {series.value, kind, metric.help, owner};
-    return series;
-  }
+  Series& find(const MetricName& metric, const Labels& labels, Metric::Kind kind);
 
   mutable std::mutex mutex_;
-  std::map<std::pair<std::string, Labels>, Series> series_;
+  std::map<Key, Series> series_;
+  /// Some may have passed to another owner since.
+  std::map<const void*, std::vector<Key>> gauges_;
 };
 
 }  // namespace weir::detail

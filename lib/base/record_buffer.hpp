@@ -51,6 +51,11 @@ class RecordBuffer {
   }
   [[nodiscard]] View operator[](std::size_t index) const { return at(place(index)); }
 
+  /// Of the keys and values alone.
+  [[nodiscard]] std::size_t payload_bytes() const {
+    return bytes_ - (size_ * (sizeof(Header) + sizeof(char*)));
+  }
+
   void raise_time(std::size_t index, Timestamp time) {
     Header header;
     std::memcpy(&header, places_[index], sizeof header);

@@ -52,6 +52,9 @@ class Consumer {
                                        std::function<void()> wake, OnDamage on_damage) = 0;
   /// For one that reads committed records, these are the last stable offsets.
   virtual Offsets readable_ends(const std::vector<TopicPartition>& places, Duration timeout) = 0;
+  /// While this stays the same, no reader has passed to another topic of the same name. Empty if
+  /// that cannot be known.
+  [[nodiscard]] virtual std::optional<std::uint64_t> topic_epoch() const { return std::nullopt; }
 };
 
 }  // namespace weir::detail::broker

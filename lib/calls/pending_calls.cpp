@@ -142,10 +142,12 @@ class StoredCalls final : public PendingCalls {
 
   void start(Number number) {
     Call& call = calls_.at(number);
+    InputRecord record = call.stored.unpack().first;
     call.attempt = std::make_shared<CallAttempt>(
-        executor_, [this, number](const CallOutcome& outcome) { on_end(number, outcome); });
+        executor_, std::move(record.headers),
+        [this, number](const CallOutcome& outcome) { on_end(number, outcome); });
     try {
-      step_.call(call.stored.key(), call.stored.unpack().first.value, call.attempt);
+      step_.call(record.key, record.value, call.attempt);
     } catch (...) {
       call.attempt->end({.error = std::current_exception()});
     }
@@ -169,6 +171,7 @@ class StoredCalls final : public PendingCalls {
     context_.count("call_retries");
     if (!retry_warning_.allows(context_.wall_time())) return;
     const TaskCore& core = Access::site(context_).core;
+    const LogScope scope{core.id, context_.name()};
     core.environment.config.log.warning(
         "'{}' in task {} tries a call again, and has {} records waiting: {}", context_.name(),
         core.id.name(), calls_.size(), message_of(reason));

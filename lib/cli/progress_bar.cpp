@@ -57,7 +57,7 @@ void ProgressBar::update(const std::vector<Metric>& metrics) {
 
 void ProgressBar::log(LogLevel level, std::string_view text) {
   const std::scoped_lock lock{mutex_};
-  write((bar_.empty() ? "" : "\r\x1b[K") + log_line(level, text) + bar_);
+  write((bar_.empty() ? "" : "\r\x1b[K") + log_line(level, {text}) + bar_);
 }
 
 void ProgressBar::show(const std::string& bar) {

@@ -1,6 +1,8 @@
 #include "weir/run_main.hpp"
 
+#include <absl/strings/match.h>
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -26,7 +28,15 @@ namespace {
 using detail::CommandLine;
 using detail::StopSignals;
 
-void print_summary(const std::string& name, const Totals& totals) {
+/// Each task keeps files open. The usual soft limit is low only for the sake of `select`.
+void allow_many_files() {
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+std::string summary_of(const Totals& totals) {
   std::int64_t dropped = 0;
   std::string reasons;
   for (const auto& [reason, count] : totals.dropped) {
@@ -34,21 +44,23 @@ void print_summary(const std::string& name, const Totals& totals) {
     reasons +=
         fmt::format("{}{} {}", reasons.empty() ? ": " : ", ", count, detail::printable(reason));
   }
-  fmt::print(stderr, "{}: read {}, written {}, dropped {}{}\n", name, totals.read, totals.written,
-             dropped, reasons);
+  return fmt::format("read {}, written {}, dropped {}{}", totals.read, totals.written, dropped,
+                     reasons);
 }
 
-void run_embedded(const std::string& name, const Topology& topology, const CommandLine& line,
-                  const Handlers& handlers) {
+bool logs_json(const Settings& settings) {
+  return absl::EqualsIgnoreCase(settings.get("log.format").value_or(""), "json");
+}
+
+Totals run_embedded(const Topology& topology, const CommandLine& line, const Handlers& handlers) {
   const StopSignals signals;
   detail::EmbeddedRun run{topology, detail::make_config(line.settings, handlers), line.inputs,
                           line.path};
   run.run([&] { return signals.has_come(); });
-  print_summary(name, run.totals());
+  return run.totals();
 }
 
-void run_on_kafka(const std::string& name, const Topology& topology, const CommandLine& line,
-                  const Program& program) {
+Totals run_on_kafka(const Topology& topology, const CommandLine& line, const Program& program) {
   if (!line.settings.get("bootstrap.servers")) {
     throw UsageError{
         "give --bootstrap-servers HOST:PORT to run on Kafka, or --input FILE to run without a "
@@ -57,7 +69,7 @@ void run_on_kafka(const std::string& name, const Topology& topology, const Comma
   StopSignals signals;
   detail::ProgressBar bar;
   Handlers handlers = program.handlers;
-  const bool has_bar = isatty(STDERR_FILENO) != 0 && !handlers.on_log;
+  const bool has_bar = isatty(STDERR_FILENO) != 0 && !handlers.on_log && !logs_json(line.settings);
   if (has_bar)
     handlers.on_log = [&](LogLevel level, std::string_view text) { bar.log(level, text); };
   Application application{topology, line.settings, handlers};
@@ -72,8 +84,7 @@ void run_on_kafka(const std::string& name, const Topology& topology, const Comma
     throw;
   }
   signals.on_signal({});
-  painter = {};
-  print_summary(name, application.totals());
+  return application.totals();
 }
 
 void check(const std::string& name, const Topology& topology, const Settings& settings,
@@ -99,10 +110,12 @@ void do_job(const std::string& name, const Topology& topology, const CommandLine
     return restore_snapshot(topology, settings, line.path, line.restore, handlers);
   if (line.job == export_store)
     return weir::export_store(topology, settings, line.store, std::cout, handlers);
-  if (line.job == import_store)
-    return weir::import_store(topology, settings, line.store, line.path, handlers);
+  weir::import_store(topology, settings, line.store, line.path, handlers);
+}
+
+Totals reshard(const Topology& topology, const Settings& settings, const Handlers& handlers) {
   detail::maintenance::Deployment deployment{topology, detail::make_config(settings, handlers)};
-  print_summary(name, detail::maintenance::reshard(deployment));
+  return detail::maintenance::reshard(deployment);
 }
 
 Settings with_provided_values(const Settings& settings) {
@@ -117,9 +130,19 @@ Settings with_provided_values(const Settings& settings) {
 int run(const std::function<const Topology&(const Settings&)>& build, int argc, char** argv,
         const Program& program) {
   const std::string name = argc > 0 ? std::filesystem::path{argv[0]}.filename() : "weir";
-  return detail::exit_status_of(name, [&] {
+  allow_many_files();
+  using detail::LogFormat;
+  LogFormat format = LogFormat::text;
+  const auto sum_up = [&](const Totals& totals) {
+    const std::string text = summary_of(totals);
+    fmt::print(stderr, "{}",
+               format == LogFormat::json ? detail::log_line(LogLevel::info, {text}, format)
+                                         : fmt::format("{}: {}\n", name, text));
+  };
+  const auto work = [&] {
     const auto line = detail::parse_command_line(name, program, argc, argv);
     if (!line) return;
+    if (logs_json(line->settings)) format = LogFormat::json;
     const Topology& topology = build(line->settings);
     if (!line->describe.empty()) {
       const detail::Config config = detail::make_config(line->settings, program.handlers);
@@ -128,14 +151,16 @@ int run(const std::function<const Topology&(const Settings&)>& build, int argc, 
                             : line->describe == "mermaid" ? detail::describe_as_mermaid
                                                           : detail::describe;
       fmt::print("{}", describe(detail::Blueprint{topology, config.application_id}));
+    } else if (line->job == CommandLine::Job::reshard) {
+      sum_up(reshard(topology, line->settings, program.handlers));
     } else if (line->job != CommandLine::Job::run) {
       do_job(name, topology, *line, program.handlers);
-    } else if (line->inputs.empty()) {
-      run_on_kafka(name, topology, *line, program);
     } else {
-      run_embedded(name, topology, *line, program.handlers);
+      sum_up(line->inputs.empty() ? run_on_kafka(topology, *line, program)
+                                  : run_embedded(topology, *line, program.handlers));
     }
-  });
+  };
+  return detail::exit_status_of(name, work, format);
 }
 
 }  // namespace

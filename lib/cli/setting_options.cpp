@@ -39,15 +39,22 @@ Settings SettingOptions::over(Settings defaults) const {
   return defaults;
 }
 
-int exit_status_of(const std::string& name, const std::function<void()>& body) {
+int exit_status_of(const std::string& name, const std::function<void()>& body,
+                   const LogFormat& format) {
+  const auto say = [&](const std::string& advice) {
+    const std::string text = printable(message_of(std::current_exception()));
+    fmt::print(stderr, "{}",
+               format == LogFormat::json ? log_line(LogLevel::error, {text}, format)
+                                         : fmt::format("{}: error: {}\n{}", name, text, advice));
+  };
   try {
     body();
     return 0;
-  } catch (const UsageError& error) {
-    fmt::print(stderr, "{}: error: {}\nTry '{} --help'.\n", name, printable(error.what()), name);
+  } catch (const UsageError&) {
+    say(fmt::format("Try '{} --help'.\n", name));
     return 2;
   } catch (...) {
-    fmt::print(stderr, "{}: error: {}\n", name, printable(message_of(std::current_exception())));
+    say("");
     return 1;
   }
 }

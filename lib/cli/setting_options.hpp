@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/log.hpp"
 #include "weir/settings.hpp"
 
 namespace CLI {
@@ -31,6 +32,8 @@ class SettingOptions {
 };
 
 /// Runs a program's body, and prints what it throws. Gives 0, 1, or 2 for a UsageError.
-int exit_status_of(const std::string& name, const std::function<void()>& body);
+/// `format` is read only then.
+int exit_status_of(const std::string& name, const std::function<void()>& body,
+                   const LogFormat& format = LogFormat::text);
 
 }  // namespace weir::detail

@@ -16,8 +16,8 @@ constexpr Duration longest_recovery = 3s;
 
 }  // namespace
 
-void FailureDetector::on_own_status(Instant sent, Instant now) {
-  const auto delay = std::max(now - sent, now - heard_ - heartbeat_interval);
+void FailureDetector::on_own_pulse(Instant sent, Instant now) {
+  const auto delay = std::max(now - sent, now - heard_ - pulse_interval);
   if (counting_from_ == Instant::max()) {
     counting_from_ = now;
   } else if (delay > longest_delay) {
@@ -40,7 +40,7 @@ void FailureDetector::back_off(Instant now) {
 Duration FailureDetector::own_limit(Instant now) const {
   // On a slow link, a shorter one would have run out before each status came back.
   const Duration needed =
-      std::chrono::ceil<std::chrono::seconds>((2 * (heard_ - sent_)) + heartbeat_interval);
+      std::chrono::ceil<std::chrono::seconds>((2 * round_trip_) + pulse_interval);
   return std::max(needed, least_limit(now));
 }
 
@@ -58,17 +58,23 @@ std::map<Incarnation, Instant> FailureDetector::deadlines(const LogView& log) co
 std::set<Incarnation> FailureDetector::silent(const LogView& log) const {
   std::set<Incarnation> silent;
   for (const auto& [incarnation, deadline] : deadlines(log)) {
-    // All that was written before that status has been read.
+    // All that was written before that pulse has been read.
     if (deadline <= sent_) silent.insert(incarnation);
   }
   return silent;
 }
 
-std::optional<Instant> FailureDetector::next_deadline(const LogView& log, Instant after) const {
-  std::optional<Instant> next;
-  for (const auto& [incarnation, deadline] : deadlines(log))
-    next = std::min(next.value_or(Instant::max()), deadline > after ? deadline : Instant::max());
+Instant FailureDetector::next_deadline(const LogView& log, Instant after) const {
+  Instant next = Instant::max();
+  for (const auto& [incarnation, deadline] : deadlines(log)) {
+    if (deadline > after) next = std::min(next, deadline);
+  }
   return next;
+}
+
+bool is_any_watched(const LogView& log) {
+  return std::ranges::any_of(
+      log.statuses(), [](const auto& each) { return each.second.status->silence_limit > 0ms; });
 }
 
 std::set<Incarnation> replaceable(const LogView& log, const std::set<Incarnation>& silent) {

@@ -22,6 +22,10 @@ Leader::Leader(std::string own_name, LeaderSettings settings, const LogView& log
       // Answers meant for an earlier leader of this process must not fit.
       round_{effects.random_id() / 2} {}
 
+Instant Leader::next_step() const {
+  return phase_ == Phase::resting && is_woken_ ? not_before_ : Instant::max();
+}
+
 void Leader::set_suspects(std::set<Incarnation> suspects) {
   if (suspects != suspects_) wake();
   suspects_ = std::move(suspects);
@@ -107,6 +111,9 @@ void Leader::decide(Instant now) {
   } else {
     plan.log_id = effects_.random_id();
   }
+  // Every process reads every plan, so large ones gather more changes.
+  constexpr std::size_t tasks_a_millisecond = 20;
+  not_before_ = now + Duration{plan.shape.tasks() / tasks_a_millisecond};
   enter(Phase::appending, now);
   effects_.append(std::make_shared<const Plan>(std::move(plan)));
 }

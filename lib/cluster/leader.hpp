@@ -46,6 +46,8 @@ class Leader {
   void on_trouble(Instant now);
   /// Call it after each of the above, and as time passes. `position` is the next offset to read.
   void step(std::int64_t position, Instant now);
+  /// When a round that waits may begin.
+  [[nodiscard]] Instant next_step() const;
 
  private:
   enum class Phase { resting, finding_end, reading, describing, fencing, appending };

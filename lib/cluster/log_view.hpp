@@ -9,7 +9,7 @@
 
 namespace weir::detail::cluster {
 
-/// What the coordination log says, as far as it has been read.
+/// What the coordination log and the heartbeats say, as far as it has been read.
 class LogView {
  public:
   enum class Verdict { wins, loses, is_of_another_log };
@@ -19,6 +19,9 @@ class LogView {
   /// Whether it is news to a leader.
   bool add(const SharedStatus& status, Instant now);
   void add(const SentHeartbeat& sent, Instant now);
+  void add(const Digest& digest, Instant now);
+  /// Whether it is news to a leader.
+  bool add(const Pulse& pulse, Instant now);
   /// Forgets processes that no plan names and that have long been silent.
   void forget_silent(Instant since);
   /// Forgets all but `former_incarnations`, so that the log can be read from its start.
@@ -29,12 +32,15 @@ class LogView {
   [[nodiscard]] Epoch epoch() const { return plan_ ? plan_->epoch : Epoch::none; }
   [[nodiscard]] std::int64_t plan_offset() const { return plan_offset_; }
 
+  /// Rises with each plan, and with each status that says something new.
+  [[nodiscard]] std::uint64_t revision() const { return revision_; }
+
   /// The latest from a state directory, whichever incarnation wrote it. Null if none has been read.
   [[nodiscard]] const Status* latest(std::int64_t state_directory) const;
   /// Null if the incarnation has been replaced, or its statuses were trimmed away.
   [[nodiscard]] const Status* status_of(Incarnation incarnation, const Process& process) const;
 
-  /// Those that were named by the last plan before `start_again`.
+  /// Those that were named by the last plan before `start_again`, or by that of an earlier log.
   [[nodiscard]] const std::set<Incarnation>& former_incarnations() const { return former_; }
 
   struct Heard {
@@ -52,14 +58,22 @@ class LogView {
   [[nodiscard]] const std::map<Incarnation, HeardHeartbeat>& heartbeats() const {
     return heartbeats_;
   }
-  /// When one last said something new.
+  struct HeardDigest {
+    Digest digest;
+    Instant time;
+  };
+  /// Likewise.
+  [[nodiscard]] const std::map<Incarnation, HeardDigest>& digests() const { return digests_; }
+  /// When a heartbeat or a digest last said something new.
   [[nodiscard]] Instant last_news() const { return last_news_; }
 
  private:
   SharedPlan plan_;
   std::int64_t plan_offset_ = 0;
+  std::uint64_t revision_ = 0;
   std::map<std::int64_t, Heard> statuses_;
   std::map<Incarnation, HeardHeartbeat> heartbeats_;
+  std::map<Incarnation, HeardDigest> digests_;
   Instant last_news_;
   std::set<Incarnation> former_;
 };

@@ -1,6 +1,7 @@
 #include "cluster/member.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/task_errors.hpp"
@@ -10,6 +11,9 @@ namespace weir::detail::cluster {
 namespace {
 
 using namespace std::chrono_literals;
+
+/// By these the others know that someone is still watching.
+constexpr Duration watchers_report_interval = 1s;
 
 void check_one_owner(const Plan& plan, const TaskSet& own) {
   for (const TaskId task : own) {
@@ -54,32 +58,40 @@ void Member::on_record(const LogRecord& record, std::int64_t offset, Instant now
     on_status(*status, now);
   } else if (const auto* plan = std::get_if<SharedPlan>(&record)) {
     on_plan(*plan, offset);
-  } else if (const auto* sent = std::get_if<SentHeartbeat>(&record)) {
-    if (sent->sender != status_.incarnation) log_.add(*sent, now);
+  } else if (const auto* pulse = std::get_if<Pulse>(&record)) {
+    if (log_.add(*pulse, now) && leader_) leader_->wake();
+    if (pulse->sender == status_.incarnation) on_own_record(pulse->sequence, now);
+  } else if (const auto* digest = std::get_if<Digest>(&record)) {
+    if (has_heard_itself_ && digest->sender != status_.incarnation) log_.add(*digest, now);
   } else if (const auto* pause = std::get_if<Pause>(&record)) {
     if (has_heard_itself_)
       commits_paused_until_ = now + std::clamp(pause->length, Duration{0}, Pause::longest);
-  } else if (has_heard_itself_) {
-    effects_.halt(std::get<Halt>(record).reason);
+  } else if (const auto* halt = std::get_if<Halt>(&record); halt != nullptr && has_heard_itself_) {
+    effects_.halt(halt->reason);
+  }
+}
+
+void Member::on_heartbeat(const LogRecord& record, Instant now) {
+  if (const auto* sent = std::get_if<SentHeartbeat>(&record)) {
+    if (sent->sender != status_.incarnation) log_.add(*sent, now);
+  } else if (const auto* pulse = std::get_if<Pulse>(&record); pulse != nullptr && log_.plan()) {
+    log_.add(*pulse, now);
+    if (pulse->sender != status_.incarnation) return;
+    lease_.on_pulse_written(pulse->sequence, now);
+    if (const auto time = lease_.when_sent(pulse->sequence)) detector_.on_own_pulse(*time, now);
   }
 }
 
 void Member::on_status(const SharedStatus& status, Instant now) {
   if (log_.add(status, now) && leader_) leader_->wake();
-  if (status->incarnation != status_.incarnation) return;
-  has_heard_itself_ = true;
-  for (; !unconfirmed_.empty() && unconfirmed_.front().sequence <= status->sequence;
-       unconfirmed_.pop_front()) {
-    lease_end_ = unconfirmed_.front().time + settings_.session_timeout;
-    confirmed_expiry_ = unconfirmed_.front().expiry;
-    detector_.on_own_status(unconfirmed_.front().time, now);
-  }
+  if (status->incarnation == status_.incarnation) return on_own_record(status->sequence, now);
+  // It may have begun a new log.
+  must_repeat_status_ = must_repeat_status_ || status->epoch == Epoch::none;
 }
 
-Instant Member::owner_until() const {
-  Instant until = confirmed_expiry_;
-  for (const SentStatus& sent : unconfirmed_) until = std::min(until, sent.expiry);
-  return until;
+void Member::on_own_record(std::int64_t sequence, Instant now) {
+  has_heard_itself_ = true;
+  if (const auto sent = lease_.on_read_back(sequence)) detector_.on_round_trip(now - *sent);
 }
 
 void Member::on_plan(const SharedPlan& plan, std::int64_t offset) {
@@ -168,7 +180,14 @@ bool Member::is_named_under_an_old_id() const {
 void Member::step(std::int64_t position, Instant now) {
   if (!last_read_) last_read_ = now;
   if (std::exchange(must_back_off_, false)) detector_.back_off(now);
-  if (is_ready_) report(now);
+  is_watching_ = must_watch(now);
+  if (!is_watching_) detector_.count_afresh();
+  if (is_ready_) {
+    status_.silence_limit = silence_limit(now);
+    pulse(now);
+    report(now);
+  }
+  next_step_ = is_ready_ ? std::min(next_report_, next_pulse_) : Instant::max();
   const std::set<Incarnation> known = std::exchange(suspects_, find_suspects(now));
   // A restarted process cannot finish joining until its last life has timed out of the group, and
   // that may have been the leader. So it plans for itself meanwhile.
@@ -180,7 +199,9 @@ void Member::step(std::int64_t position, Instant now) {
     if (!known.contains(each)) effects_.on_suspect(log_.plan()->assignments.at(each).process);
   }
   leader_->set_suspects(suspects_);
-  if (!is_checking_log_ && !is_out_of_touch(now)) leader_->step(position, now);
+  if (is_checking_log_ || is_out_of_touch(now)) return;
+  leader_->step(position, now);
+  next_step_ = std::min(next_step_, leader_->next_step());
 }
 
 std::set<Incarnation> Member::find_suspects(Instant now) {
@@ -209,30 +230,81 @@ Duration Member::silence_limit(Instant now) const {
   return has_unlogged || limit >= settings_.session_timeout ? 0ms : limit;
 }
 
+bool Member::is_among_watchers() const {
+  return is_placed() && log_.plan() &&
+         std::ranges::any_of(log_.plan()->assignments | std::views::take(watchers),
+                             [&](const auto& each) { return each.first == status_.incarnation; });
+}
+
+bool Member::must_watch(Instant now) const {
+  if (!is_placed() || !log_.plan() || log_.plan()->assignments.size() < 2) return false;
+  if (is_elected_ || is_among_watchers() || now < needs_heartbeats_until_) return true;
+  // The watchers may all have died at once.
+  return status_.silence_limit > 0ms &&
+         std::ranges::none_of(
+             log_.plan()->assignments | std::views::take(watchers), [&](const auto& each) {
+               const auto heard = log_.statuses().find(each.second.process.state_directory);
+               return heard != log_.statuses().end() &&
+                      now - heard->second.time < 2 * watchers_report_interval;
+             });
+}
+
+void Member::pulse(Instant now) {
+  if (status_.silence_limit == 0ms && !(is_watching_ && is_any_watched(log_))) {
+    next_pulse_ = Instant::max();
+    return;
+  }
+  next_pulse_ = std::min(last_pulse_ + FailureDetector::pulse_interval,
+                         detector_.next_deadline(log_, last_pulse_));
+  if (now < next_pulse_) return;
+  // The coordination log serves while the other topic does not, and after a lapse.
+  must_report_ = must_report_ || !lease_.do_pulses_count();
+  last_pulse_ = now;
+  next_pulse_ = now + FailureDetector::pulse_interval;
+  lease_.on_pulse_sent(++status_.sequence, now);
+  effects_.send_pulse({status_.incarnation, status_.process.state_directory, status_.sequence});
+}
+
+/// Whether all that matters of the status is in the log already. How far a warm copy is matters
+/// little, so the more processes must read that, the less often it is told.
+bool Member::is_status_known() const {
+  const Status* known = log_.status_of(status_.incarnation, status_.process);
+  const bool may_be_stale =
+      is_placed() && log_.plan() && 2 * pulses_since_status_ + 2 < log_.plan()->assignments.size();
+  return is_placed() && !must_repeat_status_ && known != nullptr &&
+         known->sequence == last_sent_->sequence && known->epoch == status_.epoch &&
+         std::ranges::equal(known->copies, status_.copies, [&](const auto& old, const auto& copy) {
+           return old == copy ||
+                  (may_be_stale && (copy.second.is_warm || status_.held.contains(copy.first)));
+         });
+}
+
 void Member::report(Instant now) {
   status_.held = is_placed() ? effects_.held() : TaskSet{};
   status_.copies = effects_.copies();
-  status_.silence_limit = silence_limit(now);
-  next_report_ = last_report_ + std::min<Duration>(settings_.session_timeout / 4, 3s);
-  const auto deadline = detector_.next_deadline(log_, last_report_);
-  if (deadline || status_.silence_limit > 0ms) {
-    next_report_ = std::min({next_report_, last_report_ + FailureDetector::heartbeat_interval,
-                             deadline.value_or(Instant::max())});
-  }
-  const bool is_news = must_report_ || !last_sent_ || differs_materially(*last_sent_, status_);
+  Duration interval = std::min<Duration>(settings_.session_timeout * 3 / 10, 3s);
+  if (settings_.leader.policy.standby_replicas > 0 && is_among_watchers() &&
+      log_.plan()->assignments.size() > watchers)
+    interval = std::min(interval, watchers_report_interval);
+  const bool is_news = !last_sent_ || differs_materially(*last_sent_, status_);
   // One that was lost may have been awaited.
-  const bool is_overdue = !unconfirmed_.empty() && now - unconfirmed_.back().time > 1s;
-  if (!is_news && !is_overdue && now < next_report_) return;
+  const bool is_overdue = now - lease_.awaited_since().value_or(now) > 1s;
+  // Thousands of tasks that start one after another should not take a status each.
+  const Instant soonest = last_report_ + (status_.held.size() / 20 * 1ms);
+  next_report_ = is_news || must_report_ || is_overdue ? soonest : last_report_ + interval;
+  if (now < next_report_ && status_.presence != Presence::left) return;
   must_report_ = false;
-  // The next step, which the status's return brings about, sets the real time.
   last_report_ = now;
-  next_report_ = now + FailureDetector::heartbeat_interval;
+  next_report_ = now + interval;
   log_.forget_silent(now - (10 * settings_.session_timeout));
-  constexpr std::size_t longest_backlog = 64;
-  if (unconfirmed_.size() == longest_backlog) unconfirmed_.pop_front();
-  const Duration limit =
-      status_.silence_limit > 0ms ? status_.silence_limit : settings_.session_timeout;
-  unconfirmed_.push_back({++status_.sequence, now, now + limit});
+  lease_.on_logged(++status_.sequence, status_.silence_limit, now);
+  if (!is_news && is_status_known()) {
+    ++pulses_since_status_;
+    return effects_.append(
+        Pulse{status_.incarnation, status_.process.state_directory, status_.sequence});
+  }
+  pulses_since_status_ = 0;
+  must_repeat_status_ = false;
   last_sent_ = std::make_shared<const Status>(status_);
   effects_.append(last_sent_);
 }

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "cluster/failure_detector.hpp"
 #include "cluster/leader.hpp"
+#include "cluster/lease.hpp"
 
 namespace weir::detail::cluster {
 
@@ -19,6 +19,8 @@ class MemberEffects : public LeaderEffects {
   virtual void begin_incarnation(Incarnation next, std::string_view why) = 0;
   /// Drop what has been fetched, and read on from `offset`, or else from the log's start.
   virtual void read_log_again(std::optional<std::int64_t> offset) = 0;
+  /// To the heartbeats' topic. Call `on_pulse_written` once the broker has acknowledged it.
+  virtual void send_pulse(const Pulse& pulse) = 0;
   virtual void halt(const std::string& reason) = 0;
   /// It is about to be fenced for its silence. Only for the log.
   virtual void on_suspect(const Process& process) = 0;
@@ -39,12 +41,24 @@ struct MemberSettings {
 /// One process's part in the protocol of docs/protocol.md. It has no clock and does no I/O.
 class Member {
  public:
+  /// This many processes read the heartbeats, besides the leader.
+  static constexpr std::size_t watchers = 3;
+
   Member(MemberSettings settings, Shape shape, MemberEffects& effects);
 
   /// Starts the first incarnation, or another after the last one's producer has failed.
   void renew(std::string_view why);
   void on_ready(Incarnation incarnation);
   void on_record(const LogRecord& record, std::int64_t offset, Instant now);
+  /// For a record of the heartbeats' topic.
+  void on_heartbeat(const LogRecord& record, Instant now);
+  /// That topic is read anew, from its end.
+  void on_heartbeats_skipped() { detector_.count_afresh(); }
+  void on_pulse_written(std::int64_t sequence, Instant now) {
+    lease_.on_pulse_written(sequence, now);
+  }
+  /// For one that gets no digest that it can use.
+  void need_heartbeats_until(Instant time) { needs_heartbeats_until_ = time; }
   /// The reader's position is no longer in the log.
   void on_log_lost();
   /// The broker has refused a record, perhaps because the log was gone.
@@ -58,7 +72,7 @@ class Member {
   void step(std::int64_t position, Instant now);
 
   /// When `step` must be called at the latest.
-  [[nodiscard]] Instant next_step() const { return is_ready_ ? next_report_ : Instant::max(); }
+  [[nodiscard]] Instant next_step() const { return next_step_; }
 
   /// The plan in force, in this topology's numbers. Null while that gives this topology no tasks.
   [[nodiscard]] SharedPlan plan() const { return log_.plan() ? own_plan_ : nullptr; }
@@ -66,33 +80,31 @@ class Member {
   [[nodiscard]] Leader* leader() { return leader_ ? &*leader_ : nullptr; }
   [[nodiscard]] const LogView& log() const { return log_; }
   [[nodiscard]] Incarnation incarnation() const { return status_.incarnation; }
+  [[nodiscard]] const Shape& shape() const { return status_.shape; }
   /// Whether the plan in force names this incarnation.
   [[nodiscard]] bool is_placed() const { return status_.epoch != Epoch::none; }
   /// For one that is leaving: whether others have its tasks, or there is nobody to take them.
   [[nodiscard]] bool has_handed_over() const;
   /// For one that is leaving: its tasks that the versions that stay do not have.
   [[nodiscard]] TaskSet retiring_tasks() const;
-  /// Until then no leader can have found this process gone from the group.
-  [[nodiscard]] Instant lease_end() const { return lease_end_; }
-  /// Until then, which may be sooner, no standby can have taken over for its silence either.
+  /// Whether the heartbeats' topic is to be read.
+  [[nodiscard]] bool is_watching() const { return is_watching_; }
+  [[nodiscard]] const Lease& lease() const { return lease_; }
   [[nodiscard]] Instant commits_paused_until() const { return commits_paused_until_; }
-  [[nodiscard]] Instant owner_until() const;
 
  private:
-  struct SentStatus {
-    std::int64_t sequence = 0;
-    Instant time;
-    /// When others may take the tasks, if this is the last that they hear.
-    Instant expiry;
-  };
-
   void on_status(const SharedStatus& status, Instant now);
+  void on_own_record(std::int64_t sequence, Instant now);
   void on_plan(const SharedPlan& plan, std::int64_t offset);
   [[nodiscard]] bool is_out_of_touch(Instant now) const;
   void begin_log_check();
   void end_log_check(const LogRecord& record, std::int64_t offset);
   void start_log_again();
   void report(Instant now);
+  void pulse(Instant now);
+  [[nodiscard]] bool is_status_known() const;
+  [[nodiscard]] bool is_among_watchers() const;
+  [[nodiscard]] bool must_watch(Instant now) const;
   [[nodiscard]] Duration silence_limit(Instant now) const;
   std::set<Incarnation> find_suspects(Instant now);
   [[nodiscard]] bool has_heir(TaskId task) const;
@@ -108,11 +120,14 @@ class Member {
 
   Status status_;
   SharedStatus last_sent_;
-  std::deque<SentStatus> unconfirmed_;
+  std::size_t pulses_since_status_ = 0;
+  Lease lease_{settings_.session_timeout};
   Instant last_report_;
   Instant next_report_;
-  Instant lease_end_;
-  Instant confirmed_expiry_;
+  Instant next_step_ = Instant::max();
+  Instant last_pulse_;
+  Instant next_pulse_ = Instant::max();
+  Instant needs_heartbeats_until_;
 
   FailureDetector detector_;
   std::set<Incarnation> suspects_;
@@ -125,6 +140,9 @@ class Member {
   bool is_checking_log_ = false;
   bool is_ready_ = false;
   bool must_report_ = false;
+  /// Someone may lack the last status, so a pulse cannot stand for it.
+  bool must_repeat_status_ = false;
+  bool is_watching_ = false;
   bool has_heard_itself_ = false;
   Instant commits_paused_until_;
   bool must_back_off_ = false;

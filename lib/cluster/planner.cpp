@@ -195,6 +195,15 @@ class Planner {
     }
   }
 
+  /// The limit on warm-ups spares the brokers long restores. This would be none: its home has run
+  /// it lately, or it has little state.
+  [[nodiscard]] bool is_nearly_warm(const TaskSituation& task) const {
+    const auto position = [&](std::optional<Host> host) {
+      return host && task.copies.contains(*host) ? task.copies.at(*host).position : 0;
+    };
+    return position(task.owner) - position(task.home) < policy_.acceptable_lag;
+  }
+
   void write_standbys() {
     std::size_t warm_ups = 0;
     // Those that have begun go first, so that none is dropped halfway.
@@ -206,7 +215,8 @@ class Planner {
             before != old_.assignments.end() && before->second.standby.contains(task.id);
         if (was_standby != has_begun || task.standbys.contains(*task.home)) continue;
         // With its owner leaving or gone, a task cannot wait for its turn.
-        if (!task.owner || warm_ups++ < policy_.warmup_replicas) task.standbys.insert(*task.home);
+        if (!task.owner || is_nearly_warm(task) || warm_ups++ < policy_.warmup_replicas)
+          task.standbys.insert(*task.home);
       }
     }
     for (const TaskSituation& task : tasks_) {

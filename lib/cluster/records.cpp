@@ -14,8 +14,6 @@ namespace {
 
 constexpr std::uint32_t coordination_format = 2;
 
-using TaskList = google::protobuf::RepeatedPtrField<format::Task>;
-
 void write(TaskId task, format::Task& out) {
   out.set_subtopology(task.subtopology);
   out.set_partition(task.partition);
@@ -23,13 +21,17 @@ void write(TaskId task, format::Task& out) {
 
 TaskId read(const format::Task& in) { return {in.subtopology(), in.partition()}; }
 
-void write(const TaskSet& tasks, TaskList& out) {
-  for (const TaskId task : tasks) write(task, *out.Add());
+void write(const TaskSet& tasks, format::Tasks& out) {
+  for (const TaskId task : tasks) {
+    out.add_numbers(task.subtopology);
+    out.add_numbers(task.partition);
+  }
 }
 
-TaskSet read(const TaskList& in) {
+TaskSet read(const format::Tasks& in) {
   TaskSet tasks;
-  for (const auto& task : in) tasks.insert(read(task));
+  for (int at = 1; at < in.numbers_size(); at += 2)
+    tasks.insert(tasks.end(), {in.numbers(at - 1), in.numbers(at)});
   return tasks;
 }
 
@@ -75,6 +77,8 @@ void write(const Status& status, format::Status& out) {
     write(task, *added.mutable_task());
     added.set_position(copy.position);
     added.set_is_warm(copy.is_warm);
+    added.set_key_fits(copy.key_fits);
+    added.set_fit_partitions(copy.fit_partitions);
   }
   out.set_presence(static_cast<format::Status::Presence>(status.presence));
   out.set_predecessor(static_cast<std::int64_t>(status.predecessor));
@@ -90,7 +94,8 @@ SharedStatus read(const format::Status& in) {
                 Epoch{in.epoch()},
                 read(in.held())};
   for (const auto& copy : in.copies()) {
-    status.copies[read(copy.task())] = {copy.position(), copy.is_warm()};
+    status.copies[read(copy.task())] = {copy.position(), copy.is_warm(), copy.key_fits(),
+                                        copy.fit_partitions()};
   }
   status.presence = static_cast<Presence>(in.presence());
   status.predecessor = Incarnation{in.predecessor()};
@@ -179,6 +184,28 @@ SentHeartbeat read(const format::Heartbeat& in) {
   return sent;
 }
 
+void write(const Pulse& pulse, format::Pulse& out) {
+  out.set_incarnation(static_cast<std::int64_t>(pulse.sender));
+  out.set_state_directory(pulse.state_directory);
+  out.set_sequence(pulse.sequence);
+}
+
+Pulse read(const format::Pulse& in) {
+  return {Incarnation{in.incarnation()}, in.state_directory(), in.sequence()};
+}
+
+void write(const Digest& digest, format::Digest& out) {
+  out.set_incarnation(static_cast<std::int64_t>(digest.sender));
+  out.set_coverage(digest.coverage);
+  for (const SentHeartbeat& part : digest.parts) write(part, *out.add_parts());
+}
+
+Digest read(const format::Digest& in) {
+  Digest digest{Incarnation{in.incarnation()}, in.coverage()};
+  for (const auto& part : in.parts()) digest.parts.push_back(read(part));
+  return digest;
+}
+
 }  // namespace
 
 std::string names_of(const TaskSet& tasks) {
@@ -195,8 +222,22 @@ bool differs_materially(const Status& a, const Status& b) {
   };
   return facts(a) != facts(b) ||
          !std::ranges::equal(a.copies, b.copies, [](const auto& one, const auto& other) {
-           return one.first == other.first && one.second.is_warm == other.second.is_warm;
+           return one.first == other.first && one.second.is_warm == other.second.is_warm &&
+                  one.second.key_fits == other.second.key_fits &&
+                  one.second.fit_partitions == other.second.fit_partitions;
          });
+}
+
+std::vector<SentHeartbeat> condense(std::vector<SentHeartbeat> heartbeats) {
+  std::vector<SentHeartbeat> parts(1);
+  const auto backlog = [](const SentHeartbeat& each) { return each.heartbeat.slowest_backlog(); };
+  const auto slowest = std::ranges::min_element(heartbeats, {}, backlog);
+  if (slowest != heartbeats.end() && backlog(*slowest) != Timestamp::max()) {
+    parts.push_back(std::move(*slowest));
+    heartbeats.erase(slowest);
+  }
+  for (const SentHeartbeat& each : heartbeats) parts.front().heartbeat.include(each.heartbeat);
+  return parts;
 }
 
 std::string encode(const LogRecord& record) {
@@ -208,6 +249,10 @@ std::string encode(const LogRecord& record) {
     write(**plan, *out.mutable_plan());
   } else if (const auto* heartbeat = std::get_if<SentHeartbeat>(&record)) {
     write(*heartbeat, *out.mutable_heartbeat());
+  } else if (const auto* pulse = std::get_if<Pulse>(&record)) {
+    write(*pulse, *out.mutable_pulse());
+  } else if (const auto* digest = std::get_if<Digest>(&record)) {
+    write(*digest, *out.mutable_digest());
   } else if (const auto* pause = std::get_if<Pause>(&record)) {
     out.mutable_pause()->set_millis(pause->length.count());
   } else {
@@ -224,6 +269,8 @@ std::optional<LogRecord> decode_log_record(std::string_view bytes) {
   if (in.has_status()) return read(in.status());
   if (in.has_plan()) return read(in.plan());
   if (in.has_heartbeat()) return read(in.heartbeat());
+  if (in.has_pulse()) return read(in.pulse());
+  if (in.has_digest()) return read(in.digest());
   if (in.has_pause()) return Pause{Duration{in.pause().millis()}};
   if (in.has_halt()) return Halt{in.halt().reason()};
   return std::nullopt;

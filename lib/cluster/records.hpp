@@ -33,6 +33,12 @@ struct Shape {
     friend bool operator==(const Part&, const Part&) = default;
   };
 
+  [[nodiscard]] std::size_t tasks() const {
+    std::size_t count = 0;
+    for (const Part& part : parts) count += static_cast<std::size_t>(part.tasks);
+    return count;
+  }
+
   std::uint64_t hash = 0;
   std::vector<Part> parts;
 
@@ -50,6 +56,8 @@ struct Process {
 struct Copy {
   std::int64_t position = 0;
   bool is_warm = false;
+  std::uint64_t key_fits = 0;
+  std::int32_t fit_partitions = 0;
 
   friend bool operator==(const Copy&, const Copy&) = default;
 };
@@ -119,17 +127,36 @@ struct Pause {
 struct SentHeartbeat {
   Incarnation sender = {};
   Heartbeat heartbeat;
+
+  friend bool operator==(const SentHeartbeat&, const SentHeartbeat&) = default;
+};
+
+struct Pulse {
+  Incarnation sender = {};
+  std::int64_t state_directory = 0;
+  std::int64_t sequence = 0;
+};
+
+struct Digest {
+  Incarnation sender = {};
+  std::uint64_t coverage = 0;
+  std::vector<SentHeartbeat> parts = {};
+
+  friend bool operator==(const Digest&, const Digest&) = default;
 };
 
 using SharedStatus = std::shared_ptr<const Status>;
 using SharedPlan = std::shared_ptr<const Plan>;
-using LogRecord = std::variant<SharedStatus, SharedPlan, Halt, Pause, SentHeartbeat>;
+using LogRecord = std::variant<SharedStatus, SharedPlan, Halt, Pause, SentHeartbeat, Pulse, Digest>;
 
 /// Such as "[0_1 1_0]".
 std::string names_of(const TaskSet& tasks);
 
-/// Whether a leader might plan otherwise for one than for the other.
+/// Whether the other processes must hear of the difference at once.
 bool differs_materially(const Status& a, const Status& b);
+
+/// Of heartbeats that together speak for every task.
+std::vector<SentHeartbeat> condense(std::vector<SentHeartbeat> heartbeats);
 
 std::string encode(const LogRecord& record);
 

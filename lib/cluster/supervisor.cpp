@@ -176,7 +176,7 @@ void Supervisor::advance(TaskId task, Slot& slot, Instant now) {
 TaskSet Supervisor::held() const {
   TaskSet held;
   for (const auto& [task, slot] : slots_) {
-    if (slot.has_task()) held.insert(task);
+    if (slot.has_task()) held.insert(held.end(), task);
   }
   return held;
 }
@@ -184,7 +184,7 @@ TaskSet Supervisor::held() const {
 std::map<TaskId, Generation> Supervisor::running() const {
   std::map<TaskId, Generation> running;
   for (const auto& [task, slot] : slots_) {
-    if (slot.phase == Phase::running) running[task] = slot.generation;
+    if (slot.phase == Phase::running) running.emplace_hint(running.end(), task, slot.generation);
   }
   return running;
 }
@@ -192,7 +192,8 @@ std::map<TaskId, Generation> Supervisor::running() const {
 bool Supervisor::is_all_running() const {
   return writer_ == Writer::ready && are_globals_ready_ &&
          std::ranges::all_of(active_, [&](TaskId task) {
-           return slots_.contains(task) && slots_.at(task).phase == Phase::running;
+           const auto slot = slots_.find(task);
+           return slot != slots_.end() && slot->second.phase == Phase::running;
          });
 }
 

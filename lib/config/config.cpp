@@ -240,6 +240,8 @@ std::vector<std::pair<std::string_view, Setter>> setters() {
                                                 {"info", LogLevel::info},
                                                 {"warning", LogLevel::warning},
                                                 {"error", LogLevel::error}})},
+      {"log.format",
+       choice(&Config::log_format, {{"text", LogFormat::text}, {"json", LogFormat::json}})},
       {"startup.timeout.ms", number(&Config::startup_timeout, 1)},
       {"handover.timeout.ms", number(&Config::handover_timeout, 0)},
       {"max.timestamp.ahead.ms", duration(&Config::max_timestamp_ahead, 0)},
@@ -346,7 +348,7 @@ Config make_config(const Settings& settings, Handlers handlers) {
   apply_providers(given);
   apply_own_settings(given, config);
   find_tags(given, config);
-  config.log = Log{config.log_level, handlers.on_log};
+  config.log = Log{config.log_level, handlers.on_log, config.log_format};
   config.handlers = std::move(handlers);
   apply_client_settings(given, config);
 

@@ -86,6 +86,7 @@ struct Config {
   bool reuses_source_topics = false;
   TaskFailureAction task_failure = TaskFailureAction::stop_process;
   LogLevel log_level = LogLevel::info;
+  LogFormat log_format = LogFormat::text;
   std::optional<std::string> traced_key;
   /// While it is held, messages quote records.
   std::shared_ptr<void> revelation;
@@ -103,6 +104,7 @@ struct Config {
            error_actions.at(static_cast<std::size_t>(stage)) != ErrorAction::fail;
   }
   [[nodiscard]] std::string coordination_topic() const { return application_id + "-coordination"; }
+  [[nodiscard]] std::string heartbeat_topic() const { return application_id + "-heartbeats"; }
   [[nodiscard]] std::string late_topic() const { return application_id + "-late"; }
   [[nodiscard]] std::string manifest_topic() const { return application_id + "-manifest"; }
 };

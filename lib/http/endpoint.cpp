@@ -1,12 +1,13 @@
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/match.h>
 #include <arpa/inet.h>
 #include <fmt/format.h>
 #include <openssl/crypto.h>
 
 #include "base/text.hpp"
-#include "http/forwarder.hpp"
+#include "http/peers.hpp"
 #include "http/routes.hpp"
-#include "queries/partition_read.hpp"
+#include "queries/local_read.hpp"
 #include "runtime/application.hpp"
 #include "status_page.hpp"
 #include "weir/http.hpp"
@@ -19,15 +20,8 @@ namespace {
 constexpr const char* json_type = "application/json";
 constexpr std::string_view stores_route = "/stores/";
 
-std::pair<std::string, int> split(const std::string& endpoint) {
-  const std::size_t colon = endpoint.rfind(':');
-  std::string host = endpoint.substr(0, colon);
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
-  return {host, parse_number<int>(endpoint.substr(colon + 1)).value_or(0)};
-}
-
 bool is_loopback(const std::string& endpoint) {
-  const std::string host = split(endpoint).first;
+  const std::string host = split_endpoint(endpoint).first;
   in_addr address{};
   return host == "localhost" || host == "::1" ||
          (inet_pton(AF_INET, host.c_str(), &address) == 1 &&
@@ -40,68 +34,112 @@ bool is_equal_secret(std::string_view given, std::string_view secret) {
          CRYPTO_memcmp(given.data(), secret.data(), secret.size()) == 0;
 }
 
+/// A failure becomes a refusal.
+std::function<Response()> guarded(std::function<Response()> make) {
+  return [make = std::move(make)] {
+    try {
+      return make();
+    } catch (const TryAgain& error) {
+      return refusal(503, fmt::format("try again: {}", error.what()));
+    } catch (const UsageError& error) {
+      return refusal(400, error.what());
+    } catch (...) {
+      return refusal(500, message_of(std::current_exception()));
+    }
+  };
+}
+
 class Endpoint {
  public:
   explicit Endpoint(Application& application)
       : application_{application}, services_{ApplicationCore::of(application).services} {
-    const auto [host, port] = split(services_.config.listener);
-    server_ = serve(host, port, [this](const Request& request) { return answer(request); });
+    for (const StoreSpec& store : services_.blueprint.stores())
+      has_json_values_.push_back(store.options.queryable && is_json(*store.codecs.value));
+    const auto [host, port] = split_endpoint(services_.config.listener);
+    server_ = Server::start(host, port, std::bind_front(&Endpoint::answer, this));
     if (!server_) {
       throw Error{
           fmt::format("cannot listen on {} (application.server): the port is taken, or the "
                       "address is not of this machine",
                       services_.config.listener)};
     }
-    services_.locator.forwarder = std::make_shared<const TaskLocator::Forwarder>(
-        std::bind_front(forward_query, services_.config.server_token));
+    peers_ = Peers::start(services_.config.server_token);
+    services_.locator.forwarder =
+        std::make_shared<const TaskLocator::Forwarder>(std::bind_front(&Peers::ask, peers_));
     services_.config.log.info("serving http://{}/", services_.config.listener);
+  }
+  Endpoint(const Endpoint&) = delete;
+  Endpoint& operator=(const Endpoint&) = delete;
+  /// In this order, since a query that waits for a peer holds its client's connection.
+  ~Endpoint() {
+    server_->stop();
+    peers_->stop();
+    services_.locator.forwarder.store(nullptr);
   }
 
  private:
-  Response answer(const Request& request) try {
-    return route(request);
-  } catch (const TryAgain& error) {
-    return refusal(503, fmt::format("try again: {}", error.what()));
-  } catch (const UsageError& error) {
-    return refusal(400, error.what());
-  } catch (...) {
-    return refusal(500, message_of(std::current_exception()));
-  }
-
-  Response route(const Request& request) {
+  void answer(Server& server, const Request& request, const Respond& respond) try {
+    const auto reply = [&](Response response) {
+      respond([response = std::move(response)]() mutable { return std::move(response); });
+    };
+    const auto reply_later = [&](const char* type,
+                                 const std::function<std::string(const Application&)>& make) {
+      server.run_aside([this, respond, type, make] {
+        respond([response = guarded([&] { return Response{type, make(application_)}; })()] {
+          return response;
+        });
+      });
+    };
     const std::string& path = request.path;
     const bool is_get = request.method == "GET";
     if (constexpr std::size_t longest = 8192; path.size() > longest)
-      return refusal(414, "the path is too long");
-    if (is_get && path == "/") {
-      return {"text/html; charset=utf-8",
-              status_page,
-              200,
-              {{"Content-Security-Policy",
-                "default-src 'none'; connect-src 'self'; img-src data:; "
-                "script-src 'unsafe-inline'; style-src 'unsafe-inline'"}}};
-    }
-    if (is_get && path == "/status") return {json_type, status_json(application_)};
+      return reply(refusal(414, "the path is too long"));
+    if (is_get && path == "/") return reply(page());
+    if (is_get && path == "/status") return reply_later(json_type, status_json);
     if (is_get && path == "/metrics")
-      return {"text/plain; version=0.0.4; charset=utf-8", metrics_text(application_)};
-    if (is_get && (path == "/healthz" || path == "/readyz")) return health(path == "/readyz");
-    const bool is_query = is_get && path.starts_with(stores_route);
-    if (!is_query && (request.method != "POST" || path != peer_route))
-      return refusal(404, "there is no such route");
-    if (auto denial = deny(request)) return *std::move(denial);
-    return is_query ? query(request) : read_for_peer(request);
+      return reply_later("text/plain; version=0.0.4; charset=utf-8", metrics_text);
+    if (is_get && (path == "/healthz" || path == "/readyz"))
+      return reply(health(path == "/readyz"));
+    const bool is_from_peer = request.method == "POST" && path == peer_route;
+    if (!is_from_peer && !(is_get && (path == "/hot-keys" || path.starts_with(stores_route))))
+      return reply(refusal(404, "there is no such route"));
+    if (auto denial = deny(request)) return reply(*std::move(denial));
+    if (is_from_peer) return reply(read_for_peer(request));
+    if (path == "/hot-keys") {
+      if (is_counting_keys_.exchange(true)) throw TryAgain{"the keys are being counted already"};
+      return reply_later(json_type, [this](const Application& application) {
+        const absl::Cleanup done = [this] { is_counting_keys_ = false; };
+        return hot_keys_json(application);
+      });
+    }
+    query(request, respond);
+  } catch (...) {
+    respond(guarded(
+        [error = std::current_exception()]() -> Response { std::rethrow_exception(error); }));
+  }
+
+  static Response page() {
+    return {"text/html; charset=utf-8",
+            status_page,
+            200,
+            {{"Content-Security-Policy",
+              "default-src 'none'; connect-src 'self'; img-src data:; "
+              "script-src 'unsafe-inline'; style-src 'unsafe-inline'"}}};
   }
 
   [[nodiscard]] Response health(bool asks_ready) const {
     const State state = application_.state();
-    const std::string blockage = asks_ready ? services_.locator.blockage.get() : "";
+    std::string blockage = asks_ready ? services_.locator.blockage.get() : "";
+    if (asks_ready && state == State::running &&
+        steady_now() > services_.leases.member_until.load())
+      blockage = "out of touch with Kafka";
     const bool is_well =
         asks_ready ? state == State::running && blockage.empty() : state < State::stopped;
     return {"text/plain", fmt::format("{}\n", blockage.empty() ? name_of(state) : blockage),
             is_well ? 200U : 503U};
   }
 
-  /// For the routes that give what the stores hold.
+  /// For the routes that show keys or values.
   [[nodiscard]] std::optional<Response> deny(const Request& request) const {
     const Config& config = services_.config;
     if (config.server_token.empty()) {
@@ -120,24 +158,32 @@ class Endpoint {
     return denial;
   }
 
-  /// Half of the threads stay free for probes, and for the reads that other processes wait for.
-  Response query(const Request& request) {
-    const std::shared_ptr<void> leave{nullptr, [this](void*) { --queries_; }};
-    if (++queries_ > worker_threads / 2) throw TryAgain{"too many queries are running"};
-    const std::string store = request.path.substr(stores_route.size());
-    return {json_type, query_json(application_, store, request.parameters)};
+  void query(const Request& request, const Respond& respond) {
+    const auto query = std::make_shared<const Query>(
+        parse_query(application_, request.path.substr(stores_route.size()), request.parameters));
+    ask(application_, *query,
+        [this, query, respond](RawPage page, const std::exception_ptr& error) {
+          respond(guarded([this, query, page = std::move(page), error] {
+            if (error) std::rethrow_exception(error);
+            return Response{json_type,
+                            page_json(application_, *query, page, has_json_values_[query->store])};
+          }));
+        });
   }
 
   Response read_for_peer(const Request& request) {
-    format::PartitionQuery query;
+    format::PeerQuery query;
     if (!query.ParseFromString(request.body)) throw UsageError{"the body is not a query"};
-    return {protobuf_type, read_partition(services_, query).SerializeAsString()};
+    return {protobuf_type, read_locally(services_, query).SerializeAsString()};
   }
 
   Application& application_;
   Services& services_;
-  std::atomic<std::size_t> queries_ = 0;
-  std::shared_ptr<void> server_;
+  /// By store.
+  std::vector<bool> has_json_values_;
+  std::atomic<bool> is_counting_keys_ = false;
+  std::unique_ptr<Server> server_;
+  std::shared_ptr<Peers> peers_;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ status_page = configure_file(
 
 optional_parts += {'http': {
   'description': 'Queries, metrics and a status page over HTTP',
-  'sources': files('endpoint.cpp', 'forwarder.cpp', 'metrics_text.cpp', 'query_json.cpp', 'server.cpp', 'status_json.cpp'),
+  'sources': files('endpoint.cpp', 'hot_keys_json.cpp', 'metrics_text.cpp', 'peers.cpp', 'query_json.cpp', 'server.cpp', 'status_json.cpp'),
   'includes': include_directories('.'),
   'dependencies': http_dependencies,
 }}

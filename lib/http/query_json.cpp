@@ -3,7 +3,7 @@
 
 #include "base/text.hpp"
 #include "http/routes.hpp"
-#include "queries/partition_read.hpp"
+#include "queries/local_read.hpp"
 #include "runtime/application.hpp"
 #include "serde/dates.hpp"
 #include "weir/json.hpp"
@@ -12,30 +12,18 @@
 namespace weir::detail::http {
 namespace {
 
-struct RowView {
-  std::optional<std::string> key, key_base64, subkey, subkey_base64, value, value_base64;
-  std::optional<std::int64_t> start, end;
-  std::int64_t time = 0;
-  static auto fields() {
-    return weir::fields("key", &RowView::key, "keyBase64", &RowView::key_base64, "subkey",
-                        &RowView::subkey, "subkeyBase64", &RowView::subkey_base64, "start",
-                        &RowView::start, "end", &RowView::end, "value", &RowView::value,
-                        "valueBase64", &RowView::value_base64, "time", &RowView::time);
-  }
-};
+/// Another program may have written anything to a global store's topic.
+bool parses(std::string_view text) try {
+  const json::Document document{text};
+  return is_utf8(text) && !text.starts_with("\xef\xbb\xbf");
+} catch (const SerdeError&) {
+  return false;
+}
 
-struct PageView {
-  std::vector<RowView> rows;
-  std::optional<std::string> next;
-  std::optional<std::int64_t> standby_lag;
-  static auto fields() {
-    return weir::fields("rows", &PageView::rows, "next", &PageView::next, "standbyLag",
-                        &PageView::standby_lag);
-  }
-};
-
-void show(std::string bytes, std::optional<std::string>& text, std::optional<std::string>& base64) {
-  is_utf8(bytes) ? text = std::move(bytes) : base64 = absl::Base64Escape(bytes);
+void write_number_field(std::string_view name, std::int64_t number, std::string& out) {
+  json::write_name(name, out);
+  json::write_number(number, out);
+  out += ',';
 }
 
 template <class Number>
@@ -49,24 +37,30 @@ Timestamp time_in(const std::string& text) {
   return millis ? timestamp(*millis) : parse_date(text, Duration{0});
 }
 
+void begin_at(const std::string& start, Query& query) {
+  query.start = std::max(query.start, start);
+}
+void end_before(const std::string& end, Query& query) {
+  query.end = std::min(query.end.value_or(end), end);
+}
+
 void take_parameter(const Blueprint& blueprint, const std::string& name, const std::string& text,
                     Query& query) {
-  const auto key = [&] {
-    return blueprint.stores()[query.store].codecs.key->from_text(
-        text, {blueprint.serde_topic(query.store), true});
+  const StoreSpec& spec = blueprint.stores()[query.store];
+  const auto bytes_in = [&](const Codec& codec) {
+    return codec.from_text(text, {blueprint.serde_topic(query.store), true});
   };
-  const bool is_range = query.kind == Query::Kind::range;
-  const bool has_windows = query.kind == Query::Kind::windows;
-  if (name == "key" || (name == "from" && is_range)) {
-    query.key = key();
-  } else if (name == "to" && is_range) {
-    query.last_key = key();
-  } else if ((name == "from" || name == "to") && has_windows) {
+  const bool is_bound = name == "from" || name == "to";
+  if (name == "key") {
+    query.keys.push_back(bytes_in(*spec.codecs.key));
+  } else if (is_bound && query.kind == Query::Kind::windows) {
     (name == "from" ? query.from : query.to) = time_in(text);
-  } else if ((name == "from" || name == "to") && query.kind == Query::Kind::elements) {
-    const std::string subkey = blueprint.stores()[query.store].subkey->from_text(
-        text, {blueprint.serde_topic(query.store), true});
-    name == "from" ? void(query.subkey = subkey) : void(query.last_subkey = subkey);
+  } else if (is_bound && query.kind != Query::Kind::get) {
+    const std::string bound = bytes_in(spec.subkey ? *spec.subkey : *spec.codecs.key);
+    name == "from" ? begin_at(bound, query) : end_before(bound + '\0', query);
+  } else if (name == "prefix" && query.kind == Query::Kind::range) {
+    begin_at(text, query);
+    if (const auto end = prefix_end(text)) end_before(*end, query);
   } else if (name == "limit") {
     query.options.limit = number_in<std::size_t>(text);
   } else if (name == "page") {
@@ -80,21 +74,29 @@ void take_parameter(const Blueprint& blueprint, const std::string& name, const s
   }
 }
 
-Query parse(const Blueprint& blueprint, const std::string& store, const Parameters& given) {
+}  // namespace
+
+Query parse_query(const Application& application, const std::string& store,
+                  const Parameters& parameters) {
+  const Blueprint& blueprint = ApplicationCore::of(application).services.blueprint;
   Query query{find_queryable(blueprint, store)};
-  if (blueprint.stores()[query.store].has_windows()) {
-    if (!given.contains("key")) throw UsageError{"a store with windows needs the parameter 'key'"};
-    query.kind = Query::Kind::windows;
-  } else if (blueprint.stores()[query.store].subkey) {
-    if (!given.contains("key"))
-      throw UsageError{"a store of collections needs the parameter 'key'"};
-    query.kind = Query::Kind::elements;
-  } else if (!given.contains("key")) {
-    query.kind = Query::Kind::range;
+  const StoreSpec& spec = blueprint.stores()[query.store];
+  const auto count = [&](std::string_view name) {
+    return std::ranges::count(parameters, name, &Parameters::value_type::first);
+  };
+  const auto keys = count("key");
+  query.kind = spec.has_windows() ? Query::Kind::windows
+               : spec.subkey      ? Query::Kind::elements
+               : keys > 0         ? Query::Kind::get
+                                  : Query::Kind::range;
+  if ((spec.has_windows() || spec.subkey) && keys != 1) {
+    throw UsageError{fmt::format("a store of {} needs the parameter 'key', once",
+                                 spec.subkey ? "collections" : "windows")};
   }
-  for (const auto& [name, text] : given) {
+  for (const auto& [name, text] : parameters) {
     try {
       take_parameter(blueprint, name, text, query);
+      if (name != "key" && count(name) > 1) throw SerdeError{"it is given more than once"};
     } catch (const SerdeError& error) {
       throw UsageError{fmt::format("{}: {}", in_quotes(name), error.what())};
     }
@@ -102,32 +104,58 @@ Query parse(const Blueprint& blueprint, const std::string& store, const Paramete
   return query;
 }
 
-}  // namespace
+bool is_json(const Codec& codec) {
+  const Structure whole = codec.structure();
+  // Versions and a registry's framing lie around it.
+  std::vector<const Structure*> left{&whole};
+  while (!left.empty() && left.back()->type != "JSON") {
+    const Structure* next = left.back();
+    left.pop_back();
+    for (const Structure& part : next->parts) left.push_back(&part);
+  }
+  return !left.empty();
+}
 
-std::string query_json(const Application& application, const std::string& store,
-                       const Parameters& parameters) {
+void write_text_field(std::string_view name, std::string_view text, std::string& out) {
+  const bool is_text = is_utf8(text);
+  json::write_name(is_text ? std::string{name} : fmt::format("{}Base64", name), out);
+  is_text ? json::write_string(text, out)
+          : json::write_string(absl::Base64Escape(std::string{text}), out);
+  out += ',';
+}
+
+std::string page_json(const Application& application, const Query& query, const RawPage& page,
+                      bool has_json_values) {
   const Blueprint& blueprint = ApplicationCore::of(application).services.blueprint;
-  const Query query = parse(blueprint, store, parameters);
   const StoreSpec& spec = blueprint.stores()[query.store];
   const SerdeContext of_keys{blueprint.serde_topic(query.store), true};
-  const RawPage page = ask(application, query);
-
-  PageView view{{}, page.next, page.standby_lag};
+  std::string out = R"({"rows":[)";
   for (const RawPage::Row& row : page.rows) {
-    RowView& shown = view.rows.emplace_back();
-    show(spec.codecs.key->to_text(spec.subkey ? query.key.value_or("") : row.key.key, of_keys),
-         shown.key, shown.key_base64);
-    if (spec.subkey)
-      show(spec.subkey->to_text(row.key.key, of_keys), shown.subkey, shown.subkey_base64);
-    show(spec.codecs.value->to_text(row.value, {of_keys.topic}), shown.value, shown.value_base64);
-    shown.time = millis(row.time);
-    if (query.kind != Query::Kind::windows) continue;
-    shown.start = millis(row.key.window.start);
-    shown.end = millis(row.key.window.end);
+    out += '{';
+    write_text_field(
+        "key", spec.codecs.key->to_text(spec.subkey ? query.keys.front() : row.key.key, of_keys),
+        out);
+    if (spec.subkey) write_text_field("subkey", spec.subkey->to_text(row.key.key, of_keys), out);
+    if (query.kind == Query::Kind::windows) {
+      write_number_field("start", millis(row.key.window.start), out);
+      write_number_field("end", millis(row.key.window.end), out);
+    }
+    const std::string value = spec.codecs.value->to_text(row.value, {of_keys.topic});
+    if (has_json_values && parses(value)) {
+      out.append(R"("value":)").append(value) += ',';
+    } else {
+      write_text_field("value", value, out);
+    }
+    write_number_field("time", millis(row.time), out);
+    json::close('}', out);
+    out += ',';
   }
-  std::string text;
-  json::write(view, text);
-  return text;
+  json::close(']', out);
+  out += ',';
+  if (page.next) write_text_field("next", *page.next, out);
+  if (page.standby_lag) write_number_field("standbyLag", *page.standby_lag, out);
+  json::close('}', out);
+  return out;
 }
 
 }  // namespace weir::detail::http

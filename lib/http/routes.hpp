@@ -3,7 +3,7 @@
 #include <string>
 
 #include "http/server.hpp"
-#include "weir/application.hpp"
+#include "weir/detail/query.hpp"
 
 // The bodies of the endpoint's answers. docs/operations.md describes them.
 
@@ -12,8 +12,16 @@ namespace weir::detail::http {
 /// In Prometheus' text format.
 std::string metrics_text(const Application& application);
 std::string status_json(const Application& application);
-/// Throws UsageError and TryAgain.
-std::string query_json(const Application& application, const std::string& store,
-                       const Parameters& parameters);
+/// Counts each task's keys for a second.
+std::string hot_keys_json(const Application& application);
+
+/// Throws UsageError.
+Query parse_query(const Application& application, const std::string& store,
+                  const Parameters& parameters);
+std::string page_json(const Application& application, const Query& query, const RawPage& page,
+                      bool has_json_values);
+bool is_json(const Codec& codec);
+/// Appends a field and a comma. Bytes that are not UTF-8 go under `name` with "Base64" added.
+void write_text_field(std::string_view name, std::string_view text, std::string& out);
 
 }  // namespace weir::detail::http

@@ -2,10 +2,13 @@
 
 #include <absl/strings/str_split.h>
 #include <curl/curl.h>
+#include <sys/resource.h>
 
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
 #include <optional>
 #include <thread>
@@ -22,15 +25,19 @@ using asio::ip::tcp;
 using beast::error_code;
 using namespace std::chrono_literals;
 using Message = beast::http::request<beast::http::string_body>;
+using Executor = asio::io_context::executor_type;
+using Socket = asio::basic_stream_socket<tcp, Executor>;
+using SteadyClock = std::chrono::steady_clock;
 
 constexpr std::uint32_t largest_head = 64U << 10U;
 constexpr std::size_t longest_uri = 60U << 10U;
 constexpr std::size_t most_discarded = 4U << 20U;
-constexpr long most_connections = 256;
 constexpr auto time_to_ask = 3s;
+constexpr auto time_to_ask_again = 60s;
 constexpr auto time_to_take_answer = 10s;
 
 std::string unescape(const std::string& text) {
+  if (text.find('%') == std::string::npos) return text;
   int size = 0;
   const std::unique_ptr<char, decltype(&curl_free)> plain{
       curl_easy_unescape(nullptr, text.c_str(), 0, &size), curl_free};
@@ -51,60 +58,95 @@ Request request_of(Message& message) {
   std::ranges::replace(query, '+', ' ');
   for (const auto& part : absl::StrSplit(query, '&', absl::SkipEmpty{})) {
     const Pair parameter = absl::StrSplit(part, absl::MaxSplits('=', 1));
-    request.parameters.emplace(unescape(parameter.first), unescape(parameter.second));
+    request.parameters.emplace_back(unescape(parameter.first), unescape(parameter.second));
   }
   return request;
 }
 
-/// All but the handler runs on the server's one thread for sockets.
-struct Shared {
-  /// Each connection holds a copy, so this counts them.
-  [[nodiscard]] bool is_full() const { return seat.use_count() > most_connections; }
+/// The local stores need descriptors too.
+long most_connections() {
+  rlimit files{};
+  return getrlimit(RLIMIT_NOFILE, &files) == 0
+             ? static_cast<long>(std::min<rlim_t>(files.rlim_cur / 4, 4096))
+             : 256;
+}
 
+struct Shared {
+  [[nodiscard]] bool is_full() const { return seat.use_count() > seats; }
+
+  Server& server;
   Handler handler;
+  long seats = most_connections();
+  /// Each connection holds a copy, so this counts them.
   std::shared_ptr<int> seat = std::make_shared<int>();
-  asio::io_context sockets{1};
-  asio::thread_pool workers{worker_threads};
 };
 
 // Each step only starts the next, which runs later.
 // NOLINTBEGIN(misc-no-recursion)
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  Connection(tcp::socket socket, Shared& shared) : stream_{std::move(socket)}, shared_{shared} {}
+  Connection(Socket socket, Shared& shared) : socket_{std::move(socket)}, shared_{shared} {}
 
-  void read() {
+  void start() {
+    asio::post(socket_.get_executor(), [self = shared_from_this()] {
+      self->read(time_to_ask);
+      self->watch();
+    });
+  }
+
+ private:
+  /// Setting a timer for each request would cost as much as answering it.
+  void watch() {
+    const auto now = SteadyClock::now();
+    // One that is idle makes room for those that wait to be accepted.
+    const bool is_in_the_way =
+        is_idle_ && shared_.is_full() && deadline_ - now < time_to_ask_again - time_to_ask;
+    if (now >= deadline_ || is_in_the_way) {
+      error_code ignored;
+      ignored = socket_.close(ignored);
+      return;
+    }
+    timer_.expires_at(std::min<SteadyClock::time_point>(deadline_, now + time_to_ask));
+    timer_.async_wait([weak = weak_from_this()](error_code) {
+      if (const auto self = weak.lock()) self->watch();
+    });
+  }
+
+  void read(SteadyClock::duration patience) {
     auto& parser = parser_.emplace();
     parser.header_limit(largest_head);
     parser.body_limit(largest_body);
-    stream_.expires_after(time_to_ask);
-    beast::http::async_read(stream_, received_, parser,
+    deadline_ = SteadyClock::now() + patience;
+    is_idle_ = patience > time_to_ask;
+    beast::http::async_read(socket_, received_, parser,
                             [self = shared_from_this(), &parser](error_code error, std::size_t) {
                               self->answer(error, parser.get());
                             });
   }
 
- private:
   void answer(error_code error, Message& message) {
     using Fault = beast::http::error;
+    is_idle_ = false;
+    deadline_ = SteadyClock::time_point::max();
     if (error == Fault::header_limit || message.target().size() > longest_uri) {
       return write(refusal(414,
                            "the URI is over 60 KB, counting its keys as they are escaped, or the "
                            "headers are too long"));
     }
     if (error == Fault::body_limit) return write(refusal(413, "the body is over 256 KB"));
-    if (error == Fault::end_of_stream || error == beast::error::timeout) return;
+    if (error == Fault::end_of_stream || !socket_.is_open()) return;
     if (error) return write(refusal(400, "the request is malformed"));
     // Those that wait to be accepted get their turn.
     const bool stays_open = message.keep_alive() && !shared_.is_full();
     const bool has_body = message.method() != beast::http::verb::head;
-    asio::post(shared_.workers, [self = shared_from_this(), request = request_of(message),
-                                 stays_open, has_body]() mutable {
-      Shared& shared = self->shared_;
-      asio::post(shared.sockets,
-                 [self = std::move(self), response = shared.handler(request), stays_open,
-                  has_body]() mutable { self->write(std::move(response), stays_open, has_body); });
-    });
+    shared_.handler(
+        shared_.server, request_of(message),
+        [self = shared_from_this(), stays_open, has_body](std::function<Response()> make) {
+          asio::dispatch(self->socket_.get_executor(),
+                         [self, stays_open, has_body, make = std::move(make)] {
+                           self->write(make(), stays_open, has_body);
+                         });
+        });
   }
 
   void write(Response response, bool stays_open = false, bool has_body = true) {
@@ -117,26 +159,29 @@ class Connection : public std::enable_shared_from_this<Connection> {
     for (const auto& [name, value] : response.headers) answer_.set(name, value);
     answer_.content_length(response.body.size());
     if (has_body) answer_.body() = std::move(response.body);
-    stream_.expires_after(time_to_take_answer);
+    deadline_ = SteadyClock::now() + time_to_take_answer;
     beast::http::async_write(
-        stream_, answer_, [self = shared_from_this(), stays_open](error_code error, std::size_t) {
+        socket_, answer_, [self = shared_from_this(), stays_open](error_code error, std::size_t) {
           if (error) return;
-          if (stays_open) return self->read();
-          error = self->stream_.socket().shutdown(tcp::socket::shutdown_send, error);
-          self->stream_.expires_after(time_to_ask);
+          if (stays_open) return self->read(time_to_ask_again);
+          error = self->socket_.shutdown(tcp::socket::shutdown_send, error);
+          self->deadline_ = SteadyClock::now() + time_to_ask;
           self->discard(0);
         });
   }
 
   /// Closing with input unread resets the connection, and the client may never see the answer.
   void discard(std::size_t total) {
-    stream_.async_read_some(received_.prepare(4096),
+    socket_.async_read_some(received_.prepare(4096),
                             [self = shared_from_this(), total](error_code error, std::size_t size) {
                               if (!error && total < most_discarded) self->discard(total + size);
                             });
   }
 
-  beast::tcp_stream stream_;
+  Socket socket_;
+  asio::steady_timer timer_{socket_.get_executor()};
+  SteadyClock::time_point deadline_;
+  bool is_idle_ = false;
   Shared& shared_;
   std::shared_ptr<int> seat_ = shared_.seat;
   beast::flat_buffer received_{largest_head + largest_body};
@@ -144,28 +189,46 @@ class Connection : public std::enable_shared_from_this<Connection> {
   beast::http::response<beast::http::string_body> answer_;
 };
 
-class Server {
+class Listener final : public Server {
  public:
-  Server(const std::string& host, int port, Handler handler)
-      : shared_{std::move(handler)},
-        acceptor_{shared_.sockets,
-                  *tcp::resolver{shared_.sockets}.resolve(host, std::to_string(port)).begin()} {
+  Listener(const std::string& host, int port, Handler handler)
+      : shared_{*this, std::move(handler)},
+        acceptor_{
+            loops_.front().context,
+            *tcp::resolver{loops_.front().context}.resolve(host, std::to_string(port)).begin()} {
     accept();
-    thread_ = std::jthread{[this] { shared_.sockets.run(); }};
+    for (Loop& loop : loops_) loop.thread = std::jthread{[&loop] { loop.context.run(); }};
   }
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
-  ~Server() { shared_.sockets.stop(); }
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener() override { stop(); }
+
+  void run_aside(std::function<void()> work) override { asio::post(aside_, std::move(work)); }
+
+  void stop() override {
+    for (Loop& loop : loops_) loop.context.stop();
+    for (Loop& loop : loops_) loop.thread = {};
+    aside_.stop();
+    aside_.join();
+  }
 
  private:
+  /// A thread, and the connections that it serves.
+  struct Loop {
+    asio::io_context context{1};
+    asio::executor_work_guard<Executor> work{context.get_executor()};
+    std::jthread thread;
+  };
+
   void accept() {
     if (shared_.is_full()) return pause();
-    acceptor_.async_accept([this](error_code error, tcp::socket socket) {
-      if (error) return pause();
-      error = socket.set_option(tcp::no_delay{true}, error);
-      std::make_shared<Connection>(std::move(socket), shared_)->read();
-      accept();
-    });
+    acceptor_.async_accept(loops_[accepted_++ % loops_.size()].context,
+                           [this](error_code error, Socket socket) {
+                             if (error) return pause();
+                             error = socket.set_option(tcp::no_delay{true}, error);
+                             std::make_shared<Connection>(std::move(socket), shared_)->start();
+                             accept();
+                           });
   }
 
   /// Further connections wait in the kernel.
@@ -175,9 +238,12 @@ class Server {
   }
 
   Shared shared_;
+  /// The first goes first, since the socket that it is about to accept belongs to any of them.
+  std::vector<Loop> loops_{std::clamp(std::thread::hardware_concurrency(), 2U, 8U)};
+  asio::thread_pool aside_{2};
   tcp::acceptor acceptor_;
-  asio::steady_timer pause_{shared_.sockets};
-  std::jthread thread_;
+  asio::steady_timer pause_{loops_.front().context};
+  std::size_t accepted_ = 0;
 };
 // NOLINTEND(misc-no-recursion)
 
@@ -190,8 +256,8 @@ Response refusal(unsigned status, std::string_view why) {
   return response;
 }
 
-std::shared_ptr<void> serve(const std::string& host, int port, Handler handler) try {
-  return std::make_shared<Server>(host, port, std::move(handler));
+std::unique_ptr<Server> Server::start(const std::string& host, int port, Handler handler) try {
+  return std::make_unique<Listener>(host, port, std::move(handler));
 } catch (const boost::system::system_error&) {
   return nullptr;
 }

@@ -4,14 +4,15 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace weir::detail::http {
 
-/// Of a POST. A query that is passed on holds its key twice, and any key of a URI must fit.
+/// Of a POST. The keys of any query must fit.
 inline constexpr std::size_t largest_body = 256U << 10U;
-inline constexpr std::size_t worker_threads = 16;
 
-using Parameters = std::multimap<std::string, std::string>;
+/// In the order of the URI.
+using Parameters = std::vector<std::pair<std::string, std::string>>;
 
 /// The path and the parameters are unescaped. A HEAD comes as a GET.
 struct Request {
@@ -32,11 +33,24 @@ struct Response {
 /// Gives the reason in JSON.
 Response refusal(unsigned status, std::string_view why);
 
-/// It runs on one of the worker threads, and must not throw.
-using Handler = std::function<Response(const Request&)>;
+/// Call it once, on any thread, while the server lasts. It takes what makes the response, which it
+/// runs on the connection's own thread.
+using Respond = std::function<void(std::function<Response()>)>;
+class Server;
+/// It runs on a thread that serves many connections, so it must not wait for long, or throw.
+using Handler = std::function<void(Server&, const Request&, const Respond&)>;
 
-/// Serves for as long as the result is kept, with limits on the bytes and the time of each request.
-/// Null if it cannot listen.
-std::shared_ptr<void> serve(const std::string& host, int port, Handler handler);
+/// Serves with limits on the connections, and on the bytes and the time of each request.
+class Server {
+ public:
+  /// Null if it cannot listen.
+  static std::unique_ptr<Server> start(const std::string& host, int port, Handler handler);
+  virtual ~Server() = default;
+
+  /// For work that takes a while. Two threads take it in turn.
+  virtual void run_aside(std::function<void()> work) = 0;
+  /// Once this returns, no handler runs.
+  virtual void stop() = 0;
+};
 
 }  // namespace weir::detail::http

@@ -31,10 +31,30 @@ struct ProcessView {
 };
 
 struct MetricView : Metric {
+  /// Of a histogram. A bound is left out if it is infinite.
+  std::optional<std::int64_t> count = {};
+  std::optional<double> median = {}, percentile_99 = {};
   static auto fields() {
-    return weir::fields("name", &Metric::name, "labels", &Metric::labels, "value", &Metric::value);
+    return weir::fields("name", &Metric::name, "labels", &Metric::labels, "value", &Metric::value,
+                        "count", &MetricView::count, "median", &MetricView::median, "p99",
+                        &MetricView::percentile_99);
   }
 };
+
+MetricView view_of(Metric metric) {
+  MetricView view{std::move(metric)};
+  if (view.buckets.empty()) return view;
+  const std::int64_t count = view.count.emplace(view.buckets.back().count);
+  const auto bound_of = [&](std::int64_t percent) {
+    const double bound = std::ranges::find_if(view.buckets, [&](const Metric::Bucket& bucket) {
+                           return bucket.count * 100 >= count * percent;
+                         })->bound;
+    return std::isfinite(bound) ? std::optional{bound} : std::nullopt;
+  };
+  view.median = bound_of(50);
+  view.percentile_99 = bound_of(99);
+  return view;
+}
 
 struct StatusView {
   std::string application, state;
@@ -82,7 +102,7 @@ std::string status_json(const Application& application) {
   add_topology(services.blueprint, status);
   add_processes(services.locator.placement.get(), status);
   for (Metric& metric : application.metrics()) {
-    if (std::isfinite(metric.value)) status.metrics.push_back({std::move(metric)});
+    if (std::isfinite(metric.value)) status.metrics.push_back(view_of(std::move(metric)));
   }
   std::string text;
   json::write(status, text);

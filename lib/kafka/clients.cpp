@@ -101,8 +101,10 @@ void KafkaClients::open_consumers(std::size_t input_partitions, std::size_t chan
       properties(
           given_.main_consumer, "input",
           {{"isolation.level", config_.read_committed ? "read_committed" : "read_uncommitted"},
-           // These fetches never stop, so they are much of what an idle process costs.
-           {"fetch.wait.max.ms", "100"}}),
+           // These fetches never stop and name every partition, so they are much of what an idle
+           // process costs. A record ends the wait, but a reader that starts must sit it out.
+           {"fetch.wait.max.ms",
+            std::to_string(std::clamp<std::size_t>(input_partitions / 2, 100, 500))}}),
       queue_bytes(config_.input_bytes, input_partitions), services_);
   if (changelog_partitions == 0) return;
   logs_ = std::make_unique<ConsumerClient>(

@@ -51,14 +51,23 @@ ConsumerClient::ConsumerClient(Properties properties, std::size_t queue_bytes,
       services_{services},
       queue_limit_{number_in(properties_, "queued.min.messages"),
                    number_in(properties_, "queued.max.messages.kbytes") * 1024},
-      usual_{Handle::Kind::consumer, properties_, services} {}
+      usual_{Handle::Kind::consumer, properties_, services} {
+  usual_.count_responses_in(responses_);
+}
+
+/// A fetch names a topic by its id, and a client learns of another id only from metadata.
+std::optional<std::uint64_t> ConsumerClient::topic_epoch() const {
+  if (responses_->has_fetched_by_name) return std::nullopt;
+  return responses_->metadata.load();
+}
 
 Handle& ConsumerClient::handle(Lane lane) {
   if (lane == Lane::usual) return usual_;
   const std::scoped_lock lock{backlog_mutex_};
   if (backlog_) return *backlog_;
   properties_["fetch.wait.max.ms"] = "5";
-  return backlog_.emplace(Handle::Kind::consumer, properties_, services_);
+  backlog_.emplace(Handle::Kind::consumer, properties_, services_).count_responses_in(responses_);
+  return *backlog_;
 }
 
 }  // namespace weir::detail::kafka

@@ -24,6 +24,7 @@ class ConsumerClient final : public Consumer {
   Offsets readable_ends(const std::vector<TopicPartition>& places, Duration timeout) override {
     return usual_.list_offsets(places, Edge::end, timeout);
   }
+  [[nodiscard]] std::optional<std::uint64_t> topic_epoch() const override;
 
   /// The backlog's client is opened on first use.
   [[nodiscard]] Handle& handle(Lane lane = Lane::usual);
@@ -32,6 +33,7 @@ class ConsumerClient final : public Consumer {
 
  private:
   Properties properties_;
+  std::shared_ptr<Handle::Responses> responses_ = std::make_shared<Handle::Responses>();
   HandleServices& services_;
   QueueLimit queue_limit_;
   Handle usual_;

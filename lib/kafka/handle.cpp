@@ -51,6 +51,7 @@ Handle::Handle(Kind kind, const Properties& properties, HandleServices& services
           static_cast<Listeners*>(opaque)->tokens->supply(client);
         });
   }
+  if (kind == Kind::consumer) watch_responses(conf.get());
   if (configure) configure(conf.get());
   client_ = rd_kafka_new(kind == Kind::producer ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER, conf.get(),
                          problem.data(), problem.size());
@@ -61,6 +62,30 @@ Handle::Handle(Kind kind, const Properties& properties, HandleServices& services
   [[maybe_unused]] const auto* taken = conf.release();
   // Most handles are never polled. This fails, harmlessly, under any other mechanism.
   if (services.tokens) rd_kafka_error_destroy(rd_kafka_sasl_background_callbacks_enable(client_));
+}
+
+void Handle::watch_responses(rd_kafka_conf_t* conf) {
+  static constexpr auto count = [](rd_kafka_t*, int, const char*, std::int32_t, std::int16_t api,
+                                   std::int16_t version, std::int32_t, std::size_t, std::int64_t,
+                                   rd_kafka_resp_err_t error, void* listeners) {
+    constexpr std::int16_t fetch = 1;
+    constexpr std::int16_t metadata = 3;
+    constexpr std::int16_t first_fetch_by_id = 13;
+    const bool is_by_name =
+        api == fetch && version < first_fetch_by_id && error == RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (api != metadata && !is_by_name) return RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (const auto responses = static_cast<Listeners*>(listeners)->responses.load()) {
+      if (is_by_name) responses->has_fetched_by_name = true;
+      ++responses->metadata;
+    }
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+  };
+  rd_kafka_conf_interceptor_add_on_new(
+      conf, "weir",
+      [](rd_kafka_t* client, const rd_kafka_conf_t*, void* listeners, char*, std::size_t) {
+        return rd_kafka_interceptor_add_on_response_received(client, "weir", count, listeners);
+      },
+      listeners_.get());
 }
 
 /// librdkafka can keep hold of a deleted topic's partition, and then waits for it for ever.
@@ -123,20 +148,25 @@ std::optional<std::int32_t> Handle::look_up(const std::string& name, Duration ti
 
 Offsets Handle::list_offsets(const std::vector<TopicPartition>& places, Edge edge,
                              Duration timeout) {
+  // librdkafka takes time by the square of a request's partitions.
+  constexpr std::size_t most_partitions = 256;
+  if (!places.empty() && !is_past_bootstrap_) partition_count(places.front().topic, timeout);
   Offsets offsets;
-  for (const TopicPartition& place : places) {
-    offsets[place] = edge == Edge::start ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_END;
-  }
-  if (offsets.empty()) return offsets;
-  if (!is_past_bootstrap_) partition_count(places.front().topic, timeout);
-  const PartitionList list = make_list(offsets);
-  check(rd_kafka_offsets_for_times(client_, list.get(), to_int(timeout)),
-        "list the offsets of " + places.front().name());
-  for (const auto& answer : elements(list)) {
-    const TopicPartition place{answer.topic, answer.partition};
-    check(answer.err, "list the offsets of " + place.name());
-    if (answer.offset < 0) throw KafkaError{"the broker gave no offset for " + place.name(), true};
-    offsets[place] = answer.offset;
+  for (std::size_t next = 0; next < places.size();) {
+    const std::string action = "list the offsets of " + places[next].name();
+    Offsets wanted;
+    for (; next < places.size() && wanted.size() < most_partitions; ++next)
+      wanted[places[next]] = edge == Edge::start ? RD_KAFKA_OFFSET_BEGINNING : RD_KAFKA_OFFSET_END;
+    const PartitionList list = make_list(wanted);
+    check(rd_kafka_offsets_for_times(client_, list.get(), to_int(timeout)), action);
+    for (const auto& answer : elements(list)) {
+      TopicPartition place{answer.topic, answer.partition};
+      if (answer.err != RD_KAFKA_RESP_ERR_NO_ERROR)
+        check(answer.err, "list the offsets of " + place.name());
+      if (answer.offset < 0)
+        throw KafkaError{"the broker gave no offset for " + place.name(), true};
+      offsets[std::move(place)] = answer.offset;
+    }
   }
   return offsets;
 }

@@ -46,6 +46,10 @@ struct HandleServices {
 class Handle {
  public:
   enum class Kind { consumer, producer };
+  struct Responses {
+    std::atomic<std::uint64_t> metadata = 0;
+    std::atomic<bool> has_fetched_by_name = false;
+  };
 
   /// `owner` is for the callbacks that `configure` sets.
   Handle(Kind kind, const Properties& properties, HandleServices& services, void* owner = nullptr,
@@ -58,6 +62,11 @@ class Handle {
   /// Lasts as long as the handle.
   rd_kafka_topic_s* topic(const std::string& name);
   [[nodiscard]] const Log& log() const { return diagnostics_.log(); }
+
+  /// Call it before any topic is used.
+  void count_responses_in(std::shared_ptr<Responses> responses) {
+    listeners_->responses = std::move(responses);
+  }
 
   /// Asked of a producer, this creates the topic where that is allowed.
   std::optional<std::int32_t> partition_count(const std::string& name,
@@ -79,9 +88,11 @@ class Handle {
   struct Listeners {
     Locked<Diagnostics*> diagnostics;
     std::shared_ptr<Tokens> tokens;
+    std::atomic<std::shared_ptr<Responses>> responses;
     void* owner = nullptr;
   };
 
+  void watch_responses(rd_kafka_conf_s* conf);
   std::optional<std::int32_t> look_up(const std::string& name, Duration timeout);
 
   Diagnostics& diagnostics_;

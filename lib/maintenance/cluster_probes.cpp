@@ -14,6 +14,7 @@ using Rights = std::map<std::string, std::set<std::string>>;
 Rights needed_rights(const Config& config, const Blueprint& blueprint) {
   const std::set<std::string> of_trimmed{"Read", "Write", "Delete"};
   Rights rights{{config.coordination_topic(), of_trimmed},
+                {config.heartbeat_topic(), {"Read", "Write"}},
                 {config.manifest_topic(), {"Read", "Write"}},
                 {config.late_topic(), {"Write"}}};
   rights[config.dead_letter_topic].insert("Write");

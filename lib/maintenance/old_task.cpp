@@ -72,7 +72,7 @@ LocalCopies::LocalCopies(Deployment& deployment, Tally& tally)
 OldTask::OldTask(Deployment& deployment, LocalCopies& copies, TaskId id, const Commit& commit)
     : copies_{copies},
       log_{deployment.config.log},
-      replica_{copies.environment(), id, copies.purge_list()},
+      replica_{copies.environment(), id, copies.purge_list(), unqueried_},
       runner_{environment_of(deployment), restore(deployment, id, commit),
               CommitSchedule{{std::max(JobWriter::interval(deployment.config),
                                        deployment.config.commit_interval)},
@@ -107,13 +107,13 @@ TaskStart OldTask::restore(Deployment& deployment, TaskId id, const Commit& comm
 Restored OldTask::catch_up(Deployment& deployment, TaskId id) {
   replica_.promote(only_generation);
   for (;;) {
-    TaskReplica::Step step = replica_.step(false);
+    TaskReplica::Step step = replica_.step();
     if (step.restored) {
       step.restored->start.stores.merge(copies_.global_stores());
       return std::move(*step.restored);
     }
     if (step.question != TaskReplica::Question::none) {
-      TaskSurvey survey = deployment.surveyor.survey(id, replica_.places(), true);
+      TaskSurvey survey = deployment.surveyor.survey_alone(step.question, {id, replica_.places()});
       hide_reshard(survey);
       replica_.on_survey(step.question_number, std::move(survey));
     } else if (!step.has_more) {
@@ -132,7 +132,7 @@ void OldTask::on_committed(const CommitRequest& request) {
   replica_.on_committed(only_generation, request);
   runner_.on_committed(request.checkpoint);
   if (request.seal.number == 0) return;
-  while (!replica_.step(false).durable_seal) await_readers();
+  while (!replica_.step().durable_seal) await_readers();
   runner_.on_durable(request.seal.number);
 }
 

@@ -47,6 +47,7 @@ class OldTask {
 
   LocalCopies& copies_;
   const Log& log_;
+  SharedCopy unqueried_;
   TaskReplica replica_;
   TaskRunner runner_;
 };

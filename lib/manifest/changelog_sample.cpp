@@ -8,6 +8,7 @@
 #include "state/timers.hpp"
 #include "state/value_box.hpp"
 #include "state/value_parts.hpp"
+#include "weir/serde.hpp"
 
 namespace weir::detail {
 namespace {

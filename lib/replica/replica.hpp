@@ -69,7 +69,6 @@ class Replica {
 
   /// When `pump` and `flush` should next be called.
   [[nodiscard]] Instant flush_due();
-  [[nodiscard]] Instant soonest_flush() const { return pace_.soonest(); }
   /// False if it must be tried again.
   bool flush();
 

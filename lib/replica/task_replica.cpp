@@ -10,11 +10,13 @@ namespace weir::detail {
 
 using namespace std::chrono_literals;
 
-TaskReplica::TaskReplica(ReplicaEnvironment environment, TaskId task, PurgeList& purge_list)
+TaskReplica::TaskReplica(ReplicaEnvironment environment, TaskId task, PurgeList& purge_list,
+                         SharedCopy& shared)
     : environment_{std::move(environment)},
       task_{task},
       part_{environment_.blueprint.subtopology(task.subtopology)},
       purge_list_{purge_list},
+      shared_{shared},
       replica_{environment_, task, 1s} {}
 
 void TaskReplica::promote(Generation generation) {
@@ -29,10 +31,28 @@ void TaskReplica::take_role(Role role) {
   withdraw();
   survey_at_ = role_since_ = now();
   unflushed_seal_.reset();
+  std::int32_t partitions = 1;
+  for (const std::size_t source : part_.sources)
+    partitions =
+        std::max(partitions, environment_.partition_count(environment_.blueprint.topic(source)));
+  replica_.state().track_keys(task_.partition, partitions);
+}
+
+std::pair<std::uint64_t, std::int32_t> TaskReplica::key_fits() {
+  std::pair<std::uint64_t, std::int32_t> all;
+  for (std::size_t place = 0; place < std::min(part_.stores.size(), KeyFits::most_stores);
+       ++place) {
+    const auto& fit = replica_.state().metadata(part_.stores[place]).key_fit;
+    if (fit)
+      all = {all.first | std::uint64_t{fit->summary()} << (place * KeyFit::summary_bits),
+             fit->partitions};
+  }
+  return all;
 }
 
 /// Takes back the purges and the metrics of a role that has ended.
 void TaskReplica::withdraw() {
+  replica_.state().withdraw();
   for (const TopicPartition& place : replica_.places()) purge_list_.forget(place);
   for (const std::size_t source : part_.sources)
     purge_list_.forget({environment_.blueprint.topic(source), task_.partition});
@@ -73,7 +93,7 @@ void TaskReplica::note_commit(const Checkpoint& checkpoint) {
   replica_.state().set_manifest_id(environment_.facts.manifest_id.value_or(TopicId::unknown));
 }
 
-TaskReplica::Step TaskReplica::step(bool has_queries) {
+TaskReplica::Step TaskReplica::step() {
   const Config& config = environment_.config;
   if (survey_at_ && *survey_at_ <= now()) {
     survey_at_ = Instant::max();
@@ -89,7 +109,7 @@ TaskReplica::Step TaskReplica::step(bool has_queries) {
   const bool is_clean = !replica_.state().is_dirty();
   const Instant due = replica_.flush_due();
   if (is_urgent_ || (is_clean && unflushed_seal_) || due <= now()) flush();
-  if (has_queries) offer_view();
+  offer_to_queries();
 
   step_.question_number = question_;
   step_.is_warm = is_following && replica_.lag().value_or(INT64_MAX) <= config.acceptable_lag;
@@ -134,7 +154,8 @@ void TaskReplica::ask_for_last_commit() {
 
 void TaskReplica::on_last_commit(std::uint64_t question,
                                  const std::optional<Checkpoint>& committed) {
-  last_commit_pace_.rest_until(now() + 1s);
+  // At the same instants in all standbys, so that they share a request.
+  last_commit_pace_.rest_until(now() + 2s - (now().time_since_epoch() % 2s));
   if (!committed || question != question_) return;
   if (committed->lineage == replica_.state().metadata().lineage)
     return replica_.on_later_commit(*committed);
@@ -276,14 +297,11 @@ void TaskReplica::hand_over() {
   step_.restored->start.stores = replica_.state().bases();
 }
 
-void TaskReplica::offer_view() {
+void TaskReplica::offer_to_queries() {
+  LocalState& state = replica_.state();
+  if (role_ == Role::active) return state.offer(shared_, {restored_.generation, stream_time_});
   const auto lag = role_ == Role::standby && !survey_at_ ? replica_.lag() : std::nullopt;
-  step_.refuses_queries = role_ != Role::active && !lag;
-  if (!step_.refuses_queries && replica_.state().is_dirty()) {
-    if (now() < replica_.soonest_flush()) return alarm_at(replica_.soonest_flush());
-    step_.refuses_queries = !flush();
-  }
-  if (!step_.refuses_queries) step_.view = {replica_.state().bases(), stream_time_, lag};
+  lag ? state.offer(shared_, {0, stream_time_, lag}) : state.withdraw();
 }
 
 bool TaskReplica::flush() {

@@ -24,13 +24,6 @@ struct Restored {
   std::vector<RewritePlan> rewrites = {};
 };
 
-/// A local copy that holds all that this process knows to be committed.
-struct CopyView {
-  StoreBases stores;
-  Timestamp stream_time = no_time;
-  std::optional<std::int64_t> standby_lag = {};
-};
-
 /// The life of one task's local copy: it stands by, is restored, and takes the task's commits.
 class TaskReplica {
  public:
@@ -44,16 +37,14 @@ class TaskReplica {
     std::optional<Restored> restored;
     /// Storage now holds every seal up to this one.
     std::optional<std::uint64_t> durable_seal;
-    /// For the queries that wait. With neither of these, they wait on.
-    std::optional<CopyView> view;
-    bool refuses_queries = false;
     /// A standby within `acceptable.recovery.lag`.
     bool is_warm = false;
     bool has_more = false;
     Instant alarm = Instant::max();
   };
 
-  TaskReplica(ReplicaEnvironment environment, TaskId task, PurgeList& purge_list);
+  TaskReplica(ReplicaEnvironment environment, TaskId task, PurgeList& purge_list,
+              SharedCopy& shared);
   TaskReplica(const TaskReplica&) = delete;
   TaskReplica& operator=(const TaskReplica&) = delete;
   ~TaskReplica() { withdraw(); }
@@ -67,12 +58,14 @@ class TaskReplica {
   void on_last_commit(std::uint64_t question, const std::optional<Checkpoint>& committed);
 
   /// Call it after each of the above, when a reader has more, and at the alarm.
-  Step step(bool has_queries);
+  Step step();
   /// False if it must be tried again.
   bool flush();
 
   [[nodiscard]] std::vector<TopicPartition> places() const { return replica_.places(); }
   [[nodiscard]] std::int64_t position() const { return replica_.position(); }
+  /// The summary of each store's KeyFit, among that many partitions.
+  [[nodiscard]] std::pair<std::uint64_t, std::int32_t> key_fits();
 
  private:
   enum class Role { none, standby, restoring, active };
@@ -89,7 +82,7 @@ class TaskReplica {
   void warn_of_unlogged_gap();
   void ask_for_last_commit();
   void hand_over();
-  void offer_view();
+  void offer_to_queries();
   void alarm_at(Instant time) { step_.alarm = std::min(step_.alarm, time); }
   [[nodiscard]] Instant now() const { return environment_.clocks.steady(); }
 
@@ -97,6 +90,7 @@ class TaskReplica {
   TaskId task_;
   const Subtopology& part_;
   PurgeList& purge_list_;
+  SharedCopy& shared_;
   Replica replica_;
   Step step_;
 

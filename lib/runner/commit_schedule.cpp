@@ -36,23 +36,31 @@ Instant CommitSchedule::seal_due(const Task& task, Instant now) {
 CommitSchedule::Action CommitSchedule::next(const Task& task, Instant now) {
   if (is_committing_) return Action::none;
   if (task.is_cache_half_full && !seal_for_room_) return Action::seal_for_room;
+  if (pace_.idle_interval && task.has_new_times && !task.has_uncommitted_work && !must_seal_ &&
+      !task.is_pressing && !task.wants_claim && now < next_checkpoint_)
+    return Action::note_times;
   if (seal_due(task, now) <= now) {
     if (must_seal_ || task.has_uncommitted_work || !task.has_new_times) return Action::seal;
     seal_at_.reset();
     return Action::checkpoint;
   }
-  const bool is_due = !task.is_closing && (task.wants_claim || now >= next_checkpoint_);
+  const bool is_due = task.is_closing ? next_checkpoint_ != Instant::max()
+                                      : task.wants_claim || now >= next_checkpoint_;
   return is_due ? Action::checkpoint : Action::none;
 }
 
 Instant CommitSchedule::due(const Task& task, Instant now) {
   if (is_committing_) return Instant::max();
-  return std::min(seal_due(task, now), task.is_closing ? Instant::max() : next_checkpoint_);
+  return std::min(seal_due(task, now), next_checkpoint_);
 }
 
 void CommitSchedule::on_sent(Action action, std::uint64_t seal, Instant now) {
+  if (action == Action::note_times) {
+    next_checkpoint_ = std::min(next_checkpoint_, next_on_grid(now, pace_.idle_interval.value()));
+    return;
+  }
   is_committing_ = true;
-  next_checkpoint_ = next_on_grid(now, pace_.idle_interval);
+  next_checkpoint_ = Instant::max();
   if (action == Action::checkpoint) return;
   if (action == Action::seal_for_room) seal_for_room_ = seal;
   must_seal_ = false;

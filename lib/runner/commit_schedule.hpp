@@ -22,12 +22,13 @@ class CommitSchedule {
     bool is_far_behind = false;
   };
   /// A checkpoint can be committed with no seal. The seal for room is written to storage at once.
-  enum class Action { none, checkpoint, seal, seal_for_room };
+  /// New times may be only noted, for the process to pass on, and committed later.
+  enum class Action { none, note_times, checkpoint, seal, seal_for_room };
 
   struct Pace {
     Duration interval;
-    /// Each commit checks the inputs, so an idle task repeats its last one this often.
-    Duration idle_interval = std::chrono::hours{1};
+    /// How long a task that only follows the others' time may leave that uncommitted.
+    std::optional<Duration> idle_interval = {};
     /// In a run to the end, a task that has been quiet for a moment commits early.
     bool runs_to_end = false;
     /// While it is far behind, where a commit costs as much and gains little.
@@ -40,7 +41,9 @@ class CommitSchedule {
   /// Until then `next` gives nothing, unless the task changes.
   [[nodiscard]] Instant due(const Task& task, Instant now);
   [[nodiscard]] bool is_committing() const { return is_committing_; }
-  [[nodiscard]] bool is_idle() const { return !is_committing_ && !must_seal_; }
+  [[nodiscard]] bool is_idle() const {
+    return !is_committing_ && !must_seal_ && next_checkpoint_ == Instant::max();
+  }
 
   void demand_seal() { must_seal_ = true; }
   void on_record(Instant now) { last_record_ = now; }

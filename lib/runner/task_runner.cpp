@@ -194,8 +194,17 @@ TaskRunner::Effects TaskRunner::take_effects(Instant now) {
   note_lost_inputs();
   if (finishing_ && finishing_->is_complete)
     finishing_->is_complete = !task_.end_input(finishing_->tier);
-  if (const auto action = schedule_.next(describe(), now); action != CommitSchedule::Action::none)
+  const CommitSchedule::Action action = schedule_.next(describe(), now);
+  if (action == CommitSchedule::Action::note_times) {
+    const bool has_claimed = checkpoint_.times.has_claimed;
+    checkpoint_.times = task_.seal_times();
+    checkpoint_.saved = task_.saved_numbers();
+    checkpoint_.times.has_claimed = has_claimed;
+    schedule_.on_sent(action, 0, now);
+    effects.has_noted_times = true;
+  } else if (action != CommitSchedule::Action::none) {
     effects.commit = make_request(action, now);
+  }
   // After the seal, whose callbacks may forward.
   if (!task_.output().early.empty()) {
     effects.early_output = task_.take_early_output();
@@ -220,6 +229,7 @@ CommitRequest TaskRunner::make_request(CommitSchedule::Action action, Instant no
     is_waited_for_ = false;
   } else if (!task_.needs_commit()) {
     checkpoint.times = task_.seal_times();
+    checkpoint.saved = task_.saved_numbers();
   }
   checkpoint.times.has_claimed = false;
   for (InputFeed& feed : feeds_) {

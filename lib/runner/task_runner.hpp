@@ -30,6 +30,8 @@ class TaskRunner {
     OutputBatch early_output;
     /// Call `on_committed` once it has succeeded, and `on_durable` once storage has its seal.
     std::optional<CommitRequest> commit;
+    /// With nothing else to commit, `last_commit` has taken up new times.
+    bool has_noted_times = false;
     /// The tier that `finish` asked for is finished and committed.
     std::optional<std::int32_t> finished_tier;
     /// After `close`: all is committed.
@@ -71,6 +73,7 @@ class TaskRunner {
   /// When to take effects, and to work, at the latest.
   [[nodiscard]] Instant next_commit(Instant now) { return schedule_.due(describe(), now); }
   [[nodiscard]] Timestamp next_work();
+  [[nodiscard]] const Checkpoint& last_commit() const { return checkpoint_; }
   [[nodiscard]] bool is_committing() const { return schedule_.is_committing(); }
   [[nodiscard]] bool awaits_news() const { return lead_.must_yield() || task_.awaits_news(); }
 

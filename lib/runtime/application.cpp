@@ -16,7 +16,8 @@ Platform real_platform() {
             auto directory = lock_state_directory(path);
             upgrade::add_checksums(path);
             return directory;
-          }};
+          },
+          true};
 }
 
 std::vector<Metric> ApplicationCore::metrics() const {
@@ -66,6 +67,7 @@ void Application::start(Until until) {
           std::bind_front(&detail::Lifecycle::set, &self.lifecycle),
           std::bind_front(&detail::ApplicationCore::metrics, &self),
           std::bind_front(&detail::Lifecycle::finish, &self.lifecycle)});
+  if (self.platform.samples_time) self.time_sampler = start_time_sampler(self.services);
   if (self.services.stop.is_requested) self.coordinator.send(detail::Close{});
 }
 

@@ -3,6 +3,7 @@
 #include "actors/services.hpp"
 #include "runtime/lifecycle.hpp"
 #include "runtime/platform.hpp"
+#include "runtime/time_sampler.hpp"
 
 namespace weir::detail {
 
@@ -21,6 +22,7 @@ struct ApplicationCore {
   std::mutex mutex;
   std::unique_ptr<ActorSystem> actors;
   Address<CoordinatorMessage> coordinator;
+  std::jthread time_sampler;
 };
 
 }  // namespace weir::detail

@@ -12,6 +12,8 @@ struct Platform {
   std::function<std::unique_ptr<ActorSystem>(std::int32_t threads)> start_actors;
   std::function<std::unique_ptr<broker::Clients>(const Config&)> connect;
   std::function<std::unique_ptr<StateDirectory>(const std::filesystem::path&)> lock_directory;
+  /// That takes a thread, on the machine's own clock.
+  bool samples_time = false;
 };
 
 /// CAF, librdkafka and LMDB.

@@ -18,7 +18,7 @@ class FlushPace {
   void on_change(Instant now) { dirty_since_ = dirty_since_.value_or(now); }
   void on_blocked(Instant now) { not_before_ = now + Duration{200}; }
   void on_flushed(Instant began, Instant now) {
-    last_ended_ = not_before_ = now;
+    not_before_ = now;
     last_took_ = now - began;
     dirty_since_.reset();
   }
@@ -31,15 +31,9 @@ class FlushPace {
     return std::max(is_pressing ? *dirty_since_ : *dirty_since_ + wait, not_before_);
   }
 
-  /// Queries get no flush before then, so that they take a bounded share of the disk.
-  [[nodiscard]] Instant soonest() const {
-    return last_ended_ + std::max<Instant::duration>(4 * last_took_, Duration{20});
-  }
-
  private:
   Duration gather_;
   std::optional<Instant> dirty_since_;
-  Instant last_ended_;
   Instant::duration last_took_{};
   Instant not_before_;
 };

@@ -305,8 +305,10 @@ class LmdbStorage final : public Storage {
     const bool may_be_full = code == ENOSPC || code == EDQUOT || code == EFBIG || code == EIO;
     throw EnvironmentError{fmt::format(
         "cannot {} the local state in {}: {}. {}", verb, directory_.string(), fault.what(),
-        may_be_full ? "The disk may be full. Nothing committed is lost: make room and start again"
-                    : "If the files are damaged, delete that folder to restore it from Kafka")};
+        code == EMFILE || code == ENFILE ? "The files are sound. Each task needs three "
+                                           "descriptors: raise the limit on open files (ulimit -n)"
+        : may_be_full ? "The disk may be full. Nothing committed is lost: make room and start again"
+                      : "If the files are damaged, delete that folder to restore it from Kafka")};
   }
 
   std::filesystem::path directory_;

@@ -49,6 +49,11 @@ std::string encode(const LocalMetadata& metadata) {
       added.set_key(key);
       added.set_parts(parts);
     }
+    if (store.key_fit) {
+      out.mutable_key_fit()->set_partitions(store.key_fit->partitions);
+      out.mutable_key_fit()->set_hashes(store.key_fit->hashes);
+      out.mutable_key_fit()->set_keys(store.key_fit->keys);
+    }
     for (const TrimMark& mark : store.trim_marks) {
       auto& added = *out.add_trim_marks();
       added.set_clock(mark.clock);
@@ -82,6 +87,8 @@ LocalMetadata decode_local_metadata(std::string_view bytes, std::string_view pla
       store.last_records[partition] = {last.offset(), last.hash(), last.has_value()};
     }
     for (const auto& large : in.large_values()) store.large_values[large.key()] = large.parts();
+    if (const auto& fit = in.key_fit(); fit.partitions() > 0)
+      store.key_fit = {fit.partitions(), fit.hashes() & KeyFit::all_hashes, fit.keys()};
     for (const auto& mark : in.trim_marks()) {
       store.trim_marks.push_back({mark.clock(), mark.offset()});
     }

@@ -8,6 +8,7 @@
 
 #include "base/record_buffer.hpp"
 #include "base/task_id.hpp"
+#include "partitioning/key_fit.hpp"
 #include "state/value_parts.hpp"
 
 // The in-memory form of proto/local_state.proto, which explains the fields.
@@ -39,6 +40,7 @@ struct StoreMetadata {
   std::vector<TrimMark> trim_marks = {};
   std::map<std::int32_t, Fingerprint> last_records = {};
   LargeValues large_values = {};
+  std::optional<KeyFit> key_fit = {};
 };
 
 struct LocalMetadata {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.hpp"
 #include "state/memory_storage.hpp"
@@ -53,6 +54,7 @@ LocalState::LocalState(const Blueprint& blueprint, const std::vector<std::size_t
     table.metadata = &metadata_.stores[blueprint.stores()[store].name];
     if (!table.layout.takes_over(table.metadata->layout)) reset(store);
     table.metadata->layout = table.layout.signature();
+    table.is_queryable = blueprint.stores()[store].options.queryable;
   }
 }
 
@@ -79,9 +81,22 @@ void LocalState::add(std::size_t store, Changes changes) {
           std::max(table.metadata->sequence, static_cast<std::int32_t>(parts->extra));
     }
   }
+  std::optional<KeyFit>& fit = table.metadata->key_fit;
+  if (!tracked_ || !table.is_queryable) fit.reset();
+  for (std::size_t i = 0; fit && fit->hashes != 0 && i < changes->size(); ++i) {
+    const auto [key, value, time] = (*changes)[i];
+    const auto parts = table.layout.parse_changelog(key.value_or(""), time);
+    if (value && parts && tracked_) fit->add(parts->key, tracked_->first);
+  }
+  if (shared_ != nullptr) shared_->add(store, changes, table.metadata->clock);
   gathered_bytes_ += changes->bytes();
   table.gathered.push_back(std::move(changes));
   is_dirty_ = true;
+}
+
+void LocalState::set_expiry(std::size_t store, Timestamp expiry) {
+  tables_.at(store).expiry = expiry;
+  if (shared_ != nullptr) shared_->set_expiry(store, expiry);
 }
 
 void LocalState::advance(std::size_t store, std::int32_t partition, std::int64_t offset) {
@@ -117,7 +132,9 @@ void LocalState::mark_caught_up(std::size_t store, Timestamp now) {
 
 void LocalState::reset(std::size_t store) {
   Table& table = tables_.at(store);
+  withdraw();
   *table.metadata = {table.layout.signature()};
+  if (tracked_ && table.is_queryable) table.metadata->key_fit = {tracked_->second};
   table.gathered.clear();
   table.spilled.reset();
   table.expired_offset = 0;
@@ -156,6 +173,7 @@ bool LocalState::spill() {
   };
   if (!folder || is_unanchored_ || is_only_whole_ || std::ranges::any_of(tables_, is_full))
     return false;
+  withdraw();
   for (auto& [store, table] : tables_) {
     if (!table.is_on_disk || table.gathered.empty()) continue;
     if (!table.spilled) table.spilled = std::make_unique<SortedRuns>(*folder);
@@ -201,6 +219,7 @@ bool LocalState::flush() {
   }
   gathered_bytes_ = 0;
   is_dirty_ = is_unanchored_ = has_spilled_ = false;
+  if (shared_ != nullptr) share_stores();
   return true;
 }
 
@@ -249,15 +268,58 @@ std::optional<std::int64_t> LocalState::position(std::size_t store, std::int32_t
   return found->second;
 }
 
+StoreBase LocalState::base_of(const Table& table) const {
+  return {table.is_on_disk ? disk_ : memory_, table.index, table.metadata->clock,
+          table.metadata->sequence, table.expiry};
+}
+
 StoreBases LocalState::bases() const {
   StoreBases bases;
   for (const auto& [store, table] : tables_) {
-    bases[store] = {table.is_on_disk ? disk_ : memory_, table.index, table.metadata->clock,
-                    table.metadata->sequence, table.expiry};
+    bases[store] = base_of(table);
     if (!table.metadata->large_values.empty())
       bases[store].large_values = std::make_shared<LargeValues>(table.metadata->large_values);
   }
   return bases;
+}
+
+void LocalState::offer(SharedCopy& copy, const SharedCopy::Role& role) {
+  if (shared_ == nullptr) {
+    const auto tables = tables_ | std::views::values;
+    if (has_spilled_ || std::ranges::any_of(tables, &Table::is_reset) ||
+        std::ranges::none_of(tables, &Table::is_queryable))
+      return;
+    shared_ = &copy;
+    share_stores();
+  }
+  copy.offer(role);
+}
+
+void LocalState::share_stores() {
+  for (const auto& [store, table] : tables_) {
+    if (table.is_queryable) shared_->set_store(store, table.layout, base_of(table), table.gathered);
+  }
+}
+
+void LocalState::withdraw() {
+  if (shared_ != nullptr) std::exchange(shared_, nullptr)->withdraw();
+}
+
+void LocalState::track_keys(std::int32_t partition, std::int32_t partitions) {
+  tracked_ = {partition, partitions};
+  for (auto& [store, table] : tables_) {
+    std::optional<KeyFit>& fit = table.metadata->key_fit;
+    if (!table.is_queryable || (fit && fit->partitions == partitions)) continue;
+    fit = {partitions};
+    // What has yet to be written is not searched, so it may lie anywhere.
+    if (!table.gathered.empty() || table.spilled) fit->hashes = 0;
+    if (table.is_reset) continue;
+    const auto reader = base_of(table).storage->reader();
+    const KeyRange all;
+    std::string scratch;
+    for (const auto cursor = reader->cursor(table.index, all); fit->hashes != 0 && cursor->next();)
+      fit->add(table.layout.parse_local(cursor->key(), scratch).key, partition);
+  }
 }
 
 std::unique_ptr<LocalState> open_local_state(const Blueprint& blueprint,

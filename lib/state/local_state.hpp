@@ -14,25 +14,12 @@
 #include "state/key_layout.hpp"
 #include "state/lmdb_storage.hpp"
 #include "state/local_metadata.hpp"
+#include "state/shared_copy.hpp"
 #include "state/sorted_runs.hpp"
 #include "state/version_sweep.hpp"
 #include "topology/blueprint.hpp"
 
 namespace weir::detail {
-
-/// The committed data that a task's store starts from.
-struct StoreBase {
-  std::shared_ptr<Storage> storage;
-  std::size_t table = 0;
-  std::int64_t clock = -1;
-  std::int32_t sequence = 0;
-  Timestamp expiry = no_time;
-  /// Null if there are none.
-  std::shared_ptr<const LargeValues> large_values = {};
-};
-
-/// By the store's index in the topology.
-using StoreBases = std::map<std::size_t, StoreBase>;
 
 /// Opens tables by their names, and shows the metadata that was last written with them.
 using OpenStorage = std::function<std::shared_ptr<Storage>(
@@ -52,13 +39,16 @@ class LocalState {
   LocalState(const Blueprint& blueprint, const std::vector<std::size_t>& stores,
              const OpenStorage& open, std::string_view place,
              InMemory in_memory = InMemory::as_declared);
+  LocalState(const LocalState&) = delete;
+  LocalState& operator=(const LocalState&) = delete;
+  ~LocalState() { withdraw(); }
 
   /// Throws Error if a record cannot belong to such a store.
   void add(std::size_t store, Changes changes);
   /// Says that all of a changelog partition before `offset` has been added.
   void advance(std::size_t store, std::int32_t partition, std::int64_t offset);
   /// How far a commit has let the store's clock go. Until this is called, nothing expires.
-  void set_expiry(std::size_t store, Timestamp expiry) { tables_.at(store).expiry = expiry; }
+  void set_expiry(std::size_t store, Timestamp expiry);
   [[nodiscard]] Timestamp expiry(std::size_t store) const { return tables_.at(store).expiry; }
   void set_last_record(std::size_t store, std::int32_t partition, Fingerprint last);
   void mark_caught_up(std::size_t store, Timestamp now);
@@ -98,6 +88,13 @@ class LocalState {
   /// Good once all is flushed.
   [[nodiscard]] StoreBases bases() const;
 
+  /// Has `copy` show the queryable stores as they change, until `withdraw`. That does not begin
+  /// while a store waits to be emptied, or has changes in temporary files.
+  void offer(SharedCopy& copy, const SharedCopy::Role& role);
+  void withdraw();
+  /// From now on the metadata of queryable stores says where their keys lie.
+  void track_keys(std::int32_t partition, std::int32_t partitions);
+
  private:
   struct Table {
     KeyLayout layout;
@@ -117,10 +114,13 @@ class LocalState {
     ValueJoiner joiner = {};
     /// Where a reader must go on so as to get all the parts that the joiner holds.
     std::int64_t before_parts = 0;
+    bool is_queryable = false;
 
     [[nodiscard]] std::int64_t clock() const { return std::min(metadata->clock, millis(expiry)); }
   };
 
+  [[nodiscard]] StoreBase base_of(const Table& table) const;
+  void share_stores();
   bool write(bool on_disk);
   bool write_spilled(Table& table);
   Changes sweep_versions(std::size_t store, Table& table);
@@ -132,6 +132,9 @@ class LocalState {
   std::string written_metadata_;
   std::shared_ptr<Storage> disk_;
   std::shared_ptr<Storage> memory_;
+  SharedCopy* shared_ = nullptr;
+  /// Its partition, and how many there are.
+  std::optional<std::pair<std::int32_t, std::int32_t>> tracked_;
   std::size_t gathered_bytes_ = 0;
   bool is_dirty_ = false;
   bool has_spilled_ = false;

@@ -6,6 +6,7 @@
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "task/dataflow.hpp"
+#include "weir/detail/following.hpp"
 #include "weir/detail/offset_order.hpp"
 #include "weir/detail/undo.hpp"
 
@@ -23,7 +24,8 @@ void add_hook(std::vector<detail::Hook>& hooks, detail::ProcessorSite* site,
   hooks.insert(place, std::move(hook));
 }
 
-double& metric_named(detail::TaskCore::Numbers& metrics, std::string_view name) {
+template <class Value>
+Value& metric_named(detail::TaskCore::Named<Value>& metrics, std::string_view name) {
   if (const auto known = metrics.find(name); known != metrics.end()) return known->second;
   constexpr std::size_t most_metrics = 1000;
   if (name.empty() || name.size() > 200 || name.ends_with("total") ||
@@ -85,6 +87,10 @@ void detail::on_undo(const Context& context, std::function<void()> restore) {
   Access::site(context).core.undo_log.on_undo(std::move(restore));
 }
 
+void detail::only_follow_time(const Context& context) {
+  Access::site(context).core.only_follows_time = true;
+}
+
 void Executor::execute(std::function<void()> callback) const {
   if (queue_) queue_->add({site_, std::move(callback)});
 }
@@ -137,6 +143,11 @@ void Context::count(std::string_view name, double amount) {
 
 void Context::gauge(std::string_view name, double value) {
   metric_named(site_->core.gauges, name) = value;
+}
+
+void Context::observe(std::string_view name, double value) {
+  if (!std::isfinite(value)) throw Error{"a histogram takes only finite values"};
+  metric_named(site_->core.histograms, name).add(value);
 }
 
 std::int64_t Context::lineage() const { return static_cast<std::int64_t>(site_->core.lineage); }

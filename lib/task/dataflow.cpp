@@ -67,8 +67,11 @@ void Port::send(const ErasedRecord& record) const {
 template <bool IsTraced>
 void Port::deliver(const ErasedRecord& record) const {
   const CurrentRecord current{*core, record};
+  NodeMarker& marker = core->marker;
+  const std::size_t sender = marker.get();
   for (const Edge& edge : edges) {
     ++*edge.records;
+    marker.set(edge.node);
     if constexpr (IsTraced) core->trace->on_delivery(edge.node);
     try {
       if (edge.sink != nullptr) {
@@ -81,6 +84,7 @@ void Port::deliver(const ErasedRecord& record) const {
       blame(Stage::processing, edge.site->name(), *record.origin);
     }
   }
+  marker.set(sender);
 }
 
 void forward(const Port* port, const void* key, const void* value, const Timestamp* time,
@@ -103,6 +107,7 @@ void forward(const Port* port, const void* key, const void* value, const Timesta
 bool run_isolated(TaskCore& core, std::size_t node, const RowPart& key, const RowPart& value,
                   Timestamp time, const std::function<void()>& work) {
   if (core.current == nullptr) throw Error{"isolate is not allowed in init or close"};
+  core.only_follows_time = false;
   const absl::Cleanup restore = [&core, outer = std::exchange(core.callback, nullptr)] {
     core.callback = outer;
   };
@@ -222,13 +227,43 @@ void Dataflow::close() {
   }
 }
 
+void Dataflow::send_within_hook(std::size_t source, const ErasedRecord& record) {
+  std::exception_ptr failure;
+  bool has_run = false;
+  const auto process = [&](const Headers& headers) {
+    if (std::exchange(has_run, true)) throw Error{"around_record has processed a record twice"};
+    ErasedRecord changed = record;
+    changed.headers = &headers;
+    try {
+      sources_.at(source)->send(changed);
+    } catch (...) {
+      failure = std::current_exception();
+      throw;
+    }
+  };
+  try {
+    core_.environment.config.handlers.around_record(
+        {task_name_, *record.origin, record.time, *record.headers}, std::cref(process));
+    if (!has_run) throw Error{"around_record has not processed its record"};
+  } catch (...) {
+    // The record is not at fault, so no policy may skip it.
+    if (!failure)
+      throw EnvironmentError{"around_record failed: " + message_of(std::current_exception())};
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
 void Dataflow::call(ProcessorSite& site, Timestamp time, const std::function<void()>& callback) {
   const Headers no_headers;
   const Origin no_origin;
   const ErasedRecord record{nullptr, nullptr, time, &no_headers, &no_origin};
   const CurrentRecord current{core_, record};
   core_.callback = &record;
-  const absl::Cleanup forget = [this] { core_.callback = nullptr; };
+  const absl::Cleanup forget = [this, outer = core_.marker.get()] {
+    core_.callback = nullptr;
+    core_.marker.set(outer);
+  };
+  core_.marker.set(site.node);
   try {
     callback();
   } catch (...) {

@@ -48,6 +48,9 @@ class Dataflow {
   [[nodiscard]] ProcessorSite& site(std::size_t node) { return sites_.at(node); }
   [[nodiscard]] const Port& source(std::size_t node) const { return *sources_.at(node); }
 
+  /// Gives a source's record to `Handlers::around_record` to be processed. Throws RecordError.
+  void send_within_hook(std::size_t source, const ErasedRecord& record);
+
   /// Runs a callback that no record caused. Throws RecordError.
   void call(ProcessorSite& site, Timestamp time, const std::function<void()>& callback);
 
@@ -55,6 +58,7 @@ class Dataflow {
   void wire(const EdgeSpec& edge);
 
   TaskCore& core_;
+  std::string task_name_ = core_.id.name();
   std::deque<Port> ports_;
   std::map<std::size_t, Port*> sources_;
   std::map<std::size_t, Sink> sinks_;

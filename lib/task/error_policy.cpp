@@ -106,6 +106,7 @@ void ErrorPolicy::handle(const Failure& failure, const Headers& headers, Timesta
   }
   if (action == ErrorAction::dead_letter) dead_letter(failure, headers, now, output);
   if (warning_.allows(now)) {
+    const LogScope scope{failure};
     config_.log.warning("{}: {}", action == ErrorAction::skip ? "skipped" : "dead-lettered",
                         RecordError{failure}.what());
   }

@@ -61,6 +61,7 @@ void ProcessorSite::warn_of_lateness(bool is_last_chance) {
   const Config& config = core.environment.config;
   if (!lateness.should_warn(core.environment.wall_clock(), is_last_chance)) return;
   const bool is_kept = config.late_action == LateAction::keep;
+  const LogScope scope{core.id, name()};
   config.log.warning(
       "'{}' in task {} {}, so far up to {} too late. Raise {} by at least that, unless time has "
       "moved too far. It was moved by {}",

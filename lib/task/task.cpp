@@ -205,6 +205,7 @@ std::size_t Task::process(std::size_t limit, Timestamp now) {
     if (is_due_on_stream_time()) catch_up();
     if (core_.is_commit_requested) break;
   }
+  core_.marker.set(NodeMarker::none);
   catch_up();
   if (count > 0) {
     quiet_since_ = now;
@@ -229,6 +230,8 @@ void Task::take_head(InputQueue& input) {
   if (core_.strays.last != no_time) core_.strays.on_reached(input.watermark().time());
   if (!input.source().is_repartition) ++core_.totals.read;
   ++core_.node_records[input.node()];
+  if (hot_keys_ != nullptr) [[unlikely]]
+    (*hot_keys_)->add(input.node(), input.front());
   if (ended_tiers_ > 0 && ended_tiers_ > tier_of(input.node())) [[unlikely]] {
     ended_tiers_ = tier_of(input.node());
     core_.watermarks.resume_input();
@@ -251,7 +254,12 @@ void Task::release_earliest() {
 void Task::process_head(InputQueue& input) {
   const ErasedRecord& head = input.head();
   if (input.place_in_batch() % StoreSet::most_expected == 0) stores().expect(input.upcoming());
-  const auto send = [&] { dataflow_.source(input.node()).send(head); };
+  core_.marker.set(input.node());
+  const auto send = [&] {
+    if (has_hook_) [[unlikely]]
+      return dataflow_.send_within_hook(input.node(), head);
+    dataflow_.source(input.node()).send(head);
+  };
   const bool is_watched = input.key_guard != nullptr && input.key_guard->must_watch(input.front());
   feeds_.before_record();
   trace_input(input, true, [&] {
@@ -341,7 +349,14 @@ bool Task::fire_timer(ProcessorSite& site, TaskStore& store, Timestamp now) {
 }
 
 void Task::fire(const Punctuation& punctuation, Tick tick) {
+  const bool had_work = has_unsealed_work_;
+  const std::size_t output = core_.output.bytes();
+  core_.only_follows_time = false;
   run_callback(*punctuation.site, tick.time, [&] { punctuation.callback(tick); });
+  if (!core_.only_follows_time || core_.stores.has_writes() || core_.output.bytes() != output)
+    return;
+  has_unsealed_work_ = had_work;
+  has_followed_time_ = true;
 }
 
 void Task::run_callback(ProcessorSite& site, Timestamp time, const std::function<void()>& callback,

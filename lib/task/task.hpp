@@ -6,6 +6,7 @@
 #include "base/meter.hpp"
 #include "task/dataflow.hpp"
 #include "task/held_records.hpp"
+#include "task/hot_keys.hpp"
 #include "task/input_queue.hpp"
 #include "task/key_guard.hpp"
 #include "task/seal.hpp"
@@ -88,10 +89,12 @@ class Task {
     return core_.stores.is_full() || core_.output.bytes() > output_limit_;
   }
   OutputBatch take_early_output() { return std::exchange(core_.output.early, {}); }
+  /// Null stops the counting.
+  void count_keys_in(Locked<HotKeys>* keys) { hot_keys_ = keys; }
   /// What was counted since the last call.
   Totals take_totals();
-  /// The gauges are set in the name of `owner`.
-  void report(Meter& meter, const void* owner);
+  /// The gauges are set in the name of `owner`. True if one may change as time passes.
+  bool report(Meter& meter, const void* owner);
 
   [[nodiscard]] const SavedNumbers& saved_numbers() const { return core_.saved; }
   [[nodiscard]] const SavedMerges& saved_merges() const { return core_.merges; }
@@ -102,7 +105,7 @@ class Task {
   Seal seal(Checkpoint& checkpoint);
   /// Whether its watermarks are news. If nothing else is, they can be committed with no seal.
   [[nodiscard]] bool has_new_times() const;
-  /// For a commit of the offsets that it has reached.
+  /// For a commit of the offsets that it has reached, which must have its saved numbers too.
   CommittedTimes seal_times();
 
   void close();
@@ -159,6 +162,8 @@ class Task {
   std::vector<std::unique_ptr<KeyGuard>> key_guards_;
   std::vector<TimerSource> timers_;
   Dataflow dataflow_;
+  bool has_hook_ = static_cast<bool>(core_.environment.config.handlers.around_record);
+  Locked<HotKeys>* hot_keys_ = nullptr;
   std::size_t output_limit_ = SIZE_MAX;
   Timestamp input_wait_ = Timestamp::max();
   std::vector<std::pair<std::int64_t, std::int32_t>> sealed_positions_;
@@ -175,6 +180,7 @@ class Task {
   Timestamp quiet_since_;
   Timestamp stream_time_when_quiet_;
   bool has_unsealed_work_ = false;
+  bool has_followed_time_ = false;
   bool is_stopping_ = false;
   Throttle time_warning_;
 };

@@ -7,6 +7,7 @@
 namespace weir::detail {
 
 void Task::prepare_head(InputQueue& input) {
+  core_.marker.set(input.node());
   while (!input.empty() && !input.awaits_witnesses() &&
          !trace_input(input, false, [&] { return admit(input); })) {
     if (!input.source().is_repartition) ++core_.totals.read;
@@ -65,6 +66,7 @@ void Task::refuse_time(const InputQueue& input, const InputRecord& record, Times
       {}};
   const Timestamp now = core_.environment.wall_clock();
   core_.drop(input.source().name, is_ahead ? "future time" : "negative time");
+  const LogScope scope{failure};
   if (time_warning_.allows(now)) config.log.warning("dropped: {}", RecordError{failure}.what());
   if (is_ahead) {
     core_.errors.dead_letter(about(record, record.time, failure), record.headers, now,

@@ -28,6 +28,7 @@ TaskCore::Culprit TaskCore::identify(const std::function<Headers(Failure&)>& nam
 }
 
 void TaskCore::leave_out(const Failure& failure, const Headers& headers) {
+  const LogScope scope{id};
   errors.handle(failure, headers, environment.wall_clock(), dead_letters);
   if (environment.care != nullptr && failure.stage != Stage::decoding) {
     environment.care->on_failure(environment.wall_clock());

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/histogram.hpp"
 #include "base/records.hpp"
 #include "base/task_id.hpp"
 #include "base/topic_limits.hpp"
@@ -17,6 +18,7 @@
 #include "task/error_policy.hpp"
 #include "task/key_trace.hpp"
 #include "task/late_records.hpp"
+#include "task/node_marker.hpp"
 #include "task/task_output.hpp"
 #include "task/undo_log.hpp"
 #include "time/schedules.hpp"
@@ -56,6 +58,7 @@ struct TaskEnvironment {
   bool packs_repartitions = false;
   /// Null if the task cannot be run again from its last commit with no harm.
   Care* care = nullptr;
+  NodeMarker* marker = nullptr;
 };
 
 struct Hook {
@@ -119,9 +122,14 @@ struct TaskCore {
   KeyGuard* key_guard = nullptr;
   /// Since they were last reported: the records that reached each node, and the users' counters.
   std::vector<std::int64_t> node_records;
-  using Numbers = std::map<std::string, double, std::less<>>;
-  Numbers counters;
-  Numbers gauges;
+  template <class Value>
+  using Named = std::map<std::string, Value, std::less<>>;
+  Named<double> counters;
+  Named<double> gauges;
+  Named<Histogram> histograms;
+  /// Stands in for the environment's.
+  NodeMarker unwatched;
+  NodeMarker& marker = environment.marker != nullptr ? *environment.marker : unwatched;
   TaskOutput output;
   OutputBatch& dead_letters =
       output.batch(environment.is_early(environment.config.dead_letter_topic));
@@ -144,6 +152,8 @@ struct TaskCore {
   int pending_processors = 0;
   int full_processors = 0;
   bool is_commit_requested = false;
+  /// The present callback has said so, and has forwarded nothing since.
+  bool only_follows_time = false;
   /// What is being processed, whose time and headers a forward inherits. Null where none is
   /// allowed.
   const ErasedRecord* current = nullptr;

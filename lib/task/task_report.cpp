@@ -13,7 +13,7 @@ Totals Task::take_totals() {
   return std::exchange(core_.totals, {});
 }
 
-void Task::report(Meter& meter, const void* owner) {
+bool Task::report(Meter& meter, const void* owner) {
   const Blueprint& blueprint = core_.environment.blueprint;
   for (const std::size_t node : blueprint.subtopology(core_.id.subtopology).nodes) {
     const NodeSpec& spec = blueprint.nodes()[node];
@@ -27,12 +27,14 @@ void Task::report(Meter& meter, const void* owner) {
   }
   if (held_.is_used())
     meter.add(metric::out_of_order, task, static_cast<double>(held_.take_out_of_order()));
+  bool has_timers = false;
   for (const std::size_t store : blueprint.stores_of(core_.id)) {
     const auto pending = stores().at(store).pending_timers();
     if (!pending) continue;
     const Meter::Labels labels{{"task", core_.id.name()},
                                {"store", blueprint.stores()[store].name}};
     const auto [count, earliest] = *pending;
+    has_timers = has_timers || count > 0;
     const Duration overdue = std::max(core_.environment.wall_clock() - earliest, Duration{0});
     meter.set(metric::timers, labels, static_cast<double>(count), owner);
     meter.set(metric::timer_overdue, labels, static_cast<double>(overdue.count()) / 1000, owner);
@@ -53,6 +55,9 @@ void Task::report(Meter& meter, const void* owner) {
   for (const auto& [name, value] : core_.gauges) {
     meter.set({"weir_app_" + name, help}, task, value, owner);
   }
+  for (auto& [name, values] : core_.histograms)
+    meter.add({"weir_observed_" + name, help}, {}, values);
+  return has_timers;
 }
 
 }  // namespace weir::detail

@@ -45,7 +45,8 @@ Timestamp Task::hold_ahead_of(std::size_t sink) const {
 }
 
 bool Task::has_new_times() const {
-  return ended_tiers_ != sealed_ended_tiers_ || has_pending_work() != has_sealed_pending_work_ ||
+  return has_followed_time_ || ended_tiers_ != sealed_ended_tiers_ ||
+         has_pending_work() != has_sealed_pending_work_ ||
          !std::ranges::equal(inputs_, sealed_watermarks_, {}, watermark_of);
 }
 
@@ -53,6 +54,7 @@ CommittedTimes Task::seal_times() {
   const Blueprint& blueprint = core_.environment.blueprint;
   CommittedTimes times{stream_time()};
   sealed_watermarks_.clear();
+  has_followed_time_ = false;
   std::map<std::string_view, Timestamp> lowest;
   for (const InputQueue& input : inputs_) {
     Timestamp& time =

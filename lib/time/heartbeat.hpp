@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 
 #include "time/committed_times.hpp"
@@ -20,6 +21,22 @@ struct Heartbeat {
 
     friend bool operator==(const Source&, const Source&) = default;
   };
+
+  /// Makes it speak for the other's tasks too.
+  void include(const Heartbeat& other) {
+    for (const auto& [topic, theirs] : other.sources) {
+      Source& all = sources[topic];
+      all = {std::min(all.promised, theirs.promised), std::min(all.unread, theirs.unread),
+             std::min(all.behind, theirs.behind),     std::max(all.highest, theirs.highest),
+             std::min(all.hold, theirs.hold),         all.is_receiving || theirs.is_receiving,
+             all.is_filling || theirs.is_filling};
+    }
+  }
+  [[nodiscard]] Timestamp slowest_backlog() const {
+    Timestamp slowest = Timestamp::max();
+    for (const auto& [topic, source] : sources) slowest = std::min(slowest, source.behind);
+    return slowest;
+  }
 
   std::uint64_t coverage = 0;
   /// By topic.

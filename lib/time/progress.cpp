@@ -31,7 +31,8 @@ Timestamp Progress::promise(std::size_t source, const Input& input) const {
 void Progress::add(std::size_t source, const Input& input) {
   const TimeGraph::Source& facts = blueprint_.time_graph().source(source);
   Bound bound{.highest = input.stream_time};
-  if (facts.is_foreign() && !input.is_drained) bound.unread = input.watermark;
+  if (facts.is_foreign() && !input.is_drained)
+    bound.unread = std::max(input.watermark, input.reached);
   components_[facts.component].include(bound);
   if (!facts.closes_cycle && !input.is_drained) {
     bound.unread = promise(source, input);

@@ -19,6 +19,10 @@ class Progress {
     bool is_drained = false;
     /// It has a backlog, and not only what a live application leaves between two commits.
     bool is_behind = false;
+    /// Its watermark with what its task has yet to commit. Idle inputs may go that far, or a
+    /// trickle over many partitions, of which one always awaits a commit, would keep them all where
+    /// they are.
+    Timestamp reached = no_time;
   };
 
   explicit Progress(const Blueprint& blueprint);

@@ -1,7 +1,5 @@
 #include "time/progress_review.hpp"
 
-#include <xxhash.h>
-
 #include <algorithm>
 
 namespace weir::detail {
@@ -103,28 +101,17 @@ void ProgressReview::review_motion(const Knowledge& known) {
   }
 }
 
-std::uint64_t ProgressReview::coverage(const ProgressSurvey& survey,
-                                       const std::set<TaskId>& tasks) const {
-  std::string inputs;
-  for (const TaskId task : tasks) {
-    if (!survey.contains(task)) continue;
-    for (const TaskProgress::Input& input : survey.at(task).inputs)
-      inputs.append(task.name()).append(" ").append(input.topic).append(" ");
-  }
-  return XXH64(inputs.data(), inputs.size(), topology_);
-}
-
-Heartbeat ProgressReview::heartbeat(const std::set<TaskId>& tasks) const {
-  Heartbeat heartbeat{coverage(survey_, tasks)};
+Heartbeat ProgressReview::heartbeat(const std::function<bool(TaskId)>& is_wanted) const {
+  Heartbeat heartbeat;
   const auto lower = [](Timestamp& bound, Timestamp time) { bound = std::min(bound, time); };
   for (const auto& [id, task] : survey_) {
-    if (!tasks.contains(id)) continue;
+    if (!is_wanted(id)) continue;
     for (const TaskProgress::Input& input : task.inputs) {
       Heartbeat::Source& all = heartbeat.sources[hash_of(blueprint_.topic(input.source))];
       const Progress::Input state = describe(id, input);
       all.highest = std::max(all.highest, state.stream_time);
       lower(all.promised, progress_.promise(input.source, state));
-      if (!state.is_drained) lower(all.unread, state.watermark);
+      if (!state.is_drained) lower(all.unread, std::max(state.watermark, state.reached));
       if (state.is_behind) lower(all.behind, state.watermark);
       if (const auto arrivals = arrivals_.find({id, input.topic}); arrivals != arrivals_.end()) {
         all.is_receiving = all.is_receiving || arrivals->second.is_receiving(now_);
@@ -185,7 +172,7 @@ Progress::Input ProgressReview::describe(TaskId task, const TaskProgress::Input&
               ? no_time
               : progress.times.get(Kind::watermark, blueprint_.watermark_name(input.source)),
           progress.times.stream_time, is_idle && has_processed(progress, input, input.end),
-          backlogs_.at({task, input.topic}).is_behind};
+          backlogs_.at({task, input.topic}).is_behind, input.reached};
 }
 
 Timestamp ProgressReview::slowest_other(TaskId task, std::size_t component) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 
@@ -11,7 +12,7 @@
 
 namespace weir::detail {
 
-/// What the broker says of one task: first its commit, and then where its inputs end.
+/// One task's last commit, and where its inputs ended after that.
 struct TaskProgress {
   struct Input {
     std::size_t source = 0;
@@ -22,6 +23,8 @@ struct TaskProgress {
     std::int64_t end = 0;
     /// Where this run stops reading, which may be before the end.
     std::int64_t goal = 0;
+    /// As in Progress, if the task runs here.
+    Timestamp reached = no_time;
 
     friend bool operator==(const Input&, const Input&) = default;
   };
@@ -55,11 +58,8 @@ class ProgressReview {
                  std::optional<Duration> idle_after);
 
   void take(ProgressSurvey survey, const Knowledge& known, Instant now);
-  /// What the others need to know of these tasks.
-  [[nodiscard]] Heartbeat heartbeat(const std::set<TaskId>& tasks) const;
-  /// Equal in two processes only if they see the same inputs in those of the survey's tasks.
-  [[nodiscard]] std::uint64_t coverage(const ProgressSurvey& survey,
-                                       const std::set<TaskId>& tasks) const;
+  /// What the others need to know of some of the surveyed tasks.
+  [[nodiscard]] Heartbeat heartbeat(const std::function<bool(TaskId)>& is_wanted) const;
   [[nodiscard]] const ProgressSurvey& survey() const { return survey_; }
   /// `stream_time` is the task's from before the survey, which may be past its commit.
   [[nodiscard]] WatermarkNews news(TaskId task, Timestamp stream_time) const;
@@ -103,7 +103,6 @@ class ProgressReview {
   [[nodiscard]] Timestamp slowest_other(TaskId task, std::size_t component) const;
 
   const Blueprint& blueprint_;
-  std::uint64_t topology_ = blueprint_.hash();
   Duration patience_;
   std::optional<Duration> idle_after_;
   Progress progress_{blueprint_};

@@ -16,6 +16,8 @@ struct WatermarkNews {
     std::int64_t end = 0;
     Timestamp watermark = no_time;
     bool is_upstream_behind = false;
+
+    friend bool operator==(const Input&, const Input&) = default;
   };
 
   /// By topic.
@@ -24,6 +26,8 @@ struct WatermarkNews {
   std::optional<Timestamp> slowest = {};
   /// Tasks downstream wait until it has committed its backlog.
   bool is_waited_for = false;
+
+  friend bool operator==(const WatermarkNews&, const WatermarkNews&) = default;
 };
 
 /// At that time a task's inputs ended at these offsets, and nothing upstream had lag.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
@@ -77,6 +78,7 @@ void Coordination::open_producer() {
        std::nullopt,
        // A Status that lingers would look like silence.
        {{"linger.ms", "0"}, {"queue.buffering.max.ms", "0"}}});
+  pulses_.clear();
 }
 
 void Coordination::set_partitioning(const Partitioning& partitioning) {
@@ -88,22 +90,38 @@ void Coordination::set_partitioning(const Partitioning& partitioning) {
 Instant Coordination::step() {
   if (const auto change = election_.step()) member_.on_rebalance(change->is_leader);
   reader_ ? read_log() : open_reader();
-  producer_->poll(0ms);
-  if (producer_->has_refusals()) {
-    last_refusal_ = steady_now();
-    if (log_warning_.allows(system_now())) {
-      config_.log.warning("{}", producer_->take_refusals().front().reason);
-    }
-    open_producer();
-    member_.on_append_refused();
-  }
+  poll_producer();
+  read_heartbeats();
+  const bool was_watching = member_.is_watching();
   member_.step(reader_ ? reader_->position() : -1, steady_now());
-
-  process_.leases.member_until = member_.lease_end();
-  process_.leases.owner_until = member_.owner_until();
-  process_.leases.commits_from = member_.commits_paused_until();
+  if (member_.is_watching() != was_watching) read_heartbeats();
   say_what_is_awaited();
-  return member_.next_step();
+  // No acknowledgement wakes anyone, and a late one would cut the lease short.
+  if (pulses_.empty()) return member_.next_step();
+  const Instant now = steady_now();
+  return std::min(member_.next_step(), now + std::max<Instant::duration>(now - last_pulse_, 50ms));
+}
+
+void Coordination::poll_producer() {
+  producer_->poll(0ms);
+  const auto written = std::ranges::find_if(pulses_ | std::views::reverse, &SentPulse::end).base();
+  if (written != pulses_.begin())
+    member_.on_pulse_written(std::prev(written)->sequence, steady_now());
+  pulses_.erase(pulses_.begin(), written);
+  if (!producer_->has_refusals()) return;
+  last_refusal_ = steady_now();
+  if (log_warning_.allows(system_now()))
+    config_.log.warning("{}", producer_->take_refusals().front().reason);
+  open_producer();
+  member_.on_append_refused();
+}
+
+void Coordination::read_heartbeats() {
+  const auto take = [this](const InputRecord& record) {
+    if (const auto decoded = cluster::decode_log_record(record.value.value_or("")))
+      member_.on_heartbeat(*decoded, steady_now());
+  };
+  if (!heartbeat_reader_.step(member_.is_watching(), calls_, take)) member_.on_heartbeats_skipped();
 }
 
 void Coordination::open_reader() {
@@ -175,10 +193,16 @@ void Coordination::leave(bool is_clean) {
   producer_->flush(broker::call_timeout);
 }
 
-void Coordination::append(cluster::LogRecord record) {
+void Coordination::write(const TopicPartition& place, const cluster::LogRecord& record,
+                         std::int64_t* end) {
   // A record that finds no room is lost like any other, and the protocol repeats it.
-  producer_->send(producer_->topic(log_.topic), 0, {std::nullopt, encode(record), system_now()}, {},
-                  nullptr);
+  producer_->send(producer_->topic(place.topic), 0, {std::nullopt, encode(record), system_now()},
+                  {}, end);
+}
+
+void Coordination::send_pulse(const cluster::Pulse& pulse) {
+  last_pulse_ = steady_now();
+  write(heartbeats_, pulse, &pulses_.emplace_back(pulse.sequence).end);
 }
 
 template <class Job, class Then>

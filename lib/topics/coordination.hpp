@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <set>
@@ -10,7 +11,7 @@
 #include "cluster/supervisor.hpp"
 #include "replica/purge_list.hpp"
 #include "topics/election.hpp"
-#include "topics/leases.hpp"
+#include "topics/tail_reader.hpp"
 #include "topology/partitioning.hpp"
 
 namespace weir::detail {
@@ -21,7 +22,6 @@ class Coordination final : private cluster::MemberEffects {
   /// The rest of the process, as far as the protocol concerns it.
   struct Process {
     cluster::Supervisor& supervisor;
-    Leases& leases;
     PurgeList& purge_list;
     const std::atomic<bool>& has_stopped;
     std::int64_t state_directory;
@@ -45,14 +45,22 @@ class Coordination final : private cluster::MemberEffects {
   /// Takes in what has come from the group and the log, and acts on it. Gives when to call it next.
   Instant step();
   void send(Heartbeat heartbeat) {
-    append(cluster::SentHeartbeat{member_.incarnation(), std::move(heartbeat)});
+    write(heartbeats_, cluster::SentHeartbeat{member_.incarnation(), std::move(heartbeat)});
   }
+  void send(cluster::Digest digest) { append(std::move(digest)); }
   void halt_application(const std::string& reason);
   /// Leaves the group. With `is_clean`, first tells the others that nothing needs fencing.
   void leave(bool is_clean);
 
  private:
-  void append(cluster::LogRecord record) override;
+  struct SentPulse {
+    std::int64_t sequence;
+    /// The producer raises it once the pulse is written.
+    std::int64_t end = 0;
+  };
+
+  void append(cluster::LogRecord record) override { write(log_, record); }
+  void send_pulse(const cluster::Pulse& pulse) override;
   void find_log_end(std::int64_t round) override;
   void describe_group(std::int64_t round) override;
   void fence(cluster::Incarnation incarnation) override;
@@ -73,6 +81,10 @@ class Coordination final : private cluster::MemberEffects {
   void open_producer();
   void open_reader();
   void read_log();
+  void read_heartbeats();
+  void poll_producer();
+  void write(const TopicPartition& place, const cluster::LogRecord& record,
+             std::int64_t* end = nullptr);
   void say_what_is_awaited();
 
   const Config& config_;
@@ -81,11 +93,16 @@ class Coordination final : private cluster::MemberEffects {
   const broker::AsyncCalls& calls_;
   Process process_;
   TopicPartition log_;
+  TopicPartition heartbeats_{config_.heartbeat_topic(), 0};
   cluster::Shape shape_;
   cluster::Member member_;
   Election election_;
 
+  /// It outlasts the producer.
+  std::deque<SentPulse> pulses_;
+  Instant last_pulse_;
   std::unique_ptr<broker::Producer> producer_;
+  TailReader heartbeat_reader_{clients_, heartbeats_, process_.wake};
   std::unique_ptr<broker::Reader> reader_;
   Pace reader_pace_;
   bool must_read_again_ = false;

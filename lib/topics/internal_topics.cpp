@@ -39,6 +39,12 @@ std::set<std::string> policies(const std::string& list) {
 std::vector<broker::NewTopic> control_topics(const Config& config) {
   std::vector<broker::NewTopic> topics{
       {config.coordination_topic(), 1, config.replication_factor, passing_defaults()},
+      {config.heartbeat_topic(),
+       1,
+       config.replication_factor,
+       {{"cleanup.policy", "delete"},
+        {"retention.ms", "3600000"},
+        {"segment.bytes", segment_bytes}}},
       {config.manifest_topic(), 1, config.replication_factor, {{"cleanup.policy", "compact"}}}};
   if (config.topic_settings.contains(size_limit))
     topics.front().settings[size_limit] = config.topic_settings.at(size_limit);

@@ -1,5 +1,7 @@
 #include "topics/lag_watcher.hpp"
 
+#include <xxhash.h>
+
 #include <algorithm>
 
 #include "upgrade/commits.hpp"
@@ -10,44 +12,77 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration shortest_pause = 40ms;
-constexpr Duration longest_pause = 1s;
-/// One that is older no longer speaks for its tasks, which may have input that is being ignored.
-constexpr Duration heartbeat_life = 3 * longest_pause;
+constexpr Duration longest_pause = HeartbeatExchange::repeat_interval;
 
-/// With nothing known of them yet.
-ProgressSurvey all_tasks(const Blueprint& blueprint, const TopicCatalog& catalog) {
-  ProgressSurvey survey;
-  for (std::int32_t part = 0; part < std::ssize(blueprint.subtopologies()); ++part) {
-    for (const std::size_t source : blueprint.subtopology(part).sources) {
-      for (const auto& [topic, count] : catalog.topics_of(source)) {
-        for (TaskId task{part, 0}; task.partition < count; ++task.partition)
-          survey[task].inputs.push_back({source, topic});
+/// The topics that each sub-topology reads just now.
+struct Inputs {
+  struct Topic {
+    std::size_t source;
+    std::string name;
+    std::int32_t partitions;
+  };
+
+  Inputs(const Blueprint& blueprint, const TopicCatalog& catalog, std::uint64_t topology) {
+    std::string names;
+    for (const Subtopology& part : blueprint.subtopologies()) {
+      std::vector<Topic>& topics = parts.emplace_back();
+      std::int32_t most = 0;
+      for (const std::size_t source : part.sources) {
+        for (const auto& [name, count] : catalog.topics_of(source)) {
+          topics.push_back({source, name, count});
+          names += fmt::format("{} {} ", name, count);
+          most = std::max(most, count);
+        }
       }
+      tasks += static_cast<std::size_t>(most);
     }
+    hash = XXH64(names.data(), names.size(), topology);
   }
-  return survey;
-}
+
+  /// With nothing known of them yet.
+  [[nodiscard]] ProgressSurvey tasks_beyond(const HeartbeatExchange::Hearsay& hearsay) const {
+    ProgressSurvey survey;
+    for (std::int32_t part = 0; const std::vector<Topic>& topics : parts) {
+      for (const Topic& topic : topics) {
+        for (TaskId task{part, 0}; task.partition < topic.partitions; ++task.partition) {
+          if (!hearsay.covers(task)) survey[task].inputs.push_back({topic.source, topic.name});
+        }
+      }
+      ++part;
+    }
+    return survey;
+  }
+
+  std::vector<std::vector<Topic>> parts;
+  std::size_t tasks = 0;
+  std::uint64_t hash = 0;
+};
 
 ProgressSurvey ask_about(ProgressSurvey survey, const Blueprint& blueprint,
                          broker::Clients& clients, const RunGoal& goal) {
-  std::vector<TopicPartition> all;
-  std::vector<TopicPartition> unknown;
+  std::vector<TopicPartition> lack_offsets;
+  std::vector<TopicPartition> lack_ends;
   for (const auto& [id, task] : survey) {
     for (const TaskProgress::Input& input : task.inputs) {
-      all.push_back({input.topic, id.partition});
+      TopicPartition place{input.topic, id.partition};
+      if (input.offset < 0) lack_offsets.push_back(place);
       // An input that has grown beyond this run's goal is not idle.
-      if (blueprint.time_graph().needs_surveys() || !goal.input_ends.contains(all.back()))
-        unknown.push_back(all.back());
+      if (blueprint.time_graph().needs_surveys() || !goal.input_ends.contains(place))
+        lack_ends.push_back(std::move(place));
     }
   }
   // Offsets first: whatever they led to has been written by then, and so is within the ends.
-  const auto committed = clients.group().committed_so_far(all, broker::call_timeout);
-  const auto ends = clients.admin().list_offsets(unknown, broker::Edge::end, broker::call_timeout);
+  const auto committed = lack_offsets.empty()
+                             ? broker::CommittedOffsets{}
+                             : clients.group().committed_so_far(lack_offsets, broker::call_timeout);
+  const auto ends =
+      clients.admin().list_offsets(lack_ends, broker::Edge::end, broker::call_timeout);
   for (auto& [id, task] : survey) {
     broker::CommittedOffsets offsets;
     for (TaskProgress::Input& input : task.inputs) {
       const TopicPartition place{input.topic, id.partition};
-      input.end = ends.contains(place) ? ends.at(place) : goal.input_ends.at(place);
+      const auto end = ends.find(place);
+      input.end = end != ends.end() ? end->second : goal.input_ends.at(place);
       input.goal = goal.end_of(place).value_or(input.end);
       if (const auto own = committed.find(place); own != committed.end())
         input.offset = offsets.insert(*own).first->second.offset;
@@ -80,16 +115,20 @@ std::optional<Duration> LagWatcher::pause() const {
   std::optional<Duration> pause;
   if (is_running_ && config_.idle_advance)
     pause = std::clamp<Duration>(*config_.idle_advance / 4, 50ms, longest_pause);
-  if (!blueprint_.time_graph().needs_surveys() || supervisor_.running().empty()) return pause;
-  // Others may be waiting to hear what follows from their news.
-  if (blueprint_.time_graph().has_timed_steps() &&
-      coordination_.member().log().last_news() > asked_)
-    return std::clamp(config_.commit_interval / 2, shortest_pause, longest_pause);
+  if (!blueprint_.time_graph().needs_surveys() || supervisor_.active().empty()) return pause;
+  // Others may be waiting to hear what follows from their news. Each process asks about its own
+  // partitions for each digest, so a large application passes it on less often.
+  const cluster::Member& member = coordination_.member();
+  constexpr std::size_t tasks_a_millisecond = 25;
+  const Duration least = std::clamp(Duration{member.shape().tasks() / tasks_a_millisecond},
+                                    shortest_pause, pause.value_or(longest_pause));
+  if (blueprint_.time_graph().has_timed_steps() && member.log().last_news() > asked_)
+    return std::clamp(config_.commit_interval / 2, least, longest_pause);
   const bool is_moving = steady_now() - review_.last_change() < config_.commit_interval + 1s;
-  if (is_moving && review_.is_replaying()) return shortest_pause;
+  if (is_moving && review_.is_replaying()) return least;
   const bool is_pressing =
       (is_moving && blueprint_.time_graph().has_timed_steps()) || tasks_.await_news();
-  return std::clamp(is_pressing ? config_.commit_interval : longest_pause, shortest_pause,
+  return std::clamp(is_pressing ? config_.commit_interval : longest_pause, least,
                     pause.value_or(longest_pause));
 }
 
@@ -108,53 +147,47 @@ Instant LagWatcher::step(bool is_running) {
   const auto wanted = pause();
   if (!wanted) return Instant::max();
   if (steady_now() < *last_survey_ + *wanted) return *last_survey_ + *wanted;
-  last_survey_.reset();
-  asked_ = steady_now();
-  ProgressSurvey wanted_tasks = all_tasks(blueprint_, catalog_);
-  // Before the ends are asked for, so that those include all that came before a heartbeat.
-  ProgressReview::Knowledge known{use_heartbeats(wanted_tasks), tasks_.stream_times(),
-                                  system_now()};
-  calls_.run([tasks = std::move(wanted_tasks), &blueprint = blueprint_, &clients = clients_,
-              &goal = goal_] { return ask_about(tasks, blueprint, clients, goal); },
-             [this, known = std::move(known)](const std::optional<ProgressSurvey>& survey) {
-               last_survey_ = steady_now();
-               if (!survey) return catalog_.matches.doubt();
-               review_.take(*survey, known, steady_now());
-               on_survey(known.stream_times, known.wall_time);
-             });
+  begin_survey();
   return Instant::max();
 }
 
-std::vector<Heartbeat> LagWatcher::use_heartbeats(ProgressSurvey& survey) const {
-  const cluster::Member& member = coordination_.member();
-  const cluster::SharedPlan plan = member.plan();
-  // These two must see that nothing at all is left, at one moment.
-  if (!plan || goal_.until != Until::stopped || config_.idle_advance) return {};
-  std::vector<Heartbeat> used;
-  for (const auto& [sender, heard] : member.log().heartbeats()) {
-    if (!plan->assignments.contains(sender) || steady_now() - heard.time > heartbeat_life) continue;
-    const cluster::TaskSet& tasks = plan->assignments.at(sender).active;
-    if (heard.heartbeat.coverage != review_.coverage(survey, tasks)) continue;
-    used.push_back(heard.heartbeat);
-    for (const TaskId task : tasks) survey.erase(task);
+void LagWatcher::begin_survey() {
+  last_survey_.reset();
+  asked_ = steady_now();
+  const Inputs inputs{blueprint_, catalog_, topology_};
+  const bool goes_by_commits = goal_.goes_by_commits(config_);
+  // Before the ends are asked for, so that those include all that came before a heartbeat.
+  auto hearsay = goes_by_commits
+                     ? HeartbeatExchange::Hearsay{inputs.hash, supervisor_.active()}
+                     : exchange_.listen(inputs.hash, supervisor_.active(), inputs.tasks);
+  ProgressReview::Knowledge known{{}, tasks_.stream_times(), system_now()};
+  for (const auto& each : hearsay.heartbeats) known.heartbeats.push_back(each.heartbeat);
+  // Shared, since a call and its answer are copied on their way.
+  const auto survey = std::make_shared<ProgressSurvey>(inputs.tasks_beyond(hearsay));
+  for (auto& [id, task] : *survey) {
+    if (!goes_by_commits) tasks_.fill_in(id, task);
   }
-  return used;
-}
-
-void LagWatcher::send_heartbeat() {
-  const cluster::SharedPlan plan = coordination_.member().plan();
-  if (!plan || plan->assignments.size() < 2) return;
-  Heartbeat heartbeat = review_.heartbeat(supervisor_.active());
-  if (heartbeat == last_heartbeat_ && steady_now() < next_heartbeat_) return;
-  next_heartbeat_ = steady_now() + longest_pause;
-  coordination_.send(last_heartbeat_ = std::move(heartbeat));
+  const auto before = std::make_shared<const std::pair<decltype(hearsay), decltype(known)>>(
+      std::move(hearsay), std::move(known));
+  calls_.run(
+      [survey, &blueprint = blueprint_, &clients = clients_, &goal = goal_] {
+        *survey = ask_about(std::move(*survey), blueprint, clients, goal);
+        return Unit{};
+      },
+      [this, survey, before](std::optional<Unit> done) {
+        last_survey_ = steady_now();
+        if (!done) return catalog_.matches.doubt();
+        const auto& [heard, knowledge] = *before;
+        review_.take(std::move(*survey), knowledge, steady_now());
+        if (blueprint_.time_graph().needs_surveys()) exchange_.tell(heard, review_);
+        on_survey(knowledge.stream_times, knowledge.wall_time);
+      });
 }
 
 void LagWatcher::on_survey(const std::map<TaskId, Timestamp>& stream_times, Timestamp asked_at) {
   if (blueprint_.time_graph().needs_surveys()) {
     for (const auto& [task, stream_time] : stream_times)
       tasks_.tell(task, review_.news(task, stream_time));
-    send_heartbeat();
   }
   if (!is_running_) return;
   const std::set<std::size_t> lagging = review_.lagging();

@@ -7,8 +7,7 @@
 #include "broker/async_calls.hpp"
 #include "broker/clients.hpp"
 #include "cluster/supervisor.hpp"
-#include "time/progress_review.hpp"
-#include "topics/coordination.hpp"
+#include "topics/heartbeat_exchange.hpp"
 #include "topics/topic_catalog.hpp"
 #include "weir/application.hpp"
 
@@ -20,14 +19,20 @@ struct RunGoal {
     return input_ends.contains(input) ? std::optional{input_ends.at(input)} : std::nullopt;
   }
 
+  /// A run to the end and `idle.advance.ms` must see at one moment that nothing is left anywhere,
+  /// so they go by all tasks' commits and not by heartbeats.
+  [[nodiscard]] bool goes_by_commits(const Config& config) const {
+    return until != Until::stopped || config.idle_advance;
+  }
+
   Until until = Until::stopped;
   /// In a run to the end: where the topics that others write ended at the start.
   broker::Offsets input_ends = {};
 };
 
 /// The part of the coordinator that finds out how far all tasks have got: for the watermarks, to
-/// let time pass in idle tasks, and to run to the end. It asks the broker about its own tasks, and
-/// about those for which no other process's heartbeat speaks.
+/// let time pass in idle tasks, and to run to the end. It asks the broker where its own tasks'
+/// inputs end, and about any task for which no other process speaks.
 class LagWatcher {
  public:
   /// The tasks of this process.
@@ -35,6 +40,8 @@ class LagWatcher {
     std::function<void(TaskId, std::variant<WatermarkNews, InputEnds, Finish>)> tell;
     std::function<std::map<TaskId, Timestamp>()> stream_times;
     std::function<bool()> await_news;
+    /// Adds what the task itself knows, if anything.
+    std::function<void(TaskId, TaskProgress&)> fill_in;
   };
 
   LagWatcher(const Config& config, const Blueprint& blueprint, broker::Clients& clients,
@@ -54,9 +61,7 @@ class LagWatcher {
   /// Between two surveys. Empty if none is needed.
   [[nodiscard]] std::optional<Duration> pause() const;
   [[nodiscard]] bool is_finishing();
-  /// Takes their tasks out of `survey`.
-  std::vector<Heartbeat> use_heartbeats(ProgressSurvey& survey) const;
-  void send_heartbeat();
+  void begin_survey();
   void on_survey(const std::map<TaskId, Timestamp>& stream_times, Timestamp asked_at);
   void confirm_idle(const std::set<std::size_t>& lagging, Timestamp asked_at) const;
   [[nodiscard]] bool is_finished(TaskId task, std::int32_t tier) const;
@@ -76,8 +81,8 @@ class LagWatcher {
   std::optional<Instant> last_survey_ = Instant{};
   /// When the last one began.
   Instant asked_;
-  Heartbeat last_heartbeat_;
-  Instant next_heartbeat_;
+  std::uint64_t topology_ = blueprint_.hash();
+  HeartbeatExchange exchange_{coordination_};
   /// A task that starts again has lost what it was asked, with the rest of its uncommitted work.
   std::map<TaskId, Generation> finishing_;
   std::set<std::pair<TaskId, std::int32_t>> finished_;

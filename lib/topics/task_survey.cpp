@@ -85,11 +85,9 @@ LogExtents TaskSurveyor::measure_logs(const std::vector<TopicPartition>& places)
   return extents;
 }
 
-void TaskSurveyor::survey_inputs(TaskId task, const broker::Offsets& starts, TaskSurvey& survey) {
-  const auto sources = catalog_.inputs_of(task);
-  const broker::Offsets ends =
-      clients_.admin().list_offsets(places_in(sources), broker::Edge::end, call_timeout);
-  if (!std::ranges::equal(starts | std::views::keys, sources | std::views::keys))
+void TaskSurveyor::survey_inputs(TaskId task, const Sources& sources, const broker::Offsets& starts,
+                                 const broker::Offsets& ends, TaskSurvey& survey) {
+  if (catalog_.inputs_of(task) != sources)
     throw broker::KafkaError{"its inputs are changing", true};
   for (const auto& [place, source] : sources) {
     InputFacts& input = survey.inputs.emplace_back(place, blueprint_.nodes()[source].is_repartition,
@@ -107,28 +105,72 @@ void TaskSurveyor::survey_inputs(TaskId task, const broker::Offsets& starts, Tas
     throw broker::KafkaError{"its offsets are changing", true};
 }
 
-TaskSurvey TaskSurveyor::survey(TaskId task, const std::vector<TopicPartition>& changelogs,
-                                bool is_restoring) try {
+std::vector<TaskSurvey> TaskSurveyor::survey(TaskReplica::Question question,
+                                             const std::vector<Request>& requests) {
+  std::vector<Sources> sources;
+  std::vector<TopicPartition> inputs;
+  std::vector<TopicPartition> changelogs;
+  for (const Request& request : requests) {
+    std::ranges::copy(sources.emplace_back(catalog_.inputs_of(request.task)) | std::views::keys,
+                      std::back_inserter(inputs));
+    std::ranges::copy(request.changelogs, std::back_inserter(changelogs));
+  }
+  // A task may have asked again, in a new role.
+  for (auto* places : {&inputs, &changelogs}) {
+    std::sort(places->begin(), places->end());
+    places->erase(std::unique(places->begin(), places->end()), places->end());
+  }
+  const bool is_restoring = question == TaskReplica::Question::restore_survey;
+  const auto fetch_commits = [&] {
+    // Among many running tasks, some transaction is always open.
+    const auto all = is_restoring ? clients_.group().committed(inputs, call_timeout)
+                                  : clients_.group().committed_so_far(inputs, call_timeout);
+    std::vector<TaskSurvey> surveys;
+    for (const Sources& own : sources) {
+      broker::CommittedOffsets offsets;
+      for (const auto& [place, source] : own) {
+        if (const auto found = all.find(place); found != all.end()) offsets.insert(*found);
+      }
+      surveys.push_back({upgrade::read_checkpoint(offsets), {}});
+    }
+    return surveys;
+  };
+  if (question == TaskReplica::Question::last_commit) return fetch_commits();
+
   if (const auto job = manifest_.is_loaded() ? manifest_.unfinished_job() : std::nullopt)
     throw Error{*job};
-  broker::TopicIds ids = present_ids();
+  const auto input_edges = [&](broker::Edge edge) {
+    return is_restoring ? clients_.admin().list_offsets(inputs, edge, call_timeout)
+                        : broker::Offsets{};
+  };
+  const broker::TopicIds ids = present_ids();
   // Before the offsets, or a purge after a later commit would look like lost input.
-  const broker::Offsets input_starts = clients_.admin().list_offsets(
-      is_restoring ? places_in(catalog_.inputs_of(task)) : std::vector<TopicPartition>{},
-      broker::Edge::start, call_timeout);
+  const broker::Offsets starts = input_edges(broker::Edge::start);
   // The offsets next: a commit that they include has then written all of its changelogs.
-  TaskSurvey survey{fetch_committed(task), measure_logs(changelogs)};
-  if (is_restoring) {
-    survey_inputs(task, input_starts, survey);
-    if (present_ids() != ids) throw broker::KafkaError{"its topics are changing", true};
+  std::vector<TaskSurvey> surveys = fetch_commits();
+  const LogExtents logs = measure_logs(changelogs);
+  const broker::Offsets ends = input_edges(broker::Edge::end);
+  for (std::size_t index = 0; index < requests.size(); ++index) {
+    TaskSurvey& survey = surveys[index];
+    for (const TopicPartition& place : requests[index].changelogs)
+      survey.changelogs[place] = logs.at(place);
+    if (is_restoring) survey_inputs(requests[index].task, sources[index], starts, ends, survey);
   }
+  if (is_restoring && present_ids() != ids)
+    throw broker::KafkaError{"its topics are changing", true};
   const auto id_of = [&](const std::string& topic) {
     if (ids.contains(topic)) return ids.at(topic);
     throw broker::KafkaError{fmt::format("the topic '{}' does not exist", topic), true};
   };
-  for (auto& [place, log] : survey.changelogs) log.topic_id = id_of(place.topic);
-  for (InputFacts& input : survey.inputs) input.log.topic_id = id_of(input.place.topic);
-  return survey;
+  for (TaskSurvey& survey : surveys) {
+    for (auto& [place, log] : survey.changelogs) log.topic_id = id_of(place.topic);
+    for (InputFacts& input : survey.inputs) input.log.topic_id = id_of(input.place.topic);
+  }
+  return surveys;
+}
+
+TaskSurvey TaskSurveyor::survey_alone(TaskReplica::Question question, const Request& request) try {
+  return std::move(survey(question, {request}).front());
 } catch (const broker::KafkaError& error) {
   if (!error.is_retriable()) throw;
   catalog_.matches.doubt();

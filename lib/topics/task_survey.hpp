@@ -10,6 +10,11 @@ namespace weir::detail {
 /// Asks Kafka about a task's topics. It blocks, and throws KafkaError. Safe to use from any thread.
 class TaskSurveyor {
  public:
+  struct Request {
+    TaskId task;
+    std::vector<TopicPartition> changelogs;
+  };
+
   TaskSurveyor(const Config& config, const Blueprint& blueprint, broker::Clients& clients,
                TopicCatalog& catalog, const Manifest& manifest)
       : config_{config},
@@ -22,8 +27,11 @@ class TaskSurveyor {
   Checkpoint fetch_committed(TaskId task);
   /// The ends include records that are not yet committed.
   LogExtents measure_logs(const std::vector<TopicPartition>& places);
+  /// One for each request, in their order.
+  std::vector<TaskSurvey> survey(TaskReplica::Question question,
+                                 const std::vector<Request>& requests);
   /// A fault that may pass is given in the survey.
-  TaskSurvey survey(TaskId task, const std::vector<TopicPartition>& changelogs, bool is_restoring);
+  TaskSurvey survey_alone(TaskReplica::Question question, const Request& request);
   /// Adds what the manifest and the source's reset policy say of an input.
   void complete(std::size_t source, InputFacts& input);
   /// Of all inputs and changelogs, from a request that was sent after this call began.
@@ -38,7 +46,10 @@ class TaskSurveyor {
     broker::TopicIds ids;
   };
 
-  void survey_inputs(TaskId task, const broker::Offsets& starts, TaskSurvey& survey);
+  using Sources = std::map<TopicPartition, std::size_t>;
+
+  void survey_inputs(TaskId task, const Sources& sources, const broker::Offsets& starts,
+                     const broker::Offsets& ends, TaskSurvey& survey);
 
   const Config& config_;
   const Blueprint& blueprint_;

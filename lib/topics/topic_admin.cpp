@@ -301,6 +301,7 @@ std::int32_t TopicAdmin::output_partitions(const std::string& topic) {
 void TopicAdmin::create_control_topics() {
   broker::Admin& admin = clients_.admin();
   if (!admin.partition_count(config_.coordination_topic()) ||
+      !admin.partition_count(config_.heartbeat_topic()) ||
       !admin.partition_count(config_.manifest_topic()))
     create_topics(admin, config_, control_topics(with_inputs_replication()), call_timeout);
 }
@@ -318,7 +319,14 @@ TopicAdmin::Review TopicAdmin::review() {
   std::vector<std::string> names;
   for (const auto& [topic, count] : outputs) names.push_back(topic);
   catalog_.set_settings(admin.describe_topics(names, 5s));
-  return {inputs, blueprint_.has_patterns() ? admin.list_topics(call_timeout) : PartitionCounts{}};
+  names.clear();
+  for (const Subtopology& part : blueprint_.subtopologies()) {
+    for (const std::size_t source : part.sources) {
+      for (const auto& [topic, count] : catalog_.topics_of(source)) names.push_back(topic);
+    }
+  }
+  return {inputs, blueprint_.has_patterns() ? admin.list_topics(call_timeout) : PartitionCounts{},
+          admin.topic_ids(names, call_timeout)};
 }
 
 std::set<std::int32_t> TopicAdmin::adopt_changes(const Partitioning& before,

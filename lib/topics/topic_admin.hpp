@@ -30,6 +30,7 @@ class TopicAdmin {
     PartitionCounts inputs;
     /// All of the cluster's, if the topology has a pattern.
     PartitionCounts all;
+    broker::TopicIds input_ids;
   };
 
   TopicAdmin(const Config& config, const Blueprint& blueprint, broker::Clients& clients,

@@ -156,7 +156,7 @@ std::optional<std::size_t> Blueprint::pattern_for(const std::string& topic) cons
   if (topic.starts_with(application_id_ + "-") &&
       (topic.ends_with("-changelog") || topic.ends_with("-repartition") ||
        topic.ends_with("-coordination") || topic.ends_with("-manifest") ||
-       topic == application_id_ + "-late")) {
+       topic.ends_with("-heartbeats") || topic == application_id_ + "-late")) {
     return std::nullopt;
   }
   std::optional<std::size_t> found;

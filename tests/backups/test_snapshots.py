@@ -50,10 +50,11 @@ def snapshot_under_load(apps: Apps) -> tuple[App, Path, int]:
     kafka.write("names", NAMES)
     quick = {"repartition.purge.interval.ms": "100", "topic.segment.ms": "200"}
     running = [replace(app, state_dir=app.state_dir / name).start(quick) for name in "abc"]
-    numbers, began = itertools.count(), now()
+    numbers, rounds, began = itertools.count(), itertools.count(), now()
 
     def some() -> list[Record]:
-        ids = itertools.islice(numbers, 20)
+        # The ledger's service is slower than the first rounds, and its backlog must have an end.
+        ids = itertools.islice(numbers, 20 if next(rounds) < 100 else 2)
         return [Record(b"%d" % (each % 11), b"%d" % each, began + each) for each in ids]
 
     with kafka.traffic("in", some):

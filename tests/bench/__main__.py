@@ -24,8 +24,18 @@ USUAL = [
     "replay",
     "calls",
 ]
-USUAL += ["memory", "collections", "backups", "steps", "interfaces", "compiling"]
+USUAL += [
+    "scaling",
+    "queries",
+    "memory",
+    "collections",
+    "backups",
+    "steps",
+    "interfaces",
+    "compiling",
+]
 QUICK = ["throughput", "growth", "replay", "calls", "memory", "collections", "steps", "interfaces"]
+QUICK += ["queries"]
 
 
 def main() -> None:
@@ -62,13 +72,14 @@ def main() -> None:
         Cluster(
             Path(directory) / "kafka",
             settings=settings,
+            proxied=True,
             jvm_flags=["-XX:+UseParallelGC", *jvm_flags],
         ) as cluster,
         closing(Kafka(cluster.address)) as kafka,
     ):
         measures = Measures(
             Arena(kafka, Path(directory), shrink=200 if options.quick else 1, jvm_flags=jvm_flags),
-            cluster.brokers[0].pid,
+            cluster.brokers[0],
             repeats=1 if options.quick else options.repeats,
             seconds=2 if options.quick else 12,
             contestants=[WEIR, BARE] if options.no_java else [WEIR, JAVA, BARE],

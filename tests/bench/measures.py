@@ -8,12 +8,12 @@ import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
-from bench import backups, beyond_memory, interfaces, large_state
+from bench import backups, beyond_memory, interfaces, large_state, queries, scaling
 from bench.arena import BARE, EXACTLY_ONCE, FLINK, JAVA, WEIR, Arena, Run, Workload
 from bench.auctions import BARE_QUERIES, Auctions, Cost
 from bench.calls import lookups_a_second
@@ -21,6 +21,8 @@ from bench.event_time import closing_delays, ordered_replay_peak, ordering_delay
 from bench.inputs import LOAD
 from bench.watch import Moment, Watched
 from harness.programs import BUILD
+from harness.relay import Relay
+from kafka_broker.cluster import Broker
 from nexmark.queries import QUERIES
 
 WORKLOADS = {
@@ -65,7 +67,7 @@ BROKER_CPU = "µs of the broker's CPU a record"
 @dataclass
 class Measures:
     arena: Arena
-    broker_pid: int
+    broker: Broker
     repeats: int
     seconds: int
     contestants: list[str]
@@ -178,12 +180,38 @@ class Measures:
                         )
 
     def closing(self) -> None:
-        for guarantee in ("at_least_once", "exactly_once_v2"):
-            for repartitions in (1, 2) * self.repeats:
-                delays = closing_delays(self.arena, guarantee, repartitions, self.seconds)
-                figure = f"later close, {guarantee}, {repartitions} repartitions"
-                self._note(f"{figure}, median: ms", WEIR, statistics.median(delays))
-                self._note(f"{figure}, worst: ms", WEIR, max(delays))
+        cases = product(("at_least_once", "exactly_once_v2"), ((1, 1), (2, 1), (1, 6)))
+        for guarantee, (repartitions, processes) in [*cases] * self.repeats:
+            name = f"later close, {guarantee}, {repartitions} repartitions, {processes} processes"
+            if self.is_wanted(name):
+                delays = closing_delays(
+                    self.arena, guarantee, repartitions, processes, self.seconds
+                )
+                self._note(f"{name}, median: ms", WEIR, statistics.median(delays))
+                self._note(f"{name}, worst: ms", WEIR, max(delays))
+
+    def scaling(self) -> None:
+        for processes in (2, 8) * self.repeats * self.is_wanted("coordination"):
+            with closing(Relay(self.broker)) as relay:
+                received = scaling.coordination_bytes(self.arena, relay, processes, self.seconds)
+            for name, value in scaling.summary(received).items():
+                self._note(
+                    f"coordination, {processes} processes, {name}: bytes a second", WEIR, value
+                )
+        for tasks in (256, 1024, 4096) * self.repeats:
+            if self.is_wanted(name := f"{tasks} tasks"):
+                for figure, value in scaling.many_tasks(self.arena, tasks, self.seconds):
+                    self._note(f"{name}, {figure}", WEIR, value)
+        for deputies in (1, 3) * self.repeats:
+            if self.is_wanted(name := f"takeover from the leader and {deputies} more"):
+                self._note(f"{name}: s", WEIR, scaling.takeover(self.arena, deputies))
+
+    def queries(self) -> None:
+        for keys, processes in [(10_000, 1), (2_000_000, 1), (10_000, 2)] * self.repeats:
+            if self.is_wanted(name := f"queries, {keys:,} keys, {processes} processes"):
+                size = max(keys // self.arena.shrink, 10_000)
+                for figure, value in queries.measure(self.arena, size, processes, self.seconds):
+                    self._note(f"{name}, {figure}", WEIR, value)
 
     def ordering(self) -> None:
         for processes, repartitions in [(1, 0), (1, 1), (3, 1)] * self.repeats:
@@ -215,7 +243,7 @@ class Measures:
             self._note(f"{name}: {unit}", who, value)
 
     def nexmark(self) -> None:
-        auctions = Auctions(self.arena, self.broker_pid, 5_000_000 // self.arena.shrink)
+        auctions = Auctions(self.arena, self.broker.pid, 5_000_000 // self.arena.shrink)
         for name in filter(self.is_wanted, QUERIES):
             judge = auctions.judge_of(name)
             has_flink = JAVA in self.contestants and QUERIES[name].flink_sql != ""
@@ -230,7 +258,7 @@ class Measures:
     def nexmark_growth(self) -> None:
         """Three queries whose state grows with the input, and one whose state does not."""
         for count in (5_000_000, 50_000_000):
-            auctions = Auctions(self.arena, self.broker_pid, count // self.arena.shrink)
+            auctions = Auctions(self.arena, self.broker.pid, count // self.arena.shrink)
             for name in filter(self.is_wanted, ("q4", "q5", "q9", "q20")):
                 judge = auctions.judge_of(name)
                 for _ in range(self.repeats):
@@ -349,11 +377,11 @@ class Measures:
         arena.clear()
         with arena.launch(WEIR, workload, topic, "--until-end") as process:
             process.wait_until(lambda: any(arena.kafka.ends("out")))
-            os.kill(self.broker_pid, signal.SIGSTOP)
+            os.kill(self.broker.pid, signal.SIGSTOP)
             try:
                 self._watch_awhile(process)
             finally:
-                os.kill(self.broker_pid, signal.SIGCONT)
+                os.kill(self.broker.pid, signal.SIGCONT)
             process.wait_for_exit()
         arena.inputs.check(workload.job, topic)
         self._note(

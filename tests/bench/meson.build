@@ -11,6 +11,8 @@ foreach name, parts : {
   'bare-loop': ['bare_loop.cpp', private_dependencies],
   'bare-nexmark': ['bare_nexmark.cpp', private_dependencies],
   'load': ['load.cpp', private_dependencies],
+  'queried': ['queried.cpp', weir_parts['http']],
+  'http-load': ['http_load.cpp', [http_dependencies, threads]],
 }
   bench_programs += executable(
     name,

@@ -148,7 +148,7 @@ def test_internal_topics_are_as_safe_as_the_input(programs: Programs, tmp_path: 
         kafka.create("in", "out", replicas=2, settings={"min.insync.replicas": "2"})
         Apps(programs, kafka).app("probe", "--topology", "regroup").run()
         topics = kafka.topics()
-        assert len(topics) == 6
+        assert len(topics) == 7
         assert {kafka.replicas_of(topic) for topic in topics} == {2}
         assert {kafka.settings_of(topic)["min.insync.replicas"] for topic in topics} == {"2"}
 

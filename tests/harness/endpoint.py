@@ -31,7 +31,7 @@ class Endpoint:
 
     def try_query(self, store: str, **parameters: object) -> dict[str, Any] | None:
         """None if it says to try again."""
-        status, body = self.get(f"/stores/{store}?{urlencode(parameters)}")
+        status, body = self.get(f"/stores/{store}?{urlencode(parameters, doseq=True)}")
         if status == 503:
             assert "try again" in body
             return None

@@ -168,16 +168,20 @@ class Fleet:
         """What the guarantee promises after a crash."""
         self.check_exact() if guarantee == EXACTLY_ONCE else self.check_nothing_lost()
 
-    def copies_of(self, name: str) -> dict[int, int]:
-        """By partition, the changelog offset of each local copy, as that process last reported."""
+    def last_status(self, name: str) -> str:
+        """In Protobuf's text format, or empty."""
         for _, value in reversed(self.kafka.pairs(self.coordination)):
             if value is None or f"{name}-".encode() not in value:
                 continue
-            text = _protoc("--decode", value).decode()
+            text = decode_coordination(value)
             if text.count("status {") and f'name: "{name}-' in text:
-                copies = re.findall(r"copies \{(.*?)\n  \}", text, re.DOTALL)
-                return {_field(copy, "partition"): _field(copy, "position") for copy in copies}
-        return {}
+                return text
+        return ""
+
+    def copies_of(self, name: str) -> dict[int, int]:
+        """By partition, the changelog offset of each local copy, as that process last reported."""
+        copies = re.findall(r"copies \{(.*?)\n  \}", self.last_status(name), re.DOTALL)
+        return {_field(copy, "partition"): _field(copy, "position") for copy in copies}
 
     def records_copied(self, name: str) -> dict[int, int]:
         """As `copies_of`, but in records of the changelog, so that markers do not count."""
@@ -194,7 +198,7 @@ class Fleet:
         }
 
     def wait_for_reports(self, number: int) -> None:
-        """A clock for what must not happen: each process reports four times a session timeout."""
+        """A clock for what must not happen: each process reports thrice a session timeout."""
         wait_until(lambda: self.kafka.has_leaders(self.coordination), "the coordination topic")
         (start,) = self.kafka.ends(self.coordination)
         wait_until(lambda: self.kafka.ends(self.coordination)[0] >= start + number, "reports")
@@ -202,6 +206,10 @@ class Fleet:
     def append_to_coordination(self, text: str) -> None:
         """Takes a record in Protobuf's text format."""
         self.kafka.write(self.coordination, [Record(None, _protoc("--encode", text.encode()))])
+
+
+def decode_coordination(record: bytes) -> str:
+    return _protoc("--decode", record).decode()
 
 
 def _records_before(log: list[Record], partition: int, offset: int) -> int:

@@ -255,9 +255,11 @@ class Kafka:
             consumer.close()
 
     @contextmanager
-    def traffic(self, topic: str, rounds: Callable[[], Iterable[Record]]) -> Iterator[None]:
+    def traffic(
+        self, topic: str, rounds: Callable[[], Iterable[Record]], settings: Settings | None = None
+    ) -> Iterator[None]:
         """Writes a round of records fifty times a second, throughout the `with` block."""
-        producer = self._producer({})
+        producer = self._producer(settings or {})
         ending = threading.Event()
 
         def keep_writing() -> None:

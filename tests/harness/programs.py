@@ -28,7 +28,7 @@ _TEST_PROGRAMS = {
     "migration": "tests/conformance",
     **dict.fromkeys(("backup-probe", "collection-probe"), "tests/probe"),
     "ledger": "tests/chaos",
-    "nexmark": "examples",
+    **dict.fromkeys(("nexmark", "tracing"), "examples"),
     "versions": "tests/change",
     **dict.fromkeys(("replay", "quiet-inputs"), "tests/replay"),
     **dict.fromkeys(

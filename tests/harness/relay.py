@@ -3,6 +3,7 @@
 import socket
 import struct
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -50,6 +51,8 @@ class Relay:
         self.only_validates_topics = False
         # Each gets a reply's frame, and must keep its length.
         self.alters_replies: dict[int, Callable[[bytes], bytes]] = {}
+        #: The bytes of the replies, by client id.
+        self.received: Counter[str] = Counter()
         self._listener = Listener(broker.proxy_port, self._serve)
 
     def close(self) -> None:
@@ -81,7 +84,7 @@ class Relay:
             for end in (client, broker):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             doomed: dict[int, Loss] = {}
-            apis: dict[int, int] = {}
+            apis: dict[int, tuple[int, str]] = {}
             replies = threading.Thread(
                 target=self._pass_replies, args=[broker, client, doomed, apis]
             )
@@ -97,11 +100,11 @@ class Relay:
         client: socket.socket,
         broker: socket.socket,
         doomed: dict[int, Loss],
-        apis: dict[int, int],
+        apis: dict[int, tuple[int, str]],
     ) -> None:
         for frame in frames(client):
-            api, _version, correlation = struct.unpack_from(">hhi", frame, 4)
-            apis[correlation] = api
+            api, _version, correlation, length = struct.unpack_from(">hhih", frame, 4)
+            apis[correlation] = api, frame[14 : 14 + max(length, 0)].decode()
             if (loss := self._loss) is not None and (api in loss.apis or not loss.apis):
                 if not loss.reaches_broker:
                     loss.count += 1
@@ -115,7 +118,7 @@ class Relay:
         broker: socket.socket,
         client: socket.socket,
         doomed: dict[int, Loss],
-        apis: dict[int, int],
+        apis: dict[int, tuple[int, str]],
     ) -> None:
         with suppress(OSError):
             for frame in frames(broker):
@@ -123,7 +126,9 @@ class Relay:
                 if correlation in doomed:
                     doomed[correlation].count += 1
                     break
-                alter = self.alters_replies.get(apis.pop(correlation))
+                api, client_id = apis.pop(correlation)
+                self.received[client_id] += len(frame)
+                alter = self.alters_replies.get(api)
                 client.sendall(alter(frame) if alter else frame)
         _hang_up(client, broker)
 

@@ -46,7 +46,7 @@ def test_internal_topics_ask_only_for_what_a_managed_service_allows(
     app = apps.page_stats(partitions=1)
     app.run()
     internal = [topic for topic in kafka.topics() if topic.startswith(app.id)]
-    assert len(internal) == 5
+    assert len(internal) == 6
     for settings in map(kafka.settings_of, internal):
         assert int(settings["segment.bytes"]) >= 50 << 20
         assert int(settings["segment.ms"]) >= 4 * 60 * 60 * 1000
@@ -85,10 +85,11 @@ def test_it_does_without_a_refused_setting_only_where_that_is_safe(
             kafka.settings_of(topic) for topic in kafka.topics() if topic.startswith(app.id)
         ]
         trimmed = [each for each in internal if "delete" in each["cleanup.policy"]]
-        # All but the late records' topic, which is for people to read.
+        # All but the late records, which are for people to read, and the heartbeats, of which
+        # only the latest count.
         assert sorted(each["retention.bytes"] for each in trimmed) == [
-            *["-1"] * (len(trimmed) - 1),
-            "1000000",
+            *["-1"] * (len(trimmed) - 2),
+            *["1000000"] * 2,
         ]
 
 
@@ -98,7 +99,7 @@ def test_it_waits_for_a_topic_that_it_has_created(kafka: Kafka, apps: Apps, rela
     relay.only_validates_topics = True
     process = app.launch("--until-end", settings={**relay.settings, "startup.timeout.ms": "500"})
     process.wait_to_say("still waiting", f"{app.id}-coordination")
-    kafka.create(f"{app.id}-coordination")
+    kafka.create(f"{app.id}-coordination", f"{app.id}-heartbeats")
     kafka.create(f"{app.id}-manifest", settings={"cleanup.policy": "compact"})
     process.wait_for_exit()
     assert kafka.pairs("out") == [(b"k", b"v")]

@@ -20,7 +20,9 @@ def test_internal_topics_have_kafka_streams_names_and_settings(kafka: Kafka, app
     changelog, repartition = app.changelog("counts"), app.repartition("words")
     manifest = f"{app.id}-manifest"
     own = {name: count for name, count in kafka.topics().items() if name.startswith(app.id)}
-    assert own == {changelog: 3, repartition: 3, f"{app.id}-coordination": 1, manifest: 1}
+    assert own == {changelog: 3, repartition: 3, manifest: 1} | {
+        f"{app.id}-{name}": 1 for name in ("coordination", "heartbeats")
+    }
     assert kafka.settings_of(manifest)["cleanup.policy"] == "compact"
     both = {"message.timestamp.type": "CreateTime", "max.message.bytes": "2000000"}
     compacted = {"cleanup.policy": "compact"}

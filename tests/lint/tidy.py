@@ -55,7 +55,7 @@ def commands_for(files: set[Path]) -> list[list[str]]:
     sources: dict[str, list[Path]] = defaultdict(list)
     flags: dict[str, list[str]] = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        for source in files.intersection(sources_in(BUILD / entry["file"])):
+        for source in sorted(files.intersection(sources_in(BUILD / entry["file"]))):
             target = entry["output"].split(".p/")[0].replace("/", "-")
             sources[target].append(source)
             words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))

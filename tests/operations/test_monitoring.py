@@ -1,7 +1,9 @@
 """Metrics, probes, the status page, drawings and the progress bar."""
 
+import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -17,6 +19,7 @@ from harness.fleet import Fleet, events
 from harness.formats import MARKER
 from harness.kafka import Kafka, Record
 from harness.programs import BUILD, Apps, Programs, executable
+from harness.relay import Relay
 from harness.waiting import wait_until
 from kafka_broker import DIE_WITH_PARENT
 
@@ -42,6 +45,14 @@ def test_metrics_tell_what_happened_in_a_form_that_promtool_accepts(
     for name in ("commits_total", "commit_seconds_total", "cache_bytes", "store_bytes"):
         wait_until(lambda n=name: endpoint.metric(f"weir_{n}") > 0, name)  # type: ignore[misc]
     process.wait_until(lambda: events(process, "metric"), "the callback")
+    # Each commit logs the keys that have changed, with 8 bytes of value.
+    logged = sum(len(key or b"") + 8 for key, _ in kafka.pairs(fleet.changelog))
+    logged -= sum(len(key) + 8 for key in keys)
+    wait_until(
+        lambda: endpoint.metric("weir_changelog_bytes_total", store="counts") == logged, "the bytes"
+    )
+    waits = "weir_input_to_commit_seconds_count 12\n"
+    wait_until(lambda: waits in endpoint.get("/metrics")[1], "each record's wait")
 
     fleet.start("b")
     wait_until(lambda: endpoint.metric("weir_tasks", role="standby") == 2, "standbys")
@@ -49,6 +60,12 @@ def test_metrics_tell_what_happened_in_a_form_that_promtool_accepts(
     text = endpoint.get("/metrics")[1]
     assert 'weir_state{state="running"} 1' in text
     assert "weir_restore_done_records" in text
+    for bound, count in {"1": 0, "2": 4, "5": 8, "50": 12, "+Inf": 12}.items():
+        assert f'weir_observed_key_bytes_bucket{{le="{bound}"}} {count}\n' in text
+    commits = re.findall(
+        r"^weir_commit(?:s_total|_duration_seconds_count) (\d+)", text, re.MULTILINE
+    )
+    assert len(commits) == 2
     check = subprocess.run(
         [PROMTOOL, "check", "metrics"], input=text, text=True, capture_output=True
     )
@@ -70,13 +87,58 @@ def test_a_process_is_healthy_while_it_waits_but_ready_only_when_it_runs(
     process.stop()
 
 
+def test_a_process_is_not_ready_while_the_broker_is_away(fleet: Fleet, relay: Relay) -> None:
+    endpoint = Endpoint()
+    fleet.start("a", endpoint.settings | relay.settings)
+    with relay.losing():
+        wait_until(lambda: endpoint.get("/readyz") == (503, "out of touch with Kafka\n"), "a 503")
+        assert endpoint.get("/healthz")[0] == 200
+    wait_until(lambda: endpoint.get("/readyz")[0] == 200, "readiness")
+
+
+def test_the_log_can_be_json_with_the_fields_of_each_line(kafka: Kafka, apps: Apps) -> None:
+    app = apps.probe("sum")
+    kafka.write("in", [Record(b"a", bytes(8)), Record(b"a", b"short")])
+    failed = app.run({"log.format": "json"}, status=1)
+    assert [json.loads(line) for line in failed.stderr.splitlines()][-1]["level"] == "error"
+    process = app.run({"log.format": "json", "deserialization.exception.handler": "skip"})
+    lines = [json.loads(line) for line in process.stderr.splitlines()]
+    (skipped,) = (line for line in lines if line["message"].startswith("skipped"))
+    fields = {"level": "warning", "task": "0_0", "node": "in", "topic": "in", "offset": 1}
+    assert fields.items() <= skipped.items()
+    assert "dropped 1" in lines[-1]["message"]
+
+
+def test_the_status_page_names_the_bottleneck_and_the_hottest_key(
+    kafka: Kafka, fleet: Fleet, browser: webdriver.Chrome
+) -> None:
+    endpoint = Endpoint()
+    fleet.start("a", endpoint.settings)
+    kafka.write("in", [Record(b"slow", MARKER)])
+    task = f"0_{kafka.read('in')[0].partition}"
+
+    def text_of(name: str) -> str:
+        return browser.find_element(By.ID, name).text
+
+    with kafka.traffic("in", lambda: [Record(k, MARKER) for k in (b"slow", b"slow", b"a", b"b")]):
+        browser.get(f"http://{endpoint.address}/")
+        verdict = rf"\d+% of the work is in the processor measure. The busiest task is {task},"
+        wait_until(lambda: re.match(verdict, text_of("bottleneck")), "the bottleneck")
+        assert "measure" in browser.find_element(By.CSS_SELECTOR, "g:has(.busiest)").text
+        browser.find_element(By.ID, "count").click()
+        wait_until(lambda: f"{task} in slow" in text_of("hot"), "the hottest key")
+        assert "weir_input_to_commit_seconds" in text_of("histograms")
+        assert "counts" in text_of("changelogs")
+        browser.save_screenshot(BUILD / "bottleneck.png")
+
+
 @pytest.fixture
 def browser(tmp_path: Path) -> Iterator[webdriver.Chrome]:
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium") or "chromium"
     flags = "headless no-sandbox disable-gpu disable-quic no-first-run disable-sync"
     flags += " disable-dev-shm-usage"
-    flags += " disable-background-networking disable-component-update window-size=1240,1100"
+    flags += " disable-background-networking disable-component-update window-size=1240,1600"
     for flag in [*flags.split(), f"user-data-dir={tmp_path / 'profile'}"]:
         options.add_argument(f"--{flag}")
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})

@@ -1,11 +1,16 @@
 """Interactive queries on two processes."""
 
 import json
+import re
 import signal
 import socket
 from collections import Counter
-from contextlib import ExitStack, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from threading import Event, Lock
+from typing import Any
 
 import pytest
 
@@ -59,6 +64,141 @@ def test_either_process_answers_for_every_key(kafka: Kafka, fleet: Fleet) -> Non
         assert [row["key"] for row in some["rows"]] == KEYS[3:7]
 
 
+def keys_in(answer: dict[str, Any]) -> list[str]:
+    return [row["key"] for row in answer["rows"]]
+
+
+def test_many_keys_and_a_prefix_are_found_and_json_comes_as_json(fleet: Fleet) -> None:
+    _, endpoints = start_pair(fleet)
+    feed(fleet, KEYS)
+    for endpoint in endpoints:
+        wait_until(lambda e=endpoint: keys_in(e.query("counts")) == KEYS, "every key")  # type: ignore[misc]
+        wanted = [*KEYS[::-2], KEYS[3]]
+        assert keys_in(endpoint.query("counts", key=[wanted[0], "absent", *wanted[1:]])) == wanted
+        pages = endpoint.pages("counts", prefix="key-1", limit=3)
+        assert [row["key"] for page in pages for row in page] == KEYS[10:20]
+        # These lie in the partitions of other keys.
+        sizes = endpoint.query("sizes", key=[f"size of {key}" for key in KEYS])["rows"]
+        assert [row["value"] for row in sizes] == [{"bytes": 6}] * len(KEYS)
+
+
+def knows_homes(status: str) -> bool:
+    """Whether two copies have had enough keys in their first store."""
+    return [int(fits) & 8 for fits in re.findall(r"key_fits: (\d+)", status)].count(8) == 2
+
+
+@pytest.mark.parametrize("partitioner", ["murmur2", "consistent"])
+def test_a_frozen_process_holds_up_only_its_own_keys(fleet: Fleet, partitioner: str) -> None:
+    # With no standbys it keeps its tasks.
+    settings = {"num.standby.replicas": "0", "session.timeout.ms": "300000"}
+    a, b = Endpoint(), Endpoint()
+    first, second = (fleet.start(n, e.settings | settings) for n, e in (("a", a), ("b", b)))
+    wait_until(lambda: all(len(assignments(p)[-1][0]) == 2 for p in (first, second)), "a share")
+    keys = [b"key-%d" % number for number in range(200)]
+    fleet.kafka.create("unread", partitions=4)
+    own = assignments(first)[-1][0]
+
+    def write_and_split(topic: str, prefix: bytes) -> tuple[list[str], list[str]]:
+        records = [Record(prefix + key, MARKER) for key in keys]
+        with fleet.kafka.traffic(topic, lambda: records, {"partitioner": partitioner}):
+            wait_until(lambda: all(fleet.kafka.ends(topic)), "the records")
+        homes = {
+            (r.key or b"").decode(): f"0_{r.partition}" in own for r in fleet.kafka.read(topic)
+        }
+        return [k for k in homes if homes[k]], [k for k in homes if not homes[k]]
+
+    present, frozen = write_and_split("in", b"")
+    absent, _ = write_and_split("unread", b"absent-")
+    fleet.wait_for_commit()
+    wait_until(
+        lambda: all(knows_homes(fleet.last_status(name)) for name in "ab"),
+        "each to say where its keys lie",
+    )
+    wait_until(lambda: all(count_of(a, key) for key in present + frozen), "every key")
+    second.send(signal.SIGSTOP)
+    with ThreadPoolExecutor(40) as pool:
+        stuck = [pool.submit(a.try_query, "counts", key=key) for key in frozen[:40]]
+        answers = [a.try_query("counts", key=key) for key in present + absent]
+        assert [answer and keys_in(answer) for answer in answers] == [
+            *([key] for key in present),
+            *([] for _ in absent),
+        ]
+        assert [each.result() for each in stuck] == [None] * 40
+
+
+def test_64_clients_are_all_answered_and_keep_their_connections(fleet: Fleet) -> None:
+    _, (endpoint, _) = start_pair(fleet)
+    feed(fleet, KEYS)
+    wait_until(lambda: keys_in(endpoint.query("counts")) == KEYS, "every key")
+
+    def ask_for_all(_: int) -> set[tuple[int, bool]]:
+        outcomes = set()
+        with closing(HTTPConnection(HOST, endpoint.port, PATIENCE_SECONDS)) as connection:
+            for key in KEYS:
+                connection.request("GET", f"/stores/counts?key={key}")
+                response = connection.getresponse()
+                assert keys_in(json.load(response)) == [key]
+                outcomes.add((response.status, response.will_close))
+        return outcomes
+
+    with ThreadPoolExecutor(64) as pool:
+        assert list(pool.map(ask_for_all, range(64))) == [{(200, False)}] * 64
+
+
+def test_no_count_goes_back_through_kills_freezes_and_hand_overs(fleet: Fleet) -> None:
+    endpoints = {name: Endpoint() for name in "abc"}
+    processes = {name: fleet.start(name, each.settings) for name, each in endpoints.items()}
+    highest: Counter[str] = Counter()
+    lock = Lock()
+    ending = Event()
+
+    def keep_asking(endpoint: Endpoint) -> None:
+        while not ending.is_set():
+            with lock:
+                least = highest.copy()
+            with suppress(ConnectionError, HTTPException):
+                for asked in (KEYS, KEYS[:1]):
+                    if answer := endpoint.try_query("counts", key=asked):
+                        counts = Counter({row["key"]: int(row["value"]) for row in answer["rows"]})
+                        assert all(counts[key] >= least[key] for key in asked), (counts, least)
+                        with lock:
+                            highest.update(counts - highest)
+
+    def await_growth() -> None:
+        written = Counter(key for key, _ in fleet.kafka.pairs("in"))
+
+        def has_grown() -> bool:
+            for each in askers:
+                if each.done():
+                    each.result()
+            return all(highest[key] > written[key.encode()] for key in KEYS)
+
+        wait_until(has_grown, "new counts")
+
+    with ThreadPoolExecutor(3) as pool, ExitStack() as stack:
+        stack.callback(ending.set)
+        stack.enter_context(
+            fleet.kafka.traffic("in", lambda: [Record(k.encode(), MARKER) for k in KEYS])
+        )
+        askers = [pool.submit(keep_asking, each) for each in endpoints.values()]
+        for name, fault in zip(
+            "abc", (signal.SIGSTOP, signal.SIGKILL, signal.SIGTERM), strict=True
+        ):
+            await_growth()
+            processes[name].send(fault)
+            await_growth()
+            if fault == signal.SIGSTOP:
+                processes[name].send(signal.SIGCONT)
+                processes[name].wait_to_say("going back to the last commit")
+            else:
+                wait_until(lambda p=processes[name]: not p.running, "its end")  # type: ignore[misc]
+                processes[name] = fleet.start(name, endpoints[name].settings)
+        await_growth()
+    assert [each.result() for each in askers] == [None] * 3
+    written = Counter(key for key, _ in fleet.kafka.pairs("in"))
+    assert all(count <= written[key.encode()] for key, count in highest.items())
+
+
 def test_windows_are_paged_and_cpp_gets_the_same_answers(kafka: Kafka, fleet: Fleet) -> None:
     kafka.write("other", [Record(b"key-21", b"global")])
     processes, endpoints = start_pair(fleet)
@@ -74,7 +214,10 @@ def test_windows_are_paged_and_cpp_gets_the_same_answers(kafka: Kafka, fleet: Fl
         (process.directory / "ask").write_text("key-21")
         process.wait_until(lambda p=process: events(p, "answer"), "an answer")  # type: ignore[misc]
         windows = [f"{start}=1" for start in starts]
-        assert events(process, "answer") == [["count=5", *windows, "entry=global", *KEYS[21:]]]
+        expected = ["count=5", *windows, "entry=global", *KEYS[21:], "prefix=4"]
+        assert events(process, "answer") == [expected]
+        process.wait_until(lambda p=process: events(p, "many"), "a callback")  # type: ignore[misc]
+        assert events(process, "many") == [["key-03", "key-21", "key-01"]]
 
 
 def test_no_answer_is_wrong_during_a_rebalance_or_after_a_kill(fleet: Fleet) -> None:
@@ -170,6 +313,10 @@ def test_wrong_questions_are_refused_by_name(fleet: Fleet) -> None:
         "counts?partition=4": "4 partitions",
         "counts?kye=a": "kye",
         "minutes": "key",
+        "minutes?key=a&key=b": "once",
+        "counts?limit=1&limit=2": "more than once",
+        "counts?key=a&prefix=a": "prefix",
+        "counts?" + "key=a&" * 1001: "1000 keys",
         "minutes?key=a&from=03/04/2018": "ambiguous",
     }.items():
         status, body = endpoint.get(f"/stores/{path}")

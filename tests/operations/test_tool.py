@@ -57,7 +57,12 @@ def test_after_a_reset_a_second_run_gives_the_first_runs_results(kafka: Kafka, a
     assert (kafka.topics(), app.committed("in")) == (topics, [30] * 3)
 
     weir(app, "reset", "--execute")
-    gone = {app.changelog("counts"), app.repartition("keys"), fleet.coordination}
+    gone = {
+        app.changelog("counts"),
+        app.repartition("keys"),
+        fleet.coordination,
+        f"{app.id}-heartbeats",
+    }
     assert topics.keys() - kafka.topics().keys() == gone
     kafka.delete("out")
     kafka.create("out", partitions=3)
@@ -76,7 +81,12 @@ def test_a_reset_tells_its_own_topics_from_those_of_a_longer_id(kafka: Kafka, ap
     topics = kafka.topics()
 
     shown = weir(app, "reset", "--execute").stdout
-    gone = {app.changelog("counts"), app.repartition("keys"), fleet.coordination}
+    gone = {
+        app.changelog("counts"),
+        app.repartition("keys"),
+        fleet.coordination,
+        f"{app.id}-heartbeats",
+    }
     assert topics.keys() - kafka.topics().keys() == gone
     assert f"keep {app.changelog('keys-counts')}, which may belong to '{app.id}-keys'" in shown
     assert "delete it before a start" in shown

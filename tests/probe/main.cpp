@@ -49,7 +49,10 @@ void queried(Topology& topology) {
       topology.global_store("entries", "other", serde::string, serde::string, open)});
   auto counts = topology.processor<Count>("counter", in, asked_stores->counts).output();
   topology.processor<MinuteCount>("minute-counter", in, asked_stores->minutes);
-  topology.processor<Measure>("measure", in, topology.byte_store("private"));
+  topology.processor<Measure>(
+      "measure", in, topology.byte_store("private"),
+      topology.key_value_store("sizes", serde::string,
+                               serde::json<std::map<std::string, std::int64_t>>(), open));
   topology.sink("out", counts, serde::string, serde::int64);
 }
 

@@ -7,24 +7,31 @@
 
 #include "observed.hpp"
 #include "weir/http.hpp"
+#include "weir/json.hpp"
 
 namespace probe {
 
-/// Counts keys' bytes, shows the last key's length, and drops keys that hold markup.
+/// Measures keys, and stores their sizes. It drops those that hold markup, and is slow with "slow".
 class Measure final : public weir::Processor<std::string, weir::Unit> {
  public:
-  explicit Measure(weir::ByteStore /*unused*/) {}
+  using Sizes = weir::KeyValueStore<std::string, std::map<std::string, std::int64_t>>;
+
+  Measure(weir::ByteStore /*unused*/, Sizes sizes) : sizes_{sizes} {}
 
   void init(weir::Context& context) override { context_ = &context; }
 
   void process(const Record& record) override {
     context_->count("key_bytes", static_cast<double>(record.key().size()));
     context_->gauge("last_key_bytes", static_cast<double>(record.key().size()));
+    context_->observe("key_bytes", static_cast<double>(record.key().size()));
+    sizes_.put("size of " + record.key(), {{"bytes", std::ssize(record.key())}});
+    if (record.key() == "slow") std::this_thread::sleep_for(std::chrono::milliseconds{15});
     if (record.key().starts_with('<')) context_->drop(record.key());
   }
 
  private:
   weir::Context* context_ = nullptr;
+  Sizes sizes_;
 };
 
 struct AskedStores {
@@ -51,7 +58,18 @@ inline std::string answer(const weir::Queries& queries, const std::string& key) 
     for (const auto& row : page.rows) text += " " + row.key;
     options.page = page.next;
   } while (options.page);
+  text += " prefix=" +
+          std::to_string(queries.prefix(asked_stores->counts, key.substr(0, 5)).rows.size());
   return text;
+}
+
+inline void announce_keys(std::future<weir::Page<std::string, std::int64_t>> page) try {
+  std::string text = "many";
+  const auto found = page.get();
+  for (const auto& row : found.rows) text += " " + row.key;
+  announce(text);
+} catch (const weir::TryAgain& refusal) {
+  announce(std::string{"refusal "} + refusal.what());
 }
 
 /// Serves HTTP, and announces what the C++ queries say of the key in the file "ask".
@@ -64,6 +82,9 @@ inline std::shared_ptr<void> serve_questions(weir::Application& application) {
           if (!(std::ifstream{"ask"} >> key)) continue;
           try {
             announce("answer" + answer(weir::Queries{application}, key));
+            weir::AsyncQueries{application}
+                .get_many(asked_stores->counts, {"key-03", "absent", key, "key-01"})
+                .then([](auto page) { announce_keys(std::move(page)); });
             std::filesystem::remove("ask");
           } catch (const weir::TryAgain& refusal) {
             announce(std::string{"refusal "} + refusal.what());

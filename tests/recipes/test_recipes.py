@@ -181,3 +181,12 @@ def test_card_fraud_applies_each_rule_from_its_own_time(programs):
         ("new-rule", {"at": at("10:30:00"), "why": "card testing"}),
         ("new-rule", {"at": at("10:35:00"), "why": "not confirmed"}),
     ]
+
+
+def test_tracing_gives_each_span_its_parent(programs):
+    process = start(programs, "tracing", "--input", SAMPLES / "tracing.orders.txt")
+    process.wait_for_exit()
+    assert process.stdout == "tea\to1 has its tea\n"
+    spans = [line.split() for line in process.said("span ")]
+    assert [span[3] for span in spans] == ["none", spans[0][1], spans[1][1]]
+    assert len({span[5] for span in spans}) == 1

@@ -64,6 +64,13 @@ void Audit::on_coordination_log_deleted() {
   of_lost_logs_.insert(log_.former_incarnations().begin(), log_.former_incarnations().end());
 }
 
+/// A trim that was meant for the last log may take a new one's plan.
+void Audit::on_trimmed(const TopicPartition& place, std::int64_t start) {
+  if (place.topic == coordination_topic && !of_lost_logs_.empty() && log_.plan() &&
+      start > log_.plan_offset())
+    on_coordination_log_deleted();
+}
+
 void Audit::on_pack(const TopicPartition& place, const LoggedRecord& record) {
   std::vector<detail::InputRecord> rows;
   broker::Expansions unused;
@@ -76,7 +83,8 @@ void Audit::on_pack(const TopicPartition& place, const LoggedRecord& record) {
 }
 
 void Audit::on_record(const TopicPartition& place, const LoggedRecord& record, Sender sender) {
-  if (place.topic == coordination_topic) return on_coordination_record(record);
+  if (place.topic == coordination_topic || place.topic == heartbeat_topic)
+    return on_coordination_record(record);
   if (scheduler().is_logging()) {
     scheduler().log(host_, "{} {}: {} = {}", place.name(), record.offset,
                     detail::printable(*record.key),
@@ -123,6 +131,8 @@ void Audit::on_coordination_record(const LoggedRecord& record) {
   const cluster::LogRecord decoded = cluster::decode_log_record(record.value.value()).value();
   if (const auto* status = std::get_if<cluster::SharedStatus>(&decoded))
     log_.add(*status, scheduler().now());
+  if (const auto* pulse = std::get_if<cluster::Pulse>(&decoded); pulse != nullptr && log_.plan())
+    log_.add(*pulse, scheduler().now());
   const auto* plan = std::get_if<cluster::SharedPlan>(&decoded);
   if (plan == nullptr || log_.add(*plan, record.offset) != cluster::LogView::Verdict::wins) return;
   if (plan_) {

@@ -21,6 +21,7 @@ class Audit final : public BrokerObserver {
   void on_record(const TopicPartition& place, const LoggedRecord& record, Sender sender) override;
   void on_offsets(const broker::CommittedOffsets& offsets, Sender sender) override;
   void on_disk_write(TaskId task, const Disk::Files& files);
+  void on_trimmed(const TopicPartition& place, std::int64_t start) override;
   void on_coordination_log_deleted();
 
   /// Keeps the first.

@@ -137,6 +137,11 @@ void Cluster::strike_broker(Span length) {
     host.paused_until = std::max(host.paused_until, note_fault("stalled_broker", host, length));
     return;
   }
+  if (time_.percent(25)) {
+    note_fault("lost_heartbeats", server_.host(), session_timeout_);
+    if (server_.find(heartbeat_topic) != nullptr) server_.delete_topic(heartbeat_topic);
+    return;
+  }
   // It lasts until the processes have noticed, and dropped their work.
   note_fault("lost_coordination_log", server_.host(), session_timeout_);
   server_.delete_topic(coordination_topic);

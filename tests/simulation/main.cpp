@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <chrono>
 #include <cstdio>
+#include <functional>
 
 #include "scenario.hpp"
 
@@ -11,7 +12,8 @@ int main(int argc, char** argv) try {
   std::uint64_t seeds = 1;
   bool is_logging = false;
   bool stops_early = false;
-  auto* scenario = weir::simulation::run_faults;
+  std::function<weir::simulation::Report(std::uint64_t, bool)> scenario =
+      weir::simulation::run_faults;
   CLI::App command{"Runs Weir's actors through faults on a simulated clock, broker and disks."};
   command.add_option("--seed", first, "the first seed (0)");
   command.add_option("--seeds", seeds, "how many to run (1)");
@@ -29,6 +31,16 @@ int main(int argc, char** argv) try {
   others->add_flag_callback(
       "--recreate", [&] { scenario = weir::simulation::run_recreation; },
       "deletes inputs or a changelog, and creates them again");
+  others
+      ->add_option_function<std::int32_t>(
+          "--scale",
+          [&](std::int32_t processes) {
+            scenario = [processes](std::uint64_t /*seed*/, bool logs) {
+              return weir::simulation::run_at_scale(processes, logs);
+            };
+          },
+          "measures the coordination of that many processes, with 20 partitions each")
+      ->check(CLI::PositiveNumber);
   command.add_flag("--stop-at-failure", stops_early);
   CLI11_PARSE(command, argc, argv);
 

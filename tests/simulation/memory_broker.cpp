@@ -56,6 +56,7 @@ void MemoryBroker::delete_records(const TopicPartition& place, std::int64_t befo
   if (before <= partition.start) return;
   scheduler().log(host_, "{} now starts at {}", place.name(), before);
   partition.start = before;
+  if (observer_ != nullptr) observer_->on_trimmed(place, before);
   partition.records.erase(partition.records.begin(), partition.from(before));
 }
 

@@ -70,6 +70,7 @@ class BrokerObserver {
   virtual void on_record(const TopicPartition& place, const LoggedRecord& record,
                          Sender sender) = 0;
   virtual void on_offsets(const broker::CommittedOffsets& offsets, Sender sender) = 0;
+  virtual void on_trimmed(const TopicPartition& /*place*/, std::int64_t /*start*/) {}
 };
 
 /// Kafka, as far as contract.cpp describes it. Functions that give an optional or a Verdict may ask

@@ -3,6 +3,14 @@
 namespace weir::simulation {
 namespace {
 
+void charge_for_metadata(MemoryBroker& server, Link& link, const std::vector<std::string>& topics) {
+  std::size_t partitions = 0;
+  for (const std::string& name : topics) {
+    if (const auto* topic = server.find(name)) partitions += topic->partitions.size();
+  }
+  link.host().traffic.add("metadata", partitions * Traffic::metadata_bytes);
+}
+
 class MemoryAdmin final : public broker::Admin {
  public:
   MemoryAdmin(MemoryBroker& server, Host& host) : server_{server}, link_{host, server.host()} {}
@@ -35,6 +43,7 @@ class MemoryAdmin final : public broker::Admin {
 
   broker::TopicIds topic_ids(const std::vector<std::string>& topics, Duration timeout) override {
     if (topics.empty()) return {};
+    charge_for_metadata(server_, link_, topics);
     return link_.call("look up topic ids", timeout, [&server = server_, topics] {
       broker::TopicIds ids;
       for (const std::string& name : topics) {
@@ -96,6 +105,7 @@ class MemoryAdmin final : public broker::Admin {
 
   std::map<TopicPartition, broker::KafkaError> delete_records(const broker::Offsets& before,
                                                               Duration timeout) override {
+    link_.host().traffic.add("purges", before.size() * Traffic::list_offsets_bytes);
     return link_.call("delete records", timeout, [&server = server_, before] {
       std::map<TopicPartition, broker::KafkaError> failures;
       for (const auto& [place, offset] : before) {
@@ -123,9 +133,11 @@ class MemoryAdmin final : public broker::Admin {
   void try_to_delete_group(const std::string& /*group*/, Duration /*timeout*/) override {}
 
   broker::GroupDescription describe_group(const std::string& group) override {
-    return link_.call("describe the group", 1s, [&server = server_, group] {
+    auto description = link_.call("describe the group", 1s, [&server = server_, group] {
       return std::optional{server.group(group).describe()};
     });
+    link_.host().traffic.add("group", description.members.size() * Traffic::member_bytes);
+    return description;
   }
 
  private:
@@ -178,6 +190,7 @@ std::unique_ptr<broker::Clients> connect(MemoryBroker& server, Host& host,
 
 std::optional<std::int32_t> ask_partition_count(MemoryBroker& server, Link& link,
                                                 const std::string& topic) {
+  charge_for_metadata(server, link, {topic});
   const std::size_t count = link.call("look up a topic", broker::call_timeout, [&server, topic] {
     const auto* found = server.find(topic);
     return std::optional{found == nullptr ? 0 : found->partitions.size()};
@@ -190,6 +203,7 @@ broker::Offsets ask_offsets(MemoryBroker& server, Link& link,
                             const std::function<std::int64_t(const Partition&)>& offset_of,
                             Duration timeout) {
   if (places.empty()) return {};
+  link.host().traffic.add("ends", places.size() * Traffic::list_offsets_bytes);
   broker::Offsets offsets = link.call("list offsets", timeout, [&server, places, offset_of] {
     broker::Offsets found;
     for (const TopicPartition& place : places) {

@@ -29,6 +29,9 @@ struct Fetcher : std::enable_shared_from_this<Fetcher> {
   bool serve() {
     const Partition* partition = server.find(place);
     if (partition == nullptr) return false;
+    // A client needs metadata to fetch from a topic that it has not met.
+    const detail::TopicId id = server.find(place.topic)->id;
+    if (std::exchange(topic_id, id) != id) ++*topic_epoch;
     reply.clear();
     reply_high = partition->end;
     reply_next = next;
@@ -50,8 +53,18 @@ struct Fetcher : std::enable_shared_from_this<Fetcher> {
     return true;
   }
 
+  /// A real client's fetch for the end is held, and brings the next records.
+  void charge() const {
+    if (!reply.front().record) return;
+    std::size_t bytes = 0;
+    for (const Item& item : reply)
+      bytes += item.record ? Traffic::record_bytes + item.record->value.value_or("").size() : 0;
+    link.host().traffic.add(place.topic.ends_with("-heartbeats") ? "heartbeats" : "log", bytes);
+  }
+
   void take_reply() {
     if (!wake) return;
+    if (is_for_coordination(place.topic)) charge();
     const bool was_empty = queue.empty();
     const Item last = reply.back();
     if (last.record || last.is_out_of_range || last.offset != told_end)
@@ -76,6 +89,8 @@ struct Fetcher : std::enable_shared_from_this<Fetcher> {
   Link link;
   TopicPartition place;
   bool reads_committed;
+  detail::TopicId topic_id = {};
+  std::shared_ptr<std::uint64_t> topic_epoch;
   /// Empty once the reader has gone.
   Action wake;
   std::int64_t next = 0;
@@ -139,6 +154,7 @@ class MemoryConsumer final : public broker::Consumer {
     const auto fetcher = std::make_shared<Fetcher>(server_, link_.host(), place, reads_committed_);
     fetchers_[place] = fetcher;
     fetcher->next = offset;
+    fetcher->topic_epoch = topic_epoch_;
     fetcher->wake = std::move(wake);
     fetcher->fetch();
     return std::make_unique<MemoryReader>(fetcher);
@@ -151,10 +167,13 @@ class MemoryConsumer final : public broker::Consumer {
     return ask_offsets(server_, link_, places, reads_committed_ ? stable : end, timeout);
   }
 
+  [[nodiscard]] std::optional<std::uint64_t> topic_epoch() const override { return *topic_epoch_; }
+
  private:
   MemoryBroker& server_;
   Link link_;
   bool reads_committed_;
+  std::shared_ptr<std::uint64_t> topic_epoch_ = std::make_shared<std::uint64_t>();
   std::map<TopicPartition, std::weak_ptr<Fetcher>> fetchers_;
 };
 

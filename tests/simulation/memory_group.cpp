@@ -14,6 +14,7 @@ struct GroupMember : std::enable_shared_from_this<GroupMember> {
 
   void join() {
     is_joining = true;
+    link.host().traffic.add("group", Traffic::member_bytes, 2);
     const auto self = shared_from_this();
     link.exchange(
         [self] {
@@ -38,6 +39,7 @@ struct GroupMember : std::enable_shared_from_this<GroupMember> {
     const auto self = shared_from_this();
     scheduler().after(heartbeat_interval, link.host(), [self] { self->heartbeat(); });
     if (is_joining) return;
+    link.host().traffic.add("group", 0);
     const auto is_current = std::make_shared<bool>();
     link.exchange(
         [self, is_current, sent = generation] {
@@ -113,17 +115,17 @@ class MemoryGroup final : public broker::Group {
 
   broker::CommittedOffsets committed(const std::vector<TopicPartition>& places,
                                      Duration timeout) override {
-    return outsider_.call(
+    return charged(outsider_.call(
         "fetch committed offsets", timeout,
-        [&server = server_, id = id_, places] { return server.stable_offsets(id, places); });
+        [&server = server_, id = id_, places] { return server.stable_offsets(id, places); }));
   }
 
   broker::CommittedOffsets committed_so_far(const std::vector<TopicPartition>& places,
                                             Duration timeout) override {
-    return outsider_.call("fetch committed offsets", timeout,
-                          [&server = server_, id = id_, places] {
-                            return std::optional{server.offsets(id, places)};
-                          });
+    return charged(
+        outsider_.call("fetch committed offsets", timeout, [&server = server_, id = id_, places] {
+          return std::optional{server.offsets(id, places)};
+        }));
   }
 
   void commit(const broker::CommittedOffsets& offsets, Duration timeout) override {
@@ -142,6 +144,11 @@ class MemoryGroup final : public broker::Group {
   }
 
  private:
+  broker::CommittedOffsets charged(broker::CommittedOffsets offsets) {
+    outsider_.host().traffic.add("offsets", Traffic::bytes_of(offsets));
+    return offsets;
+  }
+
   MemoryBroker& server_;
   std::string id_;
   Link outsider_;

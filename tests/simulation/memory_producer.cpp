@@ -157,6 +157,10 @@ class MemoryProducer final : public broker::Producer {
     if (partition == detail::any_partition)
       partition = partition_of(record.key.value(),
                                static_cast<std::int32_t>(server_.find(name)->partitions.size()));
+    if (is_for_coordination(name)) {
+      host_.traffic.add(name.ends_with("-heartbeats") ? "heartbeats" : "log",
+                        Traffic::record_bytes + detail::size_of(record.value));
+    }
     dispatcher_->queued[{name, partition}].push_back(
         {{std::optional<std::string>{record.key}, std::optional<std::string>{record.value},
           record.time, headers},
@@ -165,7 +169,7 @@ class MemoryProducer final : public broker::Producer {
          end});
     if (std::exchange(dispatcher_->is_busy, true)) return Sent::taken;
     // So that a commit could overtake early output.
-    const bool lingers = !id_ && !name.ends_with("-coordination") && scheduler().percent(15);
+    const bool lingers = !id_ && !is_for_coordination(name) && scheduler().percent(15);
     scheduler().after(scheduler().between(0ms, lingers ? 300ms : 1ms), host_,
                       [each = dispatcher_] { each->send_batches(); });
     return Sent::taken;
@@ -210,6 +214,8 @@ class MemoryProducer final : public broker::Producer {
 
   void send_offsets(const broker::CommittedOffsets& offsets, const std::string& group,
                     Duration timeout) override {
+    // With the requests that begin and end the transaction.
+    host_.traffic.add("commits", Traffic::bytes_of(offsets), 4);
     call("add offsets to the transaction", timeout,
          [&server = server_, session = dispatcher_->session.value(), sender = sender_of(*id_),
           group, offsets] {

@@ -31,6 +31,7 @@ simulation = executable(
   'recreation.cpp',
   'replay.cpp',
   'reshard.cpp',
+  'scale.cpp',
   'scenario.cpp',
   link_whole: simulated_site,
   dependencies: [pipeline_dep, weir_headers_dep, boost_context, allocator],

@@ -13,6 +13,7 @@ namespace weir::simulation {
 
 inline constexpr const char* application_id = "app";
 inline constexpr const char* coordination_topic = "app-coordination";
+inline constexpr const char* heartbeat_topic = "app-heartbeats";
 inline constexpr const char* debits_topic = "app-debits-repartition";
 /// A row of that topic that the error policy must leave out.
 inline constexpr std::string_view bad_debit = "bad";

@@ -25,5 +25,8 @@ Report run_recreation(std::uint64_t seed, bool is_logging);
 Report run_replay(std::uint64_t seed, bool is_logging);
 /// The same, but a snapshot is taken on the way, from which it then runs to the end once more.
 Report run_snapshot(std::uint64_t seed, bool is_logging);
+/// Measures the coordination of that many processes: at their start, at rest, and in a rolling
+/// restart.
+Report run_at_scale(std::int32_t processes, bool is_logging);
 
 }  // namespace weir::simulation

@@ -54,7 +54,12 @@ void Scheduler::run_for(Span time) {
     ++events_;
     fingerprint_ = (fingerprint_ * 1'000'003) ^ static_cast<std::uint64_t>((now_ - start).count());
     current_host_ = event.host;
+    const auto real_time = [&] {
+      return times_hosts ? std::chrono::steady_clock::now() : Instant{};
+    };
+    const Instant began = real_time();
     event.action();
+    event.host->cpu += real_time() - began;
   }
   now_ = std::max(now_, end);
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "traffic.hpp"
 
 namespace weir::simulation {
 
@@ -37,6 +38,9 @@ struct Host {
   std::int64_t steps_until_fault = 0;
   /// Marks what it sends, for the audit.
   std::function<std::int64_t()> incarnation = [] { return 0; };
+  Traffic traffic = {};
+  /// Of the real machine, while `Scheduler::times_hosts` is set.
+  Span cpu = {};
 };
 
 /// One thread at a time can wait for it.
@@ -99,6 +103,8 @@ class Scheduler {
   /// A hash of the times of all events.
   [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_; }
   [[nodiscard]] std::int64_t events() const { return events_; }
+
+  bool times_hosts = false;
 
   static constexpr Instant start{1000s};
 

@@ -18,6 +18,7 @@ FAULTS = (
     "lost_and_late_replies",
     "lost_coordination_log",
     "lost_disk",
+    "lost_heartbeats",
     "pause",
     "stale_disk",
     "stalled_broker",
@@ -98,6 +99,11 @@ def test_a_snapshot_among_faults_restores_to_the_result_of_a_batch() -> None:
     kinds = ["snapshot_killed", "snapshot_paused", "restore_killed", "another_id", "kill"]
     kinds += ["rows_on_their_way", "results_undone", "foreign-key-join", "own-topic", "call"]
     assert missing(kinds, output, least=3) == []
+
+
+def test_coordination_grows_with_the_work_and_settles_after_a_rolling_restart() -> None:
+    (few,), (many,) = (values("steady_bytes", simulate(f"--scale={count}")) for count in (5, 10))
+    assert few < many < 2.5 * few
 
 
 def test_a_seed_gives_the_same_trace_alone_and_among_others() -> None:

@@ -52,6 +52,9 @@ class Reply {
   /// Gives the record to the error policy, as if a processor had thrown that for it.
   void fail(detail::Reason reason) const { inner_->end({.error = std::move(reason.error)}); }
 
+  /// The record's own, such as a trace context to pass on to the service.
+  [[nodiscard]] const Headers& headers() const { return inner_->headers(); }
+
   /// False once the call has ended or timed out, or its task has gone. It may then be cancelled.
   [[nodiscard]] bool is_awaited() const { return inner_->is_awaited(); }
 

@@ -122,6 +122,8 @@ class Context final {
   void count(std::string_view name, double amount = 1);
   /// Sets this task's part of the metric `weir_app_<name>`.
   void gauge(std::string_view name, double value);
+  /// Adds a value to the histogram `weir_observed_<name>`. Throws Error unless it is finite.
+  void observe(std::string_view name, double value);
 
   /// A number that is committed with the task's offsets and is back after a restart. Processors of
   /// one task share names. The reference lasts as long as the processor. Meant for a few values

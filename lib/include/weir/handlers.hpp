@@ -10,12 +10,31 @@
 
 #include "weir/errors.hpp"
 #include "weir/metrics.hpp"
+#include "weir/record.hpp"
 #include "weir/time.hpp"
 
 namespace weir {
 
 /// How much a line of the log matters; see `log.level`.
 enum class LogLevel { debug, info, warning, error };
+
+/// The text of a line of the log, with what it is about. It lasts as long as the call. A field that
+/// does not apply is empty, or -1.
+struct LogLine : std::string_view {
+  std::string_view task = {};   ///< Such as "0_3".
+  std::string_view node = {};   ///< Its name in the topology.
+  std::string_view topic = {};  ///< That of the record in question.
+  std::int32_t partition = -1;  ///< Of that topic.
+  std::int64_t offset = -1;     ///< As in Origin.
+};
+
+/// A record that a task is about to process. It lasts as long as the call.
+struct RecordInfo {
+  std::string_view task;   ///< Such as "0_3".
+  Origin origin;           ///< An input, or a repartition.
+  Timestamp time;          ///< Its event time.
+  const Headers& headers;  ///< As they came.
+};
 
 /// Of one process. It ends as `stopped` or `failed`.
 enum class State {
@@ -67,12 +86,17 @@ struct Handlers {
   /// Called when a store's restore starts, now and then while it runs, and when it is done.
   std::function<void(const RestoreProgress&)> on_restore = {};
   /// Takes each line at or above `log.level`, in place of standard error.
-  std::function<void(LogLevel, std::string_view)> on_log = {};
+  std::function<void(LogLevel, const LogLine&)> on_log = {};
   /// Takes all metrics every `metrics.sample.window.ms`, for a reporter of your own.
   std::function<void(const std::vector<Metric>&)> on_metrics = {};
   /// Gives a fresh token to log in with, in place of `sasl.oauthbearer.token.endpoint.url`. It may
   /// block. If it throws, that is logged, and it is called again within ten seconds.
   std::function<LoginToken()> on_token_needed = {};
+  /// Runs around each record, on its task's thread, as to open a span. It must call `process` once,
+  /// with the headers that the record is to have from there on. What that throws goes to the error
+  /// policy, even if the hook catches it. An exception of the hook's own fails the task.
+  std::function<void(const RecordInfo&, const std::function<void(const Headers&)>& process)>
+      around_record = {};
 };
 
 }  // namespace weir

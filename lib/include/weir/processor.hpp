@@ -26,20 +26,16 @@ class ProcessorBase {
   ProcessorBase& operator=(const ProcessorBase&) = delete;
   virtual ~ProcessorBase() = default;
 
-  virtual void init(Context& /*context*/) {}
-  virtual void punctuate(const Tick& /*tick*/) {}
-  virtual void close() {}
+  virtual void init(Context& context) = 0;
+  virtual void punctuate(const Tick& tick) = 0;
+  virtual void close() = 0;
 };
 
 }  // namespace detail
 
 /// One step of a topology. Each task builds its own instance and calls it from one thread at a
 /// time, so it needs no locks. An instance is thrown away when its task fails or moves: keep what
-/// must last in stores. Besides `process`, override any of:
-///
-///     void init(Context&);         // first, with the stores restored; may not forward
-///     void punctuate(const Tick&); // for each schedule that has no callback of its own
-///     void close();                // last; may not forward or write to stores
+/// must last in stores.
 ///
 /// One that has timers on the watermark gets its records and those timers in one order of time. It
 /// may declare these `static constexpr` members:
@@ -57,8 +53,14 @@ class Processor : public detail::ProcessorBase {
   /// What `process` takes.
   using Record = weir::Record<InputKey, InputValue>;
 
+  /// Called first, with the stores restored. It may use them and make schedules, but not forward.
+  void init(Context& /*context*/) override {}
   /// Called for each record. What it throws goes to the error policy.
   virtual void process(const Record& record) = 0;
+  /// Called for each schedule that has no callback of its own. It may use stores and forward.
+  void punctuate(const Tick& /*tick*/) override {}
+  /// Called last, unless the process dies. It may read stores, but not write to them or forward.
+  void close() override {}
 };
 
 /// For an Output that few topologies need: `Output<Key, Value> rest{may_be_unwired};`.

@@ -1,165 +1,160 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <string>
+#include <future>
+#include <string_view>
 #include <type_traits>
-#include <vector>
 
-#include "weir/application.hpp"
 #include "weir/collections.hpp"
+#include "weir/detail/query.hpp"
+#include "weir/query_page.hpp"
 #include "weir/stores.hpp"
-#include "weir/wiring.hpp"
 
 namespace weir {
 
-/// No right answer can be had just now, as while a task moves or restores.
-class TryAgain : public Error {
+/// A query of AsyncQueries that has yet to be sent.
+template <class Answer>
+class [[nodiscard]] AsyncQuery {
  public:
-  using Error::Error;
+  /// Sends it, and returns without waiting for another process. `done` is called once, with a
+  /// future that is ready: its `get` gives the page, or throws as Queries would. It runs on this
+  /// thread or on one of Weir's, so it must not block or throw.
+  void then(std::function<void(std::future<Answer>)> done) &&;
+
+ private:
+  friend struct detail::Access;
+  explicit AsyncQuery(detail::QueryMaker inner) : inner_{std::move(inner)} {}
+
+  detail::QueryMaker inner_;
 };
 
-/// Write this with designated initializers: it may grow at the end.
-struct QueryOptions {
-  /// From 1 to 1000. A page also ends after 1 MiB.
-  std::size_t limit = 100;
-  /// The `next` of the page before.
-  std::optional<std::string> page = {};
-  /// Take a standby's answer if it is in this process, or if the owner cannot give one.
-  bool allow_standby = false;
-  /// Look nowhere else. Otherwise a key that its own partition lacks is sought in all the others.
-  std::optional<std::int32_t> partition = {};
-};
-
-/// A part of a query's answer. It owns its rows.
-template <class Key, class Value>
-struct Page {
-  /// One entry of the store.
-  struct Row {
-    Key key;         ///< Windowed for `fetch`, and the subkey for `elements`.
-    Value value;     ///< As of the last commit.
-    Timestamp time;  ///< The entry's own.
-  };
-
-  std::vector<Row> rows;  ///< In the order of the query.
-  /// Empty on the last page.
-  std::optional<std::string> next;
-  /// Set if a standby answered: how many changelog records it was behind.
-  std::optional<std::int64_t> standby_lag;
-};
-
-namespace detail {
-
-struct Query {
-  enum class Kind { get, range, windows, elements };
-
-  std::size_t store = 0;
-  Kind kind = Kind::get;
-  /// For a range, its first key.
-  std::optional<std::string> key = {};
-  std::optional<std::string> last_key = {};
-  Timestamp from = {};
-  Timestamp to = Timestamp::max();
-  QueryOptions options = {};
-  std::string subkey = {};
-  std::optional<std::string> last_subkey = {};
-};
-
-using RawPage = Page<Windowed<std::string>, std::string>;
-
-void check_runs(const Application& application, const Graph* graph);
-RawPage ask(const Application& application, const Query& query);
-std::string encode_store_key(const Application& application, std::size_t store, const void* key);
-void decode_store_row(const Application& application, std::size_t store, const RawPage::Row& row,
-                      void* key, void* value);
-
-}  // namespace detail
-
-/// Reads the committed state of stores that are `queryable`, from any thread but Weir's own. It
-/// reaches other processes through `weir::serve_http`. Each call throws TryAgain, or UsageError for
-/// a wrong question.
-class Queries {
+/// Reads the committed state of stores that are `queryable`. It reaches other processes through
+/// `weir::serve_http`. A query fails with TryAgain, or with UsageError for a wrong question. Use it
+/// as Queries or AsyncQueries.
+template <template <class> class Result>
+class BasicQueries {
   template <class T>
   using Is = std::type_identity_t<T>;
   using Kind = detail::Query::Kind;
 
  public:
-  /// The application must outlast this.
-  explicit Queries(const Application& application) : application_{&application} {}
+  /// The application must outlast this, and every query.
+  explicit BasicQueries(const Application& application) : application_{&application} {}
 
   /// A page of one row, or of none. Takes a key-value store or a global one.
   template <template <class, class> class Handle, class Key, class Value>
     requires std::derived_from<Handle<Key, Value>, ReadOnlyStore<Key, Value>>
-  [[nodiscard]] Page<Key, Value> get(const Store<Handle<Key, Value>>& store, const Is<Key>& key,
-                                     const QueryOptions& options = {}) const {
-    return ask<Key, Value>({index(store), Kind::get, encode(store, key)}, options);
+  [[nodiscard]] Result<Page<Key, Value>> get(const Store<Handle<Key, Value>>& store,
+                                             const Is<Key>& key,
+                                             const QueryOptions& options = {}) const {
+    return ask<Page<Key, Value>>(begin(store, Kind::get, options).with_key(key));
+  }
+
+  /// A row for each of up to 1,000 keys that the store has, in the order of `keys`.
+  template <template <class, class> class Handle, class Key, class Value>
+    requires std::derived_from<Handle<Key, Value>, ReadOnlyStore<Key, Value>>
+  [[nodiscard]] Result<Page<Key, Value>> get_many(const Store<Handle<Key, Value>>& store,
+                                                  const std::vector<Is<Key>>& keys,
+                                                  const QueryOptions& options = {}) const {
+    detail::QueryMaker maker = begin(store, Kind::get, options);
+    for (const Key& key : keys) maker.query.keys.push_back(maker.encode(key));
+    return ask<Page<Key, Value>>(std::move(maker));
   }
 
   /// In order of key, across partitions. Both ends are included; an empty one is open.
   template <template <class, class> class Handle, class Key, class Value>
     requires std::derived_from<Handle<Key, Value>, ReadOnlyStore<Key, Value>>
-  [[nodiscard]] Page<Key, Value> range(const Store<Handle<Key, Value>>& store,
-                                       const std::optional<Is<Key>>& from,
-                                       const std::optional<Is<Key>>& to,
-                                       const QueryOptions& options = {}) const {
-    detail::Query query{index(store), Kind::range};
-    if (from) query.key = encode(store, *from);
-    if (to) query.last_key = encode(store, *to);
-    return ask<Key, Value>(std::move(query), options);
+  [[nodiscard]] Result<Page<Key, Value>> range(const Store<Handle<Key, Value>>& store,
+                                               const std::optional<Is<Key>>& from,
+                                               const std::optional<Is<Key>>& to,
+                                               const QueryOptions& options = {}) const {
+    detail::QueryMaker maker = begin(store, Kind::range, options);
+    if (from) maker.query.start = maker.encode(*from);
+    if (to) maker.query.end = maker.encode(*to) + '\0';
+    return ask<Page<Key, Value>>(std::move(maker));
+  }
+
+  /// The entries whose encoded key starts with these bytes, in order of key.
+  template <template <class, class> class Handle, class Key, class Value>
+    requires std::derived_from<Handle<Key, Value>, ReadOnlyStore<Key, Value>>
+  [[nodiscard]] Result<Page<Key, Value>> prefix(const Store<Handle<Key, Value>>& store,
+                                                std::string_view bytes,
+                                                const QueryOptions& options = {}) const {
+    detail::QueryMaker maker = begin(store, Kind::range, options);
+    maker.query.start = bytes;
+    maker.query.end = detail::prefix_end(bytes);
+    return ask<Page<Key, Value>>(std::move(maker));
   }
 
   /// What `fetch` of a WindowStore or a SessionStore gives.
   template <template <class, class> class Handle, class Key, class Value>
     requires(!std::derived_from<Handle<Key, Value>, ReadOnlyStore<Key, Value>>)
-  [[nodiscard]] Page<Windowed<Key>, Value> fetch(const Store<Handle<Key, Value>>& store,
-                                                 const Is<Key>& key, Timestamp from = {},
-                                                 Timestamp to = Timestamp::max(),
-                                                 const QueryOptions& options = {}) const {
-    return ask<Windowed<Key>, Value, true>(
-        {index(store), Kind::windows, encode(store, key), {}, from, to}, options);
+  [[nodiscard]] Result<Page<Windowed<Key>, Value>> fetch(const Store<Handle<Key, Value>>& store,
+                                                         const Is<Key>& key, Timestamp from = {},
+                                                         Timestamp to = Timestamp::max(),
+                                                         const QueryOptions& options = {}) const {
+    detail::QueryMaker maker = begin(store, Kind::windows, options).with_key(key);
+    maker.query.from = from;
+    maker.query.to = to;
+    return ask<Page<Windowed<Key>, Value>>(std::move(maker));
   }
 
   /// One key's map or list, in order.
   template <class Key, class Collection>
   [[nodiscard]] auto elements(const Store<CollectionStore<Key, Collection>>& store,
                               const Is<Key>& key, const QueryOptions& options = {}) const {
-    using Entry = typename Collection::Range::Entry;
-    return ask<std::remove_const_t<std::tuple_element_t<0, Entry>>,
-               std::remove_const_t<std::tuple_element_t<1, Entry>>>(
-        {index(store), Kind::elements, encode(store, key)}, options);
+    return ask<detail::ElementPage<Collection>>(
+        begin(store, Kind::elements, options).with_key(key));
   }
 
  private:
-  [[nodiscard]] std::size_t index(const auto& store) const {
-    const auto& link = detail::Access::inner(store);
-    detail::check_runs(*application_, link.graph);
-    return link.index;
+  [[nodiscard]] detail::QueryMaker begin(const auto& store, Kind kind,
+                                         const QueryOptions& options) const {
+    return {*application_, store, kind, options};
   }
-
-  [[nodiscard]] std::string encode(const auto& store, const auto& key) const {
-    return detail::encode_store_key(*application_, index(store), &key);
-  }
-
-  template <class Key, class Value, bool HasWindows = false>
-  [[nodiscard]] Page<Key, Value> ask(detail::Query query, const QueryOptions& options) const {
-    query.options = options;
-    const detail::RawPage raw = detail::ask(*application_, query);
-    Page<Key, Value> page{{}, raw.next, raw.standby_lag};
-    for (const detail::RawPage::Row& bytes : raw.rows) {
-      auto& row = page.rows.emplace_back();
-      row.time = bytes.time;
-      void* key = &row.key;
-      if constexpr (HasWindows) {
-        row.key.window = bytes.key.window;
-        key = &row.key.key;
-      }
-      detail::decode_store_row(*application_, query.store, bytes, key, &row.value);
-    }
-    return page;
-  }
+  template <class Answer>
+  static Result<Answer> ask(detail::QueryMaker&& maker);
 
   const Application* application_;
 };
+
+/// Each call waits for its page. Use it on any thread but Weir's own.
+using Queries = BasicQueries<std::type_identity_t>;
+/// Each call gives an AsyncQuery. Use it on any thread.
+using AsyncQueries = BasicQueries<AsyncQuery>;
+
+/// @cond
+template <template <class> class Result>
+template <class Answer>
+Result<Answer> BasicQueries<Result>::ask(detail::QueryMaker&& maker) {
+  if constexpr (std::same_as<Result<Answer>, Answer>) {
+    Answer page;
+    detail::decode_page(*maker.application, maker.query,
+                        detail::ask(*maker.application, maker.query), page);
+    return page;
+  } else {
+    return detail::Access::make<Result<Answer>>(std::move(maker));
+  }
+}
+
+template <class Answer>
+void AsyncQuery<Answer>::then(std::function<void(std::future<Answer>)> done) && {
+  detail::ask(
+      *inner_.application, inner_.query,
+      [&application = *inner_.application,
+       query = detail::Query{inner_.query.store, inner_.query.kind},
+       done = std::move(done)](const detail::RawPage& raw, const std::exception_ptr& error) {
+        std::promise<Answer> answer;
+        try {
+          if (error) std::rethrow_exception(error);
+          Answer page;
+          detail::decode_page(application, query, raw, page);
+          answer.set_value(std::move(page));
+        } catch (...) {
+          answer.set_exception(std::current_exception());
+        }
+        done(answer.get_future());
+      });
+}
+/// @endcond
 
 }  // namespace weir

@@ -40,7 +40,8 @@ struct TestOptions {
   Timestamp wall_time = {};
   /// As for an Application, but none is required. The `application.id` is "test" by default.
   Settings settings = {};
-  Handlers handlers = {};  ///< Of these, `on_record_error` and `on_log` are called.
+  Handlers handlers =
+      {};  ///< Of these, `on_record_error`, `on_log` and `around_record` are called.
   /// Makes what is written a backlog. It is processed at the next call that is no write, with tasks
   /// and watermarks moving at uneven speeds that follow from this number.
   std::optional<std::uint64_t> replay_seed = {};

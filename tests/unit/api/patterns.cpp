@@ -44,7 +44,8 @@ TEST_CASE("a record's origin is its own topic") {
 
 TEST_CASE("a pattern leaves out internal topics, and must not match a named one") {
   TestDriver driver{counting_matches("(?!out$).*")};
-  for (const char* internal : {"test-counts-changelog", "test-coordination", "__consumer_offsets"})
+  for (const char* internal :
+       {"test-counts-changelog", "test-coordination", "test-heartbeats", "__consumer_offsets"})
     CHECK_THROWS_AS(text_topic(driver, internal).write("a", ""), UsageError);
   CHECK(error_of<UsageError>([] { TestDriver{counting_matches(".*")}; }) ==
         Mentions{"/.*/", "'out'"});

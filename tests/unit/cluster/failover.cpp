@@ -26,6 +26,57 @@ TEST_CASE("standbys take over after a second of silence, whoever has fallen sile
   }
 }
 
+TEST_CASE_FIXTURE(Lockstep, "few processes read the pulses, and others step in if those all die") {
+  shape.parts = {{40, false}};
+  add(10);
+  run(50);
+  const auto is_watching = [](const Node& node) {
+    return !node.is_frozen && node.member.is_watching();
+  };
+  REQUIRE(std::ranges::count_if(nodes, is_watching) == Member::watchers);
+  int deaths = 0;
+  int rounds = 0;
+  SUBCASE("the leader and a deputy") { deaths = 2, rounds = 16; }
+  SUBCASE("all of them") { deaths = Member::watchers, rounds = 40; }
+  for (Node& node : nodes) node.is_frozen = is_watching(node) && deaths-- > 0;
+  run_with_no_rebalance(rounds);
+  CHECK(tasks_at_work(*this) == 40);
+  run_with_no_rebalance(30);
+  CHECK(std::ranges::count_if(nodes, is_watching) == Member::watchers);
+}
+
+TEST_CASE_FIXTURE(Lockstep,
+                  "a settled process writes no status, and stays an owner by its pulses") {
+  add(6);
+  SUBCASE("as usual") {}
+  SUBCASE("or by the log, while pulses are lost") { are_pulses_lost = true; }
+  run(80);
+  const auto settled = std::ssize(log);
+  for (int round = 0; round < 200; ++round) {
+    run_with_no_rebalance(1);
+    for (const Node& node : nodes) REQUIRE(node.member.lease().owner_until() > now);
+  }
+  CHECK(std::all_of(log.begin() + settled, log.end(),
+                    [](const LogRecord& record) { return std::holds_alternative<Pulse>(record); }));
+}
+
+TEST_CASE("a pulse prolongs a lease, but cannot bring back one that has lapsed") {
+  Lease lease{10s};
+  const Instant start{1h};
+  lease.on_logged(1, 1s, start);
+  lease.on_read_back(1);
+  lease.on_pulse_sent(2, start + 500ms);
+  lease.on_pulse_written(2, start + 999ms);
+  CHECK(lease.owner_until() == start + 1500ms);
+  lease.on_pulse_sent(3, start + 1400ms);
+  lease.on_pulse_written(3, start + 1500ms);
+  CHECK(lease.owner_until() == start + 1500ms);
+  CHECK(!lease.do_pulses_count());
+  lease.on_logged(4, 1s, start + 2s);
+  lease.on_read_back(4);
+  CHECK(lease.owner_until() == start + 3s);
+}
+
 TEST_CASE_FIXTURE(Lockstep, "a suspect's tasks move only once it is fenced") {
   add(2);
   run(50);
@@ -39,13 +90,13 @@ TEST_CASE_FIXTURE(Lockstep, "a suspect's tasks move only once it is fenced") {
 TEST_CASE_FIXTURE(Lockstep, "a process stops counting as an owner before its standbys take over") {
   add(2);
   run(50);
-  CHECK(nodes.back().member.owner_until() > now);
+  CHECK(nodes.back().member.lease().owner_until() > now);
   nodes.back().is_frozen = true;
   does_fencing_end = false;
   for (int round = 0; round < 30 && to_fence.empty(); ++round) run_with_no_rebalance(1);
   REQUIRE(!to_fence.empty());
-  CHECK(nodes.back().member.owner_until() < now);
-  CHECK(nodes.back().member.lease_end() > now);
+  CHECK(nodes.back().member.lease().owner_until() < now);
+  CHECK(nodes.back().member.lease().member_until() > now);
 }
 
 TEST_CASE_FIXTURE(Lockstep, "a process on a slow link counts as an owner without a gap") {
@@ -62,7 +113,7 @@ TEST_CASE_FIXTURE(Lockstep, "a process on a slow link counts as an owner without
     member.step(position, now);
     run_with_no_rebalance(1);
     ends.push_back(std::ssize(log));
-    if (round >= 50) CHECK(member.owner_until() > now);
+    if (round >= 50) CHECK(member.lease().owner_until() > now);
   }
   CHECK(nodes.back().active.size() == 2);
 }

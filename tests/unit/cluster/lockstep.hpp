@@ -42,6 +42,10 @@ struct Lockstep {
     void read_log_again(std::optional<std::int64_t> offset) override {
       position = offset.value_or(0);
     }
+    void send_pulse(const Pulse& pulse) override {
+      site.pulses.push_back(pulse);
+      unacknowledged.push_back(pulse.sequence);
+    }
     void on_suspect(const Process& /*process*/) override {}
     void halt(const std::string& /*reason*/) override {}
     [[nodiscard]] TaskSet held() const override {
@@ -58,6 +62,8 @@ struct Lockstep {
     std::string name;
     Member member;
     std::int64_t position = 0;
+    std::size_t pulses_read = 0;
+    std::vector<std::int64_t> unacknowledged;
     TaskSet active;
     TaskSet standby;
     /// It stays in the group.
@@ -78,8 +84,11 @@ struct Lockstep {
     for (; rounds > 0; --rounds, now += 100ms) {
       for (Node& node : nodes) {
         if (node.is_frozen) continue;
-        for (; !is_broker_stalled && node.position < std::ssize(log); ++node.position)
-          node.member.on_record(log[static_cast<std::size_t>(node.position)], node.position, now);
+        while (!is_broker_stalled && node.position < std::ssize(log)) {
+          const std::int64_t offset = node.position++;
+          node.member.on_record(log[static_cast<std::size_t>(offset)], offset, now);
+        }
+        if (!is_broker_stalled && !are_pulses_lost) take_pulses(node);
         node.member.step(node.position, now);
       }
       for (const Incarnation each :
@@ -91,14 +100,24 @@ struct Lockstep {
     }
   }
 
+  void take_pulses(Node& node) {
+    for (const std::int64_t sequence : std::exchange(node.unacknowledged, {}))
+      node.member.on_pulse_written(sequence, now);
+    for (; node.member.is_watching() && node.pulses_read < pulses.size(); ++node.pulses_read)
+      node.member.on_heartbeat(pulses[node.pulses_read], now);
+    node.pulses_read = pulses.size();
+  }
+
   Shape shape{1, {{4, true}}};
   Instant now{1h};
   std::vector<LogRecord> log;
+  std::vector<Pulse> pulses;
   std::list<Node> nodes;
   std::int64_t last_id = 0;
   std::set<Incarnation> to_fence;
   std::set<std::int32_t> unlogged;
   bool is_broker_stalled = false;
+  bool are_pulses_lost = false;
   bool does_fencing_end = true;
   bool do_standbys_catch_up = true;
   bool are_tasks_stuck = false;

@@ -116,9 +116,16 @@ TEST_CASE("a task seals on the shared grid, or sooner for a reason") {
   CHECK(schedule.next({true, true}, start) == Action::seal);
   CHECK(schedule.next({.wants_claim = true}, start) == Action::checkpoint);
   CHECK(schedule.next({.wants_claim = true, .is_closing = true}, start) == Action::none);
-  // An idle task checks its inputs, and keeps its offsets from expiring.
-  CHECK(schedule.next({}, start + 30s) == Action::checkpoint);
+  // An idle task commits only to keep its offsets from expiring.
+  CHECK(schedule.next({}, start + 59min) == Action::none);
   CHECK(schedule.next({}, start + 1h) == Action::seal);
+
+  // One that follows the others' time tells its process at once, and Kafka later or when it stops.
+  REQUIRE(schedule.next({.has_new_times = true}, start) == Action::note_times);
+  schedule.on_sent(Action::note_times, 0, start);
+  CHECK(schedule.next({}, start + 29s) == Action::none);
+  CHECK(schedule.next({}, start + 30s) == Action::checkpoint);
+  CHECK(schedule.next({.is_closing = true}, start) == Action::checkpoint);
 
   const CommitSchedule::Task full{.is_cache_half_full = true};
   REQUIRE(schedule.next(full, start) == Action::seal_for_room);

@@ -74,7 +74,7 @@ struct ReplicaRig {
             tally,
             meter,
             copies,
-            {},
+            [](const std::string&) { return 1; },
             [this](const auto&, std::int64_t offset, auto) {
               return std::make_unique<ScriptedReader>(log, offset);
             },
@@ -86,7 +86,7 @@ struct ReplicaRig {
 
   void reopen() {
     replica.reset();
-    replica.emplace(environment(), TaskId{}, purges);
+    replica.emplace(environment(), TaskId{}, purges, shared);
   }
 
   /// Commits the log as it is.
@@ -108,7 +108,7 @@ struct ReplicaRig {
   std::optional<Restored> run() {
     std::optional<Restored> restored;
     for (int round = 0; round < 10; ++round, now += Duration{300}) {
-      last = replica->step(false);
+      last = replica->step();
       if (last.restored) restored = last.restored;
       if (last.question == TaskReplica::Question::last_commit) {
         replica->on_last_commit(last.question_number, committed);
@@ -138,6 +138,16 @@ struct ReplicaRig {
     return run().value();
   }
 
+  /// What a query would get, and from a standby how far behind.
+  [[nodiscard]] std::string queried(std::string_view key) {
+    std::string text = "refused";
+    shared.read(0, [&](const SharedCopy::Role& role, const StoreBase& base, StorageReader& reader) {
+      text = reader.get(base.table, key).value_or(Stored{"nothing", {}}).value;
+      if (role.standby_lag) text += ", " + std::to_string(*role.standby_lag) + " behind";
+    });
+    return text;
+  }
+
   [[nodiscard]] std::string stored(std::string_view key) const {
     const auto reader = files.table->reader();
     return std::string{reader->get(0, key).value_or(Stored{"nothing", {}}).value};
@@ -145,7 +155,8 @@ struct ReplicaRig {
 
   Instant now{std::chrono::hours{1}};
   Config config;
-  Blueprint blueprint = with_store([](Topology& topology) { return topology.byte_store("s"); });
+  Blueprint blueprint =
+      with_store([](Topology& topology) { return topology.byte_store("s", {.queryable = true}); });
   TopicPartition changelog{"test-s-changelog", 0};
   TopicId changelog_id{1};
   ScriptedLog log;
@@ -156,6 +167,7 @@ struct ReplicaRig {
   PurgeList purges;
   std::atomic<std::size_t> copies = 0;
   StartFacts facts;
+  SharedCopy shared;
   std::optional<TaskReplica> replica;
   TaskReplica::Step last;
 };

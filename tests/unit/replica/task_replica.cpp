@@ -57,21 +57,21 @@ TEST_CASE_FIXTURE(ReplicaRig, "a standby takes each committed record as it comes
   log.emplace_back("a", "2");
   run();
   CHECK(stored("a") == "2");
-  CHECK(replica->step(true).view.value().standby_lag == 0);
+  CHECK(queried("a") == "2, 0 behind");
 }
 
 TEST_CASE_FIXTURE(ReplicaRig, "an answer for an earlier role is dropped") {
   commit();
   replica->follow();
-  const std::uint64_t early = replica->step(false).question_number;
+  const std::uint64_t early = replica->step().question_number;
   replica->promote(1);
-  const std::uint64_t present = replica->step(false).question_number;
+  const std::uint64_t present = replica->step().question_number;
   replica->on_survey(early, survey());
-  const TaskReplica::Step waiting = replica->step(true);
+  const TaskReplica::Step waiting = replica->step();
   CHECK(!waiting.restored);
-  CHECK(waiting.refuses_queries);
+  CHECK(queried("a") == "refused");
   replica->on_survey(present, survey());
-  CHECK(replica->step(false).restored);
+  CHECK(replica->step().restored);
 }
 
 TEST_CASE_FIXTURE(ReplicaRig,
@@ -87,12 +87,12 @@ TEST_CASE_FIXTURE(ReplicaRig,
   SUBCASE("or after they have gathered") {
     request.is_urgent = false;
     CHECK(replica->on_committed(2, request));
-    const TaskReplica::Step gathering = replica->step(false);
+    const TaskReplica::Step gathering = replica->step();
     CHECK(!gathering.durable_seal);
     CHECK(stored("a") == "nothing");
     now = gathering.alarm;
   }
-  CHECK(replica->step(false).durable_seal == 4);
+  CHECK(replica->step().durable_seal == 4);
   CHECK(stored("a") == "1");
 }
 
@@ -155,13 +155,11 @@ TEST_CASE_FIXTURE(ReplicaRig,
   run();
   REQUIRE(!replica->flush());
   log.emplace_back("a", "2");
-  replica->step(false);
+  replica->step();
   files.is_blocked = false;
-  // A query has the copy written early. Nothing will wake it for the record again.
-  const TaskReplica::Step written = replica->step(true);
-  REQUIRE(written.view);
-  CHECK(written.alarm == now);
-  replica->step(false);
+  // Nothing will wake it for the record again.
+  REQUIRE(replica->flush());
+  replica->step();
   CHECK(replica->position() == 2);
 }
 
@@ -189,7 +187,7 @@ TEST_CASE_FIXTURE(ReplicaRig, "a standby that was cut off for long does not miss
   replica->follow();
   run();
   REQUIRE(stored("gone") == "1");
-  for (int hour = 0; hour < 30; ++hour, now += 1h) static_cast<void>(replica->step(false));
+  for (int hour = 0; hour < 30; ++hour, now += 1h) static_cast<void>(replica->step());
   // Meanwhile the key was erased, and compaction has left no trace of it.
   log = {{"kept", "0"}, {"kept", "1"}, {"new", "1"}};
   commit();

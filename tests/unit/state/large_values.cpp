@@ -7,14 +7,14 @@ namespace weir::detail::test {
 namespace {
 
 constexpr std::size_t record_limit = 400;
-using Log = std::vector<std::pair<std::string, std::optional<std::string>>>;
+using Logged = std::vector<std::pair<std::string, std::optional<std::string>>>;
 using Values = std::map<std::string, std::string>;
 
 Blueprint with_values() {
   return with_store([](Topology& topology) { return topology.byte_store("values"); });
 }
 
-void append(ValueSplitter& splitter, const std::string& key, NullableBytes value, Log& log) {
+void append(ValueSplitter& splitter, const std::string& key, NullableBytes value, Logged& log) {
   RecordBuffer records;
   splitter.add({key, value, {}}, record_limit, records);
   for (std::size_t i = 0; i < records.size(); ++i) {
@@ -23,9 +23,9 @@ void append(ValueSplitter& splitter, const std::string& key, NullableBytes value
   }
 }
 
-bool is_superseded(const Log& log, std::size_t offset) {
+bool is_superseded(const Logged& log, std::size_t offset) {
   return std::ranges::count(std::span{log}.subspan(offset + 1), log[offset].first,
-                            &Log::value_type::first) > 0;
+                            &Logged::value_type::first) > 0;
 }
 
 Values contents(const LocalState& state) {
@@ -49,7 +49,7 @@ TEST_CASE("a reader gets each large value whole, whatever compaction takes and w
     CAPTURE(seed);
     std::mt19937 random{seed};
     ValueSplitter splitter;
-    Log log;
+    Logged log;
     Values model;
     std::set<std::string> ever;
     for (int write = 0; write < 25; ++write) {
@@ -96,7 +96,7 @@ TEST_CASE("a reader gets each large value whole, whatever compaction takes and w
 TEST_CASE("a task does not start on a value of which the log has lost a part") {
   const Blueprint blueprint = with_values();
   ValueSplitter splitter;
-  Log log;
+  Logged log;
   append(splitter, "k", std::string(1000, 'x'), log);
   LocalState state{blueprint, {0}, std::nullopt};
   for (const auto& [key, value] : std::span{log}.subspan(1))

@@ -88,6 +88,13 @@ TEST_CASE_FIXTURE(Surveys, "a repartition has the watermark of its slowest write
   }
 }
 
+TEST_CASE_FIXTURE(Surveys, "a record that awaits its commit holds up no idle partition") {
+  writer(0, 100, 10, 11).inputs[0].reached = timestamp(900);
+  writer(1, 100, 10, 10);
+  CHECK(watermark() == 100);
+  CHECK(millis(review.news({0, 1}, no_time).inputs.at("in").watermark) == 900);
+}
+
 TEST_CASE_FIXTURE(Surveys, "an idle input rises to its task's time from before the survey") {
   writer(0, 5, 1, 2);
   take();
@@ -120,9 +127,10 @@ TEST_CASE_FIXTURE(Surveys,
 TEST_CASE_FIXTURE(Surveys, "a heartbeat stands for the tasks of another process") {
   ProgressReview other{blueprint, 1s, std::nullopt};
   ProgressSurvey theirs{{{0, 1}, {{{0, "in", 10, 20, 20}}, CommittedTimes{timestamp(100)}}}};
+  const auto all = [](TaskId) { return true; };
   const auto exchange = [&] {
-    other.take(theirs, {{review.heartbeat({{0, 0}, reader})}, {}, {}}, now);
-    known.heartbeats = {other.heartbeat({{0, 1}})};
+    other.take(theirs, {{review.heartbeat(all)}, {}, {}}, now);
+    known.heartbeats = {other.heartbeat(all)};
   };
   writer(0, 500, 20, 20);
   exchange();
@@ -131,7 +139,7 @@ TEST_CASE_FIXTURE(Surveys, "a heartbeat stands for the tasks of another process"
   // It is idle, but has yet to hear of a later time, and may have had records since.
   theirs[{0, 1}].inputs[0].offset = 20;
   other.take(theirs, {}, now);
-  known.heartbeats = {other.heartbeat({{0, 1}})};
+  known.heartbeats = {other.heartbeat(all)};
   CHECK(watermark() == 100);
   exchange();
   CHECK(watermark() == 500);
@@ -139,8 +147,6 @@ TEST_CASE_FIXTURE(Surveys, "a heartbeat stands for the tasks of another process"
   theirs[{0, 1}].times.set(CommittedTimes::Kind::hold, "test-r-repartition", timestamp(300));
   exchange();
   CHECK(watermark() == 300);
-  CHECK(known.heartbeats[0].coverage == review.coverage(theirs, {{0, 1}}));
-  CHECK(known.heartbeats[0].coverage != review.coverage(survey, {{0, 0}}));
 }
 
 TEST_CASE_FIXTURE(Surveys, "an empty partition waits while old records fill others in turn") {

@@ -10,6 +10,7 @@
 
 #include "weir/context.hpp"
 #include "weir/errors.hpp"
+#include "weir/record.hpp"
 
 namespace weir::detail {
 
@@ -33,8 +34,8 @@ struct CallOutcome {
 class CallAttempt {
  public:
   /// `on_end` runs on the task.
-  CallAttempt(Executor executor, std::function<void(const CallOutcome&)> on_end)
-      : executor_{std::move(executor)}, on_end_{std::move(on_end)} {}
+  CallAttempt(Executor executor, Headers headers, std::function<void(const CallOutcome&)> on_end)
+      : executor_{std::move(executor)}, headers_{std::move(headers)}, on_end_{std::move(on_end)} {}
 
   void end(CallOutcome outcome) {
     if (!is_awaited_.exchange(false)) return;
@@ -42,9 +43,11 @@ class CallAttempt {
   }
   void abandon() { is_awaited_ = false; }
   [[nodiscard]] bool is_awaited() const { return is_awaited_; }
+  [[nodiscard]] const Headers& headers() const { return headers_; }
 
  private:
   Executor executor_;
+  Headers headers_;
   std::function<void(const CallOutcome&)> on_end_;
   std::atomic<bool> is_awaited_ = true;
 };

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "weir/detail/following.hpp"
 #include "weir/detail/own_time.hpp"
 #include "weir/detail/record_queue.hpp"
 #include "weir/detail/store_topic.hpp"
@@ -55,6 +56,7 @@ class InTimeOrder final : public Processor<Key, Value> {
 
   /// One time in each call, so that timers downstream can fire between them.
   void punctuate(const Tick& /*tick*/) override {
+    detail::only_follow_time(*context_);
     // The hold must first have risen to the earliest record.
     if (!is_due_ || !is_earliest_due()) return plan();
     queue_.take(queue_.earliest(), detail::rows_a_call,
