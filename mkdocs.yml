@@ -32,6 +32,7 @@ nav:
       - docs/apps.md
       - docs/settings.md
       - docs/guarantees.md
+      - docs/limits.md
       - docs/operations.md
       - docs/runbook.md
       - docs/changing.md

@@ -44,10 +44,21 @@ configure_file(
   input: 'WeirConfig.cmake.in',
   output: 'WeirConfig.cmake',
   configuration: {
-    'HEADERS_FROM_LIBRARIES': to_prefix + get_option('includedir'),
+    'LIBRARIES': '../..',
+    'HEADERS_FROM_LIBRARIES': '"@0@"'.format(to_prefix + get_option('includedir')),
     'PARTS': '\n'.join(cmake_parts),
   },
   install_dir: cmake_folder,
+)
+# For the CMakeLists.txt at the root.
+configure_file(
+  input: 'WeirConfig.cmake.in',
+  output: 'WeirUninstalled.cmake',
+  configuration: {
+    'LIBRARIES': '../lib',
+    'HEADERS_FROM_LIBRARIES': '"@0@/lib/include" "@0@/processors/include"'.format(meson.project_source_root()),
+    'PARTS': '\n'.join(cmake_parts),
+  },
 )
 configure_file(
   input: 'WeirConfigVersion.cmake.in',

@@ -10,6 +10,9 @@
 
 namespace weir::detail::tool {
 
+/// Writes a folder of that name in the current one.
+void new_project(const std::string& name);
+
 void show_status(const Config& config);
 
 struct ResetRequest {

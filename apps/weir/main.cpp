@@ -17,9 +17,13 @@ void add_format_options(CLI::App& command, Formats& formats) {
 }
 
 void run(int argc, char** argv) {
-  CLI::App parser{"Looks at a Weir application, or starts it over.", "weir"};
+  CLI::App parser{"Begins a Weir project, looks at an application, or starts it over.", "weir"};
   parser.require_subcommand(1)->fallthrough();
   SettingOptions options{parser};
+
+  std::string project;
+  CLI::App* new_command = parser.add_subcommand("new", "Write a small project to start from");
+  new_command->add_option("name", project, "Of its folder and its program")->required();
 
   const CLI::App* status =
       parser.add_subcommand("status", "Show the processes, their tasks and the lag");
@@ -53,6 +57,7 @@ void run(int argc, char** argv) {
   } catch (const CLI::Error& error) {
     throw UsageError{error.what()};
   }
+  if (*new_command) return new_project(project);
   const Config config = make_config(options.over({}), {});
   if (*state) return show_state(config, state_request);
   if (config.bootstrap_servers.empty()) throw UsageError{"give --bootstrap-servers HOST:PORT"};

@@ -44,7 +44,8 @@ InternalTopics internal_topics(Session& session, const broker::CommittedOffsets&
     });
     if (fits && other != ids.end() && !is_in_commits(topic)) {
       found.disputed[topic] = *other;
-    } else if (fits || topic == session.coordination_topic()) {
+    } else if (fits || topic == session.coordination_topic() ||
+               topic == session.heartbeat_topic()) {
       found.own.push_back(topic);
     }
   }

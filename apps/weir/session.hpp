@@ -17,6 +17,7 @@ class Session {
 
   [[nodiscard]] const std::string& id() const { return config_.application_id; }
   [[nodiscard]] std::string coordination_topic() const { return config_.coordination_topic(); }
+  [[nodiscard]] std::string heartbeat_topic() const { return config_.heartbeat_topic(); }
   [[nodiscard]] std::string manifest_topic() const { return config_.manifest_topic(); }
   [[nodiscard]] broker::Clients& clients() { return clients_; }
   [[nodiscard]] kafka::AdminClient& admin() { return clients_.admin(); }

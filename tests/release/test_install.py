@@ -1,30 +1,16 @@
 """The README's example, built outside the checkout in each way that the manual gives."""
 
 import os
-import shutil
-import subprocess
 import tarfile
 from pathlib import Path
 
 import pytest
 
 from harness.programs import BUILD
+from release.building import BUILDS_FETCHED, copy_fetched_sources, run, unpack_package
 from release.sources import ROOT, samples_in
 
 TUTORIAL = ROOT / "docs/tutorial.md"
-
-
-def run(*command: str | Path, cwd: Path, stdin: str = "", **environment: str) -> str:
-    done = subprocess.run(
-        command,
-        cwd=cwd,
-        input=stdin,
-        env={**os.environ, **environment},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-    return done.stdout
 
 
 def check_counts(program: Path, **environment: str) -> None:
@@ -38,9 +24,7 @@ def check_counts(program: Path, **environment: str) -> None:
 def prefix(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """The Debian package, unpacked."""
     root = tmp_path_factory.mktemp("installed")
-    package = run("scripts/package", cwd=ROOT).splitlines()[-1]
-    run("dpkg-deb", "--extract", package, root, cwd=ROOT)
-    depends = run("dpkg-deb", "--field", package, "Depends", cwd=ROOT)
+    depends = unpack_package(root)
     assert "liblmdb0" in depends
     # It either needs the system's librdkafka, or holds one and its licences.
     assert ("librdkafka1" in depends) != (
@@ -110,13 +94,13 @@ def test_as_a_meson_subproject(project: Path) -> None:
     (project / "subprojects").mkdir()
     wrap = samples_in(TUTORIAL, "ini")[0].replace("/path/to/weir", str(ROOT))
     (project / "subprojects/weir.wrap").write_text(wrap)
-    for fetched in ("subprojects/jsoncons", "subprojects/librdkafka"):
-        if (ROOT / fetched).exists():
-            shutil.copytree(ROOT / fetched, project / fetched)
+    copy_fetched_sources(project)
     quick = ["--buildtype=plain", "--unity=subprojects", "--unity-size=32"]
     run("meson", "setup", "build", "--force-fallback-for=weir", *quick, cwd=project)
-    run("ninja", "-Cbuild", f"-j{os.cpu_count()}", "count", cwd=project)
-    check_counts(project / "build/count")
+    run("ninja", "-Cbuild", "count.p/count.cpp.o", cwd=project)
+    if BUILDS_FETCHED:
+        run("ninja", "-Cbuild", f"-j{os.cpu_count()}", "count", cwd=project)
+        check_counts(project / "build/count")
 
 
 def test_meson_dist_gives_a_tarball_of_the_sources() -> None:

@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.21)
+project(my-app CXX)
+
+set(WEIR_GIT_URL "" CACHE STRING "Where to fetch Weir from. If empty, the installed Weir is used")
+set(WEIR_GIT_TAG HEAD CACHE STRING "The tag or commit to fetch")
+if(WEIR_GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(Weir GIT_REPOSITORY "${WEIR_GIT_URL}" GIT_TAG "${WEIR_GIT_TAG}")
+  FetchContent_MakeAvailable(Weir)
+else()
+  find_package(Weir REQUIRED)
+endif()
+
+add_executable(app main.cpp)
+target_link_libraries(app PRIVATE Weir::weir)
+set_target_properties(app PROPERTIES OUTPUT_NAME "${PROJECT_NAME}" RUNTIME_OUTPUT_DIRECTORY bin)
+
+enable_testing()
+find_package(doctest REQUIRED)
+add_executable(topology-test topology_test.cpp)
+target_link_libraries(topology-test PRIVATE Weir::weir doctest::doctest)
+add_test(NAME topology COMMAND topology-test)
