@@ -13,7 +13,7 @@ namespace {
 GroupDescription describe(Handle& handle, const std::string& group, Duration timeout) {
   const std::string action = "describe group " + group;
   const Event reply =
-      call(handle, action, timeout, [&](auto* client, auto* options, auto* replies) {
+      call_coordinator(handle, action, timeout, [&](auto* client, auto* options, auto* replies) {
         const char* name = group.c_str();
         rd_kafka_DescribeConsumerGroups(client, &name, 1, options, replies);
       });
@@ -63,9 +63,8 @@ AdminClient::Reply AdminClient::ask(std::string_view action, Duration timeout, c
   }
 }
 
-/// If this times out and the coordinator is found later, librdkafka frees the request twice and
-/// aborts the process. So the call has a handle to itself, which a failure destroys at once. That
-/// also drops a coordinator that has moved.
+/// This has a handle to itself, which a failure destroys. That drops the request, and a coordinator
+/// that has moved.
 GroupDescription AdminClient::describe_group(const std::string& group) {
   std::unique_ptr<Handle> handle;
   {
@@ -304,10 +303,12 @@ bool AdminClient::has_delete_records(const std::string& topic, Duration timeout)
 void AdminClient::try_to_delete_group(const std::string& group, Duration timeout) try {
   const Owned<rd_kafka_DeleteGroup_t, rd_kafka_DeleteGroup_destroy> owned{
       rd_kafka_DeleteGroup_new(group.c_str())};
-  ask("delete group " + group, timeout, [&](auto* client, auto* options, auto* replies) {
-    auto* request = owned.get();
-    rd_kafka_DeleteGroups(client, &request, 1, options, replies);
-  });
+  const auto handle = open();
+  call_coordinator(*handle, "delete group " + group, timeout,
+                   [&](auto* client, auto* options, auto* replies) {
+                     auto* request = owned.get();
+                     rd_kafka_DeleteGroups(client, &request, 1, options, replies);
+                   });
 } catch (const KafkaError&) {
   return;
 }

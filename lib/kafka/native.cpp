@@ -98,18 +98,35 @@ void check(rd_kafka_resp_err_t code, std::string_view action, const char* detail
   throw KafkaError{explain(code, action, detail), is_retriable(code)};
 }
 
-Event call(Handle& handle, std::string_view action, Duration timeout, const Send& send) {
+namespace {
+
+Event call_and_wait(Handle& handle, std::string_view action, Duration timeout, Duration wait,
+                    const Send& send) {
   const Queue replies{rd_kafka_queue_new(handle.get())};
   const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
       rd_kafka_AdminOptions_new(handle.get(), RD_KAFKA_ADMIN_OP_ANY)};
   rd_kafka_AdminOptions_set_request_timeout(options.get(), to_int(timeout), nullptr, 0);
   rd_kafka_AdminOptions_set_operation_timeout(options.get(), to_int(timeout), nullptr, 0);
   send(handle.get(), options.get(), replies.get());
-  // librdkafka answers every request, if only with its time-out.
-  Event reply{rd_kafka_queue_poll(replies.get(), to_int(timeout + std::chrono::seconds{5}))};
+  Event reply{rd_kafka_queue_poll(replies.get(), to_int(wait))};
   if (!reply) check(RD_KAFKA_RESP_ERR__TIMED_OUT, action);
   check(rd_kafka_event_error(reply.get()), action, rd_kafka_event_error_string(reply.get()));
   return reply;
+}
+
+}  // namespace
+
+Event call(Handle& handle, std::string_view action, Duration timeout, const Send& send) {
+  // librdkafka answers every request, if only with its time-out.
+  return call_and_wait(handle, action, timeout, timeout + std::chrono::seconds{5}, send);
+}
+
+Event call_coordinator(Handle& handle, std::string_view action, Duration timeout,
+                       const Send& send) {
+  // If librdkafka's own time-out ends such a request, and it finds the coordinator afterwards, it
+  // frees the request twice and aborts the process. So it gets the longest time-out that it takes.
+  constexpr std::chrono::hours longest{1};
+  return call_and_wait(handle, action, longest, timeout, send);
 }
 
 PartitionList make_list(const std::map<TopicPartition, std::int64_t>& offsets) {

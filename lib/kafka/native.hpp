@@ -48,6 +48,8 @@ using Send = std::function<void(rd_kafka_t*, rd_kafka_AdminOptions_t*, rd_kafka_
 
 /// Sends an admin request and waits for its reply.
 Event call(Handle& handle, std::string_view action, Duration timeout, const Send& send);
+/// The same for a request to a group's coordinator, which may still be sent after its time-out.
+Event call_coordinator(Handle& handle, std::string_view action, Duration timeout, const Send& send);
 
 /// Views one of librdkafka's arrays, whose accessor gives the length through a pointer.
 template <class Owner, class Item>

@@ -31,7 +31,7 @@ class Scene:
         self.cluster = cluster
         self.app = apps.fault_probe("count")
         self.changelog = self.app.changelog("counts")
-        self.settings = {"processing.guarantee": guarantee, "startup.timeout.ms": "700"}
+        self.settings = {"processing.guarantee": guarantee, "startup.timeout.ms": "2000"}
         for stage in ("deserialization", "processing", "production"):
             self.settings[f"{stage}.exception.handler"] = policy
         if policy == "dead_letter":
