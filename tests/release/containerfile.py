@@ -48,7 +48,7 @@ def check(bare: Path, project: Path, work: Path) -> None:
                 user = name
             case ["ENTRYPOINT", *words]:
                 entry_point = json.loads(" ".join(words))
-            case [] | ["#" | "ARG" | "VOLUME", *_]:
+            case [] | ["#" | "ARG" | "ENV" | "VOLUME", *_]:
                 pass
             case _:
                 sys.exit(f"unknown step: {line}")
