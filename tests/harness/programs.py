@@ -130,6 +130,13 @@ class Process:
 
     def send(self, number: signal.Signals) -> None:
         self._process.send_signal(number)
+        if number == signal.SIGSTOP:
+            # Its threads run on until the one that takes the signal is given a core.
+            wait_until(self._is_frozen_or_gone, "the process to freeze")
+
+    def _is_frozen_or_gone(self) -> bool:
+        changes = os.WSTOPPED | os.WEXITED | os.WNOHANG | os.WNOWAIT
+        return not self.running or os.waitid(os.P_PID, self.pid, changes) is not None
 
     def stop(self, number: signal.Signals = signal.SIGTERM) -> None:
         """Requires a clean exit, unless the signal is SIGKILL."""
