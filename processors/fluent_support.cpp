@@ -1,6 +1,6 @@
 #include "weir/detail/fluent_support.hpp"
 
-#include "weir/stock/windows.hpp"
+#include "weir/detail/named_grace.hpp"
 
 namespace weir::detail {
 

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "weir/stock/windows.hpp"
+#include "weir/calendar.hpp"
+#include "weir/detail/named_grace.hpp"
 
 namespace weir::detail {
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "weir/detail/grace_join.hpp"
+#include "weir/detail/own_stores.hpp"
 #include "weir/detail/placement_check.hpp"
 #include "weir/detail/waiting_join.hpp"
 #include "weir/fluent/stream.hpp"
@@ -15,6 +16,79 @@
 #include "weir/stock/stream_join.hpp"
 
 namespace weir {
+
+template <class Key, class Value>
+template <class Right, class Function>
+auto Stream<Key, Value>::join(const std::string& name, const Stream<Key, Right>& right,
+                              JoinWindow window, Function joiner) const {
+  return join_stream<JoinKind::inner>(name, right, window, std::move(joiner));
+}
+
+template <class Key, class Value>
+template <class Right, class Function>
+auto Stream<Key, Value>::left_join(const std::string& name, const Stream<Key, Right>& right,
+                                   JoinWindow window, Function joiner) const {
+  return join_stream<JoinKind::left>(name, right, window, std::move(joiner));
+}
+
+template <class Key, class Value>
+template <class Right, class Function>
+auto Stream<Key, Value>::outer_join(const std::string& name, const Stream<Key, Right>& right,
+                                    JoinWindow window, Function joiner) const {
+  return join_stream<JoinKind::outer>(name, right, window, std::move(joiner));
+}
+
+template <class Key, class Value>
+template <class Row, class Function>
+auto Stream<Key, Value>::join(const std::string& name, const Table<BareKey, Row>& table,
+                              Function joiner) const {
+  return placed(name).template join_table<JoinKind::inner>(name, table, std::move(joiner));
+}
+
+template <class Key, class Value>
+template <class Row, class Function>
+auto Stream<Key, Value>::left_join(const std::string& name, const Table<BareKey, Row>& table,
+                                   Function joiner) const {
+  return placed(name).template join_table<JoinKind::left>(name, table, std::move(joiner));
+}
+
+template <class Key, class Value>
+template <class Row, class Function>
+auto Stream<Key, Value>::join(const std::string& name, const Table<BareKey, Row>& table,
+                              Duration grace, Function joiner) const {
+  return placed(name).template join_later<JoinKind::inner>(name, table, grace, std::move(joiner));
+}
+
+template <class Key, class Value>
+template <class Row, class Function>
+auto Stream<Key, Value>::left_join(const std::string& name, const Table<BareKey, Row>& table,
+                                   Duration grace, Function joiner) const {
+  return placed(name).template join_later<JoinKind::left>(name, table, grace, std::move(joiner));
+}
+
+template <class Key, class Value>
+template <class Row, class Function>
+auto Stream<Key, Value>::join_when_present(const std::string& name,
+                                           const Table<BareKey, Row>& table,
+                                           Function joiner) const {
+  return placed(name).join_waiting(name, table, std::move(joiner));
+}
+
+template <class Key, class Value>
+template <class RowKey, class Row, class KeyOf, class Function>
+auto Stream<Key, Value>::join(const GlobalTable<RowKey, Row>& table, KeyOf key_of,
+                              Function joiner) const {
+  return look_up<JoinKind::inner, RowKey, Row>(topology_->unused_name("join"), table, joiner,
+                                               key_of);
+}
+
+template <class Key, class Value>
+template <class RowKey, class Row, class KeyOf, class Function>
+auto Stream<Key, Value>::left_join(const GlobalTable<RowKey, Row>& table, KeyOf key_of,
+                                   Function joiner) const {
+  return look_up<JoinKind::left, RowKey, Row>(topology_->unused_name("left-join"), table, joiner,
+                                              key_of);
+}
 
 template <class Key, class Value>
 template <stock::JoinKind Kind, class Row, class Function>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <utility>
 
@@ -15,61 +16,26 @@ template <class Group, class Value>
 class GroupedTable {
  public:
   /// For a group that has no built-in serde.
-  [[nodiscard]] GroupedTable with_key_serde(const SerdeLike auto& serde) const {
-    GroupedTable copy = *this;
-    copy.key_ = serde;
-    return copy;
-  }
+  [[nodiscard]] GroupedTable with_key_serde(const SerdeLike auto& serde) const;
+
   /// For a mapped value that has none.
-  [[nodiscard]] GroupedTable with_value_serde(const SerdeLike auto& serde) const {
-    GroupedTable copy = *this;
-    copy.value_ = serde;
-    return copy;
-  }
+  [[nodiscard]] GroupedTable with_value_serde(const SerdeLike auto& serde) const;
 
   /// A Table of how many rows each group has.
-  auto count(const std::string& name, const AggregateOptions& options = {}) const {
-    return aggregate(name, serde::int64, detail::counter<Group, Value>(), options);
-  }
+  Table<Group, std::int64_t> count(const std::string& name,
+                                   const AggregateOptions& options = {}) const;
 
   /// Both functions take the total and a value, and change the total or return the new one.
   template <class Add, class Subtract>
   auto reduce(const std::string& name, Add add, Subtract subtract,
-              const AggregateOptions& options = {}) const {
-    if constexpr (detail::check_reducer<Add, Value>() && detail::check_reducer<Subtract, Value>()) {
-      return aggregate(name, detail::need(value_, "value", name),
-                       {.add = detail::ignoring_key<Value, Group, Value>(std::move(add)),
-                        .subtract = detail::ignoring_key<Value, Group, Value>(std::move(subtract))},
-                       options);
-    } else {
-      return detail::Refused{};
-    }
-  }
+              const AggregateOptions& options = {}) const;
 
   /// A Table of each group's total. The aggregator needs `add` and `subtract`.
   template <SerdeLike S>
-  auto aggregate(const std::string& name, const S& total,
-                 const Aggregator<Group, Value, typename S::Value>& aggregator,
-                 const AggregateOptions& options = {}) const {
-    using Total = typename S::Value;
-    detail::check_aggregator(name, aggregator);
-    detail::require(static_cast<bool>(aggregator.subtract), name, "a table needs `subtract`");
-    detail::require(options.emit != Emit::on_close && !options.retention, name,
-                    "only windows close, or have a retention");
-    detail::require(
-        !options.store.time_to_live, name,
-        "a total cannot expire before its rows, which must be taken out of it when they "
-        "change. Give the time to live to the table");
-    const Serde<Group> key = detail::need(key_, "key", name);
-    const auto moves = topology_->repartition(
-        name, moves_, key, detail::MoveSerde<Value>{detail::need(value_, "value", name)});
-    const auto totals = topology_->key_value_store(name, key, total, options.store);
-    detail::Access::inner(*topology_)->mark_table_follower();
-    const auto node = topology_->processor<detail::AggregateMoves<Group, Value, Total>>(
-        name, moves, totals, key, detail::need(value_, "value", name), aggregator, options.emit);
-    return detail::Own::make<Table<Group, Total>>(*topology_, node, key, Serde<Total>{total},
-                                                  totals);
-  }
+  Table<Group, typename S::Value> aggregate(
+      const std::string& name, const S& total,
+      const Aggregator<Group, Value, typename S::Value>& aggregator,
+      const AggregateOptions& options = {}) const;
 
  private:
   friend struct detail::Own;
@@ -85,3 +51,5 @@ class GroupedTable {
 };
 
 }  // namespace weir
+
+#include "weir/detail/grouped_table_impl.hpp"

@@ -1,13 +1,9 @@
 #pragma once
 
-#include <concepts>
-#include <functional>
 #include <optional>
 
 #include "weir/detail/checked_function.hpp"
-#include "weir/detail/nulls.hpp"
 #include "weir/errors.hpp"
-#include "weir/wiring.hpp"
 
 namespace weir {
 
@@ -19,13 +15,6 @@ enum class Emit {
   /// Each window once, when it can no longer change.
   on_close,
 };
-
-/// @cond
-template <>
-inline bool detail::delays_rows(const Emit& argument) {
-  return argument != Emit::each_update;
-}
-/// @endcond
 
 /// How values fold into a total. A function that takes `Total&` changes it in place; any other
 /// returns the new total. Each can be called with the signature shown. Write this with
@@ -45,29 +34,6 @@ struct Aggregator {
   detail::Checked<detail::EraseRule<Total>> erase_if = {};
 };
 
-namespace detail {
-
-/// Leaves `initial` empty only for a reduce.
-template <class Key, class Value, class Total>
-Aggregator<Key, Value, Total> with_initial(Aggregator<Key, Value, Total> aggregator) {
-  if (!aggregator.initial && !std::same_as<Bare<Value>, Total>) aggregator.initial = Total{};
-  return aggregator;
-}
-
-template <class Key, class Value, class Total>
-void fold(const Aggregator<Key, Value, Total>& aggregator, Total& total, bool is_new,
-          const Key& key, const Value& value) {
-  if (is_new && aggregator.initial) {
-    total = *aggregator.initial;
-  } else if (is_new) {
-    if constexpr (std::same_as<Bare<Value>, Total>) {
-      total = *unless_null(value);
-      return;
-    }
-    total = Total{};
-  }
-  aggregator.add(total, key, value);
-}
-
-}  // namespace detail
 }  // namespace weir
+
+#include "weir/detail/aggregator_impl.hpp"

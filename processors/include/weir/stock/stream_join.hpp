@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "weir/detail/named_grace.hpp"
 #include "weir/detail/nulls.hpp"
 #include "weir/detail/own_time.hpp"
 #include "weir/detail/store_topic.hpp"

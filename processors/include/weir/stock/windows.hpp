@@ -1,7 +1,6 @@
 #pragma once
 
 #include <concepts>
-#include <string>
 #include <vector>
 
 #include "weir/calendar.hpp"
@@ -68,10 +67,4 @@ struct JoinWindow {
   Duration grace = unnamed_grace;  ///< How long after that a record may still come.
 };
 
-namespace detail {
-
-/// Throws UsageError if it has not been named.
-void check_grace(const std::string& step, Duration grace);
-
-}  // namespace detail
 }  // namespace weir
