@@ -16,20 +16,22 @@
 
 namespace weir {
 
-/// The records of a topic. The serdes are kept for the steps that store or repartition them.
+/// Begins a chain with the records of a topic. The serdes are kept for the steps that store or
+/// repartition them. To read null keys or values, pass `serde::nullable` of a serde.
 template <SerdeLike KS, SerdeLike VS>
 Stream<typename KS::Value, typename VS::Value> stream(
     Topology& topology, std::string topic, const KS& key, const VS& value,
     const SourceOptions<typename KS::Value, typename VS::Value>& options = {});
 
-/// Of every topic that matches; see `Topology::source`.
+/// Begins a chain with the records of every topic that matches the pattern. See `Topology::source`.
 template <SerdeLike KS, SerdeLike VS>
 Stream<typename KS::Value, typename VS::Value> stream(
     Topology& topology, TopicPattern topics, const KS& key, const VS& value,
     const SourceOptions<typename KS::Value, typename VS::Value>& options = {});
 
-/// The latest value of each key of a topic, in the store `name`. A null value erases. The topic is
-/// read from its start whatever `auto.offset.reset` is, unless `source` has a reset of its own.
+/// Keeps the latest value of each key of a topic in the store `name`. A null value erases its row,
+/// and a record with a null key is dropped. The topic is read from its start whatever
+/// `auto.offset.reset` is, unless `source` has a reset of its own.
 template <SerdeLike KS, SerdeLike VS>
 Table<typename KS::Value, typename VS::Value> table(
     Topology& topology, const std::string& name, std::string topic, const KS& key, const VS& value,
@@ -37,7 +39,8 @@ Table<typename KS::Value, typename VS::Value> table(
     SourceOptions<std::optional<typename KS::Value>, std::optional<typename VS::Value>> source =
         {});
 
-/// As `table`, and it keeps each key's values of the last `history` of event time.
+/// Reads a topic as `table` does, and also keeps each key's values of the last `history` of event
+/// time. `Stream::to_versioned_table` says what becomes of records that are out of order.
 template <SerdeLike KS, SerdeLike VS>
 Table<typename KS::Value, typename VS::Value> versioned_table(
     Topology& topology, const std::string& name, std::string topic, const KS& key, const VS& value,
@@ -45,7 +48,8 @@ Table<typename KS::Value, typename VS::Value> versioned_table(
     SourceOptions<std::optional<typename KS::Value>, std::optional<typename VS::Value>> source =
         {});
 
-/// A table that every process holds in full, so that a join with it needs no repartition.
+/// Reads a topic into a table that every process holds in full, so that a join with it needs no
+/// repartition. The table is a global store; see `Topology::global_store`.
 template <SerdeLike KS, SerdeLike VS>
 GlobalTable<typename KS::Value, typename VS::Value> global_table(Topology& topology,
                                                                  std::string name,

@@ -8,12 +8,15 @@
 
 namespace weir {
 
-/// Write this with designated initializers: it may grow at the end.
+/// The last argument of every aggregation. Write this with designated initializers: it may grow at
+/// the end.
 struct AggregateOptions {
   Emit emit = Emit::each_update;  ///< When a total is forwarded.
-  /// Keep windows for longer than they take records, to read them later.
+  /// How long windows stay in the store, where you can still read them after they have closed. By
+  /// default they are kept only while the aggregation needs them. A shorter retention is refused,
+  /// as is any without windows.
   std::optional<Duration> retention = {};
-  StoreOptions store = {};  ///< For the store that holds the totals.
+  StoreOptions store = {};  ///< The options of the store that holds the totals.
 };
 
 }  // namespace weir

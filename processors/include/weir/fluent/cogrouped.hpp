@@ -18,17 +18,19 @@ class Cogrouped {
   using Addend = detail::Addend<Group, Total>;
 
  public:
-  /// One more stream, with its own `add(total, key, value)`.
+  /// Adds one more stream, whose records `add(total, key, value)` adds to the totals.
   template <class Value, class Function>
     requires std::same_as<Windows, Unit>
   [[nodiscard]] Cogrouped cogroup(const Grouped<Key, Value, Unit>& other, Function add) const;
 
-  /// Takes what `Grouped::windowed_by` does.
+  /// Keeps a total for each window of each key. It takes the kinds that `Grouped::windowed_by`
+  /// does. All streams share one clock.
   template <class Kind>
     requires std::same_as<Windows, Unit>
   [[nodiscard]] Cogrouped<Key, Total, Kind> windowed_by(const Kind& windows) const;
 
-  /// As `Grouped::aggregate`, but the aggregator has no `add`. A stream whose key has changed is
+  /// Keeps the totals of all streams in the store `name`, as `Grouped::aggregate` does for one. The
+  /// aggregator has no `add`, since each stream has its own. A stream whose key has changed is
   /// repartitioned under the name and its number, such as "totals-2".
   template <SerdeLike S>
   auto aggregate(const std::string& name, const S& total,

@@ -15,13 +15,16 @@
 
 namespace weir {
 
-/// The totals of windows. `Handle` is a WindowStore or a SessionStore.
+/// The totals of windows: a table whose keys have `key`, `window.start` and `window.end`. `Handle`
+/// is a WindowStore or a SessionStore.
 template <class InputKey, class InputValue, class Total, class Handle>
 class WindowedTable : public Table<Windowed<detail::Bare<InputKey>>, Total> {
  public:
-  /// Each record that came too late for one or more of its windows.
+  /// Gives each record that came too late for one or more of its windows. It still counts in those
+  /// that were open. Once this stream is used, it takes these records in place of the topic
+  /// `<application.id>-late`.
   [[nodiscard]] const Stream<InputKey, InputValue>& late() const { return late_; }
-  /// To read the windows from a processor of your own, or by Queries.
+  /// Gives the store of the windows, to read from a processor of your own or by Queries.
   [[nodiscard]] const Store<Handle>& store() const { return store_; }
 
  private:
@@ -38,58 +41,82 @@ class WindowedTable : public Table<Windowed<detail::Bare<InputKey>>, Total> {
 };
 
 /// A stream that is about to be aggregated by key, and by `Windows` unless that is Unit.
+///
+/// Each aggregation keeps its totals in the store `name`, and first adds a repartition of that name
+/// if the key has changed. It gives a Table, or with windows a WindowedTable. A total has the time
+/// of its latest record.
+///
+/// Records with a null key are dropped. Those with a null value are dropped too if there are no
+/// windows, if the windows are Sliding, or if the total starts as the first value.
 template <class Key, class Value, class Windows>
 class Grouped {
   using Group = detail::Bare<Key>;
   using Test = typename stock::Filter<Key, Value>::Test;
 
  public:
-  /// For a key that has no built-in serde.
+  /// Sets the serde of the keys. Call it if their type has no built-in serde.
   [[nodiscard]] Grouped with_key_serde(const SerdeLike auto& serde) const;
 
-  /// Takes Tumbling, Hopping, Shifted, Sliding, Sessions, a Calendar, or any other WindowKind.
+  /// Keeps a total for each window of each key. It takes Tumbling, Hopping, Shifted, Sliding,
+  /// Sessions, a Calendar, or any other WindowKind. The windows must name their grace, if only as
+  /// 0s.
+  ///
+  /// Stored windows belong to the definition that made them. To change a size, a gap or the kind,
+  /// give the aggregation a new name. A longer grace holds for the windows that are still open.
   template <class Kind>
     requires std::same_as<Windows, Unit>
   [[nodiscard]] auto windowed_by(const Kind& windows) const;
 
-  /// Has each task add up its own records of a key between two commits, and pass on the subtotal:
-  /// a repartition then carries one row for them, and overlapping windows share it. The aggregator
-  /// needs a `merge` for which order does not matter, and to which `initial` adds nothing. It comes
-  /// after `windowed_by`, and `late()` then gives subtotals.
+  /// Has each task add up its own records of a key between two commits, and pass on only the
+  /// subtotal. A repartition then carries one row for them, and overlapping windows share it. Call
+  /// it after `windowed_by`, if there are windows; they must be tumbling, hopping or sessions.
+  ///
+  /// - The aggregator needs a `merge` that may be applied in any order, and to which `initial` adds
+  ///   nothing. It cannot have `erase_if`. Sessions need an `initial`.
+  /// - The totals and the store are as without it. But `Emit::each_update` gives one row for a
+  ///   subtotal, with no headers, and `late()` and the error policy get subtotals.
+  /// - A record beyond the grace may still count, if no commit has closed its window.
+  /// - The repartition's records change, so drain it before you add or remove this call.
   [[nodiscard]] auto pre_aggregated() const;
 
-  /// Begins a Cogrouped, whose streams each have their own `add(total, key, value)`.
+  /// Begins an aggregation of several streams into one `Total` for each key.
+  /// `add(total, key, value)` adds this stream's records, and `Cogrouped::cogroup` takes the other
+  /// streams.
   template <class Total, class Function>
     requires std::same_as<Windows, Unit>
   [[nodiscard]] Cogrouped<Key, Total, Unit> cogroup(Function add) const;
 
-  /// How many records each key has had, as a Table or a WindowedTable of `std::int64_t`.
+  /// Counts each key's records, as a `std::int64_t`.
   auto count(const std::string& name, const AggregateOptions& options = {}) const;
 
-  /// `add(total, value)` changes the total or returns the new one. The total starts as the first
-  /// value.
+  /// Combines each key's values into one of the same type. The total starts as the first value.
+  /// `add(total, value)` changes the total in place or returns the new one, and also merges
+  /// sessions.
   template <class Function>
   auto reduce(const std::string& name, Function add, const AggregateOptions& options = {}) const;
 
-  /// Each total is a std::vector of the first `count` values by `is_before(a, b)`, in that order.
-  /// Of equal values, the first to arrive stays ahead.
+  /// Keeps each key's first `count` values in the order `is_before(a, b)`, as a `std::vector`. Of
+  /// equal values, the first to arrive stays ahead. It takes no value back, so give it final values
+  /// and not running totals.
   template <class Order>
   auto top(const std::string& name, std::size_t count, Order is_before,
            const AggregateOptions& options = {}) const;
 
-  /// How many different ids each key has had, exactly. `id_of(key, value)` gives a string, a number
-  /// or a Uuid. The ids are kept for good, in the store `<name>-ids`. It takes no windows.
+  /// Counts exactly how many different ids each key has had. `id_of(key, value)` gives a string, a
+  /// signed number or a Uuid, and is also called for null values. The ids are kept for good in the
+  /// store `<name>-ids`, so this takes neither windows nor a time to live.
   template <class IdOf>
   auto count_distinct(const std::string& name, IdOf id_of,
                       const AggregateOptions& options = {}) const;
 
-  /// As above, but each total is a std::vector: the count of all ids, and then for each of up to 62
-  /// tests the count among the records that pass it.
+  /// Counts different ids as `count_distinct` does, also among the records that pass each of up to
+  /// 62 tests. A total is a `std::vector` of the count of all ids, and then a count for each test.
   template <class IdOf>
   auto count_distinct_by(const std::string& name, IdOf id_of, const std::vector<Test>& tests,
                          const AggregateOptions& options = {}) const;
 
-  /// Gives a Table, or with windows a WindowedTable.
+  /// Folds each key's values into a total, as the aggregator says. `total` is the serde with which
+  /// totals are stored. The aggregator needs `add`, and for sessions `merge`.
   template <SerdeLike S>
   auto aggregate(const std::string& name, const S& total,
                  const Aggregator<Group, Value, typename S::Value>& aggregator,
@@ -119,7 +146,7 @@ class Grouped {
       const Stream<Key, Part>& parts,
       const typename detail::PreAggregate<Key, Part, Total>::Plan& plan) const;
 
-  /// The bits of the counts in which a record's id is new, for `count_distinct`.
+  /// Gives the bits of the counts in which a record's id is new, for `count_distinct`.
   template <class IdOf>
   [[nodiscard]] auto first_sightings(const std::string& name, IdOf id_of,
                                      const std::vector<Test>& tests,

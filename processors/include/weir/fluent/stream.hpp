@@ -17,14 +17,27 @@ template <class Key, class Value, class Windows>
 class Grouped;
 template <class Key, class Total, class Windows>
 class Cogrouped;
-/// What `global_table` gives.
+/// A table that every process holds in full. `global_table` makes one.
 template <class Key, class Value>
 using GlobalTable = Store<ReadOnlyStore<Key, Value>>;
 
-/// A flow, with what is needed to repartition or store it. Each call adds nodes to the topology,
-/// which must stay where it is meanwhile. Each task gets its own copy of a function.
+/// A flow of records, with what is needed to repartition or store them. Each call adds nodes to the
+/// topology, which must stay where it is meanwhile. Each task gets its own copy of a function. A
+/// null key or value is an empty `std::optional`.
 ///
-/// A `name` is that of the step's store and, if a key has changed before it, its repartition.
+/// A step that keeps state takes a `name`, after which its stores are named. If the key has changed
+/// before it, the step first adds a repartition of that name. Nothing that is stored is named by
+/// its position, so adding a step disturbs no state. A record that a step finds late goes where
+/// `late.record.action` says, by default to the topic `<application.id>-late`.
+///
+/// A source's serdes are kept until the key or value is mapped. Built-in types have their own
+/// serdes, and a value with `fields()` is JSON. For any other type, call `with_key_serde` or
+/// `with_value_serde` before a step that stores or repartitions it, or that step throws UsageError.
+///
+/// A joiner takes the left and the right value. A side that may have no match comes as a pointer.
+/// Both sides of a join by key must have each key in the same partition. If Weir finds one that
+/// lies elsewhere, the task fails with "partitioned differently"; then `repartition` the stream of
+/// that topic.
 template <class Key, class Value>
 class Stream {
   using BareKey = detail::Bare<Key>;
@@ -36,76 +49,85 @@ class Stream {
   using ResultOf = detail::ResultOf<Function, Key, Value>;
 
  public:
-  /// Takes the flow to be partitioned by its key.
+  /// Begins a chain with any flow, which is taken to be partitioned by its key.
   Stream(Topology& topology, Flow<Key, Value> flow)
       : topology_{&topology}, flow_{std::move(flow)} {}
 
-  /// To wire a processor or a sink by hand.
+  /// Gives the flow, to which you can wire a processor or a sink by hand.
   [[nodiscard]] const Flow<Key, Value>& flow() const { return flow_; }
 
-  /// A source's serdes are kept until the key or value is mapped, and built-in types have their
-  /// own. A value with `fields()` is JSON. For any other, say which before a step that stores or
-  /// repartitions it.
+  /// Sets the serde with which later steps store or repartition the keys.
   [[nodiscard]] Stream with_key_serde(const SerdeLike auto& serde) const;
 
-  /// As `with_key_serde`.
+  /// Sets the serde with which later steps store or repartition the values.
   [[nodiscard]] Stream with_value_serde(const SerdeLike auto& serde) const;
 
-  // Each of these functions takes the key and the value.
-
-  /// The records that pass the test.
+  /// Keeps the records for which `test(key, value)` is true.
   template <class Function = Test>
   [[nodiscard]] Stream filter(Function test) const;
 
-  /// The records that fail the test.
+  /// Keeps the records for which `test(key, value)` is false.
   template <class Function = Test>
   [[nodiscard]] Stream filter_not(Function test) const;
 
-  /// A stream for each test, of the records that pass it first, and a last one for the rest.
+  /// Gives a stream for each test, and a last one for the records that pass none. A record goes to
+  /// the first stream whose `test(key, value)` is true.
   template <class... More, class First = Test>
   [[nodiscard]] std::array<Stream, sizeof...(More) + 2> branch(First first, More... more) const;
 
-  /// The function returns a pair.
+  /// Replaces each record with the `std::pair` of a key and a value that `function(key, value)`
+  /// returns. A later step that has a store repartitions first.
   template <class Function>
   [[nodiscard]] auto map(Function function) const;
 
-  /// The function returns a range of pairs.
+  /// Replaces each record with the range of pairs that `function(key, value)` returns. A later step
+  /// that has a store repartitions first.
   template <class Function>
   [[nodiscard]] auto flat_map(Function function) const;
 
-  /// The function returns the new value. The key stays, so no repartition follows.
+  /// Replaces each value with `function(key, value)`. The key stays, so no repartition follows.
   template <class Function>
   [[nodiscard]] auto map_values(Function function) const;
 
-  /// The function returns a range.
+  /// Forwards a record for each value in the range that `function(key, value)` returns. The key
+  /// stays, so no repartition follows.
   template <class Function>
   [[nodiscard]] auto flat_map_values(Function function) const;
 
-  /// The function returns the new key. A later step that has a store repartitions first.
+  /// Replaces each key with `function(key, value)`. A later step that has a store repartitions
+  /// first.
   template <class Function>
   [[nodiscard]] auto select_key(Function function) const;
 
-  /// Shows each record to the function, and passes it on. After a failure it may be shown again.
+  /// Calls `function(key, value)` for each record, and passes the record on. After a failure the
+  /// function may see a record again.
   template <class Function>
   [[nodiscard]] Stream peek(Function function) const;
 
-  /// As `peek`, and the chain ends.
+  /// Calls `function(key, value)` for each record, and ends the chain. After a failure the function
+  /// may see a record again.
   template <class Function>
   void for_each(Function function) const;
 
-  /// Writes "[label]: key, value" to standard output.
+  /// Writes "[label]: key, value" to standard output for each record, and ends the chain.
   void print(const std::string& label) const;
 
-  /// The records of both, each side's in their order.
+  /// Gives the records of both streams. Each stream's records stay in their order.
   [[nodiscard]] Stream merge(const Stream& other) const;
 
-  /// Adds a processor of your own, as `Topology::processor` does, and goes on from its `out`. It is
-  /// taken to change keys. If it has a store and the key has changed before it, `repartition`
-  /// first, or it is refused. One with no `out`, such as a sink, ends the chain.
+  /// Adds a processor of your own, as `Topology::processor` does, and goes on from its `out`. A
+  /// processor with no `out`, such as a sink, ends the chain.
+  ///
+  /// The processor is taken to change keys. Its input is not repartitioned: if it has a store and
+  /// the key has changed before it, call `repartition` first, or the topology is refused.
+  ///
+  /// If the processor goes by the watermark, and an earlier step of its task keeps rows back, its
+  /// input is sorted in the store `<name>-in-order`. That needs the stream's serdes.
   template <class P, class... Arguments>
   auto process(std::string name, Arguments... arguments) const;
 
-  /// As `process`, for a processor that leaves keys as they are.
+  /// Adds a processor as `process` does, with your promise that it leaves keys as they are. So it
+  /// causes no repartition later.
   template <class P, class... Arguments>
   [[nodiscard]] auto process_values(std::string name, Arguments... arguments) const;
 
@@ -113,96 +135,143 @@ class Stream {
   /// repartition is then added, and Weir does not check where the keys lie.
   [[nodiscard]] Stream mark_as_partitioned() const;
 
-  /// Sends the records through an internal topic, so that equal keys meet in one task.
+  /// Sends the records through the topic `<application.id>-<name>-repartition`, so that equal keys
+  /// meet in one task.
   [[nodiscard]] Stream repartition(const std::string& name,
                                    const RepartitionOptions<Key, Value>& options = {}) const;
 
-  /// Drops a record if one with its key and id came within that much event time. `id` takes the
-  /// key and the value; without it, the key alone counts.
+  /// Drops a record if one with the same key and id was let through less than `within` of event
+  /// time from it. `id(key, value)` gives a `std::string`; without it, the key alone counts. The
+  /// ids are kept in the store `name`.
   template <class Function = Identify>
   [[nodiscard]] Stream deduplicate(const std::string& name, Duration within,
                                    Function id = {}) const;
 
-  /// Each task's records in order of time, once the watermark is `delay` past them. One that is
-  /// further behind than that is late.
+  /// Sorts each task's records by time. A record waits in the store `name` until the watermark is
+  /// `delay` past it. One that arrives further behind than that is late.
   [[nodiscard]] Stream in_time_order(const std::string& name, Duration delay) const;
 
-  /// Asks another service about each record, and holds no thread meanwhile. The function takes the
-  /// key, the value and a `Reply<Result>`; see `stock::Call`.
+  /// Asks another service about each record, and holds no thread meanwhile.
+  /// `function(key, value, reply)` starts the call and must not block. Any thread may then end the
+  /// `Reply<Result>`, and an exception from the function counts as `Reply::fail`. A result has its
+  /// record's key, time and headers. Results need not come in the order of their offsets.
+  ///
+  /// Records wait in the store `name`, so commits and hand-overs never wait for a call, and a
+  /// task's next owner calls again. A call may therefore be repeated; under exactly-once its result
+  /// is forwarded once. The step holds the watermark, so later windows lose no record to a slow
+  /// call.
+  ///
+  /// After 32 records in a row have failed, a task tries only one new record a second until one is
+  /// answered. No error policy skips a record whose last reason is an EnvironmentError: the task
+  /// fails instead. Give that reason for a service that is down or refuses your credentials.
   template <class Result, class Function>
   [[nodiscard]] auto call(const std::string& name, Function function,
                           const CallOptions& options = {}) const;
 
-  /// Begins an aggregation.
+  /// Begins an aggregation by the present key.
   [[nodiscard]] Grouped<Key, Value, Unit> group_by_key() const;
 
-  /// As `select_key` and then `group_by_key`.
+  /// Begins an aggregation by the key that `function(key, value)` returns. The aggregation
+  /// repartitions first.
   template <class Function>
   [[nodiscard]] auto group_by(Function function) const;
 
-  /// Each key's latest value, in the store `name`, which the options are for. A null value erases.
+  /// Keeps each key's latest value in the store `name`, to which the options apply. A null value
+  /// erases its row, as does the end of a time to live. A record with a null key is dropped.
   Table<BareKey, BareValue> to_table(const std::string& name, StoreOptions options = {}) const;
 
-  /// As `to_table`, and it keeps each key's values of the last `history`. A stream that joins it
-  /// meets the row of each record's own time.
+  /// Makes a table as `to_table` does, and also keeps each key's values of the last `history` of
+  /// event time. A stream that joins it meets the row of each record's own time.
+  ///
+  /// A record that is older than its key's latest shows in the table's `to_stream` and `to`, but
+  /// its other steps do not see it. A record that is older than the history is late.
   Table<BareKey, BareValue> to_versioned_table(const std::string& name, Duration history,
                                                StoreOptions options = {}) const;
 
-  // A joiner takes the two values. A side that may have no match comes as a pointer.
-
-  /// With another stream, within a window.
+  /// Joins each record with those of `right` that have its key and lie within the window.
+  /// `joiner(left, right)` makes a result, which is forwarded at once with the later of the two
+  /// times. Records with a null key or value are dropped. A record that comes after its grace is
+  /// late, but still meets what the other side holds.
+  ///
+  /// The records are kept in the stores `<name>-this-join-store` and `<name>-other-join-store`. A
+  /// side whose key has changed is repartitioned under `<name>-left` or `<name>-right`.
   template <class Right, class Function>
   [[nodiscard]] auto join(const std::string& name, const Stream<Key, Right>& right,
                           JoinWindow window, Function joiner) const;
 
-  /// As `join`. A left record with no match comes once its window has closed.
+  /// Joins two streams as `join` does, and also forwards each left record that finds no match. That
+  /// record waits until its window and the grace have passed, and the joiner then gets a null
+  /// pointer for the right value. A left record with a null key is forwarded at once.
+  ///
+  /// The stores are `<name>-this-join-store`, `<name>-outer-other-join-store` and
+  /// `<name>-unmatched`.
   template <class Right, class Function>
   [[nodiscard]] auto left_join(const std::string& name, const Stream<Key, Right>& right,
                                JoinWindow window, Function joiner) const;
 
-  /// As `left_join`, for the records of both sides.
+  /// Joins two streams as `left_join` does, but forwards the unmatched records of both sides. The
+  /// joiner takes two pointers.
+  ///
+  /// The stores are `<name>-outer-this-join-store`, `<name>-outer-other-join-store` and
+  /// `<name>-unmatched`.
   template <class Right, class Function>
   [[nodiscard]] auto outer_join(const std::string& name, const Stream<Key, Right>& right,
                                 JoinWindow window, Function joiner) const;
 
-  /// With the row that has the record's key.
+  /// Joins each record with the table's present row of its key, by `joiner(value, row)`. In a
+  /// versioned table it meets the row of its own time. The result has the record's time. A record
+  /// with no row gives no result, and one with a null key or value is dropped. The table must have
+  /// a store; the join adds none.
   template <class Row, class Function>
   [[nodiscard]] auto join(const std::string& name, const Table<BareKey, Row>& table,
                           Function joiner) const;
 
-  /// As `join`, and a record with no row is joined with null.
+  /// Joins with a table as `join` does, but a record with no row or a null key is forwarded too.
+  /// The joiner then gets a null pointer for the row.
   template <class Row, class Function>
   [[nodiscard]] auto left_join(const std::string& name, const Table<BareKey, Row>& table,
                                Function joiner) const;
 
-  /// As above, but each record waits until event time is `grace` past it, so its row may come
-  /// later.
+  /// Joins each record with a table's row once event time is `grace` past the record, so that the
+  /// row may arrive that much later. Records wait in the store `<name>-buffer`, and one that is
+  /// already further behind is joined at once. Records with a null key or value are dropped.
+  ///
+  /// With a versioned table the result is the same at any speed. The grace must then be within the
+  /// table's history.
   template <class Row, class Function>
   [[nodiscard]] auto join(const std::string& name, const Table<BareKey, Row>& table, Duration grace,
                           Function joiner) const;
 
-  /// As `join` with a grace, and a record with no row is joined with null.
+  /// Joins with a table after a grace as `join` does, but a record with no row or a null key is
+  /// forwarded too. The joiner then gets a null pointer for the row.
   template <class Row, class Function>
   [[nodiscard]] auto left_join(const std::string& name, const Table<BareKey, Row>& table,
                                Duration grace, Function joiner) const;
 
-  /// As `join`, but a record that finds no row is stored until there is one, however long that
-  /// takes. A result is dated with the later of the two.
+  /// Joins each record once, as soon as the table has a row of its key. Until then the record waits
+  /// in the store `<name>-waiting`, however long that takes. The result has the later of the two
+  /// times. Records with a null key or value are dropped. If the table emits at commits, a key's
+  /// newer records may overtake those that waited.
   template <class Row, class Function>
   [[nodiscard]] auto join_when_present(const std::string& name, const Table<BareKey, Row>& table,
                                        Function joiner) const;
 
-  /// With the row whose key `key_of` makes from the record's key and value. It may give none.
+  /// Joins each record with the global table's present row of the key `key_of(key, value)`, by
+  /// `joiner(value, row)`. No repartition is needed, and the result has the record's key and time.
+  /// A record gives no result if its value is null, if `key_of` returns an empty `std::optional`,
+  /// or if there is no such row.
   template <class RowKey, class Row, class KeyOf, class Function>
   [[nodiscard]] auto join(const GlobalTable<RowKey, Row>& table, KeyOf key_of,
                           Function joiner) const;
 
-  /// As `join`, and a record with no row is joined with null.
+  /// Joins with a global table as `join` does, but a record with no row is forwarded too. The
+  /// joiner then gets a null pointer for the row.
   template <class RowKey, class Row, class KeyOf, class Function>
   [[nodiscard]] auto left_join(const GlobalTable<RowKey, Row>& table, KeyOf key_of,
                                Function joiner) const;
 
-  /// Writes to a topic. For a partitioner or a topic per record, give `flow()` to `Topology::sink`.
+  /// Writes the records to a topic. With a windowed key serde, all windows of a key go to one
+  /// partition. For a partitioner or a topic per record, give `flow()` to `Topology::sink`.
   void to(const std::string& topic, const SerdeLike auto& key, const SerdeLike auto& value) const;
 
  private:
@@ -233,7 +302,7 @@ class Stream {
   [[nodiscard]] Stream<NewKey, NewValue> rekeyed(Flow<NewKey, NewValue> flow) const;
   template <class NewValue>
   [[nodiscard]] Stream<Key, NewValue> keeping_key(Stream<Key, NewValue> result) const;
-  /// Repartitioned, if the key has changed.
+  /// Adds a repartition if the key has changed.
   [[nodiscard]] Stream placed(const std::string& name) const;
 
   [[nodiscard]] StoreOptions by_key(const std::string& name, StoreOptions options) const;

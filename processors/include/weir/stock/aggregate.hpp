@@ -6,7 +6,8 @@
 
 namespace weir::stock {
 
-/// One total for each key, dated with its latest record. Null keys and values are dropped.
+/// Keeps one total for each key, and dates it with its latest record. Its outputs are those of
+/// TableOutputs. Records with a null key or value are dropped.
 template <class InputKey, class Value, class Total>
 class Aggregate final : public Processor<InputKey, Value>,
                         public detail::KeyedTotals<detail::Bare<InputKey>, Value, Total> {

@@ -18,11 +18,11 @@ namespace weir::stock {
 template <class Key, class Value, class Result>
 class Call final : public Processor<Key, Value> {
  public:
-  /// It must not block, and must copy what it keeps of the key and the value. Throwing is as
-  /// `Reply::fail`.
+  /// Starts one call. It must not block, and must copy what it keeps of the key and the value. An
+  /// exception from it counts as `Reply::fail`.
   using Function = std::function<void(const Key&, const Value&, const Reply<Result>&)>;
 
-  static constexpr bool delays_rows = true;  ///< See Processor.
+  static constexpr bool delays_rows = true;  ///< Results come later, under their records' times.
 
   Output<Key, Result> out;  ///< Each result, with its record's key, time and headers.
 

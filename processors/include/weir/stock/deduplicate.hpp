@@ -13,8 +13,8 @@
 
 namespace weir::stock {
 
-/// Lets the first record with each id through, and counts the others as "duplicate". The store's
-/// time to live is how long, in event time, an id is remembered.
+/// Lets the first record with each id through, and drops the others with the reason "duplicate".
+/// The store's time to live is how long, in event time, an id is remembered.
 template <class Key, class Value>
 class Deduplicate final : public Processor<Key, Value> {
  public:

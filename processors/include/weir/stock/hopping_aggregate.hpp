@@ -6,8 +6,11 @@
 
 namespace weir::stock {
 
-/// Totals over hopping or tumbling windows. Give it the name of its store, whose retention must be
-/// at least the size plus the grace. Null keys are dropped; null values are added.
+/// Keeps a total for each hopping or tumbling window of each key, and dates it with its latest
+/// record. Its outputs are those of TableOutputs, and `late` for the records that missed a window.
+/// Null keys are dropped, and so are null values if the total starts as the first value.
+///
+/// Give it the name of its store, whose retention must be at least the size plus the grace.
 template <class InputKey, class Value, class Total, class Group = detail::Bare<InputKey>>
 class HoppingAggregate final
     : public detail::WindowTotals<InputKey, Value, Total, WindowStore<Group, Total>> {

@@ -17,15 +17,16 @@ namespace weir::stock {
 template <class Key, class Value>
 class InTimeOrder final : public Processor<Key, Value> {
  public:
-  static constexpr bool goes_by_watermark = true;  ///< See Processor.
-  static constexpr bool takes_any_order = true;    ///< See Processor.
-  static constexpr bool sorts_rows = true;         ///< Those behind it need no other order.
+  static constexpr bool goes_by_watermark = true;  ///< It has a schedule on the watermark.
+  static constexpr bool takes_any_order = true;    ///< It compares times itself.
+  /// @private Tells the topology that the processors after it get their records in order.
+  static constexpr bool sorts_rows = true;
 
   Output<Key, Value> out;                   ///< The records in order.
-  Output<Key, Value> late{may_be_unwired};  ///< Those that came too late for that.
+  Output<Key, Value> late{may_be_unwired};  ///< The records that came too late to be sorted.
 
-  /// The store holds the records that wait; the serdes encode them for it. With no delay at all,
-  /// a record that is behind the watermark is not late, but goes on at once.
+  /// The store holds the records that wait; the serdes encode them for it. If `delay` is empty, a
+  /// record that is behind the watermark is not late, but goes on at once.
   InTimeOrder(ByteStore buffer, Serde<Key> key, Serde<Value> value, std::optional<Duration> delay)
       : queue_{buffer, std::move(key), std::move(value)},
         delay_{delay.value_or(Duration{0})},
@@ -54,7 +55,7 @@ class InTimeOrder final : public Processor<Key, Value> {
     plan();
   }
 
-  /// One time in each call, so that timers downstream can fire between them.
+  // Each call forwards the records of one time, so that timers downstream can fire between them.
   void punctuate(const Tick& /*tick*/) override {
     detail::only_follow_time(*context_);
     // The hold must first have risen to the earliest record.

@@ -13,7 +13,8 @@
 namespace weir::stock {
 
 /// Joins each record with the present row of a table or a global table, or with the row that a
-/// versioned table had at the record's time. Null values are dropped.
+/// versioned table had at the record's time. Records with a null value are dropped, and in an inner
+/// join so are those with no key to look up.
 template <class Key, class Value, class RowKey, class Row, class Result>
 class LookupJoin final : public Processor<Key, Value> {
  public:
@@ -22,11 +23,11 @@ class LookupJoin final : public Processor<Key, Value> {
 
   Output<Key, Result> out;  ///< Each result, with its record's key and time.
 
-  /// Without `key_of`, the record's own key is looked up.
+  /// Joins with a table or a global table. Without `key_of`, the record's own key is looked up.
   LookupJoin(ReadOnlyStore<RowKey, Row> rows, JoinKind kind,
              Joiner<detail::Bare<Value>, Row, Result> joiner, KeyOf key_of = {})
       : rows_{rows}, kind_{kind}, joiner_{std::move(joiner)}, key_of_{std::move(key_of)} {}
-  /// As above, for a versioned table.
+  /// Joins with a versioned table. Without `key_of`, the record's own key is looked up.
   LookupJoin(VersionedStore<RowKey, Row> rows, JoinKind kind,
              Joiner<detail::Bare<Value>, Row, Result> joiner, KeyOf key_of = {})
       : rows_{rows}, kind_{kind}, joiner_{std::move(joiner)}, key_of_{std::move(key_of)} {}

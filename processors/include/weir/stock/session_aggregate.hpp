@@ -9,9 +9,13 @@
 
 namespace weir::stock {
 
-/// Totals over sessions, dated with their end. A session that a record extends is erased first.
+/// Keeps a total for each session of each key, and dates it with the session's end. A session that
+/// a record extends is erased first. Its outputs are those of TableOutputs, and `late` for the
+/// records whose session has closed. Null keys are dropped, and so are null values if the total
+/// starts as the first value.
+///
 /// Give it the name of its store, whose retention must be at least the gap plus the grace, and 1 ms
-/// more to emit on close. Null keys are dropped; null values are added.
+/// more to emit on close.
 template <class InputKey, class Value, class Total, class Group = detail::Bare<InputKey>>
 class SessionAggregate final
     : public detail::WindowTotals<InputKey, Value, Total, SessionStore<Group, Total>> {

@@ -8,9 +8,11 @@
 
 namespace weir::stock {
 
-/// Totals over sliding windows. A record opens the window that ends on it, and the one that starts
-/// just after it once that holds anything. Give it the name of its store, whose retention must be
-/// at least twice the size plus the grace. Null keys and values are dropped.
+/// Keeps a total for each sliding window of each key. A record opens the window that ends on it,
+/// and the one that starts just after it once that holds anything. Its outputs are those of
+/// TableOutputs, and `late` for the records that missed a window. Null keys and values are dropped.
+///
+/// Give it the name of its store, whose retention must be at least twice the size plus the grace.
 template <class InputKey, class Value, class Total, class Group = detail::Bare<InputKey>>
 class SlidingAggregate final
     : public detail::WindowTotals<InputKey, Value, Total, WindowStore<Group, Total>> {

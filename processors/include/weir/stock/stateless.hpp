@@ -15,7 +15,7 @@ class Filter final : public Processor<Key, Value> {
   using Test = std::function<bool(const Key&, const Value&)>;
 
   Output<Key, Value> out{may_be_unwired};   ///< The records that pass.
-  Output<Key, Value> rest{may_be_unwired};  ///< The others.
+  Output<Key, Value> rest{may_be_unwired};  ///< The records that fail.
 
   /// Each task has its own copy of the test.
   explicit Filter(Test test) : test_{std::move(test)} {}
@@ -28,7 +28,8 @@ class Filter final : public Processor<Key, Value> {
   Test test_;
 };
 
-/// Lets a function forward any number of records for each: all the maps, peeks and for-each.
+/// Lets a function forward any number of records for each one. The fluent maps, `peek` and
+/// `for_each` are made of it.
 template <class Key, class Value, class NewKey, class NewValue>
 class Transform final : public Processor<Key, Value> {
  public:

@@ -21,6 +21,10 @@ namespace weir::stock {
 
 /// Joins two streams by key within a window. Wire the right one to `on_right`. Each pair is
 /// forwarded at once; a record that stays alone is forwarded once no match can come.
+///
+/// Records with a null value are dropped. One with a null key is forwarded alone at once if the
+/// kind of join keeps its side, and is dropped otherwise. A record that comes after its grace is
+/// late, but still meets what the other side holds.
 template <class InputKey, class LeftValue, class RightValue, class Result>
 class StreamJoin final : public Processor<InputKey, LeftValue> {
   using Group = detail::Bare<InputKey>;
@@ -30,15 +34,16 @@ class StreamJoin final : public Processor<InputKey, LeftValue> {
  public:
   /// What is joined, and how.
   struct Plan {
-    /// Whether a record that stays alone is forwarded, which is later.
+    /// @private Tells the topology that unmatched records are forwarded later, under their own
+    /// times.
     [[nodiscard]] bool delays_rows() const { return kind != JoinKind::inner; }
 
     JoinKind kind;                       ///< Which records are forwarded without a match.
     JoinWindow window;                   ///< How far apart two records may be.
     Joiner<Left, Right, Result> joiner;  ///< Makes a result.
-    Serde<Group> key;                    ///< Of both sides' keys.
-    Serde<Left> left;                    ///< Of the left values.
-    Serde<Right> right;                  ///< Of the right values.
+    Serde<Group> key;                    ///< The serde of both sides' keys.
+    Serde<Left> left;                    ///< The serde of the left values.
+    Serde<Right> right;                  ///< The serde of the right values.
   };
 
   Output<InputKey, Result> out;  ///< Each result, dated with the later of its two records.

@@ -27,7 +27,7 @@ class TableOutputs {
  public:
   /// Each row's new value, which is empty if the row was erased.
   Output<Key, std::optional<Value>> out{may_be_unwired};
-  /// For processors that take a table.
+  /// Each row's new and previous value, for processors that take a table.
   Output<Key, Change<Value>> changes{may_be_unwired};
 
  protected:
@@ -64,7 +64,7 @@ template <class InputKey, class InputValue>
 class ToTable final : public Processor<InputKey, InputValue>,
                       public TableOutputs<detail::Bare<InputKey>, detail::Bare<InputValue>> {
  public:
-  /// Its store.
+  /// The store that holds the rows.
   using Rows = KeyValueStore<detail::Bare<InputKey>, detail::Bare<InputValue>>;
 
   /// Nothing else may write to that store.
@@ -94,17 +94,19 @@ class ToTable final : public Processor<InputKey, InputValue>,
   Context* context_ = nullptr;
 };
 
-/// As ToTable, on a versioned store. A record that is older than its key's latest goes to `out`,
-/// but is no change of the table. One that is older than the history is late.
+/// Keeps each key's values of the last `history` in a versioned store. A null value erases, and a
+/// record with a null key is dropped. A record that is older than its key's latest goes to `out`,
+/// but not to `changes`. One that is older than the history is late.
 template <class InputKey, class InputValue>
 class ToVersionedTable final
     : public Processor<InputKey, InputValue>,
       public TableOutputs<detail::Bare<InputKey>, detail::Bare<InputValue>> {
  public:
-  /// Its store.
+  /// The store that holds the rows and their history.
   using Rows = VersionedStore<detail::Bare<InputKey>, detail::Bare<InputValue>>;
 
-  /// Nothing else may write to that store, and `history` is its own.
+  /// Nothing else may write to the store. `history` must be the one that the store was declared
+  /// with.
   ToVersionedTable(Rows rows, Duration history) : rows_{rows}, history_{history} {}
 
   void init(Context& context) override {
@@ -140,7 +142,8 @@ class MapRows final : public Processor<Key, Change<Value>>, public TableOutputs<
   /// Gives the new value, or none for no row.
   using Function = std::function<std::optional<Result>(const Key&, const Value&)>;
 
-  /// A filter says nothing of a row that it leaves out both before and after a change.
+  /// With `is_filter`, it forwards nothing for a row that it leaves out both before and after a
+  /// change.
   MapRows(Function map, bool is_filter) : map_{std::move(map)}, is_filter_{is_filter} {}
 
   void process(const Record<Key, Change<Value>>& record) override {

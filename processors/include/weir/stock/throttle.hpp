@@ -18,9 +18,9 @@ namespace weir::stock {
 template <class Key, class Value>
 class Throttle final : public Processor<Key, Change<Value>>, public TableOutputs<Key, Value> {
  public:
-  static constexpr bool goes_by_watermark = true;  ///< See Processor.
-  static constexpr bool takes_any_order = true;    ///< See Processor.
-  static constexpr bool delays_rows = true;        ///< See Processor.
+  static constexpr bool goes_by_watermark = true;  ///< It has a schedule on the watermark.
+  static constexpr bool takes_any_order = true;    ///< It compares times itself.
+  static constexpr bool delays_rows = true;        ///< Rows go on later, under their own times.
 
   /// The store holds the rows that wait; the serdes encode them for it.
   Throttle(ByteStore buffer, Serde<Key> key, Serde<Value> value, Duration interval)
