@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "weir/detail/own.hpp"
 #include "weir/fluent/cogrouped.hpp"
 
 namespace weir {

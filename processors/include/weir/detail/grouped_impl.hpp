@@ -10,6 +10,7 @@
 #include "weir/detail/distinct.hpp"
 #include "weir/detail/folding.hpp"
 #include "weir/detail/list_serde.hpp"
+#include "weir/detail/own.hpp"
 #include "weir/detail/top.hpp"
 #include "weir/fluent/grouped.hpp"
 #include "weir/stock/aggregate.hpp"

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "weir/detail/folding.hpp"
+#include "weir/detail/own.hpp"
 #include "weir/fluent/grouped_table.hpp"
 
 namespace weir {

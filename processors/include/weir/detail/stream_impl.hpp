@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "weir/detail/own.hpp"
 #include "weir/fluent/stream.hpp"
 
 namespace weir {

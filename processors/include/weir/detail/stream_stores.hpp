@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "weir/detail/own.hpp"
 #include "weir/detail/own_stores.hpp"
 #include "weir/fluent/stream.hpp"
 #include "weir/stock/in_time_order.hpp"

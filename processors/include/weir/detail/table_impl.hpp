@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "weir/detail/own.hpp"
 #include "weir/detail/own_stores.hpp"
 #include "weir/detail/regroup.hpp"
 #include "weir/fluent/table.hpp"
