@@ -66,7 +66,7 @@ spec:
       securityContext: {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001}
       containers:
         - name: page-stats
-          image: example.invalid/page-stats:1.1.0
+          image: example.invalid/page-stats:2.0.0
           command: [page-stats]
           args:
             - --config=/etc/weir/weir.properties

@@ -2,7 +2,7 @@
 
 #include "commit/commit_metadata.hpp"
 
-// This folder is all that knows of earlier releases.
+// This folder, and state/packed_elements.hpp below it, are all that knows of earlier releases.
 
 namespace weir::detail::upgrade {
 

@@ -1,5 +1,6 @@
 foreach name, parts : {
   'all-formats': weir_dep,
+  'collection-formats': weir_dep,
   'enrich-orders': weir_dep,
   'fraud-alerts': weir_dep,
   'later-formats': weir_dep,

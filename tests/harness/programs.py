@@ -35,6 +35,7 @@ _TEST_PROGRAMS = {
         (
             "all-formats",
             "later-formats",
+            "collection-formats",
             "fraud-alerts",
             "enrich-orders",
             "sessions-to-sql",
