@@ -40,17 +40,13 @@ template <class Result>
 class Reply {
  public:
   /// Has the result forwarded, with its record's key, time and headers.
-  void complete(Result result) const {
-    inner_->end({.result = std::make_shared<Result>(std::move(result))});
-  }
+  void complete(Result result) const;
 
   /// Has the record called again, after the back-off and no sooner than `after`.
-  void retry(detail::Reason reason, Duration after = {}) const {
-    inner_->end({.error = std::move(reason.error), .retry_after = after});
-  }
+  void retry(detail::Reason reason, Duration after = {}) const;
 
   /// Gives the record to the error policy, as if a processor had thrown that for it.
-  void fail(detail::Reason reason) const { inner_->end({.error = std::move(reason.error)}); }
+  void fail(detail::Reason reason) const;
 
   /// The record's own, such as a trace context to pass on to the service.
   [[nodiscard]] const Headers& headers() const { return inner_->headers(); }
@@ -66,3 +62,5 @@ class Reply {
 };
 
 }  // namespace weir
+
+#include "weir/detail/calls_impl.hpp"

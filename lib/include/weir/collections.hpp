@@ -26,17 +26,15 @@ class StoredCollection {
   using Range = StoreRange<Subkey, Value, detail::ScannedBy::subkey>;
 
   /// It reads no element.
-  [[nodiscard]] std::int64_t size() const { return core_->size(key_); }
+  [[nodiscard]] std::int64_t size() const;
   /// Whether it has no element.
   [[nodiscard]] bool empty() const { return size() == 0; }
   /// Every element, in order.
-  [[nodiscard]] Range all(ScanOrder order = ScanOrder::ascending) const {
-    return scan({}, {}, order);
-  }
+  [[nodiscard]] Range all(ScanOrder order = ScanOrder::ascending) const;
   /// Whether there was such an element.
-  bool erase(SubkeyArgument subkey) { return core_->erase(locate(subkey)); }
+  bool erase(SubkeyArgument subkey);
   /// It takes no longer for many elements. Those are erased little by little, at later commits.
-  void clear() { core_->clear(key_); }
+  void clear();
 
  protected:
   /// @cond
@@ -44,18 +42,10 @@ class StoredCollection {
 
   [[nodiscard]] detail::StoreCore& core() const { return *core_; }
   [[nodiscard]] const std::string& key() const { return key_; }
-  [[nodiscard]] detail::StoreKey locate(SubkeyArgument subkey) const {
-    return {key_, {}, core_->encode_subkey<Subkey>(subkey)};
-  }
+  [[nodiscard]] detail::StoreKey locate(SubkeyArgument subkey) const;
   [[nodiscard]] Range scan(const std::string& from, const std::optional<std::string>& to,
-                           ScanOrder order) const {
-    return detail::Access::make<Range>(
-        core_, core_->scan_elements(key_, from, to, order == ScanOrder::descending));
-  }
-  [[nodiscard]] std::optional<std::pair<Subkey, Value>> outermost(ScanOrder order) const {
-    for (const auto& [subkey, value] : all(order)) return {{subkey, value}};
-    return std::nullopt;
-  }
+                           ScanOrder order) const;
+  [[nodiscard]] std::optional<std::pair<Subkey, Value>> outermost(ScanOrder order) const;
   /// @endcond
 
  private:
@@ -69,38 +59,26 @@ class StoredMap : public StoredCollection<Subkey, Value> {
   using SubkeyArgument = detail::KeyArgument<Subkey>;
 
  public:
+  /// What its scans give.
+  using Range = typename StoredCollection<Subkey, Value>::Range;
+
   /// A copy, or empty if there is no such element.
-  [[nodiscard]] std::optional<Value> get(SubkeyArgument subkey) const {
-    return detail::read_value<Value>(this->core(), this->locate(subkey));
-  }
+  [[nodiscard]] std::optional<Value> get(SubkeyArgument subkey) const;
   /// As `get`, but it copies nothing.
-  [[nodiscard]] bool contains(SubkeyArgument subkey) const {
-    return this->core().read(this->locate(subkey), nullptr).has_value();
-  }
+  [[nodiscard]] bool contains(SubkeyArgument subkey) const;
   /// Replaces any earlier value. The element takes the time of the present call, unless given one.
-  void put(SubkeyArgument subkey, const Value& value, std::optional<Timestamp> time = {}) {
-    detail::write_value(this->core(), this->locate(subkey), value, time);
-  }
+  void put(SubkeyArgument subkey, const Value& value, std::optional<Timestamp> time = {});
   /// As `KeyValueStore::update`.
   template <class Change>
-  void update(SubkeyArgument subkey, Change change) {
-    detail::update_value<Value>(this->core(), this->locate(subkey), change);
-  }
+  void update(SubkeyArgument subkey, Change change);
 
   /// A copy of the element with the lowest subkey, or empty if there is none.
-  [[nodiscard]] std::optional<std::pair<Subkey, Value>> first() const {
-    return this->outermost(ScanOrder::ascending);
-  }
+  [[nodiscard]] std::optional<std::pair<Subkey, Value>> first() const;
   /// The same for the highest.
-  [[nodiscard]] std::optional<std::pair<Subkey, Value>> last() const {
-    return this->outermost(ScanOrder::descending);
-  }
+  [[nodiscard]] std::optional<std::pair<Subkey, Value>> last() const;
   /// Both ends are included.
-  [[nodiscard]] auto range(SubkeyArgument from, SubkeyArgument to,
-                           ScanOrder order = ScanOrder::ascending) const {
-    const std::string lowest{this->locate(from).subkey};
-    return this->scan(lowest, std::string{this->locate(to).subkey} + '\0', order);
-  }
+  [[nodiscard]] Range range(SubkeyArgument from, SubkeyArgument to,
+                            ScanOrder order = ScanOrder::ascending) const;
 
  private:
   friend struct detail::Access;
@@ -113,36 +91,23 @@ template <class Value>
 class StoredList : public StoredCollection<std::int64_t, Value> {
  public:
   /// The element takes the time of the present call, unless it is given one.
-  void push_back(const Value& value, std::optional<Timestamp> time = {}) {
-    if (time) detail::check_store_time(*time);
-    detail::fill(this->core().append(this->key()), value, time);
-  }
+  void push_back(const Value& value, std::optional<Timestamp> time = {});
   /// A copy of the first element, or empty if there is none.
-  [[nodiscard]] std::optional<Value> front() const {
-    return value_of(this->outermost(ScanOrder::ascending));
-  }
+  [[nodiscard]] std::optional<Value> front() const;
   /// The same for the last.
-  [[nodiscard]] std::optional<Value> back() const {
-    return value_of(this->outermost(ScanOrder::descending));
-  }
+  [[nodiscard]] std::optional<Value> back() const;
   /// Erases the first element and gives it, if there is one.
-  std::optional<Value> pop_front() { return pop(ScanOrder::ascending); }
+  std::optional<Value> pop_front();
   /// The same for the last.
-  std::optional<Value> pop_back() { return pop(ScanOrder::descending); }
+  std::optional<Value> pop_back();
 
  private:
   friend struct detail::Access;
   StoredList(detail::StoreCore& core, std::string_view key)
       : StoredCollection<std::int64_t, Value>{core, key} {}
 
-  static std::optional<Value> value_of(std::optional<std::pair<std::int64_t, Value>> element) {
-    return element ? std::optional<Value>{std::move(element->second)} : std::nullopt;
-  }
-  std::optional<Value> pop(ScanOrder order) {
-    auto element = this->outermost(order);
-    if (element) this->erase(element->first);
-    return value_of(std::move(element));
-  }
+  static std::optional<Value> value_of(std::optional<std::pair<std::int64_t, Value>> element);
+  std::optional<Value> pop(ScanOrder order);
 };
 
 /// A store with a collection under each key. Use it by the names MapStore and ListStore.
@@ -150,32 +115,16 @@ template <class Key, class Collection>
 class CollectionStore {
  public:
   /// The key's collection, which is empty until it is written to.
-  [[nodiscard]] Collection at(detail::KeyArgument<Key> key) const {
-    return detail::Access::make<Collection>(*core_, core_->encode_key<Key>(key));
-  }
+  [[nodiscard]] Collection at(detail::KeyArgument<Key> key) const;
 
   /// The keys whose collections are not empty, in order of their bytes. Each unpacks as
   /// `[key, size]`.
-  [[nodiscard]] StoreRange<Key, std::int64_t> keys() const {
-    return detail::Access::make<StoreRange<Key, std::int64_t>>(core_,
-                                                               core_->scan_keys({}, {}, false));
-  }
+  [[nodiscard]] StoreRange<Key, std::int64_t> keys() const;
 
   /// Call it in `init`. If the store has a time to live, `callback(key, subkey, value, time)` then
   /// gets each element that the watermark has erased, and the time at which its life ended.
   template <class Callback>
-  void on_expiry(Callback callback) {
-    if (!core_->time_to_live()) return;
-    core_->on_expiry([core = core_, callback](const detail::StoreKey& element, const void* value) {
-      using Entry = typename Collection::Range::Entry;
-      Key key{};
-      std::remove_const_t<std::tuple_element_t<0, Entry>> subkey{};
-      core->decode_key(element.bytes, &key);
-      core->decode_subkey(element.subkey, &subkey);
-      callback(key, subkey, *static_cast<std::tuple_element_t<1, Entry>*>(value),
-               element.window.start);
-    });
-  }
+  void on_expiry(Callback callback);
 
  private:
   friend struct detail::Access;
@@ -193,3 +142,5 @@ template <class Key, class Value>
 using ListStore = CollectionStore<Key, StoredList<Value>>;
 
 }  // namespace weir
+
+#include "weir/detail/collections_impl.hpp"

@@ -98,9 +98,7 @@ class Context final {
   /// closed. If that fails, the error policy gets this row: skipping it undoes `work` alone, and
   /// this returns false. What a callback forwards is isolated in this way already.
   template <class Key, class Value, class Work>
-  bool isolate(const Key& key, const Value& value, Timestamp time, const Work& work) {
-    return run_isolated(detail::row_part(key), detail::row_part(value), time, std::cref(work));
-  }
+  bool isolate(const Key& key, const Value& value, Timestamp time, const Work& work);
 
   /// For the results of work on other threads.
   [[nodiscard]] Executor executor() const;
@@ -176,3 +174,5 @@ class Context final {
 };
 
 }  // namespace weir
+
+#include "weir/detail/context_impl.hpp"

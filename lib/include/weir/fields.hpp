@@ -22,57 +22,27 @@ namespace weir {
 /// A member may be wrapped in any of the functions below, or be a `constant`. Join two lists,
 /// such as a base's and one's own, with `std::tuple_cat`.
 template <class Member, class... More>
-constexpr auto fields(std::string_view name, Member member, const More&... more) {
-  static_assert(sizeof...(more) % 2 == 0, "weir: fields takes pairs of a name and a member");
-  const auto rest = std::tie(more...);
-  return [&]<std::size_t... Pair>(std::index_sequence<Pair...>) {
-    return std::make_tuple(
-        detail::field(name, member),
-        detail::field(std::get<2 * Pair>(rest), std::get<(2 * Pair) + 1>(rest))...);
-  }(std::make_index_sequence<sizeof...(more) / 2>{});
-}
+constexpr auto fields(std::string_view name, Member member, const More&... more);
 
 /// A member that keeps its value from a default-constructed struct if its field is missing, or is
 /// null and it is no optional.
 template <class Member>
-constexpr auto defaulted(Member member) {
-  auto marked = detail::with_rules(member);
-  marked.has_default = true;
-  return marked;
-}
+constexpr auto defaulted(Member member);
 
 /// A member that holds times, whose numbers count a `Unit` from 1970: `std::chrono::seconds`, say,
 /// or any other from nanoseconds to days. It is written so too, and still reads dates as text.
 template <class Unit, class Member>
-constexpr auto since_epoch(Member member) {
-  auto marked = detail::with_rules(member);
-  static_assert(detail::holds_times<typename decltype(marked)::Held>(),
-                "weir: since_epoch is for a member that holds a Timestamp or another sys_time");
-  marked.form.unit = Unit{1};
-  return marked;
-}
+constexpr auto since_epoch(Member member);
 
 /// A member that holds durations or times of day, whose numbers count a `Unit`.
 template <class Unit, class Member>
-constexpr auto counted_in(Member member) {
-  auto marked = detail::with_rules(member);
-  static_assert(detail::holds_times<typename decltype(marked)::Held>(true),
-                "weir: counted_in is for a member that holds a std::chrono::duration");
-  marked.form.unit = Unit{1};
-  return marked;
-}
+constexpr auto counted_in(Member member);
 
 /// A member that holds times as text in strftime's `format`, such as "%d/%m/%Y %H:%M". `%E*S` is
 /// seconds with any fraction. A time that the format cannot hold exactly is written as ISO 8601,
 /// which is read too. The format is not copied.
 template <class Member>
-constexpr auto date_format(const char* format, Member member) {
-  auto marked = detail::with_rules(member);
-  static_assert(detail::holds_times<typename decltype(marked)::Held>(),
-                "weir: date_format is for a member that holds a Timestamp or another sys_time");
-  marked.form.format = format;
-  return marked;
-}
+constexpr auto date_format(const char* format, Member member);
 
 /// In place of a member: a field that always has this text. It tells the structs of a
 /// `std::variant` apart, as Jackson's type property does.
@@ -89,3 +59,5 @@ template <class T>
 struct Mapping {};
 
 }  // namespace weir
+
+#include "weir/detail/fields_impl.hpp"

@@ -61,27 +61,6 @@ class JsonView {
   const detail::json::Token* inner_;
 };
 
-namespace detail::json {
-
-template <class T>
-struct JsonSerde {
-  using Value = T;
-  using HasCompactForm = JsonSerde;
-
-  void encode(const T& value, std::string& out) const { write(value, out, {options.utc_offset}); }
-  void decode(std::string_view bytes, T& value) const {
-    read(Document{bytes}.root(), value, {options.utc_offset});
-  }
-  static Structure structure() { return {"JSON", json::structure<T>({}, {})}; }
-  [[nodiscard]] CompactForm compact_form() const {
-    return options.utc_offset == Duration{0} ? compact::form<T>() : CompactForm{};
-  }
-
-  JsonOptions options;
-};
-
-}  // namespace detail::json
-
 namespace serde {
 
 /// JSON for a struct with `fields()` or a Mapping, and for strings, numbers, bool, times,
@@ -89,9 +68,9 @@ namespace serde {
 /// freely. Unknown fields are ignored. A missing field is an error unless it is optional or
 /// `defaulted`; an empty optional field is left out. A time is written as ISO 8601 in UTC.
 template <class T>
-constexpr auto json(JsonOptions options = {}) {
-  return detail::json::JsonSerde<T>{options};
-}
+constexpr auto json(JsonOptions options = {});
 
 }  // namespace serde
 }  // namespace weir
+
+#include "weir/detail/json_impl.hpp"

@@ -2,36 +2,10 @@
 
 #include "weir/context.hpp"
 #include "weir/detail/access.hpp"
+#include "weir/detail/processor_base.hpp"
 #include "weir/record.hpp"
 
 namespace weir {
-
-namespace detail {
-
-struct Port;
-
-/// Passes a record to all that is wired to `port`, which is null if nothing is.
-void forward(const Port* port, const void* key, const void* value, const Timestamp* time,
-             const Headers* headers);
-
-/// Tells the task that is building a processor of one of its outputs.
-void declare_output(Port* const* port, bool may_be_unwired);
-
-struct MayBeUnwired {};
-
-class ProcessorBase {
- public:
-  ProcessorBase() = default;
-  ProcessorBase(const ProcessorBase&) = delete;
-  ProcessorBase& operator=(const ProcessorBase&) = delete;
-  virtual ~ProcessorBase() = default;
-
-  virtual void init(Context& context) = 0;
-  virtual void punctuate(const Tick& tick) = 0;
-  virtual void close() = 0;
-};
-
-}  // namespace detail
 
 /// One step of a topology. Each task builds its own instance and calls it from one thread at a
 /// time, so it needs no locks. An instance is thrown away when its task fails or moves: keep what
@@ -80,17 +54,11 @@ class Output {
 
   /// Runs everything downstream, depth first, before it returns. The record takes the time and
   /// headers of the one being processed, unless it is given others. A time may not be negative.
-  void forward(const Key& key, const Value& value) const {
-    detail::forward(inner_, &key, &value, nullptr, nullptr);
-  }
+  void forward(const Key& key, const Value& value) const;
   /// With another time. Throws Error if that is negative, or in `init` or `close`.
-  void forward(const Key& key, const Value& value, Timestamp time) const {
-    detail::forward(inner_, &key, &value, &time, nullptr);
-  }
+  void forward(const Key& key, const Value& value, Timestamp time) const;
   /// With other headers too, which are not copied.
-  void forward(const Key& key, const Value& value, Timestamp time, const Headers& headers) const {
-    detail::forward(inner_, &key, &value, &time, &headers);
-  }
+  void forward(const Key& key, const Value& value, Timestamp time, const Headers& headers) const;
 
   /// False if nothing takes these records, so that making them can be spared.
   [[nodiscard]] bool is_wired() const { return inner_ != nullptr; }
@@ -102,3 +70,5 @@ class Output {
 };
 
 }  // namespace weir
+
+#include "weir/detail/processor_impl.hpp"

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "weir/detail/access.hpp"
+#include "weir/detail/erased_record.hpp"
 #include "weir/time.hpp"
 
 namespace weir {
@@ -55,20 +56,6 @@ struct SerdeContext {
   bool is_key = false;         ///< Otherwise it is for a value.
   Headers* headers = nullptr;  ///< Null in a store. A serde may change them.
 };
-
-namespace detail {
-
-struct ErasedRecord {
-  const void* key = nullptr;
-  const void* value = nullptr;
-  Timestamp time;
-  const Headers* headers = nullptr;
-  const Origin* origin = nullptr;
-  /// How many records it stands for. Only a count that reads a repartition gets more than 1.
-  std::int32_t copies = 1;
-};
-
-}  // namespace detail
 
 /// A view of one record, valid during the call that it is passed to.
 template <class Key, class Value>

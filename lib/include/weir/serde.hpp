@@ -46,30 +46,18 @@ class Serde {
 
   /// An optional, which is empty where the serde writes null. Throws what the serde does.
   [[nodiscard]] std::optional<std::string> to_bytes(const T& value,
-                                                    const SerdeContext& context = {}) const {
-    std::string buffer;
-    return std::optional<std::string>{view_bytes(value, buffer, context)};
-  }
+                                                    const SerdeContext& context = {}) const;
 
   /// The same with no allocation: a view of `buffer`, which it overwrites, or of the value itself.
   [[nodiscard]] std::optional<std::string_view> view_bytes(const T& value, std::string& buffer,
-                                                           const SerdeContext& context = {}) const {
-    return codec_->encode(&value, buffer, context);
-  }
+                                                           const SerdeContext& context = {}) const;
 
   /// Throws SerdeError, or whatever the serde does.
   [[nodiscard]] T from_bytes(std::optional<std::string_view> bytes,
-                             const SerdeContext& context = {}) const {
-    T value{};
-    codec_->decode(bytes, &value, context);
-    return value;
-  }
+                             const SerdeContext& context = {}) const;
 
   /// The readable form that `--input` prints.
-  [[nodiscard]] std::string to_text(const T& value, const SerdeContext& context = {}) const {
-    const auto bytes = to_bytes(value, context);
-    return bytes ? codec_->to_text(*bytes, context) : "null";
-  }
+  [[nodiscard]] std::string to_text(const T& value, const SerdeContext& context = {}) const;
 
  private:
   friend struct detail::Access;
@@ -121,58 +109,36 @@ inline constexpr detail::UnitSerde unit{};
 
 /// Of `std::optional`, empty for null. Every other serde but `unit` refuses null.
 template <SerdeLike S>
-constexpr auto nullable(S inner) {
-  return detail::NullableSerde<S>{std::move(inner)};
-}
+constexpr auto nullable(S inner);
 
 /// Its bytes sort as its values do, so use it for keys that are scanned. It is of `T`, or of a
 /// `std::tuple` if several types are given. Each may be a number, an enum, a `std::string`, a
 /// Timestamp, a Duration or a tuple of these. Java has no such serializer.
 template <class T, class... More>
-constexpr auto ordered() {
-  return detail::OrderedSerde<detail::OrderedValue<T, More...>>{};
-}
+constexpr auto ordered();
 
 /// Of `Windowed` keys whose windows all have this size: the key, then the start.
 template <SerdeLike S>
-constexpr auto windowed(S key, Duration size) {
-  return detail::WindowedSerde<S>{std::move(key), {size}};
-}
+constexpr auto windowed(S key, Duration size);
 
 /// Of `Windowed` keys of sessions: the key, the end, then the start.
 template <SerdeLike S>
-constexpr auto session_windowed(S key) {
-  return detail::WindowedSerde<S>{std::move(key), {std::nullopt}};
-}
+constexpr auto session_windowed(S key);
 
 /// Of `WithHeaders` values. In a topic the headers are the record's own, and so they are in a
 /// store's changelog, as with Kafka Streams' header stores.
 template <SerdeLike S>
-constexpr auto with_headers(S value) {
-  return detail::HeadersSerde<S>{std::move(value)};
-}
+constexpr auto with_headers(S value);
 
 /// For a stored value whose type has changed. It reads what `earlier` has written, converts that,
 /// and writes with `current`. The first form is version 1; for a third, `earlier` is an upgraded
 /// serde itself. In topics other than changelogs and repartitions it is just `current`.
 template <SerdeLike Current, SerdeLike Earlier, class Convert>
   requires std::is_invocable_r_v<typename Current::Value, const Convert&, typename Earlier::Value>
-auto upgraded(std::int32_t version, Current current, Earlier earlier, Convert convert) {
-  return detail::UpgradedSerde<Current, Earlier, Convert>{
-      {version, detail::form_of(earlier).version},
-      std::move(current),
-      std::move(earlier),
-      std::move(convert)};
-}
+auto upgraded(std::int32_t version, Current current, Earlier earlier, Convert convert);
 
 }  // namespace serde
 
-namespace detail {
-
-template <SerdeLike S>
-std::shared_ptr<const Codec> codec_of(const S& serde) {
-  return Access::codec(Serde<typename S::Value>{serde});
-}
-
-}  // namespace detail
 }  // namespace weir
+
+#include "weir/detail/serde_impl.hpp"

@@ -17,6 +17,10 @@
 
 namespace weir {
 
+namespace detail::sql {
+class Writer;
+}
+
 /// A Timestamp is bound as ISO 8601 text in UTC.
 using SqlValue = std::variant<std::nullptr_t, bool, std::int64_t, double, std::string,
                               std::vector<std::byte>, Timestamp>;
@@ -48,12 +52,6 @@ struct SqlTable {
   std::function<void(std::string_view)> on_warning = {};
 };
 
-namespace detail::sql {
-class Writer;
-std::shared_ptr<Writer> open_writer(const SqlTable& table, Context& context);
-void add_row(Writer& writer, SqlRow row, const Origin& origin);
-}  // namespace detail::sql
-
 /// Writes a row for each record, in a database transaction that commits before Kafka's does. The
 /// input offsets go into the table `weir_offsets` in the same transaction, so a replay adds
 /// nothing.
@@ -67,11 +65,9 @@ class SqlSink final : public Processor<Key, Value> {
   SqlSink(SqlTable table, std::function<SqlRow(const Key&, const Value&)> row_of)
       : table_{std::move(table)}, row_of_{std::move(row_of)} {}
 
-  void init(Context& context) override { writer_ = detail::sql::open_writer(table_, context); }
+  void init(Context& context) override;
 
-  void process(const Record<Key, Value>& record) override {
-    detail::sql::add_row(*writer_, row_of_(record.key(), record.value()), record.origin());
-  }
+  void process(const Record<Key, Value>& record) override;
 
  private:
   SqlTable table_;
@@ -80,3 +76,5 @@ class SqlSink final : public Processor<Key, Value> {
 };
 
 }  // namespace weir
+
+#include "weir/detail/sql_impl.hpp"

@@ -11,10 +11,6 @@
 
 namespace weir {
 
-namespace detail {
-enum class ScannedBy { key, window, subkey };
-}  // namespace detail
-
 /// What a scan is at. It unpacks as `[key, value]`, and lasts until the scan moves on.
 template <class Key, class Value>
 class StoreEntry {
@@ -28,13 +24,7 @@ class StoreEntry {
 
   /// For structured bindings.
   template <std::size_t Index>
-  [[nodiscard]] const auto& get() const {
-    if constexpr (Index == 0) {
-      return key();
-    } else {
-      return value();
-    }
-  }
+  [[nodiscard]] const auto& get() const;
 
  private:
   template <class, class, detail::ScannedBy>
@@ -79,10 +69,7 @@ class StoreRange {
   };
 
   /// Reads the first entry. Throws Error in a later call than the one that made the range.
-  Iterator begin() {
-    if (!std::exchange(started_, true)) advance();
-    return Iterator{*this};
-  }
+  Iterator begin();
   /// What an iterator equals after the last entry.
   [[nodiscard]] std::default_sentinel_t end() const { return {}; }
 
@@ -91,21 +78,7 @@ class StoreRange {
   StoreRange(detail::StoreCore* core, std::unique_ptr<detail::Scan> scan)
       : core_{core}, scan_{std::move(scan)} {}
 
-  void advance() {
-    done_ = !scan_->next();
-    if (done_) return;
-    const detail::StoreKey key = scan_->key();
-    if constexpr (By == detail::ScannedBy::subkey) {
-      core_->decode_subkey(key.subkey, &entry_.key_);
-    } else if constexpr (By == detail::ScannedBy::window) {
-      core_->decode_key(key.bytes, &entry_.key_.key);
-      entry_.key_.window = key.window;
-    } else {
-      core_->decode_key(key.bytes, &entry_.key_);
-    }
-    entry_.value_ = static_cast<const Value*>(scan_->value());
-    entry_.time_ = scan_->time();
-  }
+  void advance();
 
   detail::StoreCore* core_;
   std::unique_ptr<detail::Scan> scan_;
@@ -119,12 +92,4 @@ enum class ScanOrder { ascending, descending };
 
 }  // namespace weir
 
-/// @cond
-template <class Key, class Value>
-struct std::tuple_size<weir::StoreEntry<Key, Value>> : std::integral_constant<std::size_t, 2> {};
-
-template <std::size_t Index, class Key, class Value>
-struct std::tuple_element<Index, weir::StoreEntry<Key, Value>> {
-  using type = const std::conditional_t<Index == 0, Key, Value>;
-};
-/// @endcond
+#include "weir/detail/store_range_impl.hpp"

@@ -28,34 +28,21 @@ class ReadOnlyStore {
   using Range = StoreRange<Key, Value>;
 
   /// A copy, or empty if there is no such key.
-  [[nodiscard]] std::optional<Value> get(KeyArgument key) const {
-    return detail::read_value<Value>(*core_, locate(key));
-  }
+  [[nodiscard]] std::optional<Value> get(KeyArgument key) const;
   /// As `get`, with the entry's time.
-  [[nodiscard]] std::optional<Stamped<Value>> get_stamped(KeyArgument key) const {
-    return detail::read_stamped<Value>(*core_, locate(key));
-  }
+  [[nodiscard]] std::optional<Stamped<Value>> get_stamped(KeyArgument key) const;
   /// As `get`, but it copies nothing.
-  [[nodiscard]] bool contains(KeyArgument key) const {
-    return core_->read(locate(key), nullptr).has_value();
-  }
+  [[nodiscard]] bool contains(KeyArgument key) const;
 
   /// Every entry, in order of the keys' bytes.
-  [[nodiscard]] Range all(ScanOrder order = ScanOrder::ascending) const {
-    return scan({}, {}, order);
-  }
+  [[nodiscard]] Range all(ScanOrder order = ScanOrder::ascending) const;
 
   /// Both ends are included.
   [[nodiscard]] Range range(KeyArgument from, KeyArgument to,
-                            ScanOrder order = ScanOrder::ascending) const {
-    const std::string first{locate(from).bytes};
-    return scan(first, std::string{locate(to).bytes} + '\0', order);
-  }
+                            ScanOrder order = ScanOrder::ascending) const;
 
   /// The entries whose encoded key starts with these bytes.
-  [[nodiscard]] Range prefix(std::string_view bytes, ScanOrder order = ScanOrder::ascending) const {
-    return scan(std::string{bytes}, detail::prefix_end(bytes), order);
-  }
+  [[nodiscard]] Range prefix(std::string_view bytes, ScanOrder order = ScanOrder::ascending) const;
 
  protected:
   /// @cond
@@ -63,17 +50,12 @@ class ReadOnlyStore {
   explicit ReadOnlyStore(detail::StoreCore& core) : core_{&core} {}
 
   [[nodiscard]] detail::StoreCore& core() const { return *core_; }
-  [[nodiscard]] detail::StoreKey locate(KeyArgument key) const {
-    return {core_->encode_key<Key>(key)};
-  }
+  [[nodiscard]] detail::StoreKey locate(KeyArgument key) const;
   /// @endcond
 
  private:
   [[nodiscard]] Range scan(const std::string& from, const std::optional<std::string>& to,
-                           ScanOrder order) const {
-    return detail::Access::make<Range>(core_,
-                                       core_->scan_keys(from, to, order == ScanOrder::descending));
-  }
+                           ScanOrder order) const;
 
   detail::StoreCore* core_;
 };
@@ -89,41 +71,27 @@ class KeyValueStore : public ReadOnlyStore<Key, Value> {
   using Range = StoreRange<Key, Value>;
 
   /// Replaces any earlier value.
-  void put(KeyArgument key, const Value& value, std::optional<Timestamp> time = {}) {
-    detail::write_value(this->core(), this->locate(key), value, time);
-  }
+  void put(KeyArgument key, const Value& value, std::optional<Timestamp> time = {});
 
   /// Calls `change(Value&)` or `change(Value&, Update&)` on the entry itself, which starts as
   /// `Value{}` if it is new. Nothing is copied or encoded. A function that takes the value by copy
   /// or `const&` must return the new one.
   template <class Change>
-  void update(KeyArgument key, Change change) {
-    detail::update_value<Value>(this->core(), this->locate(key), change);
-  }
+  void update(KeyArgument key, Change change);
 
   /// Whether there was such an entry.
-  bool erase(KeyArgument key) { return this->core().erase(this->locate(key)); }
+  bool erase(KeyArgument key);
 
   /// That of its options.
-  [[nodiscard]] std::optional<Duration> time_to_live() const { return this->core().time_to_live(); }
+  [[nodiscard]] std::optional<Duration> time_to_live() const;
 
   /// The entries written since the last commit and still there, in order of first write.
-  [[nodiscard]] Range changed() const {
-    return detail::Access::make<Range>(&this->core(), this->core().scan_changed());
-  }
+  [[nodiscard]] Range changed() const;
 
   /// Call it in `init`. If the store has a time to live, `callback(key, value, time)` then gets
   /// each entry that the watermark has erased, and the time at which its life ended.
   template <class Callback>
-  void on_expiry(Callback callback) {
-    detail::StoreCore& core = this->core();
-    if (!core.time_to_live()) return;
-    core.on_expiry([&core, callback](const detail::StoreKey& entry, const void* value) {
-      Key key{};
-      core.decode_key(entry.bytes, &key);
-      callback(key, *static_cast<const Value*>(value), entry.window.start);
-    });
-  }
+  void on_expiry(Callback callback);
 
  private:
   friend struct detail::Access;
@@ -144,26 +112,14 @@ class VersionedStore : public ReadOnlyStore<Key, Value> {
   using ReadOnlyStore<Key, Value>::get_stamped;
 
   /// The version that was in force at `as_of`. Before the history, only the latest is found.
-  [[nodiscard]] std::optional<Value> get(KeyArgument key, Timestamp as_of) const {
-    auto version = get_stamped(key, as_of);
-    return version ? std::optional<Value>{std::move(version->value)} : std::nullopt;
-  }
+  [[nodiscard]] std::optional<Value> get(KeyArgument key, Timestamp as_of) const;
   /// As `get`, with the time from which that version holds.
-  [[nodiscard]] std::optional<Stamped<Value>> get_stamped(KeyArgument key, Timestamp as_of) const {
-    Value value{};
-    const auto time = this->core().read_as_of(this->locate(key).bytes, as_of, &value);
-    if (!time) return std::nullopt;
-    return Stamped<Value>{std::move(value), *time};
-  }
+  [[nodiscard]] std::optional<Stamped<Value>> get_stamped(KeyArgument key, Timestamp as_of) const;
 
   /// Both hold from `time` until the key's next version, and replace one of the same time.
-  Version put(KeyArgument key, const Value& value, std::optional<Timestamp> time = {}) {
-    return this->core().write_version(this->locate(key).bytes, &value, time);
-  }
+  Version put(KeyArgument key, const Value& value, std::optional<Timestamp> time = {});
   /// As `put`: from `time` on, the key has no value.
-  Version erase(KeyArgument key, std::optional<Timestamp> time = {}) {
-    return this->core().write_version(this->locate(key).bytes, nullptr, time);
-  }
+  Version erase(KeyArgument key, std::optional<Timestamp> time = {});
 
  private:
   friend struct detail::Access;
@@ -182,55 +138,38 @@ class WindowStore {
   using Range = StoreRange<Key, Value, detail::ScannedBy::window>;
 
   /// A copy of the key's value in the window that starts at exactly `start`.
-  [[nodiscard]] std::optional<Value> get(KeyArgument key, Timestamp start) const {
-    return detail::read_value<Value>(*core_, locate(key, start));
-  }
+  [[nodiscard]] std::optional<Value> get(KeyArgument key, Timestamp start) const;
   /// As `get`, with the entry's own time, which is not the window's.
-  [[nodiscard]] std::optional<Stamped<Value>> get_stamped(KeyArgument key, Timestamp start) const {
-    return detail::read_stamped<Value>(*core_, locate(key, start));
-  }
+  [[nodiscard]] std::optional<Stamped<Value>> get_stamped(KeyArgument key, Timestamp start) const;
 
   /// Sets the key's value in the window that starts at `start`. False if that has expired. In a
   /// store that keeps duplicates this adds an entry, and `get`, `update` and `erase` throw.
   bool put(KeyArgument key, Timestamp start, const Value& value,
-           std::optional<Timestamp> time = {}) {
-    return detail::write_value(*core_, locate(key, start), value, time);
-  }
+           std::optional<Timestamp> time = {});
 
   /// As `KeyValueStore::update`, in the window that starts at `start`. False if that has expired.
   template <class Change>
-  bool update(KeyArgument key, Timestamp start, Change change) {
-    return detail::update_value<Value>(*core_, locate(key, start), change);
-  }
+  bool update(KeyArgument key, Timestamp start, Change change);
 
   /// Whether the key had a window that starts at exactly `start`.
-  bool erase(KeyArgument key, Timestamp start) { return core_->erase(locate(key, start)); }
+  bool erase(KeyArgument key, Timestamp start);
 
   /// One key's windows that start from `from` to `to`, both included, by start.
   [[nodiscard]] Range fetch(KeyArgument key, Timestamp from, Timestamp to,
-                            ScanOrder order = ScanOrder::ascending) const {
-    return range(core_->scan_windows(
-        {core_->encode_key<Key>(key), from, to, Timestamp::max(), order == ScanOrder::descending}));
-  }
+                            ScanOrder order = ScanOrder::ascending) const;
 
   /// Every key's windows that start from `from` to `to`, by start and then key.
-  [[nodiscard]] Range fetch_all(Timestamp from = {}, Timestamp to = Timestamp::max()) const {
-    return range(core_->scan_windows({std::nullopt, from, to}));
-  }
+  [[nodiscard]] Range fetch_all(Timestamp from = {}, Timestamp to = Timestamp::max()) const;
 
   /// As `KeyValueStore::changed`.
-  [[nodiscard]] Range changed() const { return range(core_->scan_changed()); }
+  [[nodiscard]] Range changed() const;
 
  private:
   friend struct detail::Access;
   explicit WindowStore(detail::StoreCore& core) : core_{&core} {}
 
-  [[nodiscard]] detail::StoreKey locate(KeyArgument key, Timestamp start) const {
-    return {core_->encode_key<Key>(key), {start, start}};
-  }
-  [[nodiscard]] Range range(std::unique_ptr<detail::Scan> scan) const {
-    return detail::Access::make<Range>(core_, std::move(scan));
-  }
+  [[nodiscard]] detail::StoreKey locate(KeyArgument key, Timestamp start) const;
+  [[nodiscard]] Range range(std::unique_ptr<detail::Scan> scan) const;
 
   detail::StoreCore* core_;
 };
@@ -245,41 +184,28 @@ class SessionStore {
   using Range = StoreRange<Key, Value, detail::ScannedBy::window>;
 
   /// Of the session with exactly that start and end.
-  [[nodiscard]] std::optional<Value> get(KeyArgument key, Window session) const {
-    return detail::read_value<Value>(*core_, locate(key, session));
-  }
+  [[nodiscard]] std::optional<Value> get(KeyArgument key, Window session) const;
   /// False if the session has expired. It merges nothing: erase the sessions that it replaces.
-  bool put(KeyArgument key, Window session, const Value& value,
-           std::optional<Timestamp> time = {}) {
-    return detail::write_value(*core_, locate(key, session), value, time);
-  }
+  bool put(KeyArgument key, Window session, const Value& value, std::optional<Timestamp> time = {});
   /// Whether there was such a session.
-  bool erase(KeyArgument key, Window session) { return core_->erase(locate(key, session)); }
+  bool erase(KeyArgument key, Window session);
 
   /// One key's sessions that overlap the span from `from` to `to`, by end.
   [[nodiscard]] Range fetch(KeyArgument key, Timestamp from = {},
-                            Timestamp to = Timestamp::max()) const {
-    return range(core_->scan_windows({core_->encode_key<Key>(key), from, Timestamp::max(), to}));
-  }
+                            Timestamp to = Timestamp::max()) const;
 
   /// Every key's sessions that end from `from` to `to`, by end and then key.
-  [[nodiscard]] Range fetch_all(Timestamp from = {}, Timestamp to = Timestamp::max()) const {
-    return range(core_->scan_windows({std::nullopt, from, to}));
-  }
+  [[nodiscard]] Range fetch_all(Timestamp from = {}, Timestamp to = Timestamp::max()) const;
 
   /// As `KeyValueStore::changed`.
-  [[nodiscard]] Range changed() const { return range(core_->scan_changed()); }
+  [[nodiscard]] Range changed() const;
 
  private:
   friend struct detail::Access;
   explicit SessionStore(detail::StoreCore& core) : core_{&core} {}
 
-  [[nodiscard]] detail::StoreKey locate(KeyArgument key, Window session) const {
-    return {core_->encode_key<Key>(key), session};
-  }
-  [[nodiscard]] Range range(std::unique_ptr<detail::Scan> scan) const {
-    return detail::Access::make<Range>(core_, std::move(scan));
-  }
+  [[nodiscard]] detail::StoreKey locate(KeyArgument key, Window session) const;
+  [[nodiscard]] Range range(std::unique_ptr<detail::Scan> scan) const;
 
   detail::StoreCore* core_;
 };
@@ -294,69 +220,38 @@ class TimerStore {
  public:
   /// Call this once, in `init`. What the callback forwards carries the timer's time.
   void on_timer(std::function<void(const Key&, Timestamp)> callback)
-    requires(!has_values)
-  {
-    listen([callback = std::move(callback)](const Key& key, Timestamp time, const void*) {
-      callback(key, time);
-    });
-  }
+    requires(!has_values);
   /// The same, for timers with values.
   void on_timer(std::function<void(const Key&, Timestamp, const Value&)> callback)
-    requires has_values
-  {
-    listen([callback = std::move(callback)](const Key& key, Timestamp time, const void* value) {
-      callback(key, time, *static_cast<const Value*>(value));
-    });
-  }
+    requires has_values;
 
   /// Setting the same pair again changes nothing. A key may have many timers.
   void set(KeyArgument key, Timestamp time)
-    requires(!has_values)
-  {
-    core_->set_timer(locate(key, time), nullptr, false);
-  }
+    requires(!has_values);
   /// Setting the same pair again replaces its value.
   void set(KeyArgument key, Timestamp time, const Value& value)
-    requires has_values
-  {
-    core_->set_timer(locate(key, time), &value, false);
-  }
+    requires has_values;
   /// Sets it in place of all others of the key. The first call reads all of the store's timers.
   void reset(KeyArgument key, Timestamp time)
-    requires(!has_values)
-  {
-    core_->set_timer(locate(key, time), nullptr, true);
-  }
+    requires(!has_values);
   /// The same, for timers with values.
   void reset(KeyArgument key, Timestamp time, const Value& value)
-    requires has_values
-  {
-    core_->set_timer(locate(key, time), &value, true);
-  }
+    requires has_values;
   /// Whether that timer was set.
-  bool cancel(KeyArgument key, Timestamp time) { return core_->erase(locate(key, time)); }
+  bool cancel(KeyArgument key, Timestamp time);
   /// The times of the key's timers, the earliest first. The first call reads all of the store's.
-  [[nodiscard]] std::vector<Timestamp> pending(KeyArgument key) const {
-    return core_->timers_of(core_->encode_key<Key>(key));
-  }
+  [[nodiscard]] std::vector<Timestamp> pending(KeyArgument key) const;
 
  private:
   friend struct detail::Access;
   explicit TimerStore(detail::StoreCore& core) : core_{&core} {}
 
-  void listen(auto callback) {
-    core_->on_timer([core = core_, callback = std::move(callback)](const detail::StoreKey& timer,
-                                                                   const void* value) {
-      Key key{};
-      core->decode_key(timer.bytes, &key);
-      callback(key, timer.window.start, value);
-    });
-  }
-  [[nodiscard]] detail::StoreKey locate(KeyArgument key, Timestamp time) const {
-    return {core_->encode_key<Key>(key), {time, time}};
-  }
+  void listen(auto callback);
+  [[nodiscard]] detail::StoreKey locate(KeyArgument key, Timestamp time) const;
 
   detail::StoreCore* core_;
 };
 
 }  // namespace weir
+
+#include "weir/detail/stores_impl.hpp"

@@ -70,16 +70,11 @@ class TestDriver {
   /// Any topic by its full name: an input, an output, or an internal one.
   template <SerdeLike KS, SerdeLike VS>
   TestTopic<typename KS::Value, typename VS::Value> topic(std::string name, const KS& key,
-                                                          const VS& value) {
-    return {*this, std::move(name), key, value};
-  }
+                                                          const VS& value);
 
   /// One partition of a store, to read from. The handle lasts until the next `restart`.
   template <class Handle>
-  Handle store(const Store<Handle>& store, std::int32_t partition = 0) {
-    const auto& link = detail::Access::inner(store);
-    return link.bind(find_store(link.graph, link.index, partition));
-  }
+  Handle store(const Store<Handle>& store, std::int32_t partition = 0);
 
   /// Moves the wall clock, and fires what becomes due. Under `idle.advance.ms` stream time follows.
   void advance(Duration duration);
@@ -123,31 +118,14 @@ class TestTopic {
  public:
   /// Adds a record and processes it, unless there is a `replay_seed`. By default it has the wall
   /// clock's time.
-  void write(const Key& key, const Value& value, std::optional<Timestamp> time = {}) {
-    write({key, value, time});
-  }
+  void write(const Key& key, const Value& value, std::optional<Timestamp> time = {});
 
   /// As above, with headers or a partition.
-  void write(TestRecord<Key, Value> record) {
-    auto key = key_.to_bytes(record.key, {name_, true, &record.headers});
-    auto value = value_.to_bytes(record.value, {name_, false, &record.headers});
-    driver_->write(name_, {std::move(key), std::move(value), record.time, std::move(record.headers),
-                           record.partition});
-  }
+  void write(TestRecord<Key, Value> record);
 
   /// What has been written to the topic since this handle last read, in order of writing. Throws
   /// UsageError if the topology has no such topic.
-  std::vector<TestRecord<Key, Value>> read() {
-    std::vector<TestRecord<Key, Value>> records;
-    while (const auto* raw = driver_->read(name_, next_)) {
-      ++next_;
-      Headers headers = raw->headers;
-      records.push_back({key_.from_bytes(raw->key, {name_, true, &headers}),
-                         value_.from_bytes(raw->value, {name_, false, &headers}), raw->time,
-                         raw->headers, raw->partition});
-    }
-    return records;
-  }
+  std::vector<TestRecord<Key, Value>> read();
 
  private:
   friend class TestDriver;
@@ -162,3 +140,5 @@ class TestTopic {
 };
 
 }  // namespace weir
+
+#include "weir/detail/test_driver_impl.hpp"

@@ -164,4 +164,7 @@ template <class Key>
 using KeyArgument =
     std::conditional_t<std::is_same_v<Key, std::string>, std::string_view, const Key&>;
 
+/// What the entries of a StoreRange have as their keys.
+enum class ScannedBy { key, window, subkey };
+
 }  // namespace weir::detail
