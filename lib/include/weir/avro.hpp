@@ -19,25 +19,26 @@ namespace avro {
 
 /// A schema whose named types another one uses. With a registry, it is published under its subject.
 struct Reference {
-  std::string subject;  ///< By convention, the full name of its type.
-  std::string schema;   ///< Its JSON.
+  std::string subject;  ///< The subject, which by convention is the full name of the type.
+  std::string schema;   ///< The schema's JSON.
 };
 
 /// Avro's binary encoding, with no container and no frame. A datum may nest 128 deep and hold a
 /// million values. Copies share the schema, and may be used from several threads.
 class Schema {
  public:
-  /// Throws UsageError. Each of the `references` may use those before it.
+  /// Parses a schema. Throws UsageError if it is wrong.
   explicit Schema(std::string_view json) : Schema{json, {}} {}
-  /// As above. `json` may use the types of all `references`.
+  /// Parses a schema that may use the types of all `references`, each of which may use those before
+  /// it. Throws UsageError if any is wrong.
   Schema(std::string_view json, const std::vector<Reference>& references);
 
-  // These throw SerdeError.
-  /// Appends the datum.
+  /// Appends the datum to `out`. Throws SerdeError if it does not fit the schema.
   void encode(const Value& value, std::string& out) const;
-  /// Of a datum that was written with this very schema.
+  /// Reads a datum that was written with this very schema. Throws SerdeError for wrong bytes.
   [[nodiscard]] Value decode(std::string_view bytes) const { return decode(bytes, *this); }
-  /// Resolves what `writer` wrote to this schema: defaults, aliases and promotions.
+  /// Reads a datum that was written with `writer`, and resolves it to this schema by defaults,
+  /// aliases and promotions. Throws SerdeError if it cannot.
   [[nodiscard]] Value decode(std::string_view bytes, const Schema& writer) const;
 
  private:
@@ -51,10 +52,19 @@ class Schema {
 
 namespace serde {
 
-/// For `avro::Value`, or for a struct with `fields()` as `serde::json` takes. Its members may also
-/// be any type that an `avro::Value` holds, or a `std::variant` with one type for each branch of a
-/// union, in its order. The null branch may be left out, as within an optional. Throws UsageError
-/// for a wrong schema.
+/// Returns a serde in Avro's binary encoding, with all the types of Avro 1.12. It needs the library
+/// weir-avro. `references` are the schemas of types that `schema` names. Throws UsageError for a
+/// wrong schema.
+///
+/// `T` is `avro::Value`, or a struct with `fields()` as `serde::json` takes. Members may also be of
+/// any type that an `avro::Value` holds. A union is a `std::optional`, a `std::variant` with one
+/// type for each branch in the schema's order, or a variant within an optional. A member that the
+/// schema lacks is not written, and a store or a repartition refuses a value that would lose
+/// something by that.
+///
+/// A time or a duration is converted to the unit of its logical type, or of the type that Kafka
+/// Connect names in `connect.name`. A local timestamp counts as UTC. Avro's `duration` has months,
+/// and can be read only as bytes.
 template <class T = weir::avro::Value>
 auto avro(std::string_view schema, const std::vector<weir::avro::Reference>& references = {});
 

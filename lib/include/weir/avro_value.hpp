@@ -29,15 +29,15 @@ struct Value {
   /// A record's fields, or a map's entries.
   using Fields = std::vector<std::pair<std::string, Value>>;
 
-  /// Null if there is no such field.
+  /// Returns the value of a record's field or a map's entry, or null if there is none.
   [[nodiscard]] const Value* find(std::string_view field) const;
 
   std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, Bytes, Timestamp, MicroTime,
                std::chrono::sys_days, Decimal, Uuid, Array, Fields>
       data;  ///< What it holds.
-  /// In a union, which branch. If it is empty, the first that fits is written.
+  /// Which branch of a union the datum is in. If this is empty, the first that fits is written.
   std::optional<std::size_t> branch = {};
-  /// Weir's own. Leave it as it is.
+  /// For Weir's own use. Leave it as it is.
   detail::avro::Hints hints = {};
 };
 

@@ -8,7 +8,8 @@
 
 namespace weir {
 
-/// The grace of windows whose author has named none. They are refused.
+/// The default grace of every kind of window. Windows that still have it are refused, so always
+/// name a grace.
 inline constexpr Duration unnamed_grace = Duration::min();
 
 /// Windows from one local midnight to another, so a day may have 23 or 25 hours. Write this with
@@ -19,14 +20,14 @@ struct Calendar {
 
   /// The one window that holds `time`. Throws UsageError if the system has no such zone.
   [[nodiscard]] std::vector<Window> windows_of(Timestamp time) const;
-  /// No window is longer.
+  /// Returns a length that no window exceeds.
   [[nodiscard]] Duration longest() const;
 
-  Period period = Period::day;  ///< Of each window.
+  Period period = Period::day;  ///< The length of each window.
   /// A name of the tz database, such as "Europe/Berlin".
   std::string zone = "UTC";
   Duration grace = unnamed_grace;  ///< How long after its end a window still takes records.
-  std::chrono::weekday first_weekday = std::chrono::Monday;  ///< On which a week starts.
+  std::chrono::weekday first_weekday = std::chrono::Monday;  ///< The day on which a week starts.
 };
 
 }  // namespace weir

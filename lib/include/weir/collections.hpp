@@ -14,7 +14,8 @@
 
 namespace weir {
 
-/// What a StoredMap and a StoredList share.
+/// What a StoredMap and a StoredList share. Each is a handle to one key's collection, for use only
+/// within its processor's calls. With a time to live, each element expires by its own time.
 template <class Subkey, class Value>
 class StoredCollection {
  protected:
@@ -22,18 +23,19 @@ class StoredCollection {
   using SubkeyArgument = detail::KeyArgument<Subkey>;
 
  public:
-  /// What its scans give. Each entry's key is the subkey, or the position in a list.
+  /// The type that scans return. Each entry's key is the subkey, or the position in a list.
   using Range = StoreRange<Subkey, Value, detail::ScannedBy::subkey>;
 
-  /// It reads no element.
+  /// Returns the number of elements, without reading them.
   [[nodiscard]] std::int64_t size() const;
-  /// Whether it has no element.
+  /// Returns whether the collection has no element.
   [[nodiscard]] bool empty() const { return size() == 0; }
-  /// Every element, in order.
+  /// Scans every element, in order of subkey or position.
   [[nodiscard]] Range all(ScanOrder order = ScanOrder::ascending) const;
-  /// Whether there was such an element.
+  /// Erases the element with that subkey or position, and returns whether it was there.
   bool erase(SubkeyArgument subkey);
-  /// It takes no longer for many elements. Those are erased little by little, at later commits.
+  /// Empties the collection at once, whatever its size. The elements leave the disk and the
+  /// changelog during later commits.
   void clear();
 
  protected:
@@ -59,24 +61,24 @@ class StoredMap : public StoredCollection<Subkey, Value> {
   using SubkeyArgument = detail::KeyArgument<Subkey>;
 
  public:
-  /// What its scans give.
+  /// The type that scans return. Each entry's key is the subkey.
   using Range = typename StoredCollection<Subkey, Value>::Range;
 
-  /// A copy, or empty if there is no such element.
+  /// Returns a copy of the subkey's value, or nothing if there is no such element.
   [[nodiscard]] std::optional<Value> get(SubkeyArgument subkey) const;
-  /// As `get`, but it copies nothing.
+  /// Returns whether the map has the subkey, without copying its value.
   [[nodiscard]] bool contains(SubkeyArgument subkey) const;
-  /// Replaces any earlier value. The element takes the time of the present call, unless given one.
+  /// Sets the subkey's value. The element takes the time of the present call, unless given one.
   void put(SubkeyArgument subkey, const Value& value, std::optional<Timestamp> time = {});
-  /// As `KeyValueStore::update`.
+  /// Changes the subkey's value in place, as `KeyValueStore::update` does.
   template <class Change>
   void update(SubkeyArgument subkey, Change change);
 
-  /// A copy of the element with the lowest subkey, or empty if there is none.
+  /// Returns a copy of the element with the lowest subkey, or nothing if the map is empty.
   [[nodiscard]] std::optional<std::pair<Subkey, Value>> first() const;
-  /// The same for the highest.
+  /// Returns a copy of the element with the highest subkey, or nothing if the map is empty.
   [[nodiscard]] std::optional<std::pair<Subkey, Value>> last() const;
-  /// Both ends are included.
+  /// Scans the subkeys from `from` to `to`, both included.
   [[nodiscard]] Range range(SubkeyArgument from, SubkeyArgument to,
                             ScanOrder order = ScanOrder::ascending) const;
 
@@ -90,15 +92,15 @@ class StoredMap : public StoredCollection<Subkey, Value> {
 template <class Value>
 class StoredList : public StoredCollection<std::int64_t, Value> {
  public:
-  /// The element takes the time of the present call, unless it is given one.
+  /// Appends an element. It takes the time of the present call, unless it is given one.
   void push_back(const Value& value, std::optional<Timestamp> time = {});
-  /// A copy of the first element, or empty if there is none.
+  /// Returns a copy of the first element, or nothing if the list is empty.
   [[nodiscard]] std::optional<Value> front() const;
-  /// The same for the last.
+  /// Returns a copy of the last element, or nothing if the list is empty.
   [[nodiscard]] std::optional<Value> back() const;
-  /// Erases the first element and gives it, if there is one.
+  /// Erases the first element and returns it, if there is one.
   std::optional<Value> pop_front();
-  /// The same for the last.
+  /// Erases the last element and returns it, if there is one.
   std::optional<Value> pop_back();
 
  private:
@@ -114,15 +116,16 @@ class StoredList : public StoredCollection<std::int64_t, Value> {
 template <class Key, class Collection>
 class CollectionStore {
  public:
-  /// The key's collection, which is empty until it is written to.
+  /// Returns a handle to the key's collection, which is empty until it is written to.
   [[nodiscard]] Collection at(detail::KeyArgument<Key> key) const;
 
-  /// The keys whose collections are not empty, in order of their bytes. Each unpacks as
+  /// Scans the keys whose collections are not empty, in order of their bytes. Each entry unpacks as
   /// `[key, size]`.
   [[nodiscard]] StoreRange<Key, std::int64_t> keys() const;
 
-  /// Call it in `init`. If the store has a time to live, `callback(key, subkey, value, time)` then
-  /// gets each element that the watermark has erased, and the time at which its life ended.
+  /// Has `callback(key, subkey, value, time)` called for each element that expires, with the time
+  /// at which its life ended. Call this in `init`. It does nothing if the store has no time to
+  /// live.
   template <class Callback>
   void on_expiry(Callback callback);
 
@@ -133,11 +136,11 @@ class CollectionStore {
   detail::StoreCore* core_;
 };
 
-/// What `Topology::map_store` declares.
+/// A store with an ordered map for each key, as `Topology::map_store` declares it.
 template <class Key, class Subkey, class Value>
 using MapStore = CollectionStore<Key, StoredMap<Subkey, Value>>;
 
-/// What `Topology::list_store` declares.
+/// A store with a list for each key, as `Topology::list_store` declares it.
 template <class Key, class Value>
 using ListStore = CollectionStore<Key, StoredList<Value>>;
 

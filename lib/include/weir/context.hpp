@@ -18,14 +18,13 @@ struct Punctuation;
 struct ProcessorSite;
 }  // namespace detail
 
-/// Names a running punctuator. Dropping the handle leaves the punctuator running.
+/// Names a running punctuator. Dropping the handle leaves the punctuator running. Use it only
+/// within the processor's own calls, which include the punctuator itself.
 class Schedule {
  public:
   Schedule() = default;
 
-  // Call these only from the processor's own calls, which include the punctuator itself.
-
-  /// Final.
+  /// Stops the punctuator for good: `reschedule` does not start it again.
   void cancel();
   /// Makes the next call due at `time`, and later ones at whole intervals from it. If that has
   /// passed, the call comes before any record. `Timestamp::max()` suspends the punctuator.
@@ -38,14 +37,15 @@ class Schedule {
   std::weak_ptr<detail::Punctuation> inner_;
 };
 
-/// Has callbacks run on a task. It is safe to copy and use on any thread, also after the task has
-/// gone.
+/// Runs callbacks on a processor's task. It is safe to copy and use on any thread, also after the
+/// task has gone.
 class Executor {
  public:
   Executor() = default;
 
-  /// Returns at once. Callbacks run in order, between records, as the processor's own and at
-  /// wall-clock time. If the task ends or moves first, they never run.
+  /// Queues `callback` and returns at once. Callbacks run in order, between records, and may use
+  /// stores and forward, with the wall clock's time. If the task ends or moves first, they never
+  /// run.
   void execute(std::function<void()> callback) const;
 
  private:
@@ -57,11 +57,12 @@ class Executor {
   detail::ProcessorSite* site_ = nullptr;
 };
 
-/// Work that a processor has begun elsewhere. Commits and hand-overs never wait for it.
+/// How much work a processor has under way elsewhere. Commits and hand-overs never wait for it.
 enum class Pending {
+  /// Nothing is under way.
   none,
   some,  ///< A run to the end of the input waits for it.
-  full,  ///< As `some`, and the task takes no further records.
+  full,  ///< A run to the end waits, and the task takes no further records.
 };
 
 /// A processor's link to its task. It outlives the processor, and is for use only within the
@@ -76,39 +77,52 @@ class Context final {
   Context& operator=(const Context&) = delete;
   ~Context() = default;
 
-  /// Calls `callback`, or without one `Processor::punctuate`, every `interval` (at least 1 ms).
-  /// On stream time or the watermark: as soon as that is known, then at multiples of the interval.
-  /// On the wall clock: one interval from now. Calls that were missed collapse into one.
+  /// Calls `callback`, or without one `Processor::punctuate`, every `interval`. On stream time or
+  /// the watermark, the first call comes as soon as that clock is known, and later ones at
+  /// multiples of the interval. On the wall clock, the first comes one interval from now. Missed
+  /// calls collapse into one.
+  ///
+  /// A schedule is not stored, so make it in `init`. For a deadline that belongs to a key, use a
+  /// TimerStore. Throws Error if the interval is under 1 ms.
   Schedule schedule(Duration interval, Clock clock, Punctuator callback = {});
 
-  /// As above, at `start` and whole intervals from it.
+  /// Schedules calls at `start` and at whole intervals from it. Throws Error if `start` is
+  /// negative.
   Schedule schedule(Timestamp start, Duration interval, Clock clock, Punctuator callback = {});
 
-  /// Runs before each commit, at wall-clock time; what it writes is part of that commit.
+  /// Has `callback` run before each commit, with the wall clock's time. What it writes or forwards
+  /// is part of that commit.
   void before_commit(std::function<void()> callback);
 
-  /// Runs once, at stream time, when the input is known to be over: with `--input`, on
-  /// `TestDriver::finish`, and on Kafka only under `Until::end_of_complete_input`.
+  /// Has `callback` run once, at stream time, when the input is known to be over. That is at the
+  /// end of `--input`, on `TestDriver::finish`, and on Kafka only under
+  /// `Until::end_of_complete_input`.
   void at_end(std::function<void()> callback);
 
-  /// Runs when stream time has moved with no record: under `idle.advance.ms`, and in `--reshard`.
+  /// Has `callback` run when stream time moves with no record, as it does under `idle.advance.ms`
+  /// and in `--reshard`.
   void on_idle(std::function<void()> callback);
 
   /// Runs `work` for a row that the present record did not bring, such as a window that it has
   /// closed. If that fails, the error policy gets this row: skipping it undoes `work` alone, and
-  /// this returns false. What a callback forwards is isolated in this way already.
+  /// this returns false. What a callback forwards is isolated in this way already. A dead letter
+  /// has the row's key and value, written with a serde of their type from the topology. Throws
+  /// Error in `init` or `close`.
   template <class Key, class Value, class Work>
   bool isolate(const Key& key, const Value& value, Timestamp time, const Work& work);
 
-  /// For the results of work on other threads.
+  /// Returns an Executor, through which other threads hand their results to this processor. A
+  /// record's offset is committed whether or not its work has come back. So keep that work in a
+  /// store, start it again in `init`, and hold the watermark for it.
   [[nodiscard]] Executor executor() const;
-  /// It replaces the last, and is not stored: set it again in `init`.
+  /// Says how much work this processor has under way elsewhere. It replaces the last such call, and
+  /// is not stored: set it again in `init`.
   void set_pending(Pending pending);
 
   /// Asks for a commit soon after the present call.
   void request_commit();
 
-  /// Counts a record that the processor discards.
+  /// Counts a record that the processor discards, in `weir_dropped_records_total` under `reason`.
   void drop(std::string_view reason);
 
   /// Counts a record as "late", and warns now and then that `setting` is too small by `lateness`.
@@ -118,14 +132,17 @@ class Context final {
   /// Adds to the metric `weir_app_<name>_total`. A name holds up to 200 lower-case letters, digits
   /// and '_', and does not end in "total". Throws Error for any other, or a task's 1,001st.
   void count(std::string_view name, double amount = 1);
-  /// Sets this task's part of the metric `weir_app_<name>`.
+  /// Sets this task's part of the metric `weir_app_<name>`. Names follow the rules of `count`.
   void gauge(std::string_view name, double value);
-  /// Adds a value to the histogram `weir_observed_<name>`. Throws Error unless it is finite.
+  /// Adds a value to the histogram `weir_observed_<name>`, whose bounds go in steps of 1, 2 and 5
+  /// from a millionth to a billion. Names follow the rules of `count`. Throws Error unless the
+  /// value is finite.
   void observe(std::string_view name, double value);
 
-  /// A number that is committed with the task's offsets and is back after a restart. Processors of
-  /// one task share names. The reference lasts as long as the processor. Meant for a few values
-  /// that only grow: Kafka limits a commit's metadata to 4 KB.
+  /// Returns a number that is committed with the task's offsets and is back after a restart. It
+  /// starts as `initial`. Processors of one task share names, and the reference lasts as long as
+  /// the processor. Use it for a few values that only grow: Kafka limits a commit's metadata to 4
+  /// KB.
   std::int64_t& saved(std::string_view name, std::int64_t initial = -1);
   /// Says how `--reshard` makes one value of those that tasks have saved, where they differ. It may
   /// merge a value twice, so the highest or the lowest will do, and a sum will not. Call it in
@@ -135,7 +152,7 @@ class Context final {
 
   /// The highest record time that the task has seen, across restarts; `no_time` before the first.
   [[nodiscard]] Timestamp stream_time() const;
-  /// The system's clock, or a TestDriver's.
+  /// The time on the system's clock, or on a TestDriver's manual one.
   [[nodiscard]] Timestamp wall_time() const;
 
   /// The time that all of this processor's inputs have reached, through any repartitions. A record

@@ -7,19 +7,19 @@
 
 namespace weir {
 
-/// Write this with designated initializers: it may grow at the end.
+/// The options of `serde::csv`. Write this with designated initializers: it may grow at the end.
 struct CsvOptions {
-  char separator = ',';  ///< Between the cells of a record.
-  /// For dates that state none.
+  char separator = ',';  ///< The character between the cells of a record.
+  /// The offset from UTC of dates that state none.
   Duration utc_offset{0};
 };
 
 namespace serde {
 
-/// One row of CSV for a struct with `fields()`, which give the columns their order. Cells are read
-/// as `serde::json` reads text, and an empty one is an empty optional. Text that a spreadsheet
-/// would run as a formula is written after an apostrophe, which reading takes off again. Throws
-/// UsageError if a member is a struct, a sequence or a map.
+/// Returns a serde of one CSV row a record, for a struct whose `fields()` give the columns their
+/// order. Cells are read as `serde::json` reads text, and an empty one is an empty optional. Text
+/// that a spreadsheet would run as a formula, such as `=1+1`, is written after an apostrophe, which
+/// reading takes off again. Throws UsageError if a member is a struct, a sequence or a map.
 template <detail::HasFields T>
 auto csv(CsvOptions options = {});
 

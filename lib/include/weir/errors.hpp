@@ -41,25 +41,25 @@ enum class Stage { decoding, processing, producing };
 
 /// What went wrong with one record, one row that a task has made, or one callback.
 struct Failure {
-  Stage stage = Stage::processing;   ///< Which policy applies.
-  std::string node;                  ///< The source, processor or sink that failed.
-  std::string topic;                 ///< Empty unless an input record is at fault.
-  std::int32_t partition = -1;       ///< Of the input record, or -1.
-  std::int64_t offset = -1;          ///< Of the input record, or -1.
-  std::optional<std::string> key;    ///< The record's bytes, as they are in Kafka.
-  std::optional<std::string> value;  ///< As the key. Both are empty for null.
+  Stage stage = Stage::processing;  ///< Which policy applies.
+  std::string node;                 ///< The source, processor or sink that failed.
+  std::string topic;  ///< The input record's topic. It is empty unless such a record is at fault.
+  std::int32_t partition = -1;       ///< The input record's partition, or -1.
+  std::int64_t offset = -1;          ///< The input record's offset, or -1.
+  std::optional<std::string> key;    ///< The key's bytes as in Kafka, or nothing for null.
+  std::optional<std::string> value;  ///< The value's bytes as in Kafka, or nothing for null.
   std::string message;               ///< The cause in words.
   std::exception_ptr cause;          ///< What was thrown, if anything was.
-  Timestamp time = no_time;          ///< Of the record, the row, the timer or the tick.
+  Timestamp time = no_time;          ///< The time of the record, row, timer or tick.
 };
 
 /// Ends a task when the error policy is to fail. Its text names the node and the record's place.
 class RecordError : public Error {
  public:
-  /// Its text is made from `failure`.
+  /// Makes an error whose text describes `failure`.
   explicit RecordError(Failure failure);
 
-  /// Lasts as long as any copy of this error.
+  /// Returns what went wrong. The reference lasts as long as any copy of this error.
   [[nodiscard]] const Failure& failure() const { return *failure_; }
 
  private:
@@ -68,9 +68,11 @@ class RecordError : public Error {
 
 /// What an error policy does with a failed record.
 enum class ErrorAction {
-  fail,         ///< End the task; nothing since its last commit is committed.
-  skip,         ///< Undo the record's store writes and output, count it and go on.
-  dead_letter,  ///< As skip, and write it to `errors.dead.letter.queue.topic.name`.
+  fail,  ///< End the task; nothing since its last commit is committed.
+  skip,  ///< Undo the record's store writes and output, count it and go on.
+  /// Skip the record, and write it to the topic that `errors.dead.letter.queue.topic.name` names.
+  /// The dead letter has the `__streams.errors.*` headers of Kafka Streams.
+  dead_letter,
 };
 
 }  // namespace weir

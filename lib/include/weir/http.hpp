@@ -13,7 +13,8 @@ namespace weir {
 /// does nothing. Call it before `Application::start`, or name it as `Program::service`.
 ///
 /// Anywhere but on loopback, queries need `application.server.token`. Throws Error if it cannot
-/// listen.
+/// listen. The endpoint has no TLS, so keep it on a private network. It needs the library
+/// weir-http.
 [[nodiscard]] std::shared_ptr<void> serve_http(Application& application);
 
 }  // namespace weir

@@ -12,8 +12,9 @@ namespace weir {
 
 namespace serde {
 
-/// One bare message a record. An all-default message is zero bytes, which is not null. `--input`
-/// reads and prints Protobuf's JSON form.
+/// Returns a serde of one bare message a record. An all-default message is zero bytes, which is not
+/// null. Maps are written in order, so that equal keys have equal bytes. `--input` reads and prints
+/// Protobuf's JSON form.
 template <std::derived_from<google::protobuf::Message> Message>
 constexpr auto protobuf();
 

@@ -15,9 +15,9 @@ namespace weir {
 template <class Answer>
 class [[nodiscard]] AsyncQuery {
  public:
-  /// Sends it, and returns without waiting for another process. `done` is called once, with a
-  /// future that is ready: its `get` gives the page, or throws as Queries would. It runs on this
-  /// thread or on one of Weir's, so it must not block or throw.
+  /// Sends the query, and returns without waiting for another process. `done` is called once, with
+  /// a future that is ready: its `get` gives the page, or throws as Queries would. `done` runs on
+  /// this thread or on one of Weir's, so it must not block or throw.
   void then(std::function<void(std::future<Answer>)> done) &&;
 
  private:
@@ -27,9 +27,11 @@ class [[nodiscard]] AsyncQuery {
   detail::QueryMaker inner_;
 };
 
-/// Reads the committed state of stores that are `queryable`. It reaches other processes through
-/// `weir::serve_http`. A query fails with TryAgain, or with UsageError for a wrong question. Use it
-/// as Queries or AsyncQueries.
+/// Reads the committed state of stores that are `queryable`. Use it as Queries or AsyncQueries. Any
+/// process answers for any key, by asking its owner through `weir::serve_http`.
+///
+/// A query fails with UsageError for a wrong question. While a task moves or restores, or its
+/// process is out of touch with Kafka, it fails with TryAgain and never gives a wrong value.
 template <template <class> class Result>
 class BasicQueries {
   template <class T>
@@ -37,24 +39,26 @@ class BasicQueries {
   using Kind = detail::Query::Kind;
 
  public:
-  /// The application must outlast this, and every query.
+  /// The application must outlast this object and every query made with it.
   explicit BasicQueries(const Application& application) : application_{&application} {}
 
-  /// A page of one row, or of none. Takes a key-value store or a global one.
+  /// Looks up a key in a key-value, versioned or global store. The page has one row, or none.
   template <template <class, class> class Handle, class Key, class Value>
     requires std::derived_from<Handle<Key, Value>, ReadOnlyStore<Key, Value>>
   [[nodiscard]] Result<Page<Key, Value>> get(const Store<Handle<Key, Value>>& store,
                                              const Is<Key>& key,
                                              const QueryOptions& options = {}) const;
 
-  /// A row for each of up to 1,000 keys that the store has, in the order of `keys`.
+  /// Looks up as many as 1,000 keys. The page has a row for each that is found, in the order of
+  /// `keys`.
   template <template <class, class> class Handle, class Key, class Value>
     requires std::derived_from<Handle<Key, Value>, ReadOnlyStore<Key, Value>>
   [[nodiscard]] Result<Page<Key, Value>> get_many(const Store<Handle<Key, Value>>& store,
                                                   const std::vector<Is<Key>>& keys,
                                                   const QueryOptions& options = {}) const;
 
-  /// In order of key, across partitions. Both ends are included; an empty one is open.
+  /// Reads the keys from `from` to `to`, in order of key across all partitions. Both ends are
+  /// included, and an empty one is open.
   template <template <class, class> class Handle, class Key, class Value>
     requires std::derived_from<Handle<Key, Value>, ReadOnlyStore<Key, Value>>
   [[nodiscard]] Result<Page<Key, Value>> range(const Store<Handle<Key, Value>>& store,
@@ -62,14 +66,15 @@ class BasicQueries {
                                                const std::optional<Is<Key>>& to,
                                                const QueryOptions& options = {}) const;
 
-  /// The entries whose encoded key starts with these bytes, in order of key.
+  /// Reads the entries whose encoded key starts with `bytes`, in order of key.
   template <template <class, class> class Handle, class Key, class Value>
     requires std::derived_from<Handle<Key, Value>, ReadOnlyStore<Key, Value>>
   [[nodiscard]] Result<Page<Key, Value>> prefix(const Store<Handle<Key, Value>>& store,
                                                 std::string_view bytes,
                                                 const QueryOptions& options = {}) const;
 
-  /// What `fetch` of a WindowStore or a SessionStore gives.
+  /// Reads one key's windows that start from `from` to `to`, or its sessions that overlap that
+  /// span.
   template <template <class, class> class Handle, class Key, class Value>
     requires(!std::derived_from<Handle<Key, Value>, ReadOnlyStore<Key, Value>>)
   [[nodiscard]] Result<Page<Windowed<Key>, Value>> fetch(const Store<Handle<Key, Value>>& store,
@@ -77,7 +82,7 @@ class BasicQueries {
                                                          Timestamp to = Timestamp::max(),
                                                          const QueryOptions& options = {}) const;
 
-  /// One key's map or list, in order.
+  /// Reads one key's map or list, in order of subkey or position.
   template <class Key, class Collection>
   [[nodiscard]] Result<detail::ElementPage<Collection>> elements(
       const Store<CollectionStore<Key, Collection>>& store, const Is<Key>& key,
@@ -92,9 +97,9 @@ class BasicQueries {
   const Application* application_;
 };
 
-/// Each call waits for its page. Use it on any thread but Weir's own.
+/// Queries that wait for their page. Use them on any thread but Weir's own.
 using Queries = BasicQueries<std::type_identity_t>;
-/// Each call gives an AsyncQuery. Use it on any thread.
+/// Queries that do not block: each call returns an AsyncQuery. Use them on any thread.
 using AsyncQueries = BasicQueries<AsyncQuery>;
 
 }  // namespace weir

@@ -17,22 +17,23 @@ class Topology;
 
 /// One of a program's own command-line options. Each takes a value.
 struct Option {
-  std::string name;        ///< Such as "--size".
-  std::string value_name;  ///< Such as "DURATION".
+  std::string name;  ///< The name, such as "--size". It cannot be that of one of Weir's options.
+  std::string value_name;  ///< What `--help` calls the value, such as "DURATION".
   std::string help;        ///< One line, for `--help`.
   /// Takes the value; throws to refuse it.
   std::function<void(const std::string&)> set;
 };
 
-/// Write this with designated initializers: it may grow at the end.
+/// What a program adds to `run_main`. Write this with designated initializers: it may grow at the
+/// end.
 struct Program {
-  std::string description = {};      ///< For `--help`.
-  std::vector<Option> options = {};  ///< Besides those that every program has.
-  /// Defaults, which `--config` and the command line override.
+  std::string description = {};      ///< What `--help` says that the program does.
+  std::vector<Option> options = {};  ///< Options besides those that every program has.
+  /// Default settings, which `--config` and the command line override.
   Settings settings = {};
-  Handlers handlers = {};  ///< For the application, or for the run on files.
-  /// Such as `weir::serve_http`. On Kafka it is called before the application starts, and its
-  /// result is kept until that has stopped.
+  Handlers handlers = {};  ///< Callbacks for the application, or for the run on files.
+  /// Starts something beside the application, such as `weir::serve_http`. On Kafka it is called
+  /// before the application starts, and its result is kept until that has stopped.
   std::function<std::shared_ptr<void>(Application&)> service = {};
 };
 
@@ -43,14 +44,18 @@ const Program& plain_program();
 
 /// A whole `main`: reads the command line, then runs on Kafka or on files until the input ends or
 /// SIGINT or SIGTERM arrives. `build` is called after the options are set. Returns 0, 1 after a
-/// failure, or 2 for wrong usage. Call it before starting any thread.
+/// failure, or 2 for wrong usage.
+///
+/// Call it before starting any thread, which would otherwise take the signals. A second signal ends
+/// the process at once, with no last commit and with status 128 plus the signal's number. It raises
+/// the soft limit on open files to the hard one.
 int run_main(const std::function<Topology()>& build, int argc, char** argv,
              const Program& program = detail::plain_program());
-/// As above, for a program with keys of its own. `build` gets all settings, from the command line
+/// Runs a program that has settings of its own. `build` gets all settings, from the command line
 /// and from `--config`, with the values of config providers filled in.
 int run_main(const std::function<Topology(const Settings&)>& build, int argc, char** argv,
              const Program& program = detail::plain_program());
-/// As above, for a topology that needs no option's value.
+/// Runs a program whose topology needs no option's value.
 int run_main(const Topology& topology, int argc, char** argv,
              const Program& program = detail::plain_program());
 

@@ -16,17 +16,17 @@ namespace weir {
 class Settings {
  public:
   Settings() = default;
-  /// From pairs of a key and a value.
+  /// Makes settings from pairs of a key and a value.
   Settings(std::initializer_list<std::pair<const std::string, std::string>> values)
       : inner_{values} {}
 
-  /// Replaces any earlier value of the key.
+  /// Sets a key, in place of any earlier value.
   Settings& set(std::string key, std::string value);
 
   /// Sets what a Java properties file holds. Throws UsageError if it cannot be read.
   Settings& load(const std::string& path);
 
-  /// Empty unless it has been set: defaults are not known here.
+  /// Returns the key's value, or nothing if it has not been set. Defaults are not known here.
   [[nodiscard]] std::optional<std::string> get(std::string_view key) const;
 
  private:

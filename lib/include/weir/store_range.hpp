@@ -11,18 +11,19 @@
 
 namespace weir {
 
-/// What a scan is at. It unpacks as `[key, value]`, and lasts until the scan moves on.
+/// The entry that a scan has reached. It unpacks as `[key, value]`, and lasts until the scan moves
+/// on.
 template <class Key, class Value>
 class StoreEntry {
  public:
-  /// Decoded.
+  /// The decoded key. In a window store or a session store it is a Windowed.
   [[nodiscard]] const Key& key() const { return key_; }
-  /// The store's own object, if it is cached.
+  /// The value. It may be the store's own cached object, so copy it to keep it.
   [[nodiscard]] const Value& value() const { return *value_; }
-  /// When it was written, unless it was given another time.
+  /// The entry's time, which is that of the call that wrote it unless it was given another.
   [[nodiscard]] Timestamp time() const { return time_; }
 
-  /// For structured bindings.
+  /// Gives structured bindings the key or the value.
   template <std::size_t Index>
   [[nodiscard]] const auto& get() const;
 
@@ -40,11 +41,11 @@ class StoreEntry {
 template <class Key, class Value, detail::ScannedBy By = detail::ScannedBy::key>
 class StoreRange {
  public:
-  /// What each step gives.
+  /// The type of the scan's entries.
   using Entry =
       StoreEntry<std::conditional_t<By == detail::ScannedBy::window, Windowed<Key>, Key>, Value>;
 
-  /// For a range-based `for`. All of a range's iterators share one place.
+  /// An iterator for a range-based `for`. All iterators of a range share one position.
   class Iterator {
    public:
     /// @cond
@@ -70,7 +71,7 @@ class StoreRange {
 
   /// Reads the first entry. Throws Error in a later call than the one that made the range.
   Iterator begin();
-  /// What an iterator equals after the last entry.
+  /// Returns what an iterator equals after the last entry.
   [[nodiscard]] std::default_sentinel_t end() const { return {}; }
 
  private:
@@ -87,7 +88,7 @@ class StoreRange {
   bool done_ = false;
 };
 
-/// By the keys' encoded bytes.
+/// The direction of a scan. Keys compare by their encoded bytes.
 enum class ScanOrder { ascending, descending };
 
 }  // namespace weir

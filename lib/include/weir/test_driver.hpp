@@ -15,37 +15,39 @@
 
 namespace weir {
 
-/// A record that owns its parts.
+/// A record that a test writes or reads. It owns its parts.
 template <class Key, class Value>
 struct TestRecord {
-  Key key;      ///< Decoded.
-  Value value;  ///< Decoded. For a null, read the topic with `serde::nullable`.
-  /// On input, the driver's wall clock if empty.
+  Key key;      ///< The decoded key.
+  Value value;  ///< The decoded value. For a null, read the topic with `serde::nullable`.
+  /// The record's time. If a written record has none, it gets that of the driver's wall clock.
   std::optional<Timestamp> time = {};
-  Headers headers = {};  ///< As they are in the topic.
-  /// On input, the key's own partition if empty.
+  Headers headers = {};  ///< The headers, as they are in the topic.
+  /// The record's partition. If a written record has none, it goes to that of its key.
   std::optional<std::int32_t> partition = {};
 
   friend bool operator==(const TestRecord&, const TestRecord&) = default;
 };
 
-/// Write this with designated initializers: it may grow at the end.
+/// The options of a TestDriver. Write this with designated initializers: it may grow at the end.
 struct TestOptions {
-  /// Of every topic. More than one shows up a missing repartition.
+  /// The partition count of every topic. Use several: a missing repartition does not show with one.
   std::int32_t partitions = 1;
-  /// Otherwise commits follow `commit.interval.ms` on the manual clock, `request_commit` and
-  /// `TestDriver::commit`.
+  /// Commit after each record. Otherwise commits follow `commit.interval.ms` on the manual clock,
+  /// `Context::request_commit` and `TestDriver::commit`.
   bool commit_each_record = true;
-  /// Where the manual wall clock starts.
+  /// Where the manual wall clock starts. Weir doubts records that are ahead of the clock only if
+  /// you set this.
   Timestamp wall_time = {};
-  /// As for an Application, but none is required. The `application.id` is "test" by default.
+  /// Settings as for an Application, but none is required. The default `application.id` is "test".
   Settings settings = {};
-  Handlers handlers =
-      {};  ///< Of these, `on_record_error`, `on_log` and `around_record` are called.
+  /// Of these, only `on_record_error`, `on_log` and `around_record` are called.
+  Handlers handlers = {};
   /// Makes what is written a backlog. It is processed at the next call that is no write, with tasks
   /// and watermarks moving at uneven speeds that follow from this number.
   std::optional<std::uint64_t> replay_seed = {};
   /// The folder of a snapshot to start from. The topics that it knows keep their partition counts.
+  /// It has no global stores, so write their records again.
   std::string snapshot = {};
 };
 
@@ -67,16 +69,18 @@ class TestDriver {
   TestDriver& operator=(const TestDriver&) = delete;
   ~TestDriver();
 
-  /// Any topic by its full name: an input, an output, or an internal one.
+  /// Returns a handle to any topic by its full name: an input, an output, or an internal one.
   template <SerdeLike KS, SerdeLike VS>
   TestTopic<typename KS::Value, typename VS::Value> topic(std::string name, const KS& key,
                                                           const VS& value);
 
-  /// One partition of a store, to read from. The handle lasts until the next `restart`.
+  /// Returns one partition of a store, to read from. The handle lasts until the next `restart`.
   template <class Handle>
   Handle store(const Store<Handle>& store, std::int32_t partition = 0);
 
-  /// Moves the wall clock, and fires what becomes due. Under `idle.advance.ms` stream time follows.
+  /// Moves the wall clock, and fires what becomes due on it. Event time follows only under
+  /// `idle.advance.ms`. Otherwise, to close a window or fire a timer, write a later record with the
+  /// same key.
   void advance(Duration duration);
   /// The manual clock's reading.
   [[nodiscard]] Timestamp wall_time() const;
@@ -85,16 +89,18 @@ class TestDriver {
   void commit();
 
   /// Commits, closes every processor, and starts afresh from the changelogs and committed offsets.
+  /// If that changes a test's result, a processor keeps in a member what belongs in a store.
   void restart();
-  /// As above, with another version of the topology. Stores and offsets are matched by name. Throws
+  /// Restarts with another version of the topology, matching stores and offsets by name. Throws
   /// Error if a start on Kafka would refuse it, and the earlier version then goes on.
   void restart(const Topology& topology);
 
-  /// Ends the input as `--input` does: fires each wall-clock schedule and `at_end`
-  /// callback. Throws UsageError if a call has had no reply.
+  /// Ends the input as `--input` does. It fires the timers on the watermark, each wall-clock
+  /// schedule and the `at_end` callbacks, and so closes the open windows. Throws UsageError if a
+  /// call has had no reply.
   void finish();
 
-  /// How many records were dropped for this reason.
+  /// Returns how many records were dropped for this reason, such as "late".
   [[nodiscard]] std::int64_t dropped(std::string_view reason) const;
 
  private:
@@ -120,11 +126,11 @@ class TestTopic {
   /// clock's time.
   void write(const Key& key, const Value& value, std::optional<Timestamp> time = {});
 
-  /// As above, with headers or a partition.
+  /// Adds a record that may have headers or a partition, and processes it in the same way.
   void write(TestRecord<Key, Value> record);
 
-  /// What has been written to the topic since this handle last read, in order of writing. Throws
-  /// UsageError if the topology has no such topic.
+  /// Returns what has been written to the topic since this handle last read, in order of writing.
+  /// Throws UsageError if the topology has no such topic.
   std::vector<TestRecord<Key, Value>> read();
 
  private:

@@ -23,13 +23,13 @@ enum class Clock {
 /// What a punctuator is told.
 struct Tick {
   Timestamp time;  ///< The clock's reading, which may be past the time that was due.
-  Clock clock;     ///< That of the schedule.
+  Clock clock;     ///< The clock that the schedule goes by.
 };
 
 /// A span of event time. A time window excludes its end; a session includes it.
 struct Window {
-  Timestamp start;  ///< Included.
-  Timestamp end;    ///< Not before the start.
+  Timestamp start;  ///< The first moment of the window.
+  Timestamp end;    ///< The end, which is not before the start.
 
   friend auto operator<=>(const Window&, const Window&) = default;
 };
@@ -37,8 +37,8 @@ struct Window {
 /// A key within one window.
 template <class Key>
 struct Windowed {
-  Key key;        ///< That of the window's records.
-  Window window;  ///< Which of the key's windows.
+  Key key;        ///< The key of the window's records.
+  Window window;  ///< The window that the records fall in.
 
   friend auto operator<=>(const Windowed&, const Windowed&) = default;
 };
@@ -46,16 +46,17 @@ struct Windowed {
 /// A stored value and its time, which is that of the call that wrote it unless one was given.
 template <class Value>
 struct Stamped {
-  Value value;     ///< A copy.
-  Timestamp time;  ///< The entry's own.
+  Value value;     ///< A copy of the value.
+  Timestamp time;  ///< The entry's time.
 
   friend bool operator==(const Stamped&, const Stamped&) = default;
 };
 
 /// What a write to a versioned store has become.
 enum class Version {
+  /// It is now the key's latest version.
   latest,
-  earlier,  ///< The key has a later one.
+  earlier,  ///< It was stored, but the key has a later version.
   expired,  ///< It is older than the history, and was dropped.
 };
 

@@ -19,7 +19,7 @@ namespace weir {
 
 /// The built-in ways to give a record its time.
 enum class TimeOf {
-  record,               ///< Its Kafka timestamp; a negative one is a decoding error.
+  record,               ///< The record's Kafka timestamp. A negative one is a decoding error.
   record_or_skip,       ///< As `record`, but a negative one drops the record.
   record_or_partition,  ///< As `record`, but a negative one becomes the partition's highest so far.
   ingestion,            ///< When the broker stored it. The topic must use LogAppendTime.
@@ -28,60 +28,67 @@ enum class TimeOf {
 
 /// Where a partition that has no committed offset is read from.
 enum class OffsetReset {
+  /// The partition's first record.
   earliest,
+  /// The partition's end, so that only new records are read.
   latest,
   none,  ///< Nowhere: the task fails.
 };
 
 /// All topics whose whole name matches a regular expression, in `std::regex`'s usual syntax.
 struct TopicPattern {
-  /// It is checked when a source is made of it.
+  /// The expression is not checked until `Topology::source` gets it.
   explicit TopicPattern(std::string expression) : text{std::move(expression)} {}
 
   std::string text;  ///< The expression.
 };
 
-/// For `Topology::source`, `stream` and `table`.
+/// The options of `Topology::source`, `stream` and `table`.
 template <class Key, class Value>
 struct SourceOptions {
-  /// A built-in way, or a function of the record, which may also take the highest time so far in
-  /// its partition. A negative result or an exception is a decoding error.
+  /// Where a record's time comes from: a built-in way, or a function of the record. The function
+  /// may also take the highest time so far in the record's partition. A negative result or an
+  /// exception is a decoding error.
   std::variant<TimeOf, std::function<Timestamp(const Record<Key, Value>&)>,
                std::function<Timestamp(const Record<Key, Value>&, Timestamp)>>
       time = TimeOf::record;
-  /// In place of `auto.offset.reset`. A duration starts at the first record that is no older.
+  /// Where a partition with no committed offset starts, in place of `auto.offset.reset`. With a
+  /// duration, it starts at the first record that is no older than that.
   std::optional<std::variant<OffsetReset, Duration>> reset = {};
 };
 
-/// One partition, or several. With none, the record is dropped.
+/// What a partitioner returns: one partition, or several. An empty list drops the record.
 using Partitions = std::variant<std::int32_t, std::vector<std::int32_t>>;
 
-/// For `Topology::sink`.
+/// The options of `Topology::sink`.
 template <class Key, class Value>
 struct SinkOptions {
-  /// Given the topic's partition count. The default hashes the key as Kafka's Java producer does.
+  /// Picks a record's partitions, given the topic's partition count. The default hashes the key as
+  /// Kafka's Java producer does.
   std::function<Partitions(const Record<Key, Value>&, std::int32_t)> partitioner = {};
   /// Picks each record's topic. The name given to `sink` then only names the node.
   std::function<std::string(const Record<Key, Value>&)> topic = {};
 };
 
-/// For `Topology::repartition`.
+/// The options of `Topology::repartition`.
 template <class Key, class Value>
 struct RepartitionOptions {
-  /// By default that of the topics it is joined with, or else the highest among those upstream.
+  /// The topic's partition count. By default it is that of the topics that it is joined with, or
+  /// else the highest among those upstream.
   std::optional<std::int32_t> partitions = {};
-  /// As a sink's.
+  /// Picks a record's partitions, as `SinkOptions::partitioner` does.
   std::function<Partitions(const Record<Key, Value>&, std::int32_t)> partitioner = {};
 };
 
-/// For any kind of store, also that of a fluent step.
+/// The options of any kind of store, also that of a fluent step.
 struct StoreOptions {
   /// Keep it in memory instead of LMDB. A logged store is then restored in full at each start.
   bool in_memory = false;
   /// Keep a changelog topic. Without one the state is lost with the disk or when the task moves.
   bool logged = true;
-  /// For key-value stores and collections: an entry or an element expires when both stream time and
-  /// the watermark are this far past its own time.
+  /// Makes the entries of a key-value store, or the elements of a map or a list, expire. Each does
+  /// once both stream time and the watermark are this far past its own time. For a table or a
+  /// total, later steps see an erasure. A processor hears of it through the store's `on_expiry`.
   std::optional<Duration> time_to_live = {};
   /// Settings for a changelog topic that has yet to be created.
   std::map<std::string, std::string> changelog_settings = {};
@@ -101,10 +108,12 @@ struct StoreOptions {
 
 /// The shape of a WindowStore.
 struct WindowLayout {
-  Duration size;  ///< Of every window in it.
-  /// At least the size; usually the size plus the grace period.
+  Duration size;  ///< The length of every window in the store.
+  /// How long after its start a window is kept. It must be at least the size, and is usually the
+  /// size plus the grace period.
   Duration retention;
-  /// Keep every value put for a key and start, as a join needs.
+  /// Keep every value put for a key and start, as a join needs. The store's `get`, `update` and
+  /// `erase` then throw.
   bool duplicates = false;
 };
 

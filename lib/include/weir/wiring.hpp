@@ -16,7 +16,8 @@
 
 namespace weir {
 
-/// Records on their way from one node to the next. A flow may feed any number of nodes.
+/// Records on their way from one node to the next. A flow may feed any number of nodes. It holds no
+/// data, and is valid as long as its topology.
 template <class Key, class Value>
 class Flow {
   friend struct detail::Access;
@@ -26,11 +27,13 @@ class Flow {
 };
 
 /// A declared store. Pass it to `Topology::processor`, and the constructor gets the task's
-/// `Handle`.
+/// `Handle`. It is valid as long as its topology.
 template <class Handle>
 class Store {
  public:
-  /// The same store, as a type of your own that is constructed from the handle.
+  /// Returns the same store as a type of your own, which is constructed from the handle. Processors
+  /// then take a `Wrapper`. It has the changelog, the cache and the undoing of skipped records with
+  /// no further code.
   template <std::constructible_from<Handle> Wrapper>
   [[nodiscard]] Store<Wrapper> as() const;
 
@@ -41,19 +44,20 @@ class Store {
   detail::StoreLink<Handle> inner_;
 };
 
-/// A processor of type `P` in a topology.
+/// A processor of type `P` in a topology. It is valid as long as that topology.
 template <class P>
 class Node {
  public:
-  /// What the processor forwards through its member `out`.
+  /// Returns the flow of what the processor forwards through its member `out`.
   [[nodiscard]] auto output() const;
 
-  /// What it forwards through that member, such as `&P::rest`.
+  /// Returns the flow of what the processor forwards through another Output, such as `&P::rest`.
   template <class Key, class Value, class Owner>
     requires std::derived_from<P, Owner>
   [[nodiscard]] Flow<Key, Value> output(Output<Key, Value> Owner::* member) const;
 
-  /// Sends another flow to a member function. All inputs of a processor must be co-partitioned.
+  /// Sends another flow to a member function of the processor, and returns this node. All inputs of
+  /// a processor but broadcasts need the same partition count, which is checked at the start.
   template <class Key, class Value, class Owner, class Argument>
     requires std::derived_from<P, Owner>
   Node input(const Flow<Key, Value>& flow, void (Owner::*member)(const Argument&)) const;
