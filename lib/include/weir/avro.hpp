@@ -19,25 +19,26 @@ namespace avro {
 
 /// A schema whose named types another one uses. With a registry, it is published under its subject.
 struct Reference {
-  std::string subject;  ///< By convention, the full name of its type.
-  std::string schema;   ///< Its JSON.
+  std::string subject;  ///< The subject, which by convention is the full name of the type.
+  std::string schema;   ///< The schema's JSON.
 };
 
 /// Avro's binary encoding, with no container and no frame. A datum may nest 128 deep and hold a
 /// million values. Copies share the schema, and may be used from several threads.
 class Schema {
  public:
-  /// Throws UsageError. Each of the `references` may use those before it.
+  /// Parses a schema. Throws UsageError if it is wrong.
   explicit Schema(std::string_view json) : Schema{json, {}} {}
-  /// As above. `json` may use the types of all `references`.
+  /// Parses a schema that may use the types of all `references`, each of which may use those before
+  /// it. Throws UsageError if any is wrong.
   Schema(std::string_view json, const std::vector<Reference>& references);
 
-  // These throw SerdeError.
-  /// Appends the datum.
+  /// Appends the datum to `out`. Throws SerdeError if it does not fit the schema.
   void encode(const Value& value, std::string& out) const;
-  /// Of a datum that was written with this very schema.
+  /// Reads a datum that was written with this very schema. Throws SerdeError for wrong bytes.
   [[nodiscard]] Value decode(std::string_view bytes) const { return decode(bytes, *this); }
-  /// Resolves what `writer` wrote to this schema: defaults, aliases and promotions.
+  /// Reads a datum that was written with `writer`, and resolves it to this schema by defaults,
+  /// aliases and promotions. Throws SerdeError if it cannot.
   [[nodiscard]] Value decode(std::string_view bytes, const Schema& writer) const;
 
  private:
@@ -49,72 +50,25 @@ class Schema {
 
 }  // namespace avro
 
-namespace detail::avro {
-
-/// Plain JSON, as in a schema's defaults: a union is just its value.
-std::string print(const weir::avro::Value& value);
-std::string print(const weir::avro::Value& value, const weir::avro::Schema& schema);
-weir::avro::Value parse(std::string_view json, const weir::avro::Schema& schema);
-Structure structure_of_schema(const weir::avro::Schema& schema);
-/// Appends the datum. False if the value has a field that the schema lacks.
-bool encode_whole(const weir::avro::Schema& schema, const weir::avro::Value& value,
-                  std::string& out);
-/// Throws SerdeError, naming the field, unless what was written has been read back.
-void check_kept(const weir::avro::Value& written, const weir::avro::Value& read);
-
-// These take the struct that the plans were made for. They give false for whatever is unusual or
-// wrong, which must then go by way of a Value.
-bool encode_by_plan(const Plans* plans, const weir::avro::Schema& schema, const void* value,
-                    bool is_stored, std::string& out);
-bool decode_by_plan(const Plans* plans, std::string_view bytes, const weir::avro::Schema& writer,
-                    const weir::avro::Schema& reader, bool is_stored, void* value);
-
-template <class T>
-struct AvroSerde {
-  using Value = T;
-
-  void encode(const T& value, std::string& out, const SerdeContext& context = {}) const {
-    const std::size_t start = out.size();
-    const Units units{{}, is_internal_topic(context)};
-    if (encode_by_plan(plans.get(), schema, &value, units.is_stored, out)) return;
-    if (encode_whole(schema, to_value(value, units), out) || !units.is_stored) return;
-    // The program counts on getting this value back.
-    T again{};
-    decode(std::string_view{out}.substr(start), again, context);
-    check_kept(to_value(value), to_value(again));
-  }
-  [[nodiscard]] Structure structure() const { return structure_of_schema(schema); }
-  void decode(std::string_view bytes, T& value, const SerdeContext& context = {}) const {
-    const bool is_stored = is_internal_topic(context);
-    if (!decode_by_plan(plans.get(), bytes, schema, schema, is_stored, &value))
-      from_value(schema.decode(bytes), value, {{}, is_stored});
-  }
-  /// With times in the schema's units, as `parse` takes them.
-  [[nodiscard]] std::string print(const T& value) const {
-    return avro::print(to_value(value), schema);
-  }
-  [[nodiscard]] T parse(std::string_view json) const {
-    T value{};
-    from_value(avro::parse(json, schema), value);
-    return value;
-  }
-
-  weir::avro::Schema schema;
-  std::shared_ptr<const Plans> plans = plans_for<T>();
-};
-
-}  // namespace detail::avro
-
 namespace serde {
 
-/// For `avro::Value`, or for a struct with `fields()` as `serde::json` takes. Its members may also
-/// be any type that an `avro::Value` holds, or a `std::variant` with one type for each branch of a
-/// union, in its order. The null branch may be left out, as within an optional. Throws UsageError
-/// for a wrong schema.
+/// Returns a serde in Avro's binary encoding, with all the types of Avro 1.12. It needs the library
+/// weir-avro. `references` are the schemas of types that `schema` names. Throws UsageError for a
+/// wrong schema.
+///
+/// `T` is `avro::Value`, or a struct with `fields()` as `serde::json` takes. Members may also be of
+/// any type that an `avro::Value` holds. A union is a `std::optional`, a `std::variant` with one
+/// type for each branch in the schema's order, or a variant within an optional. A member that the
+/// schema lacks is not written, and a store or a repartition refuses a value that would lose
+/// something by that.
+///
+/// A time or a duration is converted to the unit of its logical type, or of the type that Kafka
+/// Connect names in `connect.name`. A local timestamp counts as UTC. Avro's `duration` has months,
+/// and can be read only as bytes.
 template <class T = weir::avro::Value>
-auto avro(std::string_view schema, const std::vector<weir::avro::Reference>& references = {}) {
-  return detail::avro::AvroSerde<T>{weir::avro::Schema{schema, references}};
-}
+auto avro(std::string_view schema, const std::vector<weir::avro::Reference>& references = {});
 
 }  // namespace serde
 }  // namespace weir
+
+#include "weir/detail/avro_impl.hpp"

@@ -11,27 +11,8 @@
 #include <vector>
 
 #include "weir/decimal.hpp"
+#include "weir/detail/avro_hints.hpp"
 #include "weir/serde.hpp"
-
-namespace weir::detail::avro {
-
-/// What a number or bytes stand for, under a logical type that a Value has no type for.
-enum class Meaning : std::uint8_t { none, instant, span, big_decimal, calendar_duration };
-
-/// What a schema and a user's type must know of each other, beyond the datum.
-struct Hints {
-  /// For a number that stands for a time: that time in its member's unit. If it is empty,
-  /// the unit is the number's own.
-  std::optional<std::int64_t> count = {};
-  std::chrono::nanoseconds unit{0};
-  /// Of the variant that chose the branch, if it has none for null.
-  std::uint32_t alternatives = 0;
-  /// Of the union that was read, if its null comes before the branch.
-  std::uint32_t branches = 0;
-  Meaning meaning = Meaning::none;
-};
-
-}  // namespace weir::detail::avro
 
 namespace weir::avro {
 
@@ -48,15 +29,15 @@ struct Value {
   /// A record's fields, or a map's entries.
   using Fields = std::vector<std::pair<std::string, Value>>;
 
-  /// Null if there is no such field.
+  /// Returns the value of a record's field or a map's entry, or null if there is none.
   [[nodiscard]] const Value* find(std::string_view field) const;
 
   std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, Bytes, Timestamp, MicroTime,
                std::chrono::sys_days, Decimal, Uuid, Array, Fields>
       data;  ///< What it holds.
-  /// In a union, which branch. If it is empty, the first that fits is written.
+  /// Which branch of a union the datum is in. If this is empty, the first that fits is written.
   std::optional<std::size_t> branch = {};
-  /// Weir's own. Leave it as it is.
+  /// For Weir's own use. Leave it as it is.
   detail::avro::Hints hints = {};
 };
 

@@ -17,34 +17,42 @@ namespace weir {
 
 namespace detail::registry {
 class Client;
-}
+template <class Inner>
+struct FramedSerde;
+}  // namespace detail::registry
 
-/// Write this with designated initializers: it may grow at the end.
+/// How to reach a Schema Registry. Write this with designated initializers: it may grow at the end.
 struct RegistryOptions {
-  std::string url;  ///< Such as "https://registry:8081", with no user or password in it.
-  /// For basic authentication.
+  /// The address, such as "https://registry:8081", with no user or password in it.
+  std::string url;
+  /// The user for basic authentication.
   std::string user = {};
-  std::string password = {};  ///< It is never logged.
-  /// PEM files: whom to trust in place of the system's list, and this client's own identity.
+  std::string password = {};  ///< That user's password. It is never logged.
+  /// A PEM file of the authorities to trust, in place of the system's list.
   std::string ca_file = {};
-  std::string certificate_file = {};  ///< The client's certificate.
-  std::string key_file = {};          ///< Its private key.
+  std::string certificate_file = {};  ///< A PEM file with this client's certificate.
+  std::string key_file = {};          ///< A PEM file with that certificate's private key.
   /// How long a task waits out an outage before it fails. No record is skipped for one.
   Duration patience = std::chrono::minutes{4};
   /// Told of an outage now and then, in one line, in place of standard error.
   std::function<void(std::string_view)> on_warning = {};
-  /// In place of `user` and `password`. It is asked before each request, from any thread, so it
-  /// can renew a token. If it throws, that counts as an outage.
+  /// Gives a token to use in place of `user` and `password`. It is called before each request, from
+  /// any thread, so it can renew the token. If it throws, that counts as an outage.
   std::function<std::string()> bearer_token = {};
-  /// For each request, such as Confluent Cloud's `target-sr-cluster` and
+  /// Further HTTP headers for each request, such as Confluent Cloud's `target-sr-cluster` and
   /// `Confluent-Identity-Pool-Id`.
   std::map<std::string, std::string> headers = {};
 };
 
-/// Copies share a cache. It connects when a serde first needs something.
+/// A client of a Schema Registry, for `serde::registered`. It needs the library weir-registry. It
+/// connects when a serde first needs something, and copies share a cache of schemas.
+///
+/// A wrong URL or a refused login fails the task. Where the writer's schema is needed, a frame that
+/// names none is a decoding error. Weir applies none of Confluent's data contract rules: a task
+/// fails if it would write to a subject that has rules, or read what a rule has transformed.
 class Registry {
  public:
-  /// Throws UsageError.
+  /// Makes no connection yet. Throws UsageError for wrong options.
   explicit Registry(RegistryOptions options);
 
  private:
@@ -52,141 +60,28 @@ class Registry {
   std::shared_ptr<detail::registry::Client> inner_;
 };
 
-/// The name under which a schema is registered.
+/// The name under which a schema is registered. For a changelog or a repartition, `<topic>` is the
+/// name of that internal topic.
 enum class Subject {
   topic,         ///< `<topic>-key` or `<topic>-value`
   record,        ///< The type's full name; for JSON, the schema's title.
   topic_record,  ///< `<topic>-<full name>`
 };
 
-/// How a serde writes. Each reads both forms. Write this with designated initializers.
+/// How a registered serde writes. Write this with designated initializers.
 struct Framing {
   Subject subject = Subject::topic;  ///< Confluent's subject name strategy.
-  /// Otherwise the schema must be in the registry already.
+  /// Register the schema if it is new. Otherwise it must be in the registry already.
   bool may_register = true;
-  /// A GUID in a header, in place of an id before the bytes. Stores always use the id.
+  /// Write a GUID in a header, in place of an id before the bytes. Stores always use the id, and
+  /// both forms are always read.
   bool in_header = false;
   /// Writes under the subject's latest schema as of the first record, and registers nothing there:
   /// Confluent's `use.latest.version`. Changelogs and repartitions still get the serde's own.
   bool use_latest_version = false;
-  /// For JSON: refuses what breaks the serde's own schema, both ways.
+  /// Refuse JSON that breaks the serde's own schema, both in reading and in writing.
   bool validates = false;
 };
-
-namespace detail::registry {
-
-/// All that is not about the value's own type. Safe to use from several threads.
-class Framer;
-using SharedFramer = std::shared_ptr<const Framer>;
-
-SharedFramer make_framer(const Registry& registry, Framing framing,
-                         const google::protobuf::Descriptor& message);
-SharedFramer make_framer(const Registry& registry, Framing framing,
-                         const weir::avro::Schema& schema);
-SharedFramer make_framer(const Registry& registry, Framing framing, std::string_view json_schema);
-
-/// Appends the frame, and then `payload` in the form that the frame names.
-void write_framed(const Framer& framer, std::string_view payload, std::string& out,
-                  const SerdeContext& context);
-/// For Protobuf and JSON: what follows the frame.
-std::string_view read_payload(const Framer& framer, std::string_view bytes,
-                              const SerdeContext& context);
-/// With `keeps_logical_types`, a plain type of the reader's takes the meaning that the writer
-/// gives.
-weir::avro::Value read_avro(const Framer& framer, std::string_view bytes,
-                            const SerdeContext& context, bool keeps_logical_types);
-/// As avro::decode_by_plan.
-bool read_avro_by_plan(const Framer& framer, const avro::Plans* plans, std::string_view bytes,
-                       const SerdeContext& context, void* value);
-/// Whether the record is of the type that this framer writes.
-bool is_own(const Framer& framer, std::string_view bytes, const SerdeContext& context);
-/// So that it cannot travel on with another value.
-void remove_header(const SerdeContext& context);
-[[noreturn]] void throw_foreign(const Framer& framer, std::string_view bytes,
-                                const SerdeContext& context);
-
-template <class Inner>
-struct FramedSerde {
-  using Value = typename Inner::Value;
-
-  void encode(const Value& value, std::string& out, const SerdeContext& context) const {
-    std::string payload;
-    encode_with(inner, value, payload, context);
-    write_framed(*framer, payload, out, context);
-  }
-
-  void decode(std::string_view bytes, Value& value, const SerdeContext& context) const {
-    if constexpr (requires { inner.schema; }) {
-      if (read_avro_by_plan(*framer, inner.plans.get(), bytes, context, &value))
-        return remove_header(context);
-      const avro::Units units{{}, is_internal_topic(context)};
-      const auto plain = read_avro(*framer, bytes, context, false);
-      try {
-        avro::from_value(plain, value, units);
-      } catch (const SerdeError&) {
-        // A member may be a Timestamp, say, where only the writer's schema has that logical type.
-        avro::from_value(read_avro(*framer, bytes, context, true), value, units);
-      }
-    } else {
-      inner.decode(read_payload(*framer, bytes, context), value);
-    }
-    remove_header(context);
-  }
-
-  [[nodiscard]] std::string print(const Value& value) const { return Serde{inner}.to_text(value); }
-  [[nodiscard]] Value parse(std::string_view text) const {
-    return Serde{inner}.from_bytes(from_text_with(inner, text, {}));
-  }
-
-  /// The id is not known without the registry, and Avro resolves one schema to another.
-  [[nodiscard]] Structure structure() const {
-    Structure framed{"registered"};
-    framed.add("id", Structure{});
-    if constexpr (!requires { inner.schema; }) framed.add("payload", structure_of(inner));
-    return framed;
-  }
-
-  Inner inner;
-  SharedFramer framer;
-};
-
-template <class... Inner>
-struct OneOfSerde {
-  using Value = std::variant<typename Inner::Value...>;
-
-  void encode(const Value& value, std::string& out, const SerdeContext& context) const {
-    visit(value, [&](const auto& serde, const auto& held) { serde.encode(held, out, context); });
-  }
-
-  template <std::size_t Index = 0>
-  void decode(std::string_view bytes, Value& value, const SerdeContext& context) const {
-    const auto& serde = std::get<Index>(serdes);
-    if (is_own(*serde.framer, bytes, context)) {
-      serde.decode(bytes, value.template emplace<Index>(), context);
-    } else if constexpr (Index + 1 < sizeof...(Inner)) {
-      decode<Index + 1>(bytes, value, context);
-    } else {
-      throw_foreign(*serde.framer, bytes, context);
-    }
-  }
-
-  [[nodiscard]] std::string print(const Value& value) const {
-    std::string text;
-    visit(value, [&](const auto& serde, const auto& held) { text = serde.print(held); });
-    return text;
-  }
-
-  void visit(const Value& value, const auto& with) const {
-    [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      ((value.index() == Index ? with(std::get<Index>(serdes), std::get<Index>(value)) : void()),
-       ...);
-    }(std::index_sequence_for<Inner...>{});
-  }
-
-  std::tuple<FramedSerde<Inner>...> serdes;
-};
-
-}  // namespace detail::registry
 
 namespace serde {
 
@@ -194,33 +89,27 @@ namespace serde {
 /// whose frame names a message of another name is refused.
 template <class Message>
 auto registered(const Registry& registry, detail::ProtobufSerde<Message> inner,
-                Framing framing = {}) {
-  return detail::registry::FramedSerde<decltype(inner)>{
-      inner, detail::registry::make_framer(registry, framing, *Message::descriptor())};
-}
+                Framing framing = {});
 
 /// Frames `serde::avro<T>(schema)`. Each record is resolved from its writer's schema to that one.
+/// The schema's references are registered under their subjects.
 template <class T>
 auto registered(const Registry& registry, const detail::avro::AvroSerde<T>& inner,
-                Framing framing = {}) {
-  return detail::registry::FramedSerde<detail::avro::AvroSerde<T>>{
-      inner, detail::registry::make_framer(registry, framing, inner.schema)};
-}
+                Framing framing = {});
 
-/// Frames `serde::json<T>()`, under a JSON Schema. See also `Framing::validates`.
+/// Frames `serde::json<T>()`, under a JSON Schema; see also `Framing::validates`. The schema is of
+/// draft 7, unless its `$schema` names draft 4, 6, 2019-09 or 2020-12. In the last two, a `format`
+/// is only a remark. A `$ref` must lead to a place in the same schema.
 template <class T>
 auto registered(const Registry& registry, detail::json::JsonSerde<T> inner, std::string_view schema,
-                Framing framing = {}) {
-  return detail::registry::FramedSerde<decltype(inner)>{
-      inner, detail::registry::make_framer(registry, framing, schema)};
-}
+                Framing framing = {});
 
-/// A `std::variant` of several registered types that share a topic, told apart by their names.
-/// Their subject should be `record` or `topic_record`.
+/// Returns a serde of a `std::variant` of several registered types that share a topic. It tells
+/// them apart by their names, so their subject should be `record` or `topic_record`.
 template <class... Inner>
-auto one_of(detail::registry::FramedSerde<Inner>... serdes) {
-  return detail::registry::OneOfSerde<Inner...>{{std::move(serdes)...}};
-}
+auto one_of(detail::registry::FramedSerde<Inner>... serdes);
 
 }  // namespace serde
 }  // namespace weir
+
+#include "weir/detail/registry_impl.hpp"

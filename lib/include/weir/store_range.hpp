@@ -11,30 +11,21 @@
 
 namespace weir {
 
-namespace detail {
-enum class ScannedBy { key, window, subkey };
-}  // namespace detail
-
-/// What a scan is at. It unpacks as `[key, value]`, and lasts until the scan moves on.
+/// The entry that a scan has reached. It unpacks as `[key, value]`, and lasts until the scan moves
+/// on.
 template <class Key, class Value>
 class StoreEntry {
  public:
-  /// Decoded.
+  /// The decoded key. In a window store or a session store it is a Windowed.
   [[nodiscard]] const Key& key() const { return key_; }
-  /// The store's own object, if it is cached.
+  /// The value. It may be the store's own cached object, so copy it to keep it.
   [[nodiscard]] const Value& value() const { return *value_; }
-  /// When it was written, unless it was given another time.
+  /// The entry's time, which is that of the call that wrote it unless it was given another.
   [[nodiscard]] Timestamp time() const { return time_; }
 
-  /// For structured bindings.
+  /// Gives structured bindings the key or the value.
   template <std::size_t Index>
-  [[nodiscard]] const auto& get() const {
-    if constexpr (Index == 0) {
-      return key();
-    } else {
-      return value();
-    }
-  }
+  [[nodiscard]] const auto& get() const;
 
  private:
   template <class, class, detail::ScannedBy>
@@ -50,11 +41,11 @@ class StoreEntry {
 template <class Key, class Value, detail::ScannedBy By = detail::ScannedBy::key>
 class StoreRange {
  public:
-  /// What each step gives.
+  /// The type of the scan's entries.
   using Entry =
       StoreEntry<std::conditional_t<By == detail::ScannedBy::window, Windowed<Key>, Key>, Value>;
 
-  /// For a range-based `for`. All of a range's iterators share one place.
+  /// An iterator for a range-based `for`. All iterators of a range share one position.
   class Iterator {
    public:
     /// @cond
@@ -79,11 +70,8 @@ class StoreRange {
   };
 
   /// Reads the first entry. Throws Error in a later call than the one that made the range.
-  Iterator begin() {
-    if (!std::exchange(started_, true)) advance();
-    return Iterator{*this};
-  }
-  /// What an iterator equals after the last entry.
+  Iterator begin();
+  /// Returns what an iterator equals after the last entry.
   [[nodiscard]] std::default_sentinel_t end() const { return {}; }
 
  private:
@@ -91,21 +79,7 @@ class StoreRange {
   StoreRange(detail::StoreCore* core, std::unique_ptr<detail::Scan> scan)
       : core_{core}, scan_{std::move(scan)} {}
 
-  void advance() {
-    done_ = !scan_->next();
-    if (done_) return;
-    const detail::StoreKey key = scan_->key();
-    if constexpr (By == detail::ScannedBy::subkey) {
-      core_->decode_subkey(key.subkey, &entry_.key_);
-    } else if constexpr (By == detail::ScannedBy::window) {
-      core_->decode_key(key.bytes, &entry_.key_.key);
-      entry_.key_.window = key.window;
-    } else {
-      core_->decode_key(key.bytes, &entry_.key_);
-    }
-    entry_.value_ = static_cast<const Value*>(scan_->value());
-    entry_.time_ = scan_->time();
-  }
+  void advance();
 
   detail::StoreCore* core_;
   std::unique_ptr<detail::Scan> scan_;
@@ -114,17 +88,9 @@ class StoreRange {
   bool done_ = false;
 };
 
-/// By the keys' encoded bytes.
+/// The direction of a scan. Keys compare by their encoded bytes.
 enum class ScanOrder { ascending, descending };
 
 }  // namespace weir
 
-/// @cond
-template <class Key, class Value>
-struct std::tuple_size<weir::StoreEntry<Key, Value>> : std::integral_constant<std::size_t, 2> {};
-
-template <std::size_t Index, class Key, class Value>
-struct std::tuple_element<Index, weir::StoreEntry<Key, Value>> {
-  using type = const std::conditional_t<Index == 0, Key, Value>;
-};
-/// @endcond
+#include "weir/detail/store_range_impl.hpp"
