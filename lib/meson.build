@@ -71,6 +71,8 @@ sources = files(
   'kafka/tokens.cpp',
   'local/local_cluster.cpp',
   'local/local_globals.cpp',
+  'local/local_topics.cpp',
+  'local/local_turns.cpp',
   'local/test_driver.cpp',
   'maintenance/backlog_run.cpp',
   'maintenance/backups.cpp',

@@ -4,13 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "weir/detail/unnamed_grace.hpp"
 #include "weir/time.hpp"
 
 namespace weir {
-
-/// The default grace of every kind of window. Windows that still have it are refused, so always
-/// name a grace.
-inline constexpr Duration unnamed_grace = Duration::min();
 
 /// Windows from one local midnight to another, so a day may have 23 or 25 hours. Write this with
 /// designated initializers: it may grow at the end.
@@ -26,7 +23,8 @@ struct Calendar {
   Period period = Period::day;  ///< The length of each window.
   /// A name of the tz database, such as "Europe/Berlin".
   std::string zone = "UTC";
-  Duration grace = unnamed_grace;  ///< How long after its end a window still takes records.
+  /// How long after its end a window still takes records. It must be named.
+  Duration grace = detail::unnamed_grace;
   std::chrono::weekday first_weekday = std::chrono::Monday;  ///< The day on which a week starts.
 };
 

@@ -12,10 +12,11 @@ namespace weir {
 
 /// Tumbling or hopping windows that start `offset` later. Their `offset_by` makes these.
 struct Shifted {
-  Duration size;                   ///< The length of each window.
-  Duration advance;                ///< The time from one window's start to the next.
-  Duration grace = unnamed_grace;  ///< How long after its end a window still takes records.
-  Duration offset{0};              ///< The time from 0 to the start of a window.
+  Duration size;     ///< The length of each window.
+  Duration advance;  ///< The time from one window's start to the next.
+  /// How long after its end a window still takes records. It must be named.
+  Duration grace = detail::unnamed_grace;
+  Duration offset{0};  ///< The time from 0 to the start of a window.
 };
 
 /// Windows that follow each other from time 0. A window includes its start and excludes its end.
@@ -23,8 +24,9 @@ struct Tumbling {
   /// Gives these windows with each start moved `offset` later.
   [[nodiscard]] Shifted offset_by(Duration offset) const { return {size, size, grace, offset}; }
 
-  Duration size;                   ///< The length of each window.
-  Duration grace = unnamed_grace;  ///< How long after its end a window still takes records.
+  Duration size;  ///< The length of each window.
+  /// How long after its end a window still takes records. It must be named.
+  Duration grace = detail::unnamed_grace;
 };
 
 /// Windows that overlap: one starts at each multiple of `advance`. A window includes its start and
@@ -33,23 +35,26 @@ struct Hopping {
   /// Gives these windows with each start moved `offset` later.
   [[nodiscard]] Shifted offset_by(Duration offset) const { return {size, advance, grace, offset}; }
 
-  Duration size;                   ///< The length of each window.
-  Duration advance;                ///< The step between starts: above 0, at most the size.
-  Duration grace = unnamed_grace;  ///< How long after its end a window still takes records.
+  Duration size;     ///< The length of each window.
+  Duration advance;  ///< The step between starts: above 0, at most the size.
+  /// How long after its end a window still takes records. It must be named.
+  Duration grace = detail::unnamed_grace;
 };
 
 /// A window for each set of records that are at most `size` apart. Both ends are included.
 struct Sliding {
-  Duration size;                   ///< The greatest distance between two records of a window.
-  Duration grace = unnamed_grace;  ///< How long after its end a window still takes records.
+  Duration size;  ///< The greatest distance between two records of a window.
+  /// How long after its end a window still takes records. It must be named.
+  Duration grace = detail::unnamed_grace;
 };
 
 /// A window for each run of records that are at most `gap` apart. A session that a record extends
 /// or merges is erased from the result, and the longer one takes its place. A session that
 /// `Emit::on_close` has forwarded is never merged into a later one.
 struct Sessions {
-  Duration gap;                    ///< The longest pause within a session.
-  Duration grace = unnamed_grace;  ///< How long after the gap a session still takes records.
+  Duration gap;  ///< The longest pause within a session.
+  /// How long after the gap a session still takes records. It must be named.
+  Duration grace = detail::unnamed_grace;
 };
 
 /// A kind of window of your own, or a Calendar. `windows_of` gives all windows that hold a time,
@@ -68,9 +73,10 @@ concept WindowKind = std::copyable<Kind> && requires(const Kind& kind, Timestamp
 /// The window of a join of two streams. A left record at `t` meets the right ones from `t - before`
 /// to `t + after`, both included. The grace must be named, if only as 0s.
 struct JoinWindow {
-  Duration before;                 ///< How much earlier a right record may be.
-  Duration after;                  ///< How much later a right record may be.
-  Duration grace = unnamed_grace;  ///< How long after the window a record may still come.
+  Duration before;  ///< How much earlier a right record may be.
+  Duration after;   ///< How much later a right record may be.
+  /// How long after the window a record may still come. It must be named.
+  Duration grace = detail::unnamed_grace;
 };
 
 }  // namespace weir
