@@ -3,6 +3,7 @@
 #include "commands.hpp"
 #include "formats.hpp"
 #include "session.hpp"
+#include "state/key_layout.hpp"
 
 namespace weir::detail::tool {
 namespace {
@@ -18,6 +19,15 @@ std::optional<std::string> times_in(std::string_view suffix) {
   constexpr std::uint64_t latest_time = std::uint64_t{1} << 48U;
   if (last > latest_time || first > last) return std::nullopt;
   return suffix.size() == 16 ? fmt::format("@{}/{}", first, last) : fmt::format("@{}", last);
+}
+
+/// What to print after `key` for a record of its changelog. Empty if it is another key's.
+std::optional<std::string> suffix_for(std::string_view key, std::string_view logged) {
+  static const KeyLayout collections{{.kind = StoreKind::map}};
+  const auto element = collections.parse_changelog(logged, {});
+  if (element && element->key == key && element->extra >= 0)
+    return '[' + printable(element->subkey) + ']';
+  return logged.starts_with(key) ? times_in(logged.substr(key.size())) : std::nullopt;
 }
 
 std::string changelog_named(const Session& session, const std::string& store) {
@@ -51,12 +61,11 @@ void show_history(const Config& config, const HistoryRequest& request) {
   for (const TopicPartition& place : places) {
     broker::PartitionScan scan{clients.logs(), place, starts.at(place), ends.at(place)};
     scan.for_each([&](const InputRecord& record) {
-      if (!record.key || !record.key->starts_with(key)) return;
-      const auto times = times_in(record.key->substr(key.size()));
-      if (!times) return;
+      const auto suffix = record.key ? suffix_for(key, *record.key) : std::nullopt;
+      if (!suffix) return;
       is_found = true;
       fmt::print("{}\t{}\t{}\t{}{}\t{}\n", place.partition, record.offset, format_time(record.time),
-                 printable(request.key), *times, record.value ? text_of(*record.value) : "null");
+                 printable(request.key), *suffix, record.value ? text_of(*record.value) : "null");
     });
   }
   if (is_found) return;

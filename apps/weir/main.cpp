@@ -39,7 +39,8 @@ void run(int argc, char** argv) {
                           "Without this, only say what would be done");
 
   StateRequest state_request;
-  CLI::App* state = parser.add_subcommand("state", "List the local stores, or print one");
+  CLI::App* state =
+      parser.add_subcommand("state", "List or print the local stores, which may be out of date");
   state->add_option("store", state_request.store, "The store to print");
   state->add_option("--task", state_request.task, "Only this one, such as 0_1");
   add_format_options(*state, state_request.formats);

@@ -16,8 +16,10 @@ void export_store(Deployment& deployment, std::string_view name, std::ostream& o
                            deployment.manifest};
   if (const auto job = deployment.manifest.unfinished_job()) throw Error{*job};
   if (!deployment.all_topics.contains(blueprint.changelog(store))) {
-    throw Error{fmt::format("store '{}' has no changelog {} on this cluster. Check application.id",
-                            name, blueprint.changelog(store))};
+    throw Error{
+        fmt::format("store '{}' has no changelog {} on this cluster. Either the application has "
+                    "not run yet, or application.id is wrong",
+                    name, blueprint.changelog(store))};
   }
   StoreEntries entries{deployment, store};
   const auto input = deployment.all_topics.find(blueprint.topic(source_of_store(blueprint, store)));

@@ -17,6 +17,9 @@ constexpr std::string_view separator_advice =
     "The line has no tab. For another separator, begin the file with a header such as key,value. "
     "For an erasure, end the line with a tab. ";
 
+constexpr std::string_view header_advice =
+    "If this line is a header, name its columns key and value. ";
+
 /// Reads all of the file into a temporary one first, so that a bad line leaves all as it was.
 class Import {
  public:
@@ -45,6 +48,12 @@ class Import {
     format::Manifest::Job job;
     job.set_command(command_);
     finish_job(deployment_, writer, job, std::move(news), tasks_);
+    if (has_placed_by_key_ && may_hold_broadcast()) {
+      config_.log.warning(
+          "each entry went only to the task of its key. If store {} holds what a broadcast brings, "
+          "import it again with partition=all on each line",
+          store_.name);
+    }
     config_.log.info("imported {} entries and {} erasures into store {}", lines_ - erasures_,
                      erasures_, store_.name);
   }
@@ -119,6 +128,17 @@ class Import {
     }
   }
 
+  /// Until records have fed a store, only its serdes hint at which of a processor's inputs does.
+  [[nodiscard]] bool may_hold_broadcast() const {
+    const auto has_its_form = [&](std::size_t source) {
+      const NodeSpec& node = blueprint_.nodes()[source];
+      return node.is_broadcast &&
+             node.codecs.value->structure().type == store_.codecs.value->structure().type;
+    };
+    return stream_time_ == no_time &&
+           std::ranges::any_of(blueprint_.sources_of(writer_of(blueprint_, index_)), has_its_form);
+  }
+
   [[nodiscard]] std::vector<std::int32_t> holders_of(const Entry& entry) {
     std::vector<std::int32_t> holders;
     for (std::int32_t partition = 0; partition < entries_->partitions(); ++partition) {
@@ -141,18 +161,19 @@ class Import {
     const std::optional<std::int32_t> home = entries_->home_of(entry.key, partitioner_);
     is_hashed_ = is_hashed_ && !has_strays_ && home && entry.partition.value_or(*home) == home;
     if (entry.partition) return {*entry.partition};
+    has_placed_by_key_ = true;
     if (home && !has_strays_) return {*home};
     std::vector<std::int32_t> holders = holders_of(entry);
     if (home && std::ranges::count(holders, *home) > 0) return {*home};
     if (holders.size() > 1)
       throw Error{
-          "several partitions have that key, so it needs partition=NUMBER in a fourth column"};
+          "several partitions have that key, so it needs partition=NUMBER in a further column"};
     if (!holders.empty() || !entry.value) return holders;
     // The strays may be those of the first try, which did go by the hash.
     if (home && is_resumed_) return {*home};
     throw Error{
         "the store's entries do not go by the hash of their keys, so a new one needs "
-        "partition=NUMBER or partition=all in a fourth column"};
+        "partition=NUMBER or partition=all in a further column"};
   }
 
   /// A present time would hold back what is computed from the entry, as when history is replayed.
@@ -164,7 +185,7 @@ class Import {
 
   void take_entry(const Entry& entry, std::string& block) {
     if (sheet_.may_have_other_separator() && !is_resumed_ && holders_of(entry).empty()) {
-      throw Error{"the store has no such key to erase"};
+      throw Error{"it gives no value, and the store has no such key to erase"};
     }
     const KeyLayout::Parts parts = entries_->parts_of(entry);
     std::string key;
@@ -200,7 +221,8 @@ class Import {
       }
     } catch (const std::exception& error) {
       if (is_no_records_fault(std::current_exception())) throw;
-      throw Error{fmt::format("{}: {}. {}Nothing was imported", sheet_.place(), error.what(),
+      throw Error{fmt::format("{}: {}. {}{}Nothing was imported", sheet_.place(), error.what(),
+                              sheet_.may_be_header() ? header_advice : "",
                               sheet_.may_have_other_separator() ? separator_advice : "")};
     }
     spool_->push(block);
@@ -282,6 +304,7 @@ class Import {
   bool has_strays_ = false;
   /// Whether it has placed all that is imported.
   bool is_hashed_ = true;
+  bool has_placed_by_key_ = false;
   Feed feed_ = Feed::none;
   std::int64_t lines_ = 0;
   std::int64_t erasures_ = 0;

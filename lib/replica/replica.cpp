@@ -246,7 +246,9 @@ void Replica::adopt_lineage(Lineage lineage) {
   if (state_->metadata().lineage == lineage) return;
   if (state_->metadata().lineage != Lineage::none) {
     for (const std::size_t store : stores_) {
-      rebuild(store, "its changelog or the group's offsets were re-created or reset");
+      rebuild(store,
+              "its changelog or the group's offsets were re-created, reset or restored from a "
+              "snapshot");
     }
     state_->forget_input_offsets();
   }

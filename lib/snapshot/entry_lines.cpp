@@ -1,6 +1,7 @@
 #include "snapshot/entry_lines.hpp"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include "base/clock.hpp"
@@ -153,6 +154,11 @@ std::int32_t partition_in_cell(std::string_view cell) {
 
 }  // namespace
 
+std::string cell_for_literal(const std::string& text) {
+  if (text == null_mark || text == empty_mark) return text;
+  return absl::StrReplaceAll(text, {{"\\", "\\\\"}});
+}
+
 const Codec* EntryLines::value_codec() const {
   return (store_.kind == StoreKind::timer ? store_.timer_value : store_.codecs.value).get();
 }
@@ -223,14 +229,15 @@ Entry EntryLines::parse(const Cells& cells) const {
   const auto key = cell(0);
   if (!key) throw SerdeError{"it has no key"};
   parse_key(*key, entry);
-  if (const auto time = cell(2)) entry.time = time_in_cell(*time);
   Headers headers;
-  for (std::size_t index = 3; index < cells.size(); ++index) {
+  for (std::size_t index = 2; index < cells.size(); ++index) {
     const std::string_view text = cell(index).value_or("");
     if (text.starts_with(partition_label)) {
       entry.partition = partition_in_cell(text.substr(partition_label.size()));
     } else if (text.starts_with(header_label) && store_.keeps_headers()) {
       headers.push_back(header_in_cell(text.substr(header_label.size())));
+    } else if (index == 2 && cell(index)) {
+      entry.time = time_in_cell(text);
     } else if (!text.empty()) {
       throw SerdeError{
           fmt::format("column {} comes after the key, the value and the time", index + 1)};

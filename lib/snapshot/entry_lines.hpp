@@ -28,6 +28,9 @@ struct Entry {
 /// The key, the value, the time, and what else a line has. A missing one is empty.
 using Cells = std::vector<std::optional<std::string>>;
 
+/// The cell that stands for `text` itself, unless that is the mark for null or for the empty text.
+std::string cell_for_literal(const std::string& text);
+
 class EntryLines {
  public:
   /// `topic` is what the serdes are told.

@@ -26,6 +26,10 @@ Cells cells_in(std::string_view line, char separator) {
   };
   if (separator != '\t') {
     add_all(line);
+    // CSV has no escapes, so a name such as CORP\tom must stay as it is.
+    for (auto& cell : cells) {
+      if (cell) cell = cell_for_literal(*cell);
+    }
     return cells;
   }
   // Between tabs, quotes count only around a whole cell, so that JSON can stand as it is.
@@ -118,6 +122,7 @@ std::optional<Cells> EntrySheet::next() {
     if (!line) return std::nullopt;
     Cells cells = cells_in(*line, separator_);
     if (filled_in(cells) == 0) continue;
+    ++rows_;
     may_have_other_separator_ =
         cells.size() == 1 && trim(*line).find_first_of(",;| ") != std::string_view::npos;
     if (places_.empty()) return cells;

@@ -20,6 +20,8 @@ class EntrySheet {
   [[nodiscard]] std::string place() const { return file_.place(line_number_); }
   /// Whether the last row is one cell, but would be several under another separator.
   [[nodiscard]] bool may_have_other_separator() const { return may_have_other_separator_; }
+  /// Whether the last row is the first, and no header was recognized before it.
+  [[nodiscard]] bool may_be_header() const { return rows_ == 1 && places_.empty(); }
 
  private:
   std::optional<std::string_view> next_line();
@@ -31,6 +33,7 @@ class EntrySheet {
   std::deque<std::pair<std::int64_t, std::string>> ahead_;
   bool has_begun_ = false;
   std::int64_t line_number_ = 0;
+  std::int64_t rows_ = 0;
   char separator_ = '\t';
   /// Under a header, where each of the first columns belongs.
   std::vector<std::size_t> places_;

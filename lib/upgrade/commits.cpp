@@ -11,7 +11,20 @@
 namespace weir::detail::upgrade {
 namespace {
 
-/// The numbers that an earlier release kept with one input. docs/formats.md lists them.
+/// The numbers that an earlier release kept with one input. Each name starts with "weir.", and
+/// HASH is the XXH32 of a topic's, a processor's or a store's name.
+///
+///     lineage       The task's lineage.
+///     end.HASH      A changelog's end.
+///     end.at        The stamp; see `stamp_of`.
+///     end.lost      The input holds other records from this offset on, and nobody accepted that.
+///     v.HASH        The version of a changelog's values.
+///     end.twHASH    An input's watermark. "th" is a hold, "to" the watermark that a processor has
+///                   passed on, and "te" a store's expiry.
+///     end.tc        Whether records are claimed. "tp" is whether work is pending, and "tx" how
+///                   many tiers have ended.
+///     end.rs        The phase of an unfinished reshard. "rb" and "ra" are the partition counts
+///                   before and after, "rn" is the next record, and "re" the partition's fixed end.
 class OldNumbers {
  public:
   explicit OldNumbers(SavedNumbers& saved) {

@@ -129,6 +129,36 @@ def test_files_as_people_save_them_are_taken(apps: Apps, text: str | bytes) -> N
     assert exported(app, "balances") == ["New York\t-6\t1", "ann\t5\t1700000000000"]
 
 
+def test_a_csv_file_has_no_escapes(apps: Apps) -> None:
+    app = probe(apps, "kinds")
+    rows = [r"CORP\tom,C:\new\x41", r'"\\host",\Bob', r"empty,\E", r"none,\N"]
+    imported(app, "texts", "\n".join(["key,value", *rows]))
+    assert values_in(app, "texts") == {
+        r"CORP\\tom": r"C:\\new\\x41",
+        r"\\\\host": r"\\Bob",
+        "empty": r"\E",
+    }
+
+
+def test_a_new_store_that_a_broadcast_may_feed_is_told_of_all_partitions(apps: Apps) -> None:
+    app = probe(apps, "kinds")
+    assert imported(app, "rules", "limit\t9\n").said("warning", "partition=all")
+    assert not imported(app, "maps", "a@b\t9\n").said("partition=all")
+    other = another(app)
+    assert not imported(other, "rules", "limit\t9\tpartition=all\n").said("warning")
+    assert exported(other, "rules") == ["limit\t9\t1\tpartition=all"]
+
+
+def test_the_tool_gives_the_history_of_a_map(apps: Apps) -> None:
+    app = probe(apps, "kinds")
+    imported(app, "maps", "ann@x\t1\nanna@x\t2\nann@y\t3\n")
+    imported(app, "maps", "ann@x\n")
+    options = ["-b", apps.kafka.address, "--application-id", app.id, "--value-format=int64"]
+    rows = apps.programs.run("weir", "history", "maps", "ann", *options).stdout.splitlines()
+    changes = [row.split("\t")[3:] for row in rows]
+    assert changes == [["ann[x]", "1"], ["ann[y]", "3"], ["ann[x]", "null"]]
+
+
 def test_a_bad_line_is_named_and_nothing_is_imported(apps: Apps) -> None:
     app = probe(apps, "balances")
     imported(app, "balances", "ann\t1\n")
@@ -145,5 +175,8 @@ def test_a_bad_line_is_named_and_nothing_is_imported(apps: Apps) -> None:
         refusal = imported(app, "balances", f"ann\t2\n\n{line}\ncy\t3\n", status=1)
         assert refusal.said("entries.tsv, line 3", cause, "Nothing was imported")
     assert imported(app, "balances", "key,value,note\nann,2,x\n", status=1).said("column 'note'")
+    for header in ("account,balance", "account\tbalance"):
+        refusal = imported(app, "balances", f"{header}\nann\t2\n", status=1)
+        assert refusal.said("line 1", "name its columns key and value")
     assert values_in(app, "balances") == {"ann": "1"}
     assert job(app, "--export", "nothing", status=2).said("no store 'nothing'", "balances")
