@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/text.hpp"
+#include "weir/detail/big_endian.hpp"
 
 namespace weir::detail {
 namespace {
