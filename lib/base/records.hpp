@@ -72,8 +72,10 @@ class OutputBatch {
   [[nodiscard]] bool empty() const { return size() == 0; }
   [[nodiscard]] std::size_t bytes() const { return spilled().bytes + bytes_in_memory(); }
   [[nodiscard]] std::size_t bytes_in_memory() const {
+    // A later Abseil gives an empty map a capacity too, but an empty batch must count as nothing.
+    const std::size_t slots = earlier_.empty() ? 0 : earlier_.capacity();
     return records_.bytes() + (records_.size() * sizeof(Route)) + header_bytes_ +
-           (earlier_.capacity() * sizeof(decltype(earlier_)::value_type));
+           (slots * sizeof(decltype(earlier_)::value_type));
   }
 
   /// Moves what is in memory to a file in that folder.
