@@ -32,6 +32,11 @@ def measure(arena: Arena, keys: int, processes: int, seconds: int) -> Iterator[t
         await_balance(running)
         first = running[0]
         first.wait_until(lambda: sum(arena.kafka.committed(arena.id, "timed")) == keys, 0.2)
+        # A commit reaches queries a moment after Kafka has it. These keys lie in all partitions.
+        last = [f"key-{number}" for number in range(keys - 1000, keys)]
+        first.wait_until(
+            lambda: len(endpoints[0].query("counts", key=last, limit=1000)["rows"]) == 1000, 0.2
+        )
 
         def one_round() -> list[Record]:
             return [Record(b"key-%d" % (next(numbers) % keys), b"") for _ in range(100)]

@@ -26,6 +26,8 @@ def test_exactly_once_recovers_from_a_kill_over_tls_at_300_ms(
     with cluster, closing(Kafka(cluster.address)) as kafka, closing(link):
         far_away = {"bootstrap.servers": f"{HOST}:{port}", **cluster.security.client_settings()}
         settings = {**EXACTLY_ONCE, **far_away, "session.timeout.ms": "10000"}
+        # The first login takes many round trips, and the broker's first handshake is slow.
+        settings["startup.timeout.ms"] = "30000"
         fleet = Fleet(Apps(programs, kafka), settings, partitions=1)
         for done in (3, 6):
             fleet.feed(3)
