@@ -34,6 +34,7 @@ void ChangelogActor::handle(ChangelogMessage& message) {
     replica_->promote(promote->generation);
   } else if (const auto* commit = std::get_if<Committed>(&message)) {
     if (replica_->on_committed(commit->generation, commit->request)) task_actor_ = commit->task;
+    services_.locator.copy_of(task_).on_commit_taken(commit->generation);
   } else if (const auto* done = std::get_if<CallDone>(&message)) {
     done->continuation();
   }

@@ -155,6 +155,7 @@ void WriterActor::commit() {
   for (CommitRequest& request : std::exchange(requests_, {})) {
     const CommitListeners to = listeners_.extract(request.task).mapped();
     CommitDone done{request.checkpoint};
+    services_.locator.copy_of(request.task).expect_commit(to.generation, now);
     // The changelog actor first, so that it has this before anything that the task's end sets off.
     to.changelog.send(Committed{to.generation, to.task, std::move(request)});
     to.task.send(std::move(done));

@@ -49,12 +49,24 @@ std::function<Response()> guarded(std::function<Response()> make) {
   };
 }
 
+std::function<Response()> refusal_for(const std::exception_ptr& error) {
+  return guarded([error]() -> Response { std::rethrow_exception(error); });
+}
+
+bool uses_registry(const StoreSpec& store) {
+  return std::ranges::any_of(
+      std::array{store.codecs.key, store.subkey, store.codecs.value},
+      [](const auto& codec) { return codec && has_part(*codec, "registered"); });
+}
+
 class Endpoint {
  public:
   explicit Endpoint(Application& application)
       : application_{application}, services_{ApplicationCore::of(application).services} {
-    for (const StoreSpec& store : services_.blueprint.stores())
-      has_json_values_.push_back(store.options.queryable && is_json(*store.codecs.value));
+    for (const StoreSpec& store : services_.blueprint.stores()) {
+      has_json_values_.push_back(store.options.queryable && has_part(*store.codecs.value, "JSON"));
+      uses_registry_.push_back(store.options.queryable && uses_registry(store));
+    }
     const auto [host, port] = split_endpoint(services_.config.listener);
     server_ = Server::start(host, port, std::bind_front(&Endpoint::answer, this));
     if (!server_) {
@@ -112,10 +124,10 @@ class Endpoint {
         return hot_keys_json(application);
       });
     }
-    query(request, respond);
+    const std::size_t store = find_queryable(services_.blueprint, path.substr(stores_route.size()));
+    uses_registry_[store] ? query_off_the_loop(server, request, respond) : query(request, respond);
   } catch (...) {
-    respond(guarded(
-        [error = std::current_exception()]() -> Response { std::rethrow_exception(error); }));
+    respond(refusal_for(std::current_exception()));
   }
 
   static Response page() {
@@ -171,6 +183,21 @@ class Endpoint {
         });
   }
 
+  /// Its serdes may wait minutes for a schema, both for the key and for the rows.
+  void query_off_the_loop(Server& server, const Request& request, const Respond& respond) {
+    const Respond respond_when_made = [&server, respond](std::function<Response()> make) {
+      server.run_blocking(
+          [respond, make = std::move(make)] { respond([response = make()] { return response; }); });
+    };
+    server.run_blocking([this, request, respond_when_made] {
+      try {
+        query(request, respond_when_made);
+      } catch (...) {
+        respond_when_made(refusal_for(std::current_exception()));
+      }
+    });
+  }
+
   Response read_for_peer(const Request& request) {
     format::PeerQuery query;
     if (!query.ParseFromString(request.body)) throw UsageError{"the body is not a query"};
@@ -181,6 +208,7 @@ class Endpoint {
   Services& services_;
   /// By store.
   std::vector<bool> has_json_values_;
+  std::vector<bool> uses_registry_;
   std::atomic<bool> is_counting_keys_ = false;
   std::unique_ptr<Server> server_;
   std::shared_ptr<Peers> peers_;

@@ -104,11 +104,10 @@ Query parse_query(const Application& application, const std::string& store,
   return query;
 }
 
-bool is_json(const Codec& codec) {
+bool has_part(const Codec& codec, std::string_view type) {
   const Structure whole = codec.structure();
-  // Versions and a registry's framing lie around it.
   std::vector<const Structure*> left{&whole};
-  while (!left.empty() && left.back()->type != "JSON") {
+  while (!left.empty() && left.back()->type != type) {
     const Structure* next = left.back();
     left.pop_back();
     for (const Structure& part : next->parts) left.push_back(&part);

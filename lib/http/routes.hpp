@@ -20,7 +20,8 @@ Query parse_query(const Application& application, const std::string& store,
                   const Parameters& parameters);
 std::string page_json(const Application& application, const Query& query, const RawPage& page,
                       bool has_json_values);
-bool is_json(const Codec& codec);
+/// Whether its structure has a part of that type, also within versions or a registry's framing.
+bool has_part(const Codec& codec, std::string_view type);
 /// Appends a field and a comma. Bytes that are not UTF-8 go under `name` with "Base64" added.
 void write_text_field(std::string_view name, std::string_view text, std::string& out);
 

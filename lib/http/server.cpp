@@ -166,6 +166,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
           if (stays_open) return self->read(time_to_ask_again);
           error = self->socket_.shutdown(tcp::socket::shutdown_send, error);
           self->deadline_ = SteadyClock::now() + time_to_ask;
+          // A request with no end may have filled it.
+          self->received_.clear();
           self->discard(0);
         });
   }
@@ -204,12 +206,15 @@ class Listener final : public Server {
   ~Listener() override { stop(); }
 
   void run_aside(std::function<void()> work) override { asio::post(aside_, std::move(work)); }
+  void run_blocking(std::function<void()> work) override { asio::post(blocking_, std::move(work)); }
 
   void stop() override {
     for (Loop& loop : loops_) loop.context.stop();
     for (Loop& loop : loops_) loop.thread = {};
-    aside_.stop();
-    aside_.join();
+    for (asio::thread_pool* pool : {&aside_, &blocking_}) {
+      pool->stop();
+      pool->join();
+    }
   }
 
  private:
@@ -241,6 +246,7 @@ class Listener final : public Server {
   /// The first goes first, since the socket that it is about to accept belongs to any of them.
   std::vector<Loop> loops_{std::clamp(std::thread::hardware_concurrency(), 2U, 8U)};
   asio::thread_pool aside_{2};
+  asio::thread_pool blocking_{2};
   tcp::acceptor acceptor_;
   asio::steady_timer pause_{loops_.front().context};
   std::size_t accepted_ = 0;

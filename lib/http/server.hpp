@@ -49,6 +49,9 @@ class Server {
 
   /// For work that takes a while. Two threads take it in turn.
   virtual void run_aside(std::function<void()> work) = 0;
+  /// For work that may wait for another service. It has threads of its own, so it holds up only its
+  /// like.
+  virtual void run_blocking(std::function<void()> work) = 0;
   /// Once this returns, no handler runs.
   virtual void stop() = 0;
 };

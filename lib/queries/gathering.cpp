@@ -148,6 +148,8 @@ class Gathering : public std::enable_shared_from_this<Gathering> {
     const std::uint32_t first = whole_.keys(0).place();
     for (Answer::Row& row : *answer.mutable_rows()) {
       if (std::cmp_greater_equal(row.place() - first, whole_.keys_size())) continue;
+      // A copy may withdraw between two keys. The next holder is then asked for both.
+      if (answer.refusals().contains(row.partition())) continue;
       const std::int32_t far =
           distance(whole_.keys(static_cast<int>(row.place() - first)), row.partition());
       Find& find = finds_.try_emplace(row.place(), Find{far, {}}).first->second;

@@ -15,6 +15,10 @@ namespace {
 
 using Answer = format::PeerAnswer;
 
+/// A copy takes no commits while it writes to a slow disk. Its answers may be this much out of
+/// date.
+constexpr std::chrono::seconds longest_trail{3};
+
 std::size_t bytes_of(const Answer::Row& row) { return row.key().size() + row.value().size(); }
 
 bool is_before(const Answer::Row* one, const Answer::Row* other) {
@@ -173,11 +177,13 @@ bool read_copy(Services& services, const cluster::Routes* routes, const StoreSit
   copy.read(store.index,
             [&](const SharedCopy::Role& role, const StoreBase& base, StorageReader& reader) {
               read(role, base, reader);
+              const Instant now = steady_now();
               // A process that has been out of touch may have lost its tasks without knowing. A
               // lease that it has gained since vouches only for the latest plan.
               is_right = role.standby_lag ? allow_standby
                                           : is_owner && role.generation == copy.running &&
-                                                steady_now() < services.leases.owner_until.load() &&
+                                                now < services.leases.owner_until.load() &&
+                                                now - longest_trail < role.behind_since &&
                                                 services.locator.runs(task, *routes);
             });
   return is_right;

@@ -1,7 +1,5 @@
 #include "state/shared_copy.hpp"
 
-#include "base/clock.hpp"
-
 namespace weir::detail {
 
 class SharedCopy::Cursor final : public StorageCursor {
@@ -87,8 +85,22 @@ bool SharedCopy::read(std::size_t index, Read read) {
     }
   }
   Reader reader{store};
-  read(*role_, store.base, reader);
+  Role role = *role_;
+  if (const auto& [generation, times] = expected_; generation == role.generation && !times.empty())
+    role.behind_since = times.front();
+  read(role, store.base, reader);
   return true;
+}
+
+void SharedCopy::expect_commit(Generation generation, Instant now) {
+  const std::scoped_lock lock{mutex_};
+  if (std::exchange(expected_.first, generation) != generation) expected_.second.clear();
+  expected_.second.push_back(now);
+}
+
+void SharedCopy::on_commit_taken(Generation generation) {
+  const std::scoped_lock lock{mutex_};
+  if (expected_.first == generation && !expected_.second.empty()) expected_.second.pop_front();
 }
 
 void SharedCopy::set_store(std::size_t store, const KeyLayout& layout, StoreBase base,

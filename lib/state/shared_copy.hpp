@@ -7,6 +7,7 @@
 #include <deque>
 #include <mutex>
 
+#include "base/clock.hpp"
 #include "state/store_base.hpp"
 
 namespace weir::detail {
@@ -20,6 +21,8 @@ class SharedCopy {
     Generation generation = 0;
     Timestamp stream_time = no_time;
     std::optional<std::int64_t> standby_lag = {};
+    /// When the oldest commit that it has yet to take succeeded. `read` sets it.
+    Instant behind_since = Instant::max();
   };
   /// A store's table is read through `reader`, and not through its base's storage.
   using Read = absl::FunctionRef<void(const Role&, const StoreBase&, StorageReader& reader)>;
@@ -27,8 +30,12 @@ class SharedCopy {
   /// False if the copy is not fit to be read. For any thread.
   bool read(std::size_t store, Read read);
 
+  /// For the one who commits, before the copy's writer hears of it. That may be busy with the disk.
+  void expect_commit(Generation generation, Instant now);
+
   // For the copy's writer.
 
+  void on_commit_taken(Generation generation);
   /// For a store whose storage holds all but `unwritten`.
   void set_store(std::size_t store, const KeyLayout& layout, StoreBase base,
                  std::vector<Changes> unwritten);
@@ -58,6 +65,8 @@ class SharedCopy {
   std::mutex mutex_;
   std::optional<Role> role_;
   std::map<std::size_t, Store> stores_;
+  /// The times of that generation's commits that have yet to be taken.
+  std::pair<Generation, std::deque<Instant>> expected_;
 };
 
 }  // namespace weir::detail

@@ -17,7 +17,7 @@ foreach name, parts : {
   'columns': [['columns.cpp'], weir_dep],
   'every-type': [['every_type.cpp', every_message], [weir_parts['avro'], protobuf]],
   'invoices': [['invoices.cpp'], weir_parts['sql']],
-  'registry-probe': [['registry_probe.cpp', shop_messages], [weir_parts['registry'], protobuf]],
+  'registry-probe': [['registry_probe.cpp', shop_messages], [weir_parts['registry'], weir_parts['http'], protobuf]],
   'sales': [['sales.cpp'], weir_dep],
   'sql-probe': [['sql_probe.cpp'], weir_parts['sql']],
 }

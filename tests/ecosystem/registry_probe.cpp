@@ -5,6 +5,7 @@
 
 #include "shop.pb.h"
 #include "weir/fluent.hpp"
+#include "weir/http.hpp"
 #include "weir/registry.hpp"
 
 namespace {
@@ -45,6 +46,13 @@ Topology copy(const S& serde) {
   return topology;
 }
 
+template <class S>
+Topology queried_by(const S& key) {
+  Topology topology;
+  (void)table(topology, "rows", "in", key, serde::string, {.queryable = true});
+  return topology;
+}
+
 std::function<std::string()> token_from(const std::string& path) {
   if (path.empty()) return {};
   return [path] {
@@ -80,6 +88,7 @@ Topology build(const Settings& options) {
   if (text("format") == "protobuf") return copy(orders);
   if (text("format") == "avro") return copy(visits);
   if (text("format") == "json") return copy(reviews);
+  if (text("format") == "queried") return queried_by(reviews);
   return copy(serde::one_of(orders, refunds, visits, reviews));
 }
 
@@ -87,7 +96,7 @@ Topology build(const Settings& options) {
 
 int main(int argc, char** argv) {
   Settings options;
-  Program program;
+  Program program{.service = serve_http};
   for (const std::string name : {"url", "user", "password", "ca", "certificate", "key", "patience",
                                  "subject", "register", "header", "format", "token"}) {
     program.options.push_back({"--" + name, "TEXT", "", [&options, name](const std::string& value) {

@@ -3,6 +3,7 @@
 import json
 import subprocess
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -19,6 +20,7 @@ from confluent_kafka.serialization import MessageField, SerializationContext
 from ecosystem.contracts import Contracts
 from ecosystem.messages import message_classes
 from ecosystem.stand_in import StandIn
+from harness.endpoint import Endpoint
 from harness.kafka import Kafka, Record
 from harness.programs import App, Apps, Programs, executable
 from kafka_broker import Security
@@ -244,6 +246,23 @@ def test_an_outage_is_waited_out_and_schemas_are_fetched_once(
     process.wait_for_exit()
     assert len(kafka.read("out")) == 100
     assert stand_in.requests <= 5
+
+
+def test_a_query_that_waits_for_the_registry_holds_up_no_other_route(
+    kafka: Kafka, apps: Apps, stand_in: StandIn
+) -> None:
+    kafka.create("in")
+    endpoint = Endpoint()
+    process = probe(apps, stand_in.url, "--format queried --patience 1h").start(endpoint.settings)
+    stand_in.is_down = True
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(endpoint.query, "rows", key='{"stars":4}')
+        process.wait_to_say("told:", 503, "trying again")
+        # Connections go to the server's threads in turn.
+        assert {endpoint.get(path)[0] for path in ["/healthz", "/metrics"] * 8} == {200}
+        assert not waiting.done()
+        stand_in.is_down = False
+        assert waiting.result() == {"rows": []}
 
 
 def test_tls_and_a_login(

@@ -369,8 +369,9 @@ def resident_megabytes(process: Process) -> int:
         b"GET /",
         b"GET / HTTP/1.1\r\nX: ",
         b"POST /internal/read HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nfffffff\r\n",
+        b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1;",
     ],
-    ids=["path", "header", "body"],
+    ids=["path", "header", "body", "chunk header"],
 )
 def test_slow_and_endless_requests_hold_up_nothing(fleet: Fleet, start: bytes) -> None:
     endpoint = Endpoint()

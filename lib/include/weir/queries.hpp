@@ -31,7 +31,9 @@ class [[nodiscard]] AsyncQuery {
 /// process answers for any key, by asking its owner through `weir::serve_http`.
 ///
 /// A query fails with UsageError for a wrong question. While a task moves or restores, or its
-/// process is out of touch with Kafka, it fails with TryAgain and never gives a wrong value.
+/// process is out of touch with Kafka, it fails with TryAgain and never gives a wrong value. An
+/// answer may trail the last commit by a moment, and by 3 s at most. A global store answers from
+/// this process's copy, which may be behind its topic.
 template <template <class> class Result>
 class BasicQueries {
   template <class T>

@@ -37,7 +37,7 @@ struct Page {
   /// One entry of the store.
   struct Row {
     Key key;         ///< The key. It is a Windowed for `fetch`, and the subkey for `elements`.
-    Value value;     ///< The value as of the last commit.
+    Value value;     ///< The committed value.
     Timestamp time;  ///< The entry's time.
   };
 

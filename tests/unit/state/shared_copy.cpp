@@ -71,6 +71,29 @@ TEST_CASE_FIXTURE(QueriedState, "a query sees all that is committed, written or 
   CHECK(!shared.read(0, [](const auto&, const auto&, auto&) {}));
 }
 
+TEST_CASE_FIXTURE(QueriedState, "a copy tells since when it lacks a commit of its own task") {
+  const auto at = [](int seconds) { return Instant{std::chrono::seconds{seconds}}; };
+  const auto behind_since = [&] {
+    Instant since;
+    REQUIRE(shared.read(
+        0, [&](const SharedCopy::Role& role, const auto&, auto&) { since = role.behind_since; }));
+    return since;
+  };
+  REQUIRE(state.flush());
+  state.offer(shared, {.generation = 2});
+  // The task has ended, so that commit is never taken.
+  shared.expect_commit(1, at(10));
+  CHECK(behind_since() == Instant::max());
+  shared.expect_commit(2, at(20));
+  shared.expect_commit(2, at(30));
+  shared.on_commit_taken(1);
+  CHECK(behind_since() == at(20));
+  shared.on_commit_taken(2);
+  CHECK(behind_since() == at(30));
+  shared.on_commit_taken(2);
+  CHECK(behind_since() == Instant::max());
+}
+
 TEST_CASE_FIXTURE(QueriedState, "a store knows by which hash its keys lie, until one strays") {
   const Partitioner by_crc{Partitioner::Hash::crc32, 4};
   bool tracks_from_the_start = false;
