@@ -212,7 +212,14 @@ def loaded(kafka: Kafka, fleet: Fleet) -> Iterator[Traffic]:
 
 
 def _is_consumed(kafka: Kafka, group: str, topic: str) -> Callable[[], bool]:
-    return lambda: topic in kafka.topics() and sum(kafka.committed(group, topic)) >= KEYS
+    """A repartition's offsets count packs, and its last may be a transaction's marker."""
+    return lambda: (
+        topic in kafka.topics()
+        and all(
+            end > 0 and committed >= end - 1
+            for committed, end in zip(kafka.committed(group, topic), kafka.ends(topic), strict=True)
+        )
+    )
 
 
 def measure_weir(bench: Bench, cluster: Cluster, options: argparse.Namespace) -> Iterator[Figure]:
