@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -95,6 +96,8 @@ def main() -> None:
             getattr(measures, section.replace("-", "_"))()
             report.write(measures.samples, options.report)
     print(f"\n{report.table(measures.samples)}\nThe report is in {options.report}.")
+    if measures.missed_targets:
+        sys.exit("Missed: " + "; ".join(measures.missed_targets))
 
 
 if __name__ == "__main__":

@@ -75,6 +75,7 @@ class Measures:
 
     def __post_init__(self) -> None:
         self.samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        self.missed_targets: list[str] = []
         self._rivals = [who for who in self.contestants if who != BARE]
 
     def _note(self, figure: str, who: str, value: float) -> None:
@@ -197,6 +198,18 @@ class Measures:
             for name, value in scaling.summary(received).items():
                 self._note(
                     f"coordination, {processes} processes, {name}: bytes a second", WEIR, value
+                )
+        if self.is_wanted("coordination"):
+            two, eight = (
+                statistics.median(
+                    self.samples[f"coordination, {count} processes, mean: bytes a second"][WEIR]
+                )
+                for count in (2, 8)
+            )
+            if eight > 1.5 * two:
+                self.missed_targets.append(
+                    f"a process of eight receives {eight / two:.2f} times the coordination of a "
+                    "process of two, and the limit is 1.5"
                 )
         for tasks in (256, 1024, 4096) * self.repeats:
             if self.is_wanted(name := f"{tasks} tasks"):

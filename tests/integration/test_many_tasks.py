@@ -1,22 +1,9 @@
 """What must not grow with the processes or the tasks."""
 
-import statistics
-from pathlib import Path
 
-from bench.arena import Arena
-from bench.scaling import coordination_bytes
 from harness.fleet import Fleet
-from harness.kafka import Kafka
 from harness.programs import Apps, executable
 from harness.relay import Relay
-
-
-def test_a_process_of_eight_receives_little_more_coordination_than_one_of_two(
-    kafka: Kafka, relay: Relay, tmp_path: Path
-) -> None:
-    arena = Arena(kafka, tmp_path, shrink=1, jvm_flags=[])
-    two, eight = (coordination_bytes(arena, relay, processes, 5) for processes in (2, 8))
-    assert statistics.mean(eight) <= 1.5 * statistics.mean(two)
 
 
 def test_an_idle_task_commits_nothing(apps: Apps, relay: Relay) -> None:
