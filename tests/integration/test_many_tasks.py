@@ -1,6 +1,5 @@
 """What must not grow with the processes or the tasks."""
 
-
 from harness.fleet import Fleet
 from harness.programs import Apps, executable
 from harness.relay import Relay
