@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "serde/version_mark.hpp"
+#include "weir/detail/ordered_serde.hpp"
 #include "weir/serde.hpp"
 
 namespace weir::detail::tool {
@@ -20,6 +21,13 @@ inline std::shared_ptr<const Codec> codec_named(const std::string& format) {
       {"float64", codec_of(serde::float64)}};
   if (codecs.contains(format)) return codecs.at(format);
   throw UsageError{in_quotes(format) + " is not string, hex, int32, int64 or float64"};
+}
+
+/// `type` ends with the type of the subkey's Structure, if that is known.
+inline std::string text_of_subkey(const std::string& type, std::string_view bytes) {
+  const std::size_t form = type.find(OrderedForm::name);
+  if (form == std::string::npos) return printable(bytes);
+  return printable(OrderedForm{type.substr(form + OrderedForm::name.size())}.to_text(bytes));
 }
 
 /// Prints stored values. One that `serde::upgraded` has marked comes with its version, since a

@@ -7,7 +7,6 @@
 #include "lmdb_snapshot.hpp"
 #include "state/collection_head.hpp"
 #include "state/key_layout.hpp"
-#include "weir/detail/ordered_serde.hpp"
 
 namespace weir::detail::tool {
 namespace {
@@ -22,12 +21,6 @@ bool is_live_element(const LmdbSnapshot& snapshot, const std::string& store,
   CollectionHead head;
   CollectionHeadSerde::decode(cursor->stored().value, head);
   return head.generation == parts.extra;
-}
-
-std::string text_of_subkey(const std::string& layout_name, std::string_view bytes) {
-  const std::size_t form = layout_name.find(OrderedForm::name);
-  if (form == std::string::npos) return printable(bytes);
-  return printable(OrderedForm{layout_name.substr(form + OrderedForm::name.size())}.to_text(bytes));
 }
 
 void dump(const LmdbSnapshot& snapshot, const std::string& layout_name,

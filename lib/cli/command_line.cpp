@@ -74,6 +74,17 @@ void add_jobs(CLI::App& parser, CommandLine& line) {
       "Print each entry as `key<TAB>value<TAB>time`, then exit");
   add("--import", "STORE=FILE", import_store, line.path,
       "Read such lines into the stopped application, then exit");
+  parser
+      .add_option_function<std::string>(
+          "--import-partition",
+          [&line](const std::string& text) {
+            using enum ImportOptions::Partition;
+            line.importing.partition = text == "all" ? all : key;
+          },
+          "For a new store behind a broadcast: give each entry to its key's task, or to all")
+      ->type_name("key|all")
+      ->transform(CLI::IsMember({"key", "all"}, CLI::ignore_case).description(""))
+      ->needs(jobs.back());
   parser.final_callback([jobs] {
     std::vector<std::string> given;
     for (const CLI::Option* job : jobs) {

@@ -24,6 +24,7 @@ struct CommandLine {
   std::string path = {};
   std::string store = {};
   RestoreOptions restore = {};
+  ImportOptions importing = {};
 };
 
 /// Also sets the program's own options. Empty if help was asked for, which it has then printed.

@@ -110,7 +110,7 @@ void do_job(const std::string& name, const Topology& topology, const CommandLine
     return restore_snapshot(topology, settings, line.path, line.restore, handlers);
   if (line.job == export_store)
     return weir::export_store(topology, settings, line.store, std::cout, handlers);
-  weir::import_store(topology, settings, line.store, line.path, handlers);
+  weir::import_store(topology, settings, line.store, line.path, line.importing, handlers);
 }
 
 Totals reshard(const Topology& topology, const Settings& settings, const Handlers& handlers) {

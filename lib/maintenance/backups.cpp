@@ -29,9 +29,9 @@ void export_store(const Topology& topology, const Settings& settings, const std:
 }
 
 void import_store(const Topology& topology, const Settings& settings, const std::string& store,
-                  const std::string& file, const Handlers& handlers) {
+                  const std::string& file, const ImportOptions& options, const Handlers& handlers) {
   Deployment deployment{topology, detail::make_config(settings, handlers)};
-  detail::maintenance::import_store(deployment, store, file);
+  detail::maintenance::import_store(deployment, store, file, options);
 }
 
 }  // namespace weir

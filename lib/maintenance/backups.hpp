@@ -14,6 +14,7 @@ void take_snapshot(Deployment& deployment, const std::filesystem::path& folder);
 [[nodiscard]] bool restore(Deployment& deployment, const std::filesystem::path& folder,
                            const RestoreOptions& options);
 void export_store(Deployment& deployment, std::string_view store, std::ostream& out);
-void import_store(Deployment& deployment, std::string_view store, const std::string& file);
+void import_store(Deployment& deployment, std::string_view store, const std::string& file,
+                  const ImportOptions& options);
 
 }  // namespace weir::detail::maintenance

@@ -19,24 +19,25 @@ EntryPlacement::EntryPlacement(const Blueprint& blueprint, std::size_t store,
   if (nodes[source_of_store(blueprint, store)].codecs.key->traits().form.window_size > 0)
     window_size_ = 0;
   if (store_.options.partition_key) return;
-  Feed feed = Feed::none;
+  const auto& sources = blueprint.sources_of(writer_of(blueprint, store));
+  Feed written_by = Feed::none;
   for (const auto& [task, checkpoint] : committed) {
     if (checkpoint.feeds.contains(hash_of(topic_)))
-      feed = std::max(feed, checkpoint.feeds.at(hash_of(topic_)));
+      written_by = std::max(written_by, checkpoint.feeds.at(hash_of(topic_)));
   }
-  is_fed_by_broadcast_ = feed == Feed::only_broadcasts;
+  if (written_by != Feed::none || (blueprint.has_broadcast(sources) && !store_.holds_inputs))
+    feed_ = written_by;
   format::Structure key = define_store(blueprint, store).key();
   if (store_.subkey) key = format::Structure{key.parts(0)};
-  goes_by_input_ =
-      window_size_ > 0 ||
-      std::ranges::any_of(blueprint.sources_of(writer_of(blueprint, store)), [&](auto source) {
-        return !nodes[source].is_broadcast &&
-               !why_other_bytes(define_repartition(blueprint, source).key(), key);
-      });
+  goes_by_input_ = window_size_ > 0 || std::ranges::any_of(sources, [&](auto source) {
+                     return !nodes[source].is_broadcast &&
+                            !why_other_bytes(define_repartition(blueprint, source).key(), key);
+                   });
 }
 
 bool EntryPlacement::is_of_broadcast(std::string_view key) const {
-  return is_fed_by_broadcast_ || (store_.holds_inputs && HeldKey::parse(key).is_broadcast);
+  return feed_ == Feed::only_broadcasts ||
+         (store_.holds_inputs && HeldKey::parse(key).is_broadcast);
 }
 
 bool EntryPlacement::is_timer_index_mark(const InputRecord& record) const {

@@ -17,6 +17,8 @@ class EntryPlacement {
   [[nodiscard]] std::optional<std::string> placing_key(const InputRecord& record) const;
   /// Whether every task has an entry with this key.
   [[nodiscard]] bool is_of_broadcast(std::string_view key) const;
+  /// What has written to the store. `none` only while a broadcast may yet turn out to.
+  [[nodiscard]] Feed feed() const { return feed_; }
   [[nodiscard]] bool is_timer_index_mark(const InputRecord& record) const;
   /// False if its keys are known to have other bytes than those that have placed the input.
   [[nodiscard]] bool goes_by_input() const { return goes_by_input_; }
@@ -27,7 +29,7 @@ class EntryPlacement {
   KeyLayout layout_;
   /// The bytes at the end of a key that did not choose its partition.
   std::size_t window_size_;
-  bool is_fed_by_broadcast_ = false;
+  Feed feed_ = Feed::others;
   bool goes_by_input_ = true;
 };
 

@@ -20,11 +20,22 @@ constexpr std::string_view separator_advice =
 constexpr std::string_view header_advice =
     "If this line is a header, name its columns key and value. ";
 
+using Partition = ImportOptions::Partition;
+
+/// It is no fault of the line that shows it.
+struct UnknownFeed : UsageError {
+  using UsageError::UsageError;
+};
+
 /// Reads all of the file into a temporary one first, so that a bad line leaves all as it was.
 class Import {
  public:
-  Import(Deployment& deployment, std::string_view name, const std::string& file)
-      : deployment_{deployment}, index_{find_logged_store(blueprint_, name)}, sheet_{file} {}
+  Import(Deployment& deployment, std::string_view name, const std::string& file,
+         const ImportOptions& options)
+      : deployment_{deployment},
+        index_{find_logged_store(blueprint_, name)},
+        sheet_{file},
+        asked_{options.partition} {}
 
   void run() {
     await_stop(deployment_, "import");
@@ -35,6 +46,7 @@ class Import {
     partitions_ = partitioning_.topics.at(topic_);
     max_record_bytes_ = deployment_.catalog.limits(topic_).largest_record(config_.max_record_bytes);
     entries_.emplace(deployment_, index_);
+    check_asked_partition();
     plan_checkpoints();
     find_partitioner(survey);
     read_file();
@@ -48,12 +60,6 @@ class Import {
     format::Manifest::Job job;
     job.set_command(command_);
     finish_job(deployment_, writer, job, std::move(news), tasks_);
-    if (has_placed_by_key_ && may_hold_broadcast()) {
-      config_.log.warning(
-          "each entry went only to the task of its key. If store {} holds what a broadcast brings, "
-          "import it again with partition=all on each line",
-          store_.name);
-    }
     config_.log.info("imported {} entries and {} erasures into store {}", lines_ - erasures_,
                      erasures_, store_.name);
   }
@@ -74,6 +80,20 @@ class Import {
     if (deployment_.all_topics.contains(config_.coordination_topic()))
       fence_last_writers(deployment_);
     return std::move(report.news);
+  }
+
+  void check_asked_partition() const {
+    const Feed known = entries_->placement().feed();
+    if (asked_ == Partition::key && known == Feed::only_broadcasts) {
+      throw UsageError{
+          fmt::format("store '{}' holds what a broadcast brings, so its entries do not go by key",
+                      store_.name)};
+    }
+    if (asked_ == Partition::all && known == Feed::others) {
+      throw UsageError{fmt::format(
+          "store '{}' is not filled by a broadcast alone, so its entries do not go to all tasks",
+          store_.name)};
+    }
   }
 
   /// State without offsets would look as if those had been lost.
@@ -128,17 +148,6 @@ class Import {
     }
   }
 
-  /// Until records have fed a store, only its serdes hint at which of a processor's inputs does.
-  [[nodiscard]] bool may_hold_broadcast() const {
-    const auto has_its_form = [&](std::size_t source) {
-      const NodeSpec& node = blueprint_.nodes()[source];
-      return node.is_broadcast &&
-             node.codecs.value->structure().type == store_.codecs.value->structure().type;
-    };
-    return stream_time_ == no_time &&
-           std::ranges::any_of(blueprint_.sources_of(writer_of(blueprint_, index_)), has_its_form);
-  }
-
   [[nodiscard]] std::vector<std::int32_t> holders_of(const Entry& entry) {
     std::vector<std::int32_t> holders;
     for (std::int32_t partition = 0; partition < entries_->partitions(); ++partition) {
@@ -147,11 +156,23 @@ class Import {
     return holders;
   }
 
+  [[nodiscard]] bool is_for_all_tasks(const Entry& entry) const {
+    if (entry.partition) return entry.partition == Entry::all_partitions;
+    if (asked_ == Partition::known && entries_->placement().feed() == Feed::none) {
+      throw UnknownFeed{fmt::format(
+          "store '{}' is behind a broadcast and has yet to be filled, so Weir cannot tell where "
+          "its "
+          "entries go. Add --import-partition key if each belongs to its key's task, or "
+          "--import-partition all if they are what the broadcast brings. Nothing was imported",
+          store_.name)};
+    }
+    return asked_ == Partition::all || entries_->placement().is_of_broadcast(entry.key);
+  }
+
   [[nodiscard]] std::vector<std::int32_t> partitions_for(const Entry& entry) {
     if (entry.partition >= partitions_)
       throw Error{fmt::format("the store has only {} partitions", partitions_)};
-    if (entry.partition ? entry.partition == Entry::all_partitions
-                        : entries_->placement().is_of_broadcast(entry.key)) {
+    if (is_for_all_tasks(entry)) {
       feed_ = std::max(feed_, Feed::only_broadcasts);
       std::vector<std::int32_t> all(static_cast<std::size_t>(partitions_));
       std::iota(all.begin(), all.end(), 0);
@@ -161,7 +182,6 @@ class Import {
     const std::optional<std::int32_t> home = entries_->home_of(entry.key, partitioner_);
     is_hashed_ = is_hashed_ && !has_strays_ && home && entry.partition.value_or(*home) == home;
     if (entry.partition) return {*entry.partition};
-    has_placed_by_key_ = true;
     if (home && !has_strays_) return {*home};
     std::vector<std::int32_t> holders = holders_of(entry);
     if (home && std::ranges::count(holders, *home) > 0) return {*home};
@@ -219,6 +239,8 @@ class Import {
         if (block.size() > 1U << 20U) spool_->push(std::exchange(block, {}));
         progress.add(1);
       }
+    } catch (const UnknownFeed&) {
+      throw;
     } catch (const std::exception& error) {
       if (is_no_records_fault(std::current_exception())) throw;
       throw Error{fmt::format("{}: {}. {}{}Nothing was imported", sheet_.place(), error.what(),
@@ -290,6 +312,7 @@ class Import {
   KeyLayout layout_{store_};
   std::string command_ = fmt::format("--import of store '{}'", store_.name);
   EntrySheet sheet_;
+  Partition asked_;
   bool is_resumed_ = false;
   Partitioning partitioning_;
   std::int32_t partitions_ = 0;
@@ -304,7 +327,6 @@ class Import {
   bool has_strays_ = false;
   /// Whether it has placed all that is imported.
   bool is_hashed_ = true;
-  bool has_placed_by_key_ = false;
   Feed feed_ = Feed::none;
   std::int64_t lines_ = 0;
   std::int64_t erasures_ = 0;
@@ -314,8 +336,9 @@ class Import {
 
 }  // namespace
 
-void import_store(Deployment& deployment, std::string_view store, const std::string& file) {
-  Import{deployment, store, file}.run();
+void import_store(Deployment& deployment, std::string_view store, const std::string& file,
+                  const ImportOptions& options) {
+  Import{deployment, store, file, options}.run();
 }
 
 }  // namespace weir::detail::maintenance

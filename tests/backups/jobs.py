@@ -7,6 +7,8 @@ from pathlib import Path
 from harness.kafka import Kafka, Record
 from harness.programs import App, Apps, Argument, Process, unique_id
 
+BY_KEY = "--import-partition=key"
+
 
 def probe(apps: Apps, topology: str, partitions: int = 3) -> App:
     apps.kafka.create("in", "names", "rules", "out", partitions=partitions)
@@ -37,10 +39,10 @@ def values_in(app: App, store: str) -> dict[str, str]:
     return {line.split("\t")[0]: line.split("\t")[1] for line in exported(app, store)}
 
 
-def imported(app: App, store: str, text: str | bytes, status: int = 0) -> Process:
+def imported(app: App, store: str, text: str | bytes, *options: str, status: int = 0) -> Process:
     file = app.programs.directory / "entries.tsv"
     file.write_bytes(text.encode() if isinstance(text, str) else text)
-    return job(app, "--import", f"{store}={file}", status=status)
+    return job(app, "--import", f"{store}={file}", *options, status=status)
 
 
 def pay(kafka: Kafka, **amounts: int) -> None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from backups.jobs import another, exported, imported, job, pay, probe, values_in
+from backups.jobs import BY_KEY, another, exported, imported, job, pay, probe, values_in
 from harness.formats import now
 from harness.kafka import Record
 from harness.programs import Apps
@@ -52,18 +52,18 @@ def lines_of_each_store() -> dict[str, list[str]]:
 @pytest.mark.parametrize("store", lines_of_each_store())
 def test_export_and_import_give_the_same_store(apps: Apps, store: str) -> None:
     app, lines = probe(apps, "kinds"), lines_of_each_store()[store]
-    imported(app, store, "\n".join(lines))
+    imported(app, store, "\n".join(lines), BY_KEY)
     export = job(app, "--export", store).stdout
     assert sorted(export.split("\n")[:-1]) == sorted(lines)
-    for target in (app, another(app)):
-        imported(target, store, export)
+    for target, options in ((app, []), (another(app), [BY_KEY])):
+        imported(target, store, export, *options)
         assert exported(target, store) == sorted(lines)
 
 
 def test_processors_go_on_from_what_was_imported(apps: Apps) -> None:
     app, kafka, lines = probe(apps, "kinds"), apps.kafka, lines_of_each_store()
     for store in ("maps", "lists", "timers", "versions", "rules"):
-        imported(app, store, "\n".join(lines[store]))
+        imported(app, store, "\n".join(lines[store]), BY_KEY)
     imported(app, "maps", "\n".join(f"big@{number}\t1" for number in range(100)))
     kafka.write("in", [Record(b"plain", b"last"), Record(b"big", b"clear")])
     app.run()
@@ -132,7 +132,7 @@ def test_files_as_people_save_them_are_taken(apps: Apps, text: str | bytes) -> N
 def test_a_csv_file_has_no_escapes(apps: Apps) -> None:
     app = probe(apps, "kinds")
     rows = [r"CORP\tom,C:\new\x41", r'"\\host",\Bob', r"empty,\E", r"none,\N"]
-    imported(app, "texts", "\n".join(["key,value", *rows]))
+    imported(app, "texts", "\n".join(["key,value", *rows]), BY_KEY)
     assert values_in(app, "texts") == {
         r"CORP\\tom": r"C:\\new\\x41",
         r"\\\\host": r"\\Bob",
@@ -140,23 +140,40 @@ def test_a_csv_file_has_no_escapes(apps: Apps) -> None:
     }
 
 
-def test_a_new_store_that_a_broadcast_may_feed_is_told_of_all_partitions(apps: Apps) -> None:
-    app = probe(apps, "kinds")
-    assert imported(app, "rules", "limit\t9\n").said("warning", "partition=all")
-    assert not imported(app, "maps", "a@b\t9\n").said("partition=all")
-    other = another(app)
-    assert not imported(other, "rules", "limit\t9\tpartition=all\n").said("warning")
-    assert exported(other, "rules") == ["limit\t9\t1\tpartition=all"]
+def test_an_import_behind_a_broadcast_never_guesses_where_entries_go(apps: Apps) -> None:
+    app, kafka = probe(apps, "kinds"), apps.kafka
+    for store, line in (("rules", "limit\t9"), ("maps", "a@b\t9")):
+        refusal = imported(app, store, line, status=2)
+        assert refusal.said(f"'{store}'", "--import-partition all", "Nothing was imported")
+    assert not any(topic.startswith(app.id) for topic in kafka.topics())
+
+    imported(app, "rules", "limit\t9", "--import-partition", "all")
+    kafka.write("in", [Record(b"k%d" % number, b"") for number in range(30)])
+    assert all(kafka.ends("in"))
+    app.run()
+    assert {value.split()[-1] for value in kafka.latest("out").values()} == {b"9"}
+
+    assert imported(app, "rules", "limit\t8", BY_KEY, status=2).said("do not go by key")
+    refusal = imported(app, "lists", "k@0\tx", "--import-partition=all", status=2)
+    assert refusal.said("do not go to all tasks")
+    # The records have shown how this one is filled.
+    imported(app, "lists", "k@0\tx")
+    assert exported(app, "rules") == ["limit\t9\t1\tpartition=all"]
 
 
 def test_the_tool_gives_the_history_of_a_map(apps: Apps) -> None:
     app = probe(apps, "kinds")
-    imported(app, "maps", "ann@x\t1\nanna@x\t2\nann@y\t3\n")
+    imported(app, "maps", "ann@x\t1\nanna@x\t2\nann@y\t3\n", BY_KEY)
     imported(app, "maps", "ann@x\n")
+    imported(app, "ranks", "ann@-12\t4\n")
     options = ["-b", apps.kafka.address, "--application-id", app.id, "--value-format=int64"]
-    rows = apps.programs.run("weir", "history", "maps", "ann", *options).stdout.splitlines()
-    changes = [row.split("\t")[3:] for row in rows]
-    assert changes == [["ann[x]", "1"], ["ann[y]", "3"], ["ann[x]", "null"]]
+
+    def changes(store: str) -> list[list[str]]:
+        rows = apps.programs.run("weir", "history", store, "ann", *options).stdout.splitlines()
+        return [row.split("\t")[3:] for row in rows]
+
+    assert changes("maps") == [["ann[x]", "1"], ["ann[y]", "3"], ["ann[x]", "null"]]
+    assert changes("ranks") == [["ann[-12]", "4"]]
 
 
 def test_a_bad_line_is_named_and_nothing_is_imported(apps: Apps) -> None:

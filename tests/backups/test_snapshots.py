@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from backups.jobs import (
+    BY_KEY,
     another,
     as_build,
     exported,
@@ -160,7 +161,7 @@ def test_a_restore_refuses_what_would_lose_data(apps: Apps) -> None:
 def test_a_restore_leaves_the_topic_of_a_global_store_alone(apps: Apps) -> None:
     app = probe(apps, "kinds")
     apps.kafka.write("names", NAMES)
-    imported(app, "headers", "k\t5\t7\theader=a=b\n")
+    imported(app, "headers", "k\t5\t7\theader=a=b\n", BY_KEY)
     app.run()
     folder, twin = snapshot_of(app), another(app)
     job(twin, "--restore", folder)

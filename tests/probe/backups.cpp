@@ -183,7 +183,8 @@ void wire_kinds(Topology& topology) {
       "keep", in, topology.global_store("names", "names", text, text),
       topology.key_value_store("points", serde::json<Point>(), serde::json<Point>()),
       topology.key_value_store("bytes", serde::bytes, serde::uuid),
-      topology.key_value_store("ordered", serde::ordered<Text, Number>(), serde::int16));
+      topology.key_value_store("ordered", serde::ordered<Text, Number>(), serde::int16),
+      topology.map_store("ranks", text, serde::ordered<Number>(), serde::int64));
 }
 
 Topology build(const Text& name) {

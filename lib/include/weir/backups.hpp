@@ -28,6 +28,19 @@ struct RestoreOptions {
   std::vector<std::string> start_inputs_at = {};
 };
 
+/// The options of `import_store`. Write this with designated initializers: it may grow at the end.
+struct ImportOptions {
+  /// Where an entry goes if its line names no partition.
+  enum class Partition {
+    known,  ///< Where the store's entries are known to go. If that is not known, it is refused.
+    key,    ///< To the task of its key.
+    all,    ///< To every task, as what a broadcast brings does.
+  };
+  /// It is needed only if the store's processor takes a broadcast, and nothing has filled the store
+  /// yet. A value that contradicts what is known is refused.
+  Partition partition = Partition::known;
+};
+
 /// Saves one consistent moment of a running or stopped application in a new folder: its stores,
 /// timers, clocks, input offsets, and the rows on their way through repartitions. Give it the
 /// topology that runs. Blocks until it is done, and throws Error if it fails.
@@ -62,6 +75,7 @@ void export_store(const Topology& topology, const Settings& settings, const std:
 /// If a line is bad, it throws an Error that names the line, and imports nothing. If an import is
 /// cut short, run it again: the application refuses to start until one has finished.
 void import_store(const Topology& topology, const Settings& settings, const std::string& store,
-                  const std::string& file, const Handlers& handlers = {});
+                  const std::string& file, const ImportOptions& options = {},
+                  const Handlers& handlers = {});
 
 }  // namespace weir
