@@ -4,6 +4,9 @@
 #include <fmt/format.h>
 #include <openssl/crypto.h>
 
+#include <boost/asio/post.hpp>
+#include <boost/asio/thread_pool.hpp>
+
 #include "base/text.hpp"
 #include "http/peers.hpp"
 #include "http/routes.hpp"
@@ -34,23 +37,22 @@ bool is_equal_secret(std::string_view given, std::string_view secret) {
          CRYPTO_memcmp(given.data(), secret.data(), secret.size()) == 0;
 }
 
-/// A failure becomes a refusal.
-std::function<Response()> guarded(std::function<Response()> make) {
-  return [make = std::move(make)] {
-    try {
-      return make();
-    } catch (const TryAgain& error) {
-      return refusal(503, fmt::format("try again: {}", error.what()));
-    } catch (const UsageError& error) {
-      return refusal(400, error.what());
-    } catch (...) {
-      return refusal(500, message_of(std::current_exception()));
-    }
-  };
+Response refusal_for(const std::exception_ptr& failure) try {
+  std::rethrow_exception(failure);
+} catch (const TryAgain& error) {
+  return refusal(503, fmt::format("try again: {}", error.what()));
+} catch (const UsageError& error) {
+  return refusal(400, error.what());
+} catch (...) {
+  return refusal(500, message_of(failure));
 }
 
-std::function<Response()> refusal_for(const std::exception_ptr& error) {
-  return guarded([error]() -> Response { std::rethrow_exception(error); });
+Response made_or_refused(const std::function<Response()>& make) try { return make(); } catch (...) {
+  return refusal_for(std::current_exception());
+}
+
+void send(Response response, const Respond& respond) {
+  respond([response = std::move(response)]() mutable { return std::move(response); });
 }
 
 bool uses_registry(const StoreSpec& store) {
@@ -67,6 +69,7 @@ class Endpoint {
       has_json_values_.push_back(store.options.queryable && has_part(*store.codecs.value, "JSON"));
       uses_registry_.push_back(store.options.queryable && uses_registry(store));
     }
+    if (std::ranges::count(uses_registry_, true) > 0) registry_threads_.emplace(2);
     const auto [host, port] = split_endpoint(services_.config.listener);
     server_ = Server::start(host, port, std::bind_front(&Endpoint::answer, this));
     if (!server_) {
@@ -76,30 +79,47 @@ class Endpoint {
                       services_.config.listener)};
     }
     peers_ = Peers::start(services_.config.server_token);
-    services_.locator.forwarder =
-        std::make_shared<const TaskLocator::Forwarder>(std::bind_front(&Peers::ask, peers_));
+    services_.locator.forwarder = std::make_shared<const TaskLocator::Forwarder>(forwarder());
     services_.config.log.info("serving http://{}/", services_.config.listener);
   }
   Endpoint(const Endpoint&) = delete;
   Endpoint& operator=(const Endpoint&) = delete;
   /// In this order, since a query that waits for a peer holds its client's connection.
   ~Endpoint() {
+    is_stopping_ = true;
     server_->stop();
+    slow_routes_.stop();
+    slow_routes_.join();
     peers_->stop();
+    // It is not stopped, since a query of this process may wait for an answer that is queued there.
+    if (registry_threads_) registry_threads_->join();
     services_.locator.forwarder.store(nullptr);
   }
 
  private:
-  void answer(Server& server, const Request& request, const Respond& respond) try {
-    const auto reply = [&](Response response) {
-      respond([response = std::move(response)]() mutable { return std::move(response); });
+  /// It may outlast this, but then gives only problems.
+  TaskLocator::Forwarder forwarder() {
+    return [this, peers = peers_, uses_registry = uses_registry_](
+               std::size_t store, const std::string& endpoint, std::string query,
+               Peers::Done done) {
+      if (!uses_registry[store]) return peers->ask(endpoint, std::move(query), std::move(done));
+      peers->ask(endpoint, std::move(query), [this, done](std::string answer, std::string problem) {
+        if (!problem.empty()) return done({}, std::move(problem));
+        beside_registry([done, answer = std::move(answer)] { done(answer, {}); });
+      });
     };
+  }
+
+  void beside_registry(std::function<void()> work) {
+    boost::asio::post(registry_threads_.value(), std::move(work));
+  }
+
+  void answer(const Request& request, const Respond& respond) try {
+    const auto reply = [&](Response response) { send(std::move(response), respond); };
     const auto reply_later = [&](const char* type,
                                  const std::function<std::string(const Application&)>& make) {
-      server.run_aside([this, respond, type, make] {
-        respond([response = guarded([&] { return Response{type, make(application_)}; })()] {
-          return response;
-        });
+      boost::asio::post(slow_routes_, [this, respond, type, make] {
+        send(made_or_refused([&] { return Response{type, make(application_)}; }), respond);
       });
     };
     const std::string& path = request.path;
@@ -125,9 +145,14 @@ class Endpoint {
       });
     }
     const std::size_t store = find_queryable(services_.blueprint, path.substr(stores_route.size()));
-    uses_registry_[store] ? query_off_the_loop(server, request, respond) : query(request, respond);
+    if (!uses_registry_[store]) return query(store, request.parameters, respond);
+    beside_registry([this, store, parameters = request.parameters, respond] {
+      // The page is made here too, and not on the connection's thread.
+      if (!is_stopping_)
+        query(store, parameters, [respond](const auto& make) { send(make(), respond); });
+    });
   } catch (...) {
-    respond(refusal_for(std::current_exception()));
+    send(refusal_for(std::current_exception()), respond);
   }
 
   static Response page() {
@@ -170,32 +195,20 @@ class Endpoint {
     return denial;
   }
 
-  void query(const Request& request, const Respond& respond) {
-    const auto query = std::make_shared<const Query>(
-        parse_query(application_, request.path.substr(stores_route.size()), request.parameters));
+  void query(std::size_t store, const Parameters& parameters, const Respond& respond) try {
+    const auto query = std::make_shared<const Query>(parse_query(application_, store, parameters));
     ask(application_, *query,
         [this, query, respond](RawPage page, const std::exception_ptr& error) {
-          respond(guarded([this, query, page = std::move(page), error] {
-            if (error) std::rethrow_exception(error);
-            return Response{json_type,
-                            page_json(application_, *query, page, has_json_values_[query->store])};
-          }));
+          if (error) return send(refusal_for(error), respond);
+          respond([this, query, page = std::move(page)] {
+            return made_or_refused([&] {
+              return Response{
+                  json_type, page_json(application_, *query, page, has_json_values_[query->store])};
+            });
+          });
         });
-  }
-
-  /// Its serdes may wait minutes for a schema, both for the key and for the rows.
-  void query_off_the_loop(Server& server, const Request& request, const Respond& respond) {
-    const Respond respond_when_made = [&server, respond](std::function<Response()> make) {
-      server.run_blocking(
-          [respond, make = std::move(make)] { respond([response = make()] { return response; }); });
-    };
-    server.run_blocking([this, request, respond_when_made] {
-      try {
-        query(request, respond_when_made);
-      } catch (...) {
-        respond_when_made(refusal_for(std::current_exception()));
-      }
-    });
+  } catch (...) {
+    send(refusal_for(std::current_exception()), respond);
   }
 
   Response read_for_peer(const Request& request) {
@@ -210,8 +223,14 @@ class Endpoint {
   std::vector<bool> has_json_values_;
   std::vector<bool> uses_registry_;
   std::atomic<bool> is_counting_keys_ = false;
+  std::atomic<bool> is_stopping_ = false;
   std::unique_ptr<Server> server_;
   std::shared_ptr<Peers> peers_;
+  /// What is queued in these two holds connections, so they must go before the server.
+  boost::asio::thread_pool slow_routes_{2};
+  /// For the serdes of stores that use a registry, which may wait minutes for a schema. They would
+  /// hold up all connections of a thread, or all answers from other processes.
+  std::optional<boost::asio::thread_pool> registry_threads_;
 };
 
 }  // namespace

@@ -3,7 +3,6 @@
 
 #include "base/text.hpp"
 #include "http/routes.hpp"
-#include "queries/local_read.hpp"
 #include "runtime/application.hpp"
 #include "serde/dates.hpp"
 #include "weir/json.hpp"
@@ -76,10 +75,9 @@ void take_parameter(const Blueprint& blueprint, const std::string& name, const s
 
 }  // namespace
 
-Query parse_query(const Application& application, const std::string& store,
-                  const Parameters& parameters) {
+Query parse_query(const Application& application, std::size_t store, const Parameters& parameters) {
   const Blueprint& blueprint = ApplicationCore::of(application).services.blueprint;
-  Query query{find_queryable(blueprint, store)};
+  Query query{store};
   const StoreSpec& spec = blueprint.stores()[query.store];
   const auto count = [&](std::string_view name) {
     return std::ranges::count(parameters, name, &Parameters::value_type::first);

@@ -16,8 +16,7 @@ std::string status_json(const Application& application);
 std::string hot_keys_json(const Application& application);
 
 /// Throws UsageError.
-Query parse_query(const Application& application, const std::string& store,
-                  const Parameters& parameters);
+Query parse_query(const Application& application, std::size_t store, const Parameters& parameters);
 std::string page_json(const Application& application, const Query& query, const RawPage& page,
                       bool has_json_values);
 /// Whether its structure has a part of that type, also within versions or a registry's framing.

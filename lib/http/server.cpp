@@ -7,7 +7,6 @@
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/thread_pool.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 #include <optional>
@@ -74,7 +73,6 @@ long most_connections() {
 struct Shared {
   [[nodiscard]] bool is_full() const { return seat.use_count() > seats; }
 
-  Server& server;
   Handler handler;
   long seats = most_connections();
   /// Each connection holds a copy, so this counts them.
@@ -139,14 +137,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
     // Those that wait to be accepted get their turn.
     const bool stays_open = message.keep_alive() && !shared_.is_full();
     const bool has_body = message.method() != beast::http::verb::head;
-    shared_.handler(
-        shared_.server, request_of(message),
-        [self = shared_from_this(), stays_open, has_body](std::function<Response()> make) {
-          asio::dispatch(self->socket_.get_executor(),
-                         [self, stays_open, has_body, make = std::move(make)] {
-                           self->write(make(), stays_open, has_body);
-                         });
-        });
+    shared_.handler(request_of(message), [self = shared_from_this(), stays_open,
+                                          has_body](std::function<Response()> make) {
+      asio::dispatch(self->socket_.get_executor(),
+                     [self, stays_open, has_body, make = std::move(make)] {
+                       self->write(make(), stays_open, has_body);
+                     });
+    });
   }
 
   void write(Response response, bool stays_open = false, bool has_body = true) {
@@ -194,7 +191,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 class Listener final : public Server {
  public:
   Listener(const std::string& host, int port, Handler handler)
-      : shared_{*this, std::move(handler)},
+      : shared_{std::move(handler)},
         acceptor_{
             loops_.front().context,
             *tcp::resolver{loops_.front().context}.resolve(host, std::to_string(port)).begin()} {
@@ -205,16 +202,9 @@ class Listener final : public Server {
   Listener& operator=(const Listener&) = delete;
   ~Listener() override { stop(); }
 
-  void run_aside(std::function<void()> work) override { asio::post(aside_, std::move(work)); }
-  void run_blocking(std::function<void()> work) override { asio::post(blocking_, std::move(work)); }
-
   void stop() override {
     for (Loop& loop : loops_) loop.context.stop();
     for (Loop& loop : loops_) loop.thread = {};
-    for (asio::thread_pool* pool : {&aside_, &blocking_}) {
-      pool->stop();
-      pool->join();
-    }
   }
 
  private:
@@ -245,8 +235,6 @@ class Listener final : public Server {
   Shared shared_;
   /// The first goes first, since the socket that it is about to accept belongs to any of them.
   std::vector<Loop> loops_{std::clamp(std::thread::hardware_concurrency(), 2U, 8U)};
-  asio::thread_pool aside_{2};
-  asio::thread_pool blocking_{2};
   tcp::acceptor acceptor_;
   asio::steady_timer pause_{loops_.front().context};
   std::size_t accepted_ = 0;

@@ -36,9 +36,8 @@ Response refusal(unsigned status, std::string_view why);
 /// Call it once, on any thread, while the server lasts. It takes what makes the response, which it
 /// runs on the connection's own thread.
 using Respond = std::function<void(std::function<Response()>)>;
-class Server;
 /// It runs on a thread that serves many connections, so it must not wait for long, or throw.
-using Handler = std::function<void(Server&, const Request&, const Respond&)>;
+using Handler = std::function<void(const Request&, const Respond&)>;
 
 /// Serves with limits on the connections, and on the bytes and the time of each request.
 class Server {
@@ -47,11 +46,6 @@ class Server {
   static std::unique_ptr<Server> start(const std::string& host, int port, Handler handler);
   virtual ~Server() = default;
 
-  /// For work that takes a while. Two threads take it in turn.
-  virtual void run_aside(std::function<void()> work) = 0;
-  /// For work that may wait for another service. It has threads of its own, so it holds up only its
-  /// like.
-  virtual void run_blocking(std::function<void()> work) = 0;
   /// Once this returns, no handler runs.
   virtual void stop() = 0;
 };

@@ -95,7 +95,7 @@ class Gathering : public std::enable_shared_from_this<Gathering> {
                                        "application.server and weir::serve_http",
                                        share.front(), process.name));
     }
-    (*forwarder)(process.endpoint, query.SerializeAsString(),
+    (*forwarder)(question_.store().index, process.endpoint, query.SerializeAsString(),
                  [self = shared_from_this(), share](const std::string& bytes, std::string problem) {
                    Answer answer;
                    if (problem.empty() && !answer.ParseFromString(bytes))

@@ -46,10 +46,10 @@ Topology copy(const S& serde) {
   return topology;
 }
 
-template <class S>
-Topology queried_by(const S& key) {
+Topology queried(const auto& key, const auto& value) {
   Topology topology;
-  (void)table(topology, "rows", "in", key, serde::string, {.queryable = true});
+  (void)table(topology, "rows", "in", key, value, {.queryable = true});
+  (void)table(topology, "texts", "plain", serde::string, serde::string, {.queryable = true});
   return topology;
 }
 
@@ -88,7 +88,7 @@ Topology build(const Settings& options) {
   if (text("format") == "protobuf") return copy(orders);
   if (text("format") == "avro") return copy(visits);
   if (text("format") == "json") return copy(reviews);
-  if (text("format") == "queried") return queried_by(reviews);
+  if (text("format") == "queried") return queried(reviews, visits);
   return copy(serde::one_of(orders, refunds, visits, reviews));
 }
 

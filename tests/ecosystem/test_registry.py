@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -21,8 +21,10 @@ from ecosystem.contracts import Contracts
 from ecosystem.messages import message_classes
 from ecosystem.stand_in import StandIn
 from harness.endpoint import Endpoint
+from harness.fleet import assignments
 from harness.kafka import Kafka, Record
 from harness.programs import App, Apps, Programs, executable
+from harness.waiting import wait_until
 from kafka_broker import Security
 
 TIME = datetime(2024, 1, 2, 3, 4, 5, tzinfo=UTC)
@@ -251,7 +253,7 @@ def test_an_outage_is_waited_out_and_schemas_are_fetched_once(
 def test_a_query_that_waits_for_the_registry_holds_up_no_other_route(
     kafka: Kafka, apps: Apps, stand_in: StandIn
 ) -> None:
-    kafka.create("in")
+    kafka.create("in", "plain")
     endpoint = Endpoint()
     process = probe(apps, stand_in.url, "--format queried --patience 1h").start(endpoint.settings)
     stand_in.is_down = True
@@ -263,6 +265,32 @@ def test_a_query_that_waits_for_the_registry_holds_up_no_other_route(
         assert not waiting.done()
         stand_in.is_down = False
         assert waiting.result() == {"rows": []}
+
+
+def test_rows_that_wait_for_the_registry_hold_up_no_other_answer_of_a_peer(
+    kafka: Kafka, apps: Apps, registry: str, stand_in: StandIn, tmp_path: Path
+) -> None:
+    kafka.create("in", "plain", partitions=2)
+    endpoint = Endpoint()
+    app = probe(apps, stand_in.url, "--format queried --patience 1h")
+    asker = app.start(endpoint.settings)
+    owner = replace(app, state_dir=tmp_path / "owner").start(Endpoint().settings)
+    shared = {"0_0", "0_1"}, {"1_0", "1_1"}
+    wait_until(
+        lambda: all(len(assignments(owner)[-1][0] & tasks) == 1 for tasks in shared), "a share"
+    )
+    partition = int(min(assignments(owner)[-1][0])[-1])
+    key, value = (connect(registry, tmp_path).record(kind).value for kind in ("json", "avro"))
+    kafka.write("in", [Record(key, value, partition=partition)])
+    app.wait_for_commit(owner, "in")
+    stand_in.is_down = True
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(wait_until, lambda: bool(endpoint.query("rows")["rows"]), "the row")
+        asker.wait_to_say("told:", 503, "trying again")
+        assert endpoint.query("texts") == {"rows": []}
+        assert not waiting.done()
+        stand_in.is_down = False
+        waiting.result()
 
 
 def test_tls_and_a_login(

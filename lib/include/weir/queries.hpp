@@ -101,7 +101,8 @@ class BasicQueries {
 
 /// Queries that wait for their page. Use them on any thread but Weir's own.
 using Queries = BasicQueries<std::type_identity_t>;
-/// Queries that do not block: each call returns an AsyncQuery. Use them on any thread.
+/// Queries that do not wait for other processes: each call returns an AsyncQuery. Use them on any
+/// thread. A serde that needs a schema from a registry may still wait for that on the caller's.
 using AsyncQueries = BasicQueries<AsyncQuery>;
 
 }  // namespace weir
