@@ -12,11 +12,11 @@ struct TaskLocator {
     cluster::SharedPlan plan;
     cluster::Incarnation own = {};
   };
-  /// Sends a PeerQuery to an endpoint. Later it gives the PeerAnswer, on a thread where the store's
-  /// serdes may run, or else a problem, on any thread.
-  using Forwarder =
-      std::function<void(std::size_t store, const std::string& endpoint, std::string query,
-                         std::function<void(std::string answer, std::string problem)>)>;
+  /// Sends a PeerQuery to an endpoint. Later, on any thread, it gives the PeerAnswer or a problem.
+  /// An answer comes on one where the serdes of the store `decoded` may run.
+  using Forwarder = std::function<void(
+      std::optional<std::size_t> decoded, const std::string& endpoint, std::string query,
+      std::function<void(std::string answer, std::string problem)>)>;
 
   /// No task stands for the global stores.
   [[nodiscard]] Address<ChangelogMessage> changelog_actor(std::optional<TaskId> task) const {

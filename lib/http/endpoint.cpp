@@ -100,12 +100,15 @@ class Endpoint {
   /// It may outlast this, but then gives only problems.
   TaskLocator::Forwarder forwarder() {
     return [this, peers = peers_, uses_registry = uses_registry_](
-               std::size_t store, const std::string& endpoint, std::string query,
+               std::optional<std::size_t> decoded, const std::string& endpoint, std::string query,
                Peers::Done done) {
-      if (!uses_registry[store]) return peers->ask(endpoint, std::move(query), std::move(done));
+      if (!decoded || !uses_registry[*decoded])
+        return peers->ask(endpoint, std::move(query), std::move(done));
       peers->ask(endpoint, std::move(query), [this, done](std::string answer, std::string problem) {
         if (!problem.empty()) return done({}, std::move(problem));
-        beside_registry([done, answer = std::move(answer)] { done(answer, {}); });
+        beside_registry([this, done, answer = std::move(answer)] {
+          is_stopping_ ? done({}, "this process no longer serves HTTP") : done(answer, {});
+        });
       });
     };
   }

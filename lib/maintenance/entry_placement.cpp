@@ -18,21 +18,27 @@ EntryPlacement::EntryPlacement(const Blueprint& blueprint, std::size_t store,
   const auto& nodes = blueprint.nodes();
   if (nodes[source_of_store(blueprint, store)].codecs.key->traits().form.window_size > 0)
     window_size_ = 0;
+  for (std::size_t node = 0; node < nodes.size(); ++node) {
+    if (std::ranges::count(nodes[node].stores, store) > 0 &&
+        blueprint.has_broadcast(blueprint.sources_of(node)))
+      is_behind_broadcast_ = true;
+  }
   if (store_.options.partition_key) return;
-  const auto& sources = blueprint.sources_of(writer_of(blueprint, store));
   Feed written_by = Feed::none;
   for (const auto& [task, checkpoint] : committed) {
     if (checkpoint.feeds.contains(hash_of(topic_)))
       written_by = std::max(written_by, checkpoint.feeds.at(hash_of(topic_)));
   }
-  if (written_by != Feed::none || (blueprint.has_broadcast(sources) && !store_.holds_inputs))
+  if (written_by != Feed::none || (is_behind_broadcast_ && !store_.holds_inputs))
     feed_ = written_by;
   format::Structure key = define_store(blueprint, store).key();
   if (store_.subkey) key = format::Structure{key.parts(0)};
-  goes_by_input_ = window_size_ > 0 || std::ranges::any_of(sources, [&](auto source) {
-                     return !nodes[source].is_broadcast &&
-                            !why_other_bytes(define_repartition(blueprint, source).key(), key);
-                   });
+  goes_by_input_ =
+      window_size_ > 0 ||
+      std::ranges::any_of(blueprint.sources_of(writer_of(blueprint, store)), [&](auto source) {
+        return !nodes[source].is_broadcast &&
+               !why_other_bytes(define_repartition(blueprint, source).key(), key);
+      });
 }
 
 bool EntryPlacement::is_of_broadcast(std::string_view key) const {

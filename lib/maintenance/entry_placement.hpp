@@ -17,6 +17,8 @@ class EntryPlacement {
   [[nodiscard]] std::optional<std::string> placing_key(const InputRecord& record) const;
   /// Whether every task has an entry with this key.
   [[nodiscard]] bool is_of_broadcast(std::string_view key) const;
+  /// Whether the records of a broadcast reach any processor that has the store.
+  [[nodiscard]] bool is_behind_broadcast() const { return is_behind_broadcast_; }
   /// What has written to the store. `none` only while a broadcast may yet turn out to.
   [[nodiscard]] Feed feed() const { return feed_; }
   [[nodiscard]] bool is_timer_index_mark(const InputRecord& record) const;
@@ -29,6 +31,7 @@ class EntryPlacement {
   KeyLayout layout_;
   /// The bytes at the end of a key that did not choose its partition.
   std::size_t window_size_;
+  bool is_behind_broadcast_ = false;
   Feed feed_ = Feed::others;
   bool goes_by_input_ = true;
 };

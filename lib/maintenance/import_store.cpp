@@ -22,6 +22,12 @@ constexpr std::string_view header_advice =
 
 using Partition = ImportOptions::Partition;
 
+std::string_view option_for(Partition partition) {
+  if (partition == Partition::known) return "";
+  return partition == Partition::all ? " with --import-partition all"
+                                     : " with --import-partition key";
+}
+
 /// It is no fault of the line that shows it.
 struct UnknownFeed : UsageError {
   using UsageError::UsageError;
@@ -160,9 +166,8 @@ class Import {
     if (entry.partition) return entry.partition == Entry::all_partitions;
     if (asked_ == Partition::known && entries_->placement().feed() == Feed::none) {
       throw UnknownFeed{fmt::format(
-          "store '{}' is behind a broadcast and has yet to be filled, so Weir cannot tell where "
-          "its "
-          "entries go. Add --import-partition key if each belongs to its key's task, or "
+          "store '{}' is behind a broadcast, and no record has written to it, so Weir cannot tell "
+          "where its entries go. Add --import-partition key if each belongs to its key's task, or "
           "--import-partition all if they are what the broadcast brings. Nothing was imported",
           store_.name)};
     }
@@ -287,7 +292,7 @@ class Import {
       checkpoint.changelogs[name] = {log.end, log.topic_id};
       if (store_.value_version() > 1)
         keep_highest(checkpoint.value_versions, name, store_.value_version());
-      if (blueprint_.has_broadcast(sources)) keep_highest(checkpoint.feeds, name, feed_);
+      if (entries_->placement().is_behind_broadcast()) keep_highest(checkpoint.feeds, name, feed_);
       for (auto& [topic, input] : checkpoint.inputs) {
         if (input.topic_id == TopicId::unknown) input.topic_id = ids.at(topic);
       }
@@ -310,9 +315,10 @@ class Import {
   const StoreSpec& store_ = blueprint_.stores()[index_];
   const std::string& topic_ = blueprint_.changelog(index_);
   KeyLayout layout_{store_};
-  std::string command_ = fmt::format("--import of store '{}'", store_.name);
   EntrySheet sheet_;
   Partition asked_;
+  /// One that was cut short can be finished only by the same, which overwrites all that it wrote.
+  std::string command_ = fmt::format("--import of store '{}'{}", store_.name, option_for(asked_));
   bool is_resumed_ = false;
   Partitioning partitioning_;
   std::int32_t partitions_ = 0;

@@ -14,8 +14,12 @@ using Holder = const cluster::Assignment*;
 
 class Gathering : public std::enable_shared_from_this<Gathering> {
  public:
-  Gathering(Services& services, Question question, OnRawPage done)
-      : services_{services}, question_{std::move(question)}, done_{std::move(done)} {}
+  Gathering(Services& services, Question question, std::optional<std::size_t> decoded,
+            OnRawPage done)
+      : services_{services},
+        question_{std::move(question)},
+        decoded_{decoded},
+        done_{std::move(done)} {}
 
   void start() try {
     for (const std::int32_t partition : whole_.partitions()) open_[partition] = {};
@@ -95,7 +99,7 @@ class Gathering : public std::enable_shared_from_this<Gathering> {
                                        "application.server and weir::serve_http",
                                        share.front(), process.name));
     }
-    (*forwarder)(question_.store().index, process.endpoint, query.SerializeAsString(),
+    (*forwarder)(decoded_, process.endpoint, query.SerializeAsString(),
                  [self = shared_from_this(), share](const std::string& bytes, std::string problem) {
                    Answer answer;
                    if (problem.empty() && !answer.ParseFromString(bytes))
@@ -236,6 +240,7 @@ class Gathering : public std::enable_shared_from_this<Gathering> {
   Services& services_;
   const Question question_;
   const format::PeerQuery& whole_ = question_.whole();
+  std::optional<std::size_t> decoded_;
   std::mutex mutex_;
   /// Empty once it has been called.
   OnRawPage done_;
@@ -249,8 +254,9 @@ class Gathering : public std::enable_shared_from_this<Gathering> {
 
 }  // namespace
 
-void gather(Services& services, Question question, OnRawPage done) {
-  std::make_shared<Gathering>(services, std::move(question), std::move(done))->start();
+void gather(Services& services, Question question, std::optional<std::size_t> decoded,
+            OnRawPage done) {
+  std::make_shared<Gathering>(services, std::move(question), decoded, std::move(done))->start();
 }
 
 }  // namespace weir::detail

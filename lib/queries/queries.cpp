@@ -39,9 +39,10 @@ RawPage ask(const Application& application, const Query& query) {
   Services& services = ApplicationCore::of(application).services;
   if (auto page = get_at_home(services, query)) return *std::move(page);
   const auto promise = std::make_shared<std::promise<RawPage>>();
-  gather(services, {services, query}, [promise](RawPage page, const std::exception_ptr& error) {
-    error ? promise->set_exception(error) : promise->set_value(std::move(page));
-  });
+  gather(services, {services, query}, std::nullopt,
+         [promise](RawPage page, const std::exception_ptr& error) {
+           error ? promise->set_exception(error) : promise->set_value(std::move(page));
+         });
   return promise->get_future().get();
 }
 
@@ -56,7 +57,7 @@ void ask(const Application& application, const Query& query, OnRawPage done) {
     return done({}, std::current_exception());
   }
   if (page) return done(*std::move(page), nullptr);
-  if (question) gather(services, *std::move(question), std::move(done));
+  if (question) gather(services, *std::move(question), query.store, std::move(done));
 }
 
 std::string encode_store_key(const Application& application, std::size_t store, const void* key) {

@@ -206,6 +206,7 @@ def test_jobs_that_are_killed_finish_when_they_are_run_again(apps: Apps, tmp_pat
         )
         process.stop(signal.SIGKILL)
         assert target.run(status=1).said(str(arguments[0]), "Run it again")
+        assert imported(target, "balances", "a\t1", BY_KEY, status=1).said("Run it again")
         job(target, *arguments)
 
     kill_while_writing(app, "--import", f"balances={dump}")

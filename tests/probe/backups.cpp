@@ -163,14 +163,16 @@ void wire_ledger(Topology& topology) {
 void wire_kinds(Topology& topology) {
   const auto& text = serde::string;
   const auto in = topology.source("in", text, text);
+  const auto rules = topology.key_value_store("rules", text, text);
+  // The first processor that has a store need not be the one that fills it.
+  topology.processor<Keep>("reader", in, rules);
   const auto look =
       topology
           .processor<Look>(
               "look", in, topology.map_store("maps", text, text, serde::int64),
               topology.list_store("lists", text, text),
               topology.timer_store("timers", text, text, Clock::wall),
-              topology.versioned_store("versions", text, text, 24h),
-              topology.key_value_store("rules", text, text),
+              topology.versioned_store("versions", text, text, 24h), rules,
               topology.key_value_store("texts", text, text),
               topology.window_store("windows", text, serde::float64, {1s, 24h}),
               topology.window_store("duplicates", text, text, {1s, 24h, true}),

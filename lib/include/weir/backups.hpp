@@ -36,8 +36,8 @@ struct ImportOptions {
     key,    ///< To the task of its key.
     all,    ///< To every task, as what a broadcast brings does.
   };
-  /// It is needed only if the store's processor takes a broadcast, and nothing has filled the store
-  /// yet. A value that contradicts what is known is refused.
+  /// It is needed only if a broadcast flows into the store's task ahead of the store, and no
+  /// record or import has written to that yet. A value that contradicts what is known is refused.
   Partition partition = Partition::known;
 };
 
