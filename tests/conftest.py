@@ -41,7 +41,9 @@ def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
 @pytest.fixture
 def kafka(cluster: Cluster) -> Iterator[Kafka]:
     with closing(Kafka(cluster.address)) as client:
-        # The apps' topics have fixed names.
+        # The apps' topics have fixed names. A transaction that an earlier test has left open would
+        # put its marker into the next topic of that name when it times out.
+        client.abort_open_transactions()
         client.delete(*client.topics())
         yield client
 

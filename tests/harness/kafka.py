@@ -35,7 +35,7 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
     ResourceType,
 )
 
-from harness.transactions import wait_for_markers
+from harness.transactions import open_transactions, wait_for_markers
 from harness.waiting import PATIENCE_SECONDS, wait_until
 from kafka_broker import java_command
 
@@ -112,6 +112,11 @@ class Kafka:
             _results(self._admin.delete_topics(list(topics)))
         if wait:
             wait_until(lambda: self.topics().keys().isdisjoint(topics), f"deletion of {topics}")
+
+    def abort_open_transactions(self) -> None:
+        for each in open_transactions(self.address):
+            self._producer({"transactional.id": each}).init_transactions(PATIENCE_SECONDS)
+        wait_for_markers(self.address)
 
     def grow(self, topic: str, partitions: int) -> None:
         _results(self._admin.create_partitions([NewPartitions(topic, partitions)]))

@@ -10,6 +10,7 @@ from typing import BinaryIO
 from harness.waiting import PATIENCE_SECONDS, wait_until
 
 _LIST_TRANSACTIONS = 66
+_OPEN = (b"Ongoing",)
 _DECIDED = (b"PrepareCommit", b"PrepareAbort")
 
 
@@ -19,25 +20,30 @@ def wait_for_markers(address: str) -> None:
         _wait_for_markers_of(broker)
 
 
+def open_transactions(address: str) -> set[str]:
+    """Their transactional ids."""
+    return {each.decode() for broker in address.split(",") for each in _listed(broker, _OPEN)}
+
+
 def _wait_for_markers_of(broker: str) -> None:
     # A busy producer's next transaction may be decided by then, so one sighting of each is enough.
-    unfinished = _decided(broker)
+    unfinished = _listed(broker, _DECIDED)
 
     def have_finished() -> bool:
-        unfinished.intersection_update(_decided(broker))
+        unfinished.intersection_update(_listed(broker, _DECIDED))
         return not unfinished
 
     if unfinished:
         wait_until(have_finished, f"the markers of {unfinished}")
 
 
-def _decided(broker: str) -> set[bytes]:
-    """Their transactional ids. A broker that is down has none."""
+def _listed(broker: str, wanted: tuple[bytes, ...]) -> set[bytes]:
+    """The transactional ids in those states. A broker that is down has none."""
     host, port = broker.rsplit(":", 1)
     header = struct.pack(">hhihx", _LIST_TRANSACTIONS, 0, 0, 0)
-    states = b"".join(bytes([len(state) + 1]) + state for state in _DECIDED)
+    states = b"".join(bytes([len(state) + 1]) + state for state in wanted)
     any_producer = b"\1"
-    request = header + bytes([len(_DECIDED) + 1]) + states + any_producer + b"\0"
+    request = header + bytes([len(wanted) + 1]) + states + any_producer + b"\0"
     try:
         connection = socket.create_connection((host, int(port)), PATIENCE_SECONDS)
     except ConnectionRefusedError:
@@ -45,7 +51,7 @@ def _decided(broker: str) -> set[bytes]:
     with connection, connection.makefile("rb") as reply:
         connection.sendall(struct.pack(">i", len(request)) + request)
         reply.read(struct.calcsize(">iixih"))  # Size, correlation, tags, throttle and error.
-        assert _length(reply) == 0, f"the broker does not know the states {_DECIDED}"
+        assert _length(reply) == 0, f"the broker does not know the states {wanted}"
         ids = set()
         for _ in range(_length(reply)):
             ids.add(reply.read(_length(reply)))
